@@ -1,0 +1,53 @@
+"""corank: can I trust this embedding? Exact co-ranking criteria at every neighbourhood size."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from corank._errors import CorankWarning, InputError, TieWarning
+from corank._version import __version__
+
+if TYPE_CHECKING:
+    from corank._assess import assess, compare
+    from corank._drop_in import continuity, trustworthiness
+    from corank._results import Assessment, Comparison, Curve
+    from corank._space import Distances, Points
+    from corank._store import load
+
+__all__ = [
+    "Assessment",
+    "Comparison",
+    "CorankWarning",
+    "Curve",
+    "Distances",
+    "InputError",
+    "Points",
+    "TieWarning",
+    "__version__",
+    "assess",
+    "compare",
+    "continuity",
+    "load",
+    "trustworthiness",
+]
+
+# Each module is imported on first use, so that `import corank` and `corank --help` are instant.
+_HOMES = {
+    "_assess": ("assess", "compare"),
+    "_drop_in": ("continuity", "trustworthiness"),
+    "_results": ("Assessment", "Comparison", "Curve"),
+    "_space": ("Distances", "Points"),
+    "_store": ("load",),
+}
+
+if not TYPE_CHECKING:  # a type checker would take any misspelt name for one of these
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(import_module(f"corank.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'corank' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

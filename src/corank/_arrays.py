@@ -1,0 +1,102 @@
+"""Whatever holds numbers -> a numpy array or a CSR matrix, without a copy where possible."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corank._errors import InputError
+
+Array = NDArray[Any]
+Matrix = Any  # an Array, or a scipy CSR array
+
+
+def is_sparse(values: object) -> bool:
+    # Whoever holds a sparse matrix has imported scipy.sparse; everyone else is spared the wait.
+    module = sys.modules.get("scipy.sparse")
+    return module is not None and module.issparse(values)
+
+
+def is_pandas(values: object) -> bool:
+    module = sys.modules.get("pandas")
+    return module is not None and isinstance(values, module.DataFrame | module.Series)
+
+
+def row_blocks(n_rows: int, row_size: int, budget: int = 1 << 17) -> Iterator[slice]:
+    """Consecutive slices that each hold about `budget` numbers."""
+    step = max(1, budget // max(row_size, 1))
+    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def as_matrix(values: Any, name: str) -> Matrix:
+    """Real numbers in their own dtype and layout."""
+    if is_sparse(values):
+        return _as_csr(values, name)
+    if isinstance(values, str | bytes) or hasattr(values, "__fspath__"):
+        raise InputError(f"{name} is a file name, not an array. Read it with corank.read first.")
+    if hasattr(values, "columns") and hasattr(values, "dtypes"):
+        _check_frame(values, name)
+    if np.ma.is_masked(values):
+        place = np.argwhere(np.ma.getmaskarray(values))[0]
+        raise InputError(f"{name} has a masked value in row {place[0]}.")
+    if hasattr(values, "detach"):  # a torch tensor; numpy has no bfloat16
+        values = values.detach().cpu()
+        values = values.float() if "bfloat16" in str(values.dtype) else values
+    try:
+        array = np.asarray(values)
+        if array.dtype == object:
+            array = _widen_objects(values, array)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} is not a table of numbers: {error}") from None
+    _check_real(array.dtype, name)
+    return array
+
+
+def _widen_objects(values: Any, array: Array) -> Array:
+    if is_pandas(values):
+        return np.asarray(values.astype("Float64").to_numpy(np.float64, na_value=np.nan))
+    return array.astype(np.float64)
+
+
+def _check_frame(frame: Any, name: str) -> None:
+    for column, dtype in zip(frame.columns, frame.dtypes, strict=True):
+        if hasattr(dtype, "is_numeric"):  # Polars
+            numeric = dtype.is_numeric() or str(dtype) == "Boolean"
+        else:
+            numeric = dtype.kind in "biuf"
+        if not numeric:
+            raise InputError(
+                f"Column {column!r} of {name} holds {dtype}, not numbers. Drop it or convert it."
+            )
+
+
+def _check_real(dtype: np.dtype[Any], name: str) -> None:
+    if dtype.kind not in "biuf":
+        kind = {"c": "complex numbers", "U": "text", "S": "text"}.get(dtype.kind, str(dtype))
+        raise InputError(f"{name} holds {kind}; real numbers are needed.")
+
+
+def _as_csr(values: Any, name: str) -> Matrix:
+    from scipy.sparse import csr_array
+
+    _check_real(values.dtype, name)
+    if values.ndim != 2:
+        raise InputError(f"{name} is sparse with shape {values.shape}; it needs rows and columns.")
+    matrix = csr_array(values)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()  # it may share the caller's arrays
+        matrix.sum_duplicates()
+    return matrix
+
+
+def object_array(items: Any) -> Array:
+    """Names as they are: numpy's own strings drop trailing zero bytes and pad to the longest."""
+    return np.fromiter(items, object, len(items))

@@ -1,0 +1,93 @@
+"""One criterion at one K, with scikit-learn's signature."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from corank import _options
+from corank._engine.job import Job, can_count
+from corank._engine.one_sided import ranks_of_neighbours
+from corank._engine.request import Request
+from corank._engine.rulers import ruler_for
+from corank._engine.threads import available_cores, in_order, split
+from corank._errors import TieWarning
+from corank._measures.criteria import worst_excess
+from corank._measures.pointwise import pair_weights
+from corank._measures.ties import tie_effects
+from corank._metrics import MetricLike
+from corank._row_names import common_row_names
+from corank._space import as_spaces
+from corank._verdict import tie_warning
+
+
+def trustworthiness(
+    X: Any,
+    X_embedded: Any,
+    *,
+    n_neighbors: int = 5,
+    metric: MetricLike = "euclidean",
+    n_jobs: int | None = None,
+) -> float:
+    """How far the embedding's neighbours can be trusted: 1 if all are true neighbours, 0 at worst.
+
+    It is 1 - 2/G times the sum of (rank in X - K) over each point's K nearest in the embedding that
+    are not among its K nearest in X (Venna and Kaski, 2001). `metric` applies to X, and may be
+    "precomputed". Unlike scikit-learn's function, it takes every K up to N - 2.
+
+    >>> import corank
+    >>> round(corank.trustworthiness([0, 1, 4, 9, 16], [0, 4, 16, 1, 9], n_neighbors=2), 6)
+    0.466667
+    """
+    return _one_criterion(X, X_embedded, n_neighbors, metric, n_jobs, ranked_in_data=True)
+
+
+def continuity(
+    X: Any,
+    X_embedded: Any,
+    *,
+    n_neighbors: int = 5,
+    metric: MetricLike = "euclidean",
+    n_jobs: int | None = None,
+) -> float:
+    """How well true neighbours stay together: `trustworthiness` with the two spaces swapped.
+
+    `metric` still applies to X.
+
+    >>> import corank
+    >>> round(corank.continuity([0, 1, 4, 9, 16], [0, 4, 16, 1, 9], n_neighbors=2), 6)
+    0.333333
+    """
+    return _one_criterion(X, X_embedded, n_neighbors, metric, n_jobs, ranked_in_data=False)
+
+
+def _one_criterion(
+    data: Any,
+    embedding: Any,
+    k: int,
+    metric: MetricLike,
+    n_jobs: int | None,
+    *,
+    ranked_in_data: bool,
+) -> float:
+    threads = _options.thread_count(n_jobs, available_cores())
+    embeddings = {"the embedding": embedding}
+    common_row_names(data, embeddings)
+    rulers = [ruler_for(space) for space in as_spaces(data, embeddings, metric, "euclidean")]
+    n = rulers[0].n
+    k = _options.whole_number("n_neighbors", k, 1, n - 2, f" for {n:,} points")
+    job, rows = Job(rulers, Request(n, k, (k,), (), pair_weights(n, k), None)), np.arange(n)
+
+    if can_count(rulers, k):
+        ranked_in, chosen_in = rulers if ranked_in_data else rulers[::-1]
+        ranks, ties = ranks_of_neighbours(chosen_in, ranked_in, k, threads)
+        excess = np.maximum(ranks - k, 0).sum(axis=1)
+    else:
+        chunks = in_order(job.tally, split(rows, job.chunk_rows), threads)
+        records = np.concatenate([tally.records for (tally,) in chunks])
+        excess, ties = records["k_excess" if ranked_in_data else "l_excess"], records["ties"].sum()
+
+    effect = tie_effects(job, rows, 0, threads)[0] if ties else None
+    if message := tie_warning("the embedding", effect, 'Use corank.assess with ties="random".'):
+        warnings.warn(message, TieWarning, stacklevel=3)
+    return float(1 - sum(excess.ravel().tolist()) / (n * worst_excess(n, k)))

@@ -1,0 +1,1 @@
+"""Rows -> tallies. It knows no file and no criterion. Start reading at job.py."""

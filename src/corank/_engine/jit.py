@@ -1,0 +1,32 @@
+"""The one way in which kernels are compiled."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+
+Kernel = Callable[..., Any]
+
+# Never fastmath: these kernels decide order. They allocate nothing, so they do without numba's
+# reference counting, whose atomic operations would be paid for every slice.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+
+# Numba's cache misses a change to a helper in another file. Cache files are named after their
+# function, so each kernel's name carries a checksum of all the files that helpers live in.
+_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+
+
+def kernel(function: Callable[..., Any]) -> Kernel:
+    """Compile a function that Python calls, and keep it on disk where that is possible."""
+    function.__qualname__ += f"_{_SOURCES:08x}"
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # no writable cache folder
+        return numba.njit(**_OPTIONS)(function)
+
+
+def helper(function: Callable[..., Any]) -> Kernel:
+    """Compile a function that only kernels call. It is cached as a part of them."""
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)

@@ -1,0 +1,120 @@
+"""The one function of the engine: some rows -> a tally for each embedding.
+
+Everything else only chooses rows and schedules `Job.tally`. docs/architecture.md has the whole plan.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from corank._arrays import Array
+from corank._engine import ordering, tiles
+from corank._engine.by_sorting import Ordered, order_by_distance
+from corank._engine.counting import Counter, Targets, ranks_of
+from corank._engine.neighbours import Neighbours
+from corank._engine.request import Request
+from corank._engine.rulers import Ruler
+from corank._engine.scratch import Scratch
+from corank._engine.sweep import TILE_ROWS
+from corank._engine.tally import Tally, compose
+from corank._engine.threads import split
+
+COUNT_UP_TO = 64  # counting takes time in proportion to K; beyond this, sorting is faster
+BLOCK_PAIRS = 12 << 20  # the most pairs in one block of sorted rows, about 26 bytes each
+_SORT_COST = 8.0  # nanoseconds for a pair in one space, beside measuring it
+_CHUNK_TIME = 0.25e9
+
+RankTables = tuple[Array, Array, Array]  # l_of_k, k_of_l, and each row's ties in both spaces
+
+
+def can_count(rulers: list[Ruler], k: int) -> bool:
+    return k <= COUNT_UP_TO and all(ruler.tiled for ruler in rulers)
+
+
+class Job:
+    def __init__(self, rulers: list[Ruler], request: Request) -> None:
+        """The data's ruler comes first."""
+        self.rulers, self.request, self._scratch = rulers, request, Scratch()
+        self._counts = (
+            request.up_to_k is not None
+            and request.tie_seed is None
+            and can_count(rulers, request.depth)
+        )
+        self._neighbours = [Neighbours(ruler, request.depth) for ruler in rulers]
+
+    def with_tie_seed(self, seed: int | None) -> "Job":
+        return Job(self.rulers, replace(self.request, tie_seed=seed))
+
+    @property
+    def block_rows(self) -> int:
+        """Enough rows to pay for reading the data, few enough to stay in the cache."""
+        if self._counts:
+            return TILE_ROWS
+        wanted = 24 if max(ruler.cost for ruler in self.rulers) < 8 else 96
+        fit = max(BLOCK_PAIRS // self.request.n, 1)
+        return min(wanted, fit - fit % tiles.ROWS or fit)
+
+    @property
+    def chunk_rows(self) -> int:
+        """Rows of one task. Floats are summed chunk by chunk, so no machine has a say in this."""
+        n, block = self.request.n, self.block_rows
+        if self._counts:
+            return block
+        in_time = _CHUNK_TIME / (n * sum(ruler.cost + _SORT_COST for ruler in self.rulers))
+        # Each chunk has a corner of its own, which should not cost more than its rows.
+        balanced = max(n // 48, self.request.corner // 4)
+        return block * max(int(min(in_time, balanced)) // block, 1)
+
+    def tally(self, rows: Array) -> list[Tally]:
+        tallies = [Tally.empty(self.request) for _ in self.rulers[1:]]
+        route = self._by_counting if self._counts else self._by_sorting
+        for block in split(rows, self.block_rows):
+            for tally, tables in zip(tallies, route(block), strict=True):
+                tally.add_rows(self.request, *tables, self._scratch)
+        return tallies
+
+    def _by_sorting(self, rows: Array) -> Iterator[RankTables]:
+        scratch, n = self._scratch, self.request.n
+        data = self._ordered(self.rulers[0], rows, "data")
+        data_ties = _count_ties(data.tied[:, : self.request.depth + 1])
+        l_of_k = scratch.array("l of k", (len(rows), n - 1), np.uint32)
+        k_of_l = scratch.array("k of l", (len(rows), n - 1), np.uint32)
+        for ruler in self.rulers[1:]:
+            embedding = self._ordered(ruler, rows, "embedding")
+            compose(
+                data.points,
+                embedding.points,
+                scratch.array("ranks", (n,), np.uint32),
+                l_of_k,
+                k_of_l,
+            )
+            ties = _count_ties(embedding.tied[:, : self.request.depth + 1])
+            yield l_of_k, k_of_l, np.column_stack([data_ties, ties])
+
+    def _ordered(self, ruler: Ruler, rows: Array, side: str) -> Ordered:
+        result = order_by_distance(ruler, rows, self._scratch, side)
+        if self.request.tie_seed is not None:
+            key = np.uint64(2 * self.request.tie_seed + (side == "data"))
+            ordering.shuffle_ties(result.points, result.tied, rows, key)
+        return result
+
+    def _by_counting(self, rows: Array) -> Iterator[RankTables]:
+        scratch, (data, *embeddings) = self._scratch, self.rulers
+        in_embeddings = [neighbours.of(rows, scratch) for neighbours in self._neighbours[1:]]
+
+        # One pass over the data serves its own neighbours and those of every embedding.
+        gauge = data.screen(np.float32)
+        probe, chosen = gauge.probe(rows), np.hstack([found.points for found in in_embeddings])
+        counter = Counter(data, gauge, Targets.measure(data, gauge, probe, chosen))
+        in_data = self._neighbours[0].from_sweep(gauge, probe, scratch, counter.read)
+        data_ranks = np.hsplit(counter.ranks(scratch), len(embeddings))
+
+        for ruler, found, k_of_l in zip(embeddings, in_embeddings, data_ranks, strict=True):
+            l_of_k = ranks_of(ruler, rows, in_data.points, scratch)
+            ties = np.column_stack([in_data.tied.sum(axis=1), found.tied.sum(axis=1)])
+            yield l_of_k.astype(np.uint32), k_of_l.astype(np.uint32, order="C"), ties
+
+
+def _count_ties(tied: Array) -> list[int]:
+    return [int(np.count_nonzero(row)) for row in tied]  # with an axis, numpy counts far slower

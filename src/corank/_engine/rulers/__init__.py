@@ -1,0 +1,21 @@
+"""One ruler for each kind of space."""
+
+from corank._arrays import is_sparse
+from corank._engine.rulers.base import Gauge, Probe, Ruler
+from corank._engine.rulers.dense import DenseRuler
+from corank._engine.rulers.general import FormulaRuler, GivenRuler
+from corank._engine.rulers.sparse import SparseRuler
+from corank._space import DistanceSpace, Space
+
+__all__ = ["DenseRuler", "Gauge", "Probe", "Ruler", "ruler_for"]
+
+
+def ruler_for(space: Space) -> Ruler:
+    if isinstance(space, DistanceSpace):
+        return GivenRuler(space)
+    if space.metric.formula is not None:
+        return FormulaRuler(space)
+    # Centred rows are no longer sparse, so the dense ruler widens them a piece at a time.
+    if is_sparse(space.values) and not space.metric.centred:
+        return SparseRuler(space)
+    return DenseRuler(space)

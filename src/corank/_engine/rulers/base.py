@@ -1,0 +1,96 @@
+"""A ruler measures one space: single pairs by the canonical formula, tiles of pairs by a gauge."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from corank._arrays import Array
+from corank._engine.scratch import shared
+
+ROUNDING = 2.0**-53  # the unit roundoff of float64
+
+
+class Probe(NamedTuple):
+    """Some rows, made ready for a gauge."""
+
+    rows: Array
+    absolute: Array  # each row's part of the error bound
+    packed: Any = None
+
+
+class Gauge(ABC):
+    """Fills tiles with values v for canonical distances c, where
+
+        |v - unit * c| <= absolute + relative * unit * c.
+
+    Identical points always get identical values.
+    """
+
+    dtype: type = np.float64
+    unit = 1.0
+    relative = 0.0
+
+    @property
+    def decisive(self) -> bool:
+        """Whether the values are exact, so that equal values are ties."""
+        return self.relative == 0
+
+    def probe(self, rows: Array) -> Probe:
+        return Probe(rows, np.zeros(len(rows)))
+
+    @abstractmethod
+    def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
+        """Measure the probe's rows against the points start to stop, into the corner of `out`.
+
+        `start` is a multiple of ALIGN. `out` is padded to whole panels, and so are the values.
+        """
+
+
+class Ruler(ABC):
+    n: int
+    cost: float  # roughly, nanoseconds for a pair
+    exact: Gauge
+    tiled = True  # whether narrow tiles and single pairs are cheap, as counting needs
+    distrust = 0  # how many more blocks skip the filter, after it failed to decide one
+
+    def screen(self, dtype: type) -> Gauge:
+        """The fastest gauge whose values are about as precise as `dtype`."""
+        return self.exact
+
+    def pairs(self, i: Array, j: Array) -> Array:
+        """The canonical distances from the points `i` to the points `j`."""
+        raise NotImplementedError("only filters and counting measure single pairs")
+
+    @shared
+    def twins(self) -> Array:
+        """For each point, a label that only identical points share."""
+        return np.arange(self.n, dtype=np.int32)
+
+    @shared
+    def repeats(self) -> Array:
+        """For each point, how many of its twins come before it."""
+        order = np.argsort(self.twins, kind="stable")
+        labels, repeats = self.twins[order], np.empty(self.n, np.int32)
+        repeats[order] = np.arange(self.n) - np.searchsorted(labels, labels)
+        return repeats
+
+
+def find_twins(fingerprints: Array, manhattan: Any) -> Array:
+    """Label points by the first one with their fingerprint, where the two really are the same."""
+    twins = np.arange(len(fingerprints), dtype=np.int32)
+    if np.diff(np.sort(fingerprints)).all():
+        return twins
+    _, firsts, groups = np.unique(fingerprints, return_index=True, return_inverse=True)
+    later = np.flatnonzero(firsts[groups] != twins)
+    same = later[manhattan(later, firsts[groups[later]]) == 0]
+    twins[same] = firsts[groups[same]]
+    return twins
+
+
+def fingerprint_weights(n_features: int) -> Array:
+    return np.sqrt(np.arange(n_features) + np.pi) % 1 + 0.5
+
+
+def cosine_distance(products: Array, left_norms: Array, right_norms: Array) -> Array:
+    return np.asarray(1.0 - np.clip(products / (left_norms * right_norms), -1.0, 1.0))

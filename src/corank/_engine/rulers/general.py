@@ -1,0 +1,55 @@
+"""Spaces without a kernel of their own: given distances, and metrics that are a formula."""
+
+import numpy as np
+
+from corank._arrays import Array, row_blocks
+from corank._engine.rulers.base import Gauge, Probe, Ruler
+from corank._engine.threads import stop_if_asked
+from corank._errors import InputError
+from corank._space import DistanceSpace, PointSpace
+
+
+class GivenRuler(Ruler, Gauge):
+    def __init__(self, space: DistanceSpace) -> None:
+        self.values, self.n, self.cost, self.exact = space.values, space.n, 2.0, self
+
+    def pairs(self, i: Array, j: Array) -> Array:
+        if self.values.ndim == 2:
+            return np.asarray(self.values[i, j], np.float64)
+        low, high = np.minimum(i, j).astype(np.int64), np.maximum(i, j)
+        # A point's distance to itself lands on another pair's place; nothing reads it.
+        return np.asarray(self.values[low * (2 * self.n - 3 - low) // 2 + high - 1], np.float64)
+
+    def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
+        columns = np.arange(start, stop)
+        for row, i in zip(out, probe.rows, strict=False):
+            square = self.values.ndim == 2
+            row[: stop - start] = self.values[i, start:stop] if square else self.pairs(i, columns)
+
+
+class FormulaRuler(Ruler, Gauge):
+    tiled = False
+
+    def __init__(self, space: PointSpace) -> None:
+        self.space, self.n, self.exact = space, space.n, self
+        self.cost = space.metric.cost * (5 + space.n_features / 15)
+
+    def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
+        space, formula = self.space, self.space.metric.formula
+        assert formula is not None
+        points, tile = space.take(probe.rows), out[: len(probe.rows), : stop - start]
+        for part in row_blocks(
+            stop - start, int(self.cost * len(points)) + 8 * space.n_features, 1 << 24
+        ):
+            stop_if_asked()
+            tile[:, part] = formula(
+                points, space.take(slice(start + part.start, start + part.stop))
+            )
+        tile[probe.rows[:, None] == np.arange(start, stop)] = 0.0
+        if not (tile.min() >= 0 and tile.max() < np.inf):
+            row, column = np.argwhere(~((tile >= 0) & (tile < np.inf)))[0]
+            raise InputError(
+                f"The {space.metric.name} distance from row {probe.rows[row]} to row "
+                f"{start + column} of {space.name} is {tile[row, column]:g}. "
+                "Distances must be finite and not negative."
+            )

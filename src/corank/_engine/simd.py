@@ -1,0 +1,229 @@
+"""Explicit vectors for numba kernels.
+
+LLVM will not keep a tile of sums in registers, nor turn a comparison into a bit mask, from scalar
+loops. This module gives kernels a `Vector` value and a few operations on it. They are portable
+LLVM instructions: LLVM splits a vector over as many registers as the processor needs.
+
+Nothing here checks bounds, and arrays are addressed by flat position, so they must be contiguous.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+
+def _vector_bytes() -> int:
+    # Numba keys its cache by these same features, so a cached kernel has the same width.
+    features = config.CPU_FEATURES
+    if features is None:
+        features = binding.get_host_cpu_features().flatten()
+    return 128 if "+avx512f" in features else 64
+
+
+VECTOR_BYTES = _vector_bytes()  # two registers on x86-64, four on Arm
+SQUARE = 8  # the side of the block that `transpose_square` turns
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype}, {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def _vector_of(dtype: Any) -> Vector:
+    return Vector(dtype, VECTOR_BYTES * 8 // dtype.bitwidth)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, lanes: int) -> Any:
+    first = builder.gep(context.make_array(kind)(context, builder, array).data, [at])
+    vector = ir.VectorType(context.get_value_type(kind.dtype), lanes)
+    return builder.bitcast(first, vector.as_pointer())
+
+
+def _shuffle(builder: Any, left: Any, right: Any, picks: list[int]) -> Any:
+    return builder.shuffle_vector(
+        left, right, ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), picks)
+    )
+
+
+def _call(builder: Any, name: str, *vectors: Any) -> Any:
+    kind = vectors[0].type
+    signature = ir.FunctionType(kind, [kind] * len(vectors))
+    full_name = f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}"
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, signature, full_name), vectors
+    )
+
+
+@intrinsic
+def lanes(_: Any, array: Any) -> Any:
+    """How many of the array's elements a vector holds."""
+    count = _vector_of(array.dtype).lanes
+    return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
+
+
+@intrinsic
+def load(_: Any, array: Any, at: Any) -> Any:
+    vector = _vector_of(array.dtype)
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, *args, vector.lanes), align=1)
+
+    return vector(array, types.intp), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        address = _address(context, builder, array, args[0], args[1], vector.lanes)
+        builder.store(args[2], address, align=1)
+
+    return types.void(array, types.intp, _vector_of(array.dtype)), generate
+
+
+@intrinsic
+def splat(_: Any, array: Any, value: Any) -> Any:
+    """A vector of the array's type with `value` in every lane."""
+    vector = _vector_of(array.dtype)
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
+        first = builder.insert_element(empty, args[1], ir.IntType(32)(0))
+        return _shuffle(builder, first, empty, [0] * vector.lanes)
+
+    return vector(array, array.dtype), generate
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, fused where the processor can: for filters, never for a canonical formula."""
+    return a(a, b, c), lambda _, builder, __, args: _call(builder, "fmuladd", *args)
+
+
+@intrinsic
+def absolute(_: Any, a: Any) -> Any:
+    return a(a), lambda _, builder, __, args: _call(builder, "fabs", *args)
+
+
+@intrinsic
+def bits(_: Any, mask: Any) -> Any:
+    """A comparison's outcome as an integer, lane 0 in the lowest bit."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.zext(builder.bitcast(args[0], ir.IntType(mask.lanes)), ir.IntType(64))
+
+    return types.int64(mask), generate
+
+
+@intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(1))
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def counters(_: Any, array: Any) -> Any:
+    """Zeros, one for each lane of the array's vectors, for `count_true`."""
+    vector = _vector_of(types.Integer.from_bitwidth(array.dtype.bitwidth))
+    return vector(array), lambda context, *_: ir.Constant(context.get_value_type(vector), None)
+
+
+@intrinsic
+def count_true(_: Any, counts: Any, mask: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.sub(args[0], builder.sext(args[1], args[0].type))
+
+    return counts(counts, mask), generate
+
+
+@intrinsic
+def total(_: Any, counts: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        value = args[0]
+        while (half := value.type.count // 2) > 0:
+            low = _shuffle(builder, value, value, list(range(half)))
+            value = builder.add(low, _shuffle(builder, value, value, list(range(half, 2 * half))))
+        first = builder.extract_element(value, ir.IntType(32)(0))
+        return context.cast(builder, first, counts.dtype, types.int64)
+
+    return types.int64(counts), generate
+
+
+@intrinsic
+def order_pairs(_: Any, vector: Any) -> Any:
+    """Put lanes 0 and 1 in order, lanes 2 and 3, and so on."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        # In this order each shuffle stays within 128 bits, where it is cheapest.
+        half = vector.lanes // 2
+        firsts = [lane + offset for lane in range(0, half, 2) for offset in (0, half)]
+        a = _shuffle(builder, args[0], args[0], firsts)
+        b = _shuffle(builder, args[0], args[0], [lane + 1 for lane in firsts])
+        low, high = (builder.select(builder.fcmp_ordered(test, a, b), a, b) for test in "<>")
+        back = [firsts.index(lane & ~1) + half * (lane & 1) for lane in range(vector.lanes)]
+        return _shuffle(builder, low, high, back)
+
+    return vector(vector), generate
+
+
+@intrinsic
+def transpose_square(_: Any, source: Any, at: Any, step: Any, out: Any, to: Any, hop: Any) -> Any:
+    """Turn the block at `at`, whose rows lie `step` apart, into `to`, with rows `hop` apart."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        def row(kind: Any, array: Any, first: Any, stride: Any, index: int) -> Any:
+            position = builder.add(first, builder.mul(stride, stride.type(index)))
+            return _address(context, builder, kind, array, position, SQUARE)
+
+        rows = [builder.load(row(source, *args[:3], i), align=1) for i in range(SQUARE)]
+        for size in (4, 2, 1):  # swap the off-diagonal blocks of each size
+            upper = [SQUARE + c - size if c & size else c for c in range(SQUARE)]
+            lower = [SQUARE + c if c & size else c + size for c in range(SQUARE)]
+            rows = [
+                _shuffle(builder, rows[i & ~size], rows[i | size], lower if i & size else upper)
+                for i in range(SQUARE)
+            ]
+        for i in range(SQUARE):
+            builder.store(rows[i], row(out, *args[3:], i), align=1)
+
+    return types.void(source, types.intp, types.intp, out, types.intp, types.intp), generate
+
+
+def _binary(emit: Callable[..., Any], *, is_test: bool = False) -> Any:
+    @intrinsic
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        result = Vector(types.boolean, a.lanes) if is_test else a
+        return result(a, a), lambda _, builder, __, args: emit(builder, *args)
+
+    return apply
+
+
+def _operator(symbol: Any, apply: Any) -> None:
+    @overload(symbol, jit_options={"forceinline": True})
+    def choose(a, b):  # type: ignore[no-untyped-def]  # numba compares the two signatures
+        return (lambda a, b: apply(a, b)) if isinstance(a, Vector) and a == b else None
+
+
+def _test(relation: str) -> Any:
+    return _binary(lambda builder, a, b: builder.fcmp_ordered(relation, a, b), is_test=True)
+
+
+_operator(operator.add, _binary(ir.IRBuilder.fadd))
+_operator(operator.sub, _binary(ir.IRBuilder.fsub))
+_operator(operator.mul, _binary(ir.IRBuilder.fmul))
+_operator(operator.lt, _test("<"))
+_operator(operator.le, _test("<="))

@@ -1,0 +1,202 @@
+"""The sums that every curve is made from, and how pairs of ranks are added to them.
+
+Ranks arrive as two tables. l_of_k[r, k - 1] is the embedding rank of row r's k-th neighbour in the
+data, and k_of_l[r, l - 1] the data rank of its l-th neighbour in the embedding. Walking both makes
+every update sequential, so it vectorises.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy import int32, uint32
+
+from corank._arrays import Array
+from corank._engine.jit import kernel
+from corank._engine.request import Request
+from corank._engine.scratch import Scratch
+
+# The rows of `by_k` and `by_l`: how many pairs have a larger rank in the other space, and by how
+# much in all; likewise for a smaller one.
+LARGER, LARGER_BY, SMALLER, SMALLER_BY = range(4)
+_STRETCH = 1024  # ranks whose 32-bit sums stay in the first cache
+
+
+def record_type(request: Request) -> np.dtype[Any]:
+    each = (len(request.sizes),)
+    return np.dtype(
+        [
+            ("weight", np.int64),  # the sum of request.pair_weights
+            ("ties", np.int32, (2,)),  # in the data, in the embedding
+            ("shared", np.int32, each),  # neighbours among the K nearest in both spaces
+            ("k_excess", np.int64, each),  # the sum of k - K over l <= K < k
+            ("l_excess", np.int64, each),  # the sum of l - K over k <= K < l
+        ]
+    )
+
+
+@dataclass
+class Tally:
+    """One embedding against the data, over some rows. Entry m - 1 of a vector is for rank m."""
+
+    by_k: Array
+    by_l: Array
+    powers_by_k: Array  # for each power, the sum of ((l - k) / (n - 2)) ** power over l > k
+    powers_by_l: Array
+    found_at: Array  # for each K, the pairs with k <= K by their l
+    corner: Array
+    binned: Array
+    parts: list[Array] = field(default_factory=list)  # of the records, in the order of the rows
+
+    SUMS = ("by_k", "by_l", "powers_by_k", "powers_by_l", "found_at", "corner", "binned")
+
+    @classmethod
+    def empty(cls, request: Request) -> "Tally":
+        depth = request.depth
+        return cls(
+            by_k=np.zeros((4, depth), np.int64),
+            by_l=np.zeros((4, depth), np.int64),
+            powers_by_k=np.zeros((len(request.powers), depth)),
+            powers_by_l=np.zeros((len(request.powers), depth)),
+            found_at=np.zeros((len(request.sizes), request.n - 1), np.int64),
+            corner=np.zeros((request.corner, request.corner), np.int32),
+            binned=np.zeros((request.bins, request.bins), np.int64),
+        )
+
+    @property
+    def records(self) -> Array:
+        if len(self.parts) > 1:
+            self.parts = [np.concatenate(self.parts)]
+        return self.parts[0]
+
+    def merge(self, later: "Tally") -> None:
+        for name in self.SUMS:
+            getattr(self, name)[...] += getattr(later, name)
+        self.parts += later.parts
+
+    def add_rows(
+        self, request: Request, l_of_k: Array, k_of_l: Array, ties: Array, scratch: Scratch
+    ) -> None:
+        records = np.zeros(len(l_of_k), record_type(request))
+        records["ties"] = ties
+        weights = np.zeros(len(records), np.int64)
+        sums, depth = scratch.array("sums", (4, _STRETCH), uint32), request.depth
+        _walk(l_of_k, depth, request.n, request.pair_weights, 1, sums, self.by_k, weights)
+        _walk(k_of_l, depth, request.n, request.pair_weights, 0, sums, self.by_l, weights)
+        records["weight"] = weights
+        _add_to_corner(l_of_k, self.corner)
+        if request.bins:
+            cells = scratch.array("cells", (depth,), uint32)
+            _add_to_bins(l_of_k, request.bin_shift, request.bins, cells, self.binned.reshape(-1))
+        for p, power in enumerate(request.powers):
+            table = scratch.keep(f"power {power}", lambda v=power: _power_table(request.n, v))  # type: ignore[misc]
+            _add_powers(l_of_k, table, self.powers_by_k[p])
+            _add_powers(k_of_l, table, self.powers_by_l[p])
+        for s, size in enumerate(request.sizes):
+            _add_records(l_of_k, k_of_l, size, s, records, self.found_at[s])
+        self.parts.append(records)
+
+
+def _power_table(n: int, power: float) -> Array:
+    return np.asarray((np.arange(n - 1) / (n - 2)) ** power)
+
+
+@kernel
+def compose(
+    by_data: Array, by_embedding: Array, ranks: Array, l_of_k: Array, k_of_l: Array
+) -> None:
+    """Two orders of the same points, each with the row's own point first -> the tables of ranks."""
+    for r in range(len(by_data)):
+        first, second, forward, backward = by_data[r, 1:], by_embedding[r, 1:], l_of_k[r], k_of_l[r]
+        for l in range(len(second)):
+            ranks[second[l]] = l
+        for k in range(len(first)):
+            l = ranks[first[k]]
+            forward[k], backward[l] = l + 1, k + 1
+
+
+@kernel
+def _walk(
+    other: Array,
+    depth: int,
+    n: int,
+    weights: Array,
+    with_equal: int,
+    sums: Array,
+    out: Array,
+    totals: Array,
+) -> None:
+    group = (1 << 32) // n  # rows whose sums fit 32 bits
+    for top in range(0, len(other), group):
+        for start in range(0, depth, _STRETCH):
+            length = min(_STRETCH, depth - start)
+            larger, larger_by, smaller, smaller_by = sums[0], sums[1], sums[2], sums[3]
+            for m in range(length):
+                larger[m] = larger_by[m] = smaller[m] = smaller_by[m] = 0
+            for r in range(top, min(top + group, len(other))):
+                ranks, stretch, total = other[r, start:], weights[start:], 0
+                for m in range(length):
+                    step = int32(int32(ranks[m]) - int32(start + m + 1))
+                    larger[m] += step > int32(0)
+                    larger_by[m] += max(step, int32(0))
+                    smaller[m] += step < int32(0)
+                    smaller_by[m] -= min(step, int32(0))
+                    total += stretch[m] & -np.int64(step < int32(with_equal))
+                totals[r] += total
+            for kind in range(4):
+                target = out[kind, start:]
+                for m in range(length):
+                    target[m] += sums[kind, m]
+
+
+@kernel
+def _add_to_corner(l_of_k: Array, corner: Array) -> None:
+    for k in range(len(corner)):
+        for r in range(len(l_of_k)):
+            if l_of_k[r, k] <= len(corner):
+                corner[k, l_of_k[r, k] - 1] += 1
+
+
+@kernel
+def _add_to_bins(l_of_k: Array, shift: int, bins: int, cells: Array, binned: Array) -> None:
+    depth, step = len(cells), uint32(shift & 31)
+    quarter = depth // 4
+    a, b, c, d = cells, cells[quarter:], cells[2 * quarter :], cells[3 * quarter :]
+    for r in range(len(l_of_k)):
+        ranks = l_of_k[r]
+        for k in range(depth):
+            cells[k] = (uint32(k) >> step) * uint32(bins) + (uint32(ranks[k] - 1) >> step)
+        # Neighbouring ranks often share a cell, and would wait for each other's increment.
+        for k in range(quarter):
+            binned[a[k]] += 1
+            binned[b[k]] += 1
+            binned[c[k]] += 1
+            binned[d[k]] += 1
+        for k in range(4 * quarter, depth):
+            binned[cells[k]] += 1
+
+
+@kernel
+def _add_powers(other: Array, table: Array, out: Array) -> None:
+    for r in range(len(other)):
+        for m in range(len(out)):
+            out[m] += table[max(other[r, m] - m - 1, 0)]
+
+
+@kernel
+def _add_records(
+    l_of_k: Array, k_of_l: Array, size: int, s: int, records: Array, found_at: Array
+) -> None:
+    for r in range(len(records)):
+        shared = k_excess = l_excess = 0
+        for m in range(size):
+            found_at[l_of_k[r, m] - 1] += 1
+            shared += l_of_k[r, m] <= size
+            k_excess += max(k_of_l[r, m] - size, 0)
+            l_excess += max(l_of_k[r, m] - size, 0)
+        record = records[r]
+        record["shared"][s], record["k_excess"][s], record["l_excess"][s] = (
+            shared,
+            k_excess,
+            l_excess,
+        )

@@ -1,0 +1,1 @@
+"""Tallies -> criteria. docs/criteria.md has the definitions."""

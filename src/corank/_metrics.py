@@ -1,0 +1,97 @@
+"""The table of metrics. Each has one canonical formula, given in docs/criteria.md."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from corank._arrays import Array
+from corank._errors import InputError
+
+MetricLike = str | Callable[[Array, Array], float]
+Formula = Callable[[Array, Array], Array]  # rows of two arrays -> the distance of each pairing
+
+# What a tuned metric sums over the features.
+SQUARED_DIFFERENCE, ABSOLUTE_DIFFERENCE, PRODUCT = range(3)
+
+
+@dataclass(frozen=True)
+class Metric:
+    """Either a `term` for the compiled kernels, or a `formula` for the general path."""
+
+    name: str
+    term: int | None = None
+    centred: bool = False  # each row's mean is subtracted first
+    formula: Formula | None = None
+    cost: int = 1  # the time for a pair, against a tuned metric's
+
+    @property
+    def angular(self) -> bool:
+        return self.term == PRODUCT
+
+
+def _haversine(left: Array, right: Array) -> Array:
+    """The haversine of the angle between (latitude, longitude) pairs: it grows with the angle."""
+    north, east = (np.sin((left[:, c, None] - right[:, c]) / 2) ** 2 for c in (0, 1))
+    return np.maximum(north + np.cos(left[:, 0, None]) * np.cos(right[:, 0]) * east, 0.0)
+
+
+def _cdist(metric: Any, left: Array, right: Array, **options: Any) -> Array:
+    from scipy.spatial.distance import cdist
+
+    return np.asarray(cdist(left, right, metric, **options))
+
+
+def _cdist_of_sets(metric: str, left: Array, right: Array) -> Array:
+    return _cdist(metric, left != 0, right != 0)
+
+
+_SETS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+_SCIPY = (
+    "braycurtis",
+    "canberra",
+    "chebyshev",
+    "hamming",
+    "jensenshannon",
+    "mahalanobis",
+    "seuclidean",
+)
+_METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("euclidean", SQUARED_DIFFERENCE),
+        Metric("manhattan", ABSOLUTE_DIFFERENCE),
+        Metric("cosine", PRODUCT),
+        Metric("correlation", PRODUCT, centred=True),
+        Metric("haversine", formula=_haversine, cost=4),
+        *(Metric(name, formula=partial(_cdist, name), cost=16) for name in _SCIPY),
+        *(Metric(name, formula=partial(_cdist_of_sets, name), cost=16) for name in _SETS),
+    )
+}
+# Other names for the same order of neighbours.
+_ALIASES = {
+    "l2": "euclidean",
+    "sqeuclidean": "euclidean",
+    "minkowski": "euclidean",
+    "l1": "manhattan",
+    "cityblock": "manhattan",
+    "matching": "hamming",
+    "great_circle": "haversine",
+}
+PRECOMPUTED = "precomputed"
+
+
+def metric_names() -> list[str]:
+    return sorted([*_METRICS, *_ALIASES, PRECOMPUTED])
+
+
+def find_metric(metric: MetricLike) -> Metric:
+    if callable(metric):
+        name = getattr(metric, "__name__", type(metric).__name__)
+        return Metric(f"{name}()", formula=partial(_cdist, metric), cost=500)
+    name = str(metric).lower().replace("-", "_")
+    if (found := _METRICS.get(_ALIASES.get(name, name))) is None:
+        raise InputError(f"Unknown metric {metric!r}. The names are: {', '.join(metric_names())}.")
+    return found

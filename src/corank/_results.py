@@ -1,0 +1,339 @@
+"""What a run returns. These hold numbers only; words come from _verdict and files from _store."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from corank._arrays import Array, read_only
+from corank._errors import InputError
+from corank._files import PathLike
+from corank._measures.criteria import recall_name, weighted_name
+from corank._options import whole_number
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Interval = tuple[float, float]
+
+
+class Curve:
+    """A criterion over the neighbourhood size: `values[i]` belongs to K = `k[i]`."""
+
+    def __init__(self, name: str, k: Array, values: Array) -> None:
+        self.name, self.k, self.values = name, read_only(k), read_only(values)
+
+    def at(self, k: int) -> float:
+        """The value at K. It is never interpolated."""
+        return float(self.values[self._position(k)])
+
+    def interval(self, k: int) -> Interval:
+        """The 95% interval at K, of zero width when nothing was sampled."""
+        return self.at(k), self.at(k)
+
+    def _position(self, k: int) -> int:
+        return whole_number("K", k, 1, int(self.k[-1]), f" for {self.name} in this run") - 1
+
+    def __len__(self) -> int:
+        return len(self.k)
+
+    def __repr__(self) -> str:
+        shown = [k for k in (1, 10, 100, 1000) if k <= self.k[-1]]
+        values = ", ".join(f"{self.at(k):.4f} at K={k}" for k in shown)
+        return f"<Curve {self.name} for K = 1 to {self.k[-1]:,}: {values}>"
+
+
+class Blocks(NamedTuple):
+    """The four blocks of the co-ranking matrix at one K, as numbers of pairs."""
+
+    true_positives: int  # among the K nearest in both
+    false_positives: int  # only in the embedding
+    false_negatives: int  # only in the data
+    true_negatives: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CoRankingMatrix:
+    """Rows are ranks in the data, columns ranks in the embedding.
+
+    `corner[k - 1, l - 1]` is the number of pairs with ranks k and l. It is the whole matrix up to
+    2,001 points. `binned[a, b]` sums the ranks from `edges[a]` up to but not including
+    `edges[a + 1]`, and likewise for b. Under `up_to_k` there is no binned view: both are None.
+    """
+
+    corner: Array
+    binned: Array | None
+    edges: Array | None
+
+    def __repr__(self) -> str:
+        binned = "" if self.binned is None else f", the whole in {len(self.binned)} bins a side"
+        return f"<CoRankingMatrix: exact up to rank {len(self.corner)}{binned}>"
+
+
+class TieCounts(NamedTuple):
+    """How many of the tallied pairs are exactly as far as the neighbour ranked just before."""
+
+    data: int
+    embedding: int
+    pairs: int
+
+
+class Difference(NamedTuple):
+    """One embedding's score less another's, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class SpaceInfo(NamedTuple):
+    metric: str
+    n_features: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What the embeddings of one run share."""
+
+    n_points: int
+    rows: Array
+    row_names: Array | None  # of `rows`
+    k: tuple[int, ...]
+    up_to_k: int | None
+    seed: int
+    ties: str
+    data: SpaceInfo
+    version: str
+
+
+@dataclass(frozen=True)
+class Scalars:
+    area: float  # auc, over the K that were tallied
+    k_max: int | None
+    q_local: float | None
+    q_global: float | None
+    ties: TieCounts
+    tie_effect: float | None
+
+
+@dataclass(eq=False)
+class Scores:
+    """One embedding's numbers. Curves may be computed when they are first asked for."""
+
+    embedding: SpaceInfo
+    scalars: Scalars
+    curve_names: list[str]
+    make_curve: Callable[[str], Curve]
+    shared: Array  # pairs within K in both spaces, for the K of q_nx
+    point_areas: Array
+    point_scores: dict[str, Array]  # [row, position of K in run.k]
+    matrix: CoRankingMatrix
+    _curves: dict[str, Curve] = field(default_factory=dict)
+
+    def curve(self, name: str) -> Curve:
+        if name not in self._curves:
+            self._curves[name] = self.make_curve(name)
+        return self._curves[name]
+
+
+def _curve(name: str, doc: str) -> Any:
+    return property(lambda self: self._scores.curve(name), doc=doc)
+
+
+class _Result:
+    """What an assessment and a comparison have in common."""
+
+    _run: Run
+
+    @property
+    def n_points(self) -> int:
+        return self._run.n_points
+
+    @property
+    def rows(self) -> Array:
+        """The rows that were ranked, each against all points."""
+        return read_only(self._run.rows)
+
+    @property
+    def n_sampled(self) -> int:
+        """How many rows were ranked: `n_points` in an exact run."""
+        return len(self._run.rows)
+
+    @property
+    def exact(self) -> bool:
+        return self.n_sampled == self.n_points
+
+    @property
+    def seed(self) -> int:
+        return self._run.seed
+
+    @property
+    def k(self) -> tuple[int, ...]:
+        """The K for which there are per-point scores and recall."""
+        return self._run.k
+
+    def save(self, path: PathLike) -> None:
+        """Write the run to one file that `corank.load` reads."""
+        from corank._store import save
+
+        save(self, path)
+
+    def __repr__(self) -> str:
+        from corank._summary import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from corank._summary import as_html
+
+        return as_html(self)
+
+    def _named(self) -> Mapping[str, "Assessment"]:
+        raise NotImplementedError
+
+
+class Assessment(_Result):
+    """How well one embedding keeps the neighbourhoods of the data. `corank.assess` makes it."""
+
+    trustworthiness: Curve = _curve("trustworthiness", "1 when no far point has come near.")
+    continuity: Curve = _curve("continuity", "1 when no near point has gone far.")
+    mrre_intrusion: Curve = _curve("mrre_intrusion", "Rank error of the embedding's neighbours.")
+    mrre_extrusion: Curve = _curve("mrre_extrusion", "Rank error of the data's neighbours.")
+    q_nx: Curve = _curve("q_nx", "The share of the K nearest that are kept.")
+    lcmc: Curve = _curve("lcmc", "q_nx less what chance would keep.")
+    r_nx: Curve = _curve("r_nx", "q_nx rescaled, so that 0 is chance and 1 is perfect.")
+    u_lt: Curve = _curve("u_lt", "The share of neighbours that stay and come nearer.")
+    u_ut: Curve = _curve("u_ut", "The share of neighbours that stay and go farther.")
+    u_d: Curve = _curve("u_d", "The share of neighbours that keep their very rank.")
+    b_nx: Curve = _curve("b_nx", "u_ut - u_lt: above 0 the embedding crushes, below 0 it tears.")
+
+    def __init__(self, run: Run, scores: Scores) -> None:
+        self._run, self._scores = run, scores
+
+    @property
+    def auc(self) -> float | None:
+        """The area under r_nx on a logarithmic axis of K. None under `up_to_k`."""
+        return self._scores.scalars.area if self._run.up_to_k is None else None
+
+    @property
+    def auc_interval(self) -> Interval | None:
+        """The 95% interval of auc, of zero width when nothing was sampled."""
+        return None if self.auc is None else (self.auc, self.auc)
+
+    @property
+    def k_max(self) -> int | None:
+        """The first K at which lcmc is largest. None under `up_to_k`."""
+        return self._scores.scalars.k_max
+
+    @property
+    def q_local(self) -> float | None:
+        """The mean of q_nx up to k_max. Do not rank embeddings by it."""
+        return self._scores.scalars.q_local
+
+    @property
+    def q_global(self) -> float | None:
+        """The mean of q_nx from k_max on. Do not rank embeddings by it."""
+        return self._scores.scalars.q_global
+
+    @property
+    def matrix(self) -> CoRankingMatrix:
+        return self._scores.matrix
+
+    @property
+    def ties(self) -> TieCounts:
+        return self._scores.scalars.ties
+
+    def w_lt(self, v: float, w: float) -> Curve:
+        """Intrusions, each weighted by (k - l)^v / l^w."""
+        return self._weighted("lt", v, w)
+
+    def w_ut(self, v: float, w: float) -> Curve:
+        """Extrusions, each weighted by (l - k)^v / k^w."""
+        return self._weighted("ut", v, w)
+
+    def recall(self, k: int | None = None) -> Curve:
+        """The share of the true K nearest that a shortlist holds, over the shortlist's length."""
+        return self._scores.curve(recall_name(self.k[self._position_of(k)]))
+
+    def blocks(self, k: int) -> Blocks:
+        kept = int(self._scores.shared[self.q_nx._position(k)])
+        lost = int(k) * self.n_sampled - kept
+        return Blocks(kept, lost, lost, (self.n_points - 1) * self.n_sampled - kept - 2 * lost)
+
+    def pointwise(self, k: int | None = None) -> "pd.DataFrame":
+        """Each point's own q_nx, trustworthiness, continuity and auc. Their means are the scores."""
+        import pandas as pd
+
+        position, run = self._position_of(k), self._run
+        columns = {name: values[:, position] for name, values in self._scores.point_scores.items()}
+        if run.up_to_k is None:
+            columns["auc"] = self._scores.point_areas
+        return pd.DataFrame(columns, index=run.rows if run.row_names is None else run.row_names)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """All curves over K, one in each column. Those that are undefined at N - 1 hold NaN there."""
+        import pandas as pd
+
+        curves = [self._scores.curve(name) for name in self._names_over_k()]
+        frame = pd.DataFrame({curve.name: pd.Series(curve.values, curve.k) for curve in curves})
+        return frame.rename_axis("k")
+
+    def _names_over_k(self) -> list[str]:
+        recalls = {recall_name(size) for size in self.k}
+        return [name for name in self._scores.curve_names if name not in recalls]
+
+    def _weighted(self, side: str, v: float, w: float) -> Curve:
+        name = weighted_name(side, v, w)
+        if name not in self._scores.curve_names:
+            raise InputError(f"{name} was not tallied. Run again with weights=[({v:g}, {w:g})].")
+        return self._scores.curve(name)
+
+    def _position_of(self, k: int | None) -> int:
+        if k is None:
+            return 0
+        if k not in self.k:
+            raise InputError(
+                f"Scores of single points and recall were kept for K = "
+                f"{', '.join(map(str, self.k))}. Run again with k={k!r}."
+            )
+        return self.k.index(k)
+
+    def _named(self) -> Mapping[str, "Assessment"]:
+        return {"embedding": self}
+
+
+class Comparison(_Result, Mapping[str, Assessment]):
+    """The assessments of several embeddings of the same data, by name, in the order given."""
+
+    def __init__(self, run: Run, scores: dict[str, Scores]) -> None:
+        self._run = run
+        self._assessments = {name: Assessment(run, one) for name, one in scores.items()}
+
+    @property
+    def ranking(self) -> list[str]:
+        """The names from best to worst, by auc; under `up_to_k`, by the same area up to that K."""
+        return sorted(self, key=lambda name: -self[name]._scores.scalars.area)
+
+    def difference(self, first: str, second: str) -> Difference:
+        """The first embedding's auc less the second's; under `up_to_k`, the areas up to that K."""
+        value = self[first]._scores.scalars.area - self[second]._scores.scalars.area
+        return Difference(value, value, value)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """All curves, with a row for each embedding and K."""
+        import pandas as pd
+
+        return pd.concat({name: one.to_frame() for name, one in self.items()}, names=["embedding"])
+
+    def __getitem__(self, name: str) -> Assessment:
+        if name not in self._assessments:
+            raise KeyError(f"{name!r} is not among the embeddings {list(self)}")
+        return self._assessments[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._assessments)
+
+    def __len__(self) -> int:
+        return len(self._assessments)
+
+    def _named(self) -> Mapping[str, Assessment]:
+        return self

@@ -1,0 +1,48 @@
+"""Users' text, made harmless for a terminal."""
+
+import unicodedata
+from collections.abc import Iterable
+from itertools import islice
+
+_REORDERING = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+
+
+def visible(text: object) -> str:
+    """Control characters are spelled out, so that a name cannot move the cursor or change colours."""
+    return "".join(
+        ascii(c)[1:-1]
+        if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") or c in _REORDERING
+        else c
+        for c in str(text)
+    )
+
+
+def width(text: str) -> int:
+    wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
+    return len(text) + wide - sum(bool(unicodedata.combining(c)) for c in text)
+
+
+def quoted(text: object) -> str:
+    text = str(text)
+    return f"'{visible(text if len(text) <= 60 else text[:57] + '...')}'"
+
+
+def some(items: Iterable[object], most: int = 3) -> str:
+    """The first few, as examples in a message."""
+    first = list(islice(items, most + 1))
+    return ", ".join(map(quoted, first[:most])) + (", ..." if len(first) > most else "")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def columns(rows: list[list[str]], left: int = 1) -> list[str]:
+    """Rows of cells -> aligned lines. The first `left` columns are flush left."""
+    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        gaps = [" " * (size - width(cell)) for cell, size in zip(row, widths, strict=True)]
+        cells = [cell + gaps[c] if c < left else gaps[c] + cell for c, cell in enumerate(row)]
+        lines.append("  ".join(cells).rstrip())
+    return lines

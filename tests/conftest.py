@@ -1,0 +1,17 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("helpers")
+
+# CORANK_EXAMPLES=3000 turns the property tests into a longer search with fresh seeds.
+settings.register_profile(
+    "corank",
+    max_examples=int(os.environ.get("CORANK_EXAMPLES", 120)),
+    derandomize="CORANK_EXAMPLES" not in os.environ,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("corank")
