@@ -6,7 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from corank._engine.jit import on_compiling
+
 Report = Callable[[int, int], None]  # rows done, rows in all
+_COMPILING = "Compiling for this processor. Later runs skip this."
 QUIET_SECONDS = 2.0
 _LONG_SECONDS = 60.0
 _LOG_SECONDS = 30.0  # between lines, where a bar cannot be redrawn
@@ -28,6 +31,8 @@ def reporting(progress: bool | Report, advice: str = "") -> Iterator[Report]:
         yield lambda done, total: None
     else:
         with ExitStack() as stack:
+            if sys.stderr.isatty():
+                stack.enter_context(on_compiling(lambda: print(_COMPILING, file=sys.stderr)))
             yield _Display(stack, advice).update
 
 

@@ -8,7 +8,7 @@ from corank._arrays import Array
 from corank._engine import ordering, tiles
 from corank._engine.rulers import Gauge, Ruler
 from corank._engine.scratch import Scratch
-from corank._engine.sorting import SortSpace
+from corank._engine.sorting import SortSpace, index_type
 
 _DOUBTFUL_SHARE = 32  # with more than one doubt in this many ranks, measuring again is faster
 _DISTRUST = 16
@@ -18,12 +18,17 @@ class Ordered(NamedTuple):
     points: Array  # [row, k]: the point of rank k
     tied: Array  # [row, k]: whether rank k is as far as rank k - 1
 
+    def count_ties(self, columns: int) -> Array:
+        counts = np.empty(len(self.tied), np.int64)
+        ordering.count_marks(self.tied.view(np.uint8), columns, counts)
+        return counts
+
 
 def order_by_distance(ruler: Ruler, rows: Array, scratch: Scratch, name: str) -> Ordered:
     """The result lives in the scratch buffers called `name`."""
     shape = (len(rows), ruler.n)
     result = Ordered(
-        scratch.array(f"{name} order", shape, np.uint32),
+        scratch.array(f"{name} order", shape, index_type(ruler.n)),
         scratch.array(f"{name} ties", shape, np.bool_),
     )
     gauge = ruler.exact if ruler.distrust > 0 else ruler.screen(np.float64)

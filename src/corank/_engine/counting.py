@@ -15,6 +15,7 @@ from corank._engine.threads import in_order, split
 
 _DOUBTS_IN_TILE = 256  # for one row; with more, it is counted again by the canonical formula
 _DOUBTFUL_SHARE = 32  # likewise with more than one doubt in this many points
+_HOPELESS = 0.5  # with this share of such rows, symmetry pays for counting all of them again
 
 
 class Targets(NamedTuple):
@@ -174,9 +175,9 @@ def ranks_of(ruler: Ruler, rows: Array, points: Array, scratch: Scratch) -> Arra
     return _ranks_by(ruler.screen(np.float32), ruler, rows, points, scratch)
 
 
-def ranks_by_symmetry(ruler: Ruler, targets: Targets, threads: int) -> Array:
+def ranks_by_symmetry(ruler: Ruler, gauge: Gauge, targets: Targets, threads: int) -> Array:
     """`ranks_of` for all rows of a symmetric space, where each tile also serves its mirror image."""
-    gauge, n, scratch = ruler.screen(np.float32), ruler.n, Scratch()
+    n, scratch = ruler.n, Scratch()
     counters: list[Counter] = []
 
     def new_counter() -> Counter:
@@ -185,6 +186,9 @@ def ranks_by_symmetry(ruler: Ruler, targets: Targets, threads: int) -> Array:
 
     def count_strip(top: int) -> None:
         counter, bottom = scratch.keep("counter", new_counter), min(top + TILE_ROWS, n)
+        if np.mean(counter.allowance < 0) > _HOPELESS:
+            counter.allowance[:] = -1
+            return
         probe = gauge.probe(targets.rows[top:bottom])
         counter.read(fill_tile(gauge, probe, top, bottom, scratch), top, top)
         for start in range(bottom, n, TILE_COLUMNS):
@@ -203,6 +207,9 @@ def ranks_by_symmetry(ruler: Ruler, targets: Targets, threads: int) -> Array:
         ranks[rows] = _ranks_by(ruler.exact, ruler, rows, targets.points[rows], scratch)
 
     failed = np.flatnonzero(np.any([counter.allowance < 0 for counter in counters], axis=0))
+    if len(failed) > _HOPELESS * n:
+        exact = targets._replace(low=targets.distances, high=targets.distances)
+        return ranks_by_symmetry(ruler, ruler.exact, exact, threads)
     for _ in in_order(count_again, split(failed, TILE_ROWS), threads):
         pass
     return ranks

@@ -1,11 +1,13 @@
 """The one way in which kernels are compiled."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core import event
 
 Kernel = Callable[..., Any]
 
@@ -25,6 +27,25 @@ def kernel(function: Callable[..., Any]) -> Kernel:
         return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # no writable cache folder
         return numba.njit(**_OPTIONS)(function)
+
+
+@contextmanager
+def on_compiling(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` when the first kernel is not found in the cache."""
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        started = False
+
+        def on_start(self, _: object) -> None:
+            if not self.started:
+                self.started = True
+                notify()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
 
 
 def helper(function: Callable[..., Any]) -> Kernel:

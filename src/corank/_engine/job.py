@@ -16,6 +16,7 @@ from corank._engine.neighbours import Neighbours
 from corank._engine.request import Request
 from corank._engine.rulers import Ruler
 from corank._engine.scratch import Scratch
+from corank._engine.sorting import index_type
 from corank._engine.sweep import TILE_ROWS
 from corank._engine.tally import Tally, compose
 from corank._engine.threads import split
@@ -51,7 +52,7 @@ class Job:
         """Enough rows to pay for reading the data, few enough to stay in the cache."""
         if self._counts:
             return TILE_ROWS
-        wanted = 24 if max(ruler.cost for ruler in self.rulers) < 8 else 96
+        wanted = 48 if max(ruler.cost for ruler in self.rulers) < 8 else 96
         fit = max(BLOCK_PAIRS // self.request.n, 1)
         return min(wanted, fit - fit % tiles.ROWS or fit)
 
@@ -75,21 +76,21 @@ class Job:
         return tallies
 
     def _by_sorting(self, rows: Array) -> Iterator[RankTables]:
-        scratch, n = self._scratch, self.request.n
+        scratch, n, index = self._scratch, self.request.n, index_type(self.request.n)
         data = self._ordered(self.rulers[0], rows, "data")
-        data_ties = _count_ties(data.tied[:, : self.request.depth + 1])
-        l_of_k = scratch.array("l of k", (len(rows), n - 1), np.uint32)
-        k_of_l = scratch.array("k of l", (len(rows), n - 1), np.uint32)
+        data_ties = data.count_ties(self.request.depth + 1)
+        l_of_k = scratch.array("l of k", (len(rows), n - 1), index)
+        k_of_l = scratch.array("k of l", (len(rows), n - 1), index)
         for ruler in self.rulers[1:]:
             embedding = self._ordered(ruler, rows, "embedding")
             compose(
                 data.points,
                 embedding.points,
-                scratch.array("ranks", (n,), np.uint32),
+                scratch.array("ranks", (n,), index),
                 l_of_k,
                 k_of_l,
             )
-            ties = _count_ties(embedding.tied[:, : self.request.depth + 1])
+            ties = embedding.count_ties(self.request.depth + 1)
             yield l_of_k, k_of_l, np.column_stack([data_ties, ties])
 
     def _ordered(self, ruler: Ruler, rows: Array, side: str) -> Ordered:
@@ -101,6 +102,7 @@ class Job:
 
     def _by_counting(self, rows: Array) -> Iterator[RankTables]:
         scratch, (data, *embeddings) = self._scratch, self.rulers
+        index = index_type(data.n)
         in_embeddings = [neighbours.of(rows, scratch) for neighbours in self._neighbours[1:]]
 
         # One pass over the data serves its own neighbours and those of every embedding.
@@ -113,8 +115,4 @@ class Job:
         for ruler, found, k_of_l in zip(embeddings, in_embeddings, data_ranks, strict=True):
             l_of_k = ranks_of(ruler, rows, in_data.points, scratch)
             ties = np.column_stack([in_data.tied.sum(axis=1), found.tied.sum(axis=1)])
-            yield l_of_k.astype(np.uint32), k_of_l.astype(np.uint32, order="C"), ties
-
-
-def _count_ties(tied: Array) -> list[int]:
-    return [int(np.count_nonzero(row)) for row in tied]  # with an axis, numpy counts far slower
+            yield l_of_k.astype(index), k_of_l.astype(index, order="C"), ties

@@ -17,6 +17,7 @@ def ranks_of_neighbours(
     """The ranks of each point's k nearest, and the number of ties among those neighbours."""
     neighbours, scratch = Neighbours(chosen_in, k), Scratch()
     blocks = split(np.arange(chosen_in.n), TILE_ROWS)
+    gauge = ranked_in.screen(np.float32)
     ties: list[int] = []
 
     def select(rows: Array) -> Array:
@@ -25,12 +26,11 @@ def ranks_of_neighbours(
         return found.points
 
     def measure(rows: Array) -> Targets:
-        points, gauge = select(rows), ranked_in.screen(np.float32)
-        return Targets.measure(ranked_in, gauge, gauge.probe(rows), points)
+        return Targets.measure(ranked_in, gauge, gauge.probe(rows), select(rows))
 
     if isinstance(ranked_in, DenseRuler):
         parts = in_order(measure, blocks, threads)
         targets = Targets(*map(np.concatenate, zip(*parts, strict=True)))
-        return ranks_by_symmetry(ranked_in, targets, threads), sum(ties)
+        return ranks_by_symmetry(ranked_in, gauge, targets, threads), sum(ties)
     ranks = in_order(lambda rows: ranks_of(ranked_in, rows, select(rows), scratch), blocks, threads)
     return np.concatenate(list(ranks)), sum(ties)

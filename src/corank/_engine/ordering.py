@@ -7,7 +7,7 @@ index. Items that differ only in the index are sorted again on the bits that wer
 from typing import Any
 
 import numpy as np
-from numpy import float64, int64, uint8, uint64
+from numpy import float64, int64, uint8, uint32, uint64
 
 from corank._arrays import Array
 from corank._engine.jit import helper, kernel
@@ -15,6 +15,7 @@ from corank._engine.sorting import sort_items
 
 _ZERO = 1 << 60  # the item of distance 0: a normal float, as is every item above it
 _SELF = _ZERO - (1 << 52)
+_STRETCH = 512
 _TINY = 4 * np.finfo(float64).smallest_normal
 
 
@@ -59,6 +60,28 @@ def _link_run(row: Array, order: Array, close: Array, absolute: float, relative:
 
 
 @helper
+def _widest_close_gap(item: int, absolute: float, relative: float, bits: int) -> int:
+    """From this item on, two that differ by more hold distances that are not close."""
+    share = (2 * absolute + _TINY) / _distance_of(item) + 2 * relative
+    return int64(min(share * 2.0**53 if share < 0.25 else np.inf, 2.0**62)) + (2 << bits)
+
+
+@helper
+def _unpack(items: Array, index_mask: int, gap: int, order: Array, marks: Array) -> int:
+    """Take the indices out of the items, and mark each next item that may be close."""
+    suspects, later = 0, items[1:]
+    for p in range(len(order)):
+        order[p] = items[p] & index_mask
+    for p in range(len(marks)):
+        suspects += later[p] - items[p] <= gap
+        marks[p] = 0
+    if suspects:
+        for p in range(len(marks)):
+            marks[p] = later[p] - items[p] <= gap
+    return suspects
+
+
+@helper
 def _order_row(
     row: Array, own: int, absolute: float, relative: float, order: Array, close: Array, space: Any
 ) -> None:
@@ -71,18 +94,14 @@ def _order_row(
     unsorted[own] = _SELF + own
     sort_items(int64(0), n, _ZERO + (1 << bits), space)
 
-    # First find what may be close from the items alone: that needs no random access.
-    margin, share = 2 * absolute + _TINY, 2.5 * relative + 2.0 ** (bits - 48)
-    later, marks, suspects = items[1:], close[1:], 0
-    for p in range(n - 1):
-        order[p] = items[p] & index_mask
-        value = _distance_of(later[p])
-        mark = value - _distance_of(items[p]) <= margin + share * value
-        marks[p] = mark
-        suspects += mark
-    order[n - 1] = items[n - 1] & index_mask
-    suspects -= close[1]
-    close[0] = close[1] = 0
+    suspects = 0
+    for start in range(1, n, _STRETCH):
+        stop = min(start + _STRETCH, n)
+        gap = _widest_close_gap(items[start], absolute, relative, bits)
+        suspects += _unpack(
+            items[start:], index_mask, gap, order[start:stop], close[start + 1 : stop + 1]
+        )
+    order[0], close[0], close[1] = own, 0, 0
 
     p = 2
     while suspects:
@@ -129,6 +148,15 @@ def order_rows(
     """
     for r in range(len(own)):
         _order_row(values[r], own[r], absolute[r], relative, order[r], close[r], space)
+
+
+@kernel
+def count_marks(marks: Array, length: int, out: Array) -> None:
+    for r in range(len(out)):
+        row, count = marks[r], uint32(0)
+        for p in range(length):
+            count = uint32(count + row[p])
+        out[r] = count
 
 
 @kernel

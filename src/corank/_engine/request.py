@@ -6,7 +6,7 @@ from corank._arrays import Array
 
 WHOLE_MATRIX = 2000  # up to this many ranks the corner is the whole matrix
 CORNER = 256
-BINS = 256
+BINS = 256  # the most a side; a cell's number fits 16 bits
 
 
 @dataclass(frozen=True, eq=False)

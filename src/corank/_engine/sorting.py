@@ -28,6 +28,12 @@ _EXCHANGES = 5
 _STRIP = 1024  # items that are exchanged together, within the first cache
 _IN_CACHE = 1 << 17  # longer rows are first cut into pieces that fit the cache
 _PIECE = 4096
+_LEAD = 4  # zeros before the first bucket's count, which keep the counts aligned to words
+
+
+def index_type(n: int) -> type:
+    """What holds a rank, an index or a bucket. Narrow tables stay in the first cache for longer."""
+    return np.uint16 if n < (1 << 16) - 2 * _SEGMENTS else uint32
 
 
 class SortSpace(NamedTuple):
@@ -36,6 +42,7 @@ class SortSpace(NamedTuple):
     unsorted: Array
     items: Array
     places: Array
+    buckets: Array
     origins: Array
     starts: Array
     offsets: Array
@@ -44,12 +51,14 @@ class SortSpace(NamedTuple):
 
     @classmethod
     def for_length(cls, n: int) -> "SortSpace":
+        index, most_buckets = index_type(n), min(n, _IN_CACHE) + n // _PIECE + 2 * _SEGMENTS
         return cls(
             unsorted=aligned((n + PAD,), int64),
             items=aligned((n + PAD,), int64),
             places=aligned((n,), uint32),
-            origins=aligned((n,), uint32),
-            starts=aligned((min(n, _IN_CACHE) + n // _PIECE + 2 * _SEGMENTS,), uint32),
+            buckets=aligned((n,), index),
+            origins=aligned((n,), index),
+            starts=aligned((most_buckets // 4 * 4,), index),
             offsets=np.empty(_SEGMENTS + 2, int64),
             slopes=np.empty(_SEGMENTS + 2, int64),
             pending=np.empty((n // _INSERTION + 1, 2), int64),
@@ -99,23 +108,41 @@ def _plan_buckets(source: Array, floor: int, space: Any) -> Any:
 
 
 @helper
-def _fill_buckets(source: Array, out: Array, grid: Any, buckets: int, space: Any) -> None:
-    """Afterwards bucket b lies from starts[b] to starts[b + 1], in the source's order."""
-    places, offsets, slopes = space.places, space.offsets, space.slopes
-    starts, cursors, origins = space.starts, space.starts[1:], space.origins
-    for b in range(buckets + 1):
+def _counts_to_starts(counts: Array, length: int) -> None:
+    """Running sums, a word at a time: one product sums all the counts in a word."""
+    words, bits = counts.view(uint64), uint64(8 * counts.itemsize)
+    ones = ~uint64(0) // ((uint64(1) << bits) - uint64(1))
+    filled = uint64(0)
+    for w in range(length * counts.itemsize // 8 + 1):
+        sums = words[w] * ones
+        words[w] = filled + sums - words[w]
+        filled += (sums >> (uint64(64) - bits)) * ones
+
+
+@helper
+def _fill_buckets(source: Array, out: Array, grid: Any, n_buckets: int, space: Any) -> None:
+    """Afterwards bucket b lies from starts[_LEAD - 1 + b] to the next start, in the source's order.
+
+    Each step is a loop of its own: joined, they wait for each other's loads and are slower.
+    """
+    places, buckets, origins = space.places, space.buckets, space.origins
+    starts, cursors, offsets, slopes = (
+        space.starts,
+        space.starts[_LEAD:],
+        space.offsets,
+        space.slopes,
+    )
+    for b in range(n_buckets + 2 * _LEAD):
         starts[b] = 0
     for j in range(len(source)):
         places[j] = _place(source[j], grid)
     for j in range(len(source)):
-        places[j] = _bucket(places[j], offsets, slopes)
+        buckets[j] = _bucket(places[j], offsets, slopes)
     for j in range(len(source)):
-        cursors[places[j]] += uint32(1)
-    filled = uint32(0)
-    for b in range(buckets):
-        cursors[b], filled = filled, uint32(filled + cursors[b])
+        cursors[buckets[j]] += uint32(1)
+    _counts_to_starts(cursors, n_buckets)
     for j in range(len(source)):
-        bucket = places[j]
+        bucket = buckets[j]
         at = cursors[bucket]
         cursors[bucket] = at + uint32(1)
         origins[at] = j
@@ -163,7 +190,7 @@ def _sort_once(start: int, stop: int, floor: int, space: Any, waiting: int) -> i
         if p >= n - 1:
             break
         bucket = int64(_bucket(_place(items[p], grid), space.offsets, space.slopes))
-        left, p = int64(space.starts[bucket]), int64(space.starts[bucket + 1])
+        left, p = int64(space.starts[_LEAD - 1 + bucket]), int64(space.starts[_LEAD + bucket])
         if p - left <= _INSERTION:
             _insertion_sort(items[left:p])
         else:

@@ -86,7 +86,7 @@ class Tally:
         records["weight"] = weights
         _add_to_corner(l_of_k, self.corner)
         if request.bins:
-            cells = scratch.array("cells", (depth,), uint32)
+            cells = scratch.array("cells", (depth,), np.uint16)
             _add_to_bins(l_of_k, request.bin_shift, request.bins, cells, self.binned.reshape(-1))
         for p, power in enumerate(request.powers):
             table = scratch.keep(f"power {power}", lambda v=power: _power_table(request.n, v))  # type: ignore[misc]
