@@ -35,7 +35,7 @@ class Targets(NamedTuple):
         expected = distances * gauge.unit
         error = probe.absolute[:, None] + gauge.relative * expected
         # Rounding the limits is safe: no value of the dtype lies between a limit and its rounding.
-        low, high = (expected - error).astype(gauge.dtype), (expected + error).astype(gauge.dtype)
+        low, high = np.array([expected - error, expected + error], gauge.dtype)
         return cls(probe.rows, points, distances, low, high)
 
 
@@ -73,7 +73,7 @@ def _count_tile(
     doubts: Array,
     n_doubts: int,
 ) -> int:
-    """Add to `nearer`, and to `doubts` what the values cannot decide. Returns the doubts' number."""
+    """Add to `nearer`, and to `doubts` what the values cannot decide. Returns their number."""
     stop, width = start + tile.shape[1], targets.points.shape[1]
     for r in range(first_row, first_row + n_rows):
         if allowance[r] < 0:
@@ -176,7 +176,7 @@ def ranks_of(ruler: Ruler, rows: Array, points: Array, scratch: Scratch) -> Arra
 
 
 def ranks_by_symmetry(ruler: Ruler, gauge: Gauge, targets: Targets, threads: int) -> Array:
-    """`ranks_of` for all rows of a symmetric space, where each tile also serves its mirror image."""
+    """`ranks_of` for all rows of a symmetric space: each tile also serves its mirror image."""
     n, scratch = ruler.n, Scratch()
     counters: list[Counter] = []
 

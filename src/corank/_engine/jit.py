@@ -33,7 +33,7 @@ def kernel(function: Callable[..., Any]) -> Kernel:
 def on_compiling(notify: Callable[[], None]) -> Iterator[None]:
     """Call `notify` when the first kernel is not found in the cache."""
 
-    class Listener(event.Listener):  # type: ignore[misc]
+    class Listener(event.Listener):
         started = False
 
         def on_start(self, _: object) -> None:

@@ -1,6 +1,6 @@
 """The one function of the engine: some rows -> a tally for each embedding.
 
-Everything else only chooses rows and schedules `Job.tally`. docs/architecture.md has the whole plan.
+Everything else only chooses rows and schedules `Job.tally`. See docs/architecture.md.
 """
 
 from collections.abc import Iterator
@@ -52,7 +52,7 @@ class Job:
         """Enough rows to pay for reading the data, few enough to stay in the cache."""
         if self._counts:
             return TILE_ROWS
-        wanted = 48 if max(ruler.cost for ruler in self.rulers) < 8 else 96
+        wanted = 48 if max(ruler.cost for ruler in self.rulers) < 16 else 192
         fit = max(BLOCK_PAIRS // self.request.n, 1)
         return min(wanted, fit - fit % tiles.ROWS or fit)
 

@@ -44,7 +44,7 @@ def _keep_nearest(
 
 
 class Neighbours:
-    """Finds the k nearest in one space. Of identical points, only the first k + 1 can be among them."""
+    """Finds the k nearest in one space. Of identical points, only the first k + 1 can be."""
 
     def __init__(self, ruler: Ruler, k: int) -> None:
         self.ruler, self.k = ruler, k
@@ -66,7 +66,7 @@ class Neighbours:
         """`others` read the same tiles."""
         ruler, k, rows = self.ruler, self.k, probe.rows
         shape = (len(rows), k if gauge.decisive else k + k // 4 + 8)
-        best = np.full(shape, np.finfo(gauge.dtype).max, gauge.dtype)
+        best: Array = np.full(shape, np.finfo(gauge.dtype).max, gauge.dtype)
         points = np.full(shape, _NOBODY, np.int64)
 
         def read(tile: Array, start: int) -> None:

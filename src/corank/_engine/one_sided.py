@@ -22,7 +22,7 @@ def ranks_of_neighbours(
 
     def select(rows: Array) -> Array:
         found = neighbours.of(rows, scratch)
-        ties.append(np.count_nonzero(found.tied))
+        ties.append(int(found.tied.sum()))
         return found.points
 
     def measure(rows: Array) -> Targets:

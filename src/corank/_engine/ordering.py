@@ -20,7 +20,7 @@ _TINY = 4 * np.finfo(float64).smallest_normal
 
 
 @helper
-def _bits(distance: float) -> int:
+def _bits(distance: float) -> Any:
     """Integers in the order of the distances. A filter's values below zero count as zero."""
     return max(float64(distance).view(int64), 0)
 
@@ -60,7 +60,7 @@ def _link_run(row: Array, order: Array, close: Array, absolute: float, relative:
 
 
 @helper
-def _widest_close_gap(item: int, absolute: float, relative: float, bits: int) -> int:
+def _widest_close_gap(item: int, absolute: float, relative: float, bits: int) -> Any:
     """From this item on, two that differ by more hold distances that are not close."""
     share = (2 * absolute + _TINY) / _distance_of(item) + 2 * relative
     return int64(min(share * 2.0**53 if share < 0.25 else np.inf, 2.0**62)) + (2 << bits)

@@ -79,7 +79,9 @@ def load(_: Any, array: Any, at: Any) -> Any:
     vector = _vector_of(array.dtype)
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, *args, vector.lanes), align=1)
+        return builder.load(
+            _address(context, builder, array, args[0], args[1], vector.lanes), align=1
+        )
 
     return vector(array, types.intp), generate
 
@@ -91,6 +93,20 @@ def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
         builder.store(args[2], address, align=1)
 
     return types.void(array, types.intp, _vector_of(array.dtype)), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Ask for an element's line in the second cache. A position outside the array does no harm."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        address, word = _address(context, builder, array, args[0], args[1], 1), ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        pointer = builder.bitcast(address, cgutils.voidptr_t)
+        builder.call(function, [pointer, word(0), word(2), word(1)])
+
+    return types.void(array, types.intp), generate
 
 
 @intrinsic
@@ -185,11 +201,12 @@ def transpose_square(_: Any, source: Any, at: Any, step: Any, out: Any, to: Any,
     """Turn the block at `at`, whose rows lie `step` apart, into `to`, with rows `hop` apart."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
-        def row(kind: Any, array: Any, first: Any, stride: Any, index: int) -> Any:
+        def row(kind: Any, block: Any, index: int) -> Any:
+            array, first, stride = block
             position = builder.add(first, builder.mul(stride, stride.type(index)))
             return _address(context, builder, kind, array, position, SQUARE)
 
-        rows = [builder.load(row(source, *args[:3], i), align=1) for i in range(SQUARE)]
+        rows = [builder.load(row(source, args[:3], i), align=1) for i in range(SQUARE)]
         for size in (4, 2, 1):  # swap the off-diagonal blocks of each size
             upper = [SQUARE + c - size if c & size else c for c in range(SQUARE)]
             lower = [SQUARE + c if c & size else c + size for c in range(SQUARE)]
@@ -198,7 +215,7 @@ def transpose_square(_: Any, source: Any, at: Any, step: Any, out: Any, to: Any,
                 for i in range(SQUARE)
             ]
         for i in range(SQUARE):
-            builder.store(rows[i], row(out, *args[3:], i), align=1)
+            builder.store(rows[i], row(out, args[3:], i), align=1)
 
     return types.void(source, types.intp, types.intp, out, types.intp, types.intp), generate
 

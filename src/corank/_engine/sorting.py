@@ -190,12 +190,13 @@ def _sort_once(start: int, stop: int, floor: int, space: Any, waiting: int) -> i
         if p >= n - 1:
             break
         bucket = int64(_bucket(_place(items[p], grid), space.offsets, space.slopes))
-        left, p = int64(space.starts[_LEAD - 1 + bucket]), int64(space.starts[_LEAD + bucket])
-        if p - left <= _INSERTION:
-            _insertion_sort(items[left:p])
+        left, right = int64(space.starts[_LEAD - 1 + bucket]), int64(space.starts[_LEAD + bucket])
+        if right - left <= _INSERTION:
+            _insertion_sort(items[left:right])
         else:
-            space.pending[waiting, 0], space.pending[waiting, 1] = start + left, start + p
+            space.pending[waiting, 0], space.pending[waiting, 1] = start + left, start + right
             waiting += 1
+        p = int(right)
     return waiting
 
 

@@ -30,7 +30,8 @@ def fill_tile(gauge: Gauge, probe: Probe, start: int, stop: int, scratch: Scratc
 
 
 def sweep(gauge: Gauge, probe: Probe, n: int, scratch: Scratch, *readers: Reader) -> None:
-    # In sorted data the nearest points lie by the rows themselves; seen first, they set tight limits.
+    # In sorted data the nearest points lie by the rows themselves; seen first, they set tight
+    # limits.
     for start in sorted(
         range(0, n, TILE_COLUMNS), key=lambda s: abs(s + TILE_COLUMNS // 2 - probe.rows[0])
     ):

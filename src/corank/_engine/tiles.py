@@ -102,6 +102,11 @@ def _tile_kernel(term: int) -> Any:
                             if start and term != FUSED_PRODUCT:
                                 s0, s1, s2, s3, s4, s5 = _load_sums(out, at, hop)
                             x, y = rows[r, start:], columns[c, start:]
+                            if depth > _DEPTH:  # each row panel fetches a share of the next pass
+                                ahead = _DEPTH if top + _DEPTH < depth else span * depth - top
+                                for f in range(r, run, len(rows)):
+                                    for line in range(0, width, width * 64 // VECTOR_BYTES):
+                                        simd.prefetch(y, (ahead + f) * width + line)
                             for f in range(min(run, depth - start)):
                                 column = load(y, f * width)
                                 s0 = _add_term(term, s0, splat(out, x[f, 0]), column)
