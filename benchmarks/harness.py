@@ -65,7 +65,8 @@ def race(contenders, rounds, **options):
 def describe_machine(*packages):
     versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", *packages))
     print(
-        f"{platform.machine()}, {available_cores()} cores, Python {platform.python_version()}, {versions}"
+        f"{platform.machine()}, {available_cores()} cores, "
+        f"Python {platform.python_version()}, {versions}"
     )
 
 

@@ -69,7 +69,7 @@ def close(actual, expected, note=""):
 
 
 def assert_literal(a, oracle, sizes=(), weights=((0, 0), (1, 1))):
-    """Everything in an assessment equals the definition. Curves are checked at `a.k` and `sizes`."""
+    """Everything equals the definition. Curves are checked at `a.k` and `sizes`."""
     depth, corner = a.q_nx.k[-1], len(a.matrix.corner)
     assert_array_equal(a.matrix.corner, oracle.q[:corner, :corner])
     if a.exact:

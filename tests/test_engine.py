@@ -63,7 +63,10 @@ def measured(gauge, n):
 def test_gauges_keep_their_error_bound(kind, metric):
     for d in (5, 62, 63, 600):
         X = KINDS[kind](np.random.default_rng(d), 50, d)
-        ruler, exact = ruler_for(as_spaces(X, {}, metric, metric)[0]), distances(X, metric)
+        ruler, exact = (
+            ruler_for(as_spaces(corank.Points(X, metric=metric), {})[0]),
+            distances(X, metric),
+        )
         assert_array_equal(measured(ruler.exact, 50)[0], exact)
         assert_array_equal(ruler.pairs(*np.indices((50, 50)).reshape(2, -1)), exact.ravel())
         for gauge in map(ruler.screen, (np.float32, np.float64)):
@@ -78,7 +81,7 @@ def test_ranks_past_65535(route):
     Y = np.random.default_rng(1).integers(0, 300, (n, 2))
     depth = route["up_to_k"] or n - 1
     request = Request(n, route["up_to_k"], (12,), (), pair_weights(n, depth), None)
-    spaces = as_spaces(X, {"Y": Y}, "euclidean", "euclidean")
+    spaces = as_spaces(X, {"Y": Y})
     (tally,) = Job([ruler_for(space) for space in spaces], request).tally(rows)
     orders = []
     for Z in (X, Y):

@@ -156,7 +156,8 @@ def test_a_long_run_shows_the_expected_time(monkeypatch, capsys):
     monkeypatch.undo()
     assert capsys.readouterr() == (
         "",
-        "This will take about 10 minutes. Sample.\nRanked 40 of 6,040 rows; about 10 minutes left.\n",
+        "This will take about 10 minutes. "
+        "Sample.\nRanked 40 of 6,040 rows; about 10 minutes left.\n",
     )
 
 

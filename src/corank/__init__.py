@@ -7,11 +7,16 @@ from corank._errors import CorankWarning, InputError, TieWarning
 from corank._version import __version__
 
 if TYPE_CHECKING:
+    from corank._anndata import assess_anndata
     from corank._assess import assess, compare
     from corank._drop_in import continuity, trustworthiness
     from corank._results import Assessment, Comparison, Curve
+    from corank._scorer import scorer
     from corank._space import Distances, Points
     from corank._store import load
+    from corank.io.alignment import align
+    from corank.io.formats import read
+    from corank.io.table import Table
 
 __all__ = [
     "Assessment",
@@ -21,12 +26,17 @@ __all__ = [
     "Distances",
     "InputError",
     "Points",
+    "Table",
     "TieWarning",
     "__version__",
+    "align",
     "assess",
+    "assess_anndata",
     "compare",
     "continuity",
     "load",
+    "read",
+    "scorer",
     "trustworthiness",
 ]
 
@@ -37,6 +47,11 @@ _HOMES = {
     "_results": ("Assessment", "Comparison", "Curve"),
     "_space": ("Distances", "Points"),
     "_store": ("load",),
+    "_anndata": ("assess_anndata",),
+    "_scorer": ("scorer",),
+    "io.alignment": ("align",),
+    "io.formats": ("read",),
+    "io.table": ("Table",),
 }
 
 if not TYPE_CHECKING:  # a type checker would take any misspelt name for one of these

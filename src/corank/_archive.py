@@ -54,7 +54,7 @@ def write_archive(
 def open_archive(
     path: PathLike, kind: str, version: int
 ) -> Iterator[tuple[dict[str, Any], Mapping[str, Array]]]:
-    """The header and the arrays. Whatever is missing or wrong inside the block is reported as damage."""
+    """The header and the arrays. Whatever fails inside the block is reported as damage."""
     name = visible(path)
     with open(path, "rb") as file:
         try:

@@ -15,15 +15,15 @@ from corank._engine.rulers import ruler_for
 from corank._engine.tally import Tally
 from corank._engine.threads import available_cores, in_order, split
 from corank._errors import InputError, TieWarning
+from corank._inputs import prepare
 from corank._measures.criteria import STANDARD_WEIGHTS, Weights
 from corank._measures.pointwise import pair_weights
 from corank._measures.ties import tie_effects
 from corank._metrics import MetricLike
 from corank._progress import Report, reporting
 from corank._results import Assessment, Comparison, Run, Scores, SpaceInfo
-from corank._row_names import common_row_names
 from corank._scoring import score
-from corank._space import Space, as_spaces
+from corank._space import Space
 from corank._text import visible
 from corank._verdict import tie_warning
 from corank._version import __version__
@@ -36,6 +36,7 @@ def assess(
     k: int | Iterable[int] | None = None,
     metric: MetricLike = "euclidean",
     embedding_metric: MetricLike = "euclidean",
+    scale: bool = False,
     up_to_k: int | None = None,
     seed: int = 0,
     ties: str = "index",
@@ -48,13 +49,15 @@ def assess(
     Parameters
     ----------
     data, embedding
-        One row for each point: arrays, DataFrames, sparse matrices or memory maps. Either may be
-        `Points` with a metric of its own, or `Distances`.
+        One row for each point: arrays, DataFrames, sparse matrices, memory maps or `Table`s.
+        Either may be `Points` with a metric of its own, or `Distances`.
     k
         The K at which each point's own scores and recall are kept: one or several. The default is
         12, or less for little data. The curves hold every K regardless.
     metric, embedding_metric
         A name, or a function of two vectors.
+    scale
+        Standardise the data's columns first.
     up_to_k
         Stop the curves at this K, which is faster. There is then no auc.
     seed
@@ -81,19 +84,8 @@ def assess(
     J. A. Lee and M. Verleysen, "Rank-based quality assessment of nonlinear dimensionality
     reduction", 2008.
     """
-    run, scores = _run(
-        data,
-        {"the embedding": embedding},
-        k=k,
-        metric=metric,
-        embedding_metric=embedding_metric,
-        up_to_k=up_to_k,
-        seed=seed,
-        ties=ties,
-        weights=weights,
-        n_jobs=n_jobs,
-        progress=progress,
-    )
+    options = {name: value for name, value in locals().items() if name in _defaults()}
+    run, scores = _run(data, {"the embedding": embedding}, **options)
     return Assessment(run, *scores)
 
 
@@ -111,12 +103,19 @@ def compare(data: Any, embeddings: Mapping[str, Any], **options: Any) -> Compari
         raise InputError('Give the embeddings by name, such as {"umap": U, "tsne": T}.')
     if not all(isinstance(name, str) for name in embeddings):
         raise InputError(f"The names of embeddings must be strings, not {list(embeddings)!r}.")
-    defaults = assess.__kwdefaults__ or {}
-    if unknown := options.keys() - defaults.keys():
-        raise TypeError(f"compare() got an unexpected keyword argument {min(unknown)!r}")
+    check_option_names("compare", options)
     labelled = {f"the embedding '{visible(name)}'": one for name, one in embeddings.items()}
-    run, scores = _run(data, labelled, **defaults | options)
+    run, scores = _run(data, labelled, **_defaults() | options)
     return Comparison(run, dict(zip(embeddings, scores, strict=True)))
+
+
+def _defaults() -> dict[str, Any]:
+    return assess.__kwdefaults__ or {}
+
+
+def check_option_names(function: str, options: dict[str, Any]) -> None:
+    if unknown := options.keys() - _defaults().keys():
+        raise TypeError(f"{function}() got an unexpected keyword argument {min(unknown)!r}")
 
 
 def _run(
@@ -126,6 +125,7 @@ def _run(
     k: Any,
     metric: MetricLike,
     embedding_metric: MetricLike,
+    scale: bool,
     up_to_k: int | None,
     seed: int,
     ties: str,
@@ -137,8 +137,7 @@ def _run(
     seed = _options.whole_number("seed", seed, 0, 2**63 - 1)
     tie_seed = _options.tie_seed(ties, seed)
     exponents = tuple(dict.fromkeys([*STANDARD_WEIGHTS, *_options.exponent_pairs(weights)]))
-    names = common_row_names(data, embeddings)
-    spaces = as_spaces(data, embeddings, metric, embedding_metric)
+    spaces, names = prepare(data, embeddings, metric, embedding_metric, scale=scale)
     n = spaces[0].n
     if up_to_k is not None:
         up_to_k = _options.whole_number("The limit for K", up_to_k, 1, n - 1, f" for {n:,} points")

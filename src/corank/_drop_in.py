@@ -12,12 +12,11 @@ from corank._engine.request import Request
 from corank._engine.rulers import ruler_for
 from corank._engine.threads import available_cores, in_order, split
 from corank._errors import TieWarning
+from corank._inputs import prepare
 from corank._measures.criteria import worst_excess
 from corank._measures.pointwise import pair_weights
 from corank._measures.ties import tie_effects
 from corank._metrics import MetricLike
-from corank._row_names import common_row_names
-from corank._space import as_spaces
 from corank._verdict import tie_warning
 
 
@@ -71,9 +70,8 @@ def _one_criterion(
     ranked_in_data: bool,
 ) -> float:
     threads = _options.thread_count(n_jobs, available_cores())
-    embeddings = {"the embedding": embedding}
-    common_row_names(data, embeddings)
-    rulers = [ruler_for(space) for space in as_spaces(data, embeddings, metric, "euclidean")]
+    spaces, _ = prepare(data, {"the embedding": embedding}, metric, "euclidean")
+    rulers = [ruler_for(space) for space in spaces]
     n = rulers[0].n
     k = _options.whole_number("n_neighbors", k, 1, n - 2, f" for {n:,} points")
     job, rows = Job(rulers, Request(n, k, (k,), (), pair_weights(n, k), None)), np.arange(n)

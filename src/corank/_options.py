@@ -12,7 +12,7 @@ DEFAULT_K = 12
 
 
 def whole_number(name: str, value: Any, low: int, high: int, why: str = "") -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or getattr(value, "ndim", 0):
+    if isinstance(value, bool) or not hasattr(value, "__index__") or getattr(value, "ndim", False):
         raise InputError(f"{name} must be a whole number, not {value!r}.")
     number = operator.index(value)
     if not low <= number <= high:
@@ -25,7 +25,7 @@ def neighbourhood_sizes(k: Any, n: int, up_to_k: int | None) -> tuple[int, ...]:
     largest = up_to_k if up_to_k is not None and limited else n - 2
     if k is None:
         return (min(DEFAULT_K if n - 2 >= DEFAULT_K else (n - 1) // 2, largest),)
-    several = isinstance(k, Iterable) and not isinstance(k, str) and getattr(k, "ndim", 1)
+    several = isinstance(k, Iterable) and not isinstance(k, str) and getattr(k, "ndim", True)
     why = ", the limit set for K" if limited else f" for {n:,} points"
     sizes = [whole_number("K", size, 1, largest, why) for size in (k if several else [k])]
     if not sizes:

@@ -177,6 +177,12 @@ class _Result:
 
         save(self, path)
 
+    def to_dict(self) -> dict[str, Any]:
+        """The scores at each K of `k`, as `corank assess --json` prints them."""
+        from corank._summary import as_json
+
+        return as_json(self)
+
     def __repr__(self) -> str:
         from corank._summary import as_text
 
@@ -260,7 +266,7 @@ class Assessment(_Result):
         return Blocks(kept, lost, lost, (self.n_points - 1) * self.n_sampled - kept - 2 * lost)
 
     def pointwise(self, k: int | None = None) -> "pd.DataFrame":
-        """Each point's own q_nx, trustworthiness, continuity and auc. Their means are the scores."""
+        """Each point's q_nx, trustworthiness, continuity and auc. Their means are the scores."""
         import pandas as pd
 
         position, run = self._position_of(k), self._run
@@ -270,7 +276,7 @@ class Assessment(_Result):
         return pd.DataFrame(columns, index=run.rows if run.row_names is None else run.row_names)
 
     def to_frame(self) -> "pd.DataFrame":
-        """All curves over K, one in each column. Those that are undefined at N - 1 hold NaN there."""
+        """All curves over K, one in each column. Those undefined at N - 1 hold NaN there."""
         import pandas as pd
 
         curves = [self._scores.curve(name) for name in self._names_over_k()]
@@ -323,6 +329,14 @@ class Comparison(_Result, Mapping[str, Assessment]):
         import pandas as pd
 
         return pd.concat({name: one.to_frame() for name, one in self.items()}, names=["embedding"])
+
+    def pointwise(self, k: int | None = None) -> "pd.DataFrame":
+        """Points' scores, with a row for each embedding, K and point. By default for all of `k`."""
+        import pandas as pd
+
+        sizes = self.k if k is None else [k]
+        frames = {(name, size): a.pointwise(size) for name, a in self.items() for size in sizes}
+        return pd.concat(frames, names=["embedding", "k"]).reset_index(["embedding", "k"])
 
     def __getitem__(self, name: str) -> Assessment:
         if name not in self._assessments:

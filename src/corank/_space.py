@@ -33,7 +33,8 @@ class Points:
     """
 
     def __init__(self, values: Any, *, metric: MetricLike = "euclidean") -> None:
-        find_metric(metric)
+        if metric != PRECOMPUTED:
+            find_metric(metric)
         self.values, self.metric = values, metric
 
     def __repr__(self) -> str:
@@ -118,13 +119,9 @@ def unwrap(given: Any) -> Any:
     return given.values if isinstance(given, Points | Distances) else given
 
 
-def as_spaces(
-    data: Any, embeddings: dict[str, Any], metric: MetricLike, embedding_metric: MetricLike
-) -> list[Space]:
+def as_spaces(data: Any, embeddings: dict[str, Any]) -> list[Space]:
     """The data's space and then the embeddings', whose keys name them in messages."""
-    given = [("the data", data, metric)]
-    given += [(name, embedding, embedding_metric) for name, embedding in embeddings.items()]
-    spaces = [_shaped(*one) for one in given]
+    spaces = [_shaped(name, one) for name, one in {"the data": data, **embeddings}.items()]
     for other in spaces[1:]:
         _check_same_rows(spaces[0], other)
     if not MIN_POINTS <= spaces[0].n <= MAX_POINTS:
@@ -135,16 +132,17 @@ def as_spaces(
     return [_checked(space) for space in spaces]
 
 
-def _shaped(name: str, given: Any, metric: MetricLike) -> Space:
+def _shaped(name: str, given: Any) -> Space:
     values = as_matrix(unwrap(given), name)
-    metric = given.metric if isinstance(given, Points) else metric
+    metric = given.metric if isinstance(given, Points) else "euclidean"
     if isinstance(given, Distances) or metric == PRECOMPUTED:
         return DistanceSpace(name, values, _count_points(values, name))
     if values.ndim == 1:
         values = values[:, None]
     if values.ndim != 2 or values.shape[1] == 0:
         raise InputError(
-            f"{name} has shape {values.shape}. It needs a row for each point and at least one column."
+            f"{name} has shape {values.shape}. "
+            "It needs a row for each point and at least one column."
         )
     return PointSpace(name, values, find_metric(metric))
 
@@ -273,10 +271,14 @@ def _fitted(space: PointSpace, largest: float) -> PointSpace:
         if space.n_features != 2:
             raise InputError(
                 f"Great-circle distance needs latitude and longitude in radians, but {space.name} "
-                f"has {space.n_features} columns. For x, y, z on a sphere, cosine gives the same ranks."
+                f"has {space.n_features} columns. For x, y, z on a sphere, "
+                "cosine gives the same ranks."
             )
         if largest > 4 * math.pi:
-            message = f"{space.name} reaches {largest:.3g}: great-circle distance reads radians, not degrees."
+            message = (
+                f"{space.name} reaches {largest:.3g}: great-circle distance reads radians, "
+                "not degrees."
+            )
             warnings.warn(message, CorankWarning, stacklevel=2)
     elif name in ("seuclidean", "mahalanobis"):
         # Left alone, scipy would estimate these again from each block of rows.

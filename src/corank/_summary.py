@@ -131,7 +131,8 @@ def _verdicts(result: _Result) -> list[str]:
 
 def _notes(result: _Result) -> list[str]:
     notes = [
-        "auc is 1 for a perfect embedding and 0 for a random one. crush/tear is above 0 where it crushes."
+        "auc is 1 for a perfect embedding and 0 for a random one. "
+        "crush/tear is above 0 where it crushes."
     ]
     counts = {visible(name): a.ties for name, a in _ranked(result).items()}
     first = next(iter(counts.values()))

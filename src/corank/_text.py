@@ -8,7 +8,7 @@ _REORDERING = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 
 
 def visible(text: object) -> str:
-    """Control characters are spelled out, so that a name cannot move the cursor or change colours."""
+    """Control characters are spelled out, so that a name cannot move the cursor."""
     return "".join(
         ascii(c)[1:-1]
         if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") or c in _REORDERING

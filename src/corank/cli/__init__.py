@@ -1,0 +1,24 @@
+"""The `corank` command. Each file parses, calls the library and prints.
+
+Nothing heavy is imported before a command runs, so that help and completion answer at once.
+"""
+
+import click
+
+from corank._version import __version__
+from corank.cli.assess import assess
+from corank.cli.demo import demo
+from corank.cli.inspect import inspect
+from corank.cli.terminal import Commands
+
+__all__: list[str] = []
+
+
+@click.group(
+    cls=Commands,
+    commands=[assess, demo, inspect],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="corank")
+def main() -> None:
+    """Can I trust this embedding? Measure what it kept, crushed and tore."""

@@ -1,0 +1,56 @@
+"""Assess the embeddings of an AnnData, and give each cell its scores."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from corank._assess import compare
+from corank._errors import InputError
+from corank._results import Comparison
+from corank.io.h5ad import Cells
+from corank.io.source import Overrides, Source
+from corank.io.table import first_columns
+
+
+def assess_anndata(
+    adata: Any,
+    embeddings: str | Iterable[str] | None = None,
+    *,
+    data: str | None = None,
+    data_dims: int | None = None,
+    key_added: str | None = None,
+    **options: Any,
+) -> Comparison:
+    """Compare embeddings in `adata.obsm` against `X_pca` or, if there is none, against `X`.
+
+    Parameters
+    ----------
+    embeddings
+        Keys of `obsm`. By default, all that are embeddings by their names, beside the data.
+    data
+        A key of `obsm`, a layer's name, "X" or "raw/X".
+    data_dims
+        Keep the data's first components, as many as the neighbour graph was built from.
+    key_added
+        If given, each cell's scores at the first K are put in `adata.obs`. With "corank", those of
+        `X_umap` are in `corank_umap_q_nx`, `_trustworthiness`, `_continuity` and `_auc`.
+    **options
+        As for `assess`.
+    """
+    if not hasattr(adata, "obsm"):
+        raise InputError(f"assess_anndata needs an AnnData, not {type(adata).__name__}.")
+    cells = Cells(adata, Source("adata", Overrides()))
+    table, named = cells.data_and_embeddings(
+        data, [embeddings] if isinstance(embeddings, str) else embeddings
+    )
+    result = compare(
+        table if data_dims is None else first_columns(table, data_dims), named, **options
+    )
+    for name, a in result.items() if key_added else ():
+        label = name if name.removeprefix("X_") in result else name.removeprefix("X_")
+        for score, values in a.pointwise().items():
+            column = np.full(a.n_points, np.nan)
+            column[a.rows] = values
+            adata.obs[f"{key_added}_{label}_{score}"] = column
+    return result

@@ -1,0 +1,88 @@
+"""What users pass -> valid spaces whose rows belong together.
+
+Tables are matched by name. Arrays and DataFrames are matched by position; their indexes only guard
+against a mix-up.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from corank._arrays import Array, is_pandas, object_array
+from corank._errors import InputError
+from corank._metrics import PRECOMPUTED, MetricLike
+from corank._scaling import standardised, warn_if_one_column_decides
+from corank._space import Distances, Points, Space, as_spaces, unwrap
+from corank._text import quoted
+from corank.io.table import Table
+
+_DATA = "the data"
+
+
+def prepare(
+    data: Any,
+    embeddings: dict[str, Any],
+    metric: MetricLike,
+    embedding_metric: MetricLike,
+    *,
+    scale: bool = False,
+) -> tuple[list[Space], Array | None]:
+    """The spaces, the data's first, and the rows' names. Keys name the embeddings in messages."""
+    given = {_DATA: data, **embeddings}
+    contents = {name: unwrap(one) for name, one in given.items()}
+    if len(tables := {name: one for name, one in contents.items() if isinstance(one, Table)}) > 1:
+        from corank.io.alignment import align
+
+        contents |= zip(tables, align(*tables.values()), strict=True)
+    names = _row_names(contents)
+
+    metrics = [metric, *[embedding_metric] * len(embeddings)]
+    wrapped = {
+        name: _wrap(given[name], contents[name], default)
+        for name, default in zip(given, metrics, strict=True)
+    }
+    data = wrapped.pop(_DATA)
+    if scale:
+        if isinstance(data, Distances) or data.metric == PRECOMPUTED:
+            raise InputError("Given distances have no columns to standardise.")
+        data = Points(standardised(data.values), metric=data.metric)
+    spaces = as_spaces(data, wrapped)
+    if _DATA in tables and not scale:
+        warn_if_one_column_decides(spaces[0], contents[_DATA].column_names)
+    return spaces, names
+
+
+def _wrap(given: Any, content: Any, metric: MetricLike) -> Points | Distances:
+    values = content.values if isinstance(content, Table) else content
+    if isinstance(given, Points):
+        return Points(values, metric=given.metric)
+    if isinstance(given, Distances) or metric == PRECOMPUTED:
+        return Distances(values)
+    if isinstance(content, Table) and content.distances:
+        if metric != "euclidean":
+            raise InputError(
+                f"{content.source} holds distances, so the metric {metric!r} cannot apply to it."
+            )
+        return Distances(values)
+    return Points(values, metric=metric)
+
+
+def _row_names(contents: dict[str, Any]) -> Array | None:
+    """The first names among the inputs, after a check that no other holds them in another order."""
+    named: dict[str, Sequence[Any]] = {}
+    for name, content in contents.items():
+        if is_pandas(content):
+            named[name] = content.index.tolist()
+        elif isinstance(content, Table) and content.row_names:
+            named[name] = content.row_names
+    if not named:
+        return None
+    (first_name, first), *others = named.items()
+    for name, names in others:
+        if len(names) == len(first) and names != first and set(names) == set(first):
+            row = next(i for i, (a, b) in enumerate(zip(first, names, strict=True)) if a != b)
+            raise InputError(
+                f"The row names of {first_name} and of {name} are the same, in another order: "
+                f"row {row} is {quoted(first[row])} in one and {quoted(names[row])} in the other. "
+                "Reorder one with .loc, or pass .to_numpy() to match by position."
+            )
+    return object_array(first)

@@ -1,0 +1,26 @@
+import click
+
+from corank.cli.terminal import json_option, print_result, say
+
+
+@click.command()
+@json_option
+def demo(as_json: bool) -> None:
+    """Assess PCA, Isomap and t-SNE of scikit-learn's handwritten digits."""
+    from sklearn.datasets import load_digits
+    from sklearn.decomposition import PCA
+    from sklearn.manifold import TSNE, Isomap
+
+    from corank import compare
+
+    digits = load_digits().data
+    reducers = {
+        "PCA": PCA(2, random_state=0),
+        "Isomap": Isomap(n_neighbors=12),
+        "t-SNE": TSNE(max_iter=500, random_state=0),
+    }
+    embeddings = {}
+    for name, reducer in reducers.items():
+        say(f"Embedding {len(digits):,} digits with {name}...")
+        embeddings[name] = reducer.fit_transform(digits)
+    print_result(compare(digits, embeddings, k=[12, 100]), as_json)

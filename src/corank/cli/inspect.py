@@ -1,0 +1,67 @@
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from corank._text import columns, count, some, visible
+from corank.cli.reading import reading_options, take_overrides
+from corank.cli.terminal import json_option, print_json
+
+if TYPE_CHECKING:
+    from corank.io.table import Table
+
+_SHOWN = 5
+
+
+@click.command()
+@click.argument("file", type=click.Path(allow_dash=True))
+@reading_options()
+@json_option
+def inspect(file: str, as_json: bool, **options: Any) -> None:
+    """Show how FILE is read. FILE::NAME picks a part of it."""
+    from corank._summary import JSON_VERSION
+    from corank.io.formats import read_source
+    from corank.io.source import Source
+
+    table = read_source(Source(file, take_overrides(options)))
+    if not as_json:
+        click.echo("\n".join(_describe(table)))
+        return
+    facts = {
+        name: getattr(table, name)
+        for name in ("source", "shape", "distances", "notes", "column_names")
+    }
+    first_rows = {"first_row_names": table.row_names and table.row_names[:_SHOWN]}
+    print_json(
+        {
+            "format_version": JSON_VERSION,
+            **facts,
+            **first_rows,
+            "annotations": list(table.annotations),
+        }
+    )
+
+
+def _describe(table: "Table") -> list[str]:
+    from corank._arrays import is_sparse
+
+    heading, *_ = repr(table).split("; ")
+    lines = [heading, *(f"  {visible(note)}" for note in table.notes), ""]
+    lines.append(
+        "Row names: "
+        f"{some(table.row_names) if table.row_names else 'none, so rows match by position'}"
+    )
+    lines.append(f"Columns:   {some(table.column_names, 50) if table.column_names else 'unnamed'}")
+    for name, labels in table.annotations.items():
+        distinct = dict.fromkeys(labels)
+        lines.append(
+            f"Label:     {visible(name)}, with {count(len(distinct), 'value')}: {some(distinct)}"
+        )
+
+    corner = table.values[:_SHOWN].reshape(min(len(table), _SHOWN), -1)
+    corner = (
+        corner.tocsr()[:, :_SHOWN].toarray() if is_sparse(corner) else corner[:, :_SHOWN]
+    ).tolist()
+    header = ["", *(table.column_names or map(str, range(1, len(corner[0]) + 1)))][: _SHOWN + 1]
+    names = table.row_names or map(str, range(1, _SHOWN + 1))
+    rows = [[name, *(f"{x:.10g}" for x in row)] for name, row in zip(names, corner, strict=False)]
+    return [*lines, "", *columns([list(map(visible, row)) for row in (header, *rows)])]

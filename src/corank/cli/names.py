@@ -1,0 +1,33 @@
+"""Short names for embeddings, from their paths."""
+
+import os
+from collections import Counter
+from pathlib import Path
+
+from corank.io.source import STANDARD_INPUT, split_part
+
+
+def name_files(specs: list[str]) -> list[str]:
+    """The part's name or the file's; where several share it, what tells their paths apart."""
+    pieces = [_pieces(spec) for spec in specs]
+    names = []
+    for own in pieces:
+        rivals = [other for other in pieces if other[0] == own[0] and other != own]
+        differing = [piece for piece in own if not all(piece in other for other in rivals)]
+        # Cell Ranger writes umap/2_components/projection.csv.
+        generic = own[0] == "projection" and len(own) > 3 and own[2].endswith("_components")
+        names.append("/".join(reversed(differing)) or own[3 if generic else 0])
+    totals, seen = Counter(names), Counter[str]()
+    for position, name in enumerate(names):
+        seen[name] += 1
+        names[position] = f"{name} ({seen[name]})" if totals[name] > 1 else name
+    return names
+
+
+def _pieces(spec: str) -> list[str]:
+    """From the most particular to the most general."""
+    file, part = split_part(spec)
+    path = Path("stdin" if file == STANDARD_INPUT else os.path.abspath(file))
+    name = Path(path.name.removesuffix(".gz"))
+    pieces = [part] * (part is not None) + [name.stem, name.suffix.lstrip("."), *path.parts[-2::-1]]
+    return [piece for piece in pieces if piece is not None]

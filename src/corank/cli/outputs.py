@@ -1,0 +1,28 @@
+"""Files that a command writes are checked before the long work starts."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from corank._errors import InputError
+
+
+def check_outputs(outputs: dict[str, str | None], inputs: Iterable[str]) -> None:
+    """`outputs` maps flags to paths."""
+    taken = [("an input", Path(file).expanduser()) for file in inputs]
+    for flag, given in outputs.items():
+        if given is None:
+            continue
+        path = Path(given)
+        for role, other in taken:
+            if path.resolve() == other.resolve() or (
+                path.exists() and other.exists() and path.samefile(other)
+            ):
+                raise InputError(f"{flag} {given} would overwrite {role}. Choose another name.")
+        if given == "-" or (path.exists() and not path.is_file()):
+            raise InputError(f"{flag} needs the name of a file, and {given} is none.")
+        if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+            raise InputError(
+                f"{flag} {given}: the folder {path.parent} does not exist or cannot be written to."
+            )
+        taken.append((f"the file of {flag}", path))

@@ -1,0 +1,46 @@
+"""The flags that override how a file is read. The embeddings have a second set, with a prefix."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from corank.io.source import Overrides
+
+EMBEDDING = "embedding-"
+_FLAGS: dict[str, dict[str, Any]] = {
+    "format": {
+        "metavar": "NAME",
+        "help": "text, npy, npz, parquet, workbook, mat, mtx, qza or h5ad.",
+    },
+    "encoding": {"metavar": "NAME", "help": "The encoding of text, such as cp1251."},
+    "separator": {"metavar": "MARK", "help": "comma, semicolon, tab, space, or a character."},
+    "decimal": {"type": click.Choice([".", ","]), "help": "The decimal mark."},
+    "skip-rows": {"type": click.IntRange(0), "metavar": "N", "help": "The rows above the table."},
+    "header": {"is_flag": True, "help": "Whether the first row names the columns."},
+    "id-column": {"metavar": "COLUMN", "help": "The row names: a name, a number from 1, or none."},
+    "columns": {"metavar": "LIST", "help": "The coordinates, such as lat,long or 2:10."},
+    "transpose": {"is_flag": True, "help": "Whether the points are the file's columns."},
+    "distances": {"is_flag": True, "help": "Whether the file holds distances, not points."},
+}
+
+
+def reading_options(prefix: str = "") -> Callable[[Any], Any]:
+    def decorate(command: Any) -> Any:
+        for name, settings in reversed(_FLAGS.items()):
+            flag = f"--{prefix}{name}" + (f"/--no-{prefix}{name}" if "is_flag" in settings else "")
+            command = click.option(flag, default=None, hidden=bool(prefix), **settings)(command)
+        return command
+
+    return decorate
+
+
+def take_overrides(options: dict[str, Any], prefix: str = "") -> "Overrides":
+    """Remove one set of these flags from a command's options."""
+    from corank.io.source import Overrides
+
+    values = {
+        name.replace("-", "_"): options.pop((prefix + name).replace("-", "_")) for name in _FLAGS
+    }
+    return Overrides(**values, flag_prefix=prefix)

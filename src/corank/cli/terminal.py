@@ -1,0 +1,65 @@
+"""How results, warnings and errors reach the user."""
+
+import errno
+import json
+import shutil
+import sys
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from corank._errors import CorankWarning, InputError
+from corank._text import visible
+
+if TYPE_CHECKING:
+    from corank._results import Comparison
+
+BELOW_THRESHOLD, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on standard output."
+)
+
+
+def say(message: object) -> None:
+    click.echo(visible(message), err=True)
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_result(result: "Comparison", as_json: bool, **extra: Any) -> None:
+    from corank._summary import as_text
+
+    if as_json:
+        print_json(result.to_dict() | extra)
+    else:
+        click.echo(as_text(result, min(shutil.get_terminal_size().columns, 100)))
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        if hasattr(sys.stdout, "reconfigure"):
+            sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
+        try:
+            with warnings.catch_warnings(action="always", category=CorankWarning):
+                warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+                return super().invoke(ctx)
+        except KeyboardInterrupt:
+            say("Stopped.")
+            ctx.exit(INTERRUPTED)
+        except InputError as error:
+            say(f"Error: {error}")
+        except MemoryError as error:
+            say(f"Error: out of memory. {error}")
+        except OSError as error:
+            if error.errno == errno.EPIPE:
+                raise
+            say(
+                f"Error: {error.filename}: {error.strerror}."
+                if error.filename
+                else f"Error: {error}"
+            )
+        ctx.exit(BAD_INPUT)

@@ -1,0 +1,202 @@
+import csv
+import gzip
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from helpers import assert_same_bits, close, example
+from pytest import approx
+
+import corank
+from corank.cli import main
+from corank.cli.names import name_files
+
+X, Y = example()
+NAMES = ["=1+1", "\x1b[31m[bold]", "@home", "-5", *(f"cell{i}" for i in range(56))]
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("x.npy", X)
+    np.save("bad.npy", X[:, 4:])
+    pd.DataFrame(X, NAMES).to_csv("x.csv")
+    pd.DataFrame(Y, NAMES).to_csv("good.csv")
+
+
+def run(line, *more, status=0):
+    result = CliRunner().invoke(main, [*line.split(), *more], catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def test_the_table_ranks_and_explains():
+    result = run("assess x.npy bad.npy good.csv --k 5 --k 20")
+    a = corank.assess(X, Y)
+    best = next(line for line in result.stdout.splitlines() if line.startswith(("good", "bad")))
+    assert best.split()[:5] == [
+        "good",
+        f"{a.auc:.3f}",
+        "5",
+        f"{a.q_nx.at(5):.1%}",
+        f"{a.trustworthiness.at(5):.4f}",
+    ]
+    assert f"good: Keeps {a.q_nx.at(5):.0%} of each point's 5 nearest" in result.stdout
+    assert [line.split(":")[0] for line in result.stderr.splitlines()] == [
+        "x.npy",
+        "bad.npy",
+        "good.csv",
+    ]
+
+
+def test_json():
+    found = json.loads(run("assess x.npy bad.npy good.csv --json --k 5,20 --metric cosine").stdout)
+    a = corank.assess(X, Y, metric="cosine")
+    top = {
+        "format_version": 1,
+        "n_points": 60,
+        "n_features": 6,
+        "exact": True,
+        "n_sampled": 60,
+        "seed": 0,
+        "controls": [],
+    }
+    assert top.items() <= found.items()
+    assert [entry["name"] for entry in found["embeddings"]] == ["bad", "good"]
+    assert found["embeddings"][1]["auc"] == a.auc
+    assert found["embeddings"][1]["criteria"][1] == {"k": 20, **a.to_frame().loc[20]}
+    assert (
+        json.loads(run("assess x.npy good.csv --json --up-to-k 5").stdout)["embeddings"][0]["auc"]
+        is None
+    )
+
+
+def test_dims_and_names():
+    found = json.loads(run("assess x.npy x.csv --data-dims 4 --dims 2,4 --name mine --json").stdout)
+    scores = {entry["name"]: entry["auc"] for entry in found["embeddings"]}
+    assert scores == {"mine[:2]": corank.assess(X[:, :4], X[:, :2]).auc, "mine[:4]": 1}
+
+
+def test_names_of_embeddings():
+    assert name_files(["a/u.csv.gz", "t.npy", "c.h5ad::X_umap"]) == ["u", "t", "X_umap"]
+    assert name_files(["a/u.csv", "b/u.csv", "a/v.csv", "a/v.csv"]) == ["a", "b", "v (1)", "v (2)"]
+    ranger = [f"analysis/{method}/2_components/projection.csv" for method in ("umap", "tsne")]
+    assert (name_files(ranger), name_files(ranger[:1])) == (["umap", "tsne"], ["umap"])
+
+
+def test_outputs():
+    result = run(
+        "assess x.csv good.csv --k 5,9 --curves c.csv --points p.csv --save run.npz --name",
+        "=\x1b[2J",
+    )
+    assert "\x1b" not in result.output
+    a = corank.assess(X, Y, k=[5, 9])
+    assert_same_bits(corank.load("run.npz")["=\x1b[2J"], a)
+    close(pd.read_csv("c.csv").iloc[:, 2:], a.to_frame())
+    with open("p.csv", newline="", encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    assert [row["row"] for row in rows[:5]] == ["'=1+1", NAMES[1], "'@home", "-5", "cell0"]
+    assert rows[0]["embedding"] == "'=\x1b[2J"
+    assert [float(row["continuity"]) for row in rows if row["k"] == "9"] == a.pointwise(9)[
+        "continuity"
+    ].tolist()
+
+
+def test_fail_under():
+    a = corank.assess(X, Y)
+    run(f"assess x.npy good.csv --fail-under {a.auc} --fail-under q_nx={a.q_nx.at(12)}")
+    result = run(f"assess x.npy good.csv bad.npy --json --fail-under {a.auc}", status=1)
+    assert "Failed: bad: auc" in result.stderr
+    assert json.loads(result.stdout)
+    assert "q_nx at K=12" in run("assess x.npy good.csv --fail-under q_nx=0.99", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("x.npy none.csv", "none.csv: no such file"),
+        ("x.npy .", "directory"),
+        ("x.npy", "embedding"),
+        ("x.npy good.csv --k 100", "from 1 to 58"),
+        ("x.npy good.csv --k twelve", "whole numbers"),
+        ("x.npy good.csv --metric euclid", "The names are"),
+        ("x.npy good.csv --dims 3", "has 2 columns"),
+        ("x.npy good.csv --distances", "square"),
+        ("x.npy good.csv --transpose", "looks transposed"),
+        ("x.npy good.csv --embedding-encoding nonsense", "--embedding-encoding"),
+        ("x.npy good.csv --points good.csv", "overwrite an input"),
+        ("x.npy good.csv --points a.csv --curves ./a.csv", "overwrite the file of"),
+        ("x.npy good.csv --save nowhere/run.npz", "does not exist"),
+        ("x.npy good.csv --fail-under trust=0.5", "CRITERION=NUMBER"),
+        ("x.npy good.csv --fail-under 0.5 --up-to-k 5", "no auc"),
+        ("x.npy good.csv --name a --name b", "--name"),
+        ("- -", "only once"),
+    ],
+)
+def test_bad_input_exits_with_2(line, message):
+    result = run(f"assess {line}", status=2)
+    assert message in result.stderr
+    assert not result.stdout
+
+
+def test_warnings_go_to_standard_error():
+    np.save("spot.npy", np.zeros((60, 2)))
+    np.save("few.npy", X[:, :3] > 1)
+    result = run("assess few.npy spot.npy --json")
+    assert "Warning: Many distances are equal" in result.stderr
+    assert json.loads(result.stdout)["embeddings"][0]["ties"]["effect"] > 0.01
+    assert "Warning" not in run("assess few.npy spot.npy --ties random").stderr
+
+
+def test_an_h5ad_alone():
+    anndata.AnnData(X, obsm={"X_pca": X[:, :4], "X_umap": Y, "spatial": Y}).write_h5ad("cells.h5ad")
+    result = run("assess cells.h5ad --json")
+    (entry,) = json.loads(result.stdout)["embeddings"]
+    assert (entry["name"], entry["auc"]) == ("X_umap", corank.assess(X[:, :4], Y).auc)
+    assert "X_pca" in result.stderr
+    assert "'spatial'" in result.stderr
+    assert len(json.loads(run("assess cells.h5ad::X --json").stdout)["embeddings"]) == 2
+
+
+def test_inspect():
+    shown = run("inspect x.csv").stdout
+    assert "60 rows x 6 columns" in shown
+    assert r"\x1b[31m[bold]" in shown
+    assert f"{X[0, 0]:.10g}" in shown
+    assert json.loads(run("inspect x.npy --columns 2:3 --json").stdout)["shape"] == [60, 2]
+
+
+@pytest.mark.parametrize(
+    "content", [lambda: gzip.compress(Path("x.csv").read_bytes()), Path("x.npy").read_bytes]
+)
+def test_standard_input(content):
+    command = [sys.executable, "-m", "corank", "assess", "-", "good.csv", "--json"]
+    printed = subprocess.run(command, input=content(), capture_output=True, check=True).stdout
+    assert json.loads(printed)["embeddings"][0]["auc"] == corank.assess(X, Y).auc
+
+
+def test_shell_completion():
+    env = {
+        "_CORANK_COMPLETE": "bash_complete",
+        "COMP_WORDS": "corank assess --metric cos",
+        "COMP_CWORD": "3",
+    }
+    printed = subprocess.check_output(
+        [sys.executable, "-m", "corank"], env=os.environ | env, text=True
+    )
+    assert printed.split() == ["plain,cosine"]
+
+
+def test_demo():
+    scores = {
+        entry["name"]: entry["auc"] for entry in json.loads(run("demo --json").stdout)["embeddings"]
+    }
+    assert scores["t-SNE"] > max(scores["Isomap"], scores["PCA"])
+    assert scores["PCA"] == approx(0.233, abs=0.002)

@@ -1,0 +1,45 @@
+"""Public files against values from the literal definitions. They are not a part of the project.
+
+Point CORANK_PUBLIC_DATA at a folder with Scanpy's 10x_pbmc68k_reduced.h5ad (as pbmc700.h5ad),
+scikit-bio's PCoA_sample_data_3 and PCoA_skbio (as microbiome-distances.tsv and
+microbiome-ordination.txt), and readxl's datasets.xlsx (as r-datasets.xlsx).
+"""
+
+import json
+import os
+
+import pytest
+from click.testing import CliRunner
+from pytest import approx
+
+from corank.cli import main
+
+FOLDER = os.environ.get("CORANK_PUBLIC_DATA")
+MICROBIOME = "microbiome-distances.tsv microbiome-ordination.txt --k 2"
+QUAKES = "r-datasets.xlsx::quakes r-datasets.xlsx::quakes --embedding-columns lat,long"
+
+
+@pytest.mark.skipif(not FOLDER, reason="CORANK_PUBLIC_DATA is not set")
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("pbmc700.h5ad", (0.328758, 0.928340, 0.963960)),
+        ("pbmc700.h5ad --data-dims 20", (0.386890,)),
+        ("pbmc700.h5ad::X pbmc700.h5ad::X_umap", (0.144384, 0.797244, 0.823851)),
+        ("pbmc700.h5ad::X pbmc700.h5ad::X_pca", (0.326936, 0.907321, 0.932381)),
+        (MICROBIOME, (1, 1, 1)),
+        (f"{MICROBIOME} --dims 2", (0.552778, 0.888889, 0.929293)),
+        (QUAKES, (0.081925, 0.831131, 0.748141)),
+    ],
+)
+def test_stated_values(line, expected, monkeypatch):
+    monkeypatch.chdir(FOLDER)
+    result = CliRunner().invoke(main, ["assess", *line.split(), "--json"], catch_exceptions=False)
+    (entry,) = json.loads(result.stdout)["embeddings"]
+    found = (
+        entry["auc"],
+        entry["criteria"][0]["trustworthiness"],
+        entry["criteria"][0]["continuity"],
+    )
+    assert found[: len(expected)] == approx(expected, abs=5e-7)
+    assert ("'depth' alone" in result.stderr) == (line == QUAKES)
