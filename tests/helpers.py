@@ -117,6 +117,8 @@ def assert_same_bits(a, b):
         assert_array_equal(getattr(a.matrix, part), getattr(b.matrix, part))
     for K in a.k:
         assert_array_equal(a.pointwise(K), b.pointwise(K))
-        assert_array_equal(a.recall(K).values, b.recall(K).values)
+        assert_array_equal(
+            a.recall(K).values, b.recall(K).values[np.isin(b.recall(K).k, a.recall(K).k)]
+        )
         assert a.blocks(K) == b.blocks(K)
         assert a.trustworthiness.interval(K) == b.trustworthiness.interval(K)

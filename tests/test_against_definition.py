@@ -93,10 +93,10 @@ def test_threads_and_blocks_change_no_bit(up_to_k, ties, monkeypatch):
     rng = np.random.default_rng(2)
     X, Y = KINDS["decimals"](rng, 1000, 8), KINDS["duplicates"](rng, 1000, 2)
     options = {"up_to_k": up_to_k, "ties": ties}
-    weighted = [corank.assess(X, Y, n_jobs=n, weights=[(1.5, 1)], **options) for n in (1, 2, 7)]
-    assert_same_bits(weighted[0], weighted[1])
-    assert_same_bits(weighted[0], weighted[2])
-    expected = corank.assess(X, Y, **options)
+    options["weights"] = [(1.5, 1)]
+    expected = corank.assess(X, Y, n_jobs=1, **options)
+    for threads in (2, 7):
+        assert_same_bits(corank.assess(X, Y, n_jobs=threads, **options), expected)
     for rows in (1, 7, 200):
         monkeypatch.setattr(job.Job, "block_rows", rows)
         assert_same_bits(corank.assess(X, Y, **options), expected)

@@ -29,7 +29,6 @@ def table(tmp_path):
     ("data_index", "embedding_index", "rows"),
     [
         (NAMES, NAMES, SHUFFLE),
-        (None, None, SHUFFLE),  # the other file holds the row numbers in another order
         (range(1, 41), None, slice(None)),
         (NAMES, None, slice(None)),
         (None, NAMES, slice(None)),
@@ -41,6 +40,24 @@ def test_rows_match(data_index, embedding_index, rows, table):
     assert_same_bits(a, corank.assess(X, Y))
 
 
+def test_row_numbers_in_another_order_match_by_number_and_warn(table, tmp_path):
+    with pytest.warns(corank.CorankWarning, match="row numbers.*--match position"):
+        assert_same_bits(corank.assess(table(X), table(Y, rows=SHUFFLE)), corank.assess(X, Y))
+    np.save(tmp_path / "x.npy", X)
+    with pytest.warns(corank.CorankWarning, match="out of order.*by position"):
+        corank.assess(corank.read(tmp_path / "x.npy"), table(Y, rows=SHUFFLE))
+
+
+def test_whole_numbers_beside_an_embeddings_axes_warn(table):
+    frame = pd.DataFrame(Y, columns=["x", "y"]).assign(tissue=SHUFFLE % 3)
+    with pytest.warns(corank.CorankWarning, match="column 'tissue'.*--embedding-columns"):
+        corank.assess(table(X), table(frame))
+    with pytest.warns(corank.CorankWarning, match="column 'tissue'.*--columns"):
+        corank.assess(table(frame), Y)
+    assert corank.assess(table(frame, columns=["x", "y"]), Y).auc == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*row numbers")
 def test_shuffled_data_keeps_its_order_and_names(table):
     for index in (NAMES, None):
         a = corank.assess(

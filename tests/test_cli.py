@@ -99,7 +99,7 @@ def test_outputs():
     assert "\x1b" not in result.output
     a = corank.assess(X, Y, k=[5, 9])
     assert_same_bits(corank.load("run.npz")["=\x1b[2J"], a)
-    close(pd.read_csv("c.csv").iloc[:, 2:], a.to_frame())
+    close(pd.read_csv("c.csv").iloc[:, 2:-1], a.to_frame())
     with open("p.csv", newline="", encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
     assert [row["row"] for row in rows[:5]] == ["'=1+1", NAMES[1], "'@home", "-5", "cell0"]

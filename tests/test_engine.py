@@ -16,10 +16,11 @@ from scipy.spatial.distance import cdist
 import corank
 from corank._engine import ordering, tiles
 from corank._engine.job import Job
+from corank._engine.records import record_type
 from corank._engine.request import Request
 from corank._engine.rulers import ruler_for
 from corank._engine.sorting import SortSpace
-from corank._engine.tally import LARGER, LARGER_BY, SMALLER, SMALLER_BY, Tally, record_type
+from corank._engine.tally import LARGER, LARGER_BY, SMALLER, SMALLER_BY, Tally
 from corank._measures.criteria import Criteria, long_cumsum
 from corank._measures.pointwise import pair_weights
 from corank._space import as_spaces
@@ -80,9 +81,9 @@ def test_ranks_past_65535(route):
     X = example(n, 6)[0]
     Y = np.random.default_rng(1).integers(0, 300, (n, 2))
     depth = route["up_to_k"] or n - 1
-    request = Request(n, route["up_to_k"], (12,), (), pair_weights(n, depth), None)
+    request = Request(n, route["up_to_k"], (12,), pair_weights(n, depth))
     spaces = as_spaces(X, {"Y": Y})
-    (tally,) = Job([ruler_for(space) for space in spaces], request).tally(rows)
+    (tally,) = Job(spaces, request).tally(rows)
     orders = []
     for Z in (X, Y):
         D = cdist(Z[rows], Z, "sqeuclidean")
@@ -96,12 +97,12 @@ def test_ranks_past_65535(route):
 
 def test_sums_hold_past_64_bits():
     n = 5_000_000  # reversed ranks: the sums reach N^3 / 6
-    request = Request(n, None, (), (), np.zeros(1, np.int64), None)
+    request = Request(n, None, (), np.zeros(1, np.int64))
     tally, steps = Tally.empty(request), n - 2 * np.arange(1, n)
     tally.by_k[LARGER], tally.by_k[LARGER_BY] = n * (steps > 0), n * np.maximum(steps, 0)
     tally.by_k[SMALLER], tally.by_k[SMALLER_BY] = n * (steps < 0), n * np.maximum(-steps, 0)
     tally.by_l, tally.parts = tally.by_k, [np.zeros(n, record_type(request))]
-    formulas = Criteria(tally, request, ()).formulas
+    formulas = Criteria(tally, request).formulas
     assert abs(formulas["trustworthiness"]()).max() < 1e-15
     assert abs(formulas["mrre_intrusion"]() - 1).max() < 1e-12
 

@@ -1,6 +1,8 @@
 """Every kind of input gives the bits of its plain float64 copy; bad input is named."""
 
+import sys
 import tracemalloc
+import types
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.metrics.pairwise import haversine_distances
 
 import corank
+from corank._arrays import is_sparse
 from corank._metrics import metric_names
 
 pytestmark = pytest.mark.filterwarnings("ignore::corank.TieWarning")
@@ -154,6 +157,32 @@ def test_a_callable_may_be_asymmetric():
     assert_literal(corank.assess(X, Y, metric=uphill), Oracle(cdist(X, X, uphill), distances(Y)))
 
 
+@pytest.mark.parametrize("name", ["dice", "hamming", "seuclidean", "s"])
+def test_a_callables_name_means_nothing(name):
+    def function(a, b):
+        return abs(a - b).sum()
+
+    function.__name__ = name
+    assert_literal(corank.assess(X, Y, metric=function), Oracle.of(X, Y, "manhattan"))
+
+
+def test_proportional_rows_under_jensen_shannon():
+    rows = [[1, 2, 3], [3, 6, 9], [0.1, 0.2, 0.3], [5, 1, 1]]
+    assert corank.assess(rows, [0, 0, 0, 9], metric="jensenshannon").q_nx.at(2) >= 0.75
+
+
+def test_a_half_imported_scipy_does_no_harm(monkeypatch):
+    expected = corank.assess(X, Y)
+    monkeypatch.setitem(sys.modules, "scipy.sparse", types.ModuleType("scipy.sparse"))
+    assert not is_sparse(X)
+    assert corank.assess(X, Y).auc == expected.auc
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, sparse.csr_array])
+def test_scaling_columns_of_any_magnitude(wrap):
+    assert corank.assess(wrap(Y * [1e200, 1e-200]), Y / Y.std(axis=0), scale=True).auc == 1
+
+
 def test_great_circle():
     angles = np.random.default_rng(0).uniform([-1.5, -3.1], [1.5, 3.1], (60, 2))
     a = corank.assess(X, angles, embedding_metric="haversine")
@@ -228,6 +257,14 @@ BAD = [
     (np.c_[X, X[:, 0]], Y, {"metric": "mahalanobis"}, "singular"),
     (X * 1e-200, Y, {"metric": "seuclidean"}, "Rescale"),
     (changed(X * 1e-200, 0, 1e200), Y, {}, "Rows 1 and 2 of the data differ by less"),
+    (X * [1, 1, 1, 1, 1, 1e-162], Y, {"metric": "seuclidean"}, "Rescale or round"),
+    (np.c_[Y[:, 0], Y @ [1, 1e-6]], Y, {"metric": "mahalanobis"}, "or nearly"),
+    (X > 0, Y, {"metric": "jaccard", "scale": True}, "not standardised for the jaccard"),
+    (sparse.csr_array(X), Y, {"metric": "cosine", "scale": True}, "on sparse data"),
+    (sparse.csr_array((np.ones(4), [0, 1, 2, 10**8], np.arange(5)), (4, 3)), Y[:4], {}, "indices"),
+    ([10**400, 1, 2], Y[:3], {}, "not a table"),
+    (X, Y, {"metric": np.eye(2)}, "Unknown metric"),
+    (X, Y, {"metric": lambda a, b: a - b}, "one real number"),
     (corank.Distances(X), Y, {}, r"\(60, 6\), but a distance matrix is square"),
     (corank.Distances(changed(D, (2, 5), -1)), Y, {}, "negative distance -1 at row 2, column 5"),
     (corank.Distances(changed(D, (2, 5), np.inf)), Y, {}, "infinity at row 2, column 5"),
@@ -243,6 +280,13 @@ BAD = [
 def test_bad_input(data, embedding, options, message):
     with pytest.raises(corank.InputError, match=message):
         corank.assess(data, embedding, **options)
+
+
+@pytest.mark.skipif(np.finfo("g").maxexp == 1024, reason="long doubles are doubles here")
+@pytest.mark.parametrize("factor", ["1e-400", "1e400"])
+def test_long_doubles_beyond_float64(factor):
+    with pytest.raises(corank.InputError, match="range of float64"):
+        corank.assess(X * np.longdouble(factor), Y)
 
 
 def test_errors_of_the_other_entry_points():

@@ -56,12 +56,12 @@ def test_verdicts_tell_crushing_from_tearing_and_shuffling():
     roll, along = make_swiss_roll(1000, random_state=0)
     sheet = np.c_[along**2 / 2, roll[:, 1]]
     flattened = verdict(corank.assess(sheet, sheet[:, 1]))
-    assert "crushes" in flattened
-    assert "tears" not in flattened
-    assert "tears" in verdict(corank.assess(sheet[:, 1], sheet))
+    assert "crushes (" in flattened
+    assert "tears (" not in flattened
+    assert "tears (" in verdict(corank.assess(sheet[:, 1], sheet))
     jittered = verdict(corank.assess(sheet, sheet + 0.3 * rng.normal(size=sheet.shape)))
     assert "only shuffles" in jittered
-    assert "crushes" not in jittered
+    assert "crushes (" not in jittered
     assert "no better than chance at K = 3-500" in verdict(corank.assess(sheet, rng.random(1000)))
     assert "exact rank" in verdict(corank.assess(sheet, sheet))
 

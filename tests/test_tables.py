@@ -81,6 +81,22 @@ LAYOUTS = {
     "footer": ("id,x,y\n" + rows("{name},{x},{y}") + "\nSource: our lab\n", ABCD, ["x", "y"]),
     "word2vec": ("4 2\n" + rows("{name} {x} {y} "), ABCD, None),
     "hash names": ("id,x,y\n" + rows("#{name},{x},{y}"), [f"#{name}" for name in ABCD], ["x", "y"]),
+    "two index levels": (",,x,y\n" + rows("{name},{n}3,{x},{y}"), ABCD, ["x", "y"]),
+    "PLINK": (
+        "#FID\tIID\tx\ty\n" + rows("0\t8{n}3\t{x}\t{y}"),
+        ["813", "823", "833", "843"],
+        ["x", "y"],
+    ),
+    "IDs as floats": (
+        "id,x,y\n" + rows("8{n}3.0,{x},{y}"),
+        ["813", "823", "833", "843"],
+        ["x", "y"],
+    ),
+    "more labels": ("x,y,leiden_0.5,orig.ident\n" + rows("{x},{y},7,1"), None, ["x", "y"]),
+    "units": ("NAME,Class,X,Y\nTYPE,group,cm,cm\n" + rows("{name},1,{x},{y}"), ABCD, ["X", "Y"]),
+    "time points": ("gene,8,2\n" + rows("{name},{x},{y}"), ABCD, ["8", "2"]),
+    "doses": ('"","0.1","10"\n' + rows('"{n}",{x},{y}'), None, ["0.1", "10"]),
+    "total": ("id,x,y\n" + rows("{name},{x},{y}") + "Total,5.25,10.375\n", ABCD, ["x", "y"]),
     "unicode minus": (rows("{x},{y}").replace("-", "\u2212"), None, None),
 }
 
@@ -106,6 +122,21 @@ def test_any_word_is_a_name(shape, read):
 def test_one_column(read):
     assert read("0\n1\n4\n9\n16\n").values.ravel().tolist() == [0, 1, 4, 9, 16]
     assert read("my score\n0.5\n1\n4\n").column_names == ["my score"]
+
+
+def test_one_column_of_decimal_commas(read):
+    for header in ("", "PC1\n"):
+        assert read(f"{header}0,1257\n1,5\n-0,1321\n0,64\n").values.ravel().tolist() == [
+            0.1257,
+            1.5,
+            -0.1321,
+            0.64,
+        ]
+
+
+def test_counts_keep_their_columns_whatever_the_names(read):
+    assert read("site,NO,NO2,O3\na,12,30,41\nb,7,22,50\nc,31,45,20\n").shape == (3, 3)
+    assert read("the,name,group,key,of\n3,1,0,2,2\n5,0,4,1,1\n4,2,2,0,7\n").shape == (3, 5)
 
 
 def test_what_was_left_out_is_said(read):
@@ -166,6 +197,15 @@ BAD = [
     ('x,y\n1.5,2\n2.5,3\n1.5,2\n"3.5,1\n', "quotation mark"),
     ("x,y\n" + "1.5,2\n" * 300_000 + "2.5,x\n", "line 300002, column 'y': 'x'"),
     ("5 2\n" + rows("{name} {x} {y}"), "promises 5 rows, but 4"),
+    ("nan,nan\n0.1,0.2\n0.3,0.5\n0.7,0.1\n", "line 1, column 1: 'nan'"),
+    ("id,x,y\na,n.d.,n.d.\nb,0.1,0.2\nc,0.3,0.5\nd,0.7,0.1\n", "line 2 .* 'n.d.'"),
+    (
+        ',score,vector\n0,3.5,"[0.1, 0.2]"\n1,2.5,"[0.3, 0.1]"\n2,1.5,"[0.2, 0.2]"\n',
+        "column 'vector'",
+    ),
+    ("Wine,40,20,7\na,0.1,0.2,0.3\nb,0.5,0.1,0.9\nc,0.2,0.2,0.4\n", "--header or"),
+    (long_table([(37 * i) % 101 for i in range(30)], "code,x\n"), "may be IDs"),
+    ("1.0,.5,.2\n.5,1,.1\n.2,.1,1\n", "similarities"),
     ("", "empty"),
     ("\n\n", "empty"),
     ("x,y\n", "no column of numbers"),
@@ -231,6 +271,7 @@ def test_distance_matrices(read):
         table = read(text)
         assert table.distances
         assert_array_equal(table, D)
+    assert read("2e-16 1 2\n1 -1e-16 5\n2 5 0\n").distances
     assert not read("0.0 1 2\n1 0 5\n2 5 0\n", distances=False).distances
 
 

@@ -9,8 +9,9 @@ from corank._version import __version__
 if TYPE_CHECKING:
     from corank._anndata import assess_anndata
     from corank._assess import assess, compare
+    from corank._curve import Curve
     from corank._drop_in import continuity, trustworthiness
-    from corank._results import Assessment, Comparison, Curve
+    from corank._results import Assessment, Comparison
     from corank._scorer import scorer
     from corank._space import Distances, Points
     from corank._store import load
@@ -44,7 +45,8 @@ __all__ = [
 _HOMES = {
     "_assess": ("assess", "compare"),
     "_drop_in": ("continuity", "trustworthiness"),
-    "_results": ("Assessment", "Comparison", "Curve"),
+    "_results": ("Assessment", "Comparison"),
+    "_curve": ("Curve",),
     "_space": ("Distances", "Points"),
     "_store": ("load",),
     "_anndata": ("assess_anndata",),

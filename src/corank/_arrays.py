@@ -1,6 +1,5 @@
 """Whatever holds numbers -> a numpy array or a CSR matrix, without a copy where possible."""
 
-import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,14 +13,16 @@ Matrix = Any  # an Array, or a scipy CSR array
 
 
 def is_sparse(values: object) -> bool:
-    # Whoever holds a sparse matrix has imported scipy.sparse; everyone else is spared the wait.
-    module = sys.modules.get("scipy.sparse")
-    return module is not None and module.issparse(values)
+    return _is_of(values, "scipy.sparse")
 
 
 def is_pandas(values: object) -> bool:
-    module = sys.modules.get("pandas")
-    return module is not None and isinstance(values, module.DataFrame | module.Series)
+    return _is_of(values, "pandas") and hasattr(values, "iloc")
+
+
+def _is_of(values: object, package: str) -> bool:
+    """By the names of its classes: importing the package is slow, and a thread may be at it."""
+    return any(f"{kind.__module__}.".startswith(f"{package}.") for kind in type(values).__mro__)
 
 
 def row_blocks(n_rows: int, row_size: int, budget: int = 1 << 17) -> Iterator[slice]:
@@ -54,9 +55,10 @@ def as_matrix(values: Any, name: str) -> Matrix:
         array = np.asarray(values)
         if array.dtype == object:
             array = _widen_objects(values, array)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} is not a table of numbers: {error}") from None
     _check_real(array.dtype, name)
+    _check_long_doubles(array, name)
     return array
 
 
@@ -84,13 +86,30 @@ def _check_real(dtype: np.dtype[Any], name: str) -> None:
         raise InputError(f"{name} holds {kind}; real numbers are needed.")
 
 
+def _check_long_doubles(array: Array, name: str) -> None:
+    if array.dtype.itemsize > 8:
+        sizes, limits = abs(array[np.isfinite(array) & (array != 0)]), np.finfo(np.float64)
+        if np.any((sizes < limits.smallest_normal) | (sizes > limits.max)):
+            raise InputError(f"{name} holds magnitudes beyond the range of float64. Rescale it.")
+
+
 def _as_csr(values: Any, name: str) -> Matrix:
     from scipy.sparse import csr_array
 
     _check_real(values.dtype, name)
     if values.ndim != 2:
         raise InputError(f"{name} is sparse with shape {values.shape}; it needs rows and columns.")
+    if values.format in (
+        "csr",
+        "csc",
+    ):  # compiled code trusts the indices, and scipy does not check them
+        indices, limit = values.indices[: values.nnz], values.shape[values.format == "csr"]
+        if np.any(np.diff(values.indptr) < 0) or not 0 <= indices.min(initial=0) <= indices.max(
+            initial=0
+        ) < max(limit, 1):
+            raise InputError(f"{name} is a damaged sparse matrix: its indices leave its shape.")
     matrix = csr_array(values)
+    _check_long_doubles(matrix.data, name)
     if not matrix.has_canonical_format:
         matrix = matrix.copy()  # it may share the caller's arrays
         matrix.sum_duplicates()

@@ -1,32 +1,16 @@
-"""assess and compare: check the input, run the engine over the rows, and score the tallies."""
+"""assess and compare, and what their options mean."""
 
-import warnings
 from collections.abc import Iterable, Mapping
-from contextlib import closing
 from typing import Any
 
-import numpy as np
-
-from corank import _options
-from corank._arrays import Array
-from corank._engine.job import Job
-from corank._engine.request import Request
-from corank._engine.rulers import ruler_for
-from corank._engine.tally import Tally
-from corank._engine.threads import available_cores, in_order, split
-from corank._errors import InputError, TieWarning
-from corank._inputs import prepare
-from corank._measures.criteria import STANDARD_WEIGHTS, Weights
-from corank._measures.pointwise import pair_weights
-from corank._measures.ties import tie_effects
+from corank._errors import InputError
+from corank._files import PathLike
+from corank._measures.criteria import Weights
 from corank._metrics import MetricLike
-from corank._progress import Report, reporting
-from corank._results import Assessment, Comparison, Run, Scores, SpaceInfo
-from corank._scoring import score
-from corank._space import Space
+from corank._progress import Report
+from corank._results import Assessment, Comparison
+from corank._run import run_assessment
 from corank._text import visible
-from corank._verdict import tie_warning
-from corank._version import __version__
 
 
 def assess(
@@ -38,10 +22,14 @@ def assess(
     embedding_metric: MetricLike = "euclidean",
     scale: bool = False,
     up_to_k: int | None = None,
+    sample: int | None = None,
+    tolerance: float | None = None,
     seed: int = 0,
     ties: str = "index",
     weights: Iterable[Weights] = (),
     n_jobs: int | None = None,
+    backend: Any = None,
+    checkpoint: PathLike | None = None,
     progress: bool | Report = True,
 ) -> Assessment:
     """Measure what an embedding kept of the data's neighbourhoods, exactly and at every size K.
@@ -60,6 +48,12 @@ def assess(
         Standardise the data's columns first.
     up_to_k
         Stop the curves at this K, which is faster. There is then no auc.
+    sample
+        Rank only this many rows, drawn at random, each still against all points. Every curve and
+        auc then has a 95% interval.
+    tolerance
+        Sample rows until the interval of auc has this half-width, such as 0.005. With `sample`,
+        start from that many.
     seed
         For everything that is random.
     ties
@@ -69,6 +63,10 @@ def assess(
         Exponents (v, w) for `w_lt` and `w_ut`, beside (0, 0) and (1, 1).
     n_jobs
         Threads; all cores by default. The result does not depend on it.
+    backend
+        A `dask.distributed.Client` whose workers rank the rows, to the very same result.
+    checkpoint
+        A file that keeps the run's progress. After any stop, the same call goes on from it.
     progress
         Whether a long run reports on standard error, or a function of (rows done, rows in all).
 
@@ -85,7 +83,7 @@ def assess(
     reduction", 2008.
     """
     options = {name: value for name, value in locals().items() if name in _defaults()}
-    run, scores = _run(data, {"the embedding": embedding}, **options)
+    run, scores = run_assessment(data, {"the embedding": embedding}, **options)
     return Assessment(run, *scores)
 
 
@@ -105,7 +103,7 @@ def compare(data: Any, embeddings: Mapping[str, Any], **options: Any) -> Compari
         raise InputError(f"The names of embeddings must be strings, not {list(embeddings)!r}.")
     check_option_names("compare", options)
     labelled = {f"the embedding '{visible(name)}'": one for name, one in embeddings.items()}
-    run, scores = _run(data, labelled, **_defaults() | options)
+    run, scores = run_assessment(data, labelled, **_defaults() | options)
     return Comparison(run, dict(zip(embeddings, scores, strict=True)))
 
 
@@ -116,70 +114,3 @@ def _defaults() -> dict[str, Any]:
 def check_option_names(function: str, options: dict[str, Any]) -> None:
     if unknown := options.keys() - _defaults().keys():
         raise TypeError(f"{function}() got an unexpected keyword argument {min(unknown)!r}")
-
-
-def _run(
-    data: Any,
-    embeddings: dict[str, Any],
-    *,
-    k: Any,
-    metric: MetricLike,
-    embedding_metric: MetricLike,
-    scale: bool,
-    up_to_k: int | None,
-    seed: int,
-    ties: str,
-    weights: Any,
-    n_jobs: int | None,
-    progress: bool | Report,
-) -> tuple[Run, list[Scores]]:
-    threads = _options.thread_count(n_jobs, available_cores())
-    seed = _options.whole_number("seed", seed, 0, 2**63 - 1)
-    tie_seed = _options.tie_seed(ties, seed)
-    exponents = tuple(dict.fromkeys([*STANDARD_WEIGHTS, *_options.exponent_pairs(weights)]))
-    spaces, names = prepare(data, embeddings, metric, embedding_metric, scale=scale)
-    n = spaces[0].n
-    if up_to_k is not None:
-        up_to_k = _options.whole_number("The limit for K", up_to_k, 1, n - 1, f" for {n:,} points")
-    request = Request(
-        n=n,
-        up_to_k=up_to_k,
-        sizes=_options.neighbourhood_sizes(k, n, up_to_k),
-        powers=tuple(sorted({v for v, _ in exponents} - {0, 1})),
-        pair_weights=pair_weights(n, up_to_k or n - 1),
-        tie_seed=tie_seed,
-    )
-
-    job, rows = Job([ruler_for(space) for space in spaces], request), np.arange(n)
-    with reporting(progress) as report:
-        tallies = _tally(job, rows, threads, report)
-    effects: list[float | None] = [None] * len(tallies)
-    if tie_seed is None and any(tally.records["ties"].any() for tally in tallies):
-        effects = list(tie_effects(job, rows, seed, threads))
-    for name, effect in zip(embeddings, effects, strict=True):
-        if message := tie_warning(name, effect, 'Use ties="random" (--ties random).'):
-            warnings.warn(message, TieWarning, stacklevel=3)
-
-    run = Run(n, rows, names, request.sizes, up_to_k, seed, ties, _info(spaces[0]), __version__)
-    each = zip(tallies, spaces[1:], effects, strict=True)
-    return run, [
-        score(tally, request, exponents, _info(space), effect) for tally, space, effect in each
-    ]
-
-
-def _info(space: Space) -> SpaceInfo:
-    return SpaceInfo(space.metric_name, space.n_features)
-
-
-def _tally(job: Job, rows: Array, threads: int, report: Report) -> list[Tally]:
-    totals: list[Tally] = []
-    done = 0
-    report(done, len(rows))
-    with closing(in_order(job.tally, split(rows, job.chunk_rows), threads)) as chunks:
-        for tallies in chunks:
-            done += len(tallies[0].records)
-            for total, tally in zip(totals, tallies, strict=False):
-                total.merge(tally)
-            totals = totals or tallies
-            report(done, len(rows))
-    return totals

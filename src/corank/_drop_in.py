@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from corank import _options
+from corank._engine.backends import Threads
 from corank._engine.job import Job, can_count
 from corank._engine.one_sided import ranks_of_neighbours
 from corank._engine.request import Request
-from corank._engine.rulers import ruler_for
-from corank._engine.threads import available_cores, in_order, split
+from corank._engine.threads import available_cores
 from corank._errors import TieWarning
 from corank._inputs import prepare
 from corank._measures.criteria import worst_excess
@@ -71,21 +71,20 @@ def _one_criterion(
 ) -> float:
     threads = _options.thread_count(n_jobs, available_cores())
     spaces, _ = prepare(data, {"the embedding": embedding}, metric, "euclidean")
-    rulers = [ruler_for(space) for space in spaces]
-    n = rulers[0].n
+    n = spaces[0].n
     k = _options.whole_number("n_neighbors", k, 1, n - 2, f" for {n:,} points")
-    job, rows = Job(rulers, Request(n, k, (k,), (), pair_weights(n, k), None)), np.arange(n)
+    job, rows = Job(spaces, Request(n, k, (k,), pair_weights(n, k))), np.arange(n)
+    backend = Threads(job, threads)
 
-    if can_count(rulers, k):
-        ranked_in, chosen_in = rulers if ranked_in_data else rulers[::-1]
+    if can_count(job.rulers, k):
+        ranked_in, chosen_in = job.rulers if ranked_in_data else job.rulers[::-1]
         ranks, ties = ranks_of_neighbours(chosen_in, ranked_in, k, threads)
         excess = np.maximum(ranks - k, 0).sum(axis=1)
     else:
-        chunks = in_order(job.tally, split(rows, job.chunk_rows), threads)
-        records = np.concatenate([tally.records for (tally,) in chunks])
+        records = np.concatenate([tally.records for (tally,) in backend.tally(rows, None)])
         excess, ties = records["k_excess" if ranked_in_data else "l_excess"], records["ties"].sum()
 
-    effect = tie_effects(job, rows, 0, threads)[0] if ties else None
+    effect = tie_effects(backend, job.request, rows, 0)[0] if ties else None
     if message := tie_warning("the embedding", effect, 'Use corank.assess with ties="random".'):
         warnings.warn(message, TieWarning, stacklevel=3)
     return float(1 - sum(excess.ravel().tolist()) / (n * worst_excess(n, k)))

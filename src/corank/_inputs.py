@@ -4,12 +4,13 @@ Tables are matched by name. Arrays and DataFrames are matched by position; their
 against a mix-up.
 """
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from corank._arrays import Array, is_pandas, object_array
-from corank._errors import InputError
-from corank._metrics import PRECOMPUTED, MetricLike
+from corank._errors import CorankWarning, InputError
+from corank._metrics import MetricLike, is_precomputed
 from corank._scaling import standardised, warn_if_one_column_decides
 from corank._space import Distances, Points, Space, as_spaces, unwrap
 from corank._text import quoted
@@ -42,20 +43,37 @@ def prepare(
     }
     data = wrapped.pop(_DATA)
     if scale:
-        if isinstance(data, Distances) or data.metric == PRECOMPUTED:
-            raise InputError("Given distances have no columns to standardise.")
-        data = Points(standardised(data.values), metric=data.metric)
+        data = standardised(data)
     spaces = as_spaces(data, wrapped)
     if _DATA in tables and not scale:
         warn_if_one_column_decides(spaces[0], contents[_DATA].column_names)
+    for name in tables:
+        _warn_of_whole_columns(contents[name], is_data=name == _DATA)
     return spaces, names
+
+
+def _warn_of_whole_columns(table: Table, *, is_data: bool) -> None:
+    """Data may mix counts with measurements, but an embedding's axes are all alike."""
+    whole = table._whole_columns
+    if (
+        whole
+        and not table.distances
+        and len(whole) <= table.shape[1] * (1 / 3 if is_data else 2 / 3)
+    ):
+        warnings.warn(
+            f"{table.source}: whole numbers among fractions, in {', '.join(whole[:3])}"
+            f"{' and more' * (len(whole) > 3)}, count as coordinates. If they are labels or IDs, "
+            f"name the coordinates with --{'' if is_data else 'embedding-'}columns.",
+            CorankWarning,
+            stacklevel=5,
+        )
 
 
 def _wrap(given: Any, content: Any, metric: MetricLike) -> Points | Distances:
     values = content.values if isinstance(content, Table) else content
     if isinstance(given, Points):
         return Points(values, metric=given.metric)
-    if isinstance(given, Distances) or metric == PRECOMPUTED:
+    if isinstance(given, Distances) or is_precomputed(metric):
         return Distances(values)
     if isinstance(content, Table) and content.distances:
         if metric != "euclidean":

@@ -44,6 +44,28 @@ def _cdist(metric: Any, left: Array, right: Array, **options: Any) -> Array:
     return np.asarray(cdist(left, right, metric, **options))
 
 
+def _cdist_of_function(function: Any, left: Array, right: Array) -> Array:
+    # Wrapped, or scipy would take a function called "dice" for its own, and cast the rows.
+    def distance(x: Array, y: Array) -> float:
+        value = function(x, y)
+        if isinstance(value, float):
+            return value
+        if np.size(value) != 1 or np.asarray(value).dtype.kind not in "biuf":
+            raise InputError(
+                f"The metric returned {value!r:.60}, but a distance is one real number."
+            )
+        return np.asarray(value).item()
+
+    return _cdist(distance, left, right)
+
+
+def _jensen_shannon(left: Array, right: Array) -> Array:
+    """For proportional rows scipy may take the root of a rounding error below zero."""
+    distances = _cdist("jensenshannon", left, right)
+    valid: list[Any] = [(rows >= 0).all(axis=1) & rows.any(axis=1) for rows in (left, right)]
+    return np.where(np.isnan(distances) & np.outer(*valid), 0.0, distances)
+
+
 def _cdist_of_sets(metric: str, left: Array, right: Array) -> Array:
     return _cdist(metric, left != 0, right != 0)
 
@@ -54,7 +76,6 @@ _SCIPY = (
     "canberra",
     "chebyshev",
     "hamming",
-    "jensenshannon",
     "mahalanobis",
     "seuclidean",
 )
@@ -66,6 +87,7 @@ _METRICS = {
         Metric("cosine", PRODUCT),
         Metric("correlation", PRODUCT, centred=True),
         Metric("haversine", formula=_haversine, cost=4),
+        Metric("jensenshannon", formula=_jensen_shannon, cost=64),
         *(Metric(name, formula=partial(_cdist, name), cost=16) for name in _SCIPY),
         *(Metric(name, formula=partial(_cdist_of_sets, name), cost=16) for name in _SETS),
     )
@@ -87,10 +109,14 @@ def metric_names() -> list[str]:
     return sorted([*_METRICS, *_ALIASES, PRECOMPUTED])
 
 
+def is_precomputed(metric: MetricLike) -> bool:
+    return isinstance(metric, str) and metric == PRECOMPUTED
+
+
 def find_metric(metric: MetricLike) -> Metric:
     if callable(metric):
         name = getattr(metric, "__name__", type(metric).__name__)
-        return Metric(f"{name}()", formula=partial(_cdist, metric), cost=500)
+        return Metric(f"{name}()", formula=partial(_cdist_of_function, metric), cost=500)
     name = str(metric).lower().replace("-", "_")
     if (found := _METRICS.get(_ALIASES.get(name, name))) is None:
         raise InputError(f"Unknown metric {metric!r}. The names are: {', '.join(metric_names())}.")

@@ -1,10 +1,9 @@
 """Options as users give them -> checked values."""
 
-import math
 import operator
 from collections.abc import Iterable
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 from corank._errors import InputError
 
@@ -41,8 +40,8 @@ def exponent_pairs(weights: Any) -> list[tuple[float, float]]:
             f"weights must be pairs (v, w), such as [(2, 1)], not {weights!r}."
         ) from None
     for pair in pairs:
-        if not all(isinstance(x, Real) and 0 <= float(x) < math.inf for x in pair):
-            raise InputError(f"The exponents {pair!r} must be finite numbers, 0 or more.")
+        if not all(isinstance(x, Real) and 0 <= cast(float, x) < 1e300 for x in pair):
+            raise InputError(f"The exponents {pair!r} must be ordinary numbers, 0 or more.")
     return [(float(v), float(w)) for v, w in pairs]
 
 
@@ -56,7 +55,19 @@ def thread_count(n_jobs: Any, cores: int) -> int:
     return jobs if jobs > 0 else max(cores + 1 + jobs, 1)
 
 
+def half_width(tolerance: Any) -> float:
+    if (
+        isinstance(tolerance, bool)
+        or not isinstance(tolerance, Real)
+        or not 0 < float(tolerance) < 1
+    ):
+        raise InputError(
+            f"tolerance must be above 0 and below 1, such as 0.005, not {tolerance!r}."
+        )
+    return float(tolerance)
+
+
 def tie_seed(ties: str, seed: int) -> int | None:
-    if ties not in ("index", "random"):
+    if not isinstance(ties, str) or ties not in ("index", "random"):
         raise InputError(f"ties must be 'index' or 'random', not {ties!r}.")
     return seed if ties == "random" else None

@@ -11,6 +11,7 @@ from corank._engine.jit import on_compiling
 Report = Callable[[int, int], None]  # rows done, rows in all
 _COMPILING = "Compiling for this processor. Later runs skip this."
 QUIET_SECONDS = 2.0
+_FIRST_WAVE = 0.4
 _LONG_SECONDS = 60.0
 _LOG_SECONDS = 30.0  # between lines, where a bar cannot be redrawn
 
@@ -45,11 +46,11 @@ class _Display:
 
     def update(self, done: int, total: int) -> None:
         now = time.monotonic()
-        # The pace is taken from the first rows' end, so that compiling is no part of it.
-        if len(self._marks) < 2:
+        # The pace is taken from the end of the threads' first rows, so compiling is no part of it.
+        if len(self._marks) < 2 or now - self._marks[1][0] < _FIRST_WAVE:
             self._marks.append((now, done))
             return
-        began, first = self._marks[1]
+        began, first = self._marks[-1]
         if now < self._next_show or now - began < QUIET_SECONDS / 2 or done in (first, total):
             return
         left = (total - done) * (now - began) / (done - first)

@@ -4,42 +4,19 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from corank._arrays import Array, read_only
+from corank._curve import Curve, Interval
 from corank._errors import InputError
 from corank._files import PathLike
 from corank._measures.criteria import recall_name, weighted_name
-from corank._options import whole_number
+from corank._measures.intervals import Margins, margins
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Interval = tuple[float, float]
-
-
-class Curve:
-    """A criterion over the neighbourhood size: `values[i]` belongs to K = `k[i]`."""
-
-    def __init__(self, name: str, k: Array, values: Array) -> None:
-        self.name, self.k, self.values = name, read_only(k), read_only(values)
-
-    def at(self, k: int) -> float:
-        """The value at K. It is never interpolated."""
-        return float(self.values[self._position(k)])
-
-    def interval(self, k: int) -> Interval:
-        """The 95% interval at K, of zero width when nothing was sampled."""
-        return self.at(k), self.at(k)
-
-    def _position(self, k: int) -> int:
-        return whole_number("K", k, 1, int(self.k[-1]), f" for {self.name} in this run") - 1
-
-    def __len__(self) -> int:
-        return len(self.k)
-
-    def __repr__(self) -> str:
-        shown = [k for k in (1, 10, 100, 1000) if k <= self.k[-1]]
-        values = ", ".join(f"{self.at(k):.4f} at K={k}" for k in shown)
-        return f"<Curve {self.name} for K = 1 to {self.k[-1]:,}: {values}>"
+_LARGE = 20_000  # points, beyond which a sampled run is written out at some K only
 
 
 class Blocks(NamedTuple):
@@ -193,6 +170,11 @@ class _Result:
 
         return as_html(self)
 
+    def _margins(self, terms: Array, worst: float | None = None) -> Margins:
+        if self.exact:
+            return Margins(np.zeros(()), np.zeros(()), np.ones((), bool))
+        return margins(terms, self.n_points, worst)
+
     def _named(self) -> Mapping[str, "Assessment"]:
         raise NotImplementedError
 
@@ -223,7 +205,7 @@ class Assessment(_Result):
     @property
     def auc_interval(self) -> Interval | None:
         """The 95% interval of auc, of zero width when nothing was sampled."""
-        return None if self.auc is None else (self.auc, self.auc)
+        return None if self.auc is None else self._area_interval()
 
     @property
     def k_max(self) -> int | None:
@@ -276,12 +258,40 @@ class Assessment(_Result):
         return pd.DataFrame(columns, index=run.rows if run.row_names is None else run.row_names)
 
     def to_frame(self) -> "pd.DataFrame":
-        """All curves over K, one in each column. Those undefined at N - 1 hold NaN there."""
+        """All curves over K, one in each column. Those undefined at N - 1 hold NaN there.
+
+        A sampled run adds each interval's ends, as `<name>_low` and `<name>_high`, and beyond
+        20,000 points it gives only 100 K in each decade above 1,000.
+        """
         import pandas as pd
 
-        curves = [self._scores.curve(name) for name in self._names_over_k()]
-        frame = pd.DataFrame({curve.name: pd.Series(curve.values, curve.k) for curve in curves})
-        return frame.rename_axis("k")
+        written, columns = self._written_k(), {}
+        for curve in map(self._scores.curve, self._names_over_k()):
+            k = written[written <= curve.k[-1]]
+            positions = np.searchsorted(curve.k, k)
+            columns[curve.name] = pd.Series(curve.values[positions], k)
+            for end, values in (
+                () if self.exact else zip(("low", "high"), curve._bounds(positions), strict=True)
+            ):
+                columns[f"{curve.name}_{end}"] = pd.Series(values, k)
+        return pd.DataFrame(columns).rename_axis("k")
+
+    def _area_margins(self) -> Margins:
+        return self._margins(self._scores.point_areas, worst=0)
+
+    def _area_interval(self) -> Interval:
+        area, found = self._scores.scalars.area, self._area_margins()
+        return area - float(found.below), area + float(found.above)
+
+    def _written_k(self) -> Array:
+        """The K of files and frames: all, or in a large sample all up to 1,000 and 100 a decade."""
+        recall = self.recall()
+        if self.exact or self.n_points <= _LARGE or len(recall) < recall.k[-1]:
+            return recall.k
+        assert recall._band is not None
+        spaced = np.rint(10 ** np.arange(3, 9, 0.01)).astype(np.int64)
+        k = np.unique(np.r_[1:1000, spaced, recall._band.k, self.n_points - 1])
+        return k[k < self.n_points]
 
     def _names_over_k(self) -> list[str]:
         recalls = {recall_name(size) for size in self.k}
@@ -320,9 +330,13 @@ class Comparison(_Result, Mapping[str, Assessment]):
         return sorted(self, key=lambda name: -self[name]._scores.scalars.area)
 
     def difference(self, first: str, second: str) -> Difference:
-        """The first embedding's auc less the second's; under `up_to_k`, the areas up to that K."""
-        value = self[first]._scores.scalars.area - self[second]._scores.scalars.area
-        return Difference(value, value, value)
+        """The first embedding's auc less the second's; under `up_to_k`, the areas up to that K.
+
+        Both were measured on the same rows, so the interval is that of the rows' differences.
+        """
+        a, b = self[first]._scores, self[second]._scores
+        value, found = a.scalars.area - b.scalars.area, self._margins(a.point_areas - b.point_areas)
+        return Difference(value, value - float(found.below), value + float(found.above))
 
     def to_frame(self) -> "pd.DataFrame":
         """All curves, with a row for each embedding and K."""

@@ -2,13 +2,14 @@
 
 import warnings
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from corank._arrays import Array, is_sparse
-from corank._errors import CorankWarning
-from corank._metrics import ABSOLUTE_DIFFERENCE, SQUARED_DIFFERENCE
-from corank._space import PointSpace, Space, as_spaces
+from corank._errors import CorankWarning, InputError
+from corank._metrics import ABSOLUTE_DIFFERENCE, SQUARED_DIFFERENCE, find_metric, is_precomputed
+from corank._space import Distances, Points, PointSpace, Space, finite_points
 from corank._text import quoted
 
 _DECIDES = 0.9  # of the summed variance
@@ -38,20 +39,36 @@ def moments(space: PointSpace) -> tuple[Array, Array]:
     return mean, np.sqrt(squares / space.n)
 
 
-def standardised(values: object) -> object:
-    """Columns of unit variance. Sparse data is not centred, and constant columns stay constant."""
-    (space,) = as_spaces(values, {})
-    assert isinstance(space, PointSpace)
-    mean, spread = moments(space)
-    spread[spread == 0] = 1
-    if is_sparse(space.values):
-        matrix = space.values.astype(np.float64)
-        matrix.data = np.ldexp(matrix.data, space.exponent) / spread[matrix.indices]
-        return matrix
-    out = np.empty(space.values.shape)
-    for rows in space.blocks():
-        out[rows] = (space.take(rows) - mean) / spread
-    return out
+def standardised(data: Points | Distances) -> Points:
+    """Columns of mean 0 and variance 1. Constant columns stay constant.
+
+    Sparse data is not centred, so it takes only the metrics that a shift leaves alone.
+    """
+    if isinstance(data, Distances) or is_precomputed(data.metric):
+        raise InputError("Given distances have no columns to standardise.")
+    space, metric = finite_points(data.values), find_metric(data.metric)
+    sparse = is_sparse(space.values)
+    if metric.term is None or (sparse and metric.angular):
+        raise InputError(
+            f"Columns are not standardised for the {metric.name} "
+            f"metric{' on sparse data' * sparse}, "
+            "where a shift changes what it means. Prepare them as you need beforehand."
+        )
+    matrix: Any = (
+        space.values.astype(np.float64) if sparse else np.array(space.values, np.float64, order="C")
+    )
+    values, columns = (matrix.data, matrix.indices) if sparse else (matrix, slice(None))
+    # Each column is first brought near 1, which is exact, so that its squares stay in range.
+    sizes = (
+        abs(matrix).max(axis=0).toarray().ravel()
+        if sparse
+        else np.maximum(matrix.max(axis=0), -matrix.min(axis=0))
+    )
+    np.ldexp(values, -np.frexp(sizes)[1][columns], out=values)
+    mean, spread = moments(replace(space, values=matrix))
+    values -= 0 if sparse else mean
+    values /= np.where(spread > 0, spread, 1)[columns]
+    return Points(matrix, metric=data.metric)
 
 
 def warn_if_one_column_decides(space: Space, names: list[str] | None) -> None:

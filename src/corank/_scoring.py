@@ -4,22 +4,31 @@ from functools import partial
 
 import numpy as np
 
+from corank._arrays import Array
+from corank._curve import Band, Curve
 from corank._engine.request import Request
 from corank._engine.tally import Tally
-from corank._measures.criteria import Criteria, Weights, log_mean
-from corank._measures.pointwise import point_areas, point_scores
-from corank._results import CoRankingMatrix, Curve, Scalars, Scores, SpaceInfo, TieCounts
+from corank._measures.criteria import Criteria, log_mean
+from corank._measures.intervals import margins
+from corank._measures.pointwise import point_areas, point_scores, terms_on_grid
+from corank._results import CoRankingMatrix, Scalars, Scores, SpaceInfo, TieCounts
 
 
 def score(
     tally: Tally,
     request: Request,
-    weights: tuple[Weights, ...],
     embedding: SpaceInfo,
     tie_effect: float | None,
 ) -> Scores:
-    criteria, records = Criteria(tally, request, weights), tally.records
-    r_nx = _curve(criteria, "r_nx")
+    criteria, records = Criteria(tally, request), tally.records
+    bands = {}
+    if len(records) < request.n:
+        for name, terms, worst in terms_on_grid(records, request):
+            bands[name] = Band(
+                np.array(request.grid[: terms.shape[1]]), *margins(terms, request.n, worst)
+            )
+    make_curve = partial(_curve, criteria, np.arange(1, request.n), bands)
+    r_nx = make_curve("r_nx")
     k_max = q_local = q_global = None
     if request.up_to_k is None:
         k_max, q_nx = criteria.k_max(), criteria.formulas["q_nx"]()
@@ -30,7 +39,7 @@ def score(
         embedding=embedding,
         scalars=Scalars(log_mean(r_nx.k, r_nx.values), k_max, q_local, q_global, ties, tie_effect),
         curve_names=list(criteria.formulas),
-        make_curve=partial(_curve, criteria),
+        make_curve=make_curve,
         shared=criteria.shared,
         point_areas=point_areas(records, request),
         point_scores=point_scores(records, request),
@@ -38,9 +47,9 @@ def score(
     )
 
 
-def _curve(criteria: Criteria, name: str) -> Curve:
+def _curve(criteria: Criteria, k: Array, bands: dict[str, Band], name: str) -> Curve:
     values = criteria.formulas[name]()
-    return Curve(name, np.arange(1, len(values) + 1), values)
+    return Curve(name, k[: len(values)], values, bands.get(name))
 
 
 def _matrix(tally: Tally, request: Request) -> CoRankingMatrix:

@@ -11,7 +11,7 @@ import numpy as np
 
 from corank._arrays import Array, Matrix, as_matrix, is_sparse, read_only, row_blocks
 from corank._errors import CorankWarning, InputError
-from corank._metrics import PRECOMPUTED, Metric, MetricLike, find_metric
+from corank._metrics import PRECOMPUTED, Metric, MetricLike, find_metric, is_precomputed
 
 MIN_POINTS = 3
 MAX_POINTS = 1 << 29  # the sort keeps an index, and the bits that it displaces, in 60 bits
@@ -33,7 +33,7 @@ class Points:
     """
 
     def __init__(self, values: Any, *, metric: MetricLike = "euclidean") -> None:
-        if metric != PRECOMPUTED:
+        if not is_precomputed(metric):
             find_metric(metric)
         self.values, self.metric = values, metric
 
@@ -124,18 +124,31 @@ def as_spaces(data: Any, embeddings: dict[str, Any]) -> list[Space]:
     spaces = [_shaped(name, one) for name, one in {"the data": data, **embeddings}.items()]
     for other in spaces[1:]:
         _check_same_rows(spaces[0], other)
-    if not MIN_POINTS <= spaces[0].n <= MAX_POINTS:
+    _check_enough_points(spaces[0])
+    return [_checked(space) for space in spaces]
+
+
+def finite_points(data: Any) -> PointSpace:
+    """The data as it is, with no scaling and no demand of any metric."""
+    space = _shaped("the data", data)
+    assert isinstance(space, PointSpace)
+    _check_enough_points(space)
+    _survey(space)
+    return space
+
+
+def _check_enough_points(data: Space) -> None:
+    if not MIN_POINTS <= data.n <= MAX_POINTS:
         raise InputError(
-            f"The data has {spaces[0].n:,} points. Ranks need at least {MIN_POINTS} points, "
+            f"The data has {data.n:,} points. Ranks need at least {MIN_POINTS} points, "
             f"and at most {MAX_POINTS:,}."
         )
-    return [_checked(space) for space in spaces]
 
 
 def _shaped(name: str, given: Any) -> Space:
     values = as_matrix(unwrap(given), name)
     metric = given.metric if isinstance(given, Points) else "euclidean"
-    if isinstance(given, Distances) or metric == PRECOMPUTED:
+    if isinstance(given, Distances) or is_precomputed(metric):
         return DistanceSpace(name, values, _count_points(values, name))
     if values.ndim == 1:
         values = values[:, None]
@@ -182,7 +195,7 @@ def _checked(space: Space) -> Space:
     low, high, has_tiny = _survey(space)
     largest = max(-low, high)
     if space.metric.formula is not None:
-        return _fitted(space, largest)
+        return _fitted(space, largest, has_tiny)
     extreme = has_tiny or largest > _LARGE
     if space.metric.angular:
         sizes = _check_directions(space)
@@ -258,7 +271,7 @@ def _check_no_underflow(space: PointSpace) -> None:
                 )
 
 
-def _fitted(space: PointSpace, largest: float) -> PointSpace:
+def _fitted(space: PointSpace, largest: float, has_tiny: bool) -> PointSpace:
     """Check what a general metric needs, and give it what it must know of the whole data."""
     name, formula = space.metric.name, space.metric.formula
     assert formula is not None
@@ -266,6 +279,11 @@ def _fitted(space: PointSpace, largest: float) -> PointSpace:
         raise InputError(
             f"{space.name} reaches a magnitude of {largest:.3g}, where the {name} metric may "
             "overflow or underflow. Rescale it to between 1e-100 and 1e100."
+        )
+    if has_tiny and name in ("haversine", "seuclidean", "mahalanobis"):
+        raise InputError(
+            f"{space.name} holds values below {_SMALL:.0e}, "
+            f"whose squares the {name} metric loses. Rescale or round them."
         )
     if name == "haversine":
         if space.n_features != 2:
@@ -300,9 +318,9 @@ def _spread(space: PointSpace) -> dict[str, Array]:
         return {"V": variances}
     covariance = np.asarray(sum(block.T @ block for block in centred)) / (space.n - 1)
     sizes = np.sqrt(np.diag(covariance))
-    if not sizes.all() or np.linalg.matrix_rank(covariance / np.outer(sizes, sizes)) < len(sizes):
+    if not sizes.all() or np.linalg.cond(covariance / np.outer(sizes, sizes)) > 1e8:
         raise InputError(
-            f"The covariance of {space.name} is singular: mahalanobis needs its inverse."
+            f"The covariance of {space.name} is singular, or nearly: mahalanobis needs its inverse."
         )
     return {"VI": np.linalg.inv(covariance)}
 

@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from corank._archive import as_bytes, from_bytes, open_archive, write_archive
 from corank._arrays import Array, object_array
+from corank._curve import Band, Curve
 from corank._files import PathLike
 from corank._results import (
     Assessment,
     Comparison,
     CoRankingMatrix,
-    Curve,
     Run,
     Scalars,
     Scores,
@@ -26,10 +28,8 @@ _KIND = "run"
 
 def save(result: _Result, path: PathLike) -> None:
     run = result._run
-    arrays: dict[str, Array] = {
-        "rows": run.rows,
-        "k": result._named()[next(iter(result._named()))].recall().k,
-    }
+    k = next(iter(result._named().values()))._written_k()
+    arrays: dict[str, Array] = {"rows": run.rows, "k": k}
     if run.row_names is not None:
         names = [
             name if isinstance(name, int | float) else str(name) for name in run.row_names.tolist()
@@ -79,9 +79,18 @@ def load(path: PathLike) -> Assessment | Comparison:
 
 
 def _put_scores(scores: Scores, prefix: str, arrays: dict[str, Array]) -> dict[str, Any]:
-    parts = {"shared": scores.shared, "points/area": scores.point_areas}
+    def written(curve: Curve, values: Array) -> Array:
+        return values[np.searchsorted(curve.k, arrays["k"][arrays["k"] <= curve.k[-1]])]
+
+    parts = {
+        "shared": written(scores.curve("q_nx"), scores.shared),
+        "points/area": scores.point_areas,
+    }
     parts |= {f"points/{name}": values for name, values in scores.point_scores.items()}
-    parts |= {f"curves/{name}": scores.curve(name).values for name in scores.curve_names}
+    for curve in map(scores.curve, scores.curve_names):
+        parts[f"curves/{curve.name}"] = written(curve, curve.values)
+        if curve._band is not None:
+            parts[f"bands/{curve.name}"] = np.array(curve._band, np.float64)
     parts |= {
         f"matrix/{name}": part for name, part in vars(scores.matrix).items() if part is not None
     }
@@ -98,7 +107,13 @@ def _get_scores(entry: dict[str, Any], prefix: str, arrays: Mapping[str, Array])
     k, curves = arrays["k"], {}
     for name in entry["curves"]:
         values = arrays[f"{prefix}curves/{name}"]
-        curves[name] = Curve(name, k[: len(values)], values)
+        stored = arrays.get(f"{prefix}bands/{name}")
+        band = (
+            None
+            if stored is None
+            else Band(stored[0].astype(np.int64), stored[1], stored[2], stored[3] == 1)
+        )
+        curves[name] = Curve(name, k[: len(values)], values, band)
     return Scores(
         embedding=SpaceInfo(**entry["space"]),
         scalars=Scalars(**entry["scalars"] | {"ties": TieCounts(**entry["scalars"]["ties"])}),

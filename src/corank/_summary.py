@@ -1,20 +1,24 @@
 """A result as a table with verdicts: as text, as HTML for a notebook, and as JSON."""
 
+import math
 import textwrap
 from html import escape
+from itertools import combinations
 from typing import Any
 
-from corank._results import Assessment, Comparison, SpaceInfo, _Result
+from corank._curve import Interval
+from corank._results import Assessment, Comparison, Difference, SpaceInfo, _Result
 from corank._text import columns, count, visible
 from corank._verdict import percent, verdict
 
 JSON_VERSION = 1
 _COLUMNS = {
-    "kept": "q_nx",
-    "trustworthiness": "trustworthiness",
-    "continuity": "continuity",
-    "crush/tear": "b_nx",
+    "kept": ("q_nx", ".1%"),
+    "trustworthiness": ("trustworthiness", ".4f"),
+    "continuity": ("continuity", ".4f"),
+    "crush/tear": ("b_nx", "+.3f"),
 }
+_DOUBTFUL = "*"
 
 
 def as_text(result: _Result, width: int = 88) -> str:
@@ -56,19 +60,37 @@ def as_json(result: _Result) -> dict[str, Any]:
         "up_to_k": run.up_to_k,
         "embeddings": [_entry(name, a) for name, a in result._named().items()],
         "controls": [],
+        "differences": [
+            {"first": first, "second": second, "auc": value, "auc_interval": [low, high]}
+            for (first, second), (value, low, high) in _differences(result).items()
+            if run.up_to_k is None
+        ],
     }
 
 
 def _entry(name: str, a: Assessment) -> dict[str, Any]:
     def criteria(k: int) -> dict[str, Any]:
-        curves = (a._scores.curve(curve) for curve in a._names_over_k())
-        return {"k": k, **{curve.name: curve.at(k) for curve in curves}}
+        curves = list(map(a._scores.curve, a._names_over_k()))
+        found: dict[str, Any] = {"k": k, **{curve.name: curve.at(k) for curve in curves}}
+        if not a.exact:
+            found |= {f"{curve.name}_interval": list(curve.interval(k)) for curve in curves}
+            found["doubtful_intervals"] = [
+                curve.name for curve in curves if not curve.interval_holds(k)
+            ]
+        return found
 
+    sampled = {}
+    if not a.exact:
+        sampled = {
+            "auc_interval": a.auc_interval and list(a.auc_interval),
+            "doubtful_intervals": ["auc"] * (a.auc is not None and not a._area_margins().holds),
+        }
     return {
         "name": name,
         "n_features": a._scores.embedding.n_features,
         "metric": a._scores.embedding.metric,
         "auc": a.auc,
+        **sampled,
         "k_max": a.k_max,
         "q_local": a.q_local,
         "q_global": a.q_global,
@@ -84,6 +106,13 @@ def _ranked(result: _Result) -> dict[str, Assessment]:
     return dict(result._named())
 
 
+def _differences(result: _Result) -> dict[tuple[str, str], Difference]:
+    """For each pair, the better one first."""
+    if not isinstance(result, Comparison):
+        return {}
+    return {pair: result.difference(*pair) for pair in combinations(result.ranking, 2)}
+
+
 def _describe(space: SpaceInfo) -> str:
     if space.n_features is None:
         return "given distances"
@@ -96,29 +125,39 @@ def _heading(result: _Result) -> list[str]:
     targets = " or ".join(dict.fromkeys(map(_describe, spaces)))
     reach = "every K" if run.up_to_k is None else f"K up to {run.up_to_k:,}"
     ties = "" if run.ties == "index" else f" Ties are broken at random, with seed {run.seed}."
-    return [
-        f"{run.n_points:,} points, from {_describe(run.data)} to {targets}.",
-        f"Exact, for {reach}.{ties}",
-    ]
+    how = f"Exact, for {reach}."
+    if not result.exact:
+        how = (
+            f"Sampled, for {reach}: {result.n_sampled:,} rows (seed {run.seed}), each ranked "
+            "against all points. ± gives 95% intervals."
+        )
+    return [f"{run.n_points:,} points, from {_describe(run.data)} to {targets}.", how + ties]
 
 
 def _table(result: _Result) -> list[list[str]]:
+    def cell(value: float, interval: Interval, holds: bool, style: str) -> str:
+        if result.exact:
+            return format(value, style)
+        # The longer side, rounded up: an interval is never shown narrower than it is.
+        digit = 10.0 ** -(int(style[-2]) + 2 * style.endswith("%"))
+        reach = math.ceil(max(value - interval[0], interval[1] - value) / digit) * digit
+        return f"{value:{style}} ±{reach:{style.lstrip('+')}}{' ' if holds else _DOUBTFUL}"
+
     limit = result._run.up_to_k
     rows = [["embedding", "auc" if limit is None else f"auc to K={limit}", "K", *_COLUMNS]]
     for name, a in _ranked(result).items():
-        lead = [visible(name), f"{a._scores.scalars.area:.3f}"]
+        area = cell(
+            a._scores.scalars.area, a._area_interval(), bool(a._area_margins().holds), ".3f"
+        )
+        lead, curves = (
+            [visible(name), area],
+            [(a._scores.curve(c), style) for c, style in _COLUMNS.values()],
+        )
         for k in a.k:
-            kept, trust, continuity, balance = (a._scores.curve(c).at(k) for c in _COLUMNS.values())
-            rows.append(
-                [
-                    *lead,
-                    f"{k:,}",
-                    f"{kept:.1%}",
-                    f"{trust:.4f}",
-                    f"{continuity:.4f}",
-                    f"{balance:+.3f}",
-                ]
+            cells = (
+                cell(c.at(k), c.interval(k), c.interval_holds(k), style) for c, style in curves
             )
+            rows.append([*lead, f"{k:,}", *cells])
             lead = ["", ""]
     return rows
 
@@ -140,4 +179,20 @@ def _notes(result: _Result) -> list[str]:
     shares = [f"{percent(n / first.pairs)} in {name}" for name, n in tied if n >= first.pairs / 100]
     if shares:
         notes[0] += f" Tied distances: {', '.join(shares)}."
+    if result.exact:
+        return notes
+    for (first_name, second_name), (value, low, high) in _differences(result).items():
+        if low <= 0 <= high:
+            notes.append(
+                f"{visible(first_name)} and {visible(second_name)} cannot be told apart on "
+                "this sample: "
+                f"their auc differs by {value:.4f}, with an interval from {low:.4f} to {high:.4f}."
+            )
+    if any(cell.endswith(_DOUBTFUL) for row in _table(result)[1:] for cell in row[1:]):
+        notes.append(
+            f"{_DOUBTFUL} This interval may be too narrow: a few unusual points decide it, "
+            "or could, and the sample "
+            f"may have missed them. Up to {percent(min(3 / result.n_sampled, 1))} of the "
+            "points can differ from all that were sampled. Sample more rows."
+        )
     return notes

@@ -9,7 +9,7 @@ from corank._results import Assessment
 
 _LEAN = 0.1  # b_nx, as a share of q_nx, from which an embedding crushes or tears
 _NOISE = 3.0  # standard errors that b_nx must pass as well
-_MOSTLY = 0.5
+_MOSTLY = 0.8  # of the neighbours must stay for the rest to be only a shuffle
 _CHANCE = 0.02  # r_nx within this of 0
 
 _PHRASES = {
@@ -17,7 +17,7 @@ _PHRASES = {
     "tears": "tears (neighbours are pulled away)",
     "shuffles": "only shuffles the neighbours",
     "keeps": "keeps the neighbours in order",
-    "loses": "loses neighbours evenly",
+    "loses": "neither crushes nor tears",
     "chance": "is no better than chance",
 }
 
@@ -35,7 +35,10 @@ def verdict(a: Assessment) -> str:
     """How much of each neighbourhood survives, and what goes wrong at which scales."""
     if a.u_d.values[-1] == 1:
         reach = "" if a._run.up_to_k is None else f" up to K = {a._run.up_to_k:,}"
-        return f"Keeps every neighbour at its exact rank{reach}."
+        return (
+            f"Keeps every neighbour{'' if a.exact else ' of the sampled rows'} at its exact "
+            f"rank{reach}."
+        )
     k = a.k[0]
     kept = f"Keeps {percent(a.q_nx.at(k))} of each point's {_nearest(k)}"
     wider = [
@@ -66,7 +69,7 @@ def behaviour(a: Assessment, k: int) -> str:
         return "crushes" if balance > 0 else "tears"
     if kept < _MOSTLY:
         return "loses"
-    return "keeps" if a.u_d.at(k) > _MOSTLY * kept else "shuffles"
+    return "keeps" if a.u_d.at(k) > kept / 2 else "shuffles"
 
 
 def _nearest(k: int) -> str:

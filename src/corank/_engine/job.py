@@ -14,17 +14,19 @@ from corank._engine.by_sorting import Ordered, order_by_distance
 from corank._engine.counting import Counter, Targets, ranks_of
 from corank._engine.neighbours import Neighbours
 from corank._engine.request import Request
-from corank._engine.rulers import Ruler
+from corank._engine.rulers import Ruler, ruler_for
 from corank._engine.scratch import Scratch
 from corank._engine.sorting import index_type
 from corank._engine.sweep import TILE_ROWS
 from corank._engine.tally import Tally, compose
-from corank._engine.threads import split
+from corank._engine.threads import split, stop_if_asked
+from corank._space import Space
 
 COUNT_UP_TO = 64  # counting takes time in proportion to K; beyond this, sorting is faster
 BLOCK_PAIRS = 12 << 20  # the most pairs in one block of sorted rows, about 26 bytes each
 _SORT_COST = 8.0  # nanoseconds for a pair in one space, beside measuring it
 _CHUNK_TIME = 0.25e9
+_FEWEST_ROWS = 24  # or making and merging its tally would rival ranking its rows
 
 RankTables = tuple[Array, Array, Array]  # l_of_k, k_of_l, and each row's ties in both spaces
 
@@ -34,18 +36,32 @@ def can_count(rulers: list[Ruler], k: int) -> bool:
 
 
 class Job:
-    def __init__(self, rulers: list[Ruler], request: Request) -> None:
-        """The data's ruler comes first."""
-        self.rulers, self.request, self._scratch = rulers, request, Scratch()
+    def __init__(
+        self, spaces: list[Space], request: Request, rulers: list[Ruler] | None = None
+    ) -> None:
+        """The data's space comes first."""
+        self.spaces, self.request, self._scratch = spaces, request, Scratch()
+        self.rulers = rulers or [ruler_for(space) for space in spaces]
         self._counts = (
             request.up_to_k is not None
             and request.tie_seed is None
-            and can_count(rulers, request.depth)
+            and can_count(self.rulers, request.depth)
         )
-        self._neighbours = [Neighbours(ruler, request.depth) for ruler in rulers]
+        self._neighbours = [Neighbours(ruler, request.depth) for ruler in self.rulers]
+        self._other_rules: dict[int | None, Job] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[list[Space], Request]]:
+        """Only the input travels. Each worker prepares it for its own processor."""
+        return Job, (self.spaces, self.request)
 
     def with_tie_seed(self, seed: int | None) -> "Job":
-        return Job(self.rulers, replace(self.request, tie_seed=seed))
+        if seed == self.request.tie_seed:
+            return self
+        if seed not in self._other_rules:
+            other = Job(self.spaces, replace(self.request, tie_seed=seed, grid=()), self.rulers)
+            other._scratch = self._scratch
+            self._other_rules[seed] = other
+        return self._other_rules[seed]
 
     @property
     def block_rows(self) -> int:
@@ -58,20 +74,21 @@ class Job:
 
     @property
     def chunk_rows(self) -> int:
-        """Rows of one task. Floats are summed chunk by chunk, so no machine has a say in this."""
+        """Rows of one task for a thread."""
         n, block = self.request.n, self.block_rows
         if self._counts:
             return block
         in_time = _CHUNK_TIME / (n * sum(ruler.cost + _SORT_COST for ruler in self.rulers))
         # Each chunk has a corner of its own, which should not cost more than its rows.
         balanced = max(n // 48, self.request.corner // 4)
-        return block * max(int(min(in_time, balanced)) // block, 1)
+        return block * max(int(min(max(in_time, _FEWEST_ROWS), balanced)) // block, 1)
 
     def tally(self, rows: Array) -> list[Tally]:
         tallies = [Tally.empty(self.request) for _ in self.rulers[1:]]
         route = self._by_counting if self._counts else self._by_sorting
         for block in split(rows, self.block_rows):
             for tally, tables in zip(tallies, route(block), strict=True):
+                stop_if_asked()
                 tally.add_rows(self.request, *tables, self._scratch)
         return tallies
 

@@ -14,14 +14,25 @@ class Request:
     n: int
     up_to_k: int | None
     sizes: tuple[int, ...]  # the K at which each row keeps a record
-    powers: tuple[float, ...]  # exponents of |k - l| to sum, beside 0 and 1
     pair_weights: Array  # integers; each row sums the one at max(k, l) over its pairs
-    tie_seed: int | None  # None breaks ties by index
+    exponents: tuple[tuple[float, float], ...] = ()  # (v, w) of sums of |k - l|^v / min(k, l)^w
+    tie_seed: int | None = None  # None breaks ties by index
+    grid: tuple[int, ...] = ()  # the K at which each row keeps all its sums, for intervals
 
     @property
     def depth(self) -> int:
         """The ranks that are tallied are 1 to this."""
         return self.n - 1 if self.up_to_k is None else self.up_to_k
+
+    @property
+    def rank_grid(self) -> tuple[int, ...]:
+        """The part of the grid within the tallied ranks. Only `found` needs the rest."""
+        return tuple(k for k in self.grid if k <= self.depth)
+
+    @property
+    def powers(self) -> list[float]:
+        """The v that need sums of their own."""
+        return sorted({v for v, _ in self.exponents} - {0, 1})
 
     @property
     def corner(self) -> int:

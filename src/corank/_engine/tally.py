@@ -3,36 +3,27 @@
 Ranks arrive as two tables. l_of_k[r, k - 1] is the embedding rank of row r's k-th neighbour in the
 data, and k_of_l[r, l - 1] the data rank of its l-th neighbour in the embedding. Walking both makes
 every update sequential, so it vectorises.
+
+Every sum is an integer, so no order of rows, threads or machines can change a bit of it.
 """
 
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
 
 import numpy as np
 from numpy import int32, uint32
 
 from corank._arrays import Array
 from corank._engine.jit import kernel
+from corank._engine.records import add_at_size, fill_grid, power_table, record_type
 from corank._engine.request import Request
 from corank._engine.scratch import Scratch
 
 # The rows of `by_k` and `by_l`: how many pairs have a larger rank in the other space, and by how
 # much in all; likewise for a smaller one.
 LARGER, LARGER_BY, SMALLER, SMALLER_BY = range(4)
+_LIMBS = 3  # powers are summed as fixed-point numbers of this many 32-bit parts
 _STRETCH = 1024  # ranks whose 32-bit sums stay in the first cache
-
-
-def record_type(request: Request) -> np.dtype[Any]:
-    each = (len(request.sizes),)
-    return np.dtype(
-        [
-            ("weight", np.int64),  # the sum of request.pair_weights
-            ("ties", np.int32, (2,)),  # in the data, in the embedding
-            ("shared", np.int32, each),  # neighbours among the K nearest in both spaces
-            ("k_excess", np.int64, each),  # the sum of k - K over l <= K < k
-            ("l_excess", np.int64, each),  # the sum of l - K over k <= K < l
-        ]
-    )
 
 
 @dataclass
@@ -41,7 +32,7 @@ class Tally:
 
     by_k: Array
     by_l: Array
-    powers_by_k: Array  # for each power, the sum of ((l - k) / (n - 2)) ** power over l > k
+    powers_by_k: Array  # for each power, the sum of `power_table` at l - k > 0, in limbs
     powers_by_l: Array
     found_at: Array  # for each K, the pairs with k <= K by their l
     corner: Array
@@ -56,8 +47,8 @@ class Tally:
         return cls(
             by_k=np.zeros((4, depth), np.int64),
             by_l=np.zeros((4, depth), np.int64),
-            powers_by_k=np.zeros((len(request.powers), depth)),
-            powers_by_l=np.zeros((len(request.powers), depth)),
+            powers_by_k=np.zeros((len(request.powers), depth, _LIMBS), np.int64),
+            powers_by_l=np.zeros((len(request.powers), depth, _LIMBS), np.int64),
             found_at=np.zeros((len(request.sizes), request.n - 1), np.int64),
             corner=np.zeros((request.corner, request.corner), np.int32),
             binned=np.zeros((request.bins, request.bins), np.int64),
@@ -68,6 +59,10 @@ class Tally:
         if len(self.parts) > 1:
             self.parts = [np.concatenate(self.parts)]
         return self.parts[0]
+
+    @property
+    def n_rows(self) -> int:
+        return sum(map(len, self.parts))
 
     def merge(self, later: "Tally") -> None:
         for name in self.SUMS:
@@ -89,16 +84,27 @@ class Tally:
             cells = scratch.array("cells", (depth,), np.uint16)
             _add_to_bins(l_of_k, request.bin_shift, request.bins, cells, self.binned.reshape(-1))
         for p, power in enumerate(request.powers):
-            table = scratch.keep(f"power {power}", lambda v=power: _power_table(request.n, v))  # type: ignore[misc]
+            table = scratch.keep(f"limbs {power}", partial(_power_limbs, request.n, power))
             _add_powers(l_of_k, table, self.powers_by_k[p])
             _add_powers(k_of_l, table, self.powers_by_l[p])
+        at_sizes = np.empty((len(records), 3, len(request.sizes)), np.int64)
         for s, size in enumerate(request.sizes):
-            _add_records(l_of_k, k_of_l, size, s, records, self.found_at[s])
+            add_at_size(l_of_k, k_of_l, size, s, at_sizes, self.found_at[s])
+        records["shared"], records["k_excess"], records["l_excess"] = at_sizes.transpose(1, 0, 2)
+        if request.grid:
+            fill_grid(records, request, (l_of_k, k_of_l), scratch)
         self.parts.append(records)
 
 
-def _power_table(n: int, power: float) -> Array:
-    return np.asarray((np.arange(n - 1) / (n - 2)) ** power)
+def _power_limbs(n: int, power: float) -> Array:
+    rest, limbs = power_table(n, power), np.empty((n - 1, _LIMBS), np.int64)
+    for limb in range(_LIMBS):
+        rest, limbs[:, limb] = np.modf(rest * 2.0**32)
+    return limbs
+
+
+def from_limbs(sums: Array) -> Array:
+    return (sums * 2.0 ** (-32 * np.arange(1, _LIMBS + 1))).sum(axis=-1)
 
 
 @kernel
@@ -180,23 +186,6 @@ def _add_to_bins(l_of_k: Array, shift: int, bins: int, cells: Array, binned: Arr
 def _add_powers(other: Array, table: Array, out: Array) -> None:
     for r in range(len(other)):
         for m in range(len(out)):
-            out[m] += table[max(other[r, m] - m - 1, 0)]
-
-
-@kernel
-def _add_records(
-    l_of_k: Array, k_of_l: Array, size: int, s: int, records: Array, found_at: Array
-) -> None:
-    for r in range(len(records)):
-        shared = k_excess = l_excess = 0
-        for m in range(size):
-            found_at[l_of_k[r, m] - 1] += 1
-            shared += l_of_k[r, m] <= size
-            k_excess += max(k_of_l[r, m] - size, 0)
-            l_excess += max(l_of_k[r, m] - size, 0)
-        record = records[r]
-        record["shared"][s], record["k_excess"][s], record["l_excess"][s] = (
-            shared,
-            k_excess,
-            l_excess,
-        )
+            step = max(other[r, m] - m - 1, 0)
+            for limb in range(_LIMBS):
+                out[m, limb] += table[step, limb]

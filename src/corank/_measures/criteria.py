@@ -11,7 +11,7 @@ import numpy as np
 
 from corank._arrays import Array
 from corank._engine.request import Request
-from corank._engine.tally import LARGER, LARGER_BY, SMALLER, SMALLER_BY, Tally
+from corank._engine.tally import LARGER, LARGER_BY, SMALLER, SMALLER_BY, Tally, from_limbs
 
 Weights = tuple[float, float]  # the exponents v and w
 STANDARD_WEIGHTS: tuple[Weights, ...] = ((0, 0), (1, 1))
@@ -38,6 +38,18 @@ def worst_excess(n: int, k: Array | float) -> Array:
     return np.where(2 * k < n, k * (2 * n - 3 * k - 1), (n - k) * (n - k - 1)) / 2
 
 
+def worst_relative_error(n: int, depth: int) -> Array:
+    """H / N, for K = 1 to depth."""
+    j = np.arange(1.0, depth + 1)
+    return np.cumsum(abs(n - 2 * j) / j)
+
+
+def worst_weighted(n: int, depth: int, v: float, w: float) -> Array:
+    """C / N, for K = 1 to depth, in units of (N - 2)^v."""
+    j = np.arange(1.0, depth + 1)
+    return np.cumsum((np.maximum(n - 2 * j, 0) / (n - 2)) ** v * j**-w)
+
+
 def rescaled(n: int, k: Array, lost: Array) -> Array:
     """r_nx from the share of neighbours that are lost: 1 when none is, and 0 by chance."""
     return np.asarray(1 - lost * (n - 1) / (n - 1 - k))
@@ -46,9 +58,9 @@ def rescaled(n: int, k: Array, lost: Array) -> Array:
 class Criteria:
     """All curves of one tally, by name."""
 
-    def __init__(self, tally: Tally, request: Request, weights: tuple[Weights, ...]) -> None:
-        self.tally, self.request, self.weights = tally, request, weights
-        self.n, self.rows = request.n, len(tally.records)
+    def __init__(self, tally: Tally, request: Request) -> None:
+        self.tally, self.request = tally, request
+        self.n, self.rows = request.n, tally.n_rows
         self._short = slice(min(request.depth, self.n - 2))  # some criteria are undefined at N - 1
 
     @property
@@ -67,7 +79,7 @@ class Criteria:
             "u_d": lambda: self._share(np.cumsum(self.rows - by_k[SMALLER] - by_k[LARGER])),
             "b_nx": lambda: self._share(np.cumsum(by_l[SMALLER] - by_k[SMALLER])),
         }
-        for v, w in self.weights:
+        for v, w in self.request.exponents:
             for side, sums, powers in (
                 ("lt", by_l, self.tally.powers_by_l),
                 ("ut", by_k, self.tally.powers_by_k),
@@ -114,7 +126,7 @@ class Criteria:
     def _relative_rank_error(self, near: Array) -> Array:
         """1/H times the sum of |k - l| / near rank * q over near rank <= K."""
         errors = (near[LARGER_BY] + near[SMALLER_BY]) / self.rows
-        return np.asarray(np.cumsum(errors / self.k) / np.cumsum(abs(self.n - 2 * self.k) / self.k))
+        return np.cumsum(errors / self.k) / worst_relative_error(self.n, len(self.k))
 
     def _weighted(self, near: Array, powers: Array, v: float, w: float) -> Array:
         """1/C times the sum of (far - near rank)^v / near rank^w * q over near <= K, far > near.
@@ -124,10 +136,8 @@ class Criteria:
         if v in (0, 1):
             sums = near[LARGER_BY] / (self.n - 2) if v else near[LARGER]
         else:
-            sums = powers[self.request.powers.index(v)]
-        worst = (np.maximum(self.n - 2 * self.k, 0) / (self.n - 2)) ** v
-        discount = self.k**-w
-        return np.asarray(np.cumsum(sums / self.rows * discount) / np.cumsum(worst * discount))
+            sums = from_limbs(powers[self.request.powers.index(v)])
+        return np.cumsum(sums / self.rows * self.k**-w) / worst_weighted(self.n, len(self.k), v, w)
 
     def _recall(self, size: int, found_at: Array) -> Array:
         """1/(KN) times the sum of q over k <= K, l <= L, for each L."""

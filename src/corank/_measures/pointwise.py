@@ -1,10 +1,19 @@
-"""Each point's own term of q_nx, trustworthiness, continuity and auc."""
+"""Each point's own term of the criteria, which are all means over the points."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from corank._arrays import Array
 from corank._engine.request import Request
-from corank._measures.criteria import worst_excess
+from corank._measures.criteria import (
+    recall_name,
+    rescaled,
+    weighted_name,
+    worst_excess,
+    worst_relative_error,
+    worst_weighted,
+)
 
 # Weights are integers, so that their sums are exact in any order. All of a row's stay below 2^63.
 _WEIGHT_UNIT = 2.0**-56
@@ -34,3 +43,31 @@ def point_scores(records: Array, request: Request) -> dict[str, Array]:
         "trustworthiness": 1 - records["k_excess"] / worst,
         "continuity": 1 - records["l_excess"] / worst,
     }
+
+
+def terms_on_grid(records: Array, request: Request) -> Iterator[tuple[str, Array, float | None]]:
+    """Each curve's name, its rows' terms as [row, K of the grid], and the worst possible term."""
+    n, k = request.n, np.array(request.rank_grid)
+    short = slice(np.searchsorted(k, n - 2, side="right"))
+    (larger, _), (promoted, demoted) = (
+        records[name].transpose(1, 0, 2) for name in ("larger", "smaller")
+    )
+    kept = (k - larger + demoted) / k
+    for side, (excess, error) in enumerate(
+        (("continuity", "mrre_extrusion"), ("trustworthiness", "mrre_intrusion"))
+    ):
+        yield excess, 1 - records["excess"][:, side, short] / worst_excess(n, k[short]), 0
+        yield error, records["relative"][:, side] / worst_relative_error(n, request.depth)[k - 1], 1
+    yield "q_nx", kept, 0
+    yield "lcmc", kept, 0  # only the spread is used, and a shift leaves it alone
+    yield "r_nx", rescaled(n, k[short], 1 - kept[:, short]), 0
+    yield "u_lt", promoted / k, None
+    yield "u_ut", demoted / k, None
+    yield "u_d", (k - larger - promoted) / k, 0
+    yield "b_nx", (demoted - promoted) / k, None
+    for e, (v, w) in enumerate(request.exponents):
+        worst = worst_weighted(n, request.depth, v, w)[k - 1]
+        for side, name in enumerate(("ut", "lt")):
+            yield weighted_name(name, v, w), records["weighted"][:, e, side] / worst, 1
+    for s, size in enumerate(request.sizes):
+        yield recall_name(size), records["found"][:, s] / size, 0

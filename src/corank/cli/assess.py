@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from corank._errors import InputError
+from corank.cli.cluster import connect
 from corank.cli.outputs import check_outputs
 from corank.cli.reading import EMBEDDING, reading_options, take_overrides
 from corank.cli.terminal import BELOW_THRESHOLD, json_option, print_result, say
@@ -79,6 +80,28 @@ def _metrics(_: click.Context, __: Any, start: str) -> list[str]:
     default="index",
     help="How equal distances are ordered.",
 )
+@click.option(
+    "--sample",
+    type=int,
+    metavar="M",
+    help="Rank only M random rows, each against all points, and give 95% intervals.",
+)
+@click.option(
+    "--tolerance",
+    type=float,
+    metavar="T",
+    help="Sample rows until the interval of auc is ±T, such as 0.005.",
+)
+@click.option(
+    "--checkpoint",
+    type=click.Path(),
+    help="Keep the progress here; the same command goes on from it.",
+)
+@click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Run on the Dask cluster of this address or scheduler file.",
+)
 @click.option("--seed", type=int, default=0, help="For everything that is random.")
 @click.option(
     "--jobs", "-j", "n_jobs", type=int, metavar="N", help="Threads.  [default: all cores]"
@@ -112,6 +135,7 @@ def assess(
     points: str | None,
     save: str | None,
     fail_under: list[Threshold],
+    scheduler: str | None,
     quiet: bool,
     **options: Any,
 ) -> None:
@@ -129,7 +153,15 @@ def assess(
     from corank.io.table import first_columns
 
     files = [split_part(spec)[0] for spec in (data, *embeddings)]
-    check_outputs({"--curves": curves, "--points": points, "--save": save}, files)
+    check_outputs(
+        {
+            "--curves": curves,
+            "--points": points,
+            "--save": save,
+            "--checkpoint": options["checkpoint"],
+        },
+        files,
+    )
     if options["up_to_k"] is not None and any(criterion == "auc" for criterion, _ in fail_under):
         raise InputError(
             "There is no auc under --up-to-k. Name another criterion, as in --fail-under q_nx=0.5."
@@ -140,6 +172,9 @@ def assess(
         overrides.append(
             replace(given, distances=True) if options[metric] == "precomputed" else given
         )
+
+    if scheduler is not None:
+        options["backend"] = click.get_current_context().with_resource(connect(scheduler))
 
     table, named = _read(data, list(embeddings), *overrides)
     if names:
@@ -166,9 +201,9 @@ def assess(
     if save is not None:
         result.save(save)
     if curves is not None:
-        write_csv(result.to_frame().reset_index(), curves)
+        write_csv(result.to_frame().reset_index().assign(exact=result.exact), curves)
     if points is not None:
-        write_csv(result.pointwise().reset_index(names="row"), points)
+        write_csv(result.pointwise().reset_index(names="row").assign(exact=result.exact), points)
     if failures := shortfalls(result, fail_under):
         say(f"Failed: {' '.join(failures)}")
         click.get_current_context().exit(BELOW_THRESHOLD)

@@ -44,7 +44,7 @@ class Commands(click.Group):
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
         try:
-            with warnings.catch_warnings(action="always", category=CorankWarning):
+            with warnings.catch_warnings(action="default", category=CorankWarning):
                 warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
                 return super().invoke(ctx)
         except KeyboardInterrupt:

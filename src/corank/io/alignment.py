@@ -1,12 +1,13 @@
 """Put the rows of several tables in the same order."""
 
+import warnings
 from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
 from corank._arrays import Array
-from corank._errors import InputError
+from corank._errors import CorankWarning, InputError
 from corank._text import count, some
 from corank.io.roles import counts_rows
 from corank.io.table import Table, noted, take_rows, transposed
@@ -39,6 +40,7 @@ def align(data: Table, *embeddings: Table, match: str = "names") -> list[Table]:
     for table, found in zip(tables, places, strict=True):
         if found is None:
             _check_same_length(data, table)
+            _warn_of_lost_order(data, table, match)
         else:
             in_all &= found >= 0
 
@@ -56,6 +58,22 @@ def align(data: Table, *embeddings: Table, match: str = "names") -> list[Table]:
     return aligned
 
 
+def _warn_of_lost_order(data: Table, other: Table, match: str) -> None:
+    for table, rest in ((data, other), (other, data)):
+        if (
+            match != "position"
+            and table.row_names
+            and not rest.row_names
+            and _is_shuffled_count(table.row_names)
+        ):
+            warnings.warn(
+                f"{table.source} numbers its rows out of order, but {rest.source} has no "
+                "numbers to match them with. Rows are matched by position.",
+                CorankWarning,
+                stacklevel=3,
+            )
+
+
 def _check_same_length(data: Table, other: Table) -> None:
     if len(data) == len(other) or 1 in (len(data.shape), len(other.shape)):  # or condensed
         return
@@ -66,6 +84,10 @@ def _check_same_length(data: Table, other: Table) -> None:
     ):
         if table.shape[1] == len(wanted):
             raise InputError(f"{message} {table.source} looks transposed: try {flag}.")
+        if table.shape == (len(wanted) * (len(wanted) - 1) // 2, 1):
+            raise InputError(
+                f"{message} For condensed distances, give {flag.replace('transpose', 'distances')}."
+            )
     raise InputError(f"{message} Both need one row for each point.")
 
 
@@ -107,11 +129,18 @@ def _pair_keys(data: Table, other: Table) -> tuple[list[str], list[str]] | None:
     return best
 
 
+def _is_shuffled_count(names: list[str]) -> bool:
+    return (
+        names[0].isdecimal()
+        and not counts_rows(names)
+        and counts_rows(sorted(names, key=lambda name: (len(name), name)))
+    )
+
+
 def _refuse_other_base(ours: list[str], theirs: list[str], data: Table, other: Table) -> None:
-    by_value = [sorted(keys, key=lambda key: (len(key), key)) for keys in (ours, theirs)]
     if (
         len(ours) == len(theirs)
-        and all(map(counts_rows, by_value))
+        and (_is_shuffled_count(ours) or _is_shuffled_count(theirs))
         and not (data.row_names and other.row_names)
     ):
         raise InputError(
@@ -125,6 +154,14 @@ def _places(data: Table, other: Table, match: str) -> Array | None:
     """Where each of the data's rows is in the other table, or -1."""
     if (pair := _pair_keys(data, other)) is None:
         return None
+    if any(map(counts_rows, pair)):
+        warnings.warn(
+            f"{data.source} and {other.source} are matched by their row numbers, "
+            "which differ in order. If "
+            "one was numbered afresh after the rows were shuffled or sorted, use --match position.",
+            CorankWarning,
+            stacklevel=2,
+        )
     for table, names in zip((data, other), pair, strict=True):
         doubled = [name for name, times in Counter(names).items() if times > 1]
         if doubled or "" in names:

@@ -12,6 +12,9 @@ _MISSING = frozenset(
         "",
         "na",
         "n/a",
+        "n.a.",
+        "nd",
+        "n.d.",
         "nan",
         "<na>",
         "null",
@@ -30,6 +33,8 @@ _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _PLAIN = str.maketrans(
     {"\u2212": "-", "\xa0": " ", "\u202f": " ", "\u2019": "'", "$": "", "€": "", "£": ""}
 )
+_DRESSED = re.compile(r"-?[0-9]+[.,][0-9]+ [^\s0-9]{1,4}|\[ ?-?[0-9][-+0-9eE., \n]*\]")
+_TRUTH = {"true": "1", "false": "0"}
 _INTEGER = re.compile(r"-?[0-9]+")
 
 
@@ -64,8 +69,13 @@ def is_number(cell: str) -> bool:
 
 
 def is_numberlike(cell: str) -> bool:
-    """Also 12% and <0.5. A column of those must not pass for labels."""
-    return is_number(_plain(cell).lstrip("<>(").rstrip("%)"))
+    """Also 12%, <0.5, 81.3 kg and [0.1, 0.2]. A column of those must not pass for labels."""
+    cell = _plain(cell)
+    return is_number(cell.lstrip("<>(").rstrip("%)")) or _DRESSED.fullmatch(cell) is not None
+
+
+def is_marked_missing(cell: str) -> bool:
+    return bool(cell.strip()) and is_missing(cell)
 
 
 def is_text(cell: str) -> bool:
@@ -74,7 +84,7 @@ def is_text(cell: str) -> bool:
 
 def to_number(cell: str, decimal: str) -> float:
     """NaN for what is no number."""
-    cell = _plain(cell)
+    cell = _plain(_TRUTH.get(cell.lower(), cell))
     return float(cell.translate(_TO_PYTHON[decimal]) if _NUMBER[decimal].fullmatch(cell) else "nan")
 
 

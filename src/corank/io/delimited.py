@@ -21,6 +21,7 @@ from corank.io.table import Table
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "pipe": "|"}
 _HEAD_ROWS, _HEAD_CHARACTERS = 120, 1 << 18  # the layout is read from this much, or from 8 rows
 _SNIFF_CHARACTERS = 1 << 13
+_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|mean|average|summe|gesamt):?")
 
 
 class Dialect(NamedTuple):
@@ -120,12 +121,23 @@ def _sniff(text: str) -> str:
     # A mark separates only if it sets numbers free: "1,5;2,5" is not 1 and 5 with text between.
     freed = {mark: _number_characters(bare, mark) for mark in marks}
     marks = [mark for mark in marks if freed[mark] == max(freed.values())]
+    if marks == [","] and _is_one_column_of_decimals(text, bare):
+        return ";"
     if len(marks) < 2:
         return marks[0] if marks else "," if not any("\t" in line for line in head) else "\t"
     dialect = Sniffer().sniff("".join(body), delimiters=marks)
     return (
         str(dialect.delimiter) if dialect is not None and dialect.delimiter in marks else marks[0]
     )
+
+
+def _is_one_column_of_decimals(text: str, lines: list[str]) -> bool:
+    """0,25 may be two whole numbers, but not below one name, nor beside -0,5 or 1,05."""
+    if not all(re.fullmatch(r"-?[0-9]+(,[0-9]+)?", line) for line in lines):
+        return False
+    repeats = len({line.partition(",")[0] for line in lines}) < len(lines)
+    one_name = "," not in next(_lines(text)) and repeats
+    return one_name or any(re.search(r"^-0,|,0[0-9]", line) for line in lines)
 
 
 def _number_characters(lines: list[str], mark: str) -> int:
@@ -136,7 +148,7 @@ def _number_characters(lines: list[str], mark: str) -> int:
 def parse(text: str, dialect: Dialect, source: Source, unit: str = "line") -> Table:
     head = _head(text, dialect, source)
     promised = _word2vec_shape(head, dialect)
-    layout = find_layout(head[1:] if promised else head, source)
+    layout = find_layout(head[1:] if promised else head, source, spaced=dialect.separator == " ")
     cells = [
         row.cells[c]
         for row in head
@@ -154,6 +166,11 @@ def parse(text: str, dialect: Dialect, source: Source, unit: str = "line") -> Ta
         raise source.error(
             f"its first line promises {count(promised, 'row')}, but {len(frame):,} follow."
         )
+    first_cell = (
+        next((cell for cell in frame.iloc[-1] if cell == cell), "") if len(frame) > 1 else ""
+    )
+    if has_total := layout.header is not None and _TOTAL.fullmatch(str(first_cell).strip()):
+        frame = frame.iloc[:-1]
     arrays = [_cells_of(frame[c], decimal) for c in frame]
     if decimal is None:
         as_text = (arrays[c] for c in layout.shape.numeric if arrays[c].dtype == object)
@@ -164,6 +181,7 @@ def parse(text: str, dialect: Dialect, source: Source, unit: str = "line") -> Ta
 
     notes = ["decimal commas"] * (decimal == ",")
     notes.append("word2vec" if promised else "no header" if layout.header is None else "header")
+    notes += [f"left out the last row, {quoted(first_cell)}"] if has_total else []
     if skipped := layout.skipped + dropped:
         notes.append(f"skipped {count(skipped, 'row')} of titles or comments")
     return replace(table, notes=notes + table.notes)

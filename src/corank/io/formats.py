@@ -172,19 +172,24 @@ def _holds_distances(table: Table, source: Source) -> bool:
     named = _same_names(table)
     place = {name: c for c, name in enumerate(table.column_names or [])}
     own = [place[name] for name in table.row_names or []] if named else np.arange(n)
-    zero_diagonal = not values[np.arange(n), own].any()
+    diagonal = values[np.arange(n), own].astype(np.float64)
+    rounding = 1e-6 * abs(float(values[0].max()))  # 1 - cosine leaves some on the diagonal
+    zero_diagonal = bool(np.all(abs(diagonal) <= rounding))
     if named and zero_diagonal:
         return True
+    looks = "has the same names on both axes, but its diagonal is not zero"
     if not named:
-        if not zero_diagonal or values.min() < 0:
+        if not np.allclose(diagonal, 1) and not (zero_diagonal and values.min() >= -rounding):
             return False
-        if all(np.allclose(values[rows], values[:, rows].T) for rows in row_blocks(n, n, 1 << 22)):
-            return True
-    looks = (
-        "has the same names on both axes, but its diagonal is not zero"
-        if named
-        else "has a zero diagonal, but is not symmetric"
-    )
+        blocks = row_blocks(n, n, 1 << 22)
+        symmetric = all(
+            np.allclose(values[rows], values[:, rows].T, atol=rounding) for rows in blocks
+        )
+        if symmetric == zero_diagonal:
+            return symmetric
+        looks = (
+            "looks like similarities" if symmetric else "has a zero diagonal, but is not symmetric"
+        )
     flag = source.overrides.flag
     raise source.error(
         f"this square table {looks}. Say whether it holds distances with {flag('distances')} "

@@ -71,6 +71,8 @@ class Cells:
         table = self.table(path)
         if keys is not None:
             return table, {key: self.table(self.find(key)) for key in keys}
+        if data is None:
+            table = noted(table, "chosen as the data")
         others = [
             short_name(other) for other in self.parts if other.startswith("obsm/") and other != path
         ]

@@ -5,8 +5,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from corank._text import some
-from corank.io.cells import is_integer, is_missing, is_number, is_text, to_number
-from corank.io.roles import is_id_name
+from corank.io.cells import is_integer, is_marked_missing, is_missing, is_number, is_text, to_number
+from corank.io.roles import counts_rows, is_id_name
 from corank.io.source import Source
 
 
@@ -53,8 +53,8 @@ def _length(cells: list[str]) -> int:
     return max((c + 1 for c, cell in enumerate(cells) if cell.strip()), default=0)
 
 
-def find_layout(rows: list[Row], source: Source) -> Layout:
-    """`rows` are the first that are not empty."""
+def find_layout(rows: list[Row], source: Source, *, spaced: bool) -> Layout:
+    """`rows` are the first that are not empty. In a `spaced` file, a title has many cells too."""
     shape, overrides = _find_shape(rows, source), source.overrides
     comments = {row.line: row.cells for row in rows if shape.is_comment(row.cells)}
     rows = [row for row in rows if row.line not in comments]
@@ -70,7 +70,11 @@ def find_layout(rows: list[Row], source: Source) -> Layout:
         raise source.error("it holds a header, but no rows of numbers.")
     first_line = (body[0] if has_header else first).line
     above = [cells for line, cells in comments.items() if line < first_line]
-    header = _full_header(first, shape, source) if has_header else None
+    header = None
+    if has_header:
+        # Below the names there may be a row of units, and above them one of groups.
+        stacked = [first] if spaced else _stacked_headers(rows[: titles + 1], shape)
+        header = _full_header(max(stacked, key=lambda row: len(set(row.cells))), shape, source)
     if header is None and above and overrides.header is None:
         header = _commented_header(above[-1], shape.width)
         above = above[:-1] if header else above
@@ -114,6 +118,7 @@ def _count_titles(rows: list[Row], shape: Shape) -> int:
         # An index has no name, and a few other names may be missing.
         unnamed = shape.may_be_named and 0 in shape.numeric and len(cells) > 1
         spans = fits and numbers + words + unnamed >= max(len(cells) - 2, min(len(cells), 2))
+        numbers += 0 if words else sum(map(is_marked_missing, cells))
         if numbers and not words and (whole or spans or not is_text(row[0])):
             return next(found for found in (header, mixed, position) if found is not None)
         if spans and not numbers:
@@ -121,6 +126,12 @@ def _count_titles(rows: list[Row], shape: Shape) -> int:
         elif spans and mixed is None:
             mixed = position
     return header or mixed or 0
+
+
+def _stacked_headers(rows: list[Row], shape: Shape) -> list[Row]:
+    above = [row for row in rows[-2:-1] if row.line == rows[-1].line - 1]
+    full = [row for row in above if _length(row.cells) == shape.width]
+    return [row for row in full if all(map(is_text, shape.at_numbers(row.cells)))] + rows[-1:]
 
 
 def _is_header(first: Row, body: list[Row], shape: Shape, source: Source) -> bool:
@@ -135,7 +146,8 @@ def _is_header(first: Row, body: list[Row], shape: Shape, source: Source) -> boo
     if shape.is_short_header(first.cells):
         return has_words or (whole and not is_text(first.cells[0]))
     no_corner = not first.cells[0].strip() and all(row.cells[0].strip() for row in body)
-    if no_corner and shape.may_be_named and (whole or has_words or 0 not in shape.numeric):
+    named = 0 not in shape.numeric or counts_rows([row.cells[0].strip() for row in body])
+    if no_corner and shape.may_be_named and (whole or has_words or named):
         return True
     rises = _rises_evenly(numbers) and not _rises_evenly(list(filter(is_number, below[0])))
     counts = [cell.strip() for cell in numbers] == list(map(str, range(len(numbers))))
@@ -145,7 +157,7 @@ def _is_header(first: Row, body: list[Row], shape: Shape, source: Source) -> boo
         and all(1800 < a < b < 2200 for a, b in pairwise(map(int, numbers)))
     )
     ends = filter(str.strip, (first.cells[0], first.cells[-1]))
-    if any(map(is_id_name, ends)) and (counts or rises or years or has_words):
+    if any(map(is_id_name, ends)) and (whole or has_words or _is_sorted(numbers)):
         return True
     fractions_below = any(
         is_number(above) and is_number(cell) and not is_integer(cell)
@@ -154,12 +166,9 @@ def _is_header(first: Row, body: list[Row], shape: Shape, source: Source) -> boo
     )
     if whole and fractions_below and (has_words or counts or rises or years):
         return True
-    if (
-        (counts and len(numbers) > 1)
-        or (rises and len(numbers) > 3)
-        or years
-        or (whole and has_words)
-    ):
+    only_fractions = len(below) > 2 and not any(is_integer(cell) for row in below for cell in row)
+    stands_out = (whole and only_fractions and len(set(numbers)) == len(numbers)) or counts or years
+    if (stands_out and len(numbers) > 1) or (rises and len(numbers) > 3) or (whole and has_words):
         flag = source.overrides.flag
         raise source.error(
             f"{some(first.cells)} may be a header or the first point. "
@@ -169,10 +178,19 @@ def _is_header(first: Row, body: list[Row], shape: Shape, source: Source) -> boo
     return False
 
 
-def _rises_evenly(cells: list[str]) -> bool:
+def _steps(cells: list[str]) -> list[float]:
     values = [to_number(cell, "," if "," in cell else ".") for cell in cells]
-    steps = [b - a for a, b in pairwise(values)]
+    return [b - a for a, b in pairwise(values)]
+
+
+def _rises_evenly(cells: list[str]) -> bool:
+    steps = _steps(cells)
     return len(steps) > 1 and min(steps) > 0 and max(steps) < 1.05 * min(steps)
+
+
+def _is_sorted(cells: list[str]) -> bool:
+    steps = _steps(cells)
+    return len(steps) > 1 and (min(steps) > 0 or max(steps) < 0)
 
 
 def _full_header(row: Row, shape: Shape, source: Source) -> list[str]:

@@ -15,13 +15,15 @@ from corank.io.source import Source
 from corank.io.table import Table
 
 _ID_NAME = re.compile(
-    r"(?i:#|n[or]\.?|ids?|idx|index|key|barcodes?"
+    r"(?i:#|[efipu]?id|ids|idx|index|key|barcodes?|gene|seqn|s\.? ?no\.?"
     r"|unnamed: \d+|level_\d|__index_level_\d+__|\.\.\.\d+"  # what pandas and R call an index
-    r"|(row|cell|sample|subject|patient|obs|record|item)?[-_. ]?(id|names?|number|num|no)?"
-    r"|.*[-_. ]id|id[-_ ].*)|.*[a-z]I[Dd]"
+    r"|(row|cell|sample|subject|patient|participant|user|obs|record|item)?[-_. ]?(id|names?)?"
+    r"|(row|sample|subject|patient|record)[-_. ]?(number|num|no)"
+    r"|.*[-_. ]id|id[-_ ].*)|.*[a-z]I[Dd]|[Nn][or]\.?"
 )
 _LABEL_NAME = re.compile(
-    r"(?i)(.*[-_. ])?(labels?|clusters?|class|target|batch|leiden|louvain|group)|.*_snn_res\..*"
+    r"(?i).*(leiden|louvain|cluster|kmeans|label|res\.[0-9]).*"
+    r"|(.*[-_. ])?(class|batch|group|ident|type|category)|target|species|digit|outcome"
 )
 _SURE_ROWS = 10  # fewer integers may rise by chance
 
@@ -59,7 +61,11 @@ class Column:
     @cached_property
     def text(self) -> list[str]:
         if self.cells.dtype == object:
-            return [cell.strip() for cell in self.cells]
+            cells = [cell.strip() for cell in self.cells]
+            # pandas turns whole IDs into floats when it joins tables.
+            if all(cell.endswith(".0") and cell[:-2].isdecimal() for cell in cells):
+                return [cell[:-2] for cell in cells]
+            return cells
         return ["" if x != x else str(x).removesuffix(".0") for x in self.cells.tolist()]
 
     @cached_property
@@ -84,7 +90,8 @@ class Column:
         if self.numeric_share != 1 or self.numbers[0] != np.rint(self.numbers[0]):
             return False
         return bool(
-            np.array_equal(self.numbers, np.rint(self.numbers)) and np.isfinite(self.numbers).all()
+            np.array_equal(self.numbers, np.rint(self.numbers))
+            and abs(self.numbers).max() < 2.0**63
         )
 
     @cached_property
@@ -178,6 +185,9 @@ def build_table(columns: list[Column], lines: Array, unit: str, source: Source) 
         else [column.name or "" for column in coordinates],
         annotations={c.name or f"column {c.position}": object_array(c.text) for c in labels},
         notes=notes,
+        _whole_columns=[str(c) for c in coordinates if c.is_whole]
+        if source.overrides.columns is None
+        else [],
         _other_keys=[column.text for column in keys if column is not names],
     )
 
@@ -194,10 +204,18 @@ def _assign(columns: list[Column], source: Source) -> dict[Column, Role]:
 
     filled = [c for c in columns if c.numeric_share is not None]
     all_points = overrides.transpose or _is_square(filled)  # then a column's name is a point's name
-    roles = dict(fixed)
-    for column in columns:
-        if column not in fixed:
-            roles[column] = _guess(column, filled, source, by_looks=not all_points)
+    roles = {column: Role.EMPTY for column in columns if column.numeric_share is None}
+    roles |= {column: role for column in filled if (role := _role_of_text(column, filled))}
+    if all_points:
+        roles |= {c: Role.NAMES for c in filled[:1] if c.name is not None and is_id_name(c.name)}
+    roles |= fixed
+    numeric = [column for column in filled if column not in roles]
+    roles |= dict.fromkeys(numeric, Role.COORDINATE)
+    if not all_points:
+        roles |= _find_keys_and_labels(
+            numeric, [c for c in columns if roles[c] is Role.NAMES], source
+        )
+    roles = {column: roles[column] for column in columns}
     for column in roles.keys() - fixed.keys():
         if roles[column] is Role.NAMES and overrides.id_column is not None:
             keep = overrides.id_column == "none" and column.numeric_share == 1
@@ -218,45 +236,68 @@ def _is_square(filled: list[Column]) -> bool:
     )
 
 
-def _guess(column: Column, filled: list[Column], source: Source, *, by_looks: bool) -> Role:
-    share, name = column.numeric_share, column.name
-    if share is None:
-        return Role.EMPTY
+def _role_of_text(column: Column, filled: list[Column]) -> Role | None:
+    """None for a column of numbers, also one with some bad cells."""
+    share, name, first = column.numeric_share or 0, column.name, column is filled[0]
     if column.is_category:
         return Role.LABELS
-    first, last = column is filled[0], column is filled[-1]
-    called_id = (
-        name is not None and is_id_name(name) and (bool(name) or first) and (by_looks or first)
-    )
-    if called_id and (share < 1 or column.is_whole or not name):
-        return Role.NAMES if column.is_distinct or not name else Role.LABELS
-    if name and by_looks and _LABEL_NAME.fullmatch(name) and (share < 1 or column.is_whole):
-        return Role.NAMES if share < 1 and column.is_distinct else Role.LABELS
-    if share < (0.5 if first else 0.2):
-        return Role.NAMES if column.is_distinct else Role.LABELS
-    if not column.is_whole or not by_looks:
-        return Role.COORDINATE
-
-    others = [other for other in filled if other is not column and (other.numeric_share or 0) > 0.5]
-    numbers = column.numbers.astype(np.float64)
-    steps = np.diff(numbers)
-    if not others or len(numbers) < 3:
-        return Role.COORDINATE
-    if np.all(steps == 1) and (
-        numbers[0] in (0, 1) or ((first or last) and len(numbers) >= _SURE_ROWS)
-    ):
+    if name == "" and first:
         return Role.NAMES
-    if (first or last) and len(numbers) >= _SURE_ROWS and len(np.unique(numbers)) == len(numbers):
-        shuffled_count = numbers.min() in (0, 1) and np.ptp(numbers) == len(numbers) - 1
-        if shuffled_count and name is None:
-            return Role.NAMES
-        stands_out = not any(other.is_whole for other in others)
-        chosen = source.overrides.id_column is not None or source.overrides.columns is not None
-        if not chosen and (shuffled_count or (stands_out and (name is None or np.all(steps > 0)))):
-            flag = source.overrides.flag("id-column")
-            raise source.error(
-                f"its distinct whole numbers may be IDs or a coordinate. "
-                f"Say which with {flag} {column.position} or {flag} none.",
-                str(column),
-            )
-    return Role.COORDINATE
+    named_so = bool(name and (is_id_name(name) or _LABEL_NAME.fullmatch(name)))
+    if share < (1 if named_so else 0.5 if first else 0.2):
+        return Role.NAMES if column.is_distinct else Role.LABELS
+    return None
+
+
+def _find_keys_and_labels(
+    numeric: list[Column], keys: list[Column], source: Source
+) -> dict[Column, Role]:
+    """Among the columns of whole numbers, peeled off both ends, where such columns stand."""
+    fractional = sum(not column.is_whole for column in numeric)
+    roles: dict[Column, Role] = {}
+    for side in (numeric, numeric[::-1]):
+        at_end = True
+        for column in side:
+            if column.is_whole and column not in roles and len(roles) < len(numeric) - 1:
+                stands_out = 2 * fractional >= len(numeric) - len(roles)
+                if role := _role_of_whole(
+                    column, keys, source, at_end=at_end, stands_out=stands_out
+                ):
+                    roles[column] = role
+                    keys = keys + [column] * (role is Role.NAMES)
+            at_end &= column in roles
+    return roles
+
+
+def _role_of_whole(
+    column: Column, keys: list[Column], source: Source, *, at_end: bool, stands_out: bool
+) -> Role | None:
+    """`stands_out`: most columns of numbers hold fractions."""
+    name, numbers = column.name, column.numbers.astype(np.float64)
+    n, steps = len(numbers), np.diff(numbers)
+    if name is not None and (at_end or (stands_out and name)):
+        if is_id_name(name) and (name or keys):
+            return Role.NAMES if column.is_distinct else Role.LABELS
+        if _LABEL_NAME.fullmatch(name):
+            return Role.LABELS
+    if n >= 3 and np.all(steps == 1) and (numbers[0] in (0, 1) or (at_end and n >= _SURE_ROWS)):
+        return Role.NAMES
+    if not at_end:
+        return None
+    if any(key.is_whole and np.array_equal(key.numbers, numbers) for key in keys):
+        return Role.NAMES
+    if n < _SURE_ROWS or len(np.unique(numbers)) < n:
+        return None
+    shuffled_count = numbers.min() in (0, 1) and np.ptp(numbers) == n - 1
+    if shuffled_count and name is None:
+        return Role.NAMES
+    chosen = source.overrides.id_column is not None or source.overrides.columns is not None
+    if not chosen and (shuffled_count or stands_out):
+        flag = source.overrides.flag
+        raise source.error(
+            f"its distinct whole numbers may be IDs or a coordinate. Say which with "
+            f"{flag('id-column')} {column.position} or {flag('id-column')} none, or name the "
+            f"coordinates with {flag('columns')}.",
+            str(column),
+        )
+    return None

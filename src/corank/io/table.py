@@ -27,6 +27,7 @@ class Table:
     source: str = "the table"
     # Further columns that tell the rows apart, such as row numbers, for matching with other tables.
     _other_keys: list[list[str]] = field(default_factory=list)
+    _whole_columns: list[str] = field(default_factory=list)  # coordinates by a guess, of integers
     _may_transpose: bool = True
 
     @property
@@ -82,6 +83,7 @@ def transposed(table: Table, note: str) -> Table:
         row_names=table.column_names,
         column_names=table.row_names,
         annotations={},
+        _whole_columns=[],
         _other_keys=[],
     )
 
@@ -99,5 +101,6 @@ def first_columns(table: Table, number: int) -> Table:
         table,
         f"the first {number:,} of {count(table.shape[1], 'column')}",
         values=values[:, :number],
+        _whole_columns=[],
         column_names=table.column_names and table.column_names[:number],
     )

@@ -51,5 +51,6 @@ class FormulaRuler(Ruler, Gauge):
             raise InputError(
                 f"The {space.metric.name} distance from row {probe.rows[row]} to row "
                 f"{start + column} of {space.name} is {tile[row, column]:g}. "
-                "Distances must be finite and not negative."
+                "Distances must be finite and not negative; some metrics have none for rows "
+                "of zeros."
             )

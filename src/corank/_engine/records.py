@@ -1,0 +1,120 @@
+"""What is kept of each row: a few sums at the request's sizes and, in a sample, on its grid."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from corank._arrays import Array
+from corank._engine.jit import kernel
+from corank._engine.request import Request
+from corank._engine.scratch import Scratch
+
+
+def record_type(request: Request) -> np.dtype[Any]:
+    each, grid = (len(request.sizes),), len(request.rank_grid)
+    return np.dtype(
+        [
+            ("weight", np.int64),  # the sum of request.pair_weights
+            ("ties", np.int32, (2,)),  # in the data, in the embedding
+            ("shared", np.int32, each),  # neighbours among the K nearest in both spaces
+            ("k_excess", np.int64, each),  # the sum of k - K over l <= K < k
+            ("l_excess", np.int64, each),  # the sum of l - K over k <= K < l
+            # On the grid. Side 0 sums over k <= K, and side 1 over l <= K; m is that rank, and o
+            # the other. Only their spread between rows is used, for which float32 is enough.
+            ("larger", np.int32, (2, grid)),  # pairs with o > m
+            ("smaller", np.int32, (2, grid)),
+            ("excess", np.float32, (2, grid)),  # o - K over o > K
+            ("relative", np.float32, (2, grid)),  # |o - m| / m
+            ("weighted", np.float32, (len(request.exponents), 2, grid)),
+            ("found", np.int32, (*each, len(request.grid))),  # pairs with k <= the size and l <= K
+        ]
+    )
+
+
+def power_table(n: int, v: float) -> Array:
+    """Entry d is d^v in units of the largest, (n - 2)^v, so that nothing overflows; 0 for d = 0."""
+    return np.r_[0.0, (np.arange(1, n - 1) / (n - 2)) ** v]
+
+
+@kernel
+def add_at_size(
+    l_of_k: Array, k_of_l: Array, size: int, s: int, out: Array, found_at: Array
+) -> None:
+    """`out` is [row, sum, position of the size]."""
+    for r in range(len(out)):
+        shared = k_excess = l_excess = 0
+        for m in range(size):
+            found_at[l_of_k[r, m] - 1] += 1
+            shared += l_of_k[r, m] <= size
+            k_excess += max(k_of_l[r, m] - size, 0)
+            l_excess += max(l_of_k[r, m] - size, 0)
+        out[r, 0, s], out[r, 1, s], out[r, 2, s] = shared, k_excess, l_excess
+
+
+@kernel
+def _sums_on_grid(other: Array, grid: Array, counts: Array, ratios: Array) -> None:
+    for r in range(len(other)):
+        larger = larger_ranks = smaller = smaller_at = start = 0
+        above = below = 0.0
+        for g in range(len(grid)):
+            ranks = other[r, start : grid[g]]
+            for i in range(len(ranks)):
+                o, m = ranks[i], start + i + 1
+                larger += o > m
+                larger_ranks += o * (o > m)
+                smaller += o < m
+                smaller_at += m * (o < m)
+            for i in range(len(ranks)):
+                ratio = ranks[i] / (start + i + 1) - 1
+                above += (abs(ratio) + ratio) / 2
+                below += (abs(ratio) - ratio) / 2
+            counts[0, r, g], counts[1, r, g] = larger, larger_ranks
+            counts[2, r, g], counts[3, r, g] = smaller, smaller_at
+            ratios[0, r, g], ratios[1, r, g], start = above, below, grid[g]
+
+
+@kernel
+def _weighted_on_grid(
+    other: Array, grid: Array, powers: Array, discounts: Array, out: Array
+) -> None:
+    for r in range(len(other)):
+        total, start = 0.0, 0
+        for g in range(len(grid)):
+            for m in range(start, grid[g]):
+                total += powers[max(other[r, m] - m - 1, 0)] * discounts[m]
+            out[r, g], start = total, grid[g]
+
+
+def fill_grid(
+    records: Array, request: Request, tables: tuple[Array, Array], scratch: Scratch
+) -> None:
+    """`tables` are l_of_k and k_of_l."""
+    grid, n = np.array(request.rank_grid), request.n
+    counts = np.empty((2, 4, len(records), len(grid)), np.int64)
+    ratios = np.empty((2, 2, len(records), len(grid)))
+    for side, table in enumerate(tables):
+        _sums_on_grid(table, grid, counts[side], ratios[side])
+    for side, table in enumerate(tables):
+        (larger, larger_ranks, smaller, _), (*_, inside, inside_ranks) = (
+            counts[side],
+            counts[1 - side],
+        )
+        records["larger"][:, side], records["smaller"][:, side] = larger, smaller
+        # Of the pairs with o > m, those with o <= K are the other side's pairs with o < m.
+        records["excess"][:, side] = larger_ranks - inside_ranks - grid * (larger - inside)
+        records["relative"][:, side] = ratios[side].sum(axis=0)
+        for e, (v, w) in enumerate(request.exponents):
+            sums = larger if (v, w) == (0, 0) else ratios[side, 0] / (n - 2)
+            if (v, w) not in ((0, 0), (1, 1)):
+                powers = scratch.keep(f"power {v}", partial(power_table, n, v))
+                discounts = scratch.keep(f"discount {w}", partial(_discounts, request.depth, w))
+                _weighted_on_grid(table, grid, powers, discounts, sums)
+            records["weighted"][:, e, side] = sums
+    for s, size in enumerate(request.sizes):
+        for found, ranks in zip(records["found"][:, s], tables[0], strict=True):
+            found[:] = np.searchsorted(np.sort(ranks[:size]), request.grid, side="right")
+
+
+def _discounts(depth: int, w: float) -> Array:
+    return np.arange(1.0, depth + 1) ** -w

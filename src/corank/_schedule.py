@@ -1,0 +1,91 @@
+"""Which rows are ranked, and the loop that ranks them."""
+
+import math
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from corank._arrays import Array
+from corank._checkpoint import Checkpoint
+from corank._engine.backends import Backend
+from corank._engine.request import Request
+from corank._engine.tally import Tally
+from corank._measures.intervals import margins
+from corank._measures.pointwise import point_areas
+from corank._progress import Report
+
+_FIRST_ROUND = 200  # rows, before their spread says how many a tolerance needs
+_MOST_GROWTH = 4  # from one round to the next: an early spread is itself uncertain
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Rows are taken from the front of `order`."""
+
+    order: Array
+    first_round: int
+    tolerance: float | None
+
+    @classmethod
+    def of(cls, n: int, sample: int | None, tolerance: float | None, seed: int) -> "Plan":
+        rows = min(sample or (n if tolerance is None else _FIRST_ROUND), n)
+        if rows == n:
+            return cls(np.arange(n), n, None)
+        # The bit generator's stream is the same in every numpy; its permutations need not be.
+        order = np.argsort(np.random.PCG64(seed).random_raw(n), kind="stable")
+        return cls(order, rows, tolerance)
+
+    @property
+    def is_sample(self) -> bool:
+        return self.first_round < len(self.order)
+
+    def rows_needed(self, tallies: list[Tally], request: Request, done: int) -> int:
+        """As the first `done` rows suggest. It is `done` itself once the tolerance is met."""
+        if self.tolerance is None:
+            return done
+        n = request.n
+        found = [margins(point_areas(tally.records[:done], request), n) for tally in tallies]
+        ratio = max(float(one.below + one.above) for one in found) / 2 / self.tolerance
+        if ratio <= 1:
+            return done
+        needed = 1 / ((1 / done - 1 / n) / min(ratio, 1e9) ** 2 + 1 / n)
+        return min(math.ceil(1.02 * needed), n)
+
+
+def rank_rows(
+    plan: Plan, request: Request, backend: Backend, checkpoint: Checkpoint | None, report: Report
+) -> list[Tally]:
+    """A resumed run takes the same decisions, because each rests on a fixed number of rows."""
+    totals = checkpoint.resume() if checkpoint else []
+    stop = expected = plan.first_round
+    whole = True  # False while the totals are being changed
+
+    def done() -> int:
+        return totals[0].n_rows if totals else 0
+
+    try:
+        while True:
+            if done() < stop:
+                report(done(), expected)
+                with closing(backend.tally(plan.order[done() : stop], request.tie_seed)) as parts:
+                    for tallies in parts:
+                        whole = False
+                        totals = merged(totals, tallies)
+                        whole = True
+                        if checkpoint:
+                            checkpoint.write_if_due(totals)
+                        report(done(), expected)
+            expected = plan.rows_needed(totals, request, stop)
+            if expected == stop:
+                return totals
+            stop = min(expected, _MOST_GROWTH * stop)
+    finally:
+        if checkpoint and whole:
+            checkpoint.write_last(totals)
+
+
+def merged(totals: list[Tally], later: list[Tally]) -> list[Tally]:
+    for total, tally in zip(totals, later, strict=False):
+        total.merge(tally)
+    return totals or later
