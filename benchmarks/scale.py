@@ -112,7 +112,7 @@ def cluster(folder):
         "model",
     ]
     table("Two one-thread workers beside two threads", header)
-    for n, d, rows in ((20_000, 50, 20_000), (20_000, 784, 10_000), (300_000, 50, 2000)):
+    for n, d, rows in ((40_000, 50, 40_000), (20_000, 784, 20_000), (300_000, 50, 3000)):
         X, Y = inputs.clusters(n, d)
         run = partial(assess, X, Y, sample=rows)
         with (
@@ -158,11 +158,11 @@ def cluster(folder):
 
 def cost_model(n, d, rows, tasks, workers=2):
     """Seconds, a worker's megabytes, and megabytes sent: the formulas of docs/large-data.md."""
-    data, tally = 8 * n * (d + 2), 72 * n + 800_000
+    data, tally = 8 * n * (d + 2), 36 * n + 500_000
     records = 3500 * rows * (rows < n)
-    seconds = rows * n * (24 + d / 20) / workers / 1e9
+    seconds = rows * n * ((26 if n < 64_000 else 42) + d / 17) / workers / 1e9
     block = min(48 if d < 240 else 192, 12e6 / n) * n
-    memory = 250e6 + 2 * data + 26 * block + 4 * tally
+    memory = 200e6 + 3 * data + 17 * block + 3 * tally
     return seconds, memory / 1e6, ((1 + workers) * data + 2 * (tasks * tally + records)) / 1e6
 
 

@@ -27,6 +27,7 @@ from corank._space import as_spaces
 
 ROWS = {
     "uniform": lambda rng, n: rng.random(n),
+    "integers": lambda rng, n: rng.integers(0, n, n).astype(float),
     "all equal": lambda rng, n: np.full(n, 0.1),
     "zeros": lambda rng, n: rng.choice([0.0, -0.0, 1.0], n),
     "every exponent": lambda rng, n: np.ldexp(rng.random(n), rng.integers(-1074, 1024, n)),

@@ -71,7 +71,9 @@ def rank_rows(
                 with closing(backend.tally(plan.order[done() : stop], request.tie_seed)) as parts:
                     for tallies in parts:
                         whole = False
-                        totals = merged(totals, tallies)
+                        totals = totals or [Tally.empty(request) for _ in tallies]
+                        for total in totals:
+                            total.merge(tallies.pop(0))  # and so freed while the next is awaited
                         whole = True
                         if checkpoint:
                             checkpoint.write_if_due(totals)
@@ -83,9 +85,3 @@ def rank_rows(
     finally:
         if checkpoint and whole:
             checkpoint.write_last(totals)
-
-
-def merged(totals: list[Tally], later: list[Tally]) -> list[Tally]:
-    for total, tally in zip(totals, later, strict=False):
-        total.merge(tally)
-    return totals or later

@@ -10,6 +10,7 @@ from corank._engine.rulers import Gauge, Ruler
 from corank._engine.scratch import Scratch
 from corank._engine.sorting import SortSpace, index_type
 
+VALUES = "values"  # the scratch buffer that holds distances until they are sorted
 _DOUBTFUL_SHARE = 32  # with more than one doubt in this many ranks, measuring again is faster
 _DISTRUST = 16
 
@@ -25,11 +26,11 @@ class Ordered(NamedTuple):
 
 
 def order_by_distance(ruler: Ruler, rows: Array, scratch: Scratch, name: str) -> Ordered:
-    """The result lives in the scratch buffers called `name`."""
+    """The points stay in the scratch buffer called `name`, the ties until the next call."""
     shape = (len(rows), ruler.n)
     result = Ordered(
         scratch.array(f"{name} order", shape, index_type(ruler.n)),
-        scratch.array(f"{name} ties", shape, np.bool_),
+        scratch.array("ties", shape, np.bool_),
     )
     gauge = ruler.exact if ruler.distrust > 0 else ruler.screen(np.float64)
     ruler.distrust -= 1  # threads race here, but only the speed depends on it
@@ -49,7 +50,7 @@ def order_by_distance(ruler: Ruler, rows: Array, scratch: Scratch, name: str) ->
 
 def _sort(ruler: Ruler, gauge: Gauge, rows: Array, scratch: Scratch, out: Ordered) -> None:
     shape = (tiles.round_up(len(rows), tiles.ROWS), tiles.round_up(ruler.n))
-    values, probe = scratch.array("values", shape, np.float64), gauge.probe(rows)
+    values, probe = scratch.array(VALUES, shape, np.float64), gauge.probe(rows)
     gauge.fill(probe, 0, ruler.n, values)
     space = scratch.keep("sort", lambda: SortSpace.for_length(ruler.n))
     close = out.tied.view(np.uint8)

@@ -81,5 +81,7 @@ class Cluster:
         """Small at first, so that the pace shows soon, and at the end, to finish together."""
         block = self._job.block_rows
         full = max(_TASK_ROWS, _ROWS_PER_THREAD * threads, 4 * self._job.chunk_rows)
-        rows = min(full, self._job.chunk_rows * (1 + finished // threads), left // (2 * threads))
+        rows = min(
+            full, self._job.chunk_rows << min(2 * finished // threads, 20), left // (2 * threads)
+        )
         return block * max(rows // block, 1)

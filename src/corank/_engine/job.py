@@ -10,7 +10,7 @@ import numpy as np
 
 from corank._arrays import Array
 from corank._engine import ordering, tiles
-from corank._engine.by_sorting import Ordered, order_by_distance
+from corank._engine.by_sorting import VALUES, Ordered, order_by_distance
 from corank._engine.counting import Counter, Targets, ranks_of
 from corank._engine.neighbours import Neighbours
 from corank._engine.request import Request
@@ -23,7 +23,7 @@ from corank._engine.threads import split, stop_if_asked
 from corank._space import Space
 
 COUNT_UP_TO = 64  # counting takes time in proportion to K; beyond this, sorting is faster
-BLOCK_PAIRS = 12 << 20  # the most pairs in one block of sorted rows, about 26 bytes each
+BLOCK_PAIRS = 12 << 20  # the most pairs in one block of sorted rows, about 17 bytes each
 _SORT_COST = 8.0  # nanoseconds for a pair in one space, beside measuring it
 _CHUNK_TIME = 0.25e9
 _FEWEST_ROWS = 24  # or making and merging its tally would rival ranking its rows
@@ -84,7 +84,7 @@ class Job:
         return block * max(int(min(max(in_time, _FEWEST_ROWS), balanced)) // block, 1)
 
     def tally(self, rows: Array) -> list[Tally]:
-        tallies = [Tally.empty(self.request) for _ in self.rulers[1:]]
+        tallies = [Tally.empty(self.request, len(rows)) for _ in self.rulers[1:]]
         route = self._by_counting if self._counts else self._by_sorting
         for block in split(rows, self.block_rows):
             for tally, tables in zip(tallies, route(block), strict=True):
@@ -96,10 +96,10 @@ class Job:
         scratch, n, index = self._scratch, self.request.n, index_type(self.request.n)
         data = self._ordered(self.rulers[0], rows, "data")
         data_ties = data.count_ties(self.request.depth + 1)
-        l_of_k = scratch.array("l of k", (len(rows), n - 1), index)
-        k_of_l = scratch.array("k of l", (len(rows), n - 1), index)
         for ruler in self.rulers[1:]:
             embedding = self._ordered(ruler, rows, "embedding")
+            # The distances have served, so the tables take their place.
+            l_of_k, k_of_l = scratch.array(VALUES, (2, len(rows), n - 1), index)
             compose(
                 data.points,
                 embedding.points,

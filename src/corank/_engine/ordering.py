@@ -89,10 +89,24 @@ def _order_row(
     while 1 << bits < n:
         bits += 1
     unsorted, items, index_mask = space.unsorted, space.items, (1 << bits) - 1
+    used = 0
     for j in range(n):
-        unsorted[j] = (int64(uint64(_bits(row[j])) >> uint64(1)) & ~index_mask) + _ZERO + j
+        distance = _bits(row[j])
+        unsorted[j] = (int64(uint64(distance) >> uint64(1)) & ~index_mask) + _ZERO + j
+        used |= distance
     unsorted[own] = _SELF + own
     sort_items(int64(0), n, _ZERO + (1 << bits), space)
+
+    if (
+        relative == 0 and (used & ((2 << bits) - 1)) == 0
+    ):  # exact, and no bit was left out: integers
+        later, marks = items[1:], close[1:]
+        for p in range(n):
+            order[p] = items[p] & index_mask
+        for p in range(n - 1):
+            marks[p] = (later[p] ^ items[p]) <= index_mask
+        close[0] = 0
+        return
 
     suspects = 0
     for start in range(1, n, _STRETCH):

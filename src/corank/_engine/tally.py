@@ -42,16 +42,19 @@ class Tally:
     SUMS = ("by_k", "by_l", "powers_by_k", "powers_by_l", "found_at", "corner", "binned")
 
     @classmethod
-    def empty(cls, request: Request) -> "Tally":
+    def empty(cls, request: Request, most_rows: int | None = None) -> "Tally":
+        """The tally of a few rows takes half the memory, and half the traffic."""
         depth = request.depth
+        small = most_rows is not None and most_rows * request.n < 1 << 31
+        dtype = np.int32 if small else np.int64
         return cls(
-            by_k=np.zeros((4, depth), np.int64),
-            by_l=np.zeros((4, depth), np.int64),
+            by_k=np.zeros((4, depth), dtype),
+            by_l=np.zeros((4, depth), dtype),
             powers_by_k=np.zeros((len(request.powers), depth, _LIMBS), np.int64),
             powers_by_l=np.zeros((len(request.powers), depth, _LIMBS), np.int64),
-            found_at=np.zeros((len(request.sizes), request.n - 1), np.int64),
+            found_at=np.zeros((len(request.sizes), request.n - 1), dtype),
             corner=np.zeros((request.corner, request.corner), np.int32),
-            binned=np.zeros((request.bins, request.bins), np.int64),
+            binned=np.zeros((request.bins, request.bins), dtype),
         )
 
     @property

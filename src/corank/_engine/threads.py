@@ -44,7 +44,7 @@ def in_order(
         try:
             for item in items:
                 running.append(pool.submit(function, item))
-                if len(running) > threads + threads // 2:
+                if len(running) > threads + threads // 4:
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()

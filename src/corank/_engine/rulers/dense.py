@@ -1,6 +1,7 @@
 """Points under a tuned metric. docs/architecture.md proves the filter's error bound."""
 
 import math
+import weakref
 from abc import abstractmethod
 from functools import partial
 
@@ -99,7 +100,9 @@ class _Packed(Gauge):
     """A gauge that sums a term over packed rows and columns."""
 
     def __init__(self, ruler: DenseRuler, term: int, depth: int) -> None:
-        self.ruler, self.space, self.term, self.depth = ruler, ruler.space, term, depth
+        # Weak, so that the packed data is freed with the ruler and not by a later collection.
+        self.ruler: DenseRuler = weakref.proxy(ruler)
+        self.space, self.term, self.depth = ruler.space, term, depth
 
     @abstractmethod
     def pack_columns(self, points: slice, panels: Array) -> None: ...

@@ -1,5 +1,6 @@
 """Sparse points under a tuned metric, in time that follows the stored values."""
 
+import weakref
 from functools import partial
 from typing import Any
 
@@ -114,7 +115,7 @@ class _Overlaps(Gauge):
     """For cosine these are the canonical sums, in their own order; else they are a filter."""
 
     def __init__(self, ruler: SparseRuler) -> None:
-        self.ruler, values = ruler, ruler.rows[2]
+        self.ruler, values = weakref.proxy(ruler), ruler.rows[2]
         lattice = 4 * ruler.sizes.max() < 1 / ROUNDING and np.array_equal(values, np.rint(values))
         if ruler.term != PRODUCT and not lattice:
             self.relative = 18 * (int(ruler.lengths.max()) + 4) * ROUNDING
@@ -135,7 +136,7 @@ class _Overlaps(Gauge):
 
 class _Merged(Gauge):
     def __init__(self, ruler: SparseRuler) -> None:
-        self.ruler = ruler
+        self.ruler = weakref.proxy(ruler)
 
     def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
         for row, i in zip(out, probe.rows, strict=False):
