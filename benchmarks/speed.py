@@ -79,7 +79,7 @@ def peers(folder, options):
             found = race(
                 {name: (f, load) for name, f in contenders.items()}, options.rounds, repeats=2
             )
-            if not options.no_zadu:
+            if not options.no_zadu and make is inputs.clusters:
                 found["ZADU, five criteria"] = measure(zadu, load, warm_rows=200)
             narrow, wide, sort = (found[name].seconds for name in FLOORS)
             floors = dict(zip(OURS, (narrow, narrow, wide + sort), strict=True))

@@ -1,0 +1,46 @@
+"""Files that a release wrote open, whole, in every later one. Never write these files anew."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import assert_same_bits, close
+
+import corank
+
+RELEASED = Path(__file__).parent / "released"
+# Integers from a formula: no generator or library can change them.
+X = pd.DataFrame(
+    (np.arange(1, 121).reshape(40, 3) ** 3 * 7919) % 10_007, [f"p{i}" for i in range(40)]
+)
+EMBEDDINGS = {"two": X.iloc[:, :2], "last": X.iloc[:, 1:]}
+OPTIONS = {"k": [3, 12], "weights": [(2, 1)], "sample": 35, "seed": 4}
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("run-1-sampled.npz", OPTIONS), ("run-1-exact.npz", {})]
+)
+def test_saved_runs(name, options):
+    loaded, fresh = corank.load(RELEASED / name), corank.compare(X, EMBEDDINGS, **options)
+    close(loaded.to_frame(), fresh.to_frame())
+    pd.testing.assert_frame_equal(loaded.pointwise(), fresh.pointwise())
+    close(loaded.difference("two", "last"), fresh.difference("two", "last"))
+    for key, a in loaded.items():
+        close(a.recall().values, fresh[key].recall().values)
+        assert np.array_equal(a.matrix.corner, fresh[key].matrix.corner)
+        assert (a.blocks(5), a.ties, a.k_max) == (
+            fresh[key].blocks(5),
+            fresh[key].ties,
+            fresh[key].k_max,
+        )
+
+
+def test_checkpoint(tmp_path):
+    path, seen = shutil.copy(RELEASED / "checkpoint-1.npz", tmp_path), []
+    resumed = corank.compare(
+        X, EMBEDDINGS, checkpoint=path, progress=lambda done, _: seen.append(done), **OPTIONS
+    )
+    assert 0 < seen[0] < 35
+    assert_same_bits(resumed, corank.compare(X, EMBEDDINGS, **OPTIONS))
