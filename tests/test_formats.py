@@ -128,6 +128,16 @@ def test_damaged_files_give_a_table_or_one_line(name, tmp_path):
     assert all(message.isprintable() for message in messages)
 
 
+def test_damage_that_crashes_scipys_reader(tmp_path):
+    path = tmp_path / "a.mat"
+    scipy_io.savemat(path, {"X": X})
+    content = bytearray(path.read_bytes())
+    content[-X.nbytes - 8 : -X.nbytes - 6] = b"\xff\x7f"  # the type of the values
+    path.write_bytes(content)
+    with pytest.raises(corank.InputError, match="damaged"):
+        corank.read(path)
+
+
 def test_parts(tmp_path):
     np.savez(tmp_path / "two.npz", a=X, b=X[:, :2])
     scipy_io.savemat(tmp_path / "two.mat", {"a": X, "b": X[:, :2]})

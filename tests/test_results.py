@@ -66,6 +66,14 @@ def test_verdicts_tell_crushing_from_tearing_and_shuffling():
     assert "exact rank" in verdict(corank.assess(sheet, sheet))
 
 
+def test_little_kept_of_many_points_is_still_better_than_chance():
+    data = np.random.default_rng(0).normal(size=(30_000, 8))
+    a = corank.assess(data, data[:, :2], sample=1000, up_to_k=30)
+    assert 5 * 12 / 30_000 < a.q_nx.at(12) < 0.02
+    assert "hardly any" in verdict(a)
+    assert "no better than chance" not in verdict(a)
+
+
 def test_percentages_are_not_rounded_to_all_or_nothing():
     shares = [0, 0.0001, 0.004, 0.5, 0.996, 0.9999, 1]
     assert list(map(percent, shares)) == [

@@ -46,7 +46,7 @@ class Plan:
             return done
         n = request.n
         found = [margins(point_areas(tally.records[:done], request), n) for tally in tallies]
-        ratio = max(float(one.below + one.above) for one in found) / 2 / self.tolerance
+        ratio = max(float(max(one.below, one.above)) for one in found) / self.tolerance
         if ratio <= 1:
             return done
         needed = 1 / ((1 / done - 1 / n) / min(ratio, 1e9) ** 2 + 1 / n)

@@ -186,7 +186,7 @@ def _notes(result: _Result) -> list[str]:
             notes.append(
                 f"{visible(first_name)} and {visible(second_name)} cannot be told apart on "
                 "this sample: "
-                f"their auc differs by {value:.4f}, with an interval from {low:.4f} to {high:.4f}."
+                f"their auc differs by {value:.2g}, with an interval from {low:.2g} to {high:.2g}."
             )
     if any(cell.endswith(_DOUBTFUL) for row in _table(result)[1:] for cell in row[1:]):
         notes.append(

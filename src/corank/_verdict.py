@@ -18,6 +18,7 @@ _PHRASES = {
     "shuffles": "only shuffles the neighbours",
     "keeps": "keeps the neighbours in order",
     "loses": "neither crushes nor tears",
+    "few": "keeps hardly any neighbours",
     "chance": "is no better than chance",
 }
 
@@ -64,7 +65,9 @@ def behaviour(a: Assessment, k: int) -> str:
     kept, balance = a.q_nx.at(k), a.b_nx.at(k)
     noise = _NOISE * np.sqrt(kept / (k * a.n_sampled))
     if a.r_nx.at(k) < _CHANCE:
-        return "chance"
+        chance = k / (a.n_points - 1)
+        by_luck = _NOISE * np.sqrt(chance / (k * a.n_sampled))
+        return "few" if kept > 2 * chance + by_luck else "chance"
     if abs(balance) > max(_LEAN * kept, noise):
         return "crushes" if balance > 0 else "tears"
     if kept < _MOSTLY:

@@ -1,16 +1,31 @@
 """MATLAB's .mat: through scipy, or from version 7.3 on through HDF5."""
 
-from typing import IO
+import io
+import subprocess
+import sys
+from typing import IO, Any
+
+import numpy as np
 
 from corank.io.arrays import dense_bytes, matrix_table
 from corank.io.source import Source
 from corank.io.table import Table
 
 _NOT_NUMBERS = ("cell", "char", "struct", "object", "function", "opaque", "unknown", "string")
+_LOAD = """
+import io, sys, numpy, scipy.io, scipy.sparse
+name, out = sys.argv[1], io.BytesIO()
+values = scipy.io.loadmat(io.BytesIO(sys.stdin.buffer.read()), variable_names=[name])[name]
+if scipy.sparse.issparse(values):
+    scipy.sparse.save_npz(out, values, compressed=False)
+else:
+    numpy.save(out, values, allow_pickle=False)
+sys.stdout.buffer.write(out.getbuffer())
+"""
 
 
 def read_mat(source: Source) -> Table:
-    from scipy.io import loadmat, whosmat
+    from scipy.io import whosmat
 
     with source.open() as file:
         if file.read(10) == b"MATLAB 7.3":
@@ -21,10 +36,25 @@ def read_mat(source: Source) -> Table:
         }
         name = _choose({name: shape for name, (shape, _) in variables.items()}, source)
         shape, kind = variables[name]
-        source.must_fit(dense_bytes(shape[1:] if kind == "sparse" else shape))
+        source.must_fit(3 * dense_bytes(shape[1:] if kind == "sparse" else shape))
         file.seek(0)
-        values = loadmat(file, variable_names=[name])[name]
+        values = _load_apart(file.read(), name, sparse=kind == "sparse")
     return matrix_table(values, source, f"variable '{name}'")
+
+
+def _load_apart(content: bytes, name: str, *, sparse: bool) -> Any:
+    """In a process of its own: some damage makes scipy's compiled reader crash."""
+    from scipy.sparse import load_npz
+
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", _LOAD, name], input=content, capture_output=True
+    )
+    if done.returncode:
+        raise ValueError(
+            done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "its reader crashed"
+        )
+    saved = io.BytesIO(done.stdout)
+    return load_npz(saved) if sparse else np.load(saved, allow_pickle=False)
 
 
 def _choose(shapes: dict[str, tuple[int, ...]], source: Source) -> str:
