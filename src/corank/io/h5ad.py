@@ -12,6 +12,7 @@ import numpy as np
 from corank._arrays import is_pandas, is_sparse
 from corank._errors import CorankWarning
 from corank._text import quoted, some
+from corank.io.apart import run_apart
 from corank.io.arrays import matrix_table
 from corank.io.frames import labels_of
 from corank.io.roles import counts_rows
@@ -21,6 +22,21 @@ from corank.io.table import Table, noted
 _EMBEDDING_KEY = re.compile(
     r"(?i)X_(?!spatial).*|.*(umap|t-?sne|pca|phate|pacmap|mde|latent|scvi|harmony|emb).*"
 )
+# HDF5 crashes on damaged attributes and strings, so those are tried first. No matrix is read.
+_TRY = """
+import io, sys, h5py
+def touch(item):
+    dict(item.attrs)
+    if isinstance(item, h5py.Group):
+        for child in item.values():
+            touch(child)
+    elif item.dtype.hasobject:
+        item[:1000] if item.ndim else item[()]
+with h5py.File(sys.argv[1] or io.BytesIO(sys.stdin.buffer.read())) as root:
+    dict(root.attrs)
+    for name in root.keys() & {"X", "layers", "obs", "obsm", "raw", "var"}:
+        touch(root[name])
+"""
 
 
 class Cells:
@@ -162,6 +178,7 @@ def open_cells(source: Source) -> Iterator[Cells]:
     import anndata
     import h5py
 
+    run_apart(_TRY, "" if source.unpacked else str(source.path), given=source.unpacked or b"")
     with source.open() as file, h5py.File(file) as root:
         if "obs" not in root:
             raise source.error(

@@ -1,12 +1,11 @@
 """MATLAB's .mat: through scipy, or from version 7.3 on through HDF5."""
 
 import io
-import subprocess
-import sys
 from typing import IO, Any
 
 import numpy as np
 
+from corank.io.apart import run_apart
 from corank.io.arrays import dense_bytes, matrix_table
 from corank.io.source import Source
 from corank.io.table import Table
@@ -43,17 +42,9 @@ def read_mat(source: Source) -> Table:
 
 
 def _load_apart(content: bytes, name: str, *, sparse: bool) -> Any:
-    """In a process of its own: some damage makes scipy's compiled reader crash."""
     from scipy.sparse import load_npz
 
-    done = subprocess.run(
-        [sys.executable, "-P", "-c", _LOAD, name], input=content, capture_output=True
-    )
-    if done.returncode:
-        raise ValueError(
-            done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "its reader crashed"
-        )
-    saved = io.BytesIO(done.stdout)
+    saved = io.BytesIO(run_apart(_LOAD, name, given=content))
     return load_npz(saved) if sparse else np.load(saved, allow_pickle=False)
 
 
