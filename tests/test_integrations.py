@@ -56,7 +56,7 @@ def test_scorer_in_a_search():
 def test_scorer_without_transform_and_for_errors():
     reducer = SpectralEmbedding(random_state=0)
     scores = cross_val_score(
-        reducer, X, cv=[(range(80), range(80))], scoring=corank.scorer("mrre_intrusion")
+        reducer, X, cv=[(np.arange(80), np.arange(80))], scoring=corank.scorer("mrre_intrusion")
     )
     close(scores, -corank.assess(X, reducer.fit_transform(X)).mrre_intrusion.at(12))
     with pytest.raises(corank.InputError, match="trustworthiness"):

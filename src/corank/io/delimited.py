@@ -270,6 +270,9 @@ def _read_body(
     )
     numeric = set() if undecided else set(layout.shape.numeric)
     numeric -= {c for c, name in enumerate(layout.header or []) if is_id_name(name)}
+    # From 3.1 on, pandas parses exactly by itself and deprecates the option.
+    old = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+    exactly = {"float_precision": "round_trip"} if old else {}
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
@@ -290,7 +293,7 @@ def _read_body(
                 na_values=[""],
                 skip_blank_lines=False,
                 skipinitialspace=True,
-                float_precision="round_trip",
+                **exactly,
             )
     except pd.errors.ParserError as error:
         if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
