@@ -23,7 +23,7 @@ from corank._engine.threads import split, stop_if_asked
 from corank._space import Space
 
 COUNT_UP_TO = 64  # counting takes time in proportion to K; beyond this, sorting is faster
-BLOCK_PAIRS = 12 << 20  # the most pairs in one block of sorted rows, about 17 bytes each
+BLOCK_PAIRS = 12 << 20  # the pairs in a large block of sorted rows, about 17 bytes each
 _SORT_COST = 8.0  # nanoseconds for a pair in one space, beside measuring it
 _CHUNK_TIME = 0.25e9
 _FEWEST_ROWS = 24  # or making and merging its tally would rival ranking its rows
@@ -69,8 +69,8 @@ class Job:
         if self._counts:
             return TILE_ROWS
         wanted = 48 if max(ruler.cost for ruler in self.rulers) < 16 else 192
-        fit = max(BLOCK_PAIRS // self.request.n, 1)
-        return min(wanted, fit - fit % tiles.ROWS or fit)
+        panels = max(BLOCK_PAIRS // self.request.n // tiles.ROWS, 1)  # fewer rows cost as much
+        return min(wanted, panels * tiles.ROWS)
 
     @property
     def chunk_rows(self) -> int:
