@@ -200,3 +200,44 @@ def test_demo():
     }
     assert scores["t-SNE"] > max(scores["Isomap"], scores["PCA"])
     assert scores["PCA"] == approx(0.233, abs=0.002)
+
+
+def test_dimension():
+    np.save("sphere.npy", corank.datasets.sphere(500, n_features=10).points)
+    assert "The data has 2 dimensions" in run("dimension sphere.npy").stdout
+    found = json.loads(run("dimension sphere.npy --json --variance 0.5 --data-dims 5").stdout)
+    expected = corank.intrinsic_dimension(np.load("sphere.npy")[:, :5], variance=0.5)
+    assert found == expected.to_dict()
+
+
+def test_reduced_coordinates_keep_their_names_and_their_printed_quality():
+    printed = json.loads(run("reduce x.csv --method sammon -o map.csv --json").stdout)
+    written = corank.read("map.csv")
+    assert written.row_names[:4] == ["'=1+1", NAMES[1], "'@home", "-5"]
+    np.testing.assert_array_equal(written.values, corank.reduce.Sammon().fit_transform(X))
+    again = json.loads(run("assess x.csv map.csv --json").stdout)
+    assert again["embeddings"][0]["auc"] == printed["embeddings"][0]["auc"]
+    assert printed["reduction"]["sammon_stress"] == approx(
+        printed["distance_criteria"]["sammon_stress"]
+    )
+
+
+def test_reduce_takes_rules_and_settings_and_loses_nothing():
+    assert "Reconstruction error" in run("reduce x.npy --dims 0.8 --scale").stdout
+    assert (
+        corank.read("x-pca.csv").shape[1] == corank.reduce.PCA(0.8, scale=True).fit(X).n_components_
+    )
+    assert "x-pca.csv exists" in run("reduce x.npy", status=2).stderr
+    run("reduce x.npy -m som --set shape=3,4 -o som.npy --no-quality")
+    assert np.rint(np.load("som.npy").max(axis=0)).tolist() == [2, 3]
+    assert "not converged" in run("reduce x.npy -m sammon --set max_iter=2 -o s.tsv").stderr
+    for flags, message in (
+        ("-o x.npy", "overwrite an input"),
+        ("-o a.xlsx", ".csv, .tsv or .npy"),
+        ("-o a.csv --dims 7", "only 6 features"),
+        ("-o a.csv --set metric=l1", "Use --metric"),
+        ("-o a.csv --set data=1", "no setting 'data'"),
+        ("-o a.csv -m tsne --set perplexity=many", "perplexity"),
+    ):
+        assert message in run(f"reduce x.npy {flags}", status=2).stderr
+    assert not Path("a.csv").exists()

@@ -7,14 +7,18 @@ from corank._errors import CorankWarning, InputError, TieWarning
 from corank._version import __version__
 
 if TYPE_CHECKING:
+    from corank import datasets, reduce
     from corank._anndata import assess_anndata
     from corank._assess import assess, compare
     from corank._curve import Curve
+    from corank._distance_criteria import DistanceCriteria, distance_criteria
     from corank._drop_in import continuity, trustworthiness
     from corank._results import Assessment, Comparison
     from corank._scorer import scorer
     from corank._space import Distances, Points
     from corank._store import load
+    from corank.dimension.estimate import intrinsic_dimension
+    from corank.dimension.result import Dimension
     from corank.io.alignment import align
     from corank.io.formats import read
     from corank.io.table import Table
@@ -24,6 +28,8 @@ __all__ = [
     "Comparison",
     "CorankWarning",
     "Curve",
+    "Dimension",
+    "DistanceCriteria",
     "Distances",
     "InputError",
     "Points",
@@ -35,8 +41,12 @@ __all__ = [
     "assess_anndata",
     "compare",
     "continuity",
+    "datasets",
+    "distance_criteria",
+    "intrinsic_dimension",
     "load",
     "read",
+    "reduce",
     "scorer",
     "trustworthiness",
 ]
@@ -51,14 +61,20 @@ _HOMES = {
     "_store": ("load",),
     "_anndata": ("assess_anndata",),
     "_scorer": ("scorer",),
+    "_distance_criteria": ("DistanceCriteria", "distance_criteria"),
+    "dimension.estimate": ("intrinsic_dimension",),
+    "dimension.result": ("Dimension",),
     "io.alignment": ("align",),
     "io.formats": ("read",),
     "io.table": ("Table",),
 }
+_MODULES = ("datasets", "reduce")
 
 if not TYPE_CHECKING:  # a type checker would take any misspelt name for one of these
 
     def __getattr__(name: str) -> Any:
+        if name in _MODULES:
+            return import_module(f"corank.{name}")
         for module, names in _HOMES.items():
             if name in names:
                 globals()[name] = getattr(import_module(f"corank.{module}"), name)

@@ -52,6 +52,15 @@ def prepare(
     return spaces, names
 
 
+def one_space(
+    data: Any, metric: MetricLike, *, scale: bool = False, scaled_later: bool = False
+) -> Space:
+    """The data alone, by the rules of `prepare`."""
+    if scaled_later and isinstance(data, Table) and not (scale or data.distances):
+        data = data.values  # so that nothing warns of its columns' scales
+    return prepare(data, {}, metric, metric, scale=scale)[0][0]
+
+
 def _warn_of_whole_columns(table: Table, *, is_data: bool) -> None:
     """Data may mix counts with measurements, but an embedding's axes are all alike."""
     whole = table._whole_columns

@@ -26,6 +26,7 @@ class Metric:
     centred: bool = False  # each row's mean is subtracted first
     formula: Formula | None = None
     cost: int = 1  # the time for a pair, against a tuned metric's
+    to_distance: Callable[[Array], Array] | None = None  # where `formula` gives only the order
 
     @property
     def angular(self) -> bool:
@@ -36,6 +37,10 @@ def _haversine(left: Array, right: Array) -> Array:
     """The haversine of the angle between (latitude, longitude) pairs: it grows with the angle."""
     north, east = (np.sin((left[:, c, None] - right[:, c]) / 2) ** 2 for c in (0, 1))
     return np.maximum(north + np.cos(left[:, 0, None]) * np.cos(right[:, 0]) * east, 0.0)
+
+
+def _arc(haversine: Array) -> Array:
+    return 2 * np.arcsin(np.sqrt(np.minimum(haversine, 1.0)))
 
 
 def _cdist(metric: Any, left: Array, right: Array, **options: Any) -> Array:
@@ -86,7 +91,7 @@ _METRICS = {
         Metric("manhattan", ABSOLUTE_DIFFERENCE),
         Metric("cosine", PRODUCT),
         Metric("correlation", PRODUCT, centred=True),
-        Metric("haversine", formula=_haversine, cost=4),
+        Metric("haversine", formula=_haversine, cost=4, to_distance=_arc),
         Metric("jensenshannon", formula=_jensen_shannon, cost=64),
         *(Metric(name, formula=partial(_cdist, name), cost=16) for name in _SCIPY),
         *(Metric(name, formula=partial(_cdist_of_sets, name), cost=16) for name in _SETS),
@@ -111,6 +116,14 @@ def metric_names() -> list[str]:
 
 def is_precomputed(metric: MetricLike) -> bool:
     return isinstance(metric, str) and metric == PRECOMPUTED
+
+
+def distances_between(metric: Metric, left: Array, right: Array) -> Array:
+    """The distances themselves, for rows that belong to no space, such as new points."""
+    if metric.formula is None:
+        return _cdist("cityblock" if metric.name == "manhattan" else metric.name, left, right)
+    values = metric.formula(left, right)
+    return metric.to_distance(values) if metric.to_distance else values
 
 
 def find_metric(metric: MetricLike) -> Metric:

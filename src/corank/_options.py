@@ -19,6 +19,10 @@ def whole_number(name: str, value: Any, low: int, high: int, why: str = "") -> i
     return number
 
 
+def seed(value: Any) -> int:
+    return whole_number("seed", value, 0, 2**63 - 1)
+
+
 def neighbourhood_sizes(k: Any, n: int, up_to_k: int | None) -> tuple[int, ...]:
     limited = up_to_k is not None and up_to_k < n - 2
     largest = up_to_k if up_to_k is not None and limited else n - 2

@@ -8,7 +8,7 @@ from typing import Any
 
 from corank._engine.jit import on_compiling
 
-Report = Callable[[int, int], None]  # rows done, rows in all
+Report = Callable[[int, int], None]  # steps done, steps in all
 _COMPILING = "Compiling for this processor. Later runs skip this."
 QUIET_SECONDS = 2.0
 _FIRST_WAVE = 0.4
@@ -24,7 +24,14 @@ def duration(seconds: float) -> str:
 
 
 @contextmanager
-def reporting(progress: bool | Report, advice: str = "") -> Iterator[Report]:
+def reporting(
+    progress: bool | Report,
+    advice: str = "",
+    *,
+    task: str = "Ranked",
+    steps: str = "rows",
+    may_end_early: bool = False,
+) -> Iterator[Report]:
     """`advice` is given once, to someone who faces a long wait."""
     if callable(progress):
         yield progress
@@ -34,12 +41,13 @@ def reporting(progress: bool | Report, advice: str = "") -> Iterator[Report]:
         with ExitStack() as stack:
             if sys.stderr.isatty():
                 stack.enter_context(on_compiling(lambda: print(_COMPILING, file=sys.stderr)))
-            yield _Display(stack, advice).update
+            yield _Display(stack, advice, task, steps, may_end_early).update
 
 
 class _Display:
-    def __init__(self, stack: ExitStack, advice: str) -> None:
-        self._stack, self._advice = stack, advice
+    def __init__(self, stack: ExitStack, advice: str, task: str, steps: str, early: bool) -> None:
+        self._about = "at most" if early else "about"
+        self._stack, self._advice, self._task, self._steps = stack, advice, task, steps
         self._next_show = time.monotonic() + QUIET_SECONDS
         self._marks: list[tuple[float, int]] = []
         self._bar: Any = None
@@ -61,7 +69,9 @@ class _Display:
             self._draw(done, total, left)
         else:
             print(
-                f"Ranked {done:,} of {total:,} rows; about {duration(left)} left.", file=sys.stderr
+                f"{self._task} {done:,} of {total:,} {self._steps}; {self._about} "
+                f"{duration(left)} left.",
+                file=sys.stderr,
             )
             self._next_show = now + _LOG_SECONDS
 
@@ -71,10 +81,10 @@ class _Display:
             from rich.progress import BarColumn, MofNCompleteColumn, Progress
 
             columns = (
-                "Ranking",
+                self._task,
                 BarColumn(),
                 MofNCompleteColumn(),
-                "rows, {task.description} left",
+                f"{self._steps}, {self._about} {{task.description}} left",
             )
             bar = Progress(
                 *columns, console=Console(stderr=True), transient=True, redirect_stdout=False

@@ -51,7 +51,7 @@ def run_assessment(
 ) -> tuple[Run, list[Scores]]:
     """The keys of `embeddings` name them in messages."""
     threads = _options.thread_count(n_jobs, available_cores())
-    seed = _options.whole_number("seed", seed, 0, 2**63 - 1)
+    seed = _options.seed(seed)
     tie_seed = _options.tie_seed(ties, seed)
     exponents = tuple(dict.fromkeys([*STANDARD_WEIGHTS, *_options.exponent_pairs(weights)]))
     sample = None if sample is None else _options.whole_number("sample", sample, 2, MAX_POINTS)

@@ -128,6 +128,10 @@ def as_spaces(data: Any, embeddings: dict[str, Any]) -> list[Space]:
     return [_checked(space) for space in spaces]
 
 
+def as_space(data: Any) -> Space:
+    return as_spaces(data, {})[0]
+
+
 def finite_points(data: Any) -> PointSpace:
     """The data as it is, with no scaling and no demand of any metric."""
     space = _shaped("the data", data)
@@ -135,6 +139,10 @@ def finite_points(data: Any) -> PointSpace:
     _check_enough_points(space)
     _survey(space)
     return space
+
+
+def check_finite(values: Matrix, name: str) -> None:
+    _survey(PointSpace(name, values, find_metric("euclidean")))
 
 
 def _check_enough_points(data: Space) -> None:

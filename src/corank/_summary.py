@@ -1,17 +1,16 @@
 """A result as a table with verdicts: as text, as HTML for a notebook, and as JSON."""
 
 import math
-import textwrap
 from html import escape
 from itertools import combinations
 from typing import Any
 
 from corank._curve import Interval
 from corank._results import Assessment, Comparison, Difference, SpaceInfo, _Result
-from corank._text import columns, count, visible
+from corank._text import columns, count, paragraph, visible
 from corank._verdict import percent, verdict
+from corank._version import JSON_VERSION
 
-JSON_VERSION = 1
 _COLUMNS = {
     "kept": ("q_nx", ".1%"),
     "trustworthiness": ("trustworthiness", ".4f"),
@@ -22,12 +21,12 @@ _DOUBTFUL = "*"
 
 
 def as_text(result: _Result, width: int = 88) -> str:
-    def paragraph(text: str, indent: str = "") -> str:
-        return textwrap.fill(text, width, subsequent_indent=indent, break_on_hyphens=False)
-
-    parts = ["\n".join(map(paragraph, _heading(result))), "\n".join(columns(_table(result)))]
-    parts.append("\n".join(paragraph(line, "  ") for line in _verdicts(result)))
-    return "\n\n".join([*parts, *map(paragraph, _notes(result))])
+    parts = [
+        "\n".join(paragraph(line, width) for line in _heading(result)),
+        "\n".join(columns(_table(result))),
+        "\n".join(paragraph(line, width, "  ") for line in _verdicts(result)),
+    ]
+    return "\n\n".join([*parts, *(paragraph(note, width) for note in _notes(result))])
 
 
 def as_html(result: _Result) -> str:

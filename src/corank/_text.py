@@ -1,5 +1,6 @@
 """Users' text, made harmless for a terminal."""
 
+import textwrap
 import unicodedata
 from collections.abc import Iterable
 from itertools import islice
@@ -35,6 +36,10 @@ def some(items: Iterable[object], most: int = 3) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def paragraph(text: str, width: int, indent: str = "") -> str:
+    return textwrap.fill(text, width, subsequent_indent=indent, break_on_hyphens=False)
 
 
 def columns(rows: list[list[str]], left: int = 1) -> list[str]:

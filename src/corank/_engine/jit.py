@@ -20,13 +20,18 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False
 _SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 
 
-def kernel(function: Callable[..., Any]) -> Kernel:
+def kernel(function: Callable[..., Any], **options: Any) -> Kernel:
     """Compile a function that Python calls, and keep it on disk where that is possible."""
     function.__qualname__ += f"_{_SOURCES:08x}"
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return numba.njit(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:  # no writable cache folder
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(**_OPTIONS, **options)(function)
+
+
+def fitting_kernel(function: Callable[..., Any]) -> Kernel:
+    """A kernel that decides no order, so that its sums may be regrouped into vectors."""
+    return kernel(function, fastmath={"reassoc", "contract", "nsz"})
 
 
 @contextmanager

@@ -8,7 +8,9 @@ import click
 from corank._version import __version__
 from corank.cli.assess import assess
 from corank.cli.demo import demo
+from corank.cli.dimension import dimension
 from corank.cli.inspect import inspect
+from corank.cli.reduce import reduce
 from corank.cli.terminal import Commands
 
 __all__: list[str] = []
@@ -16,7 +18,7 @@ __all__: list[str] = []
 
 @click.group(
     cls=Commands,
-    commands=[assess, demo, inspect],
+    commands=[assess, demo, dimension, inspect, reduce],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="corank")

@@ -1,10 +1,10 @@
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from corank._errors import InputError
 from corank.cli.cluster import connect
+from corank.cli.options import FILE, complete_metric, data_options, numbers, run_options
 from corank.cli.outputs import check_outputs
 from corank.cli.reading import EMBEDDING, reading_options, take_overrides
 from corank.cli.terminal import BELOW_THRESHOLD, json_option, print_result, say
@@ -14,56 +14,31 @@ if TYPE_CHECKING:
     from corank.io.source import Overrides
     from corank.io.table import Table
 
-_FILE = click.Path(allow_dash=True)
-
-
-def _numbers(_: click.Context, __: Any, given: tuple[str, ...]) -> list[int]:
-    try:
-        return [int(number) for text in given for number in text.split(",")]
-    except ValueError:
-        raise click.BadParameter(
-            f"{' '.join(given)!r} is not whole numbers, such as 12 or 12,50."
-        ) from None
-
-
-def _metrics(_: click.Context, __: Any, start: str) -> list[str]:
-    from corank._metrics import metric_names
-
-    return [name for name in metric_names() if name.startswith(start)]
-
 
 @click.command()
-@click.argument("data", type=_FILE)
-@click.argument("embeddings", nargs=-1, type=_FILE)
+@click.argument("data", type=FILE)
+@click.argument("embeddings", nargs=-1, type=FILE)
 @click.option(
     "--k",
     "-k",
     multiple=True,
-    callback=_numbers,
+    callback=numbers,
     metavar="K",
     help="Neighbourhood sizes for the table.  [default: 12]",
 )
 @click.option("--up-to-k", type=int, metavar="K", help="Stop at this K: faster, but without auc.")
-@click.option(
-    "--metric",
-    default="euclidean",
-    metavar="NAME",
-    shell_complete=_metrics,
-    help="For the data: euclidean, cosine, correlation, manhattan, or another of scipy's names.",
-)
+@data_options
 @click.option(
     "--embedding-metric",
     default="euclidean",
     metavar="NAME",
-    shell_complete=_metrics,
+    shell_complete=complete_metric,
     help="Likewise for the embeddings; haversine for a sphere.",
 )
-@click.option("--scale", is_flag=True, help="Standardise the data's columns.")
-@click.option("--data-dims", type=int, metavar="P", help="Keep the data's first P columns.")
 @click.option(
     "--dims",
     multiple=True,
-    callback=_numbers,
+    callback=numbers,
     metavar="P,...",
     help="Keep each embedding's first P columns.",
 )
@@ -102,10 +77,7 @@ def _metrics(_: click.Context, __: Any, start: str) -> list[str]:
     metavar="ADDRESS",
     help="Run on the Dask cluster of this address or scheduler file.",
 )
-@click.option("--seed", type=int, default=0, help="For everything that is random.")
-@click.option(
-    "--jobs", "-j", "n_jobs", type=int, metavar="N", help="Threads.  [default: all cores]"
-)
+@run_options
 @json_option
 @click.option("--curves", type=click.Path(), help="Write every criterion at every K as CSV.")
 @click.option("--points", type=click.Path(), help="Write each point's scores as CSV.")
@@ -116,9 +88,6 @@ def _metrics(_: click.Context, __: Any, start: str) -> list[str]:
     callback=parse_thresholds,
     metavar="[CRITERION=]X",
     help="Exit with 1 if auc, or the criterion at a K of the table, is below X.",
-)
-@click.option(
-    "--quiet", "-q", is_flag=True, help="Show neither progress nor how the files were read."
 )
 @reading_options()
 @reading_options(EMBEDDING)
@@ -149,10 +118,8 @@ def assess(
     """
     from corank import align, compare
     from corank.io.csv_output import write_csv
-    from corank.io.source import split_part
     from corank.io.table import first_columns
 
-    files = [split_part(spec)[0] for spec in (data, *embeddings)]
     check_outputs(
         {
             "--curves": curves,
@@ -160,19 +127,13 @@ def assess(
             "--save": save,
             "--checkpoint": options["checkpoint"],
         },
-        files,
+        [data, *embeddings],
     )
     if options["up_to_k"] is not None and any(criterion == "auc" for criterion, _ in fail_under):
         raise InputError(
             "There is no auc under --up-to-k. Name another criterion, as in --fail-under q_nx=0.5."
         )
-    overrides = []
-    for prefix, metric in (("", "metric"), (EMBEDDING, "embedding_metric")):
-        given = take_overrides(options, prefix)
-        overrides.append(
-            replace(given, distances=True) if options[metric] == "precomputed" else given
-        )
-
+    overrides = [take_overrides(options, prefix) for prefix in ("", EMBEDDING)]
     if scheduler is not None:
         options["backend"] = click.get_current_context().with_resource(connect(scheduler))
 

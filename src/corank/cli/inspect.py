@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from corank._text import columns, count, some, visible
+from corank._version import JSON_VERSION
 from corank.cli.reading import reading_options, take_overrides
 from corank.cli.terminal import json_option, print_json
 
@@ -18,7 +19,6 @@ _SHOWN = 5
 @json_option
 def inspect(file: str, as_json: bool, **options: Any) -> None:
     """Show how FILE is read. FILE::NAME picks a part of it."""
-    from corank._summary import JSON_VERSION
     from corank.io.formats import read_source
     from corank.io.source import Source
 

@@ -7,9 +7,11 @@ from pathlib import Path
 from corank._errors import InputError
 
 
-def check_outputs(outputs: dict[str, str | None], inputs: Iterable[str]) -> None:
-    """`outputs` maps flags to paths."""
-    taken = [("an input", Path(file).expanduser()) for file in inputs]
+def check_outputs(outputs: dict[str, str | None], specs: Iterable[str]) -> None:
+    """`outputs` maps flags to paths. `specs` are the inputs, as typed."""
+    from corank.io.source import split_part
+
+    taken = [("an input", Path(split_part(spec)[0]).expanduser()) for spec in specs]
     for flag, given in outputs.items():
         if given is None:
             continue

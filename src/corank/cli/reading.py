@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from corank.cli.terminal import say
+
 if TYPE_CHECKING:
     from corank.io.source import Overrides
+    from corank.io.table import Table
 
 EMBEDDING = "embedding-"
 _FLAGS: dict[str, dict[str, Any]] = {
@@ -43,4 +46,19 @@ def take_overrides(options: dict[str, Any], prefix: str = "") -> "Overrides":
     values = {
         name.replace("-", "_"): options.pop((prefix + name).replace("-", "_")) for name in _FLAGS
     }
+    if options.get(f"{prefix}metric".replace("-", "_")) == "precomputed":
+        values["distances"] = True
     return Overrides(**values, flag_prefix=prefix)
+
+
+def read_data(spec: str, options: dict[str, Any]) -> "Table":
+    """For a command with one input. It takes the reading flags and --data-dims from `options`."""
+    from corank.io.formats import read_source
+    from corank.io.source import Source
+    from corank.io.table import first_columns
+
+    table, dims = read_source(Source(spec, take_overrides(options))), options.pop("data_dims")
+    table = table if dims is None else first_columns(table, dims)
+    if not options["quiet"]:
+        say(table)
+    return table

@@ -26,6 +26,10 @@ def say(message: object) -> None:
     click.echo(visible(message), err=True)
 
 
+def text_width() -> int:
+    return min(shutil.get_terminal_size().columns, 100)
+
+
 def print_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=2, allow_nan=False))
 
@@ -36,7 +40,7 @@ def print_result(result: "Comparison", as_json: bool, **extra: Any) -> None:
     if as_json:
         print_json(result.to_dict() | extra)
     else:
-        click.echo(as_text(result, min(shutil.get_terminal_size().columns, 100)))
+        click.echo(as_text(result, text_width()))
 
 
 class Commands(click.Group):

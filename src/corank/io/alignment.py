@@ -9,6 +9,7 @@ import numpy as np
 from corank._arrays import Array
 from corank._errors import CorankWarning, InputError
 from corank._text import count, some
+from corank.io.csv_output import without_guards
 from corank.io.roles import counts_rows
 from corank.io.table import Table, noted, take_rows, transposed
 
@@ -92,7 +93,7 @@ def _check_same_length(data: Table, other: Table) -> None:
 
 
 def _keys(table: Table) -> list[list[str]]:
-    return [keys for keys in (table.row_names, *table._other_keys) if keys]
+    return [without_guards(keys) for keys in (table.row_names, *table._other_keys) if keys]
 
 
 def _turned_to_fit(table: Table, other: Table) -> Table | None:

@@ -17,10 +17,15 @@ def as_text(cell: Any) -> Any:
     return cell
 
 
-def write_csv(frame: Any, path: PathLike) -> None:
+def without_guards(names: list[str]) -> list[str]:
+    """Undo `as_text`, so that the names in our own files still match."""
+    return [name[1:] if name[:1] == "'" and as_text(name[1:]) == name else name for name in names]
+
+
+def write_csv(frame: Any, path: PathLike, separator: str = ",") -> None:
     words = frame.select_dtypes(exclude="number")
     with replacing(path) as file:
         # Only with this line ending does the writer quote a lone carriage return in a name.
         frame.assign(**{name: words[name].map(as_text) for name in words}).to_csv(
-            file, index=False, lineterminator="\r\n"
+            file, sep=separator, index=False, lineterminator="\r\n"
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from corank._arrays import Array
 from corank._engine.scratch import shared
+from corank._metrics import PRODUCT
 
 ROUNDING = 2.0**-53  # the unit roundoff of float64
 
@@ -52,6 +53,7 @@ class Ruler(ABC):
     cost: float  # roughly, nanoseconds for a pair
     exact: Gauge
     tiled = True  # whether narrow tiles and single pairs are cheap, as counting needs
+    windowed = True  # whether a gauge can fill some of the columns alone
     distrust = 0  # how many more blocks skip the filter, after it failed to decide one
 
     def screen(self, dtype: type) -> Gauge:
@@ -92,5 +94,17 @@ def fingerprint_weights(n_features: int) -> Array:
     return np.sqrt(np.arange(n_features) + np.pi) % 1 + 0.5
 
 
-def cosine_distance(products: Array, left_norms: Array, right_norms: Array) -> Array:
-    return np.asarray(1.0 - np.clip(products / (left_norms * right_norms), -1.0, 1.0))
+class TunedRuler(Ruler):
+    """Points under a metric that sums a term over the features."""
+
+    term: int
+    norms: Any
+
+    @abstractmethod
+    def _sums(self, term: int, i: Array, j: Array) -> Array: ...
+
+    def pairs(self, i: Array, j: Array) -> Array:
+        sums = self._sums(self.term, i, j)
+        if self.term != PRODUCT:
+            return sums
+        return np.asarray(1.0 - np.clip(sums / (self.norms[i] * self.norms[j]), -1.0, 1.0))

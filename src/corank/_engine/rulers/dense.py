@@ -13,8 +13,7 @@ from corank._engine.rulers.base import (
     ROUNDING,
     Gauge,
     Probe,
-    Ruler,
-    cosine_distance,
+    TunedRuler,
     find_twins,
     fingerprint_weights,
 )
@@ -28,7 +27,7 @@ _FEW_FEATURES = 4  # up to here the canonical formula is as fast as a float64 pr
 _MOST_FEATURES = 1 << 20  # beyond this a float32 product's error bound says little
 
 
-class DenseRuler(Ruler):
+class DenseRuler(TunedRuler):
     def __init__(self, space: PointSpace) -> None:
         assert space.metric.term is not None
         self.space, self.n, self.term = space, space.n, space.metric.term
@@ -41,10 +40,6 @@ class DenseRuler(Ruler):
         if dtype == np.float32 and self.space.n_features <= _MOST_FEATURES:
             return self._narrow
         return self.exact if self.space.n_features <= _FEW_FEATURES else self._wide
-
-    def pairs(self, i: Array, j: Array) -> Array:
-        sums = self._sums(self.term, i, j)
-        return cosine_distance(sums, self.norms[i], self.norms[j]) if self.term == PRODUCT else sums
 
     def may_keep(self, bytes_per_value: int) -> bool:
         size = self.n * self.space.n_features * bytes_per_value

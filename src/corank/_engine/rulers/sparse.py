@@ -12,8 +12,7 @@ from corank._engine.rulers.base import (
     ROUNDING,
     Gauge,
     Probe,
-    Ruler,
-    cosine_distance,
+    TunedRuler,
     find_twins,
     fingerprint_weights,
 )
@@ -71,8 +70,8 @@ def _compressed(matrix: Any) -> Compressed:
     return matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data
 
 
-class SparseRuler(Ruler):
-    tiled = False
+class SparseRuler(TunedRuler):
+    tiled = windowed = False
 
     def __init__(self, space: PointSpace) -> None:
         assert space.metric.term is not None
@@ -96,10 +95,6 @@ class SparseRuler(Ruler):
 
     def screen(self, dtype: type) -> Gauge:
         return self._overlaps
-
-    def pairs(self, i: Array, j: Array) -> Array:
-        sums = self._sums(self.term, i, j)
-        return cosine_distance(sums, self.norms[i], self.norms[j]) if self.term == PRODUCT else sums
 
     @shared
     def twins(self) -> Array:

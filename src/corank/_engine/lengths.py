@@ -1,0 +1,96 @@
+"""Distances themselves, where ranks need only their order: for stress, reducers and dimension."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from corank._arrays import Array
+from corank._engine import tiles
+from corank._engine.jit import fitting_kernel
+from corank._engine.rulers import ruler_for
+from corank._engine.threads import in_order, split
+from corank._metrics import ABSOLUTE_DIFFERENCE, SQUARED_DIFFERENCE
+from corank._space import PointSpace, Space
+
+_TRUSTED = 2.0**26  # times its error bound, from which a filter's value stands
+_BLOCK_PAIRS = 1 << 20
+
+
+@fitting_kernel
+def _convert(values: Array, limits: Array, factor: float, root: bool, doubts: Array) -> None:
+    """Values below their row's limit are counted, and become -1."""
+    for r in range(len(limits)):
+        row, limit, count = values[r], limits[r], 0
+        for j in range(len(row)):
+            value = row[j]
+            count += value < limit
+            length = np.sqrt(value * factor) if root else value * factor
+            row[j] = -1.0 if value < limit else length
+        doubts[r] = count
+
+
+class Lengths:
+    """Tiles of distances, in units of `scale`: a power of two that keeps their squares in range.
+
+    They are right to seven digits, or with `exact` to the last. Equal points are 0 apart.
+    """
+
+    def __init__(self, space: Space, *, exact: bool = False) -> None:
+        self.space, self.n, self.ruler = space, space.n, ruler_for(space)
+        metric = space.metric if isinstance(space, PointSpace) else None
+        self._root = metric is not None and metric.term == SQUARED_DIFFERENCE
+        self._to_distance = metric.to_distance if metric else None
+        self._gauge, self._factor = self.ruler.exact, 1.0
+        shift = -math.frexp(self.tile(np.zeros(1, np.int64)).max())[1]
+        self._factor = math.ldexp(1.0, min(2 * shift if self._root else shift, 1000))
+        shift = (math.frexp(self._factor)[1] - 1) // (1 + self._root)
+        if isinstance(space, PointSpace) and space.metric.term in (
+            SQUARED_DIFFERENCE,
+            ABSOLUTE_DIFFERENCE,
+        ):
+            shift += int(space.exponent)
+        self.scale = math.ldexp(1.0, min(-shift, 1023))
+        if not exact:
+            self._gauge = self.ruler.screen(np.float64)
+
+    def tile(self, rows: Array, start: int = 0, stop: int | None = None) -> Array:
+        """From `rows` to the points `start`, a multiple of ALIGN, to `stop`."""
+        return self.padded(rows, start, stop)[:, : (stop or self.n) - start]
+
+    def padded(self, rows: Array, start: int = 0, stop: int | None = None) -> Array:
+        """`tile`, contiguous for a kernel, with columns to spare."""
+        stop, gauge = stop or self.n, self._gauge
+        if not self.ruler.windowed and (start, stop) != (0, self.n):
+            return np.ascontiguousarray(self.padded(rows)[:, start:stop])
+        out = np.empty((tiles.round_up(len(rows), tiles.ROWS), tiles.round_up(stop - start)))
+        probe = gauge.probe(rows)
+        gauge.fill(probe, start, stop, out)
+        out = out[: len(rows)]
+        own = np.flatnonzero((rows >= start) & (rows < stop))
+        out[:, stop - start :] = out[own, rows[own] - start] = np.inf
+        if self._to_distance:
+            out = self._to_distance(out)
+        doubts = np.empty(len(rows), np.int64)
+        _convert(out, _TRUSTED * probe.absolute, self._factor / gauge.unit, self._root, doubts)
+        if len(unsure := np.flatnonzero(doubts)):
+            r, c = np.nonzero(out[unsure] < 0)
+            values = self.ruler.pairs(rows[unsure[r]], c + start) * self._factor
+            out[unsure[r], c] = np.sqrt(values) if self._root else values
+        out[:, stop - start :] = out[own, rows[own] - start] = 0.0
+        return out
+
+    def blocks(self, rows: Array) -> list[Array]:
+        """Pieces of `rows` whose tiles are of a handy size."""
+        return split(rows, tiles.ROWS * min(max(_BLOCK_PAIRS // self.n // tiles.ROWS, 4), 40))
+
+    def nearest(self, k: int, threads: int) -> Iterator[tuple[Array, Array]]:
+        """Block by block, each point's k nearest others in no order, and their distances."""
+
+        def select(rows: Array) -> tuple[Array, Array]:
+            tile = self.tile(rows)
+            tile[np.arange(len(rows)), rows] = np.inf
+            points = np.argpartition(tile, k - 1, axis=1)[:, :k].copy()
+            return points, np.take_along_axis(tile, points, axis=1)
+
+        return in_order(select, self.blocks(np.arange(self.n)), threads)

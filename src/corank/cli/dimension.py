@@ -1,0 +1,33 @@
+from typing import Any
+
+import click
+
+from corank.cli.options import FILE, data_options, run_options
+from corank.cli.reading import read_data, reading_options
+from corank.cli.terminal import json_option, print_json, text_width
+
+
+@click.command()
+@click.argument("data", type=FILE)
+@data_options
+@click.option(
+    "--variance",
+    type=float,
+    default=0.95,
+    metavar="SHARE",
+    help="What the variance rule must keep.  [default: 0.95]",
+)
+@run_options
+@json_option
+@reading_options()
+def dimension(data: str, as_json: bool, **options: Any) -> None:
+    """Estimate how many dimensions DATA has, by each method and over scale."""
+    from corank import intrinsic_dimension
+    from corank.dimension.result import as_text
+
+    table = read_data(data, options)
+    found = intrinsic_dimension(table, progress=not options.pop("quiet"), **options)
+    if as_json:
+        print_json(found.to_dict())
+    else:
+        click.echo(as_text(found, text_width()))

@@ -1,0 +1,170 @@
+"""The data as the estimators see it: distinct points, columns that vary, and sizes near 1."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import replace
+
+import numpy as np
+
+from corank._arrays import Array, is_sparse, row_blocks
+from corank._engine.lengths import Lengths
+from corank._errors import InputError
+from corank._metrics import SQUARED_DIFFERENCE
+from corank._space import DistanceSpace, PointSpace, Space, as_space
+from corank._text import count
+from corank.dimension.linear import Spectrum
+
+FEWEST_POINTS = 5
+MOST_POINTS = 200_000
+MOST_VALUES = 1 << 27  # of the copy that is worked on: 1 GB
+SPECTRUM_SIDE = 4000  # the largest matrix whose eigenvalues are taken
+_SAME = 1e-6  # of the data's radius: points this near are copies that were rounded differently
+
+
+class Cloud(ABC):
+    lengths: Lengths
+    unit: float  # what a distance of 1 here is in the data
+    notes: list[str]
+
+    @property
+    def n(self) -> int:
+        return self.lengths.n
+
+    @abstractmethod
+    def gram(self, rows: Array) -> Array:
+        """The inner products of these points, about their own mean."""
+
+    def variances(self, rows: Array, gram: Array) -> Array:
+        """Along the principal axes of these points, falling."""
+        return np.linalg.eigvalsh(gram)[::-1] / (len(rows) - 1)
+
+    @abstractmethod
+    def spectrum(self, rng: np.random.Generator) -> Spectrum: ...
+
+    def _spectrum_of_some(self, rng: np.random.Generator, n_features: int | None) -> Spectrum:
+        rows = _at_most(self.n, SPECTRUM_SIDE, rng)
+        if len(rows) < self.n:
+            self.notes.append(f"The linear rules read a sample of {len(rows):,} points.")
+        values = self.variances(rows, self.gram(rows))
+        return Spectrum.of(values, len(rows), n_features or len(rows) - 1)
+
+    def _note_copies(self, before: int, after: int) -> None:
+        if after < before:
+            self.notes.append(f"Left out {count(before - after, 'duplicate row')}.")
+        if after == 1:
+            raise InputError("All rows of the data are the same point, so it has no dimensions.")
+        if after < FEWEST_POINTS:
+            raise InputError(
+                f"The data has {after} distinct points. "
+                f"An estimate of its dimension needs at least {FEWEST_POINTS}."
+            )
+
+
+def cloud_of(space: Space, rng: np.random.Generator) -> Cloud:
+    if isinstance(space, PointSpace) and (
+        space.metric.term == SQUARED_DIFFERENCE or space.metric.angular
+    ):
+        return _Coordinates(space, rng)
+    return _Distances(space, rng)
+
+
+class _Coordinates(Cloud):
+    def __init__(self, space: PointSpace, rng: np.random.Generator) -> None:
+        self.notes = []
+        most = min(MOST_POINTS, max(MOST_VALUES // space.n_features, 1000))
+        rows = _at_most(space.n, most, rng)
+        if len(rows) < space.n:
+            self.notes.append(f"Read from a sample of {len(rows):,} points.")
+        points = np.empty((len(rows), space.n_features))
+        for part in row_blocks(*points.shape):
+            points[part] = space.take(rows[part])
+        if space.metric.angular:
+            points /= np.linalg.norm(points, axis=1, keepdims=True)
+        low, high = points.min(axis=0), points.max(axis=0)
+        if 0 < (constant := int(np.sum(low == high))) < len(low):
+            self.notes.append(f"Left out {count(constant, 'constant column')}.")
+            points = points[:, low < high]
+        points -= np.median(points[:: max(len(points) // 255, 1)], axis=0)
+        shift = math.frexp((high - low).max())[1]
+        np.ldexp(points, -shift, out=points)
+        self.unit = math.ldexp(1.0, shift - (0 if space.metric.angular else int(space.exponent)))
+        distinct = _distinct(points)
+        self._note_copies(len(points), len(distinct))
+        self.points = points[distinct] if len(distinct) < len(points) else points
+        self.lengths = Lengths(as_space(self.points))
+
+    def gram(self, rows: Array) -> Array:
+        centred = self._centred(rows)
+        return centred @ centred.T
+
+    def variances(self, rows: Array, gram: Array) -> Array:
+        if self.points.shape[1] < len(rows):
+            centred = self._centred(rows)
+            gram = centred.T @ centred  # smaller, with the same eigenvalues
+        return super().variances(rows, gram)
+
+    def spectrum(self, rng: np.random.Generator) -> Spectrum:
+        n, width = self.points.shape
+        if width > min(n, SPECTRUM_SIDE):
+            return self._spectrum_of_some(rng, width)
+        mean, scatter = self.points.mean(axis=0), np.zeros((width, width))
+        for rows in row_blocks(n, width, 1 << 22):
+            centred = self.points[rows] - mean
+            scatter += centred.T @ centred
+        return Spectrum.of(np.linalg.eigvalsh(scatter) / (n - 1), n, width)
+
+    def _centred(self, rows: Array) -> Array:
+        points = self.points[rows]
+        return points - points.mean(axis=0)
+
+
+class _Distances(Cloud):
+    """Given distances, and metrics without inner products: classical scaling supplies those."""
+
+    def __init__(self, space: Space, rng: np.random.Generator) -> None:
+        self.notes = []
+        rows, lengths = _at_most(space.n, SPECTRUM_SIDE, rng), Lengths(space, exact=True)
+        if len(rows) < space.n:
+            self.notes.append(f"Read from a sample of {len(rows):,} points.")
+            if isinstance(space, PointSpace) and not is_sparse(space.values):
+                lengths = Lengths(replace(space, values=space.values[rows]), exact=True)
+                rows = np.arange(len(rows))
+        matrix = np.vstack([lengths.tile(block)[:, rows] for block in lengths.blocks(rows)])
+        matrix = (matrix + matrix.T) / 2
+        same = matrix <= _SAME * np.median(matrix[::7])
+        distinct = np.flatnonzero(same.argmax(axis=1) == np.arange(len(rows)))
+        self._note_copies(len(rows), len(distinct))
+        self.matrix, self.unit = matrix[np.ix_(distinct, distinct)], lengths.scale
+        self.lengths = Lengths(DistanceSpace(space.name, self.matrix, len(distinct)))
+
+    def gram(self, rows: Array) -> Array:
+        return double_centred(self.matrix[np.ix_(rows, rows)] ** 2)
+
+    def spectrum(self, rng: np.random.Generator) -> Spectrum:
+        return self._spectrum_of_some(rng, None)
+
+
+def double_centred(squares: Array) -> Array:
+    """Squared distances -> inner products about the mean."""
+    means = squares.mean(axis=0)
+    return (means + means[:, None] - squares - means.mean()) / 2
+
+
+def _at_most(n: int, most: int, rng: np.random.Generator) -> Array:
+    return np.arange(n) if n <= most else np.sort(rng.choice(n, most, replace=False))
+
+
+def _distinct(points: Array) -> Array:
+    """The first row of each set of copies. Along any direction, copies lie side by side."""
+    kept, rng = np.arange(len(points)), np.random.default_rng(0)
+    radii = np.sqrt(np.einsum("ij,ij->i", points, points))
+    for attempt in range(3):  # a stranger may come between two copies, but hardly three times
+        # Exact copies go first, so that a crowd of them does not set the radius.
+        reach = _SAME * np.median(radii[kept]) if attempt else 0.0
+        order = kept[np.argsort((points @ rng.normal(size=points.shape[1]))[kept])]
+        apart = np.ones(len(order), bool)
+        for part in row_blocks(len(order) - 1, points.shape[1]):
+            steps = points[order[1:][part]] - points[order[part]]
+            apart[1:][part] = np.einsum("ij,ij->i", steps, steps) > reach**2
+        kept = np.sort(np.minimum.reduceat(order, np.flatnonzero(apart)))
+    return kept

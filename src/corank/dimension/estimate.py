@@ -1,0 +1,147 @@
+"""intrinsic_dimension: every estimator, and one recommendation."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from corank import _options
+from corank._arrays import Array
+from corank._engine.threads import available_cores
+from corank._inputs import one_space
+from corank._metrics import MetricLike
+from corank._progress import Report, reporting
+from corank._text import count
+from corank.dimension import growth, linear, plateau
+from corank.dimension.cloud import cloud_of
+from corank.dimension.plateau import Reading
+from corank.dimension.result import Dimension, ScaleCurve
+from corank.dimension.survey import Survey, survey
+
+_PATCH_SIZE = 64  # at which local PCA and the angles give their own answers
+_FEW_POINTS = 100
+
+
+def intrinsic_dimension(
+    data: Any,
+    *,
+    metric: MetricLike = "euclidean",
+    scale: bool = False,
+    variance: float = linear.DEFAULT_VARIANCE,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool | Report = True,
+) -> Dimension:
+    """Estimate how many dimensions the data has, by linear and nonlinear methods and over scale.
+
+    `variance` is the share that the variance rule keeps. The data and the other options are as
+    for `assess`. Duplicate rows and constant columns are left out.
+
+    >>> import corank
+    >>> found = corank.intrinsic_dimension(corank.datasets.sphere(n_features=20).points)
+    >>> found.estimate, found.methods["bic"]
+    (2, 3)
+    """
+    threads = _options.thread_count(n_jobs, available_cores())
+    rng, variance = np.random.default_rng(_options.seed(seed)), linear.variance_share(variance)
+    space = one_space(data, metric, scale=scale)
+    cloud = cloud_of(space, rng)
+    spectrum = cloud.spectrum(rng)
+    with reporting(progress, task="Measured", steps="blocks of neighbourhoods") as report:
+        seen = survey(cloud, spectrum.n_features, rng, threads, report)
+
+    largest = plateau.scales_within_clusters(seen.patches)
+    if largest:
+        cloud.notes.append(
+            f"The curve stops at {largest:,} neighbours: more reach across to other clusters."
+        )
+    if cloud.n < _FEW_POINTS:
+        cloud.notes.append(f"{cloud.n} points are few: take every answer as rough.")
+    radii = seen.doubling[:, : largest.bit_length() if largest else None]
+    curve, reading = _over_scale(seen, radii, spectrum.rank, cloud.n)
+    level = None if reading.scales is None else curve.k[reading.scales]
+
+    methods: dict[str, Any] = {name: rule(spectrum) for name, rule in linear.RULES.items()}
+    methods["variance"] = linear.by_variance(spectrum, variance)
+    methods |= _nonlinear(seen, curve, reading)
+    reasons = {
+        name: "there are too few points"
+        if name in ("local_pca", "angles") and not seen.patches
+        else "the neighbours are all equally far, as on a lattice"
+        for name, value in methods.items()
+        if math.isnan(value)
+    }
+    with np.errstate(over="ignore"):
+        eigenvalues = spectrum.values * cloud.unit * cloud.unit
+    return Dimension(
+        reading.estimate,
+        (reading.low, reading.high),
+        None if level is None else (int(level[0]), int(level[-1])),
+        methods | dict.fromkeys(reasons),
+        reasons,
+        curve._replace(radius=curve.radius * cloud.lengths.scale * cloud.unit),
+        eigenvalues,
+        variance,
+        space.n,
+        space.n_features,
+        _verdict(reading, curve),
+        cloud.notes,
+    )
+
+
+def _over_scale(seen: Survey, radii: Array, rank: int, n: int) -> tuple[ScaleCurve, Reading]:
+    k, logs = 2 ** np.arange(1, radii.shape[1]), np.diff(np.log(radii)).T
+    shaped = [one for one in seen.patches if one.size <= k[-1]]
+    tangents = [one.tangent(rank) for one in shaped]
+    too_small = [math.nan] * (len(k) - len(shaped))
+
+    steps = list(zip(logs, (k // 2).tolist(), strict=True))
+    by_distances = np.array([growth.calibrated(*step, n) for step in steps])
+    by_angles = np.array([*too_small, *(one.by_angles() for one in shaped)])
+    smooth = plateau.blend(by_distances, by_angles, rank)
+    reading = plateau.read(smooth, by_angles, shaped, tangents, rank, n)
+    if reading.by_gap:
+        smooth[reading.scales] = reading.estimate
+    curve = ScaleCurve(
+        k,
+        np.median(radii[:, 1:], axis=0),
+        smooth,
+        np.array([growth.gride(*step) for step in steps]),
+        by_distances,
+        by_angles,
+        np.array([*too_small, *(axes or math.nan for axes in tangents)]),
+    )
+    return curve, reading
+
+
+def _nonlinear(seen: Survey, curve: ScaleCurve, reading: Reading) -> dict[str, float]:
+    small = [one for one in seen.patches if one.size <= min(_PATCH_SIZE, curve.k[-1])]
+    at_plateau = curve.gride[reading.scales or slice(3)]
+    at_plateau = at_plateau[np.isfinite(at_plateau)]
+    return {
+        "local_pca": small[-1].by_local_pca() if small else math.nan,
+        "correlation": growth.correlation_dimension(seen.limits, seen.pairs_within),
+        "mle": growth.maximum_likelihood(seen.near),
+        "twonn": growth.two_nn(seen.near),
+        "gride": float(np.median(at_plateau)) if len(at_plateau) else math.nan,
+        "angles": small[-1].by_angles() if small else math.nan,
+    }
+
+
+def _verdict(reading: Reading, curve: ScaleCurve) -> str:
+    size = count(reading.estimate, "dimension")
+    if reading.low < reading.high:
+        size = f"about {size} (from {reading.low} to {reading.high})"
+    if reading.scales is None:
+        return (
+            f"The data has {size} at the smallest scales. There is no plateau: the dimension "
+            "changes with the scale, so no one number describes it well."
+        )
+    first, last = curve.k[reading.scales][[0, -1]]
+    where = f"the plateau from {first:,} to" if first < last else "a gap in the spectra at"
+    verdict = f"The data has {size}, read from {where} {last:,} neighbours."
+    if reading.under_noise or curve.dimension[0] > reading.high + 1:
+        verdict += (
+            f" At the smallest scale it has {curve.dimension[0]:.0f}, which is taken for noise."
+        )
+    return verdict

@@ -1,0 +1,123 @@
+"""Rules that read a number of components from the eigenvalues of a covariance matrix."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln
+
+from corank._arrays import Array
+from corank._errors import InputError
+
+DEFAULT_VARIANCE = 0.95
+_NULL = 1e-12  # of the largest eigenvalue: rounding, also that of data stored as float32
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """The eigenvalues above zero, falling, of `n` points with `n_features` columns that vary."""
+
+    values: Array
+    n: int
+    n_features: int
+
+    @classmethod
+    def of(cls, eigenvalues: Array, n: int, n_features: int) -> "Spectrum":
+        values = np.sort(eigenvalues)[::-1][: min(n - 1, n_features)]
+        return cls(values[values > _NULL * values[0]], n, n_features)
+
+    @property
+    def rank(self) -> int:
+        return len(self.values)
+
+    @property
+    def observations(self) -> int:
+        """With fewer points than columns the two swap roles, which keeps the eigenvalues."""
+        return max(self.n, self.n_features)
+
+
+def variance_share(share: Any) -> float:
+    if isinstance(share, bool) or not isinstance(share, Real) or not 0 < float(share) <= 1:
+        raise InputError(f"The share of the variance must be above 0 and up to 1, not {share!r}.")
+    return float(share)
+
+
+def by_variance(spectrum: Spectrum, share: float = DEFAULT_VARIANCE) -> int:
+    """The fewest components that hold this share of the variance."""
+    held = np.cumsum(spectrum.values)
+    return int(np.searchsorted(held, share * held[-1])) + 1
+
+
+def by_elbow(spectrum: Spectrum) -> int:
+    """The components before the one whose standard deviation lies farthest below the chord."""
+    deviations = np.sqrt(spectrum.values)
+    if _has_null_space(spectrum):
+        deviations = np.r_[deviations, 0, 0]
+    below = np.linspace(deviations[0], deviations[-1], len(deviations)) - deviations
+    return int(below.argmax()) if below.max() > 0.05 * deviations[0] else spectrum.rank
+
+
+def by_aic(spectrum: Spectrum) -> int:
+    return _best(spectrum, _log_likelihood(spectrum) - _parameters(spectrum))
+
+
+def by_bic(spectrum: Spectrum) -> int:
+    penalty = _parameters(spectrum) * np.log(spectrum.observations) / 2
+    return _best(spectrum, _log_likelihood(spectrum) - penalty)
+
+
+def by_minka(spectrum: Spectrum) -> int:
+    """Laplace's approximation to the evidence: Minka, NIPS 2000, equation 30."""
+    values, d, n = spectrum.values / spectrum.values[0], spectrum.rank, spectrum.observations
+    p, noise = np.arange(d), _noise(values)
+    halves = (d - p[:-1]) / 2
+    prior = np.r_[0, np.cumsum(gammaln(halves) - halves * np.log(np.pi) - np.log(2))]
+    angles = d * p - p * (p + 1) / 2
+
+    def log_sum(terms: Array) -> float:
+        return float(np.log(np.maximum(terms, _NULL)).sum())  # equal eigenvalues give zeros
+
+    curvature, among_kept = np.zeros(d), 0.0
+    for kept in range(1, d):
+        last = values[kept - 1]
+        among_kept += log_sum(last - values[kept:]) + log_sum(1 / last - 1 / values[: kept - 1])
+        curvature[kept] = among_kept + (d - kept) * log_sum(1 / noise[kept] - 1 / values[:kept])
+    volume = (angles + p) * (np.log(2 * np.pi) - np.log(n)) / 2 - curvature / 2
+    return _best(spectrum, prior + _log_likelihood(spectrum) + volume)
+
+
+RULES: dict[str, Callable[[Spectrum], int]] = {
+    "variance": by_variance,
+    "elbow": by_elbow,
+    "aic": by_aic,
+    "bic": by_bic,
+    "minka": by_minka,
+}
+
+
+def _has_null_space(spectrum: Spectrum) -> bool:
+    return spectrum.rank < min(spectrum.n - 1, spectrum.n_features)
+
+
+def _best(spectrum: Spectrum, scores: Array) -> int:
+    """Without noise the rank is the answer. If no direction stands out, none can be dropped."""
+    return spectrum.rank if _has_null_space(spectrum) else int(scores.argmax()) or spectrum.rank
+
+
+def _noise(values: Array) -> Array:
+    """For p = 0, 1, ... components, the mean of the other eigenvalues."""
+    return (np.cumsum(values[::-1]) / np.arange(1, len(values) + 1))[::-1]
+
+
+def _log_likelihood(spectrum: Spectrum) -> Array:
+    """Of probabilistic PCA with p = 0, 1, ... components, up to a constant."""
+    values, d = spectrum.values / spectrum.values[0], spectrum.rank
+    kept = np.r_[0, np.cumsum(np.log(values[:-1]))]
+    return -spectrum.observations / 2 * (kept + (d - np.arange(d)) * np.log(_noise(values)))
+
+
+def _parameters(spectrum: Spectrum) -> Array:
+    p = np.arange(spectrum.rank)
+    return spectrum.rank * p - p * (p - 1) / 2 + 1

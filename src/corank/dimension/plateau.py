@@ -1,0 +1,106 @@
+"""The curve of dimension against scale, and the one rule that reads it.
+
+docs/dimension.md gives the rule in words.
+"""
+
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from corank._arrays import Array
+from corank.dimension.patches import Patches
+
+_CLUSTER_JUMP = 7.0  # along a line, twice the neighbours have four times the variance
+_LEVEL = 1.15  # the highest over the lowest reading of a plateau
+_WINDOW = 3  # scales in a plateau, at least
+_SHORTFALL = 1.17  # how far an edge or a skewed density can lower the reading
+_UNEVEN = 1.7  # and how far axes of very unequal length can
+_ANGLES_FROM, _ANGLES_ALONE = 15, 30  # dimensions, between which angles take over
+_ANGLES_SCALE = 4  # 32 neighbours; in smaller patches the angles read too high
+
+
+@dataclass(frozen=True)
+class Reading:
+    estimate: int
+    low: int
+    high: int
+    scales: slice | None  # of the plateau
+    by_gap: bool = False
+    under_noise: bool = False
+
+
+def scales_within_clusters(patches: list[Patches]) -> int | None:
+    """The largest patch before one that leaps a void, if any does."""
+    for small, large in pairwise(patches):
+        if large.largest_variance() > _CLUSTER_JUMP * small.largest_variance():
+            return small.size
+    return None
+
+
+def blend(by_distances: Array, by_angles: Array, rank: int) -> Array:
+    """Distances resist curvature better, but in many dimensions they are all alike."""
+    by_angles = by_angles.copy()
+    by_angles[:_ANGLES_SCALE] = by_angles[: _ANGLES_SCALE + 1][-1]
+    by_distances = np.where(np.isnan(by_distances), by_angles, by_distances)
+    start = np.median(np.fmin(by_distances[:_WINDOW], rank))
+    weight = np.clip((start - _ANGLES_FROM) / (_ANGLES_ALONE - _ANGLES_FROM), 0, 1)
+    mixed = by_distances ** (1 - weight) * by_angles**weight
+    return np.fmin(np.where(np.isnan(mixed), by_distances, mixed), rank)
+
+
+def read(
+    smooth: Array, by_angles: Array, patches: list[Patches], tangents: list[int], rank: int, n: int
+) -> Reading:
+    """The last scales of `smooth` are those of `patches` and `tangents`."""
+    return _read_gap(smooth, patches, tangents, n) or _read_level(smooth, by_angles, rank)
+
+
+def _read_gap(smooth: Array, patches: list[Patches], tangents: list[int], n: int) -> Reading | None:
+    """The first stretch of scales over which the same axes stand clear of the others."""
+    finest, offset = float(smooth[:2].mean()), len(smooth) - len(patches)
+    for axes, group in groupby(range(len(tangents)), tangents.__getitem__):
+        run = list(group)
+        first, after = patches[run[0]], tangents[run[-1] + 1 : run[-1] + 2]
+        under_noise = finest > axes + max(0.5, 0.2 * axes)
+        if not 0 < axes <= _UNEVEN * finest or first.size > max(n / 4, 16):
+            continue
+        # Large patches overlap, which would make anything look even.
+        small = next(one for one in patches if one.size >= min(max(32, 2 * axes), first.size))
+        # Noise is the same everywhere and in all directions, so it has no gap of its own.
+        if under_noise and (max(tangents[: run[0] + 1]) > axes or not small.is_even_beyond(axes)):
+            continue
+        # One scale is enough only where noise ends and curvature begins.
+        if len(run) == 1 and not (under_noise and after > [axes]):
+            continue
+        # A late gap after a longer plateau closes a thin dimension, as the width of a ribbon is.
+        if first.size > n / 8 and _level_run(smooth, 0) > len(run) + 1:
+            continue
+        low = round(finest) if axes > _SHORTFALL * finest else axes
+        scales = slice(offset + run[0], offset + run[-1] + 1)
+        return Reading(axes, max(low, 1), axes, scales, by_gap=True, under_noise=under_noise)
+    return None
+
+
+def _level_run(smooth: Array, first: int) -> int:
+    """How many scales from `first` on are level."""
+    rest = smooth[first:]
+    return int(np.sum(np.maximum.accumulate(rest) <= _LEVEL * np.minimum.accumulate(rest)))
+
+
+def _read_level(smooth: Array, by_angles: Array, rank: int) -> Reading:
+    """The first level stretch; without one, the smallest scales."""
+    first = next((s for s in range(len(smooth)) if _level_run(smooth, s) >= _WINDOW), None)
+    if first is None:
+        scales, value, spread = None, float(np.median(smooth[:_WINDOW])), smooth
+    else:
+        scales = slice(first, first + _level_run(smooth, first))
+        value = float(smooth[first : first + _WINDOW].mean())
+        spread = np.r_[smooth[scales], np.fmin.reduce(by_angles[scales])]
+    # Curvature can only raise the curve, so a lower start counts, unless it is far lower:
+    # that comes from tight groups of points, such as repeated measurements.
+    if 0.6 * value < (finest := float(smooth[:2].mean())) < value / _LEVEL**0.5:
+        value, scales = finest, scales if first == 0 else None
+    estimate = rank if rank <= _SHORTFALL * value else max(round(value), 1)
+    ends = np.clip(np.rint(np.r_[spread, estimate, value * _SHORTFALL]), 1, rank)
+    return Reading(estimate, int(np.nanmin(ends)), int(np.nanmax(ends)), scales)

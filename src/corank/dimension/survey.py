@@ -1,0 +1,77 @@
+"""One pass over the distances gathers what every nonlinear estimator needs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from corank._arrays import Array
+from corank._blas import one_blas_thread
+from corank._engine.threads import in_order
+from corank._progress import Report
+from corank.dimension import growth, patches
+from corank.dimension.cloud import Cloud
+from corank.dimension.patches import Patches, measure_patch
+
+MOST_ROWS = 5000  # whose distances to all points are measured
+_PILOT_ROWS = 240
+_PATCH_WORK = 2e10  # multiplications, for all patches of one size
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    near: Array  # [row, k - 1]: the distance to each of the first neighbours
+    doubling: Array  # [row, s]: the distance to neighbour 2^s
+    limits: Array  # two distances,
+    pairs_within: Array  # and the pairs that are no farther apart than each
+    patches: list[Patches]  # of sizes that double
+
+
+def survey(
+    cloud: Cloud, width: int, rng: np.random.Generator, threads: int, report: Report
+) -> Survey:
+    n, lengths = cloud.n, cloud.lengths
+    rows = rng.permutation(n)[:MOST_ROWS]
+    ranks = 2 ** np.arange(max((n // 2).bit_length(), 2))
+    first = np.arange(1, min(growth.LIKELIHOOD_NEIGHBOURS, n - 1) + 1)
+    pilot = [np.sort(lengths.tile(block))[:, first] for block in lengths.blocks(rows[:_PILOT_ROWS])]
+    limits = growth.correlation_radii(np.vstack(pilot))
+
+    def radii(block: Array) -> tuple[Array, Array, Array]:
+        ordered = np.sort(lengths.tile(block))
+        within = [np.searchsorted(row[1:], limits, side="right") for row in ordered]
+        return ordered[:, first], ordered[:, ranks], np.sum(within, axis=0)
+
+    sizes = [int(size) for size in ranks if size >= patches.SMALLEST]
+
+    def shapes(task: tuple[Array, np.random.Generator]) -> list[list[tuple[Array, float]]]:
+        block, own_rng = task
+        return [
+            [measure_patch(cloud, _members(order, size, own_rng)) for size in sizes]
+            for order in np.argsort(lengths.tile(block), kind="stable")
+        ]
+
+    side = patches.MOST_MEMBERS
+    n_centres = int(np.clip(_PATCH_WORK / (side**2 * (width + 16 * min(width, side))), 30, 150))
+    blocks, centres = lengths.blocks(rows), np.array_split(rows[:n_centres], min(n, 15))
+    measured, shaped, steps = [], [], len(blocks) + len(centres)
+    for part in in_order(radii, blocks, threads):
+        measured.append(part)
+        report(len(measured), steps)
+    with one_blas_thread():
+        tasks = zip(centres, rng.spawn(len(centres)), strict=True)
+        for done, some in enumerate(in_order(shapes, tasks, threads), 1):
+            shaped += some
+            report(len(blocks) + done, steps)
+
+    near, doubling, within = zip(*measured, strict=True)
+    by_size = [
+        Patches(size, *map(np.array, zip(*found, strict=True)))
+        for size, found in zip(sizes, zip(*shaped, strict=True), strict=True)
+    ]
+    return Survey(np.vstack(near), np.vstack(doubling), limits, np.sum(within, axis=0), by_size)
+
+
+def _members(order: Array, size: int, rng: np.random.Generator) -> Array:
+    if size <= patches.MOST_MEMBERS:
+        return order[: size + 1]
+    return order[rng.choice(size + 1, patches.MOST_MEMBERS + 1, replace=False)]

@@ -1,0 +1,149 @@
+"""Curvilinear component analysis, on straight or graph distances."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from scipy.sparse.csgraph import dijkstra
+
+from corank._arrays import Array
+from corank._engine.jit import fitting_kernel
+from corank._engine.lengths import Lengths
+from corank._engine.threads import in_order
+from corank._metrics import MetricLike
+from corank._progress import Report
+from corank.reduce.base import positive
+from corank.reduce.graph import neighbour_graph
+from corank.reduce.scaling import Scaling, classical_start, landmarks
+
+GRAPH_PIVOTS = 1000
+_FEWEST_PIVOTS = 1000  # in an epoch; all points are pivots by the last one
+_LAST_NEIGHBOURS = 10  # pivots within the last radius
+_RATES = (0.5, 0.02)
+_SETTLED = 0.1  # the typical move in the last epoch, over the radius
+
+
+@fitting_kernel
+def _pull(
+    tile: Array, pivots: Array, places: Array, radius: float, rate: float, pulls: Array
+) -> None:
+    """Each pivot in turn stays still, and moves the points within the radius along their rays."""
+    for r in range(len(pivots)):
+        wanted = tile[r]
+        pulls[:] = 1e-30
+        for axis in range(len(places)):
+            own, others = places[axis, pivots[r]], places[axis]
+            for j in range(len(pulls)):
+                pulls[j] += (others[j] - own) * (others[j] - own)
+        for j in range(len(pulls)):
+            # A step is a fraction of a distance, so float32 is precise enough for it.
+            stretch = np.float32(wanted[j]) / np.sqrt(np.float32(pulls[j]))
+            pulls[j] = rate * (stretch - 1) if pulls[j] <= radius * radius else 0.0
+        for axis in range(len(places)):
+            own, others = places[axis, pivots[r]], places[axis]
+            for j in range(len(pulls)):
+                others[j] += pulls[j] * (others[j] - own)
+
+
+class CurvilinearComponentAnalysis(Scaling):
+    """Keeps the distances that are short in the map. It may tear, but does not crush.
+
+    Demartines and Hérault, 1997, with a step as the weighting. Its radius shrinks from the whole
+    map to about ten neighbours. Time grows with N², and memory with N.
+
+    Parameters
+    ----------
+    metric
+        As for `corank.assess`, or "precomputed". Asymmetric distances are averaged.
+    n_neighbors
+        If given, distances are measured along the graph of this many neighbours, which unrolls
+        a manifold (curvilinear distance analysis). Paths are kept from up to 1,000 points.
+
+    Attributes
+    ----------
+    embedding_, radius_ (the last one), n_iter_, converged_
+    """
+
+    _advice = "Points were still moving. Raise n_epochs."
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        metric: MetricLike = "euclidean",
+        n_neighbors: int | None = None,
+        n_epochs: int = 50,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        progress: bool | Report = True,
+    ) -> None:
+        self.n_components, self.metric = n_components, metric
+        self.n_neighbors, self.n_epochs = n_neighbors, n_epochs
+        self.random_state, self.n_jobs, self.progress = random_state, n_jobs, progress
+
+    def _fit(self, lengths: Lengths, rng: np.random.Generator, threads: int) -> Array:
+        n, epochs = lengths.n, positive("n_epochs", self.n_epochs)
+        measure = self._measure_from_pivots(lengths, rng, threads)
+        some = landmarks(len(self._pivots), rng)
+        sample = measure(some)[:, :n]
+        start = classical_start(sample, self._pivots[some], self.n_components_, rng)
+        places, pulls = np.ascontiguousarray(start.T), np.empty(n)
+        first, last = _radii(sample[:, self._pivots])
+        del sample
+
+        time = np.linspace(0, 1, epochs) if epochs > 1 else np.ones(1)
+        radii, rates = first * (last / first) ** time, _RATES[0] * (_RATES[1] / _RATES[0]) ** time
+        # While the radius is wide every point is moved often, and a sample of pivots is enough.
+        counts = np.minimum(np.maximum(n * time**5, _FEWEST_PIVOTS), len(self._pivots)).astype(int)
+
+        def tasks() -> Iterator[tuple[int, Array]]:
+            for epoch, number in enumerate(counts):
+                chosen = rng.permutation(len(self._pivots))[:number]
+                yield from ((epoch, block) for block in lengths.blocks(chosen))
+
+        done, before = 0, None
+        with self._reporting("pivots") as report:
+            tiles = in_order(lambda task: (*task, measure(task[1])), tasks(), threads)
+            for epoch, block, tile in tiles:
+                if epoch == epochs - 1 and before is None:
+                    before = places.copy()
+                _pull(tile, self._pivots[block], places, radii[epoch], rates[epoch], pulls)
+                report(done := done + len(block), int(counts.sum()))
+        self.radius_, self.n_iter_ = last * self._unit, epochs
+        self.converged_ = np.median(np.linalg.norm(places - before, axis=0)) < _SETTLED * last
+        return np.ascontiguousarray(places.T)
+
+    def _measure_from_pivots(
+        self, lengths: Lengths, rng: np.random.Generator, threads: int
+    ) -> Callable[[Array], Array]:
+        self._pivots, self._paths = np.arange(lengths.n), None
+        if self.n_neighbors is None:
+            return lengths.padded
+        graph = neighbour_graph(lengths, self.n_neighbors, threads)
+        self._pivots = landmarks(lengths.n, rng, GRAPH_PIVOTS)
+        paths = self._paths = np.empty((len(self._pivots), lengths.n), np.float32)
+        for block in lengths.blocks(np.arange(len(paths))):
+            paths[block] = dijkstra(graph, directed=False, indices=self._pivots[block])
+        return lambda block: paths[block].astype(np.float64)
+
+    def _pulls(self, distances: Array, places: Array) -> tuple[Array, Array, Array]:
+        home, anchors = places[distances.argmin()], places[self._pivots]
+        if self._paths is not None:
+            near = np.argsort(distances)[: self.n_neighbors]
+            distances = (self._paths[:, near] + distances[near]).min(axis=1)
+        # Only what lies beside its nearest neighbour holds it, or it would fall into a tear.
+        apart = np.linalg.norm(anchors - home, axis=1)
+        held = np.argsort(apart)[: max(2 * _LAST_NEIGHBOURS, 3 * len(home))]
+        return anchors[held], distances[held], 1 / distances[held] ** 2
+
+
+# scikit-learn takes any class that is named CCA for canonical correlation analysis.
+CCA = CurvilinearComponentAnalysis
+
+
+def _radii(distances: Array) -> tuple[float, float]:
+    """The widest radius and the last, from some pivots' distances to all pivots."""
+    rank = min(_LAST_NEIGHBOURS, distances.shape[1] - 1)
+    near = np.partition(np.where(distances > 0, distances, np.inf), rank - 1)[:, rank - 1]
+    widest = float(distances.max()) or 1.0
+    return widest, min(float(np.median(near)), widest)

@@ -1,0 +1,31 @@
+"""The graph that joins each point to its nearest neighbours."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from corank import _options
+from corank._engine.lengths import Lengths
+from corank._errors import InputError
+
+
+def neighbour_graph(lengths: Lengths, n_neighbors: Any, threads: int) -> Any:
+    """Edges in the units of `lengths`, to be read both ways. A graph in pieces is refused."""
+    n = lengths.n
+    k = _options.whole_number("n_neighbors", n_neighbors, 1, n - 1, f" for {n:,} points")
+    points, distances = map(np.vstack, zip(*lengths.nearest(k, threads), strict=True))
+    # Sparse graphs take an edge of length 0 for none.
+    edges = np.maximum(distances.ravel(), np.finfo(float).tiny)
+    graph = csr_array((edges, points.ravel(), np.arange(0, n * k + 1, k)), (n, n))
+    pieces, labels = connected_components(graph, directed=False)
+    if pieces > 1:
+        sizes = np.sort(np.bincount(labels))[::-1]
+        raise InputError(
+            f"The graph of each point's {k} nearest neighbours falls into {pieces:,} pieces, of "
+            f"{', '.join(f'{size:,}' for size in sizes[:4])}{', ...' * (pieces > 4)} points, and "
+            "no path joins them. Raise n_neighbors, reduce each piece alone, or use a method "
+            "without a graph."
+        )
+    return graph

@@ -1,0 +1,123 @@
+"""Independent component analysis: scikit-learn's FastICA, on as many sources as the data has."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import chdtri
+from sklearn.decomposition import FastICA
+from sklearn.exceptions import ConvergenceWarning
+
+from corank._arrays import Array
+from corank._errors import CorankWarning, InputError
+from corank._progress import Report
+from corank._text import count
+from corank.dimension.linear import by_minka
+from corank.reduce.base import (
+    InvertibleReducer,
+    components,
+    fraction,
+    generator,
+    positive,
+    seed_from,
+    standard_size,
+)
+from corank.reduce.pca import PCA
+
+_FALSE_ALARM = 1e-4
+# log cosh of a standard Gaussian: its mean, and its deviation once the variance is held at 1.
+_GAUSSIAN_CONTRAST, _CONTRAST_DEVIATION = 0.374567, 0.0794
+
+
+class ICA(InvertibleReducer):
+    """Separate independent sources from their linear mixtures, up to order, sign and scale.
+
+    By default `n_components` is estimated: the principal components that stand above the noise,
+    by Minka's evidence, and any later ones that are not Gaussian. At most one source may be
+    Gaussian. If more cannot be told from it, a warning says so.
+
+    Attributes
+    ----------
+    n_components_, components_ (unmixing), mixing_, mean_, n_iter_, converged_
+    non_gaussianity_
+        For each source, how many standard errors its contrast lies from a Gaussian's. The sources
+        are in this order, falling, and have unit variance.
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        max_iter: int = 1000,
+        tol: float = 1e-5,
+        random_state: Any = 0,
+        progress: bool | Report = True,
+    ) -> None:
+        self.n_components, self.max_iter, self.tol = n_components, max_iter, tol
+        self.random_state, self.progress = random_state, progress
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        points, self.mean_, unit = standard_size(self._points(X, fitting=True))
+        wanted = self.n_components is not None and components(self.n_components, *points.shape)
+        most, tol = positive("max_iter", self.max_iter), fraction("tol", self.tol)
+        pca = PCA(1.0, progress=self.progress).fit(points)
+        if wanted > pca.n_components_:
+            raise InputError(
+                f"{wanted} sources are asked for, but the data spans only "
+                f"{count(pca.n_components_, 'dimension')}."
+            )
+        deviations = np.sqrt(pca.explained_variance_ * (len(points) - 1) / len(points))
+        white = points @ pca.components_.T / deviations
+        p = self.n_components_ = wanted or _count_sources(white, by_minka(pca._spectrum))
+
+        rounds = 0
+
+        def contrast(projections: Array) -> tuple[Array, Array]:
+            nonlocal rounds
+            report(rounds := rounds + 1, most)
+            slopes = np.tanh(projections)
+            return slopes, np.mean(1 - slopes**2, axis=-1)
+
+        seed = seed_from(generator(self.random_state))
+        ica = FastICA(whiten=False, fun=contrast, max_iter=most, tol=tol, random_state=seed)
+        with (
+            self._reporting("rounds", may_end_early=True) as report,
+            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        ):
+            scores = _non_gaussianity(ica.fit_transform(white[:, :p]))
+        order = np.argsort(-scores)
+        rotation, self.non_gaussianity_ = ica.components_[order], scores[order]
+        self.components_ = rotation / deviations[:p] @ pca.components_[:p] / unit
+        self.mixing_ = (rotation * deviations[:p] @ pca.components_[:p]).T * unit
+        self.n_iter_ = ica.n_iter_
+
+        # ICA searches p dimensions for the least Gaussian view, so it finds some by chance.
+        if (gaussian := int(np.sum(scores < 2.5 + 1.2 * np.sqrt(p)))) > 1:
+            warnings.warn(
+                f"{gaussian} of the {p} sources are too close to Gaussian to be separated: "
+                f"any rotation of {'them' if gaussian == p else f'the last {gaussian}'} "
+                "fits as well.",
+                CorankWarning,
+                stacklevel=2,
+            )
+        return self._finish(ica.n_iter_ < most, "Raise max_iter, or ask for fewer sources.")
+
+    def _encode(self, points: Array) -> Array:
+        return (points - self.mean_) @ self.components_.T
+
+    def _decode(self, codes: Array) -> Array:
+        return codes @ self.mixing_.T + self.mean_
+
+
+def _count_sources(white: Array, above_noise: int) -> int:
+    """Eigenvalues alone take the weakest source for noise, even where there is none."""
+    n, rest = len(white), white[:, above_noise:]
+    skew = n * np.mean(rest**3, axis=0) ** 2 / 6
+    tests = skew + _non_gaussianity(rest) ** 2
+    unlike_noise = np.flatnonzero(tests > chdtri(2, _FALSE_ALARM / max(len(tests), 1)))
+    return above_noise + (int(unlike_noise[-1]) + 1 if len(unlike_noise) else 0)
+
+
+def _non_gaussianity(sources: Array) -> Array:
+    contrast = np.mean(np.logaddexp(sources, -sources), axis=0) - np.log(2)
+    return abs(contrast - _GAUSSIAN_CONTRAST) * np.sqrt(len(sources)) / _CONTRAST_DEVIATION

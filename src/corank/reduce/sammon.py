@@ -1,0 +1,180 @@
+"""Sammon's nonlinear mapping."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from corank._arrays import Array
+from corank._engine import tiles
+from corank._engine.jit import fitting_kernel
+from corank._engine.lengths import Lengths
+from corank._engine.threads import in_order, split
+from corank._metrics import MetricLike
+from corank._progress import Report
+from corank.reduce.base import fraction, positive
+from corank.reduce.descent import minimise
+from corank.reduce.scaling import Scaling, classical_start, landmarks
+
+_ROWS, _COLUMNS = tiles.ALIGN, 10 * tiles.ALIGN  # of a tile, which stays in the cache
+_KEPT_BYTES = 12 << 20  # of distances; the others are measured again in each step
+_TINY = 1e-14  # of the data's size: points this near are the same
+
+
+@fitting_kernel
+def _add_stress(
+    tile: Array, top: int, left: int, right: int, places: Array, slopes: Array, pulls: Array
+) -> float:
+    """For the pairs above the diagonal. `places` and `slopes` have a row for each axis."""
+    total = 0.0
+    for r in range(len(tile)):
+        i = top + r
+        first = max(i + 1, left)
+        wanted, pull = tile[r, first - left : right - left], pulls[: max(right - first, 0)]
+        pull[:] = 1e-60
+        for axis in range(len(places)):
+            own, others = places[axis, i], places[axis, first:right]
+            for j in range(len(pull)):
+                pull[j] += (others[j] - own) * (others[j] - own)
+        for j in range(len(pull)):
+            distance = np.sqrt(pull[j])
+            error = distance - wanted[j]
+            share = error / (wanted[j] * distance) if wanted[j] > _TINY else 0.0
+            pull[j] = share
+            total += share * error * distance
+        for axis in range(len(places)):
+            own, others, theirs = (
+                places[axis, i],
+                places[axis, first:right],
+                slopes[axis, first:right],
+            )
+            mine = 0.0
+            for j in range(len(pull)):
+                force = pull[j] * (others[j] - own)
+                theirs[j] += force
+                mine += force
+            slopes[axis, i] -= mine
+    return total
+
+
+class _Stress:
+    """Σ (δ - d)² / δ over the pairs, and its gradient."""
+
+    def __init__(self, lengths: Lengths, threads: int) -> None:
+        self.lengths, self.threads, n = lengths, threads, lengths.n
+        # Rows from both ends make the tasks equal, and their number does not follow the threads.
+        blocks = split(np.arange(n), _ROWS)
+        tasks = min(max(len(blocks) // 5, 1), 32)
+        ends = [*range(tasks), *reversed(range(tasks))]
+        self.tasks = [
+            [block for b, block in enumerate(blocks) if ends[b % len(ends)] == task]
+            for task in range(tasks)
+        ]
+        self.width = _COLUMNS if lengths.ruler.windowed else n
+        self.kept_from = n - int(np.sqrt(_KEPT_BYTES / 4))
+        self.kept: dict[tuple[int, int], Array] = {}
+
+    def __call__(self, places: Array) -> tuple[float, Array]:
+        def part(blocks: list[Array]) -> tuple[float, Array]:
+            total, slopes, pulls = 0.0, np.zeros(places.shape), np.empty(self.width)
+            for rows in blocks:
+                for tile, left, right in self.tiles(rows):
+                    total += _add_stress(tile, rows[0], left, right, places, slopes, pulls)
+            return total, slopes
+
+        total, slopes = 0.0, np.zeros(places.shape)
+        for value, more in in_order(part, self.tasks, min(self.threads, len(self.tasks))):
+            total, slopes = total + value, slopes + 2 * more
+        return total, slopes
+
+    def tiles(self, rows: Array) -> Iterator[tuple[Array, int, int]]:
+        top = int(rows[0])
+        for left in range(top, self.lengths.n, self.width):
+            right = min(left + self.width, self.lengths.n)
+            if (tile := self.kept.get((top, left))) is None:
+                tile = self.lengths.padded(rows, left, right)
+                if top >= self.kept_from:
+                    self.kept[top, left] = tile
+            yield tile, left, right
+
+    def sums(self) -> tuple[float, Array]:
+        """Σδ over the pairs, and each point's Σ 1/δ: how stiffly it is held."""
+
+        def part(rows: Array) -> tuple[float, Array]:
+            tile = self.lengths.tile(rows)
+            inverse = np.divide(1, tile, np.zeros(tile.shape), where=tile > _TINY)
+            return tile.sum() / 2, inverse.sum(axis=1)
+
+        blocks = self.lengths.blocks(np.arange(self.lengths.n))
+        totals, stiffness = zip(*in_order(part, blocks, self.threads), strict=True)
+        return float(np.sum(totals)), np.concatenate(stiffness)
+
+
+class Sammon(Scaling):
+    """The map with the least Sammon's stress, Σ (δ - d)² / δ / Σδ. It may crush, but does not tear.
+
+    Sammon, 1969; here by L-BFGS from classical scaling, to a local optimum. Pairs of identical
+    points are left out of the sum and share a place. Each step takes time in proportion to N²,
+    and memory in proportion to N.
+
+    Parameters
+    ----------
+    metric
+        As for `corank.assess`, or "precomputed". Asymmetric distances are averaged.
+    tol
+        It stops when ten steps together lower the stress by less than this share.
+
+    Attributes
+    ----------
+    embedding_, stress_, n_iter_, converged_
+    """
+
+    _advice = "Raise max_iter."
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        metric: MetricLike = "euclidean",
+        max_iter: int = 1000,
+        tol: float = 1e-4,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        progress: bool | Report = True,
+    ) -> None:
+        self.n_components, self.metric, self.max_iter, self.tol = (
+            n_components,
+            metric,
+            max_iter,
+            tol,
+        )
+        self.random_state, self.n_jobs, self.progress = random_state, n_jobs, progress
+
+    def _fit(self, lengths: Lengths, rng: np.random.Generator, threads: int) -> Array:
+        most, tol = positive("max_iter", self.max_iter), fraction("tol", self.tol)
+        chosen = landmarks(lengths.n, rng)
+        start = classical_start(lengths.tile(chosen), chosen, self.n_components_, rng)
+        stress = _Stress(lengths, threads)
+        total, stiffness = stress.sums()
+        with self._reporting("steps", may_end_early=True) as report:
+            found = minimise(
+                stress,
+                np.ascontiguousarray(start.T),
+                0.5 / np.maximum(stiffness, _TINY),
+                most,
+                tol,
+                report,
+                floor=1e-15 * total,
+            )
+        self.stress_, self.n_iter_, self.converged_ = (
+            found.value / total,
+            found.steps,
+            found.converged,
+        )
+        return np.ascontiguousarray(found.place.T)
+
+    def _facts(self, X: Any) -> dict[str, Any]:
+        return super()._facts(X) | {"sammon_stress": self.stress_}
+
+    def _pulls(self, distances: Array, places: Array) -> tuple[Array, Array, Array]:
+        return places, distances, 1 / distances
