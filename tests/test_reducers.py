@@ -218,7 +218,7 @@ def test_sammon_reaches_the_published_stress_on_eurodist():
 @pytest.mark.parametrize(("metric", "p"), [("euclidean", 3), ("cityblock", 2), ("chebyshev", 1)])
 def test_sammon_ends_at_a_minimum_of_the_literal_stress(metric, p, monkeypatch):
     monkeypatch.setattr(sammon, "_COLUMNS", 96)
-    monkeypatch.setattr(sammon, "_KEPT_BYTES", 40_000)
+    monkeypatch.setattr(sammon, "KEPT_BYTES", 40_000)
     X = np.random.default_rng(0).normal(size=(210, 6))
     fitted, delta = Sammon(p, metric=metric, tol=1e-9).fit(X), pdist(X, metric)
     Y = fitted.embedding_

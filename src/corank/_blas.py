@@ -3,10 +3,19 @@
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 _lock, _limit, _users = threading.Lock(), ExitStack(), 0
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    """Finding them takes milliseconds, so it is done once, after scipy has loaded its own."""
+    import scipy.linalg  # noqa: F401
+
+    return ThreadpoolController()
 
 
 @contextmanager
@@ -15,7 +24,7 @@ def one_blas_thread() -> Iterator[None]:
     global _users
     with _lock:
         if not _users:
-            _limit.enter_context(threadpool_limits(1, "blas"))
+            _limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
         _users += 1
     try:
         yield

@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from corank import _options
 from corank._arrays import Array, Matrix, as_matrix, is_sparse, row_blocks
@@ -47,16 +47,12 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             )
         X = X.values if isinstance(X, Table) else X
         with as_input_errors():
-            X = validate_data(
-                self,
-                X,
-                reset=fitting,
-                accept_sparse=True,
-                ensure_all_finite=False,
-                ensure_min_samples=2 if fitting else 1,
+            checked = check_array(
+                X, accept_sparse=True, ensure_all_finite=False, ensure_min_samples=1 + fitting
             )
-        matrix = as_matrix(X, "the data")
-        check_finite(matrix, "the data")
+            matrix = as_matrix(checked, "the data")
+            check_finite(matrix, "the data")
+            validate_data(self, X, reset=fitting, skip_check_array=True)
         return matrix
 
     def _points(self, X: Any, *, fitting: bool) -> Array:

@@ -1,6 +1,6 @@
 """Curvilinear component analysis, on straight or graph distances."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,10 @@ from corank._metrics import MetricLike
 from corank._progress import Report
 from corank.reduce.base import positive
 from corank.reduce.graph import neighbour_graph
-from corank.reduce.scaling import Scaling, classical_start, landmarks
+from corank.reduce.scaling import KEPT_BYTES, Scaling, classical_start, landmarks
 
 GRAPH_PIVOTS = 1000
-_FEWEST_PIVOTS = 1000  # in an epoch; all points are pivots by the last one
+_FEWEST_PIVOTS = 350  # in an epoch; all points are pivots by the last one
 _LAST_NEIGHBOURS = 10  # pivots within the last radius
 _RATES = (0.5, 0.02)
 _SETTLED = 0.1  # the typical move in the last epoch, over the radius
@@ -25,11 +25,11 @@ _SETTLED = 0.1  # the typical move in the last epoch, over the radius
 
 @fitting_kernel
 def _pull(
-    tile: Array, pivots: Array, places: Array, radius: float, rate: float, pulls: Array
+    tile: Array, rows: Array, pivots: Array, places: Array, radius: float, rate: float, pulls: Array
 ) -> None:
     """Each pivot in turn stays still, and moves the points within the radius along their rays."""
     for r in range(len(pivots)):
-        wanted = tile[r]
+        wanted = tile[rows[r]]
         pulls[:] = 1e-30
         for axis in range(len(places)):
             own, others = places[axis, pivots[r]], places[axis]
@@ -83,9 +83,9 @@ class CurvilinearComponentAnalysis(Scaling):
 
     def _fit(self, lengths: Lengths, rng: np.random.Generator, threads: int) -> Array:
         n, epochs = lengths.n, positive("n_epochs", self.n_epochs)
-        measure = self._measure_from_pivots(lengths, rng, threads)
+        kept = self._kept_distances(lengths, rng, threads)
         some = landmarks(len(self._pivots), rng)
-        sample = measure(some)[:, :n]
+        sample = lengths.tile(some) if kept is None else kept[some]
         start = classical_start(sample, self._pivots[some], self.n_components_, rng)
         places, pulls = np.ascontiguousarray(start.T), np.empty(n)
         first, last = _radii(sample[:, self._pivots])
@@ -94,37 +94,48 @@ class CurvilinearComponentAnalysis(Scaling):
         time = np.linspace(0, 1, epochs) if epochs > 1 else np.ones(1)
         radii, rates = first * (last / first) ** time, _RATES[0] * (_RATES[1] / _RATES[0]) ** time
         # While the radius is wide every point is moved often, and a sample of pivots is enough.
-        counts = np.minimum(np.maximum(n * time**5, _FEWEST_PIVOTS), len(self._pivots)).astype(int)
+        counts = np.minimum(np.maximum(n * time**3, _FEWEST_PIVOTS), len(self._pivots)).astype(int)
 
         def tasks() -> Iterator[tuple[int, Array]]:
             for epoch, number in enumerate(counts):
                 chosen = rng.permutation(len(self._pivots))[:number]
                 yield from ((epoch, block) for block in lengths.blocks(chosen))
 
+        def measure(task: tuple[int, Array]) -> tuple[int, Array, Array, Array]:
+            epoch, block = task
+            if kept is None:
+                return epoch, block, lengths.padded(block), np.arange(len(block))
+            return epoch, block, kept, block
+
         done, before = 0, None
         with self._reporting("pivots") as report:
-            tiles = in_order(lambda task: (*task, measure(task[1])), tasks(), threads)
-            for epoch, block, tile in tiles:
+            helpers = threads if kept is None else 1
+            for epoch, block, tile, rows in in_order(measure, tasks(), helpers):
                 if epoch == epochs - 1 and before is None:
                     before = places.copy()
-                _pull(tile, self._pivots[block], places, radii[epoch], rates[epoch], pulls)
+                _pull(tile, rows, self._pivots[block], places, radii[epoch], rates[epoch], pulls)
                 report(done := done + len(block), int(counts.sum()))
         self.radius_, self.n_iter_ = last * self._unit, epochs
         self.converged_ = np.median(np.linalg.norm(places - before, axis=0)) < _SETTLED * last
         return np.ascontiguousarray(places.T)
 
-    def _measure_from_pivots(
+    def _kept_distances(
         self, lengths: Lengths, rng: np.random.Generator, threads: int
-    ) -> Callable[[Array], Array]:
+    ) -> Array | None:
+        """From each pivot to all points, or None if they are to be measured in each epoch."""
         self._pivots, self._paths = np.arange(lengths.n), None
         if self.n_neighbors is None:
-            return lengths.padded
+            if 4 * lengths.n**2 > KEPT_BYTES:
+                return None
+            return np.vstack(
+                list(map(lengths.tile, lengths.blocks(self._pivots))), dtype=np.float32
+            )
         graph = neighbour_graph(lengths, self.n_neighbors, threads)
         self._pivots = landmarks(lengths.n, rng, GRAPH_PIVOTS)
         paths = self._paths = np.empty((len(self._pivots), lengths.n), np.float32)
         for block in lengths.blocks(np.arange(len(paths))):
             paths[block] = dijkstra(graph, directed=False, indices=self._pivots[block])
-        return lambda block: paths[block].astype(np.float64)
+        return paths
 
     def _pulls(self, distances: Array, places: Array) -> tuple[Array, Array, Array]:
         home, anchors = places[distances.argmin()], places[self._pivots]

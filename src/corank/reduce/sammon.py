@@ -14,10 +14,9 @@ from corank._metrics import MetricLike
 from corank._progress import Report
 from corank.reduce.base import fraction, positive
 from corank.reduce.descent import minimise
-from corank.reduce.scaling import Scaling, classical_start, landmarks
+from corank.reduce.scaling import KEPT_BYTES, Scaling, classical_start, landmarks
 
 _ROWS, _COLUMNS = tiles.ALIGN, 10 * tiles.ALIGN  # of a tile, which stays in the cache
-_KEPT_BYTES = 12 << 20  # of distances; the others are measured again in each step
 _TINY = 1e-14  # of the data's size: points this near are the same
 
 
@@ -71,7 +70,7 @@ class _Stress:
             for task in range(tasks)
         ]
         self.width = _COLUMNS if lengths.ruler.windowed else n
-        self.kept_from = n - int(np.sqrt(_KEPT_BYTES / 4))
+        self.kept_from = n - int(np.sqrt(KEPT_BYTES / 4))
         self.kept: dict[tuple[int, int], Array] = {}
 
     def __call__(self, places: Array) -> tuple[float, Array]:

@@ -8,6 +8,7 @@ from scipy.spatial.distance import squareform
 
 from corank import _options
 from corank._arrays import Array, row_blocks
+from corank._blas import one_blas_thread
 from corank._engine.jit import fitting_kernel
 from corank._engine.lengths import Lengths
 from corank._engine.threads import available_cores, in_order
@@ -18,6 +19,7 @@ from corank.dimension.cloud import double_centred
 from corank.io.table import Table
 from corank.reduce.base import SAME_POINT, Reducer, components, dense, generator
 
+KEPT_BYTES = 12 << 20  # of distances; the others are measured again whenever they are needed
 _LANDMARKS = 300
 _SAME = 1e-14  # of the data's size; a cosine distance to oneself is not quite 0
 
@@ -66,7 +68,8 @@ class Scaling(Reducer):
             raise InputError(SAME_POINT)
         self._unit = lengths.scale
         self._space = space if isinstance(space, PointSpace) else None
-        places = self._fit(lengths, generator(self.random_state), threads)
+        with one_blas_thread():
+            places = self._fit(lengths, generator(self.random_state), threads)
         self.embedding_ = (places - places.mean(axis=0))[_first_twins(space)] * self._unit
         return self._finish(self.converged_, self._advice)
 
@@ -124,7 +127,7 @@ class Scaling(Reducer):
             points = dense(self._matrix(content, fitting=True))
             return as_space(Points(points.copy(), metric=metric))
         values = _values(X)
-        if np.ndim(values) == 1:
+        if isinstance(X, Distances | Table) and np.ndim(values) == 1:
             values = symmetric_matrix(as_space(Distances(values)))
         space = as_space(Distances(_not_negative(dense(self._matrix(values, fitting=True)))))
         return DistanceSpace(space.name, symmetric_matrix(space), space.n)
@@ -194,5 +197,7 @@ def classical_start(distances: Array, chosen: Array, p: int, rng: np.random.Gene
     vectors /= -2 * np.sqrt(np.where(flat, 1, values))
     places = np.zeros((distances.shape[1], p))
     for part in row_blocks(len(places), len(chosen)):
-        places[part, :used] = (distances[:, part].T ** 2 - among.mean(axis=0)) @ vectors
+        places[part, :used] = (
+            np.square(distances[:, part].T, dtype=np.float64) - among.mean(axis=0)
+        ) @ vectors
     return places + rng.normal(0, 1e-7, places.shape)
