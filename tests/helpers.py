@@ -72,7 +72,7 @@ def assert_literal(a, oracle, sizes=(), weights=((0, 0), (1, 1))):
     """Everything equals the definition. Curves are checked at `a.k` and `sizes`."""
     depth, corner = a.q_nx.k[-1], len(a.matrix.corner)
     assert_array_equal(a.matrix.corner, oracle.q[:corner, :corner])
-    if a.exact:
+    if a.exact and not a.n_queries:
         assert a.ties[:2] == tuple(count_ties(D, depth) for D in oracle.distances)
     for K in {*a.k, *sizes}:
         for name, value in oracle.at(K).items():
@@ -98,6 +98,9 @@ def assert_same_bits(a, b):
         assert list(a) == list(b)
         for name in a:
             assert_same_bits(a[name], b[name])
+        assert list(a.controls) == list(b.controls)
+        for name in a.controls:
+            assert_same_bits(a.controls[name], b.controls[name])
         return
     assert a.to_frame().equals(b.to_frame())
     for name in (
@@ -110,6 +113,8 @@ def assert_same_bits(a, b):
         "ties",
         "seed",
         "exact",
+        "layout",
+        "mean_r_nx",
     ):
         assert getattr(a, name) == getattr(b, name), name
     assert_array_equal(a.rows, b.rows)

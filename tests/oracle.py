@@ -18,6 +18,10 @@ def distances(X, metric="euclidean"):
         return in_feature_order(lambda a, b: (a - b) * (a - b), X)
     if metric == "manhattan":
         return in_feature_order(lambda a, b: abs(a - b), X)
+    if metric == "dot":
+        return -in_feature_order(np.multiply, X)
+    if metric == "bits":
+        return distances(np.unpackbits(X.astype(int).astype(np.uint8), axis=1), "manhattan")
     if metric == "correlation":
         return distances(X - X.mean(axis=1, keepdims=True), "cosine")
     assert metric == "cosine"
@@ -46,6 +50,10 @@ class Oracle:
         rows = np.arange(N) if rows is None else rows
         self.M = len(rows)
         self.rho, self.r = ranks(data_distances)[rows], ranks(embedding_distances)[rows]
+        self.count()
+
+    def count(self):
+        N = self.N
         q = np.zeros((N, N), np.int64)
         np.add.at(q, (self.rho, self.r), 1)
         self.q = q[1:, 1:]
@@ -54,6 +62,21 @@ class Oracle:
     @classmethod
     def of(cls, X, Y, metric="euclidean", embedding_metric="euclidean", rows=None):
         return cls(distances(X, metric), distances(Y, embedding_metric), rows)
+
+    @classmethod
+    def of_queries(cls, X, Y, Qx, Qy, metric="euclidean", embedding_metric="euclidean"):
+        """Each query ranks all N points, from 1 to N; the formulas then read N + 1 for N."""
+        oracle, N = cls.__new__(cls), len(X)
+        oracle.N, oracle.M = N + 1, len(Qx)
+        both = (
+            distances(np.r_[points, queries], name)[N:, :N]
+            for points, queries, name in ((X, Qx, metric), (Y, Qy, embedding_metric))
+        )
+        oracle.rho, oracle.r = (
+            np.c_[np.zeros(len(D), int), np.argsort(np.argsort(D, kind="stable")) + 1] for D in both
+        )
+        oracle.count()
+        return oracle
 
     def sum(self, where, weight=1):
         return (self.q * weight)[where].sum()

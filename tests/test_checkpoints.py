@@ -10,6 +10,7 @@ from helpers import assert_same_bits, example
 
 import corank
 from corank import _checkpoint
+from corank._engine.request import Request
 from corank._engine.tally import Tally
 
 X, Y = example(1500)
@@ -178,7 +179,7 @@ def test_writing_is_spaced_by_its_cost(cost, interval, path, monkeypatch):
 
     monkeypatch.setattr(_checkpoint.time, "monotonic", lambda: now[0])
     monkeypatch.setattr(_checkpoint.Checkpoint, "_write", write)
-    checkpoint = _checkpoint.Checkpoint(path, [], None, {})
+    checkpoint = _checkpoint.Checkpoint(path, [], 0, Request(3, None, (1,), np.ones(2)), {})
     for _ in range(1000):
         now[0] += 0.25
         checkpoint.write_if_due([])

@@ -57,7 +57,9 @@ def test_the_table_ranks_and_explains():
 
 
 def test_json():
-    found = json.loads(run("assess x.npy bad.npy good.csv --json --k 5,20 --metric cosine").stdout)
+    found = json.loads(
+        run("assess x.npy bad.npy good.csv --json --k 5,20 --metric cosine --no-controls").stdout
+    )
     a = corank.assess(X, Y, metric="cosine")
     top = {
         "format_version": 1,
@@ -71,7 +73,11 @@ def test_json():
     assert top.items() <= found.items()
     assert [entry["name"] for entry in found["embeddings"]] == ["bad", "good"]
     assert found["embeddings"][1]["auc"] == a.auc
-    assert found["embeddings"][1]["criteria"][1] == {"k": 20, **a.to_frame().loc[20]}
+    assert found["embeddings"][1]["criteria"][1] == {
+        "k": 20,
+        **a.to_frame().loc[20],
+        "auc_up_to": a.auc_up_to.at(20),
+    }
     assert (
         json.loads(run("assess x.npy good.csv --json --up-to-k 5").stdout)["embeddings"][0]["auc"]
         is None
@@ -97,7 +103,7 @@ def test_outputs():
         "=\x1b[2J",
     )
     assert "\x1b" not in result.output
-    a = corank.assess(X, Y, k=[5, 9])
+    a = corank.assess(X, Y, k=[5, 9], controls=True)
     assert_same_bits(corank.load("run.npz")["=\x1b[2J"], a)
     close(pd.read_csv("c.csv").iloc[:, 2:-1], a.to_frame())
     with open("p.csv", newline="", encoding="utf-8") as file:
@@ -241,3 +247,123 @@ def test_reduce_takes_rules_and_settings_and_loses_nothing():
     ):
         assert message in run(f"reduce x.npy {flags}", status=2).stderr
     assert not Path("a.csv").exists()
+
+
+KINDS = np.array(["T cell, naive", "B", "NK 1"] * 20, object)
+KINDS[[5, 59]] = ""
+
+
+def classes_in(*flags, data="x.csv good.csv"):
+    found = json.loads(run(f"assess {data} --json --no-controls", *flags).stdout)
+    return [
+        (one["label"], one["n_points"], one["q_nx"]) for one in found["embeddings"][0]["classes"]
+    ]
+
+
+def test_labels_from_files_as_people_write_them():
+    frame = corank.assess(X, Y, labels=KINDS).classes()
+    expected = list(zip([*frame.index[:-1], None], frame.n_points, frame.q_nx, strict=True))
+    named = pd.DataFrame({"cell type": KINDS, "depth": range(60)}, NAMES)
+    Path("bare.txt").write_text("\n".join(KINDS) + "\n")
+    Path("headed.txt").write_text("\r\n".join(["Zellart", *KINDS[:-1], "NA", "", ""]), "utf-16")
+    named[["cell type"]].to_csv("column.csv", index=False)
+    named[::-1].to_csv("named.csv")
+    named[::-1].to_csv("short.tsv", sep="\t", index_label=False)
+    named[::-1].to_csv("r.txt", sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC)
+    named[["cell type"]][::-1].to_csv("pairs.csv", header=False, sep=";")
+    named.reset_index(drop=True).to_csv("numbered.csv")
+    named.reset_index(drop=True).to_excel("book.xlsx")
+    named[::-1].to_parquet("frame.parquet")
+    np.save("kinds.npy", KINDS.astype(str))
+    anndata.AnnData(X[::-1], named[::-1]).write_h5ad("cells.h5ad")
+    for spec in (
+        "bare.txt",
+        "headed.txt",
+        "column.csv",
+        "named.csv",
+        "named.csv::cell type",
+        "short.tsv",
+        "r.txt",
+        "pairs.csv",
+        "numbered.csv",
+        "book.xlsx",
+        "book.xlsx::Sheet1::cell type",
+        "frame.parquet",
+        "kinds.npy",
+        "cells.h5ad::cell type",
+    ):
+        assert classes_in("--labels", spec) == expected, spec
+    pd.DataFrame(Y, NAMES).assign(kind=KINDS)[::-1].to_csv("both.csv")
+    assert classes_in("--labels", "kind", data="x.csv both.csv") == expected
+
+
+def test_labels_that_were_read_as_a_coordinate_leave_the_data():
+    pd.DataFrame(X).add_prefix("x").assign(y=np.arange(60) % 3).to_csv("numbers.csv", index=False)
+    np.save("y.npy", Y)
+    expected = corank.assess(X, Y, labels=np.arange(60) % 3).classes().q_nx.tolist()
+    assert [one[2] for one in classes_in("--labels", "y", data="numbers.csv y.npy")] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a\nb\n" * 25, "50 labels, for 60 rows"),
+        ("a\nb\n" * 30 + "a\n", "61 labels, for 60 rows"),
+        ("label\n" + "a\n" * 59, "59 labels below the header 'label'"),
+        ("id,kind\n" + "".join(f"cell{i},a\n" for i in range(56)), "lacks 4 rows"),
+        ("id,kind\n" + "".join(f"well{i},a\n" for i in range(60)), "shares no row name"),
+        ("u,v\n" + "a,b\n" * 60, "more than one column may hold the labels: 'u', 'v'"),
+    ],
+)
+def test_labels_that_do_not_fit(text, message):
+    Path("labels.csv").write_text(text)
+    assert message in run("assess x.csv good.csv --labels labels.csv", status=2).stderr
+    assert (
+        "neither a file nor a column" in run("assess x.csv good.csv --labels kind", status=2).stderr
+    )
+    assert (
+        "overwrite"
+        in run("assess x.csv good.csv --labels labels.csv --points labels.csv", status=2).stderr
+    )
+
+
+def test_controls_are_on_by_default_and_outside_the_gate():
+    found = json.loads(run("assess x.csv good.csv --json").stdout)
+    assert [(one["name"], one["kind"], one["of"]) for one in found["controls"]] == [
+        ("PCA to 2", "pca", ["good"]),
+        ("good shuffled", "shuffled", ["good"]),
+    ]
+    between = (found["controls"][1]["auc"] + found["embeddings"][0]["auc"]) / 2
+    assert "controls:" in run(f"assess x.csv good.csv --fail-under {between}").stdout
+    assert "controls:" not in run("assess x.csv good.csv --no-controls").stdout
+
+
+@pytest.mark.filterwarnings("ignore::corank.TieWarning")
+def test_search_from_the_command():
+    Q = np.random.default_rng(1).normal(size=(9, 6))
+    for name, values in (
+        ("q", Q),
+        ("bits", np.packbits(X > 0, axis=1)),
+        ("qbits", np.packbits(Q > 0, axis=1)),
+    ):
+        np.save(f"{name}.npy", values)
+    found = json.loads(
+        run("assess x.npy --dims 4,5 --queries q.npy --metric dot --json --target 0.8").stdout
+    )
+    for entry, p in zip(found["embeddings"], (4, 5), strict=True):
+        a = corank.assess(X, X[:, :p], queries=(Q, Q[:, :p]), metric="dot", embedding_metric="dot")
+        assert (entry["name"], entry["metric"], entry["auc"]) == (f"x[:{p}]", "dot", a.auc)
+        assert entry["recall"][0]["shortlist"] == a.shortlist(target=0.8)
+    line = "assess x.npy x.npy bits.npy --embedding-metric cosine --embedding-metric bits"
+    text = run(f"{line} --queries q.npy --queries q.npy --queries qbits.npy").stdout
+    assert "8 bits (Hamming)" in text
+    assert text.split("\n\n")[1].split()[:4] == ["search", "metric", "K", "recall"]
+    assert "3 files are needed" in run(f"{line} --queries q.npy", status=2).stderr
+    assert "3 times for 2" in run(f"{line} --embedding-metric dot", status=2).stderr
+
+
+def test_format_names_a_table_or_the_datas_format():
+    Path("x.data").write_bytes(Path("x.npy").read_bytes())
+    expected = corank.compare(X, {"bad": X[:, 4:]}, controls=True).to_table("latex")
+    assert run("assess x.data bad.npy --format npy --format latex").stdout == expected
+    assert "Choose one" in run("assess x.npy bad.npy --format csv --json", status=2).stderr

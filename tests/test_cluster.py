@@ -37,6 +37,16 @@ def client():
         (X, {"weights": [(1.5, 1)], "k": [3, 50]}),
         (X, {"up_to_k": 12, "metric": "cosine"}),
         (X, {"tolerance": 0.003}),
+        (X, {"controls": True, "labels": np.arange(1200) % 7, "sample": 400}),
+        (
+            X,
+            {
+                "metric": "dot",
+                "queries": (X[:700] + 1, {"a": Y[:700], "b": Y[500:]}),
+                "up_to_k": 12,
+            },
+        ),
+        (np.packbits(X > 0, axis=1), {"metric": "bits", "controls": True}),
         (KINDS["decimals"](np.random.default_rng(0), 1200, 6), {}),
         (np.round(X), {"ties": "random", "sample": 300}),
         (sparse.csr_array(X * (X > 0)), {"metric": "manhattan"}),

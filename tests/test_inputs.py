@@ -125,6 +125,7 @@ def test_given_distances(up_to_k):
 
 
 NOT_IN_SCIPY = {"l1", "l2", "manhattan", "haversine", "great_circle", "precomputed"}
+NOT_IN_SCIPY |= {"bits", "dot", "inner_product"}
 
 
 @pytest.mark.parametrize("name", sorted(set(metric_names()) - NOT_IN_SCIPY))

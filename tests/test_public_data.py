@@ -43,3 +43,13 @@ def test_stated_values(line, expected, monkeypatch):
     )
     assert found[: len(expected)] == approx(expected, abs=5e-7)
     assert ("'depth' alone" in result.stderr) == (line == QUAKES)
+
+
+@pytest.mark.skipif(not FOLDER, reason="CORANK_PUBLIC_DATA is not set")
+def test_stated_controls(monkeypatch):
+    monkeypatch.chdir(FOLDER)
+    result = CliRunner().invoke(main, ["assess", "pbmc700.h5ad", "--labels", "louvain", "--json"])
+    found = json.loads(result.stdout)
+    pca, shuffled = (control["auc"] for control in found["controls"])
+    assert (pca, shuffled) == (approx(0.286, abs=5e-4), approx(0.21, abs=0.01))
+    assert "means little" in found["embeddings"][0]["verdict"]

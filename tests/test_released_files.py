@@ -37,6 +37,24 @@ def test_saved_runs(name, options):
         )
 
 
+def test_a_run_of_the_first_format_has_what_can_be_derived():
+    loaded = corank.load(RELEASED / "run-1-exact.npz")
+    close(loaded["two"].mean_r_nx, corank.compare(X, EMBEDDINGS)["two"].mean_r_nx)
+    assert loaded["two"].layout == (None, None, None)
+    for name in ("run-1-exact.npz", "run-1-sampled.npz"):
+        loaded = corank.load(RELEASED / name)
+        assert "two" in repr(loaded) + loaded.to_table("csv")
+        assert loaded.to_dict()["controls"] == []
+
+
+def test_the_command_goes_on_from_a_checkpoint_without_controls(tmp_path):
+    path = shutil.copy(RELEASED / "checkpoint-1.npz", tmp_path)
+    for _ in range(2):  # the second time, it has been written anew
+        resumed = corank.compare(X, EMBEDDINGS, checkpoint=path, controls=True, **OPTIONS)
+        assert_same_bits(resumed, corank.compare(X, EMBEDDINGS, **OPTIONS))
+        assert resumed.missing_controls["two"]["pca"] == "the checkpoint has none"
+
+
 def test_checkpoint(tmp_path):
     path, seen = shutil.copy(RELEASED / "checkpoint-1.npz", tmp_path), []
     resumed = corank.compare(

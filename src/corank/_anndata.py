@@ -36,7 +36,7 @@ def assess_anndata(
         If given, each cell's scores at the first K are put in `adata.obs`. With "corank", those of
         `X_umap` are in `corank_umap_q_nx`, `_trustworthiness`, `_continuity` and `_auc`.
     **options
-        As for `assess`.
+        As for `assess`. `labels` may name a column of `obs`.
     """
     if not hasattr(adata, "obsm"):
         raise InputError(f"assess_anndata needs an AnnData, not {type(adata).__name__}.")
@@ -44,6 +44,10 @@ def assess_anndata(
     table, named = cells.data_and_embeddings(
         data, [embeddings] if isinstance(embeddings, str) else embeddings
     )
+    if isinstance(options.get("labels"), str) and options["labels"] in adata.obs:
+        options["labels"] = adata.obs[options["labels"]].array  # with its empty categories
+    if key_added and options.get("queries") is not None:
+        raise InputError("With queries, the cells have no scores of their own for key_added.")
     result = compare(
         table if data_dims is None else first_columns(table, data_dims), named, **options
     )

@@ -10,7 +10,6 @@ from corank._metrics import MetricLike
 from corank._progress import Report
 from corank._results import Assessment, Comparison
 from corank._run import run_assessment
-from corank._text import visible
 
 
 def assess(
@@ -27,6 +26,9 @@ def assess(
     seed: int = 0,
     ties: str = "index",
     weights: Iterable[Weights] = (),
+    labels: Any = None,
+    controls: bool = False,
+    queries: tuple[Any, Any] | None = None,
     n_jobs: int | None = None,
     backend: Any = None,
     checkpoint: PathLike | None = None,
@@ -61,6 +63,15 @@ def assess(
         shuffled, independently in the two spaces ("random").
     weights
         Exponents (v, w) for `w_lt` and `w_ut`, beside (0, 0) and (1, 1).
+    labels
+        A class for each point, or the name of a column of a `Table`'s annotations. They give
+        `classes`, `knn_gain` and the correlation of centroid distances. Some may be missing.
+    controls
+        Also assess, in the same pass, PCA to the same dimension and, for up to three dimensions,
+        the embedding shuffled within clusters: those of `labels`, or else found ones.
+    queries
+        A pair: separate rows for the data and for the embedding. Each query is ranked against all
+        points, and scores are means over the queries, to which any `labels` then belong.
     n_jobs
         Threads; all cores by default. The result does not depend on it.
     backend
@@ -83,14 +94,15 @@ def assess(
     reduction", 2008.
     """
     options = {name: value for name, value in locals().items() if name in _defaults()}
-    run, scores = run_assessment(data, {"the embedding": embedding}, **options)
+    run, scores = run_assessment(data, {"embedding": embedding}, alone=True, **options)
     return Assessment(run, *scores)
 
 
 def compare(data: Any, embeddings: Mapping[str, Any], **options: Any) -> Comparison:
     """Assess several embeddings of the same data, which is ranked only once.
 
-    `embeddings` maps names to embeddings. The options are those of `assess`.
+    `embeddings` maps names to embeddings. The options are those of `assess`; the second of
+    `queries` maps the same names to each embedding's queries.
 
     >>> import corank
     >>> c = corank.compare([0, 1, 3, 10], {"mixed": [0, 10, 3, 1], "scaled": [0, 2, 6, 20]})
@@ -102,8 +114,7 @@ def compare(data: Any, embeddings: Mapping[str, Any], **options: Any) -> Compari
     if not all(isinstance(name, str) for name in embeddings):
         raise InputError(f"The names of embeddings must be strings, not {list(embeddings)!r}.")
     check_option_names("compare", options)
-    labelled = {f"the embedding '{visible(name)}'": one for name, one in embeddings.items()}
-    run, scores = run_assessment(data, labelled, **_defaults() | options)
+    run, scores = run_assessment(data, dict(embeddings), alone=False, **_defaults() | options)
     return Comparison(run, dict(zip(embeddings, scores, strict=True)))
 
 

@@ -19,7 +19,7 @@ from corank._files import PathLike, remove_drafts
 from corank._space import PointSpace, Space
 from corank._text import visible
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KIND = "checkpoint"
 SECONDS = 5.0
 SHARE = 0.02  # of the run's time, at most
@@ -27,14 +27,23 @@ SHARE = 0.02  # of the run's time, at most
 
 class Checkpoint:
     def __init__(
-        self, path: PathLike, spaces: list[Space], request: Request, options: dict[str, Any]
+        self,
+        path: PathLike,
+        spaces: list[Space],
+        n_controls: int,
+        request: Request,
+        options: dict[str, Any],
     ) -> None:
-        """`options` are those that the result depends on, as JSON would give them back."""
-        self._path, self._request = path, request
+        """`options` are those that the result depends on, as JSON would give them back.
+
+        The controls follow from the spaces and the options, so they need no fingerprint.
+        """
+        self._path, self._request, self._n_tallies = path, request, len(spaces) - 1 + n_controls
         self._names = [space.name for space in spaces]
-        self._header = {
+        self._header: dict[str, Any] = {
             "options": {**options, "metrics": [space.metric_name for space in spaces]},
             "fingerprints": list(map(fingerprint, spaces)),
+            "labels": None if request.classes is None else _digest(request.classes),
         }
         self._written, self._due, self._failed = 0, time.monotonic() + SECONDS, False
 
@@ -46,7 +55,8 @@ class Checkpoint:
         with open_archive(self._path, _KIND, FORMAT_VERSION) as (header, arrays):
             self._check_same_run(header)
             self._written = header["n_rows"]
-            embeddings = range(len(self._names) - 1 if self._written else 0)
+            self._header["first_format"] = _is_from_first_format(header)
+            embeddings = range(self._n_tallies if self._written else 0)
             tallies = [self._tally(arrays, f"{position}/") for position in embeddings]
         remove_drafts(self._path)
         return tallies
@@ -70,7 +80,7 @@ class Checkpoint:
         arrays = {
             f"{position}/{name}": getattr(tally, name)
             for position, tally in enumerate(tallies)
-            for name in (*Tally.SUMS, "records")
+            for name in (*Tally.SUMS, "records", "neighbours")
         }
         try:
             write_archive(
@@ -96,14 +106,16 @@ class Checkpoint:
     def _check_same_run(self, header: dict[str, Any]) -> None:
         theirs, ours = header["fingerprints"], self._header["fingerprints"]
         options: Any = self._header["options"]
+        begun = {"controls": False, **header["options"]}
         if len(theirs) != len(ours):
             reasons = [f"it has {len(theirs) - 1} embeddings, not {len(ours) - 1}"]
         else:
             reasons = [
-                f"it has {name}={header['options'][name]!r}, not {value!r}"
+                f"it has {name}={begun[name]!r}, not {value!r}"
                 for name, value in options.items()
-                if header["options"][name] != value
+                if begun[name] != value
             ]
+            reasons += ["the labels differ"] * (header.get("labels") != self._header["labels"])
             reasons += [
                 f"{name} differs"
                 for name, a, b in zip(self._names, theirs, ours, strict=True)
@@ -118,26 +130,46 @@ class Checkpoint:
     def _tally(self, arrays: Any, prefix: str) -> Tally:
         tally, records = Tally.empty(self._request), arrays[f"{prefix}records"]
         for name in Tally.SUMS:
-            stored: Array = arrays[prefix + name]
+            # The first format has no labels, and so an empty `alike`.
+            stored: Array = arrays.get(prefix + name, np.zeros((0, self._request.depth), np.int64))
             if stored.shape != getattr(tally, name).shape:
                 raise ValueError(f"{name} has the shape {stored.shape}")
             setattr(tally, name, stored)
         if records.dtype != record_type(self._request) or len(records) != self._written:
             raise ValueError("its records do not fit the run")
         tally.parts = [records]
+        if f"{prefix}neighbours" in arrays:
+            tally.lists = [arrays[f"{prefix}neighbours"]]
         return tally
+
+
+def was_begun_without_controls(path: PathLike) -> bool:
+    """As every checkpoint of the first format was. The same command must still go on from it."""
+    if not os.path.exists(path):
+        return False
+    with open_archive(path, _KIND, FORMAT_VERSION) as (header, _):
+        return _is_from_first_format(header)
+
+
+def _is_from_first_format(header: dict[str, Any]) -> bool:
+    return bool(header.get("first_format") or header["format_version"] == 1)
+
+
+def _digest(codes: Array) -> str:
+    return hashlib.sha256(codes.astype("<i4").data).hexdigest()
 
 
 def fingerprint(space: Space) -> str:
     """The same for the same numbers, whatever their dtype and layout."""
+    digest = hashlib.sha256()
     values: Any
-    values, digest = (
-        space.values,
-        hashlib.sha256(repr(tuple(map(int, space.values.shape))).encode()),
-    )
-    for part in (values.indptr, values.indices, values.data) if is_sparse(values) else (values,):
-        for rows in row_blocks(len(part), part[:1].size):
-            digest.update(np.ascontiguousarray(part[rows], "<f8").data)
+    for values in space.parts if isinstance(space, PointSpace) else [space.values]:
+        digest.update(repr(tuple(map(int, values.shape))).encode())
+        for part in (
+            (values.indptr, values.indices, values.data) if is_sparse(values) else (values,)
+        ):
+            for rows in row_blocks(len(part), part[:1].size):
+                digest.update(np.ascontiguousarray(part[rows], "<f8").data)
     if isinstance(space, PointSpace) and space.metric.formula is not None:
         # A function has no more to go by than what it does. Its last bits may vary between
         # machines.

@@ -55,7 +55,7 @@ class Curve:
         position = int(np.searchsorted(self.k, size))
         if self.k[position] != size:
             raise InputError(
-                f"A large sampled run is saved at some K only. The nearest to {size:,} are "
+                f"A large run of some rows is saved at some K only. The nearest to {size:,} are "
                 f"{self.k[position - 1]:,} and {self.k[position]:,}."
             )
         return position

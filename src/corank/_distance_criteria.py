@@ -8,6 +8,7 @@ import numpy as np
 
 from corank import _options
 from corank._arrays import Array
+from corank._clusters import at_most
 from corank._engine.lengths import Lengths
 from corank._engine.threads import available_cores, in_order
 from corank._inputs import prepare
@@ -73,10 +74,12 @@ def distance_criteria(
     """
     threads = _options.thread_count(n_jobs, available_cores())
     rng = np.random.default_rng(_options.seed(seed))
-    spaces, _ = prepare(data, {"the embedding": embedding}, metric, embedding_metric, scale=scale)
-    n, rows = spaces[0].n, np.arange(spaces[0].n)
-    if sample is not None and _options.whole_number("sample", sample, 2, MAX_POINTS) < n:
-        rows = np.sort(rng.choice(n, sample, replace=False))
+    named = {"the embedding": embedding}
+    spaces = prepare(data, named, metric, embedding_metric, scale=scale).spaces
+    n = spaces[0].n
+    rows = at_most(
+        n, n if sample is None else _options.whole_number("sample", sample, 2, MAX_POINTS), rng
+    )
     all_pairs = len(rows) == n <= ALL_PAIRS_UP_TO
     given, found = (Lengths(space, exact=all_pairs) for space in spaces)
     each = min(-(-SAMPLED_PAIRS // len(rows)), n - 1)

@@ -70,7 +70,7 @@ def _one_criterion(
     ranked_in_data: bool,
 ) -> float:
     threads = _options.thread_count(n_jobs, available_cores())
-    spaces, _ = prepare(data, {"the embedding": embedding}, metric, "euclidean")
+    spaces = prepare(data, {"the embedding": embedding}, metric, "euclidean").spaces
     n = spaces[0].n
     k = _options.whole_number("n_neighbors", k, 1, n - 2, f" for {n:,} points")
     job, rows = Job(spaces, Request(n, k, (k,), pair_weights(n, k))), np.arange(n)

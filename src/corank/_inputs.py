@@ -6,17 +6,25 @@ against a mix-up.
 
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from corank._arrays import Array, is_pandas, object_array
 from corank._errors import CorankWarning, InputError
+from corank._labels import Labels, as_labels
 from corank._metrics import MetricLike, is_precomputed
 from corank._scaling import standardised, warn_if_one_column_decides
 from corank._space import Distances, Points, Space, as_spaces, unwrap
-from corank._text import quoted
+from corank._text import quoted, some
 from corank.io.table import Table
 
 _DATA = "the data"
+
+
+class Inputs(NamedTuple):
+    spaces: list[Space]  # the data's first
+    row_names: Array | None  # of the points or, if there are any, of the queries
+    labels: Labels | None  # likewise
+    sources: list[dict[str, Any]]  # how each table was read
 
 
 def prepare(
@@ -26,15 +34,20 @@ def prepare(
     embedding_metric: MetricLike,
     *,
     scale: bool = False,
-) -> tuple[list[Space], Array | None]:
-    """The spaces, the data's first, and the rows' names. Keys name the embeddings in messages."""
+    labels: Any = None,
+    queries: list[Any] | None = None,
+) -> Inputs:
+    """Keys name the embeddings in messages. `queries` has the data's, then each embedding's."""
     given = {_DATA: data, **embeddings}
-    contents = {name: unwrap(one) for name, one in given.items()}
-    if len(tables := {name: one for name, one in contents.items() if isinstance(one, Table)}) > 1:
-        from corank.io.alignment import align
-
-        contents |= zip(tables, align(*tables.values()), strict=True)
-    names = _row_names(contents)
+    contents = _aligned({name: unwrap(one) for name, one in given.items()})
+    tables = [name for name, one in contents.items() if isinstance(one, Table)]
+    names, rows = _row_names(contents), contents
+    if queries is not None:
+        rows = _aligned(
+            {f"the queries of {name}": one for name, one in zip(given, queries, strict=True)}
+        )
+        names = _row_names(rows)
+        queries = [one.values if isinstance(one, Table) else one for one in rows.values()]
 
     metrics = [metric, *[embedding_metric] * len(embeddings)]
     wrapped = {
@@ -43,13 +56,46 @@ def prepare(
     }
     data = wrapped.pop(_DATA)
     if scale:
-        data = standardised(data)
-    spaces = as_spaces(data, wrapped)
+        data, scaled = standardised(data, queries and queries[0])
+        queries = queries and [scaled, *queries[1:]]
+    spaces = as_spaces(data, wrapped, queries)
     if _DATA in tables and not scale:
         warn_if_one_column_decides(spaces[0], contents[_DATA].column_names)
     for name in tables:
         _warn_of_whole_columns(contents[name], is_data=name == _DATA)
-    return spaces, names
+    if labels is not None:
+        _row_names(rows | {"the labels": labels})
+        n = spaces[0].n_queries or spaces[0].n
+        labels = as_labels(_find_column(labels, rows), n, "query" if queries else "point")
+    read = [*contents.items(), *(rows.items() if queries else ())]
+    sources = [
+        {"role": role, "source": one.source, "notes": one.notes}
+        for role, one in read
+        if isinstance(one, Table)
+    ]
+    return Inputs(spaces, names, labels, sources)
+
+
+def _aligned(contents: dict[str, Any]) -> dict[str, Any]:
+    if len(tables := {name: one for name, one in contents.items() if isinstance(one, Table)}) < 2:
+        return contents
+    from corank.io.alignment import align
+
+    return contents | dict(zip(tables, align(*tables.values()), strict=True))
+
+
+def _find_column(labels: Any, contents: dict[str, Any]) -> Any:
+    if not isinstance(labels, str):
+        return labels
+    columns: dict[str, Array] = {}
+    for one in reversed(contents.values()):
+        columns |= one.annotations if isinstance(one, Table) else {}
+    if labels not in columns:
+        known = (
+            f"The tables have {some(columns, 20)}." if columns else "Give one label for each row."
+        )
+        raise InputError(f"There is no column of labels named {quoted(labels)}. {known}")
+    return columns[labels]
 
 
 def one_space(
@@ -58,7 +104,7 @@ def one_space(
     """The data alone, by the rules of `prepare`."""
     if scaled_later and isinstance(data, Table) and not (scale or data.distances):
         data = data.values  # so that nothing warns of its columns' scales
-    return prepare(data, {}, metric, metric, scale=scale)[0][0]
+    return prepare(data, {}, metric, metric, scale=scale).spaces[0]
 
 
 def _warn_of_whole_columns(table: Table, *, is_data: bool) -> None:

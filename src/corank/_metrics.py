@@ -14,7 +14,7 @@ MetricLike = str | Callable[[Array, Array], float]
 Formula = Callable[[Array, Array], Array]  # rows of two arrays -> the distance of each pairing
 
 # What a tuned metric sums over the features.
-SQUARED_DIFFERENCE, ABSOLUTE_DIFFERENCE, PRODUCT = range(3)
+SQUARED_DIFFERENCE, ABSOLUTE_DIFFERENCE, PRODUCT, DIFFERING_BITS = range(4)
 
 
 @dataclass(frozen=True)
@@ -23,14 +23,24 @@ class Metric:
 
     name: str
     term: int | None = None
+    angular: bool = False  # products are divided by the rows' norms
     centred: bool = False  # each row's mean is subtracted first
     formula: Formula | None = None
     cost: int = 1  # the time for a pair, against a tuned metric's
     to_distance: Callable[[Array], Array] | None = None  # where `formula` gives only the order
 
     @property
-    def angular(self) -> bool:
-        return self.term == PRODUCT
+    def is_similarity(self) -> bool:
+        return self.term == PRODUCT and not self.angular
+
+    @property
+    def is_function(self) -> bool:
+        return self.name.endswith("()")
+
+    @property
+    def has_means(self) -> bool:
+        """Whether the mean of some rows is a point of the space."""
+        return self.term not in (None, DIFFERING_BITS)
 
 
 def _haversine(left: Array, right: Array) -> Array:
@@ -89,8 +99,10 @@ _METRICS = {
     for metric in (
         Metric("euclidean", SQUARED_DIFFERENCE),
         Metric("manhattan", ABSOLUTE_DIFFERENCE),
-        Metric("cosine", PRODUCT),
-        Metric("correlation", PRODUCT, centred=True),
+        Metric("cosine", PRODUCT, angular=True),
+        Metric("correlation", PRODUCT, angular=True, centred=True),
+        Metric("dot", PRODUCT),
+        Metric("bits", DIFFERING_BITS),
         Metric("haversine", formula=_haversine, cost=4, to_distance=_arc),
         Metric("jensenshannon", formula=_jensen_shannon, cost=64),
         *(Metric(name, formula=partial(_cdist, name), cost=16) for name in _SCIPY),
@@ -104,6 +116,7 @@ _ALIASES = {
     "minkowski": "euclidean",
     "l1": "manhattan",
     "cityblock": "manhattan",
+    "inner_product": "dot",
     "matching": "hamming",
     "great_circle": "haversine",
 }
@@ -118,8 +131,18 @@ def is_precomputed(metric: MetricLike) -> bool:
     return isinstance(metric, str) and metric == PRECOMPUTED
 
 
+def as_bytes(rows: Array) -> Array:
+    """Packed bits, from whole numbers of any dtype. Signed bytes keep their bits."""
+    return rows.astype(np.int16).astype(np.uint8)
+
+
 def distances_between(metric: Metric, left: Array, right: Array) -> Array:
     """The distances themselves, for rows that belong to no space, such as new points."""
+    if metric.is_similarity:
+        return -(left @ right.T)
+    if metric.term == DIFFERING_BITS:
+        a, b = (np.unpackbits(as_bytes(rows), axis=1).astype(np.float32) for rows in (left, right))
+        return (a.sum(axis=1)[:, None] + b.sum(axis=1) - 2 * a @ b.T).astype(np.float64)
     if metric.formula is None:
         return _cdist("cityblock" if metric.name == "manhattan" else metric.name, left, right)
     values = metric.formula(left, right)

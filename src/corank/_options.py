@@ -23,13 +23,13 @@ def seed(value: Any) -> int:
     return whole_number("seed", value, 0, 2**63 - 1)
 
 
-def neighbourhood_sizes(k: Any, n: int, up_to_k: int | None) -> tuple[int, ...]:
+def neighbourhood_sizes(k: Any, n: int, up_to_k: int | None, points: int) -> tuple[int, ...]:
     limited = up_to_k is not None and up_to_k < n - 2
     largest = up_to_k if up_to_k is not None and limited else n - 2
     if k is None:
         return (min(DEFAULT_K if n - 2 >= DEFAULT_K else (n - 1) // 2, largest),)
     several = isinstance(k, Iterable) and not isinstance(k, str) and getattr(k, "ndim", True)
-    why = ", the limit set for K" if limited else f" for {n:,} points"
+    why = ", the limit set for K" if limited else f" for {points:,} points"
     sizes = [whole_number("K", size, 1, largest, why) for size in (k if several else [k])]
     if not sizes:
         raise InputError("k is empty. Give at least one neighbourhood size.")
@@ -69,6 +69,14 @@ def half_width(tolerance: Any) -> float:
             f"tolerance must be above 0 and below 1, such as 0.005, not {tolerance!r}."
         )
     return float(tolerance)
+
+
+def share(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= 1:
+        raise InputError(
+            f"{name} must be a share above 0 and up to 1, such as 0.95, not {value!r}."
+        )
+    return float(value)
 
 
 def tie_seed(ties: str, seed: int) -> int | None:

@@ -1,7 +1,6 @@
 """What a run returns. These hold numbers only; words come from _verdict and files from _store."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -10,8 +9,10 @@ from corank._arrays import Array, read_only
 from corank._curve import Curve, Interval
 from corank._errors import InputError
 from corank._files import PathLike
-from corank._measures.criteria import recall_name, weighted_name
-from corank._measures.intervals import Margins, margins
+from corank._measures.criteria import AREA, KNN_GAIN, MEAN, recall_name, weighted_name
+from corank._measures.intervals import Margins, interval_grid, margins
+from corank._options import share
+from corank._scores import Control, CoRankingMatrix, Layout, Run, Scores, TieCounts
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,88 +29,12 @@ class Blocks(NamedTuple):
     true_negatives: int
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class CoRankingMatrix:
-    """Rows are ranks in the data, columns ranks in the embedding.
-
-    `corner[k - 1, l - 1]` is the number of pairs with ranks k and l. It is the whole matrix up to
-    2,001 points. `binned[a, b]` sums the ranks from `edges[a]` up to but not including
-    `edges[a + 1]`, and likewise for b. Under `up_to_k` there is no binned view: both are None.
-    """
-
-    corner: Array
-    binned: Array | None
-    edges: Array | None
-
-    def __repr__(self) -> str:
-        binned = "" if self.binned is None else f", the whole in {len(self.binned)} bins a side"
-        return f"<CoRankingMatrix: exact up to rank {len(self.corner)}{binned}>"
-
-
-class TieCounts(NamedTuple):
-    """How many of the tallied pairs are exactly as far as the neighbour ranked just before."""
-
-    data: int
-    embedding: int
-    pairs: int
-
-
 class Difference(NamedTuple):
     """One embedding's score less another's, with its 95% interval."""
 
     value: float
     low: float
     high: float
-
-
-class SpaceInfo(NamedTuple):
-    metric: str
-    n_features: int | None
-
-
-@dataclass(frozen=True, eq=False)
-class Run:
-    """What the embeddings of one run share."""
-
-    n_points: int
-    rows: Array
-    row_names: Array | None  # of `rows`
-    k: tuple[int, ...]
-    up_to_k: int | None
-    seed: int
-    ties: str
-    data: SpaceInfo
-    version: str
-
-
-@dataclass(frozen=True)
-class Scalars:
-    area: float  # auc, over the K that were tallied
-    k_max: int | None
-    q_local: float | None
-    q_global: float | None
-    ties: TieCounts
-    tie_effect: float | None
-
-
-@dataclass(eq=False)
-class Scores:
-    """One embedding's numbers. Curves may be computed when they are first asked for."""
-
-    embedding: SpaceInfo
-    scalars: Scalars
-    curve_names: list[str]
-    make_curve: Callable[[str], Curve]
-    shared: Array  # pairs within K in both spaces, for the K of q_nx
-    point_areas: Array
-    point_scores: dict[str, Array]  # [row, position of K in run.k]
-    matrix: CoRankingMatrix
-    _curves: dict[str, Curve] = field(default_factory=dict)
-
-    def curve(self, name: str) -> Curve:
-        if name not in self._curves:
-            self._curves[name] = self.make_curve(name)
-        return self._curves[name]
 
 
 def _curve(name: str, doc: str) -> Any:
@@ -126,18 +51,22 @@ class _Result:
         return self._run.n_points
 
     @property
+    def n_queries(self) -> int | None:
+        return self._run.n_queries
+
+    @property
     def rows(self) -> Array:
-        """The rows that were ranked, each against all points."""
+        """The rows that were ranked, each against all points. With queries, they count those."""
         return read_only(self._run.rows)
 
     @property
     def n_sampled(self) -> int:
-        """How many rows were ranked: `n_points` in an exact run."""
+        """How many rows were ranked: all points, or all queries, in an exact run."""
         return len(self._run.rows)
 
     @property
     def exact(self) -> bool:
-        return self.n_sampled == self.n_points
+        return self.n_sampled == self._run.population
 
     @property
     def seed(self) -> int:
@@ -148,6 +77,22 @@ class _Result:
         """The K for which there are per-point scores and recall."""
         return self._run.k
 
+    @property
+    def controls(self) -> dict[str, "Assessment"]:
+        """The baselines that `controls=True` made, by name."""
+        made = (one for a in self._named().values() for one in a._scores.controls.values())
+        found = {one.name: one.scores for one in made if isinstance(one, Control)}
+        return {name: Assessment(self._run, scores) for name, scores in found.items()}
+
+    @property
+    def missing_controls(self) -> dict[str, dict[str, str]]:
+        """For each embedding that lacks one, why its "pca" or "shuffled" control was not made."""
+        reasons = {
+            name: {kind: why for kind, why in a._scores.controls.items() if isinstance(why, str)}
+            for name, a in self._named().items()
+        }
+        return {name: kinds for name, kinds in reasons.items() if kinds}
+
     def save(self, path: PathLike) -> None:
         """Write the run to one file that `corank.load` reads."""
         from corank._store import save
@@ -156,9 +101,15 @@ class _Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The scores at each K of `k`, as `corank assess --json` prints them."""
-        from corank._summary import as_json
+        from corank._json import as_json
 
         return as_json(self)
+
+    def to_table(self, format: str = "markdown") -> str:
+        """The scores as a table for a paper: "markdown", "latex" (with booktabs) or "csv"."""
+        from corank._markup import as_table
+
+        return as_table(self, format)
 
     def __repr__(self) -> str:
         from corank._summary import as_text
@@ -173,7 +124,7 @@ class _Result:
     def _margins(self, terms: Array, worst: float | None = None) -> Margins:
         if self.exact:
             return Margins(np.zeros(()), np.zeros(()), np.ones((), bool))
-        return margins(terms, self.n_points, worst)
+        return margins(terms, self._run.population, worst)
 
     def _named(self) -> Mapping[str, "Assessment"]:
         raise NotImplementedError
@@ -206,6 +157,32 @@ class Assessment(_Result):
     def auc_interval(self) -> Interval | None:
         """The 95% interval of auc, of zero width when nothing was sampled."""
         return None if self.auc is None else self._area_interval()
+
+    @property
+    def auc_up_to(self) -> Curve:
+        """The same area over the sizes 1 to K alone: `a.auc_up_to.at(100)`."""
+        return self._scores.curve(AREA)
+
+    @property
+    def mean_r_nx(self) -> float | None:
+        """The plain mean of r_nx, in which large K weigh most. None under `up_to_k`."""
+        curve = self._scores.curve(MEAN)
+        whole = self._run.up_to_k is None and curve.k[-1] == self._run.n_ranks - 1
+        return float(curve.values[-1]) if whole else None
+
+    @property
+    def knn_gain(self) -> Curve:
+        """The share of the K nearest that have the point's own label: here, less in the data."""
+        return self._of_labels(KNN_GAIN)
+
+    @property
+    def knn_accuracy(self) -> Curve:
+        """The share of the K nearest in the embedding that have the point's own label."""
+        return self._of_labels("knn_accuracy")
+
+    @property
+    def layout(self) -> Layout:
+        return self._scores.layout
 
     @property
     def k_max(self) -> int | None:
@@ -242,10 +219,24 @@ class Assessment(_Result):
         """The share of the true K nearest that a shortlist holds, over the shortlist's length."""
         return self._scores.curve(recall_name(self.k[self._position_of(k)]))
 
+    def shortlist(self, k: int | None = None, *, target: float = 0.95) -> int:
+        """The shortest shortlist that holds this share of the true K nearest."""
+        lengths, shares = self._scores.steps_of(self.recall(k).name)
+        return int(lengths[np.searchsorted(shares, share("target", target))])
+
+    def classes(self, k: int | None = None) -> "pd.DataFrame":
+        """For each label: its points, how many of them were ranked, and their mean scores.
+
+        Points without a label are the last row, named "". A sampled run adds the intervals.
+        """
+        from corank._classes import class_scores
+
+        return class_scores(self, k)
+
     def blocks(self, k: int) -> Blocks:
         kept = int(self._scores.shared[self.q_nx._position(k)])
         lost = int(k) * self.n_sampled - kept
-        return Blocks(kept, lost, lost, (self.n_points - 1) * self.n_sampled - kept - 2 * lost)
+        return Blocks(kept, lost, lost, self._run.n_ranks * self.n_sampled - kept - 2 * lost)
 
     def pointwise(self, k: int | None = None) -> "pd.DataFrame":
         """Each point's q_nx, trustworthiness, continuity and auc. Their means are the scores."""
@@ -260,8 +251,8 @@ class Assessment(_Result):
     def to_frame(self) -> "pd.DataFrame":
         """All curves over K, one in each column. Those undefined at N - 1 hold NaN there.
 
-        A sampled run adds each interval's ends, as `<name>_low` and `<name>_high`, and beyond
-        20,000 points it gives only 100 K in each decade above 1,000.
+        A sampled run adds each interval's ends, as `<name>_low` and `<name>_high`. Beyond
+        20,000 points, a sample or a run of queries gives only 100 K in each decade above 1,000.
         """
         import pandas as pd
 
@@ -286,16 +277,27 @@ class Assessment(_Result):
     def _written_k(self) -> Array:
         """The K of files and frames: all, or in a large sample all up to 1,000 and 100 a decade."""
         recall = self.recall()
-        if self.exact or self.n_points <= _LARGE or len(recall) < recall.k[-1]:
+        if self.n_sampled == self.n_points or self.n_points <= _LARGE or len(recall) < recall.k[-1]:
             return recall.k
-        assert recall._band is not None
+        grid = interval_grid(self._run.up_to_k or self._run.n_ranks, self.k, self._run.n_ranks + 1)
         spaced = np.rint(10 ** np.arange(3, 9, 0.01)).astype(np.int64)
-        k = np.unique(np.r_[1:1000, spaced, recall._band.k, self.n_points - 1])
-        return k[k < self.n_points]
+        k = np.unique(np.r_[1:1000, spaced, grid, self._run.n_ranks])
+        return k[k <= self._run.n_ranks]
 
     def _names_over_k(self) -> list[str]:
-        recalls = {recall_name(size) for size in self.k}
-        return [name for name in self._scores.curve_names if name not in recalls]
+        others = {AREA, MEAN, *map(recall_name, self.k)}
+        return [name for name in self._scores.curve_names if name not in others]
+
+    def _of_labels(self, name: str) -> Curve:
+        if name not in self._scores.curve_names:
+            raise InputError(
+                f"{name} needs labels for the points, and a ranked point that has one."
+            )
+        return self._scores.curve(name)
+
+    def _control(self, kind: str) -> "Assessment | None":
+        found = self._scores.controls.get(kind)
+        return Assessment(self._run, found.scores) if isinstance(found, Control) else None
 
     def _weighted(self, side: str, v: float, w: float) -> Curve:
         name = weighted_name(side, v, w)
@@ -333,8 +335,10 @@ class Comparison(_Result, Mapping[str, Assessment]):
         """The first embedding's auc less the second's; under `up_to_k`, the areas up to that K.
 
         Both were measured on the same rows, so the interval is that of the rows' differences.
+        Either may be a control.
         """
-        a, b = self[first]._scores, self[second]._scores
+        controls = self.controls
+        a, b = ((controls.get(name) or self[name])._scores for name in (first, second))
         value, found = a.scalars.area - b.scalars.area, self._margins(a.point_areas - b.point_areas)
         return Difference(value, value - float(found.below), value + float(found.above))
 

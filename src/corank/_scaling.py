@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from corank._arrays import Array, is_sparse
+from corank._arrays import Array, as_matrix, is_sparse
 from corank._errors import CorankWarning, InputError
 from corank._metrics import ABSOLUTE_DIFFERENCE, SQUARED_DIFFERENCE, find_metric, is_precomputed
 from corank._space import Distances, Points, PointSpace, Space, finite_points
@@ -39,16 +39,17 @@ def moments(space: PointSpace) -> tuple[Array, Array]:
     return mean, np.sqrt(squares / space.n)
 
 
-def standardised(data: Points | Distances) -> Points:
-    """Columns of mean 0 and variance 1. Constant columns stay constant.
+def standardised(data: Points | Distances, queries: Any = None) -> tuple[Points, Any]:
+    """Columns of mean 0 and variance 1, and the queries in the same units.
 
-    Sparse data is not centred, so it takes only the metrics that a shift leaves alone.
+    Constant columns stay constant. Sparse data is not centred, so it takes only the metrics that a
+    shift leaves alone.
     """
     if isinstance(data, Distances) or is_precomputed(data.metric):
         raise InputError("Given distances have no columns to standardise.")
     space, metric = finite_points(data.values), find_metric(data.metric)
     sparse = is_sparse(space.values)
-    if metric.term is None or (sparse and metric.angular):
+    if not metric.has_means or metric.is_similarity or (sparse and metric.angular):
         raise InputError(
             f"Columns are not standardised for the {metric.name} "
             f"metric{' on sparse data' * sparse}, "
@@ -68,7 +69,17 @@ def standardised(data: Points | Distances) -> Points:
     mean, spread = moments(replace(space, values=matrix))
     values -= 0 if sparse else mean
     values /= np.where(spread > 0, spread, 1)[columns]
-    return Points(matrix, metric=data.metric)
+    if (
+        queries is not None
+        and np.shape(queries := as_matrix(queries, "the queries"))[-1:] == sizes.shape
+    ):
+        queries = np.ldexp(
+            queries.toarray() if is_sparse(queries) else queries,
+            -np.frexp(sizes)[1],
+            dtype=np.float64,
+        )
+        queries = (queries - (0 if sparse else mean)) / np.where(spread > 0, spread, 1)
+    return Points(matrix, metric=data.metric), queries
 
 
 def warn_if_one_column_decides(space: Space, names: list[str] | None) -> None:
@@ -77,7 +88,7 @@ def warn_if_one_column_decides(space: Space, names: list[str] | None) -> None:
     if space.metric.term not in (SQUARED_DIFFERENCE, ABSOLUTE_DIFFERENCE):
         return
     step = max(space.n // 10_000, 1)
-    spread = moments(replace(space, values=space.values[::step]))[1]
+    spread = moments(replace(space, values=space.values[::step], queries=None))[1]
     parts = spread**2 if space.metric.term == SQUARED_DIFFERENCE else spread
     column = int(parts.argmax())
     if parts[column] > _DECIDES * parts.sum():

@@ -26,15 +26,21 @@ class Plan:
     order: Array
     first_round: int
     tolerance: float | None
+    watched: int  # the first tallies, to which the tolerance applies
 
     @classmethod
-    def of(cls, n: int, sample: int | None, tolerance: float | None, seed: int) -> "Plan":
+    def of(
+        cls, n: int, sample: int | None, tolerance: float | None, seed: int, watched: int
+    ) -> "Plan":
         rows = min(sample or (n if tolerance is None else _FIRST_ROUND), n)
         if rows == n:
-            return cls(np.arange(n), n, None)
-        # The bit generator's stream is the same in every numpy; its permutations need not be.
-        order = np.argsort(np.random.PCG64(seed).random_raw(n), kind="stable")
-        return cls(order, rows, tolerance)
+            return cls(np.arange(n), n, None, watched)
+        return cls(cls.shuffled(n, seed), rows, tolerance, watched)
+
+    @staticmethod
+    def shuffled(n: int, seed: int) -> Array:
+        """The bit generator's stream is the same in every numpy; its permutations need not be."""
+        return np.argsort(np.random.PCG64(seed).random_raw(n), kind="stable")
 
     @property
     def is_sample(self) -> bool:
@@ -44,8 +50,11 @@ class Plan:
         """As the first `done` rows suggest. It is `done` itself once the tolerance is met."""
         if self.tolerance is None:
             return done
-        n = request.n
-        found = [margins(point_areas(tally.records[:done], request), n) for tally in tallies]
+        n = request.population
+        found = [
+            margins(point_areas(tally.records[:done], request), n)
+            for tally in tallies[: self.watched]
+        ]
         ratio = max(float(max(one.below, one.above)) for one in found) / self.tolerance
         if ratio <= 1:
             return done
@@ -63,6 +72,15 @@ def rank_rows(
 
     def done() -> int:
         return totals[0].n_rows if totals else 0
+
+    if totals and not totals[0].lists:  # the first format of checkpoints has none
+        ranked = plan.order[: done()]
+        for total in totals:
+            total.lists = [np.zeros((0, 2, request.list_length), np.int32)]
+        if len(listed := ranked[request.is_listed(ranked)]):
+            for tallies in backend.tally(listed, request.tie_seed):
+                for total, tally in zip(totals, tallies, strict=True):
+                    total.lists += tally.lists
 
     try:
         while True:

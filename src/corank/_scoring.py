@@ -10,23 +10,18 @@ from corank._engine.request import Request
 from corank._engine.tally import Tally
 from corank._measures.criteria import Criteria, log_mean
 from corank._measures.intervals import margins
-from corank._measures.pointwise import point_areas, point_scores, terms_on_grid
-from corank._results import CoRankingMatrix, Scalars, Scores, SpaceInfo, TieCounts
+from corank._measures.pointwise import class_terms_on_grid, point_areas, point_scores, terms_on_grid
+from corank._scores import CoRankingMatrix, Scalars, Scores, SpaceInfo, TieCounts
 
 
 def score(
-    tally: Tally,
-    request: Request,
-    embedding: SpaceInfo,
-    tie_effect: float | None,
+    tally: Tally, request: Request, rows: Array, embedding: SpaceInfo, tie_effect: float | None
 ) -> Scores:
-    criteria, records = Criteria(tally, request), tally.records
-    bands = {}
-    if len(records) < request.n:
-        for name, terms, worst in terms_on_grid(records, request):
-            bands[name] = Band(
-                np.array(request.grid[: terms.shape[1]]), *margins(terms, request.n, worst)
-            )
+    """`rows` are those of the tally's records."""
+    labelled = None if request.classes is None else request.classes[rows] >= 0
+    criteria = Criteria(tally, request, 0 if labelled is None else int(labelled.sum()))
+    records = tally.records
+    bands = {} if len(rows) == request.population else _bands(records, request, labelled)
     make_curve = partial(_curve, criteria, np.arange(1, request.n), bands)
     r_nx = make_curve("r_nx")
     k_max = q_local = q_global = None
@@ -42,9 +37,23 @@ def score(
         make_curve=make_curve,
         shared=criteria.shared,
         point_areas=point_areas(records, request),
-        point_scores=point_scores(records, request),
+        point_scores=point_scores(records, request, labelled),
         matrix=_matrix(tally, request),
     )
+
+
+def _bands(records: Array, request: Request, labelled: Array | None) -> dict[str, Band]:
+    def band(terms: Array, population: int, worst: float | None) -> Band:
+        return Band(np.array(request.grid[: terms.shape[1]]), *margins(terms, population, worst))
+
+    bands = {
+        name: band(terms, request.population, worst)
+        for name, terms, worst in terms_on_grid(records, request)
+    }
+    if labelled is not None and request.classes is not None:
+        for name, terms in class_terms_on_grid(records[labelled], request).items():
+            bands[name] = band(terms, int(np.sum(request.classes >= 0)), None)
+    return bands
 
 
 def _curve(criteria: Criteria, k: Array, bands: dict[str, Band], name: str) -> Curve:

@@ -11,7 +11,14 @@ import numpy as np
 
 from corank._arrays import Array, Matrix, as_matrix, is_sparse, read_only, row_blocks
 from corank._errors import CorankWarning, InputError
-from corank._metrics import PRECOMPUTED, Metric, MetricLike, find_metric, is_precomputed
+from corank._metrics import (
+    DIFFERING_BITS,
+    PRECOMPUTED,
+    Metric,
+    MetricLike,
+    find_metric,
+    is_precomputed,
+)
 
 MIN_POINTS = 3
 MAX_POINTS = 1 << 29  # the sort keeps an index, and the bits that it displaces, in 60 bits
@@ -60,7 +67,12 @@ class Distances:
 
 @dataclass(frozen=True, eq=False)
 class PointSpace:
-    """Valid points. `take` gives them as the canonical formula reads them."""
+    """Valid points. `take` gives them as the canonical formula reads them.
+
+    Queries are further rows, after the points. The first of them also counts among the `n`
+    columns, where it stands for each query itself. So a query leaves out one column, as a point
+    does, and every formula holds as it is.
+    """
 
     name: str
     values: Matrix
@@ -68,10 +80,27 @@ class PointSpace:
     # Powers of two that keep the formula in range: one for all, or one for each row.
     exponent: int | Array = 0
     extent: float = 0.0  # no two coordinates that `take` gives differ by more
+    queries: Matrix | None = None
 
     @property
     def n(self) -> int:
-        return int(self.values.shape[0])
+        return int(self.values.shape[0]) + (self.queries is not None)
+
+    @property
+    def n_rows(self) -> int:
+        return sum(int(part.shape[0]) for part in self.parts)
+
+    @property
+    def n_queries(self) -> int | None:
+        return None if self.queries is None else int(self.queries.shape[0])
+
+    @property
+    def parts(self) -> list[Matrix]:
+        return [self.values] if self.queries is None else [self.values, self.queries]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.result_type(*(part.dtype for part in self.parts))
 
     @property
     def n_features(self) -> int:
@@ -91,14 +120,32 @@ class PointSpace:
             block = block - block.mean(axis=1, keepdims=True)
         return read_only(block)
 
-    def raw(self, rows: slice | Array) -> Array:
-        block = self.values[rows]
-        block = block.toarray() if is_sparse(block) else block
-        with np.errstate(over="ignore"):
-            return np.require(block, np.float64, ["C", "A"])
+    def compact(self, rows: slice | Array) -> Array:
+        """The numbers of `take`, as float32 if that holds them."""
+        if np.any(self.exponent) or self.metric.centred or not np.can_cast(self.dtype, np.float32):
+            return self.take(rows)
+        return read_only(self.raw(rows, np.float32))
 
-    def blocks(self) -> list[slice]:
-        return list(row_blocks(self.n, self.n_features))
+    def raw(self, rows: slice | Array, dtype: type = np.float64) -> Array:
+        def widened(block: Matrix) -> Array:
+            with np.errstate(over="ignore"):
+                return np.require(block.toarray() if is_sparse(block) else block, dtype, ["C", "A"])
+
+        points = self.values.shape[0]
+        if self.queries is None or (isinstance(rows, slice) and (rows.stop or math.inf) <= points):
+            return widened(self.values[rows])
+        chosen = np.arange(*rows.indices(self.n_rows)) if isinstance(rows, slice) else rows
+        block: Array = np.empty((len(chosen), self.n_features), dtype)
+        block[chosen < points] = widened(self.values[chosen[chosen < points]])
+        block[chosen >= points] = widened(self.queries[chosen[chosen >= points] - points])
+        return block
+
+    def blocks(self, values: int = 1 << 17) -> list[slice]:
+        return list(row_blocks(self.n_rows, self.n_features, values))
+
+    def describe(self, row: int) -> str:
+        points = self.values.shape[0]
+        return f"row {row}" if row < points else f"query {row - points}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +155,7 @@ class DistanceSpace:
     name: str
     values: Array
     n: int
-    n_features = None
+    queries = n_queries = n_features = None
     metric_name = PRECOMPUTED
 
 
@@ -119,13 +166,44 @@ def unwrap(given: Any) -> Any:
     return given.values if isinstance(given, Points | Distances) else given
 
 
-def as_spaces(data: Any, embeddings: dict[str, Any]) -> list[Space]:
-    """The data's space and then the embeddings', whose keys name them in messages."""
+def as_spaces(
+    data: Any, embeddings: dict[str, Any], queries: list[Any] | None = None
+) -> list[Space]:
+    """The data's space and then the embeddings', whose keys name them in messages.
+
+    `queries` has those of each space.
+    """
     spaces = [_shaped(name, one) for name, one in {"the data": data, **embeddings}.items()]
     for other in spaces[1:]:
         _check_same_rows(spaces[0], other)
     _check_enough_points(spaces[0])
+    if queries is not None:
+        spaces = _with_queries(spaces, queries)
     return [_checked(space) for space in spaces]
+
+
+def _with_queries(spaces: list[Space], queries: list[Any]) -> list[Space]:
+    found: list[Space] = []
+    for space, given in zip(spaces, queries, strict=True):
+        name = f"the queries of {space.name}"
+        if isinstance(space, DistanceSpace) or isinstance(given, Distances):
+            raise InputError(f"Queries need coordinates, but {space.name} is given as distances.")
+        rows = as_matrix(unwrap(given), name)
+        if rows.ndim == 1:  # one query, or several of one column
+            rows = rows[:, None] if space.n_features == 1 else rows[None]
+        if rows.ndim != 2 or not rows.shape[0] or rows.shape[1] != space.n_features:
+            raise InputError(
+                f"The queries of {space.name} have the shape {rows.shape}, but {space.name} has "
+                f"{space.n_features:,} columns. Each query is a row of that width."
+            )
+        if found and rows.shape[0] != (number := found[0].n_queries):
+            raise InputError(
+                f"The data has {number:,} queries, but {space.name} has {rows.shape[0]:,}."
+            )
+        if is_sparse(space.values):
+            rows = type(space.values)(rows if is_sparse(rows) else rows.astype(np.float64))
+        found.append(replace(space, queries=rows))
+    return found
 
 
 def as_space(data: Any) -> Space:
@@ -137,12 +215,12 @@ def finite_points(data: Any) -> PointSpace:
     space = _shaped("the data", data)
     assert isinstance(space, PointSpace)
     _check_enough_points(space)
-    _survey(space)
+    check_finite(space.values, space.name)
     return space
 
 
 def check_finite(values: Matrix, name: str) -> None:
-    _survey(PointSpace(name, values, find_metric("euclidean")))
+    _survey(values, name)
 
 
 def _check_enough_points(data: Space) -> None:
@@ -200,13 +278,21 @@ def _checked(space: Space) -> Space:
     if isinstance(space, DistanceSpace):
         _check_distances(space)
         return space
-    low, high, has_tiny = _survey(space)
+    names = space.name, f"the queries of {space.name}"
+    lows, highs, tiny = zip(*map(_survey, space.parts, names), strict=True)
+    low, high, has_tiny = min(lows), max(highs), any(tiny)
     largest = max(-low, high)
+    if space.metric.term == DIFFERING_BITS:
+        _check_bytes(space, low, high)
+        return space
+    if space.metric.is_similarity:
+        _check_range_for_products(space, largest)
+        return replace(space, extent=2 * largest)
     if space.metric.formula is not None:
         return _fitted(space, largest, has_tiny)
     extreme = has_tiny or largest > _LARGE
     if space.metric.angular:
-        sizes = _check_directions(space)
+        sizes = _check_directions(space, extreme)
         return replace(space, exponent=-np.frexp(sizes)[1] if extreme else 0, extent=2.0)
     exponent = math.frexp(_LARGE)[1] - 1 - math.frexp(largest)[1] if extreme else 0
     extent = math.ldexp(high, exponent) - math.ldexp(low, exponent)
@@ -221,46 +307,78 @@ def _not_finite(name: str, value: float, place: str) -> InputError:
     return InputError(f"{name} has {what} at {place}, counted from 0.")
 
 
-def _survey(space: PointSpace) -> tuple[float, float, bool]:
+def _survey(values: Matrix, name: str) -> tuple[float, float, bool]:
     """The smallest and the largest coordinate, and whether any is too small to square."""
-    sparse = is_sparse(space.values)
-    stored = replace(space, values=space.values.data[:, None]) if sparse else space
+    sparse = is_sparse(values)
+    stored = values.data[:, None] if sparse else values
     low, high, has_tiny = (0.0, 0.0, False) if sparse else (math.inf, -math.inf, False)
-    for rows in stored.blocks():
-        block = stored.raw(rows)
+    wide = stored.dtype.kind == "f" and stored.dtype.itemsize > 4
+    for rows in row_blocks(len(stored), stored.shape[1]):
+        # numpy compares float16 slowly.
+        block = np.asarray(stored[rows], np.float32 if stored.dtype == np.float16 else None)
         least, most = float(block.min()), float(block.max())
         if not (math.isfinite(least) and math.isfinite(most)):
             row, column = np.argwhere(~np.isfinite(block))[0]
             value, row = block[row, column], row + rows.start
             if sparse:
-                column = space.values.indices[row]
-                row = np.searchsorted(space.values.indptr, row, side="right") - 1
-            raise _not_finite(space.name, value, f"row {row}, column {column}")
+                column = values.indices[row]
+                row = np.searchsorted(values.indptr, row, side="right") - 1
+            raise _not_finite(name, value, f"row {row}, column {column}")
         low, high = min(low, least), max(high, most)
-        if space.values.dtype.kind == "f" and space.values.dtype.itemsize > 4 and not has_tiny:
+        if wide and not has_tiny:
             has_tiny = bool(block[(block < _SMALL) & (block > -_SMALL)].any())
     return low, high, has_tiny
 
 
-def _check_directions(space: PointSpace) -> Array:
-    """Each row's largest magnitude. A row without a direction is refused."""
-    if is_sparse(space.values):
-        matrix = space.values.astype(np.float64)
-        low, high = (ends(axis=1).toarray().ravel() for ends in (matrix.min, matrix.max))
-    else:
-        low, high = (
-            ends(axis=1).astype(np.float64) for ends in (space.values.min, space.values.max)
-        )
-    sizes = np.maximum(-low, high)
-    flat = np.flatnonzero(low == high if space.metric.centred else sizes == 0)
-    if len(flat):
-        more = f" (and {len(flat) - 1:,} more rows)" if len(flat) > 1 else ""
+def _check_bytes(space: PointSpace, low: float, high: float) -> None:
+    kinds = {part.dtype.kind for part in space.parts}
+    if "f" in kinds or not ((low >= 0 and high < 256) or (low >= -128 and high < 128)):
+        held = "floats" if "f" in kinds else f"numbers from {low:.0f} to {high:.0f}"
         raise InputError(
-            f"Row {flat[0]} of {space.name}, counted from 0, is "
+            f"The bits metric reads packed bytes, but {space.name} holds {held}. "
+            "Pack it as uint8, with numpy.packbits(X > 0, axis=1)."
+        )
+
+
+def _check_range_for_products(space: PointSpace, largest: float) -> None:
+    smallest = math.inf
+    for part in space.parts:
+        stored = part.data[:, None] if is_sparse(part) else part
+        for rows in row_blocks(*stored.shape) if stored.dtype.itemsize > 4 else ():
+            sizes = abs(stored[rows].astype(np.float64))
+            smallest = min(smallest, sizes.min(initial=math.inf, where=sizes > 0))
+    if largest > 1e60 or smallest < 1e-60:
+        raise InputError(
+            f"{space.name} holds a magnitude of {largest if largest > 1e60 else smallest:.3g}. "
+            "The dot product takes 1e-60 to 1e60, and 0: rescale or round it."
+        )
+
+
+def _check_directions(space: PointSpace, with_sizes: bool) -> Array:
+    """Each row's largest magnitude, if it is wanted. A row without a direction is refused."""
+    flat, sizes = [], [np.zeros(0)]
+    for part in space.parts:
+        for rows in [slice(None)] if is_sparse(part) else row_blocks(*part.shape):
+            block = part[rows]
+            if not (with_sizes or space.metric.centred or is_sparse(part)):
+                # One column settles nearly all rows, and spares a pass over the data.
+                empty = block[:, 0] == 0
+                empty[empty] = ~block[empty].any(axis=1)
+                flat.append(empty)
+                continue
+            block = block.astype(np.float64)
+            ends = block.min(axis=1), block.max(axis=1)
+            low, high = (end.toarray().ravel() if is_sparse(end) else end for end in ends)
+            sizes.append(np.maximum(-low, high))
+            flat.append(low == high if space.metric.centred else sizes[-1] == 0)
+    if len(bad := np.flatnonzero(np.concatenate(flat))):
+        more = f" (and {len(bad) - 1:,} more rows)" if len(bad) > 1 else ""
+        raise InputError(
+            f"{space.describe(bad[0]).capitalize()} of {space.name}, counted from 0, is "
             f"{'constant' if space.metric.centred else 'all zeros'}{more}, so its "
             f"{space.metric.name} distance is undefined. Drop it, or use another metric."
         )
-    return np.asarray(sizes)
+    return np.concatenate(sizes)
 
 
 def _check_no_underflow(space: PointSpace) -> None:
@@ -308,7 +426,7 @@ def _fitted(space: PointSpace, largest: float, has_tiny: bool) -> PointSpace:
             warnings.warn(message, CorankWarning, stacklevel=2)
     elif name in ("seuclidean", "mahalanobis"):
         # Left alone, scipy would estimate these again from each block of rows.
-        formula = partial(formula, **_spread(space))
+        formula = partial(formula, **_spread(replace(space, queries=None)))
     return replace(space, metric=replace(space.metric, formula=formula))
 
 

@@ -35,7 +35,8 @@ def some(items: Iterable[object], most: int = 3) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}{'e' * noun.endswith('s')}s"
+    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def paragraph(text: str, width: int, indent: str = "") -> str:

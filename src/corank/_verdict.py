@@ -1,16 +1,23 @@
 """Numbers -> sentences, for the terminal and the notebook alike."""
 
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
 from corank._measures.ties import MATTERS
 from corank._results import Assessment
+from corank._scores import PCA, SHUFFLED
+
+TARGET = 0.95  # of recall
 
 _LEAN = 0.1  # b_nx, as a share of q_nx, from which an embedding crushes or tears
 _NOISE = 3.0  # standard errors that b_nx must pass as well
 _MOSTLY = 0.8  # of the neighbours must stay for the rest to be only a shuffle
 _CHANCE = 0.02  # r_nx within this of 0
+_ALIKE = 0.01  # r_nx within this of a control's is no better
+_LITTLE = 0.2  # of the way from a shuffled map's auc to 1
+_FEWEST_CLUSTERS = 5  # for a correlation of their distances to mean something
 
 _PHRASES = {
     "crushes": "crushes (far points intrude)",
@@ -32,8 +39,112 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
 
 
-def verdict(a: Assessment) -> str:
-    """How much of each neighbourhood survives, and what goes wrong at which scales."""
+class Answer(NamedTuple):
+    question: str
+    answer: str  # yes, partly, no or unknown
+    why: str
+
+
+def verdict(a: Assessment, target: float = TARGET) -> str:
+    """What a search finds, how much of each neighbourhood survives, and what the controls say."""
+    parts = [_of_search(a, target), _of_neighbours(a), *against_controls(a)]
+    return " ".join(filter(None, parts))
+
+
+def answers(a: Assessment) -> dict[str, Answer]:
+    """The three things that people read off a map. Nobody looks at a wider embedding."""
+    if a._scores.embedding.is_for_search:
+        return {}
+    k, (centroids, triplets, density) = a.k[0], a.layout
+    kept = f"{percent(a.q_nx.at(k))} of the {k:,} nearest are the true ones."
+    apart = _graded("Distances between clusters?", None, (1, 1), "they were not measured.")
+    if centroids is not None and _cluster_count(a) >= _FEWEST_CLUSTERS:
+        why = f"their order has a correlation of {centroids:.2f} with the true one."
+        apart = _graded(apart.question, centroids, (0.7, 0.9), why)
+    elif triplets is not None:
+        why = f"of two random points, the nearer looks nearer {percent(triplets)} of the time."
+        apart = _graded(apart.question, triplets, (0.75, 0.9), why + " Chance gives 50%.")
+    dense = "the density was not measured, or is the same everywhere."
+    if density is not None:
+        dense = (
+            f"how crowded a place looks has a correlation of {density:.2f} with how crowded it is."
+        )
+    return {
+        "near_neighbours": _graded("Near neighbours?", a.r_nx.at(k), (0.3, 0.7), kept),
+        "cluster_distances": apart,
+        "cluster_sizes": _graded("Cluster sizes?", density, (0.5, 0.8), dense),
+    }
+
+
+def against_controls(a: Assessment) -> list[str]:
+    found, area = [], a._scores.scalars.area
+    if pca := a._control(PCA):
+        found.append(_against_pca(a, pca))
+    if shuffled := a._control(SHUFFLED):
+        other = shuffled._scores.scalars.area
+        if area - other < _LITTLE * (1 - other):
+            found.append(
+                "The order inside clusters means little: shuffled within them, it still scores "
+                f"{other:.2f}, against {area:.2f}."
+            )
+        else:
+            found.append(
+                "The order inside clusters is real: shuffling within them takes its score from "
+                f"{area:.2f} to {other:.2f}."
+            )
+    return found
+
+
+def _graded(question: str, value: float | None, limits: tuple[float, float], why: str) -> Answer:
+    if value is None:
+        return Answer(question, "unknown", why)
+    return Answer(question, ("no", "partly", "yes")[sum(value >= x for x in limits)], why)
+
+
+def _cluster_count(a: Assessment) -> int:
+    sizes = a._run.class_sizes
+    return (a._run.found_clusters or 0) if sizes is None else int(np.count_nonzero(sizes[:-1]))
+
+
+def _against_pca(a: Assessment, pca: Assessment) -> str:
+    shown = a.r_nx.k <= max(a.n_points // 2, 1)
+    shown &= np.isin(a.r_nx.k, a._written_k())  # so that a saved run says the same
+    k, gain = a.r_nx.k[shown], (a.r_nx.values - pca.r_nx.values)[shown]
+    better = gain > _ALIKE
+    if (
+        not better.any()
+        or np.average(better, weights=np.diff(np.log(k), append=np.log(k[-1] + 1))) < 0.1
+    ):
+        return "It is no better than PCA."
+    # A stretch counts where the curves stay apart over a doubling of K; they cross by chance too.
+    stretches = [
+        (int(k[run[0]]), int(k[run[-1]]))
+        for ahead, group in groupby(range(len(k)), better.__getitem__)
+        if ahead and (run := list(group))
+    ]
+    long = [(low, high) for low, high in stretches if high >= 2 * low] or stretches
+    low, high = long[0][0], long[0][1]
+    start = "" if low <= 3 else f"from {low:,} neighbours on"
+    if high == k[-1]:
+        return f"It beats PCA {start or 'at every scale that was measured'}."
+    again = f", except from {long[1][0]:,} to {long[-1][1]:,}" if len(long) > 1 else ""
+    return (
+        f"It beats PCA {start or 'nearby'}, "
+        f"but is no better than PCA beyond {high:,} neighbours{again}."
+    )
+
+
+def _of_search(a: Assessment, target: float) -> str | None:
+    if not a._scores.embedding.is_for_search:
+        return None
+    k = a.k[0]
+    return (
+        f"A search finds {percent(a.q_nx.at(k))} of the true {_nearest(k)}, and a shortlist of "
+        f"{a.shortlist(k, target=target):,} holds {100 * target:g}% of them."
+    )
+
+
+def _of_neighbours(a: Assessment) -> str:
     if a.u_d.values[-1] == 1:
         reach = "" if a._run.up_to_k is None else f" up to K = {a._run.up_to_k:,}"
         return (
@@ -41,13 +152,16 @@ def verdict(a: Assessment) -> str:
             f"rank{reach}."
         )
     k = a.k[0]
-    kept = f"Keeps {percent(a.q_nx.at(k))} of each point's {_nearest(k)}"
+    kept = (
+        f"Keeps {percent(a.q_nx.at(k))} of each {'query' if a.n_queries else 'point'}'s "
+        f"{_nearest(k)}"
+    )
     wider = [
         size for size in (100, 1000, 10_000) if 3 * k < size <= min(a.q_nx.k[-1], a.n_points / 4)
     ]
     if wider:
         kept += f" and {percent(a.q_nx.at(wider[0]))} of its {wider[0]:,} nearest"
-    chance = f"chance keeps {percent(k / (a.n_points - 1))}" + (f" of the {k:,}" if wider else "")
+    chance = f"chance keeps {percent(k / a._run.n_ranks)}" + (f" of the {k:,}" if wider else "")
     return f"{kept} ({chance}). It {_join(_by_scale(a))}."
 
 
@@ -65,7 +179,7 @@ def behaviour(a: Assessment, k: int) -> str:
     kept, balance = a.q_nx.at(k), a.b_nx.at(k)
     noise = _NOISE * np.sqrt(kept / (k * a.n_sampled))
     if a.r_nx.at(k) < _CHANCE:
-        chance = k / (a.n_points - 1)
+        chance = k / a._run.n_ranks
         by_luck = _NOISE * np.sqrt(chance / (k * a.n_sampled))
         return "few" if kept > 2 * chance + by_luck else "chance"
     if abs(balance) > max(_LEAN * kept, noise):

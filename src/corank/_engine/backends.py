@@ -24,7 +24,9 @@ class Threads:
 
     def tally(self, rows: Array, tie_seed: int | None) -> Tallies:
         job = self._job.with_tie_seed(tie_seed)
-        size = min(job.chunk_rows, -(-len(rows) // self._threads))
+        # Whole rounds of equal tasks, so that no thread ends long before the others.
+        rounds = -(-len(rows) // (job.chunk_rows * self._threads))
+        size = job.chunk_rows if rounds > 8 else -(-len(rows) // (rounds * self._threads))
         return in_order(job.tally, split(rows, size), self._threads)
 
 

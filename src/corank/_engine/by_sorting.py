@@ -54,7 +54,9 @@ def _sort(ruler: Ruler, gauge: Gauge, rows: Array, scratch: Scratch, out: Ordere
     gauge.fill(probe, 0, ruler.n, values)
     space = scratch.keep("sort", lambda: SortSpace.for_length(ruler.n))
     close = out.tied.view(np.uint8)
-    ordering.order_rows(values, rows, probe.absolute, gauge.relative, out.points, close, space)
+    ordering.order_rows(
+        values, ruler.own(rows), probe.absolute, gauge.relative, out.points, close, space
+    )
 
 
 def _settle_doubts(ruler: Ruler, rows: Array, scratch: Scratch, result: Ordered) -> Array:

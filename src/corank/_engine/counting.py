@@ -1,6 +1,6 @@
 """The ranks of a few chosen points, without a sort: count the points that are nearer than each."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,7 @@ class Targets(NamedTuple):
     """For each row, the chosen points. A value below `low` is nearer, one above `high` farther."""
 
     rows: Array
+    own: Array  # the column that the row leaves out
     points: Array
     distances: Array
     low: Array
@@ -32,11 +33,11 @@ class Targets(NamedTuple):
         points = np.ascontiguousarray(points, np.int64)
         flat = ruler.pairs(np.repeat(probe.rows, points.shape[1]), points.ravel())
         distances = flat.reshape(points.shape)
-        expected = distances * gauge.unit
+        expected = gauge.expected(distances)
         error = probe.absolute[:, None] + gauge.relative * expected
         # Rounding the limits is safe: no value of the dtype lies between a limit and its rounding.
         low, high = np.array([expected - error, expected + error], gauge.dtype)
-        return cls(probe.rows, points, distances, low, high)
+        return cls(probe.rows, ruler.own(probe.rows), points, distances, low, high)
 
 
 @helper
@@ -49,6 +50,15 @@ def _count_below(row: Array, low: float, high: float) -> tuple[int, int]:
         below, up_to = count_true(below, values < lows), count_true(up_to, values <= highs)
     nearer = simd.total(below)
     return nearer, simd.total(up_to) - nearer
+
+
+@helper
+def _least(row: Array) -> Any:
+    """For each lane."""
+    least = load(row, 0)
+    for first in range(0, len(row), simd.lanes(row)):
+        least = simd.smaller(least, load(row, first))
+    return least
 
 
 @helper
@@ -78,10 +88,12 @@ def _count_tile(
     for r in range(first_row, first_row + n_rows):
         if allowance[r] < 0:
             continue
-        row, own, before = tile[r - first_row], targets.rows[r], n_doubts
-        label, copies = -1, 0
+        row, own, before = tile[r - first_row], targets.own[r], n_doubts
+        label, copies, least = -1, 0, _least(row)
         for t in range(width):
             low, high, target = targets.low[r, t], targets.high[r, t], targets.points[r, t]
+            if not simd.bits(least <= splat(row, high)):  # as in most tiles of a long row
+                continue
             count, close = _count_below(row, low, high)
             nearer[r, t] += count
             if close == 0:
@@ -166,7 +178,7 @@ class Counter:
 def _ranks_by(gauge: Gauge, ruler: Ruler, rows: Array, points: Array, scratch: Scratch) -> Array:
     probe = gauge.probe(rows)
     counter = Counter(ruler, gauge, Targets.measure(ruler, gauge, probe, points))
-    sweep(gauge, probe, ruler.n, scratch, counter.read)
+    sweep(gauge, probe, ruler, scratch, counter.read)
     return counter.ranks(scratch)
 
 
@@ -190,9 +202,9 @@ def ranks_by_symmetry(ruler: Ruler, gauge: Gauge, targets: Targets, threads: int
             counter.allowance[:] = -1
             return
         probe = gauge.probe(targets.rows[top:bottom])
-        counter.read(fill_tile(gauge, probe, top, bottom, scratch), top, top)
+        counter.read(fill_tile(gauge, probe, probe.rows, top, bottom, scratch), top, top)
         for start in range(bottom, n, TILE_COLUMNS):
-            tile = fill_tile(gauge, probe, start, min(start + TILE_COLUMNS, n), scratch)
+            tile = fill_tile(gauge, probe, probe.rows, start, min(start + TILE_COLUMNS, n), scratch)
             counter.read(tile, start, top)
             mirror = scratch.array("mirror", tile.shape[::-1], tile.dtype)
             tiles.transpose(tile, mirror)

@@ -11,7 +11,7 @@ from numba.core import event
 
 Kernel = Callable[..., Any]
 
-# Never fastmath: these kernels decide order. They allocate nothing, so they do without numba's
+# No fastmath, since kernels decide order. They allocate nothing, so they do without numba's
 # reference counting, whose atomic operations would be paid for every slice.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
@@ -30,7 +30,7 @@ def kernel(function: Callable[..., Any], **options: Any) -> Kernel:
 
 
 def fitting_kernel(function: Callable[..., Any]) -> Kernel:
-    """A kernel that decides no order, so that its sums may be regrouped into vectors."""
+    """A kernel whose sums may be regrouped into vectors. No canonical formula is one."""
     return kernel(function, fastmath={"reassoc", "contract", "nsz"})
 
 

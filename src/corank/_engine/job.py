@@ -5,6 +5,7 @@ Everything else only chooses rows and schedules `Job.tally`. See docs/architectu
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,11 +25,19 @@ from corank._space import Space
 
 COUNT_UP_TO = 64  # counting takes time in proportion to K; beyond this, sorting is faster
 BLOCK_PAIRS = 12 << 20  # the pairs in a large block of sorted rows, about 17 bytes each
+_LONG_ROWS, _COUNTED_ROWS = 200_000, 576  # where packing the data weighs more than the cache
 _SORT_COST = 8.0  # nanoseconds for a pair in one space, beside measuring it
 _CHUNK_TIME = 0.25e9
 _FEWEST_ROWS = 24  # or making and merging its tally would rival ranking its rows
 
-RankTables = tuple[Array, Array, Array]  # l_of_k, k_of_l, and each row's ties in both spaces
+
+class Ranked(NamedTuple):
+    """Some rows in the data and in one embedding."""
+
+    l_of_k: Array
+    k_of_l: Array
+    ties: Array  # each row's, in both spaces
+    nearest: tuple[Array, Array]  # each row's points from rank 1 on, in both spaces
 
 
 def can_count(rulers: list[Ruler], k: int) -> bool:
@@ -58,7 +67,11 @@ class Job:
         if seed == self.request.tie_seed:
             return self
         if seed not in self._other_rules:
-            other = Job(self.spaces, replace(self.request, tie_seed=seed, grid=()), self.rulers)
+            other = Job(
+                self.spaces,
+                replace(self.request, tie_seed=seed, grid=(), classes=None),
+                self.rulers,
+            )
             other._scratch = self._scratch
             self._other_rules[seed] = other
         return self._other_rules[seed]
@@ -67,10 +80,11 @@ class Job:
     def block_rows(self) -> int:
         """Enough rows to pay for reading the data, few enough to stay in the cache."""
         if self._counts:
-            return TILE_ROWS
+            return _COUNTED_ROWS if self.request.n > _LONG_ROWS else TILE_ROWS
         wanted = 48 if max(ruler.cost for ruler in self.rulers) < 16 else 192
-        panels = max(BLOCK_PAIRS // self.request.n // tiles.ROWS, 1)  # fewer rows cost as much
-        return min(wanted, panels * tiles.ROWS)
+        # Wide data is packed again for each block, so a block may take a third of its memory.
+        rows = max(BLOCK_PAIRS // self.request.n, (self.spaces[0].n_features or 0) // 12)
+        return min(wanted, max(rows // tiles.ROWS, 1) * tiles.ROWS)  # fewer rows cost as much
 
     @property
     def chunk_rows(self) -> int:
@@ -86,13 +100,15 @@ class Job:
     def tally(self, rows: Array) -> list[Tally]:
         tallies = [Tally.empty(self.request, len(rows)) for _ in self.rulers[1:]]
         route = self._by_counting if self._counts else self._by_sorting
+        first = 0 if self.request.n_queries is None else self.request.n - 1
         for block in split(rows, self.block_rows):
-            for tally, tables in zip(tallies, route(block), strict=True):
+            for tally, ranked in zip(tallies, route(first + block), strict=True):
                 stop_if_asked()
-                tally.add_rows(self.request, *tables, self._scratch)
+                tally.add_rows(self.request, *ranked[:3], self._scratch)
+                tally.add_neighbours(self.request, block, ranked.nearest)
         return tallies
 
-    def _by_sorting(self, rows: Array) -> Iterator[RankTables]:
+    def _by_sorting(self, rows: Array) -> Iterator[Ranked]:
         scratch, n, index = self._scratch, self.request.n, index_type(self.request.n)
         data = self._ordered(self.rulers[0], rows, "data")
         data_ties = data.count_ties(self.request.depth + 1)
@@ -108,7 +124,8 @@ class Job:
                 k_of_l,
             )
             ties = embedding.count_ties(self.request.depth + 1)
-            yield l_of_k, k_of_l, np.column_stack([data_ties, ties])
+            nearest = data.points[:, 1:], embedding.points[:, 1:]
+            yield Ranked(l_of_k, k_of_l, np.column_stack([data_ties, ties]), nearest)
 
     def _ordered(self, ruler: Ruler, rows: Array, side: str) -> Ordered:
         result = order_by_distance(ruler, rows, self._scratch, side)
@@ -117,7 +134,7 @@ class Job:
             ordering.shuffle_ties(result.points, result.tied, rows, key)
         return result
 
-    def _by_counting(self, rows: Array) -> Iterator[RankTables]:
+    def _by_counting(self, rows: Array) -> Iterator[Ranked]:
         scratch, (data, *embeddings) = self._scratch, self.rulers
         index = index_type(data.n)
         in_embeddings = [neighbours.of(rows, scratch) for neighbours in self._neighbours[1:]]
@@ -132,4 +149,5 @@ class Job:
         for ruler, found, k_of_l in zip(embeddings, in_embeddings, data_ranks, strict=True):
             l_of_k = ranks_of(ruler, rows, in_data.points, scratch)
             ties = np.column_stack([in_data.tied.sum(axis=1), found.tied.sum(axis=1)])
-            yield l_of_k.astype(index), k_of_l.astype(index, order="C"), ties
+            nearest = np.ascontiguousarray(in_data.points), np.ascontiguousarray(found.points)
+            yield Ranked(l_of_k.astype(index), k_of_l.astype(index, order="C"), ties, nearest)

@@ -10,6 +10,7 @@ from corank._engine import tiles
 from corank._engine.jit import fitting_kernel
 from corank._engine.rulers import ruler_for
 from corank._engine.threads import in_order, split
+from corank._errors import InputError
 from corank._metrics import ABSOLUTE_DIFFERENCE, SQUARED_DIFFERENCE
 from corank._space import PointSpace, Space
 
@@ -39,6 +40,11 @@ class Lengths:
     def __init__(self, space: Space, *, exact: bool = False) -> None:
         self.space, self.n, self.ruler = space, space.n, ruler_for(space)
         metric = space.metric if isinstance(space, PointSpace) else None
+        if metric and metric.is_similarity:
+            raise InputError(
+                f"The {metric.name} product orders neighbours, but it is no distance, and "
+                "distances are needed here. Use cosine or euclidean."
+            )
         self._root = metric is not None and metric.term == SQUARED_DIFFERENCE
         self._to_distance = metric.to_distance if metric else None
         self._gauge, self._factor = self.ruler.exact, 1.0

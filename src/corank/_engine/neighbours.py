@@ -52,6 +52,7 @@ class Neighbours:
             isinstance(ruler, DenseRuler)
             and ruler.term != PRODUCT
             and ruler.space.n_features <= TREE_FEATURES
+            and ruler.space.queries is None
             and ruler.n >= TREE_POINTS
         )
 
@@ -72,7 +73,7 @@ class Neighbours:
         def read(tile: Array, start: int) -> None:
             _keep_nearest(tile, start, ruler.repeats, k, best, points)
 
-        sweep(gauge, probe, ruler.n, scratch, read, *others)
+        sweep(gauge, probe, ruler, scratch, read, *others)
         if gauge.decisive:
             return self._first(points, best)[0]
 

@@ -13,6 +13,8 @@ from corank._engine.scratch import Scratch
 
 def record_type(request: Request) -> np.dtype[Any]:
     each, grid = (len(request.sizes),), len(request.rank_grid)
+    # Neighbours of the row's own class, in the data and in the embedding.
+    alike = [("alike", np.int32, (2, *each)), ("alike_on_grid", np.int32, (2, grid))]
     return np.dtype(
         [
             ("weight", np.int64),  # the sum of request.pair_weights
@@ -28,6 +30,7 @@ def record_type(request: Request) -> np.dtype[Any]:
             ("relative", np.float32, (2, grid)),  # |o - m| / m
             ("weighted", np.float32, (len(request.exponents), 2, grid)),
             ("found", np.int32, (*each, len(request.grid))),  # pairs with k <= the size and l <= K
+            *(alike if request.classes is not None else ()),
         ]
     )
 

@@ -1,6 +1,8 @@
 """What a run is asked to tally. It is fixed before the first row is ranked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from corank._arrays import Array
 
@@ -11,13 +13,25 @@ BINS = 256  # the most a side; a cell's number fits 16 bits
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    n: int
+    n: int  # one more than the number of ranks
     up_to_k: int | None
     sizes: tuple[int, ...]  # the K at which each row keeps a record
     pair_weights: Array  # integers; each row sums the one at max(k, l) over its pairs
     exponents: tuple[tuple[float, float], ...] = ()  # (v, w) of sums of |k - l|^v / min(k, l)^w
     tie_seed: int | None = None  # None breaks ties by index
     grid: tuple[int, ...] = ()  # the K at which each row keeps all its sums, for intervals
+    n_queries: int | None = None  # without queries, the rows are the points
+    classes: Array | None = None  # of each point, from 0; -1 for none
+    listed: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # rows, rising,
+    list_length: int = 0  # that keep this many of their nearest neighbours
+
+    @property
+    def population(self) -> int:
+        """How many rows there are to rank."""
+        return self.n_queries or self.n
+
+    def is_listed(self, rows: Array) -> Array:
+        return np.searchsorted(self.listed, rows, "right") > np.searchsorted(self.listed, rows)
 
     @property
     def depth(self) -> int:

@@ -152,6 +152,19 @@ def lowest_bit(_: Any, word: Any) -> Any:
 
 
 @intrinsic
+def count_bits(_: Any, word: Any) -> Any:
+    return word(word), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def smaller(_: Any, a: Any, b: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *args), *args)
+
+    return a(a, b), generate
+
+
+@intrinsic
 def counters(_: Any, array: Any) -> Any:
     """Zeros, one for each lane of the array's vectors, for `count_true`."""
     vector = _vector_of(types.Integer.from_bitwidth(array.dtype.bitwidth))

@@ -37,9 +37,11 @@ class Tally:
     found_at: Array  # for each K, the pairs with k <= K by their l
     corner: Array
     binned: Array
+    alike: Array  # in the data and in the embedding, the neighbours of the row's own class
     parts: list[Array] = field(default_factory=list)  # of the records, in the order of the rows
+    lists: list[Array] = field(default_factory=list)  # [listed row, space, rank - 1] -> point
 
-    SUMS = ("by_k", "by_l", "powers_by_k", "powers_by_l", "found_at", "corner", "binned")
+    SUMS = ("by_k", "by_l", "powers_by_k", "powers_by_l", "found_at", "corner", "binned", "alike")
 
     @classmethod
     def empty(cls, request: Request, most_rows: int | None = None) -> "Tally":
@@ -55,6 +57,7 @@ class Tally:
             found_at=np.zeros((len(request.sizes), request.n - 1), dtype),
             corner=np.zeros((request.corner, request.corner), np.int32),
             binned=np.zeros((request.bins, request.bins), dtype),
+            alike=np.zeros((0 if request.classes is None else 2, depth), dtype),
         )
 
     @property
@@ -64,6 +67,12 @@ class Tally:
         return self.parts[0]
 
     @property
+    def neighbours(self) -> Array:
+        if len(self.lists) > 1:
+            self.lists = [np.concatenate(self.lists)]
+        return self.lists[0]
+
+    @property
     def n_rows(self) -> int:
         return sum(map(len, self.parts))
 
@@ -71,6 +80,23 @@ class Tally:
         for name in self.SUMS:
             getattr(self, name)[...] += getattr(later, name)
         self.parts += later.parts
+        self.lists += later.lists
+
+    def add_neighbours(self, request: Request, rows: Array, nearest: tuple[Array, Array]) -> None:
+        """After `add_rows`. `nearest` has each row's points from rank 1 on, in both spaces."""
+        chosen = np.flatnonzero(request.is_listed(rows))
+        heads = [points[chosen, : request.list_length] for points in nearest]
+        self.lists.append(np.stack(heads, axis=1, dtype=np.int32, casting="unsafe"))
+        if request.classes is None:
+            return
+        marks = np.array(sorted({*request.sizes, *request.rank_grid, request.depth}))
+        counts = np.zeros((len(rows), 2, len(marks)), np.int32)
+        for side, points in enumerate(nearest):
+            for r in np.flatnonzero(request.classes[rows] >= 0):
+                own, total = request.classes[rows[r]], self.alike[side]
+                _add_alike(points[r], request.classes, own, marks, total, counts[r, side])
+        for name, at in (("alike", request.sizes), ("alike_on_grid", request.rank_grid)):
+            self.parts[-1][name] = counts[:, :, np.searchsorted(marks, at)]
 
     def add_rows(
         self, request: Request, l_of_k: Array, k_of_l: Array, ties: Array, scratch: Scratch
@@ -183,6 +209,20 @@ def _add_to_bins(l_of_k: Array, shift: int, bins: int, cells: Array, binned: Arr
             binned[d[k]] += 1
         for k in range(4 * quarter, depth):
             binned[cells[k]] += 1
+
+
+@kernel
+def _add_alike(
+    points: Array, classes: Array, own: int, marks: Array, total: Array, counts: Array
+) -> None:
+    count = start = 0
+    for m in range(len(marks)):
+        some, sums = points[start : marks[m]], total[start:]
+        for k in range(len(some)):
+            same = classes[uint32(some[k])] == own
+            sums[k] += same
+            count += same
+        counts[m], start = count, marks[m]
 
 
 @kernel

@@ -12,9 +12,9 @@ from numpy.typing import DTypeLike
 
 from corank._arrays import Array
 from corank._engine import simd
-from corank._engine.jit import helper, kernel
+from corank._engine.jit import fitting_kernel, helper, kernel
 from corank._engine.simd import SQUARE, VECTOR_BYTES, load, splat, store
-from corank._metrics import ABSOLUTE_DIFFERENCE, PRODUCT
+from corank._metrics import ABSOLUTE_DIFFERENCE, PRODUCT, SQUARED_DIFFERENCE
 
 ROWS = 6  # twelve registers of sums; AVX2 has sixteen
 ALIGN = 96  # a multiple of ROWS, SQUARE and every vector width; tiles start and end on it
@@ -22,7 +22,8 @@ RUN = 64  # the filter restarts its sums this often, which keeps its error bound
 _DEPTH = 4 * RUN  # features of one pass, so that a row panel stays in the first cache
 _SPAN_BYTES = 128 << 10  # column panels of one pass, for the second cache
 
-FUSED_PRODUCT = 3  # the filter's term, beside the three canonical ones
+FUSED_PRODUCT = 4  # the filter's term, beside the canonical ones
+_ALL_BUT_SIGN, _MIDDLE, _SMALLEST_PRODUCT = (1 << 63) - 1, 1023 << 52, 523 << 52  # 2^-500
 
 
 def round_up(count: int, multiple: int = ALIGN) -> int:
@@ -55,23 +56,41 @@ def pack(points: Array, panels: Array) -> None:
             panels[panel, f, lane] = points[i, f]
 
 
-@kernel
+@fitting_kernel
 def pack_for_product(
-    points: Array, centre: Array, scale: float, as_rows: bool, panels: Array, norms: Array
+    points: Array,
+    factors: Array,
+    centre: Array,
+    as_rows: bool,
+    panels: Array,
+    norms: Array,
+    staged: Array,
 ) -> None:
-    """Pack (-2x, |x|², 1) or (y, 1, |y|²), whose product is the squared distance."""
+    """Pack (-2x, |x|², 1) or (y, 1, |y|²), whose product is the squared distance.
+
+    A point is its row times its factor, less the centre. The error bound holds for any order of
+    the norm's sum. `staged` holds one panel's transpose.
+    """
     width, depth = panels.shape[2], points.shape[1]
-    factor = -2.0 if as_rows else 1.0
-    for i in range(len(points)):
-        panel, lane = divmod(i, width)
-        norm = 0.0
-        for f in range(depth):
-            value = (points[i, f] - centre[f]) * scale
-            panels[panel, f, lane] = factor * value
-            norm += value * value
-        norms[i] = norm
-        panels[panel, depth, lane] = norm if as_rows else 1.0
-        panels[panel, depth + 1, lane] = 1.0 if as_rows else norm
+    sign = -2.0 if as_rows else 1.0
+    for panel in range(-(-len(points) // width)):
+        for lane in range(min(width, len(points) - panel * width)):
+            i = panel * width + lane
+            point, factor, out, norm = points[i], factors[i], staged[lane], 0.0
+            for f in range(depth):
+                value = point[f] * factor - centre[f]
+                out[f] = sign * value
+                norm += value * value
+            norms[i] = norm
+            out[depth], out[depth + 1] = (norm, 1.0) if as_rows else (1.0, norm)
+        target, hop = panels[panel], staged.shape[1]
+        whole = 0 if width % SQUARE else (depth + 2) // SQUARE * SQUARE
+        for top in range(0, width, SQUARE):
+            for f in range(0, whole, SQUARE):
+                simd.transpose_square(staged, top * hop + f, hop, target, f * width + top, width)
+        for f in range(whole, depth + 2):
+            for lane in range(width):
+                target[f, lane] = staged[lane, f]
 
 
 @helper
@@ -143,7 +162,10 @@ def _load_sums(out: Array, at: int, hop: int) -> Any:
     )
 
 
-_TILE_KERNELS = [_tile_kernel(term) for term in range(4)]
+_TILE_KERNELS = {
+    term: _tile_kernel(term)
+    for term in (SQUARED_DIFFERENCE, ABSOLUTE_DIFFERENCE, PRODUCT, FUSED_PRODUCT)
+}
 
 
 def sum_tile(term: int, rows: Array, columns: Array, out: Array, offset: int) -> None:
@@ -155,7 +177,8 @@ def sum_tile(term: int, rows: Array, columns: Array, out: Array, offset: int) ->
 
 
 @helper
-def scalar_term(term: int, x: float, y: float) -> float:
+def scalar_term(term: int, x: Any, y: Any) -> Any:
+    x, y = np.float64(x), np.float64(y)
     if term == PRODUCT:
         return x * y
     return abs(x - y) if term == ABSOLUTE_DIFFERENCE else (x - y) * (x - y)
@@ -184,6 +207,24 @@ def products_to_cosine(out: Array, row_norms: Array, column_norms: Array) -> Non
         row = out[r]
         for j in range(len(column_norms)):
             row[j] = 1.0 - min(max(row[j] / (row_norms[r] * column_norms[j]), -1.0), 1.0)
+
+
+@kernel
+def products_to_keys(values: Array) -> None:
+    """In place, to positive floats that fall as the products rise, and lose none of their bits.
+
+    A shift by a constant would round. Instead the sign goes into the exponent, which has room
+    because the data's magnitudes are limited.
+    """
+    words = values.view(np.int64)
+    for j in range(len(words)):
+        size = max((words[j] & _ALL_BUT_SIGN) - _SMALLEST_PRODUCT, 0)
+        words[j] = _MIDDLE + size if words[j] < 0 else _MIDDLE - size
+
+
+def keys_to_products(keys: Array) -> Array:
+    steps = _MIDDLE - np.ascontiguousarray(keys).view(np.int64)
+    return np.sign(steps) * (abs(steps) + _SMALLEST_PRODUCT).view(np.float64)
 
 
 @kernel

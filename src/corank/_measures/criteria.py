@@ -15,6 +15,7 @@ from corank._engine.tally import LARGER, LARGER_BY, SMALLER, SMALLER_BY, Tally, 
 
 Weights = tuple[float, float]  # the exponents v and w
 STANDARD_WEIGHTS: tuple[Weights, ...] = ((0, 0), (1, 1))
+AREA, MEAN, KNN_GAIN = "auc_up_to", "mean_r_nx_up_to", "knn_gain"
 
 
 def weighted_name(side: str, v: float, w: float) -> str:
@@ -58,8 +59,9 @@ def rescaled(n: int, k: Array, lost: Array) -> Array:
 class Criteria:
     """All curves of one tally, by name."""
 
-    def __init__(self, tally: Tally, request: Request) -> None:
-        self.tally, self.request = tally, request
+    def __init__(self, tally: Tally, request: Request, labelled: int = 0) -> None:
+        """`labelled` of the tally's rows have a class."""
+        self.tally, self.request, self.labelled = tally, request, labelled
         self.n, self.rows = request.n, tally.n_rows
         self._short = slice(min(request.depth, self.n - 2))  # some criteria are undefined at N - 1
 
@@ -87,7 +89,11 @@ class Criteria:
                 formulas[weighted_name(side, v, w)] = partial(self._weighted, sums, powers, v, w)
         for size, found_at in zip(self.request.sizes, self.tally.found_at, strict=True):
             formulas[recall_name(size)] = partial(self._recall, size, found_at)
-        return formulas
+        if self.labelled:
+            in_data, in_embedding = self.tally.alike
+            formulas["knn_accuracy"] = partial(self._share_alike, in_embedding)
+            formulas[KNN_GAIN] = lambda: self._share_alike(in_embedding - in_data)
+        return formulas | {name: partial(self._of_r_nx, mean) for name, mean in RUNNING.items()}
 
     @cached_property
     def k(self) -> Array:
@@ -110,9 +116,15 @@ class Criteria:
     def _share(self, pairs: Array) -> Array:
         return np.asarray(pairs / (self.k * self.rows))
 
+    def _share_alike(self, alike: Array) -> Array:
+        return np.cumsum(alike) / (self.k * self.labelled)
+
     def _r_nx(self) -> Array:
         lost = self._share(np.arange(1, len(self.k) + 1) * self.rows - self.shared)
         return rescaled(self.n, self.k[self._short], lost[self._short])
+
+    def _of_r_nx(self, mean: Callable[[Array], Array]) -> Array:
+        return mean(self._r_nx())
 
     def _one_minus_excess(self, near: Array, far: Array) -> Array:
         """1 - 2/G times the sum of (far rank - K) q over near rank <= K < far rank.
@@ -142,6 +154,15 @@ class Criteria:
     def _recall(self, size: int, found_at: Array) -> Array:
         """1/(KN) times the sum of q over k <= K, l <= L, for each L."""
         return np.cumsum(found_at) / (size * self.rows)
+
+
+def _running_mean(power: int, values: Array) -> Array:
+    weights = np.arange(1.0, len(values) + 1) ** power
+    return np.cumsum(values * weights) / np.cumsum(weights)
+
+
+# Of r_nx, over the sizes 1 to K: its area on a logarithmic axis, and its plain mean.
+RUNNING = {AREA: partial(_running_mean, -1), MEAN: partial(_running_mean, 0)}
 
 
 def log_mean(k: Array, values: Array) -> float:

@@ -29,6 +29,9 @@ def margins(terms: Array, n: int, worst: float | None = None) -> Margins:
     """
     from scipy.special import stdtrit
 
+    if len(terms) < 2:  # one point says nothing of the others
+        reach = np.full(terms.shape[1:], float(n > 1))
+        return Margins(reach, reach, reach == 0)
     m, unseen = len(terms), 1 - len(terms) / n
     mean = terms.mean(axis=0)
     centred = np.where(np.ptp(terms, axis=0) > 0, terms - mean, 0.0)

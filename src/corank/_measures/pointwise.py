@@ -7,6 +7,9 @@ import numpy as np
 from corank._arrays import Array
 from corank._engine.request import Request
 from corank._measures.criteria import (
+    AREA,
+    KNN_GAIN,
+    MEAN,
     recall_name,
     rescaled,
     weighted_name,
@@ -34,19 +37,25 @@ def point_areas(records: Array, request: Request) -> Array:
     return np.asarray(1 - lost / np.sum(1 / np.arange(1.0, min(request.depth, request.n - 2) + 1)))
 
 
-def point_scores(records: Array, request: Request) -> dict[str, Array]:
+def point_scores(records: Array, request: Request, labelled: Array | None) -> dict[str, Array]:
     """One row for each record and one column for each of the request's sizes."""
     sizes = np.array(request.sizes)
     worst = worst_excess(request.n, sizes)
-    return {
+    scores = {
         "q_nx": records["shared"] / sizes,
         "trustworthiness": 1 - records["k_excess"] / worst,
         "continuity": 1 - records["l_excess"] / worst,
     }
+    if labelled is not None:
+        gains = (records["alike"][:, 1] - records["alike"][:, 0]) / sizes
+        scores[KNN_GAIN] = np.where(labelled[:, None], gains, np.nan)
+    return scores
 
 
 def terms_on_grid(records: Array, request: Request) -> Iterator[tuple[str, Array, float | None]]:
     """Each curve's name, its rows' terms as [row, K of the grid], and the worst possible term."""
+    from scipy.special import digamma
+
     n, k = request.n, np.array(request.rank_grid)
     short = slice(np.searchsorted(k, n - 2, side="right"))
     (larger, _), (promoted, demoted) = (
@@ -60,7 +69,12 @@ def terms_on_grid(records: Array, request: Request) -> Iterator[tuple[str, Array
         yield error, records["relative"][:, side] / worst_relative_error(n, request.depth)[k - 1], 1
     yield "q_nx", kept, 0
     yield "lcmc", kept, 0  # only the spread is used, and a shift leaves it alone
-    yield "r_nx", rescaled(n, k[short], 1 - kept[:, short]), 0
+    yield "r_nx", (r_nx := rescaled(n, k[short], 1 - kept[:, short])), 0
+    # Between the K of the grid, a row's r_nx is taken as a line. Only the spread is used.
+    middles = np.c_[r_nx[:, :1], (r_nx[:, 1:] + r_nx[:, :-1]) / 2]
+    steps = np.where(np.diff(k[short], prepend=0) == 1, r_nx, middles)
+    for name, totals in ((AREA, digamma(k[short] + 1) - digamma(1)), (MEAN, k[short])):
+        yield name, np.cumsum(steps * np.diff(totals, prepend=0), axis=1) / totals, 0
     yield "u_lt", promoted / k, None
     yield "u_ut", demoted / k, None
     yield "u_d", (k - larger - promoted) / k, 0
@@ -71,3 +85,9 @@ def terms_on_grid(records: Array, request: Request) -> Iterator[tuple[str, Array
             yield weighted_name(name, v, w), records["weighted"][:, e, side] / worst, 1
     for s, size in enumerate(request.sizes):
         yield recall_name(size), records["found"][:, s] / size, 0
+
+
+def class_terms_on_grid(records: Array, request: Request) -> dict[str, Array]:
+    """As `terms_on_grid`, for the records of the rows that have a class."""
+    in_data, in_embedding = records["alike_on_grid"].transpose(1, 0, 2) / request.rank_grid
+    return {"knn_accuracy": in_embedding, KNN_GAIN: in_embedding - in_data}

@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -6,13 +6,11 @@ from corank._errors import InputError
 from corank.cli.cluster import connect
 from corank.cli.options import FILE, complete_metric, data_options, numbers, run_options
 from corank.cli.outputs import check_outputs
-from corank.cli.reading import EMBEDDING, reading_options, take_overrides
+from corank.cli.reading import EMBEDDING, reading_options
 from corank.cli.terminal import BELOW_THRESHOLD, json_option, print_result, say
 from corank.cli.thresholds import Threshold, parse_thresholds, shortfalls
 
-if TYPE_CHECKING:
-    from corank.io.source import Overrides
-    from corank.io.table import Table
+_TABLES = ("markdown", "latex", "csv")
 
 
 @click.command()
@@ -30,17 +28,42 @@ if TYPE_CHECKING:
 @data_options
 @click.option(
     "--embedding-metric",
-    default="euclidean",
+    "metrics",
+    multiple=True,
     metavar="NAME",
     shell_complete=complete_metric,
-    help="Likewise for the embeddings; haversine for a sphere.",
+    help="For all embeddings, or once for each: also dot, bits, or haversine for a sphere.",
 )
 @click.option(
     "--dims",
     multiple=True,
     callback=numbers,
     metavar="P,...",
-    help="Keep each embedding's first P columns.",
+    help="Assess each embedding's first P columns; without embeddings, those of DATA.",
+)
+@click.option(
+    "--labels",
+    metavar="COLUMN|FILE",
+    help="Classes: a column of the inputs, a file, or FILE::COLUMN.",
+)
+@click.option(
+    "--controls/--no-controls",
+    default=True,
+    help="Whether to assess PCA, and each map shuffled within its clusters, for comparison.",
+)
+@click.option(
+    "--queries",
+    multiple=True,
+    type=FILE,
+    metavar="FILE",
+    help="Rank these rows against the points: first DATA's, then once for each embedding.",
+)
+@click.option(
+    "--target",
+    type=float,
+    default=0.95,
+    metavar="SHARE",
+    help="The recall that a shortlist must reach.  [default: 0.95]",
 )
 @click.option("--name", "names", multiple=True, help="A name for each embedding, in order.")
 @click.option(
@@ -89,16 +112,19 @@ if TYPE_CHECKING:
     metavar="[CRITERION=]X",
     help="Exit with 1 if auc, or the criterion at a K of the table, is below X.",
 )
-@reading_options()
+@reading_options(
+    format={
+        "multiple": True,
+        "help": "Print a table for a paper: markdown, latex or csv. Or the format of DATA: text, "
+        "npy, npz, parquet, workbook, mat, mtx, qza or h5ad.",
+    }
+)
 @reading_options(EMBEDDING)
 def assess(
     data: str,
     embeddings: tuple[str, ...],
     k: list[int],
-    data_dims: int | None,
-    dims: list[int],
-    names: tuple[str, ...],
-    match: str,
+    target: float,
     as_json: bool,
     curves: str | None,
     points: str | None,
@@ -116,49 +142,40 @@ def assess(
     The flags from --format on say how DATA is read. With a prefix, as in --embedding-columns or
     --no-embedding-header, they say how the embeddings are read.
     """
-    from corank import align, compare
+    from corank import compare
+    from corank._options import share
+    from corank.cli.inputs import read_inputs
     from corank.io.csv_output import write_csv
-    from corank.io.table import first_columns
 
+    outputs = {"--curves": curves, "--points": points, "--save": save}
     check_outputs(
-        {
-            "--curves": curves,
-            "--points": points,
-            "--save": save,
-            "--checkpoint": options["checkpoint"],
-        },
-        [data, *embeddings],
+        outputs | {"--checkpoint": options["checkpoint"]},
+        [data, *embeddings, *options["queries"], *filter(None, [options["labels"]])],
     )
+    share("--target", target)
+    table = _take_table_format(options, as_json)
     if options["up_to_k"] is not None and any(criterion == "auc" for criterion, _ in fail_under):
         raise InputError(
             "There is no auc under --up-to-k. Name another criterion, as in --fail-under q_nx=0.5."
         )
-    overrides = [take_overrides(options, prefix) for prefix in ("", EMBEDDING)]
     if scheduler is not None:
         options["backend"] = click.get_current_context().with_resource(connect(scheduler))
 
-    table, named = _read(data, list(embeddings), *overrides)
-    if names:
-        if len(set(names)) != len(named) or len(names) != len(named):
-            raise InputError(
-                f"--name needs a different name for each of the embeddings: {', '.join(named)}."
-            )
-        named = dict(zip(names, named.values(), strict=True))
-    table, *aligned = align(table, *named.values(), match=match)
-    table = table if data_dims is None else first_columns(table, data_dims)
-    named = dict(zip(named, aligned, strict=True))
-    if dims:
-        named = {
-            f"{name}[:{p}]" if len(dims) > 1 else name: first_columns(one, p)
-            for name, one in named.items()
-            for p in dims
-        }
-    for one in () if quiet else (table, *named.values()):
-        say(one)
+    inputs = read_inputs(data, list(embeddings), options)
+    for line in () if quiet else inputs.how_read():
+        say(line)
 
-    result = compare(table, named, k=k or None, progress=not quiet, **options)
-    inputs = [{"source": one.source, "notes": one.notes} for one in (table, *named.values())]
-    print_result(result, as_json, inputs=inputs)
+    result = compare(
+        inputs.data,
+        inputs.embeddings,
+        k=k or None,
+        labels=inputs.labels and inputs.labels.values,
+        queries=inputs.queries,
+        progress=not quiet,
+        **options,
+    )
+    result._run.provenance["inputs"] = inputs.sources()
+    print_result(result, as_json, table=table, target=target, inputs=inputs.sources())
     if save is not None:
         result.save(save)
     if curves is not None:
@@ -170,17 +187,10 @@ def assess(
         click.get_current_context().exit(BELOW_THRESHOLD)
 
 
-def _read(
-    data: str, embeddings: list[str], for_data: "Overrides", for_embeddings: "Overrides"
-) -> tuple["Table", dict[str, "Table"]]:
-    from corank.cli.names import name_files
-    from corank.io.formats import read_own_embeddings, read_source
-    from corank.io.source import STANDARD_INPUT, Source
-
-    if [spec.partition("::")[0] for spec in (data, *embeddings)].count(STANDARD_INPUT) > 1:
-        raise InputError("Standard input can be read only once.")
-    if not embeddings:
-        return read_own_embeddings(Source(data, for_data))
-    table = read_source(Source(data, for_data))
-    tables = [read_source(Source(spec, for_embeddings)) for spec in embeddings]
-    return table, dict(zip(name_files(embeddings), tables, strict=True))
+def _take_table_format(options: dict[str, Any], as_json: bool) -> str | None:
+    """--format names a table to print, or the format of the data, or one of each."""
+    given = options["format"]
+    options["format"] = next((name for name in reversed(given) if name not in _TABLES), None)
+    if len(tables := {name for name in given if name in _TABLES}) + as_json > 1:
+        raise InputError("Choose one of --json and --format markdown, latex or csv.")
+    return tables.pop() if tables else None

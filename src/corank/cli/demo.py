@@ -13,7 +13,7 @@ def demo(as_json: bool) -> None:
 
     from corank import compare
 
-    digits = load_digits().data
+    digits, labels = load_digits(return_X_y=True)
     reducers = {
         "PCA": PCA(2, random_state=0),
         "Isomap": Isomap(n_neighbors=12),
@@ -23,4 +23,4 @@ def demo(as_json: bool) -> None:
     for name, reducer in reducers.items():
         say(f"Embedding {len(digits):,} digits with {name}...")
         embeddings[name] = reducer.fit_transform(digits)
-    print_result(compare(digits, embeddings, k=[12, 100]), as_json)
+    print_result(compare(digits, embeddings, k=[12, 100], labels=labels, controls=True), as_json)

@@ -29,11 +29,17 @@ _FLAGS: dict[str, dict[str, Any]] = {
 }
 
 
-def reading_options(prefix: str = "") -> Callable[[Any], Any]:
+def reading_options(prefix: str = "", **changed: dict[str, Any]) -> Callable[[Any], Any]:
     def decorate(command: Any) -> Any:
         for name, settings in reversed(_FLAGS.items()):
             flag = f"--{prefix}{name}" + (f"/--no-{prefix}{name}" if "is_flag" in settings else "")
-            command = click.option(flag, default=None, hidden=bool(prefix), **settings)(command)
+            settings = {
+                "default": None,
+                "hidden": bool(prefix),
+                **settings,
+                **changed.get(name, {}),
+            }
+            command = click.option(flag, **settings)(command)
         return command
 
     return decorate

@@ -34,13 +34,23 @@ def print_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=2, allow_nan=False))
 
 
-def print_result(result: "Comparison", as_json: bool, **extra: Any) -> None:
-    from corank._summary import as_text
+def print_result(
+    result: "Comparison",
+    as_json: bool,
+    *,
+    table: str | None = None,
+    target: float = 0.95,
+    **extra: Any,
+) -> None:
+    """`table` names a format for papers, and `extra` joins the JSON."""
+    from corank import _json, _markup, _summary
 
     if as_json:
-        print_json(result.to_dict() | extra)
+        print_json(_json.as_json(result, target) | extra)
+    elif table:
+        click.echo(_markup.as_table(result, table, target), nl=False)
     else:
-        click.echo(as_text(result, text_width()))
+        click.echo(_summary.as_text(result, text_width(), target))
 
 
 class Commands(click.Group):

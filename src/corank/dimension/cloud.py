@@ -7,9 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from corank._arrays import Array, is_sparse, row_blocks
+from corank._clusters import at_most
 from corank._engine.lengths import Lengths
 from corank._errors import InputError
 from corank._metrics import SQUARED_DIFFERENCE
+from corank._principal import Scatter, double_centred
 from corank._space import DistanceSpace, PointSpace, Space, as_space
 from corank._text import count
 from corank.dimension.linear import Spectrum
@@ -42,7 +44,7 @@ class Cloud(ABC):
     def spectrum(self, rng: np.random.Generator) -> Spectrum: ...
 
     def _spectrum_of_some(self, rng: np.random.Generator, n_features: int | None) -> Spectrum:
-        rows = _at_most(self.n, SPECTRUM_SIDE, rng)
+        rows = at_most(self.n, SPECTRUM_SIDE, rng)
         if len(rows) < self.n:
             self.notes.append(f"The linear rules read a sample of {len(rows):,} points.")
         values = self.variances(rows, self.gram(rows))
@@ -72,7 +74,7 @@ class _Coordinates(Cloud):
     def __init__(self, space: PointSpace, rng: np.random.Generator) -> None:
         self.notes = []
         most = min(MOST_POINTS, max(MOST_VALUES // space.n_features, 1000))
-        rows = _at_most(space.n, most, rng)
+        rows = at_most(space.n, most, rng)
         if len(rows) < space.n:
             self.notes.append(f"Read from a sample of {len(rows):,} points.")
         points = np.empty((len(rows), space.n_features))
@@ -107,11 +109,8 @@ class _Coordinates(Cloud):
         n, width = self.points.shape
         if width > min(n, SPECTRUM_SIDE):
             return self._spectrum_of_some(rng, width)
-        mean, scatter = self.points.mean(axis=0), np.zeros((width, width))
-        for rows in row_blocks(n, width, 1 << 22):
-            centred = self.points[rows] - mean
-            scatter += centred.T @ centred
-        return Spectrum.of(np.linalg.eigvalsh(scatter) / (n - 1), n, width)
+        scatter = Scatter.of((self.points[rows] for rows in row_blocks(n, width, 1 << 22)), width)
+        return Spectrum.of(np.linalg.eigvalsh(scatter.sums) / (n - 1), n, width)
 
     def _centred(self, rows: Array) -> Array:
         points = self.points[rows]
@@ -123,7 +122,7 @@ class _Distances(Cloud):
 
     def __init__(self, space: Space, rng: np.random.Generator) -> None:
         self.notes = []
-        rows, lengths = _at_most(space.n, SPECTRUM_SIDE, rng), Lengths(space, exact=True)
+        rows, lengths = at_most(space.n, SPECTRUM_SIDE, rng), Lengths(space, exact=True)
         if len(rows) < space.n:
             self.notes.append(f"Read from a sample of {len(rows):,} points.")
             if isinstance(space, PointSpace) and not is_sparse(space.values):
@@ -142,16 +141,6 @@ class _Distances(Cloud):
 
     def spectrum(self, rng: np.random.Generator) -> Spectrum:
         return self._spectrum_of_some(rng, None)
-
-
-def double_centred(squares: Array) -> Array:
-    """Squared distances -> inner products about the mean."""
-    means = squares.mean(axis=0)
-    return (means + means[:, None] - squares - means.mean()) / 2
-
-
-def _at_most(n: int, most: int, rng: np.random.Generator) -> Array:
-    return np.arange(n) if n <= most else np.sort(rng.choice(n, most, replace=False))
 
 
 def _distinct(points: Array) -> Array:

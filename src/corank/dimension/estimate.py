@@ -11,6 +11,7 @@ from corank._engine.threads import available_cores
 from corank._inputs import one_space
 from corank._metrics import MetricLike
 from corank._progress import Report, reporting
+from corank._space import Space
 from corank._text import count
 from corank.dimension import growth, linear, plateau
 from corank.dimension.cloud import cloud_of
@@ -42,9 +43,21 @@ def intrinsic_dimension(
     >>> found.estimate, found.methods["bic"]
     (2, 3)
     """
-    threads = _options.thread_count(n_jobs, available_cores())
-    rng, variance = np.random.default_rng(_options.seed(seed)), linear.variance_share(variance)
     space = one_space(data, metric, scale=scale)
+    return dimension_of(space, variance=variance, seed=seed, n_jobs=n_jobs, progress=progress)
+
+
+def dimension_of(
+    space: Space,
+    *,
+    variance: float = linear.DEFAULT_VARIANCE,
+    seed: int,
+    n_jobs: int | None = None,
+    progress: bool | Report,
+) -> Dimension:
+    threads = _options.thread_count(n_jobs, available_cores())
+    variance = _options.share("The share of the variance", variance)
+    rng = np.random.default_rng(_options.seed(seed))
     cloud = cloud_of(space, rng)
     spectrum = cloud.spectrum(rng)
     with reporting(progress, task="Measured", steps="blocks of neighbourhoods") as report:

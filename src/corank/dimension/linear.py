@@ -2,14 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any
 
 import numpy as np
 from scipy.special import gammaln
 
 from corank._arrays import Array
-from corank._errors import InputError
 
 DEFAULT_VARIANCE = 0.95
 _NULL = 1e-12  # of the largest eigenvalue: rounding, also that of data stored as float32
@@ -36,12 +33,6 @@ class Spectrum:
     def observations(self) -> int:
         """With fewer points than columns the two swap roles, which keeps the eigenvalues."""
         return max(self.n, self.n_features)
-
-
-def variance_share(share: Any) -> float:
-    if isinstance(share, bool) or not isinstance(share, Real) or not 0 < float(share) <= 1:
-        raise InputError(f"The share of the variance must be above 0 and up to 1, not {share!r}.")
-    return float(share)
 
 
 def by_variance(spectrum: Spectrum, share: float = DEFAULT_VARIANCE) -> int:

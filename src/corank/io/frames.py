@@ -62,7 +62,8 @@ def _spread_vectors(name: str, vectors: list[Any], source: Source) -> list[tuple
     return [(f"{name}[{c}]", cells) for c, cells in enumerate(np.stack(vectors).T)]
 
 
-def read_parquet(source: Source) -> Table:
+def read_frame(source: Source) -> tuple[Any, list[str]]:
+    """A Parquet file's frame, and its categories, which are labels even if written with digits."""
     try:
         from pyarrow.parquet import ParquetFile
     except ImportError:
@@ -70,8 +71,6 @@ def read_parquet(source: Source) -> Table:
             "Parquet needs pyarrow. Install corank with its extra: corank[parquet]."
         ) from None
 
-    if source.part is not None:
-        source.overrides = replace(source.overrides, columns=source.part)
     with source.open() as file:
         parquet = ParquetFile(file)
         rows = parquet.metadata.num_rows
@@ -81,8 +80,13 @@ def read_parquet(source: Source) -> Table:
             source.must_fit(_COPIES * batch.nbytes * rows / max(len(batch), 1))
         frame = parquet.read().to_pandas()
         described = (parquet.schema_arrow.pandas_metadata or {}).get("columns", [])
-    # A category that is written with digits is a label all the same.
-    categories = [one["name"] for one in described if one["pandas_type"] == "categorical"]
+    return frame, [one["name"] for one in described if one["pandas_type"] == "categorical"]
+
+
+def read_parquet(source: Source) -> Table:
+    if source.part is not None:
+        source.overrides = replace(source.overrides, columns=source.part)
+    frame, categories = read_frame(source)
     if not frame.index.equals(frame.reset_index(drop=True).index):
         # Without a name it is taken for row names, as pandas' index is in a CSV file.
         index = frame.index.to_frame(index=False).set_axis([""] * frame.index.nlevels, axis=1)

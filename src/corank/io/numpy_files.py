@@ -74,3 +74,22 @@ def read_npz(source: Source) -> Table:
 
             return matrix_table(load_npz(file), source, "scipy matrix")
         return _table(np.load(file, allow_pickle=False)[wanted[0]], source, f"array '{wanted[0]}'")
+
+
+def read_column(source: Source, kind: str) -> Any:
+    """An array of numbers or text with one entry in each row, as a pandas Series."""
+    import pandas as pd
+
+    with source.open() as file:
+        try:
+            array = np.load(file, allow_pickle=False)
+            array = array if kind == "npy" else array[source.choose(array.files, "array")]
+        except ValueError as error:
+            if "pickle" not in str(error):
+                raise
+            raise source.error(
+                "it holds pickled Python objects, which are never loaded. Save labels.astype(str)."
+            ) from None
+    if array.size != max(array.shape, default=0):
+        raise source.error(f"its shape is {array.shape}, but labels are one column.")
+    return pd.Series(array.ravel())

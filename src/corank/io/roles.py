@@ -39,6 +39,10 @@ def is_id_name(name: str) -> bool:
     return _ID_NAME.fullmatch(name.strip()) is not None
 
 
+def is_label_name(name: str) -> bool:
+    return _LABEL_NAME.fullmatch(name.strip()) is not None
+
+
 def counts_rows(names: Sequence[str]) -> bool:
     return (
         len(names) > 0
@@ -243,7 +247,7 @@ def _role_of_text(column: Column, filled: list[Column]) -> Role | None:
         return Role.LABELS
     if name == "" and first:
         return Role.NAMES
-    named_so = bool(name and (is_id_name(name) or _LABEL_NAME.fullmatch(name)))
+    named_so = bool(name and (is_id_name(name) or is_label_name(name)))
     if share < (1 if named_so else 0.5 if first else 0.2):
         return Role.NAMES if column.is_distinct else Role.LABELS
     return None
@@ -278,7 +282,7 @@ def _role_of_whole(
     if name is not None and (at_end or (stands_out and name)):
         if is_id_name(name) and (name or keys):
             return Role.NAMES if column.is_distinct else Role.LABELS
-        if _LABEL_NAME.fullmatch(name):
+        if is_label_name(name):
             return Role.LABELS
     if n >= 3 and np.all(steps == 1) and (numbers[0] in (0, 1) or (at_end and n >= _SURE_ROWS)):
         return Role.NAMES

@@ -13,7 +13,8 @@ from corank.io.table import Table
 _CELL_BYTES = 100
 
 
-def read_workbook(source: Source) -> Table:
+def read_sheet(source: Source) -> tuple[str, list[list[str]]]:
+    """The chosen sheet's name, and its cells as text."""
     from python_calamine import CalamineWorkbook
 
     _check_size(source)
@@ -23,9 +24,13 @@ def read_workbook(source: Source) -> Table:
             names = [name for name in names if book.get_sheet_by_name(name).height]
         name = source.choose(names, "sheet")
         rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    return name, [list(map(_as_text, row)) for row in rows]
+
+
+def read_workbook(source: Source) -> Table:
+    name, rows = read_sheet(source)
     skipped, text = source.overrides.skip_rows or 0, io.StringIO()
-    cells = ([_as_text(cell) for cell in row] for row in rows[skipped:])
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(cells)
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows[skipped:])
     table = parse("\n" * skipped + text.getvalue(), Dialect("\t"), source, "row")
     return replace(table, notes=[f"sheet '{name}'", *table.notes])
 

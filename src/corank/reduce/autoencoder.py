@@ -9,6 +9,7 @@ from sklearn.neural_network import MLPRegressor
 
 from corank._arrays import Array
 from corank._blas import one_blas_thread
+from corank._principal import principal_axes
 from corank._progress import Report
 from corank.reduce.base import (
     InvertibleReducer,
@@ -16,7 +17,6 @@ from corank.reduce.base import (
     fraction,
     generator,
     positive,
-    principal_axes,
     seed_from,
     standard_size,
 )

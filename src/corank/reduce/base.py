@@ -192,17 +192,3 @@ def standard_size(points: Array) -> tuple[Array, Array, float]:
     centred /= (largest := np.abs(centred).max())
     centred /= (spread := np.sqrt(np.einsum("ij,ij", centred, centred) / len(points)))
     return centred, mean, float(largest * spread)
-
-
-def principal_axes(centred: Array, number: int) -> Array:
-    """The first directions of most variance, as rows. Too few points are completed by zeros."""
-    from sklearn.utils.extmath import randomized_svd, svd_flip
-
-    if min(centred.shape) > 500:
-        axes = randomized_svd(centred, number, random_state=0)[2]
-    elif len(centred) >= centred.shape[1]:
-        axes = np.linalg.eigh(centred.T @ centred)[1].T[::-1][:number]
-    else:
-        axes = np.linalg.svd(centred, full_matrices=False)[2][:number]
-    axes = svd_flip(None, axes.copy(), u_based_decision=False)[1]
-    return np.pad(axes, ((0, number - len(axes)), (0, 0)))

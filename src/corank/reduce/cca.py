@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
 from corank._arrays import Array
+from corank._clusters import at_most
 from corank._engine.jit import fitting_kernel
 from corank._engine.lengths import Lengths
 from corank._engine.threads import in_order
@@ -14,7 +15,7 @@ from corank._metrics import MetricLike
 from corank._progress import Report
 from corank.reduce.base import positive
 from corank.reduce.graph import neighbour_graph
-from corank.reduce.scaling import KEPT_BYTES, Scaling, classical_start, landmarks
+from corank.reduce.scaling import KEPT_BYTES, LANDMARKS, Scaling, classical_start
 
 GRAPH_PIVOTS = 1000
 _FEWEST_PIVOTS = 350  # in an epoch; all points are pivots by the last one
@@ -84,7 +85,7 @@ class CurvilinearComponentAnalysis(Scaling):
     def _fit(self, lengths: Lengths, rng: np.random.Generator, threads: int) -> Array:
         n, epochs = lengths.n, positive("n_epochs", self.n_epochs)
         kept = self._kept_distances(lengths, rng, threads)
-        some = landmarks(len(self._pivots), rng)
+        some = at_most(len(self._pivots), LANDMARKS, rng)
         sample = lengths.tile(some) if kept is None else kept[some]
         start = classical_start(sample, self._pivots[some], self.n_components_, rng)
         places, pulls = np.ascontiguousarray(start.T), np.empty(n)
@@ -131,7 +132,7 @@ class CurvilinearComponentAnalysis(Scaling):
                 list(map(lengths.tile, lengths.blocks(self._pivots))), dtype=np.float32
             )
         graph = neighbour_graph(lengths, self.n_neighbors, threads)
-        self._pivots = landmarks(lengths.n, rng, GRAPH_PIVOTS)
+        self._pivots = at_most(lengths.n, GRAPH_PIVOTS, rng)
         paths = self._paths = np.empty((len(self._pivots), lengths.n), np.float32)
         for block in lengths.blocks(np.arange(len(paths))):
             paths[block] = dijkstra(graph, directed=False, indices=self._pivots[block])

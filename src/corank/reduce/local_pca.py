@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
-from sklearn.cluster import kmeans_plusplus
 
 from corank._arrays import Array
+from corank._clusters import k_means, nearest_centres
 from corank._errors import InputError
+from corank._principal import principal_axes
 from corank._progress import Report
 from corank.reduce.base import (
     InvertibleReducer,
@@ -17,8 +18,6 @@ from corank.reduce.base import (
     fraction,
     generator,
     positive,
-    principal_axes,
-    seed_from,
     standard_size,
 )
 
@@ -65,20 +64,12 @@ class LocalPCA(InvertibleReducer):
             raise InputError(
                 f"{wanted:,} regions need {p + 1} points each, but the data has {n:,} in all."
             )
-        seed = seed_from(generator(self.random_state))
-        self._centres, converged = kmeans_plusplus(points, wanted, random_state=seed)[0], False
         most, tol = positive("max_iter", self.max_iter), fraction("tol", self.tol)
         with self._reporting("rounds", may_end_early=True) as report:
-            for self.n_iter_ in range(1, most + 1):
-                labels = self._regions(points)
-                means = np.array([points[labels == r].mean(axis=0) for r in np.unique(labels)])
-                converged = len(means) == len(self._centres)
-                converged = converged and np.sum((means - self._centres) ** 2) <= tol
-                self._centres = means
-                report(self.n_iter_, most)
-                if converged:
-                    break
-        used, self.labels_ = np.unique(self._regions(points), return_inverse=True)
+            self._centres, self.n_iter_, converged = k_means(
+                points, wanted, generator(self.random_state), most, tol, report
+            )
+        used, self.labels_ = np.unique(nearest_centres(points, self._centres), return_inverse=True)
         members = [points[self.labels_ == r] for r in range(len(used))]
         self._centres = self._centres[used]
         self._means = np.array([one.mean(axis=0) for one in members])
@@ -94,12 +85,12 @@ class LocalPCA(InvertibleReducer):
         self.n_components_, self.centres_ = p, self._means * self._unit + self._mean
         return self._finish(converged, "Raise max_iter.")
 
-    def _regions(self, points: Array) -> Array:
-        return np.argmin(np.sum(self._centres**2, axis=1) - 2 * points @ self._centres.T, axis=1)
-
     def _encode(self, points: Array) -> Array:
         points = (points - self._mean) / self._unit
-        labels, codes = self._regions(points), np.empty((len(points), self.n_components_))
+        labels, codes = (
+            nearest_centres(points, self._centres),
+            np.empty((len(points), self.n_components_)),
+        )
         for r, axes in enumerate(self.components_):
             codes[labels == r] = (points[labels == r] - self._means[r]) @ axes.T
         if len(self._cells) > 1:

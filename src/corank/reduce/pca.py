@@ -6,13 +6,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn import decomposition
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.extmath import svd_flip
 from sklearn.utils.metaestimators import available_if
 
 from corank._arrays import Array, Matrix, is_sparse
 from corank._errors import InputError
+from corank._options import share
+from corank._principal import Scatter, with_fixed_signs
 from corank._progress import Report
-from corank.dimension.linear import RULES, Spectrum, by_variance, variance_share
+from corank.dimension.linear import RULES, Spectrum, by_variance
 from corank.reduce.base import (
     InvertibleReducer,
     check_memory,
@@ -75,7 +76,7 @@ class PCA(InvertibleReducer):
         tall = width <= min(n, _COVARIANCE_FEATURES)
         if self.solver == "svd" or (self.solver == "auto" and not tall):
             return self._fit_whole(matrix)
-        self._scatter = _Scatter(width)
+        self._scatter = _new_scatter(width)
         with self._reporting("rows") as report:
             for points in dense_blocks(matrix, max(1 << 21, width * width // 4)):
                 self._scatter.add(points)
@@ -92,7 +93,7 @@ class PCA(InvertibleReducer):
         if first:
             self._check(*matrix.shape)
             check_varies(matrix)
-            self._scatter = _Scatter(matrix.shape[1])
+            self._scatter = _new_scatter(matrix.shape[1])
         for points in dense_blocks(matrix):
             self._scatter.add(points)
         return self._fit_scatter()
@@ -107,7 +108,7 @@ class PCA(InvertibleReducer):
                     f"The rules are: {', '.join(RULES)}."
                 )
         elif self._is_share():
-            variance_share(self.n_components)
+            share("A share of the variance", self.n_components)
         else:
             components(self.n_components, n, width)
 
@@ -119,7 +120,7 @@ class PCA(InvertibleReducer):
         covariance = seen.sums / (seen.n - 1)
         variances = covariance.diagonal() * (seen.n - 1) / seen.n
         _check_range(variances)
-        self.mean_, self.scale_ = seen.origin + seen.mean, self._scales(variances)
+        self.mean_, self.scale_ = seen.mean, self._scales(variances)
         covariance /= np.outer(self.scale_, self.scale_)
         values, vectors = np.linalg.eigh(covariance)
         return self._keep(values[::-1], vectors.T[::-1], variances, seen.n)
@@ -159,7 +160,7 @@ class PCA(InvertibleReducer):
         else:
             number = int(self.n_components)
         self.n_components_ = number
-        self.components_ = svd_flip(None, axes[:number].copy(), u_based_decision=False)[1]
+        self.components_ = with_fixed_signs(axes[:number])
         self.explained_variance_ = np.maximum(values[:number], 0)
         total = np.sum(variances / self.scale_**2) * n / (n - 1)
         self.explained_variance_ratio_ = self.explained_variance_ / total
@@ -181,20 +182,6 @@ def _check_range(variances: Array) -> None:
         raise InputError("The data's variance is beyond the range of float64. Rescale the data.")
 
 
-class _Scatter:
-    """The mean and the centred sums of products, merged as by Chan, Golub and LeVeque."""
-
-    def __init__(self, width: int) -> None:
-        check_memory(40 * width * width, f"The covariance matrix of {width:,} columns")
-        self.n, self.mean, self.sums = 0, np.zeros(width), np.zeros((width, width))
-
-    def add(self, points: Array) -> None:
-        if not self.n:
-            self.origin = points[0].copy()  # so that a constant column has exactly no spread
-        with np.errstate(all="ignore"):
-            centred = points - self.origin
-            centred -= (mean := centred.mean(axis=0))
-            step, share = mean - self.mean, len(points) / (self.n + len(points))
-            self.sums += centred.T @ centred + np.outer(step, step * self.n * share)
-        self.mean += step * share
-        self.n += len(points)
+def _new_scatter(width: int) -> Scatter:
+    check_memory(40 * width * width, f"The covariance matrix of {width:,} columns")
+    return Scatter(width)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from corank._arrays import Array
+from corank._clusters import at_most
 from corank._engine import tiles
 from corank._engine.jit import fitting_kernel
 from corank._engine.lengths import Lengths
@@ -14,7 +15,7 @@ from corank._metrics import MetricLike
 from corank._progress import Report
 from corank.reduce.base import fraction, positive
 from corank.reduce.descent import minimise
-from corank.reduce.scaling import KEPT_BYTES, Scaling, classical_start, landmarks
+from corank.reduce.scaling import KEPT_BYTES, LANDMARKS, Scaling, classical_start
 
 _ROWS, _COLUMNS = tiles.ALIGN, 10 * tiles.ALIGN  # of a tile, which stays in the cache
 _TINY = 1e-14  # of the data's size: points this near are the same
@@ -151,7 +152,7 @@ class Sammon(Scaling):
 
     def _fit(self, lengths: Lengths, rng: np.random.Generator, threads: int) -> Array:
         most, tol = positive("max_iter", self.max_iter), fraction("tol", self.tol)
-        chosen = landmarks(lengths.n, rng)
+        chosen = at_most(lengths.n, LANDMARKS, rng)
         start = classical_start(lengths.tile(chosen), chosen, self.n_components_, rng)
         stress = _Stress(lengths, threads)
         total, stiffness = stress.sums()

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import eigh
 from scipy.spatial.distance import squareform
 
 from corank import _options
@@ -14,13 +13,13 @@ from corank._engine.lengths import Lengths
 from corank._engine.threads import available_cores, in_order
 from corank._errors import InputError
 from corank._metrics import MetricLike, distances_between, is_precomputed
+from corank._principal import double_centred, leading_vectors
 from corank._space import Distances, DistanceSpace, Points, PointSpace, Space, as_space, unwrap
-from corank.dimension.cloud import double_centred
 from corank.io.table import Table
 from corank.reduce.base import SAME_POINT, Reducer, components, dense, generator
 
 KEPT_BYTES = 12 << 20  # of distances; the others are measured again whenever they are needed
-_LANDMARKS = 300
+LANDMARKS = 300  # of the start
 _SAME = 1e-14  # of the data's size; a cosine distance to oneself is not quite 0
 
 
@@ -176,25 +175,15 @@ def _first_twins(space: Space) -> Array:
     return firsts[groups.ravel()]
 
 
-def landmarks(n: int, rng: np.random.Generator, most: int = _LANDMARKS) -> Array:
-    return np.arange(n) if n <= most else np.sort(rng.choice(n, most, replace=False))
-
-
 def classical_start(distances: Array, chosen: Array, p: int, rng: np.random.Generator) -> Array:
     """Classical scaling of the chosen points, and the rest by their distances to those.
 
     de Silva and Tenenbaum, 2004. A little noise parts the points that the projection merges.
     """
     among, used = distances[:, chosen].astype(np.float64) ** 2, min(p, len(chosen))
-    values, vectors = eigh(
-        double_centred(among), subset_by_index=(len(chosen) - used, len(chosen) - 1)
-    )
-    values, vectors = values[::-1], vectors[:, ::-1]
-    flat = values <= 1e-12 * values[0]
-    vectors = vectors * np.where(
-        flat, 0, np.sign(vectors[abs(vectors).argmax(axis=0), range(used)])
-    )
-    vectors /= -2 * np.sqrt(np.where(flat, 1, values))
+    values, vectors = leading_vectors(double_centred(among), used)
+    real = values > 1e-12 * values[0]
+    vectors = vectors.T * real / (-2 * np.sqrt(np.where(real, values, 1)))
     places = np.zeros((distances.shape[1], p))
     for part in row_blocks(len(places), len(chosen)):
         places[part, :used] = (

@@ -5,17 +5,17 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
-from scipy.sparse import csr_array
 
 from corank._arrays import Array, row_blocks
+from corank._clusters import class_sums
 from corank._errors import InputError
+from corank._principal import principal_axes
 from corank._progress import Report
 from corank.reduce import topography
 from corank.reduce.base import (
     InvertibleReducer,
     components,
     positive,
-    principal_axes,
     standard_size,
 )
 
@@ -77,8 +77,7 @@ class SOM(InvertibleReducer):
                 before, error = error, np.linalg.norm(points - self._weights[units], axis=1).mean()
                 if converged := self.n_iter_ > epochs and abs(before - error) <= _SETTLED * error:
                     break
-                members = csr_array((np.ones(n), (units, np.arange(n))), (len(self.grid_), n))
-                sums = (members @ weighted).reshape(*self.shape_, -1)
+                sums = class_sums(weighted, units, len(self.grid_)).reshape(*self.shape_, -1)
                 width = widths[min(self.n_iter_, epochs) - 1]
                 sums = gaussian_filter(sums, width, mode="constant", truncate=8, axes=range(p))
                 sums = sums.reshape(len(self.grid_), -1)

@@ -2,9 +2,11 @@
 
 from corank._arrays import is_sparse
 from corank._engine.rulers.base import Gauge, Probe, Ruler
+from corank._engine.rulers.bits import BitRuler
 from corank._engine.rulers.dense import DenseRuler
 from corank._engine.rulers.general import FormulaRuler, GivenRuler
 from corank._engine.rulers.sparse import SparseRuler
+from corank._metrics import DIFFERING_BITS
 from corank._space import DistanceSpace, Space
 
 __all__ = ["DenseRuler", "Gauge", "Probe", "Ruler", "ruler_for"]
@@ -15,6 +17,8 @@ def ruler_for(space: Space) -> Ruler:
         return GivenRuler(space)
     if space.metric.formula is not None:
         return FormulaRuler(space)
+    if space.metric.term == DIFFERING_BITS:
+        return BitRuler(space)
     # Centred rows are no longer sparse, so the dense ruler widens them a piece at a time.
     if is_sparse(space.values) and not space.metric.centred:
         return SparseRuler(space)

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from corank._arrays import Array
+from corank._engine import tiles
 from corank._engine.scratch import shared
-from corank._metrics import PRODUCT
+from corank._metrics import PRODUCT, SQUARED_DIFFERENCE
+from corank._space import PointSpace
 
 ROUNDING = 2.0**-53  # the unit roundoff of float64
 
@@ -23,7 +25,7 @@ class Probe(NamedTuple):
 class Gauge(ABC):
     """Fills tiles with values v for canonical distances c, where
 
-        |v - unit * c| <= absolute + relative * unit * c.
+        |v - expected(c)| <= absolute + relative * expected(c).
 
     Identical points always get identical values.
     """
@@ -40,6 +42,10 @@ class Gauge(ABC):
     def probe(self, rows: Array) -> Probe:
         return Probe(rows, np.zeros(len(rows)))
 
+    def expected(self, canonical: Array) -> Array:
+        """The values that stand for these canonical distances."""
+        return canonical * self.unit
+
     @abstractmethod
     def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
         """Measure the probe's rows against the points start to stop, into the corner of `out`.
@@ -49,6 +55,8 @@ class Gauge(ABC):
 
 
 class Ruler(ABC):
+    """Rows from `n - 1` on are queries, if the space has any: see `PointSpace`."""
+
     n: int
     cost: float  # roughly, nanoseconds for a pair
     exact: Gauge
@@ -60,9 +68,17 @@ class Ruler(ABC):
         """The fastest gauge whose values are about as precise as `dtype`."""
         return self.exact
 
+    @abstractmethod
     def pairs(self, i: Array, j: Array) -> Array:
         """The canonical distances from the points `i` to the points `j`."""
-        raise NotImplementedError("only filters and counting measure single pairs")
+
+    def own(self, rows: Array) -> Array:
+        """The column that each row leaves out."""
+        return np.minimum(rows, self.n - 1)
+
+    def in_true_units(self, canonical: Array) -> Array:
+        """The distances themselves; for a similarity, its negative."""
+        return canonical
 
     @shared
     def twins(self) -> Array:
@@ -97,14 +113,33 @@ def fingerprint_weights(n_features: int) -> Array:
 class TunedRuler(Ruler):
     """Points under a metric that sums a term over the features."""
 
-    term: int
     norms: Any
+
+    def __init__(self, space: PointSpace) -> None:
+        assert space.metric.term is not None
+        self.space, self.n, self.term = space, space.n, space.metric.term
 
     @abstractmethod
     def _sums(self, term: int, i: Array, j: Array) -> Array: ...
 
     def pairs(self, i: Array, j: Array) -> Array:
         sums = self._sums(self.term, i, j)
-        if self.term != PRODUCT:
-            return sums
-        return np.asarray(1.0 - np.clip(sums / (self.norms[i] * self.norms[j]), -1.0, 1.0))
+        if self.space.metric.angular:
+            return np.asarray(1.0 - np.clip(sums / (self.norms[i] * self.norms[j]), -1.0, 1.0))
+        if self.term == PRODUCT:
+            tiles.products_to_keys(sums)
+        return sums
+
+    def finish(self, sums: Array, rows: Array, start: int, stop: int) -> None:
+        """Turn a tile of canonical sums into canonical distances."""
+        if self.space.metric.angular:
+            tiles.products_to_cosine(sums, self.norms[rows], self.norms[start:stop])
+        elif self.term == PRODUCT:
+            tiles.products_to_keys(sums.reshape(-1))
+
+    def in_true_units(self, canonical: Array) -> Array:
+        if self.term == PRODUCT:
+            return canonical if self.space.metric.angular else -tiles.keys_to_products(canonical)
+        lengths = np.sqrt(canonical) if self.term == SQUARED_DIFFERENCE else canonical
+        with np.errstate(over="ignore"):
+            return np.ldexp(lengths, -self.space.exponent)

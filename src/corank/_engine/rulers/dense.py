@@ -23,14 +23,14 @@ from corank._metrics import ABSOLUTE_DIFFERENCE, PRODUCT
 from corank._space import PointSpace
 
 RESIDENT_BYTES = 512 << 20  # larger data is packed again for each block of rows, piece by piece
+_SMALL_BYTES = 16 << 20
 _FEW_FEATURES = 4  # up to here the canonical formula is as fast as a float64 product
 _MOST_FEATURES = 1 << 20  # beyond this a float32 product's error bound says little
 
 
 class DenseRuler(TunedRuler):
     def __init__(self, space: PointSpace) -> None:
-        assert space.metric.term is not None
-        self.space, self.n, self.term = space, space.n, space.metric.term
+        super().__init__(space)
         self.cost = space.n_features / 15
         self.exact = _Canonical(self)
 
@@ -41,40 +41,50 @@ class DenseRuler(TunedRuler):
             return self._narrow
         return self.exact if self.space.n_features <= _FEW_FEATURES else self._wide
 
-    def may_keep(self, bytes_per_value: int) -> bool:
+    def may_keep(self, bytes_per_value: int, growth: int = 2) -> bool:
+        """Unless it is small, a copy may be at most `growth` times the input's size."""
+        values = self.space.values
         size = self.n * self.space.n_features * bytes_per_value
-        return size <= RESIDENT_BYTES and not is_sparse(self.space.values)
+        modest = size <= _SMALL_BYTES or bytes_per_value <= growth * values.dtype.itemsize
+        return size <= RESIDENT_BYTES and modest and not is_sparse(values)
 
     @shared
     def norms(self) -> Array:
-        everyone = np.arange(self.n)
-        return np.sqrt(self._sums(PRODUCT, everyone, everyone))
+        return np.sqrt(self._with_each(None))
 
     @shared
     def twins(self) -> Array:
-        weights = read_only(fingerprint_weights(self.space.n_features)[None])
-        fingerprints = np.empty(self.n)
-        for rows in self.space.blocks():
-            each = np.arange(rows.stop - rows.start)
-            block = self.space.take(rows)
-            tiles.sum_pairs(PRODUCT, block, each, weights, each * 0, fingerprints[rows])
-        return find_twins(fingerprints, partial(self._sums, ABSOLUTE_DIFFERENCE))
+        fingerprints = self._with_each(fingerprint_weights(self.space.n_features)[None])
+        return find_twins(fingerprints[: self.n], partial(self._sums, ABSOLUTE_DIFFERENCE))
+
+    def _with_each(self, vector: Array | None) -> Array:
+        """Each row's canonical product with the vector, or with itself."""
+        products = np.empty(self.space.n_rows)
+        for rows in self.space.blocks(1 << 19):
+            stop_if_asked()
+            block, each = self.space.compact(rows), np.arange(rows.stop - rows.start)
+            other = block if vector is None else read_only(vector.astype(block.dtype))
+            tiles.sum_pairs(PRODUCT, block, each, other, each * (vector is None), products[rows])
+        return products
 
     @shared
     def _narrow(self) -> Gauge:
-        return _Filter(self, np.float32)
+        return self._filter(np.float32)
 
     @shared
     def _wide(self) -> Gauge:
-        return _Filter(self, np.float64)
+        return self._filter(np.float64)
+
+    def _filter(self, dtype: type) -> Gauge:
+        return (_DotFilter if self.space.metric.is_similarity else _Filter)(self, dtype)
 
     @shared
     def _whole(self) -> Array | None:
-        """All points as `take` gives them, if that needs no copy or only a small one."""
-        values = self.space.values
-        corner = self.space.take(slice(0, 2))
-        free = not is_sparse(values) and np.may_share_memory(corner, values)
-        return self.space.take(slice(None)) if free or self.may_keep(32) else None
+        """All rows as `compact` gives them, if that needs no copy or only a small one."""
+        space, corner = self.space, self.space.compact(slice(0, 2))
+        free = not is_sparse(space.values) and np.may_share_memory(corner, space.values)
+        small = self.may_keep(corner.itemsize, 1) and space.values.nbytes <= RESIDENT_BYTES // 4
+        return space.compact(slice(None)) if small or (free and space.queries is None) else None
 
     def _sums(self, term: int, i: Array, j: Array) -> Array:
         i, j, out = i.astype(np.int64), j.astype(np.int64), np.empty(len(i))
@@ -84,7 +94,7 @@ class DenseRuler(TunedRuler):
             stop_if_asked()
             if self._whole is None:
                 rows, left = np.unique(i[part], return_inverse=True)
-                each, take = np.arange(len(left)), self.space.take
+                each, take = np.arange(len(left)), self.space.compact
                 tiles.sum_pairs(term, take(rows), left, take(j[part]), each, out[part])
             else:
                 tiles.sum_pairs(term, self._whole, i[part], self._whole, j[part], out[part])
@@ -145,9 +155,7 @@ class _Canonical(_Packed):
 
     def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
         super().fill(probe, start, stop, out)
-        if self.term == PRODUCT:
-            norms = self.ruler.norms
-            tiles.products_to_cosine(out, norms[probe.rows], norms[start:stop])
+        self.ruler.finish(out, probe.rows, start, stop)
 
 
 class _Filter(_Packed):
@@ -158,10 +166,7 @@ class _Filter(_Packed):
         super().__init__(ruler, tiles.FUSED_PRODUCT, features + 2)
         self.dtype, angular = dtype, space.metric.angular
 
-        # The bound grows with the distance from the centre. A median ignores outliers, and being
-        # one of the coordinates it keeps integers integers.
-        sample = self._points(slice(0, space.n, max(space.n // 63, 1)))
-        self.centre = np.sort(sample, axis=0)[len(sample) // 2]
+        self.centre = self._find_centre()
         self.scale = math.ldexp(1.0, 40 - math.frexp(space.extent)[1])
         self.unit = self.scale**2 * (2 if angular else 1)
 
@@ -183,27 +188,62 @@ class _Filter(_Packed):
         norms = self._pack(rows, panels, as_rows=True)
         return Probe(rows, self.relative * norms + self.floor, panels)
 
-    def _points(self, rows: slice | Array) -> Array:
-        points = self.space.take(rows)
-        if self.space.metric.angular:
-            return read_only(points / self.ruler.norms[rows, None])
-        return points
+    def _find_centre(self) -> Array:
+        """The bound grows with the distance from it. A median ignores outliers, and being one of
+        the coordinates it keeps integers integers."""
+        rows = np.arange(0, self.space.n, max(self.space.n // 63, 1))
+        sample = self.space.take(rows)
+        sample = sample / self.ruler.norms[rows, None] if self.space.metric.angular else sample
+        return np.sort(sample, axis=0)[len(sample) // 2]
 
     def _pack(self, rows: slice | Array, panels: Array, *, as_rows: bool) -> Array:
-        points = self._points(rows)
-        norms = np.empty(len(points))
-        tiles.pack_for_product(points, self.centre, self.scale, as_rows, panels, norms)
+        points = self.space.compact(rows)
+        norms, factors = np.empty(len(points)), np.full(len(points), self.scale)
+        if self.space.metric.angular:
+            factors /= self.ruler.norms[rows]
+        staged: Array = np.zeros((panels.shape[2], self.depth), self.dtype)
+        centre = self.centre * self.scale
+        tiles.pack_for_product(points, factors, centre, as_rows, panels, norms, staged)
         return norms
 
     def _is_lattice(self, largest_integer: float) -> bool:
         """Whether every partial sum is an integer that the dtype holds, so that nothing rounds."""
         if not np.array_equal(self.centre, np.rint(self.centre)):
             return False
+        whole = self.space.dtype.kind != "f"
         for rows in self.space.blocks():
             block = self.space.take(rows)
             offsets = block - self.centre
             if 4 * np.einsum("ij,ij->i", offsets, offsets).max() >= largest_integer:
                 return False
-            if not np.array_equal(block, np.rint(block)):
+            if not (whole or np.array_equal(block, np.rint(block))):
                 return False
         return True
+
+
+class _DotFilter(_Filter):
+    """Twice (the largest squared norm less the product): positive, and falling as it rises."""
+
+    def __init__(self, ruler: DenseRuler, dtype: type) -> None:
+        super().__init__(ruler, dtype)
+        self.largest = float(ruler.norms.max()) * self.scale
+        # Of integers the squared norm is one too, so that their values stay exact.
+        self.offset = 2 * self.largest**2
+        if self.decisive:
+            self.offset = 2 * round(float(ruler.norms.max()) ** 2) * self.unit
+        self.precision = float(np.finfo(dtype).eps) / 2
+
+    def expected(self, canonical: Array) -> Array:
+        return self.offset - 2 * self.unit * tiles.keys_to_products(canonical)
+
+    def probe(self, rows: Array) -> Probe:
+        panels = tiles.row_panels(len(rows), self.depth, self.dtype)
+        norms = np.sqrt(self._pack(rows, panels, as_rows=True))
+        panels[:, -2], panels[:, -1] = self.offset, 0  # in place of the two norms
+        if self.decisive:
+            return Probe(rows, np.zeros(len(rows)), panels)
+        rounding = self.relative * norms * self.largest + 16 * self.precision * self.offset
+        return Probe(rows, rounding + self.depth * 2.0**-100, panels)
+
+    def _find_centre(self) -> Array:
+        return np.zeros(self.space.n_features)

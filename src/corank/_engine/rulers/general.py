@@ -34,6 +34,19 @@ class FormulaRuler(Ruler, Gauge):
         self.space, self.n, self.exact = space, space.n, self
         self.cost = space.metric.cost * (5 + space.n_features / 15)
 
+    def pairs(self, i: Array, j: Array) -> Array:
+        space, formula = self.space, self.space.metric.formula
+        assert formula is not None
+        starts = np.flatnonzero(np.diff(i, prepend=-1))
+        groups = zip(starts, np.split(j, starts[1:]), strict=True)
+        return np.concatenate(
+            [formula(space.take(i[[s]]), space.take(some))[0] for s, some in groups]
+        )
+
+    def in_true_units(self, canonical: Array) -> Array:
+        to_distance = self.space.metric.to_distance
+        return to_distance(canonical) if to_distance else canonical
+
     def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
         space, formula = self.space, self.space.metric.formula
         assert formula is not None
@@ -45,11 +58,11 @@ class FormulaRuler(Ruler, Gauge):
             tile[:, part] = formula(
                 points, space.take(slice(start + part.start, start + part.stop))
             )
-        tile[probe.rows[:, None] == np.arange(start, stop)] = 0.0
+        tile[self.own(probe.rows)[:, None] == np.arange(start, stop)] = 0.0
         if not (tile.min() >= 0 and tile.max() < np.inf):
             row, column = np.argwhere(~((tile >= 0) & (tile < np.inf)))[0]
             raise InputError(
-                f"The {space.metric.name} distance from row {probe.rows[row]} to row "
+                f"The {space.metric.name} distance from {space.describe(probe.rows[row])} to row "
                 f"{start + column} of {space.name} is {tile[row, column]:g}. "
                 "Distances must be finite and not negative; some metrics have none for rows "
                 "of zeros."

@@ -18,7 +18,7 @@ from corank._engine.rulers.base import (
 )
 from corank._engine.scratch import shared
 from corank._engine.threads import stop_if_asked
-from corank._engine.tiles import products_to_cosine, scalar_term
+from corank._engine.tiles import scalar_term
 from corank._metrics import ABSOLUTE_DIFFERENCE, PRODUCT
 from corank._space import PointSpace
 
@@ -52,7 +52,7 @@ def _sum_overlaps(
     term: int, rows: Compressed, columns: Compressed, i: int, sizes: Array, out: Array
 ) -> None:
     """Sums for point i against all, from the points' sizes and the features that they share."""
-    for j in range(len(sizes)):
+    for j in range(len(out)):
         out[j] = 0.0
     for p in range(rows[0][i], rows[0][i + 1]):
         x, first, last = rows[2][p], columns[0][rows[1][p]], columns[0][rows[1][p] + 1]
@@ -62,7 +62,7 @@ def _sum_overlaps(
             out[points[q]] += abs(x - y) - abs(x) - abs(y) if term == ABSOLUTE_DIFFERENCE else x * y
     if term != PRODUCT:
         factor = 1.0 if term == ABSOLUTE_DIFFERENCE else -2.0
-        for j in range(len(sizes)):
+        for j in range(len(out)):
             out[j] = factor * out[j] + sizes[i] + sizes[j]
 
 
@@ -74,17 +74,18 @@ class SparseRuler(TunedRuler):
     tiled = windowed = False
 
     def __init__(self, space: PointSpace) -> None:
-        assert space.metric.term is not None
-        self.n, self.term = space.n, space.metric.term
-        matrix = space.values.astype(np.float64)  # a copy
-        self.lengths = np.diff(matrix.indptr)
-        exponents = np.repeat(np.broadcast_to(space.exponent, self.n), self.lengths)
-        matrix.data = np.ldexp(matrix.data, exponents)
-        self.rows, self.columns = _compressed(matrix), _compressed(matrix.tocsc())
-        self.cost = float(np.sum((np.diff(self.columns[0]) / self.n) ** 2))
-        self._fingerprints = matrix @ fingerprint_weights(space.n_features)
+        from scipy.sparse import vstack
 
-        everyone = np.arange(self.n)
+        super().__init__(space)
+        matrix = vstack(space.parts, "csr", np.float64)  # a copy
+        self.lengths = np.diff(matrix.indptr)
+        exponents = np.repeat(np.broadcast_to(space.exponent, space.n_rows), self.lengths)
+        matrix.data = np.ldexp(matrix.data, exponents)
+        self.rows, self.columns = _compressed(matrix), _compressed(matrix[: self.n].tocsc())
+        self.cost = float(np.sum((np.diff(self.columns[0]) / self.n) ** 2))
+        self._fingerprints = (matrix @ fingerprint_weights(space.n_features))[: self.n]
+
+        everyone = np.arange(space.n_rows)
         if self.term == ABSOLUTE_DIFFERENCE:
             self.sizes = np.asarray(abs(matrix).sum(axis=1)).ravel()
         else:
@@ -107,7 +108,7 @@ class SparseRuler(TunedRuler):
 
 
 class _Overlaps(Gauge):
-    """For cosine these are the canonical sums, in their own order; else they are a filter."""
+    """For products these are the canonical sums, in their own order; else they are a filter."""
 
     def __init__(self, ruler: SparseRuler) -> None:
         self.ruler, values = weakref.proxy(ruler), ruler.rows[2]
@@ -124,9 +125,8 @@ class _Overlaps(Gauge):
         assert (start, stop) == (0, ruler.n)
         for row, i in zip(out, probe.rows, strict=False):
             stop_if_asked()
-            _sum_overlaps(ruler.term, ruler.rows, ruler.columns, i, ruler.sizes, row)
-        if ruler.term == PRODUCT:
-            products_to_cosine(out, ruler.norms[probe.rows], ruler.norms)
+            _sum_overlaps(ruler.term, ruler.rows, ruler.columns, i, ruler.sizes, row[:stop])
+        ruler.finish(out, probe.rows, start, stop)
 
 
 class _Merged(Gauge):

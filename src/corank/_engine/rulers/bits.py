@@ -1,0 +1,62 @@
+"""Packed bits under the Hamming distance. Counts are exact, so nothing is ever in doubt."""
+
+import weakref
+
+import numpy as np
+
+from corank._arrays import Array
+from corank._engine.jit import kernel
+from corank._engine.rulers.base import Gauge, Probe, Ruler
+from corank._engine.simd import count_bits
+from corank._engine.threads import stop_if_asked
+from corank._metrics import as_bytes
+from corank._space import PointSpace
+
+_STRETCH = 480  # points whose words stay in the first caches while all rows pass
+
+
+@kernel
+def _count_differing(
+    words: Array, rows: Array, start: int, stop: int, sums: Array, out: Array
+) -> None:
+    for first in range(start, stop, _STRETCH):
+        counts = sums[: min(_STRETCH, stop - first)]
+        for r in range(len(rows)):
+            counts[:] = 0
+            for w in range(len(words)):
+                own, others = words[w, rows[r]], words[w, first:]
+                for j in range(len(counts)):
+                    counts[j] += count_bits(own ^ others[j])
+            target = out[r, first - start :]
+            for j in range(len(counts)):
+                target[j] = np.int32(counts[j])
+
+
+class BitRuler(Ruler):
+    def __init__(self, space: PointSpace) -> None:
+        self.n, width = space.n, -(-space.n_features // 8)
+        self.words = np.empty((width, space.n_rows), np.uint64)  # a word of all points together
+        for rows in space.blocks():
+            padded = np.pad(as_bytes(space.compact(rows)), ((0, 0), (0, -space.n_features % 8)))
+            self.words[:, rows] = padded.view(np.uint64).T
+        self.cost, self.exact = width / 3, _Counts(self, np.float64)
+        self._narrow = _Counts(self, np.float32 if width < 1 << 18 else np.float64)
+
+    def screen(self, dtype: type) -> Gauge:
+        return self._narrow if dtype == np.float32 else self.exact
+
+    def pairs(self, i: Array, j: Array) -> Array:
+        total = np.zeros(len(i))
+        for word in self.words:
+            total += np.bitwise_count(word[i] ^ word[j])
+        return total
+
+
+class _Counts(Gauge):
+    def __init__(self, ruler: BitRuler, dtype: type) -> None:
+        self.ruler, self.dtype = weakref.proxy(ruler), dtype
+
+    def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
+        stop_if_asked()
+        sums = np.empty(_STRETCH, np.uint64)
+        _count_differing(self.ruler.words, probe.rows, start, stop, sums, out)

@@ -1,0 +1,93 @@
+"""What people read off a map and the ranks hardly see: distances between clusters, and their sizes.
+
+Each measure compares orders, so it takes canonical distances as they are.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from corank._arrays import Array
+from corank._clusters import at_most, class_sums
+from corank._engine.rulers import Ruler
+from corank._labels import Labels
+from corank._measures.correlation import spearman
+from corank._metrics import distances_between
+from corank._space import PointSpace, Space
+
+PAIRS = 40_000
+_MOST_ANCHORS, _MOST_OTHERS = 4000, 40
+MOST_CLASSES = 1000  # the largest ones have centroids
+FEWEST_CLASSES = 3
+_BINS = 64
+
+
+class Pairs(NamedTuple):
+    """Some rows, each with a few different points."""
+
+    anchors: Array
+    others: Array
+
+    def measure(self, ruler: Ruler) -> Array:
+        each = self.others.shape[1]
+        return ruler.pairs(np.repeat(self.anchors, each), self.others.ravel()).reshape(-1, each)
+
+
+def draw_pairs(n_points: int, n_queries: int | None, rng: np.random.Generator) -> Pairs:
+    """Up to 41 points, these are all pairs."""
+    anchors = at_most(n_queries or n_points, _MOST_ANCHORS, rng)
+    choices = n_points - (n_queries is None)
+    each = min(PAIRS // len(anchors), _MOST_OTHERS, choices)
+    # Sorted draws, each moved up by its place, are distinct; turned round a circle they are even.
+    steps = np.sort(rng.integers(choices - each + 1, size=(len(anchors), each))) + np.arange(each)
+    others = (steps + rng.integers(choices, size=(len(anchors), 1))) % choices
+    if n_queries is not None:
+        return Pairs(anchors + n_points, others)
+    return Pairs(anchors, others + (others >= anchors[:, None]))
+
+
+def triplet_accuracy(in_data: Array, in_embedding: Array) -> float:
+    """The share of triplets (anchor, j, k) in which the same of j and k is the nearer.
+
+    A tie in one space alone counts half.
+    """
+    j, k = np.triu_indices(in_data.shape[1], 1)
+    a, b = (
+        (x[:, j] > x[:, k]).view(np.int8) - (x[:, j] < x[:, k]) for x in (in_data, in_embedding)
+    )
+    return float(1 - abs(a - b).mean() / 2)
+
+
+def centroid_distances(space: Space, labels: Labels | None) -> Array | None:
+    """Between the means of the classes, in the space's metric; for angles, of unit vectors."""
+    if labels is None or not isinstance(space, PointSpace) or not space.metric.has_means:
+        return None
+    sizes = labels.sizes
+    kept = np.argsort(-sizes, kind="stable")[: min(MOST_CLASSES, np.count_nonzero(sizes))]
+    if len(kept) < FEWEST_CLASSES:
+        return None
+    place = np.full(len(sizes) + 1, -1)
+    place[kept] = np.arange(len(kept))
+    sums = np.zeros((len(kept), space.n_features))
+    for rows in space.blocks(1 << 20):
+        points = space.take(rows)
+        if space.metric.angular:
+            points = points / np.linalg.norm(points, axis=1, keepdims=True)
+        sums += class_sums(points, place[labels.codes[rows]], len(kept))
+    means = sums / sizes[kept, None]
+    distances = distances_between(space.metric, means, means)[np.triu_indices(len(kept), 1)]
+    return distances if np.isfinite(distances).all() else None  # a mean may have no direction
+
+
+def correlation(first: Array | None, second: Array | None) -> float | None:
+    return None if first is None or second is None else spearman(first, second)
+
+
+def shepard_counts(in_data: Array, in_embedding: Array) -> tuple[Array, Array]:
+    """Pairs of distances in square bins, [data, embedding], and each side's range."""
+    both = np.nan_to_num([in_data.ravel(), in_embedding.ravel()])
+    ranges = np.column_stack([both.min(axis=1).clip(max=0), both.max(axis=1)])
+    widths = np.diff(ranges / _BINS)
+    bins = (both / _BINS - ranges[:, :1] / _BINS) / np.where(widths > 0, widths, 1) * _BINS
+    rows, columns = bins.astype(np.int64).clip(0, _BINS - 1)
+    return np.bincount(rows * _BINS + columns, minlength=_BINS**2).reshape(_BINS, _BINS), ranges
