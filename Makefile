@@ -5,9 +5,10 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 .PHONY: demo test lint check-wheel benchmark
 
 demo: .venv/has-core
-	$(BIN)/corank demo
+	$(BIN)/corank demo --report demo-report.html
 
 test: .venv/has-test
+	bash .ci/install-browser
 	$(BIN)/pytest
 
 lint: .venv/has-lint .venv/has-test

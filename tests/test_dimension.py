@@ -30,6 +30,8 @@ def flat_torus(rng, n, d):
 MANIFOLDS = {
     "line": (1, lambda rng: rng.random((600, 1)) @ np.ones((1, 4))),
     "ribbon": (2, lambda rng: rng.random((1500, 2)) * [10, 1]),
+    "beam": (4, lambda rng: rng.random((1500, 4)) * [3, 1, 1, 1]),
+    "pipe": (3, lambda rng: np.c_[unit_sphere(rng, 1500, 2), 6 * rng.random(1500)]),
     "roll": (2, lambda rng: datasets.swiss_roll(1000).points),
     "torus": (3, lambda rng: flat_torus(rng, 1500, 3)),
     "sphere": (7, lambda rng: unit_sphere(rng, 1500, 7)),
@@ -84,6 +86,7 @@ def test_the_slides_linear_example():
     found = intrinsic_dimension(datasets.linear_example(noise=0.1).points)
     assert found.spectrum == approx([0.734, 0.146, 0.01, 0.01, 0.01], rel=0.12)
     assert {found.methods[name] for name in linear.RULES} == {2}
+    assert found.estimate == intrinsic_dimension(datasets.linear_example().points).estimate == 2
 
 
 @pytest.mark.parametrize("seed", range(12))

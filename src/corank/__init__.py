@@ -7,7 +7,7 @@ from corank._errors import CorankWarning, InputError, TieWarning
 from corank._version import __version__
 
 if TYPE_CHECKING:
-    from corank import datasets, reduce
+    from corank import datasets, plot, reduce
     from corank._anndata import assess_anndata
     from corank._assess import assess, compare
     from corank._curve import Curve
@@ -45,6 +45,7 @@ __all__ = [
     "distance_criteria",
     "intrinsic_dimension",
     "load",
+    "plot",
     "read",
     "reduce",
     "scorer",
@@ -68,7 +69,7 @@ _HOMES = {
     "io.formats": ("read",),
     "io.table": ("Table",),
 }
-_MODULES = ("datasets", "reduce")
+_MODULES = ("datasets", "plot", "reduce")
 
 if not TYPE_CHECKING:  # a type checker would take any misspelt name for one of these
 

@@ -1,12 +1,15 @@
 """A criterion over the neighbourhood size."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from corank._arrays import Array, read_only
 from corank._errors import InputError
 from corank._options import whole_number
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Interval = tuple[float, float]
 
@@ -42,6 +45,15 @@ class Curve:
         """False where the sample is too small or too skewed for the interval to be a 95% one."""
         size = self.k[self._position(k)]
         return self._band is None or bool(np.interp(size, self._band.k, self._band.holds) == 1)
+
+    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
+        from corank.plot import curve
+
+        return curve(self, ax=ax)
+
+    def _spread_positions(self, most: int) -> Array:
+        """At most this many, even on a logarithmic axis."""
+        return np.unique(np.searchsorted(self.k, np.rint(np.geomspace(1, self.k[-1], most))))
 
     def _bounds(self, positions: int | Array) -> tuple[Array, Array]:
         values, band = self.values[positions], self._band

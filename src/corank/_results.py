@@ -1,6 +1,7 @@
 """What a run returns. These hold numbers only; words come from _verdict and files from _store."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from corank._scores import Control, CoRankingMatrix, Layout, Run, Scores, TieCou
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 _LARGE = 20_000  # points, beyond which a sampled run is written out at some K only
 
@@ -98,6 +100,18 @@ class _Result:
         from corank._store import save
 
         save(self, path)
+
+    def report(self, path: PathLike) -> Path:
+        """Write one HTML file to explore, which opens offline. Returns its full path."""
+        from corank.report.page import write_report
+
+        return write_report(self, path)
+
+    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
+        """r_nx over K. `corank.plot` has the other figures."""
+        from corank.plot import r_nx
+
+        return r_nx(self, ax=ax)
 
     def to_dict(self) -> dict[str, Any]:
         """The scores at each K of `k`, as `corank assess --json` prints them."""

@@ -102,6 +102,12 @@ def notes(result: _Result, shown: list[Rows]) -> list[str]:
     if result._run.labels and len(shown[-1]) > MOST_CLASSES:
         classes = len(result._run.labels.names)
         found += [f"Of {classes:,} classes, the worst served are shown."] * (classes > MOST_CLASSES)
+    doubts = any(cell.endswith(DOUBTFUL) for rows in shown for row in rows[1:] for cell in row[1:])
+    return found + notes_on_sample(result, doubts)
+
+
+def notes_on_sample(result: _Result, doubts: bool = True) -> list[str]:
+    found: list[str] = []
     if result.exact:
         return found
     for (first_name, second_name), (value, low, high) in differences(result).items():
@@ -111,7 +117,7 @@ def notes(result: _Result, shown: list[Rows]) -> list[str]:
                 "this sample: "
                 f"their auc differs by {value:.2g}, with an interval from {low:.2g} to {high:.2g}."
             )
-    if any(cell.endswith(DOUBTFUL) for rows in shown for row in rows[1:] for cell in row[1:]):
+    if doubts:
         found.append(
             f"{DOUBTFUL} This interval may be too narrow: a few unusual points decide it, "
             "or could, and the sample "

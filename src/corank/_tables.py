@@ -178,11 +178,11 @@ def tables(result: _Result, target: float) -> list[Rows]:
     if _has_gain(result):
         found.append(_table("labels", *groups, [K, *KNN]))
     if result._run.labels is not None:
-        found.append(_class_table(result))
+        found.append(class_table(result, MOST_CLASSES))
     return found
 
 
-def _class_table(result: _Result) -> Rows:
+def class_table(result: _Result, most: int) -> Rows:
     frames = {name: a.classes() for name, a in ranked(result).items()}
     first = next(iter(frames.values())).sort_values("q_nx", kind="stable")
     counts = ["n_points"] if result.exact else ["n_points", "n_sampled"]
@@ -194,7 +194,7 @@ def _class_table(result: _Result) -> Rows:
             *map(visible, frames),
         ]
     ]
-    for label in first.index[:MOST_CLASSES]:
+    for label in first.index[:most]:
         shares = (frame.at[label, "q_nx"] for frame in frames.values())
         rows.append(
             [
@@ -204,6 +204,18 @@ def _class_table(result: _Result) -> Rows:
             ]
         )
     return rows
+
+
+def report_columns(result: _Result, target: float) -> list[Column]:
+    """K has a control of its own there, and shortlists are known for the first K."""
+    first = Column(
+        f"L for {100 * target:g}%", "shortlist", lambda a, _: Cell(a.shortlist(target=target), ",")
+    )
+    return [
+        first if column.key == "shortlist" else column
+        for column in paper_columns(result, target)
+        if column.key not in ("k", "auc_up_to", "mean_r_nx")
+    ]
 
 
 def paper_columns(result: _Result, target: float) -> list[Column]:

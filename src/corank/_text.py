@@ -28,6 +28,16 @@ def quoted(text: object) -> str:
     return f"'{visible(text if len(text) <= 60 else text[:57] + '...')}'"
 
 
+def shortened(text: object, most: int) -> str:
+    """Names often differ only at their ends, so the middle goes."""
+    text = visible(text)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
+
+
+def listing(items: list[str]) -> str:
+    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
+
+
 def some(items: Iterable[object], most: int = 3) -> str:
     """The first few, as examples in a message."""
     first = list(islice(items, most + 1))

@@ -16,6 +16,10 @@ from corank._engine.tally import LARGER, LARGER_BY, SMALLER, SMALLER_BY, Tally, 
 Weights = tuple[float, float]  # the exponents v and w
 STANDARD_WEIGHTS: tuple[Weights, ...] = ((0, 0), (1, 1))
 AREA, MEAN, KNN_GAIN = "auc_up_to", "mean_r_nx_up_to", "knn_gain"
+NAMES = (  # of the curves that take no parameters
+    *("trustworthiness", "continuity", "mrre_intrusion", "mrre_extrusion", "q_nx", "lcmc", "r_nx"),
+    *("u_lt", "u_ut", "u_d", "b_nx", AREA, "knn_accuracy", KNN_GAIN),
+)
 
 
 def weighted_name(side: str, v: float, w: float) -> str:

@@ -11,6 +11,7 @@ from corank.cli.demo import demo
 from corank.cli.dimension import dimension
 from corank.cli.inspect import inspect
 from corank.cli.reduce import reduce
+from corank.cli.report import report
 from corank.cli.terminal import Commands
 
 __all__: list[str] = []
@@ -18,7 +19,7 @@ __all__: list[str] = []
 
 @click.group(
     cls=Commands,
-    commands=[assess, demo, dimension, inspect, reduce],
+    commands=[assess, demo, dimension, inspect, reduce, report],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="corank")

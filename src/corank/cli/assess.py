@@ -4,10 +4,11 @@ import click
 
 from corank._errors import InputError
 from corank.cli.cluster import connect
+from corank.cli.figures import Plot, checked_plots, result_plots, write_plots, write_report
 from corank.cli.options import FILE, complete_metric, data_options, numbers, run_options
 from corank.cli.outputs import check_outputs
 from corank.cli.reading import EMBEDDING, reading_options
-from corank.cli.terminal import BELOW_THRESHOLD, json_option, print_result, say
+from corank.cli.terminal import BELOW_THRESHOLD, json_option, print_result, say, typed_command
 from corank.cli.thresholds import Threshold, parse_thresholds, shortfalls
 
 _TABLES = ("markdown", "latex", "csv")
@@ -104,7 +105,11 @@ _TABLES = ("markdown", "latex", "csv")
 @json_option
 @click.option("--curves", type=click.Path(), help="Write every criterion at every K as CSV.")
 @click.option("--points", type=click.Path(), help="Write each point's scores as CSV.")
-@click.option("--save", type=click.Path(), help="Write the run for corank.load.")
+@click.option("--report", type=click.Path(), help="Write an HTML report to explore and send on.")
+@result_plots
+@click.option(
+    "--save", type=click.Path(), help="Write the run for `corank report` and corank.load."
+)
 @click.option(
     "--fail-under",
     multiple=True,
@@ -129,6 +134,8 @@ def assess(
     curves: str | None,
     points: str | None,
     save: str | None,
+    report: str | None,
+    plots: list[Plot],
     fail_under: list[Threshold],
     scheduler: str | None,
     quiet: bool,
@@ -147,9 +154,9 @@ def assess(
     from corank.cli.inputs import read_inputs
     from corank.io.csv_output import write_csv
 
-    outputs = {"--curves": curves, "--points": points, "--save": save}
+    outputs = {"--curves": curves, "--points": points, "--save": save, "--report": report}
     check_outputs(
-        outputs | {"--checkpoint": options["checkpoint"]},
+        outputs | checked_plots(plots) | {"--checkpoint": options["checkpoint"]},
         [data, *embeddings, *options["queries"], *filter(None, [options["labels"]])],
     )
     share("--target", target)
@@ -174,7 +181,7 @@ def assess(
         progress=not quiet,
         **options,
     )
-    result._run.provenance["inputs"] = inputs.sources()
+    result._run.provenance.update(inputs=inputs.sources(), command=typed_command())
     print_result(result, as_json, table=table, target=target, inputs=inputs.sources())
     if save is not None:
         result.save(save)
@@ -182,6 +189,8 @@ def assess(
         write_csv(result.to_frame().reset_index().assign(exact=result.exact), curves)
     if points is not None:
         write_csv(result.pointwise().reset_index(names="row").assign(exact=result.exact), points)
+    write_report(result, report, quiet=quiet)
+    write_plots(result, plots, target)
     if failures := shortfalls(result, fail_under):
         say(f"Failed: {' '.join(failures)}")
         click.get_current_context().exit(BELOW_THRESHOLD)

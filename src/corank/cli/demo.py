@@ -1,11 +1,14 @@
 import click
 
+from corank.cli.figures import write_report
+from corank.cli.outputs import check_outputs
 from corank.cli.terminal import json_option, print_result, say
 
 
 @click.command()
 @json_option
-def demo(as_json: bool) -> None:
+@click.option("--report", type=click.Path(), help="Write an HTML report to explore.")
+def demo(as_json: bool, report: str | None) -> None:
     """Assess PCA, Isomap and t-SNE of scikit-learn's handwritten digits."""
     from sklearn.datasets import load_digits
     from sklearn.decomposition import PCA
@@ -13,6 +16,7 @@ def demo(as_json: bool) -> None:
 
     from corank import compare
 
+    check_outputs({"--report": report}, [])
     digits, labels = load_digits(return_X_y=True)
     reducers = {
         "PCA": PCA(2, random_state=0),
@@ -23,4 +27,6 @@ def demo(as_json: bool) -> None:
     for name, reducer in reducers.items():
         say(f"Embedding {len(digits):,} digits with {name}...")
         embeddings[name] = reducer.fit_transform(digits)
-    print_result(compare(digits, embeddings, k=[12, 100], labels=labels, controls=True), as_json)
+    result = compare(digits, embeddings, k=[12, 100], labels=labels, controls=True)
+    print_result(result, as_json)
+    write_report(result, report)

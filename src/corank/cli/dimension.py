@@ -2,7 +2,9 @@ from typing import Any
 
 import click
 
+from corank.cli.figures import Plot, checked_plots, plot_option, write_plots
 from corank.cli.options import FILE, data_options, run_options
+from corank.cli.outputs import check_outputs
 from corank.cli.reading import read_data, reading_options
 from corank.cli.terminal import json_option, print_json, text_width
 
@@ -17,17 +19,20 @@ from corank.cli.terminal import json_option, print_json, text_width
     metavar="SHARE",
     help="What the variance rule must keep.  [default: 0.95]",
 )
+@plot_option("dimension (against scale), spectrum, or by default both")
 @run_options
 @json_option
 @reading_options()
-def dimension(data: str, as_json: bool, **options: Any) -> None:
+def dimension(data: str, as_json: bool, plots: list[Plot], **options: Any) -> None:
     """Estimate how many dimensions DATA has, by each method and over scale."""
     from corank import intrinsic_dimension
     from corank.dimension.result import as_text
 
+    check_outputs(checked_plots(plots, of_dimension=True), [data])
     table = read_data(data, options)
     found = intrinsic_dimension(table, progress=not options.pop("quiet"), **options)
     if as_json:
         print_json(found.to_dict())
     else:
         click.echo(as_text(found, text_width()))
+    write_plots(found, plots)

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import shlex
 import shutil
 import sys
 import warnings
@@ -53,7 +54,15 @@ def print_result(
         click.echo(_summary.as_text(result, text_width(), target))
 
 
+def typed_command() -> str:
+    return shlex.join(["corank", *click.get_current_context().meta["corank.arguments"]])
+
+
 class Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["corank.arguments"] = list(args)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks

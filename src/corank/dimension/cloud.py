@@ -11,7 +11,7 @@ from corank._clusters import at_most
 from corank._engine.lengths import Lengths
 from corank._errors import InputError
 from corank._metrics import SQUARED_DIFFERENCE
-from corank._principal import Scatter, double_centred
+from corank._principal import Scatter, double_centred, leading_vectors
 from corank._space import DistanceSpace, PointSpace, Space, as_space
 from corank._text import count
 from corank.dimension.linear import Spectrum
@@ -43,6 +43,10 @@ class Cloud(ABC):
     @abstractmethod
     def spectrum(self, rng: np.random.Generator) -> Spectrum: ...
 
+    def is_gaussian_beyond(self, p: int) -> bool:
+        """Whether what p principal components leave is as long as Gaussian noise would be."""
+        return False
+
     def _spectrum_of_some(self, rng: np.random.Generator, n_features: int | None) -> Spectrum:
         rows = at_most(self.n, SPECTRUM_SIDE, rng)
         if len(rows) < self.n:
@@ -71,6 +75,8 @@ def cloud_of(space: Space, rng: np.random.Generator) -> Cloud:
 
 
 class _Coordinates(Cloud):
+    _scatter: Scatter | None = None
+
     def __init__(self, space: PointSpace, rng: np.random.Generator) -> None:
         self.notes = []
         most = min(MOST_POINTS, max(MOST_VALUES // space.n_features, 1000))
@@ -110,7 +116,17 @@ class _Coordinates(Cloud):
         if width > min(n, SPECTRUM_SIDE):
             return self._spectrum_of_some(rng, width)
         scatter = Scatter.of((self.points[rows] for rows in row_blocks(n, width, 1 << 22)), width)
+        self._scatter = scatter
         return Spectrum.of(np.linalg.eigvalsh(scatter.sums) / (n - 1), n, width)
+
+    def is_gaussian_beyond(self, p: int) -> bool:
+        if self._scatter is None:
+            return False
+        centred = self.points[:: max(self.n // 5000, 1)] - self._scatter.mean
+        along = centred @ leading_vectors(self._scatter.sums, p)[1].T
+        squares, rest = np.sum(centred**2, axis=1) - np.sum(along**2, axis=1), centred.shape[1] - p
+        # Over its mean, a chi-squared variable has the variance 2 / its degrees of freedom.
+        return bool(abs(np.var(squares / squares.mean()) * rest / 2 - 1) < 0.3)
 
     def _centred(self, rows: Array) -> Array:
         points = self.points[rows]

@@ -72,6 +72,10 @@ def dimension_of(
         cloud.notes.append(f"{cloud.n} points are few: take every answer as rough.")
     radii = seen.doubling[:, : largest.bit_length() if largest else None]
     curve, reading = _over_scale(seen, radii, spectrum.rank, cloud.n)
+    # Loud noise hides a flat subspace at every scale, but leaves its mark on the spectrum.
+    flat = None if largest else linear.above_flat_floor(spectrum)
+    if flat and flat < reading.estimate and cloud.is_gaussian_beyond(flat):
+        reading = Reading(flat, flat, reading.high, None, by_floor=True)
     level = None if reading.scales is None else curve.k[reading.scales]
 
     methods: dict[str, Any] = {name: rule(spectrum) for name, rule in linear.RULES.items()}
@@ -145,6 +149,12 @@ def _verdict(reading: Reading, curve: ScaleCurve) -> str:
     size = count(reading.estimate, "dimension")
     if reading.low < reading.high:
         size = f"about {size} (from {reading.low} to {reading.high})"
+    if reading.by_floor:
+        return (
+            f"The data has {size}, read from its spectrum: "
+            "the other directions hold Gaussian noise "
+            "of one size. The noise is too loud for a plateau at that dimension."
+        )
     if reading.scales is None:
         return (
             f"The data has {size} at the smallest scales. There is no plateau: the dimension "

@@ -79,6 +79,13 @@ def by_minka(spectrum: Spectrum) -> int:
     return _best(spectrum, prior + _log_likelihood(spectrum) + volume)
 
 
+def above_flat_floor(spectrum: Spectrum) -> int | None:
+    """The components that stand well above at least two others, if those are all alike."""
+    p, values = by_bic(spectrum), spectrum.values
+    clear = p <= spectrum.rank - 2 and p == by_minka(spectrum) and values[p - 1] > 2 * values[p]
+    return p if clear else None
+
+
 RULES: dict[str, Callable[[Spectrum], int]] = {
     "variance": by_variance,
     "elbow": by_elbow,

@@ -28,6 +28,7 @@ class Reading:
     scales: slice | None  # of the plateau
     by_gap: bool = False
     under_noise: bool = False
+    by_floor: bool = False  # of the spectrum
 
 
 def scales_within_clusters(patches: list[Patches]) -> int | None:
@@ -88,9 +89,16 @@ def _level_run(smooth: Array, first: int) -> int:
     return int(np.sum(np.maximum.accumulate(rest) <= _LEVEL * np.minimum.accumulate(rest)))
 
 
+def _is_plateau(smooth: Array, first: int) -> bool:
+    """The shortest stretch does not count if it is only a part of a steady fall."""
+    run, around = _level_run(smooth, first), smooth[first : first + _WINDOW + 2]
+    falls = np.all(np.diff(around) < 0) and around[0] > _LEVEL**0.5 * around[:_WINDOW][-1]
+    return run > _WINDOW or (run == _WINDOW and not falls)
+
+
 def _read_level(smooth: Array, by_angles: Array, rank: int) -> Reading:
     """The first level stretch; without one, the smallest scales."""
-    first = next((s for s in range(len(smooth)) if _level_run(smooth, s) >= _WINDOW), None)
+    first = next((s for s in range(len(smooth)) if _is_plateau(smooth, s)), None)
     if first is None:
         scales, value, spread = None, float(np.median(smooth[:_WINDOW])), smooth
     else:

@@ -1,6 +1,6 @@
 """What `intrinsic_dimension` returns, and how it is shown."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from corank._version import JSON_VERSION
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 _TITLES = {
     "elbow": "elbow",
@@ -83,8 +84,24 @@ class Dimension:
             "spectrum": plain(self.spectrum),
         }
 
+    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
+        """Dimension against scale. `corank.plot.spectrum` draws the eigenvalues."""
+        from corank.plot import dimension
+
+        return dimension(self, ax=ax)
+
     def __repr__(self) -> str:
         return as_text(self)
+
+
+def from_dict(stored: dict[str, Any]) -> Dimension:
+    curve = {
+        name: np.array(values, int if name == "k" else float)
+        for name, values in stored["curve"].items()
+    }
+    parts = {field.name: stored[field.name] for field in fields(Dimension)}
+    parts.update(curve=ScaleCurve(**curve), spectrum=np.array(stored["spectrum"], float))
+    return Dimension(**parts)
 
 
 def as_text(found: Dimension, width: int = 88) -> str:

@@ -1,0 +1,79 @@
+"""--plot and --report."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from corank._errors import InputError
+from corank.cli.terminal import say
+
+if TYPE_CHECKING:
+    from corank._results import _Result
+
+
+class Plot(NamedTuple):
+    kind: str  # empty for the usual one
+    path: str
+
+
+def _parse(_: click.Context, __: Any, given: tuple[str, ...]) -> list[Plot]:
+    parts = (text.partition("=") for text in given)
+    return [
+        Plot(kind, path)
+        if equals and not set(kind) & set("/\\")
+        else Plot("", kind + equals + path)
+        for kind, equals, path in parts
+    ]
+
+
+def plot_option(kinds: str) -> Any:
+    return click.option(
+        "--plot",
+        "plots",
+        multiple=True,
+        callback=_parse,
+        metavar="[KIND=]FILE",
+        help=f"Draw a figure as .png, .svg or .pdf: {kinds}.",
+    )
+
+
+result_plots = plot_option(
+    "r_nx (the default), balance, recall, shares, matrix, shepard, points, or a curve's name"
+)
+
+
+def checked_plots(plots: list[Plot], *, of_dimension: bool = False) -> dict[str, str | None]:
+    """For `check_outputs`."""
+    if not plots:
+        return {}
+    from corank._measures.criteria import NAMES
+    from corank.plot import files
+
+    known = list(
+        files.OF_DIMENSION
+        if of_dimension
+        else dict.fromkeys([*files.OF_ALL, *files.OF_EACH, *NAMES])
+    )
+    for kind, path in plots:
+        if kind and kind not in known:
+            raise InputError(f"--plot has no kind {kind!r}. The kinds are: {', '.join(known)}.")
+        files.format_of(path)
+    return {
+        "--plot" + f" ({place})" * (len(plots) > 1): path
+        for place, (_, path) in enumerate(plots, 1)
+    }
+
+
+def write_plots(source: Any, plots: list[Plot], target: float = 0.95) -> None:
+    for kind, path in plots:
+        from corank.plot.files import figure_of, write_figure
+
+        options = {"target": target} if kind == "recall" else {}
+        write_figure(figure_of(source, kind, **options), path)
+
+
+def write_report(result: "_Result", path: str | None, *, quiet: bool = False) -> None:
+    if path is not None:
+        written = result.report(path)
+        if not quiet:
+            say(f"Report: {written}")

@@ -1,0 +1,69 @@
+"""What the figures share. Nothing here changes matplotlib's global settings."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from corank._errors import InputError
+from corank._results import Assessment, Comparison, _Result
+from corank._text import shortened, some
+
+# Okabe and Ito's colours, with Tol's indigo for their yellow, which is faint on white.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#000000")
+MARKERS = "osD^v<>P"
+GREY = "#666666"
+SIZE = (6.0, 4.2)
+
+
+def axes(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def log_axis(axis: Any, largest: float) -> None:
+    """Plain numbers, not powers."""
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if largest <= 200 else (1,)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}" if value >= 1 else ""))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def plain(name: object, most: int = 40) -> str:
+    """matplotlib reads what stands between dollars as a formula."""
+    return shortened(name, most).replace("$", r"\$")
+
+
+def legend(
+    ax: Axes, handles: Sequence[Artist], labels: Sequence[str], *, below: bool = False
+) -> None:
+    """The names are set afterwards, or one with a leading underscore would be dropped."""
+    place: dict[str, Any] = {"loc": "best"}
+    if below or len(labels) > 5 or max(map(len, labels)) > 32:
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.17), "ncols": 2}
+    made = ax.legend(handles, ["-"] * len(labels), edgecolor="none", fontsize="small", **place)
+    for text, label in zip(made.get_texts(), labels, strict=True):
+        text.set_text(label)
+
+
+def only(result: _Result) -> Assessment:
+    """For the figures that show one embedding."""
+    if isinstance(result, Comparison) and len(result) > 1:
+        raise InputError(
+            f"This figure shows one embedding. Choose among {some(result, 9)}, "
+            f"as in comparison[{next(iter(result))!r}]."
+        )
+    return next(iter(named(result).values()))
+
+
+def named(result: _Result) -> dict[str, Assessment]:
+    if not isinstance(result, _Result):
+        raise InputError(
+            f"This figure needs what assess or compare returns, not {type(result).__name__}."
+        )
+    return dict(result._named())
