@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import anndata
@@ -297,6 +298,39 @@ def test_labels_from_files_as_people_write_them():
     assert classes_in("--labels", "kind", data="x.csv both.csv") == expected
 
 
+def test_labels_with_numbers_for_names_and_untidy_rows():
+    codes, ids, turned = np.arange(60) % 3, np.arange(1, 61), np.arange(60) * 7 % 60
+    expected = corank.assess(X, Y, labels=codes).classes().q_nx.tolist()
+    np.save("y.npy", Y)
+
+    def check(data, spec):
+        assert [one[2] for one in classes_in("--labels", spec, data=f"{data} y.npy")] == expected
+
+    for own in (ids, ids[turned]):
+        pd.DataFrame(X, pd.Index(own, name="id")).add_prefix("x").to_csv("ids.csv")
+        labels = pd.DataFrame({"id": own, "label": codes}).iloc[turned[::-1]]
+        labels.to_csv("l.csv", index=False)
+        labels.set_axis(ids).to_csv("r.csv")
+        with warnings.catch_warnings(action="ignore"):
+            check("ids.csv", "l.csv")
+            check("ids.csv", "r.csv")
+    pd.Series(codes).to_csv("series.csv")
+    pd.Series(codes).to_csv("column.csv", index=False)
+    np.savetxt("saved.txt", codes)
+    Path("words.tsv").write_text(
+        "word\tkind\n" + "".join(f'"{i}\t{c}\n' for i, c in enumerate(codes))
+    )
+    pd.DataFrame({"kind": codes}).to_excel("book.xlsx", index=False)
+    for spec in ("series.csv", "column.csv", "saved.txt", "words.tsv", "book.xlsx::Sheet1"):
+        check("x.npy", spec)
+    pd.DataFrame(X, [f"c{i}" for i in ids]).add_prefix("x").assign(grp=codes).to_csv("both.csv")
+    check("both.csv", "both.csv::grp")
+    Path("spaced.txt").write_text("".join(f"c{ids[i]} {codes[i]}\n" for i in turned))
+    Path("ragged.tsv").write_text("".join(f"c{ids[i]}\t{codes[i]}\n" for i in turned) + "c99\n")
+    for spec in ("spaced.txt", "ragged.tsv"):
+        check("both.csv::x0:x5", spec)
+
+
 def test_labels_that_were_read_as_a_coordinate_leave_the_data():
     pd.DataFrame(X).add_prefix("x").assign(y=np.arange(60) % 3).to_csv("numbers.csv", index=False)
     np.save("y.npy", Y)
@@ -312,6 +346,11 @@ def test_labels_that_were_read_as_a_coordinate_leave_the_data():
         ("label\n" + "a\n" * 59, "59 labels below the header 'label'"),
         ("id,kind\n" + "".join(f"cell{i},a\n" for i in range(56)), "lacks 4 rows"),
         ("id,kind\n" + "".join(f"well{i},a\n" for i in range(60)), "shares no row name"),
+        ("V1,kind\n" + "".join(f"well{i},a\n" for i in range(60)), "shares no row name"),
+        ("".join(f"well{i},a\n" for i in range(60)), "shares no row name"),
+        (",kind\n" + "".join(f"{i * 7 % 60},a\n" for i in range(60)), "numbered out of order"),
+        ('"","x"\n' + "".join(f'"{i}","a"\n' for i in range(1, 60)), "59 labels below"),
+        ("leiden_0.5\n" + "1\n" * 59, "59 labels below"),
         ("u,v\n" + "a,b\n" * 60, "more than one column may hold the labels: 'u', 'v'"),
     ],
 )
@@ -359,6 +398,8 @@ def test_search_from_the_command():
     assert "8 bits (Hamming)" in text
     assert text.split("\n\n")[1].split()[:4] == ["search", "metric", "K", "recall"]
     assert "3 files are needed" in run(f"{line} --queries q.npy", status=2).stderr
+    np.save("narrow.npy", Q[:, :5])
+    assert "have 5 columns" in run("assess x.npy --dims 2 --queries narrow.npy", status=2).stderr
     assert "3 times for 2" in run(f"{line} --embedding-metric dot", status=2).stderr
 
 

@@ -200,6 +200,28 @@ def test_every_answer_is_finite_or_has_a_reason(X):
     assert found.verdict.split()[:3] == repr(found).split()[:3]
 
 
+@pytest.mark.parametrize(
+    ("d", "repeats", "noise"), [(5, 5, 0.01), (10, 4, 0.01), (10, 6, 0.05), (3, 2, 1e-4)]
+)
+def test_repeated_measurements_count_once(d, repeats, noise):
+    rng = np.random.default_rng(0)
+    X = np.repeat(rng.normal(size=(300, d)), repeats, axis=0)
+    found = intrinsic_dimension(X + rng.normal(0, noise, X.shape))
+    assert found.estimate == d
+    assert "300 were kept" in found.notes[0]
+
+
+def test_outliers_redundant_columns_and_rounding():
+    G = np.random.default_rng(0).normal(size=(600, 5))
+    assert intrinsic_dimension(np.r_[G, [[99999999, 0, 0, 0, 0]]]).estimate == 5
+    rounded = intrinsic_dimension(corank.Distances(pdist(G).round(4)))
+    assert rounded.methods["bic"] == rounded.methods["minka"] == 5
+    bent = intrinsic_dimension(G, metric="manhattan")
+    assert bent.methods["angles"] > bent.estimate == 5 >= bent.range[0] >= 4
+    X = G[:, :2] @ G[:2, [0, 1, 2, 3, 4] * 2] + np.random.default_rng(1).normal(0, 0.1, (600, 10))
+    assert linear.by_bic(spectrum_of(X - X.mean(axis=1, keepdims=True))) == 2
+
+
 def test_lattices_have_their_dimension():
     assert intrinsic_dimension(np.indices((30, 30)).reshape(2, -1).T).estimate == 2
     assert intrinsic_dimension(np.arange(500)[:, None] * [1, 2, 3]).estimate == 1

@@ -40,7 +40,7 @@ def test_lengths_are_right_to_seven_digits(kind):
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine", "correlation", "canberra"])
 def test_equal_the_definitions(metric):
     X, Y = example(300)
-    X[7] = X[3]
+    X[:30] = X[30:60]
     delta = pdist(X, metric)
     delta[delta < 1e-14] = 0
     expected = literal(delta, pdist(Y))

@@ -127,6 +127,37 @@ def test_the_verdict_uses_the_controls_and_answers_three_questions():
     assert [one["answer"] for one in copy["answers"].values()] == ["yes", "yes", "yes"]
 
 
+def test_the_verdict_sees_erased_sizes_mixed_classes_and_the_samples_noise():
+    def entry(a):
+        return a.to_dict()["embeddings"][0]
+
+    rng = np.random.default_rng(0)
+    labels, spots = np.arange(960) % 12, rng.normal(size=(960, 2))
+    centres = 300 * rng.normal(size=(12, 2))[labels]
+    data = centres + spots * np.where(labels < 1, 10, 1)[:, None]
+    erased = assess(data, centres + spots, labels=labels)
+    assert erased.layout.density_correlation > 0.8
+    assert entry(erased)["answers"]["cluster_sizes"]["answer"] == "no"
+    a, b = (
+        np.log(pd.Series(np.sort(cdist(x, x))[:, 12]).groupby(labels).median())
+        for x in (data, centres + spots)
+    )
+    close(
+        erased.layout.size_agreement,
+        (2 * np.cov(a, b, bias=True)[0, 1] + 0.01) / (a.var(ddof=0) + b.var(ddof=0) + 0.01),
+    )
+
+    assert (
+        "the classes mix"
+        in entry(assess(X, Y, labels=np.arange(300) % 3, controls=True))["verdict"]
+    )
+    noise = rng.normal(size=(2000, 32))
+    for seed in range(4):
+        found = entry(assess(noise, noise[:, :2], sample=100, seed=seed, controls=True))
+        assert "It is no better than PCA, as far as this sample shows." in found["verdict"]
+        assert found["answers"]["cluster_sizes"]["answer"] == "unknown"
+
+
 def test_no_better_than_pca_names_where_the_curves_meet():
     digits = load_digits().data[:600] + np.random.default_rng(0).random((600, 64))
     a = assess(digits, corank.reduce.embed(digits, "tsne", max_iter=300).coordinates, controls=True)
@@ -174,6 +205,9 @@ def test_labels_as_users_hold_them():
     for labels in (
         LABELS.tolist(),
         LABELS * 1.0,
+        LABELS.astype(np.float16),
+        LABELS.astype(">i4"),
+        [f"{label:.18e}" for label in LABELS],
         LABELS.astype(str),
         LABELS.astype("S1"),
         LABELS[:, None],
@@ -191,6 +225,7 @@ def test_labels_as_users_hold_them():
     for labels, message in (
         (LABELS[1:], "299 labels for 300 points"),
         (X, "one column"),
+        (X[:, 0].astype(str), "measurements"),
         (X[:, 0], "measurements, not classes"),
         ("kind", "no column of labels named 'kind'"),
         (pd.Series(LABELS)[::-1], "in another order"),
@@ -284,7 +319,7 @@ def test_tables_for_papers_keep_names_as_text():
     assert len(widths) == 1
     assert r"50\% \& \textbackslash{}x\_\{y\}\$ &" in latex
     assert "\n{[}x{]}," in latex
-    assert "±" not in latex.split("\\end")[0]
+    assert "±" not in latex
     frame = pd.read_csv(io.StringIO(c.to_table("csv")), float_precision="round_trip")
     assert frame.embedding[:3].tolist() == [*names[:2], "'=1+1"]
     assert frame.control.tolist() == [False] * 4 + [True] * 5

@@ -14,7 +14,7 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.stats import spearmanr
 from sklearn import decomposition
-from sklearn.datasets import load_iris, make_blobs
+from sklearn.datasets import load_iris, load_wine, make_blobs
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
@@ -28,6 +28,7 @@ from corank.reduce import (
     SOM,
     Autoencoder,
     LocalPCA,
+    MultiscaleEmbedding,
     Sammon,
     embed,
     make,
@@ -36,12 +37,12 @@ from corank.reduce import (
     topography,
 )
 
-OURS = [PCA, LocalPCA, ICA, Sammon, CCA, SOM, Autoencoder]
+OURS = [PCA, LocalPCA, ICA, Sammon, CCA, SOM, MultiscaleEmbedding, Autoencoder]
 SURFACE = datasets.curved_surface(300).points
 
 
 def quick(kind, **settings):
-    return kind(**({"tol": 0.02} if kind is Autoencoder else {}) | settings)
+    return kind(**({"tol": 0.5} if kind is Autoencoder else {}) | settings)
 
 
 def stress(delta, Y):
@@ -51,7 +52,8 @@ def stress(delta, Y):
 @pytest.mark.parametrize(
     "estimator",
     [
-        *(kind() for kind in OURS[:-1]),
+        *(kind() for kind in OURS[:-2]),
+        MultiscaleEmbedding(steps_per_scale=3, climbing_steps=5),
         Autoencoder(n_hidden=4, max_iter=1),
         PCA(solver="svd", scale=True),
         Sammon(metric="precomputed"),
@@ -141,7 +143,7 @@ def test_pcas_error_is_the_sum_of_the_eigenvalues_left_out():
 def test_online_pca_equals_batch_and_needs_no_copy(tmp_path):
     X = (np.random.default_rng(0).normal(size=(400_000, 50)) * np.arange(1, 51) + 1e4).astype("f4")
     online = PCA(3)
-    for batch in np.split(X[:5000], [10, 11, 700]):
+    for batch in np.split(X[:5000], [1, 2, 11, 700]):
         online.partial_fit(batch)
     assert_allclose(online.components_, PCA(3, solver="svd").fit(X[:5000]).components_, atol=1e-9)
     np.save(tmp_path / "x.npy", X)
@@ -170,7 +172,7 @@ def test_local_pca_is_pca_in_each_region():
 
 def test_a_large_autoencoder_beats_pca_too():
     X = datasets.curved_surface(20_000).points
-    network = Autoencoder(tol=2e-3).fit(X)
+    network = Autoencoder(tol=0.05).fit(X)
     assert network.network_.solver == "adam"
     assert network.reconstruction_error(X) < PCA().fit(X).reconstruction_error(X) / 10
 
@@ -307,14 +309,14 @@ def test_topographic_measures_equal_their_definitions():
 
 @pytest.mark.parametrize("name", [name for name in method_names() if name != "umap"])
 def test_every_method_by_name(name):
-    settings = {"autoencoder": {"tol": 0.02}, "ica": {"n_components": 2}}.get(name, {})
+    settings = {"autoencoder": {"tol": 0.5}, "ica": {"n_components": 2}}.get(name, {})
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         found = embed(SURFACE[:150], name.upper().replace("-", "_"), **settings)
     assert type(found.estimator) is type(make(name))
     assert corank.assess(SURFACE[:150], found.coordinates).auc > 0.3
 
 
-@pytest.mark.parametrize("name", ["sammon", "cca", "isomap", "mds", "tsne"])
+@pytest.mark.parametrize("name", ["multiscale", "sammon", "cca", "isomap", "mds", "tsne"])
 def test_methods_for_distances(name):
     X = SURFACE[:100]
     for data, metric in ((corank.Distances(pdist(X)), "euclidean"), (X, "l1"), (X, "chebyshev")):
@@ -329,6 +331,7 @@ BLOBS = make_blobs(90, 3, cluster_std=0.1, random_state=0)[0]
     ("data", "method", "options", "message"),
     [
         (BLOBS, "isomap", {}, "3 pieces, of 30, 30, 30 points"),
+        (BLOBS, "isomap", {"n_neighbors": None, "radius": 1}, "within 1 falls into 3 pieces"),
         (BLOBS, "lle", {}, "3 pieces"),
         (BLOBS, "cca", {"n_neighbors": 5}, "3 pieces"),
         (BLOBS, "isomap", {"n_neighbors": 90}, "from 1 to 89"),
@@ -336,7 +339,7 @@ BLOBS = make_blobs(90, 3, cluster_std=0.1, random_state=0)[0]
         (np.eye(9), "tsne", {"n_components": 4}, "at most 3"),
         (BLOBS, "tsne", {"perplexity": 200}, "perplexity"),
         (BLOBS, "tsne", {"perplexty": 20}, "no setting 'perplexty'"),
-        (BLOBS, "pca", {"metric": "cosine"}, "use one of: sammon, cca"),
+        (BLOBS, "pca", {"metric": "cosine"}, "use one of: multiscale, cca"),
         (corank.Distances(pdist(BLOBS)), "som", {}, "For given distances"),
         (BLOBS, "som", {"shape": 100}, "at most 5,000 units"),
         (BLOBS, "local-pca", {"n_regions": 40}, "40 regions need 3 points each"),
@@ -349,6 +352,37 @@ BLOBS = make_blobs(90, 3, cluster_std=0.1, random_state=0)[0]
 def test_refusals_come_before_the_work(data, method, options, message):
     with pytest.raises(InputError, match=message):
         embed(data, method, **options)
+
+
+def test_a_scaled_reduction_places_points_in_their_own_units():
+    X = load_wine().data
+    for name in ("pca", "sammon", "som", "kernel-pca"):
+        found = embed(X, name, scale=True)
+        assert_allclose(found.estimator.transform(X), found.coordinates, atol=1e-4)
+    Z = StandardScaler().fit_transform(X)
+    assert embed(X, "pca", scale=True).facts()["reconstruction_error"] == approx(
+        PCA().fit(Z).reconstruction_error(Z)
+    )
+    assert make("kernel-pca").kernel == "rbf"
+    assert embed(X[:40], "tsne", n_components=4, method="exact").coordinates.shape == (40, 4)
+
+
+def test_awkward_data():
+    rng = np.random.default_rng(2)
+    S = np.c_[rng.uniform(-1, 1, 2000), rng.laplace(size=2000), rng.normal(size=2000)]
+    for units in ([1, 1, 1], [1, 1, 1e-7]):
+        X = S @ rng.normal(size=(3, 3)) * units
+        assert abs(np.corrcoef(S.T, ICA().fit_transform(X).T)[:3, 3:]).max(axis=1).min() > 0.98
+    corners = rng.integers(0, 2, (600, 3)) * 1.0
+    local = LocalPCA().fit(corners)
+    assert_allclose(local.inverse_transform(local.transform(corners).round(8)), corners, atol=1e-6)
+    D = squareform(pdist(SURFACE[:60]))
+    D[0, 50] = D[50, 0] = 0
+    fitted = Sammon(metric="precomputed").fit(D)
+    assert fitted.stress_ == approx(stress(squareform(D), fitted.embedding_))
+    wine = load_wine().data
+    linear = PCA().fit(wine).reconstruction_error(wine)  # a 6,000th of the variance
+    assert Autoencoder().fit(wine).reconstruction_error(wine) < 1.05 * linear
 
 
 def test_a_missing_extra_is_named(monkeypatch):

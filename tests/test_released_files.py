@@ -40,7 +40,7 @@ def test_saved_runs(name, options):
 def test_a_run_of_the_first_format_has_what_can_be_derived():
     loaded = corank.load(RELEASED / "run-1-exact.npz")
     close(loaded["two"].mean_r_nx, corank.compare(X, EMBEDDINGS)["two"].mean_r_nx)
-    assert loaded["two"].layout == (None, None, None)
+    assert loaded["two"].layout == (None,) * 4
     for name in ("run-1-exact.npz", "run-1-sampled.npz"):
         loaded = corank.load(RELEASED / name)
         assert "two" in repr(loaded) + loaded.to_table("csv")

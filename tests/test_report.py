@@ -293,6 +293,18 @@ def test_a_thinned_report_says_so_and_marks_the_right_points(visit, tmp_path, mo
         assert_marks(page, row, true, seen)
 
 
+def test_an_exploration_marks_the_points_that_are_always_badly_placed(visit, tmp_path):
+    found = corank.explore(X, methods=["pca", "cca"], repeats=2, progress=False)
+    page = visit(found.report(tmp_path / "r.html"))
+    expect(page.locator("#verdict")).to_contain_text("auc over seeds")
+    page.locator("#colour").select_option("bad")
+    settle(page)
+    orange = """(c) => new Uint32Array(c.getContext("2d").getImageData(0, 0, c.width, c.height)
+    .data.buffer).includes(0xff005ed5)"""
+    assert figure_of(page, found.best).locator("canvas").evaluate(orange)
+    assert not figure_of(page, "pca").locator("canvas").evaluate(orange)
+
+
 def test_a_saved_run_gives_the_same_report(tmp_path, monkeypatch):
     def run(line):
         return CliRunner().invoke(main, line.split(), catch_exceptions=False)

@@ -3,6 +3,7 @@
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import KINDS, assert_literal, assert_same_bits, close, example
 from oracle import Oracle, distances
@@ -176,6 +177,10 @@ X, Y = example()
         ),
         ({"queries": (X[:5, :4], Y[:5]), "scale": True}, r"shape \(5, 4\)"),
         ({"queries": (X[:5], Y[:4])}, "5 queries, but the embedding has 4"),
+        (
+            {"data": pd.DataFrame(X), "queries": (pd.DataFrame(X).iloc[:, ::-1], Y)},
+            "columns in another order",
+        ),
         ({"queries": X[:5]}, "must be a pair"),
         ({"queries": (X[:5], Y[:5] * np.nan)}, "queries of the embedding has NaN"),
         ({"queries": (X[:5] * 0, Y[:5]), "metric": "cosine"}, "Query 0 of the data.* all zeros"),

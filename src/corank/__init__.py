@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from corank._store import load
     from corank.dimension.estimate import intrinsic_dimension
     from corank.dimension.result import Dimension
+    from corank.exploration.result import Exploration
+    from corank.exploration.run import explore
     from corank.io.alignment import align
     from corank.io.formats import read
     from corank.io.table import Table
@@ -31,6 +33,7 @@ __all__ = [
     "Dimension",
     "DistanceCriteria",
     "Distances",
+    "Exploration",
     "InputError",
     "Points",
     "Table",
@@ -43,6 +46,7 @@ __all__ = [
     "continuity",
     "datasets",
     "distance_criteria",
+    "explore",
     "intrinsic_dimension",
     "load",
     "plot",
@@ -65,6 +69,8 @@ _HOMES = {
     "_distance_criteria": ("DistanceCriteria", "distance_criteria"),
     "dimension.estimate": ("intrinsic_dimension",),
     "dimension.result": ("Dimension",),
+    "exploration.run": ("explore",),
+    "exploration.result": ("Exploration",),
     "io.alignment": ("align",),
     "io.formats": ("read",),
     "io.table": ("Table",),

@@ -51,7 +51,10 @@ def measure_layouts(
 
     def measure(place: int, neighbours: Array) -> tuple[Array, Array, Array, Array | None]:
         ruler, space = job.rulers[place], job.spaces[place]
-        distances, radii = pairs.measure(ruler), ruler.pairs(rows, neighbours[:, rank])
+        distances, radii = (
+            pairs.measure(ruler),
+            ruler.in_true_units(ruler.pairs(rows, neighbours[:, rank])),
+        )
         return (
             distances,
             ruler.in_true_units(distances),
@@ -67,6 +70,7 @@ def measure_layouts(
             layout.correlation(centroids, own_centroids),
             layout.triplet_accuracy(distances, own_distances),
             layout.correlation(radii, own_radii),
+            layout.size_agreement(radii, own_radii, clusters.codes[listed]) if clusters else None,
         )
         found.append((measures, layout.shepard_counts(lengths, own_lengths)))
     return found

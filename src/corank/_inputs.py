@@ -47,6 +47,8 @@ def prepare(
             {f"the queries of {name}": one for name, one in zip(given, queries, strict=True)}
         )
         names = _row_names(rows)
+        for name, asked in zip(given, rows.values(), strict=True):
+            _check_same_columns(name, contents[name], asked)
         queries = [one.values if isinstance(one, Table) else one for one in rows.values()]
 
     metrics = [metric, *[embedding_metric] * len(embeddings)]
@@ -82,6 +84,18 @@ def _aligned(contents: dict[str, Any]) -> dict[str, Any]:
     from corank.io.alignment import align
 
     return contents | dict(zip(tables, align(*tables.values()), strict=True))
+
+
+def _check_same_columns(name: str, points: Any, queries: Any) -> None:
+    ours, theirs = (
+        list(one.column_names or () if isinstance(one, Table) else getattr(one, "columns", ()))
+        for one in (points, queries)
+    )
+    if ours != theirs and len(ours) == len(theirs) and set(ours) == set(theirs):
+        raise InputError(
+            f"The queries of {name} have its columns in another order: {some(theirs)}, "
+            f"against {some(ours)}. Put them in the same order."
+        )
 
 
 def _find_column(labels: Any, contents: dict[str, Any]) -> Any:

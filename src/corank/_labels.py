@@ -1,5 +1,6 @@
 """Class labels as users hold them -> a number for each point."""
 
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ from corank._errors import InputError
 from corank._text import count, some
 
 _NO_LABEL = frozenset(["", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NaT"])
+_FRACTION = re.compile(r"-?[0-9]*[.,][0-9]+(e[-+]?[0-9]+)?")
+_WHOLE_FLOAT = re.compile(r"-?[0-9]+\.0|-?[0-9]\.[0-9]+e\+0[0-9]")
 
 
 class Labels(NamedTuple):
@@ -30,13 +33,15 @@ def as_labels(given: Any, n: int, noun: str = "point") -> Labels:
         raise InputError(f"labels must be one label for each {noun}, in one column.")
     if len(given) != n:
         raise InputError(f"There are {count(len(given), 'label')} for {count(n, noun)}.")
+    if isinstance(given, np.ndarray) and given.dtype.kind in "iuf":  # pandas lacks some dtypes
+        given = given.tolist()
     try:
         classes = pd.Categorical(given.to_list() if hasattr(given, "is_null") else given)
     except TypeError as error:
         raise InputError(f"labels must be names or numbers: {error}.") from None
 
     texts = list(map(_as_text, classes.categories))
-    if classes.categories.dtype.kind == "f" and 2 * sum("." in t for t in texts) > max(n, 20):
+    if 2 * sum(bool(_FRACTION.fullmatch(text)) for text in texts) > max(n, 20):
         raise InputError(
             f"The labels are measurements, not classes: {some(texts)}. Bin them first."
         )
@@ -51,4 +56,8 @@ def as_labels(given: Any, n: int, noun: str = "point") -> Labels:
 def _as_text(label: Any) -> str:
     if isinstance(label, bytes):
         return label.decode(errors="replace").strip()
-    return str(label).removesuffix(".0") if isinstance(label, float) else str(label).strip()
+    text = str(label).strip()
+    # Whole numbers that were saved as floats, as 3.0 or 3.000e+00.
+    if _WHOLE_FLOAT.fullmatch(text) and float(text).is_integer():
+        return str(int(float(text)))
+    return text

@@ -71,11 +71,15 @@ def _latex(own: Group, controls: Group, columns: list[Column]) -> str:
 
     groups = [[_header(columns)], _cells(own, columns), _cells(controls, columns, " (control)")]
     bodies = ("".join(" & ".join(map(escaped, row)) + " \\\\\n" for row in g) for g in groups if g)
-    notes = "".join(f"% {visible(note)}\n" for note in _note(groups[1] + groups[2]))
+    notes = "".join(
+        f"\\multicolumn{{{len(columns) + 1}}}{{l}}{{\\footnotesize {note.translate(_LATEX)}}} "
+        "\\\\\n"
+        for note in _note(groups[1] + groups[2])
+    )
     return (
         f"\\begin{{tabular}}{{l{'r' * len(columns)}}}\n\\toprule\n"
         + "\\midrule\n".join(bodies)
-        + f"\\bottomrule\n\\end{{tabular}}\n{notes}"
+        + f"\\bottomrule\n{notes}\\end{{tabular}}\n"
     )
 
 

@@ -42,6 +42,8 @@ def leading_vectors(symmetric: Array, number: int) -> tuple[Array, Array]:
 
     side = len(symmetric)
     values, vectors = eigh(symmetric, subset_by_index=(max(side - number, 0), side - 1))
+    if len(values) < min(number, side):  # LAPACK can miss a part of many equal eigenvalues
+        values, vectors = (part[..., -number:] for part in np.linalg.eigh(symmetric))
     return values[::-1], with_fixed_signs(vectors.T[::-1])
 
 

@@ -11,6 +11,7 @@ from corank._curve import Curve
 from corank._labels import Labels
 
 PCA, SHUFFLED = "pca", "shuffled"  # the kinds of controls
+ALWAYS_BAD = "always_badly_placed"  # a score of points that `explore` adds
 MAP_DIMENSIONS = 3  # an embedding of more is for search, not for the eye
 
 
@@ -46,6 +47,7 @@ class Layout(NamedTuple):
     centroid_correlation: float | None  # Spearman's, of the distances between the clusters' means
     triplet_accuracy: float | None  # how often the nearer of two random points stays the nearer
     density_correlation: float | None  # Spearman's, of each point's distance to its K-th neighbour
+    size_agreement: float | None = None  # the concordance of the clusters' medians of those
 
 
 class SpaceInfo(NamedTuple):

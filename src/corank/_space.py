@@ -225,10 +225,8 @@ def check_finite(values: Matrix, name: str) -> None:
 
 def _check_enough_points(data: Space) -> None:
     if not MIN_POINTS <= data.n <= MAX_POINTS:
-        raise InputError(
-            f"The data has {data.n:,} points. Ranks need at least {MIN_POINTS} points, "
-            f"and at most {MAX_POINTS:,}."
-        )
+        limit = f"at least {MIN_POINTS}" if data.n < MIN_POINTS else f"at most {MAX_POINTS:,}"
+        raise InputError(f"The data has {data.n:,} points, but corank takes {limit} points.")
 
 
 def _shaped(name: str, given: Any) -> Space:

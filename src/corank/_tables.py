@@ -82,6 +82,7 @@ LAYOUT = [
     _of_layout("cluster distances", "centroid_correlation", ".2f"),
     _of_layout("triplets", "triplet_accuracy", ".1%"),
     _of_layout("density", "density_correlation", ".2f"),
+    _of_layout("cluster sizes", "size_agreement", ".2f"),
 ]
 KNN = [_of_curve("same label", "knn_accuracy", ".1%"), _of_curve("gain", KNN_GAIN, "+.1%")]
 

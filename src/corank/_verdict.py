@@ -8,6 +8,7 @@ import numpy as np
 from corank._measures.ties import MATTERS
 from corank._results import Assessment
 from corank._scores import PCA, SHUFFLED
+from corank._text import listing
 
 TARGET = 0.95  # of recall
 
@@ -17,6 +18,8 @@ _MOSTLY = 0.8  # of the neighbours must stay for the rest to be only a shuffle
 _CHANCE = 0.02  # r_nx within this of 0
 _ALIKE = 0.01  # r_nx within this of a control's is no better
 _LITTLE = 0.2  # of the way from a shuffled map's auc to 1
+_APART = 0.8  # of the neighbours share a label, where the classes are clusters
+_FEWEST_ROWS = 200  # of a sample, for a correlation over its rows
 _FEWEST_CLUSTERS = 5  # for a correlation of their distances to mean something
 
 _PHRASES = {
@@ -55,7 +58,7 @@ def answers(a: Assessment) -> dict[str, Answer]:
     """The three things that people read off a map. Nobody looks at a wider embedding."""
     if a._scores.embedding.is_for_search:
         return {}
-    k, (centroids, triplets, density) = a.k[0], a.layout
+    k, (centroids, triplets, density, sizes) = a.k[0], a.layout
     kept = f"{percent(a.q_nx.at(k))} of the {k:,} nearest are the true ones."
     apart = _graded("Distances between clusters?", None, (1, 1), "they were not measured.")
     if centroids is not None and _cluster_count(a) >= _FEWEST_CLUSTERS:
@@ -64,34 +67,31 @@ def answers(a: Assessment) -> dict[str, Answer]:
     elif triplets is not None:
         why = f"of two random points, the nearer looks nearer {percent(triplets)} of the time."
         apart = _graded(apart.question, triplets, (0.75, 0.9), why + " Chance gives 50%.")
-    dense = "the density was not measured, or is the same everywhere."
-    if density is not None:
-        dense = (
+    near = _graded("Near neighbours?", a.r_nx.at(k), (0.3, 0.7), kept)
+    loose = _graded(
+        "Cluster sizes?", None, (1, 1), "the density is the same everywhere, or was not measured."
+    )
+    if sizes is not None:
+        why = f"how loose each cluster looks has an agreement of {sizes:.2f} with how loose it is."
+        loose = _graded(loose.question, sizes, (0.5, 0.8), why)
+    elif density is not None:
+        why = (
             f"how crowded a place looks has a correlation of {density:.2f} with how crowded it is."
         )
-    return {
-        "near_neighbours": _graded("Near neighbours?", a.r_nx.at(k), (0.3, 0.7), kept),
-        "cluster_distances": apart,
-        "cluster_sizes": _graded("Cluster sizes?", density, (0.5, 0.8), dense),
-    }
+        loose = _graded(loose.question, density, (0.5, 0.8), why)
+    if not a.exact and a.n_sampled < _FEWEST_ROWS:
+        loose = _graded(
+            loose.question, None, (1, 1), f"that needs a sample of {_FEWEST_ROWS} rows."
+        )
+    return {"near_neighbours": near, "cluster_distances": apart, "cluster_sizes": loose}
 
 
 def against_controls(a: Assessment) -> list[str]:
-    found, area = [], a._scores.scalars.area
+    found = []
     if pca := a._control(PCA):
         found.append(_against_pca(a, pca))
     if shuffled := a._control(SHUFFLED):
-        other = shuffled._scores.scalars.area
-        if area - other < _LITTLE * (1 - other):
-            found.append(
-                "The order inside clusters means little: shuffled within them, it still scores "
-                f"{other:.2f}, against {area:.2f}."
-            )
-        else:
-            found.append(
-                "The order inside clusters is real: shuffling within them takes its score from "
-                f"{area:.2f} to {other:.2f}."
-            )
+        found.append(_against_shuffled(a, shuffled))
     return found
 
 
@@ -106,31 +106,57 @@ def _cluster_count(a: Assessment) -> int:
     return (a._run.found_clusters or 0) if sizes is None else int(np.count_nonzero(sizes[:-1]))
 
 
+def _against_shuffled(a: Assessment, shuffled: Assessment) -> str:
+    area, other = (round(one._scores.scalars.area, 2) + 0.0 for one in (a, shuffled))
+    scores = a._scores.point_areas, shuffled._scores.point_areas
+    lead = scores[0] - scores[1] - _LITTLE * (1 - scores[1])
+    reach = a._margins(lead)
+    if -reach.above < lead.mean() < reach.below:
+        return (
+            f"Shuffled within clusters it scores {other:.2f}, "
+            f"against {area:.2f}; the sample is too "
+            "small to say whether the order inside them means much."
+        )
+    if lead.mean() < 0:
+        return (
+            "The order inside clusters means little: shuffled within them, it still scores "
+            f"{other:.2f}, against {area:.2f}."
+        )
+    k = a.k[0]
+    if a._run.labels and a.knn_accuracy.at(k) < _APART:
+        return (
+            f"Shuffled within the classes it scores {other:.2f}, against {area:.2f}. "
+            "But the classes "
+            "mix in this map, so that says little about the order inside its clusters."
+        )
+    return (
+        "The order inside clusters is real: shuffling within them takes its score from "
+        f"{area:.2f} to {other:.2f}."
+    )
+
+
 def _against_pca(a: Assessment, pca: Assessment) -> str:
     shown = a.r_nx.k <= max(a.n_points // 2, 1)
     shown &= np.isin(a.r_nx.k, a._written_k())  # so that a saved run says the same
-    k, gain = a.r_nx.k[shown], (a.r_nx.values - pca.r_nx.values)[shown]
-    better = gain > _ALIKE
-    if (
-        not better.any()
-        or np.average(better, weights=np.diff(np.log(k), append=np.log(k[-1] + 1))) < 0.1
-    ):
-        return "It is no better than PCA."
-    # A stretch counts where the curves stay apart over a doubling of K; they cross by chance too.
-    stretches = [
-        (int(k[run[0]]), int(k[run[-1]]))
-        for ahead, group in groupby(range(len(k)), better.__getitem__)
-        if ahead and (run := list(group))
-    ]
-    long = [(low, high) for low, high in stretches if high >= 2 * low] or stretches
-    low, high = long[0][0], long[0][1]
+    at = np.flatnonzero(shown)
+    k, ours, theirs = a.r_nx.k[at], a.r_nx.values[at], pca.r_nx.values[at]
+    noise = np.hypot(ours - a.r_nx._bounds(at)[0], pca.r_nx._bounds(at)[1] - theirs)
+    better = ours - theirs > np.maximum(noise, _ALIKE)
+    runs = [list(group) for ahead, group in groupby(range(len(k)), better.__getitem__) if ahead]
+    # A stretch counts if it spans a doubling of K, or all there is; curves cross by chance too.
+    stretches = [(k[r[0]], k[r[-1]]) for r in runs if k[r[-1]] >= 2 * k[r[0]] or len(r) == len(k)]
+    hedge = "" if a.exact else ", as far as this sample shows"
+    if not stretches:
+        return f"It is no better than PCA{hedge}."
+    if len(stretches) > 1:
+        return f"It beats PCA at K = {listing([f'{low:,}-{high:,}' for low, high in stretches])}."
+    ((low, high),) = stretches
     start = "" if low <= 3 else f"from {low:,} neighbours on"
     if high == k[-1]:
         return f"It beats PCA {start or 'at every scale that was measured'}."
-    again = f", except from {long[1][0]:,} to {long[-1][1]:,}" if len(long) > 1 else ""
     return (
-        f"It beats PCA {start or 'nearby'}, "
-        f"but is no better than PCA beyond {high:,} neighbours{again}."
+        f"It beats PCA {start or 'nearby'}, but is no better than PCA beyond {high:,} neighbours"
+        f"{hedge}."
     )
 
 

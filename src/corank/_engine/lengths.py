@@ -15,6 +15,7 @@ from corank._metrics import ABSOLUTE_DIFFERENCE, SQUARED_DIFFERENCE
 from corank._space import PointSpace, Space
 
 _TRUSTED = 2.0**26  # times its error bound, from which a filter's value stands
+_PARALLEL = 1e-14  # what rounding leaves of the cosine distance between copies
 _BLOCK_PAIRS = 1 << 20
 
 
@@ -46,6 +47,7 @@ class Lengths:
                 "distances are needed here. Use cosine or euclidean."
             )
         self._root = metric is not None and metric.term == SQUARED_DIFFERENCE
+        self._angular = metric is not None and metric.angular
         self._to_distance = metric.to_distance if metric else None
         self._gauge, self._factor = self.ruler.exact, 1.0
         shift = -math.frexp(self.tile(np.zeros(1, np.int64)).max())[1]
@@ -83,6 +85,8 @@ class Lengths:
             r, c = np.nonzero(out[unsure] < 0)
             values = self.ruler.pairs(rows[unsure[r]], c + start) * self._factor
             out[unsure[r], c] = np.sqrt(values) if self._root else values
+        if self._angular:
+            out[out < _PARALLEL * self._factor] = 0.0
         out[:, stop - start :] = out[own, rows[own] - start] = 0.0
         return out
 

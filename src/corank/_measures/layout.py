@@ -19,6 +19,8 @@ PAIRS = 40_000
 _MOST_ANCHORS, _MOST_OTHERS = 4000, 40
 MOST_CLASSES = 1000  # the largest ones have centroids
 FEWEST_CLASSES = 3
+_FEWEST_MEMBERS = 5
+_ALIKE = 0.1**2  # sizes that differ by under a tenth count as equal
 _BINS = 64
 
 
@@ -77,6 +79,22 @@ def centroid_distances(space: Space, labels: Labels | None) -> Array | None:
     means = sums / sizes[kept, None]
     distances = distances_between(space.metric, means, means)[np.triu_indices(len(kept), 1)]
     return distances if np.isfinite(distances).all() else None  # a mean may have no direction
+
+
+def size_agreement(first: Array, second: Array, codes: Array) -> float | None:
+    """Of the classes' typical distances to the K-th neighbour, which leaves out their insides."""
+    order = np.argsort(codes, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+    groups = [rows for rows in groups if codes[rows[0]] >= 0 and len(rows) >= _FEWEST_MEMBERS]
+    if len(groups) < FEWEST_CLASSES:
+        return None
+    a, b = (np.array([np.median(radii[rows]) for rows in groups]) for radii in (first, second))
+    if min(a.min(), b.min()) <= 0:
+        return None
+    # Lin's concordance of the logarithms: it is low also where the order of sizes is right,
+    # but their ratios are not.
+    a, b = (np.log(x) - np.log(x).mean() for x in (a, b))
+    return float(np.clip((2 * a @ b + _ALIKE * len(a)) / (a @ a + b @ b + _ALIKE * len(a)), -1, 1))
 
 
 def correlation(first: Array | None, second: Array | None) -> float | None:

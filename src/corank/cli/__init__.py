@@ -9,6 +9,7 @@ from corank._version import __version__
 from corank.cli.assess import assess
 from corank.cli.demo import demo
 from corank.cli.dimension import dimension
+from corank.cli.explore import explore
 from corank.cli.inspect import inspect
 from corank.cli.reduce import reduce
 from corank.cli.report import report
@@ -19,7 +20,7 @@ __all__: list[str] = []
 
 @click.group(
     cls=Commands,
-    commands=[assess, demo, dimension, inspect, reduce, report],
+    commands=[assess, demo, dimension, explore, inspect, reduce, report],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="corank")

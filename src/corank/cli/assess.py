@@ -5,7 +5,16 @@ import click
 from corank._errors import InputError
 from corank.cli.cluster import connect
 from corank.cli.figures import Plot, checked_plots, result_plots, write_plots, write_report
-from corank.cli.options import FILE, complete_metric, data_options, numbers, run_options
+from corank.cli.options import (
+    FILE,
+    complete_metric,
+    data_options,
+    k_option,
+    labels_option,
+    match_option,
+    numbers,
+    run_options,
+)
 from corank.cli.outputs import check_outputs
 from corank.cli.reading import EMBEDDING, reading_options
 from corank.cli.terminal import BELOW_THRESHOLD, json_option, print_result, say, typed_command
@@ -17,14 +26,7 @@ _TABLES = ("markdown", "latex", "csv")
 @click.command()
 @click.argument("data", type=FILE)
 @click.argument("embeddings", nargs=-1, type=FILE)
-@click.option(
-    "--k",
-    "-k",
-    multiple=True,
-    callback=numbers,
-    metavar="K",
-    help="Neighbourhood sizes for the table.  [default: 12]",
-)
+@k_option
 @click.option("--up-to-k", type=int, metavar="K", help="Stop at this K: faster, but without auc.")
 @data_options
 @click.option(
@@ -40,13 +42,12 @@ _TABLES = ("markdown", "latex", "csv")
     multiple=True,
     callback=numbers,
     metavar="P,...",
-    help="Assess each embedding's first P columns; without embeddings, those of DATA.",
+    help=(
+        "Assess each embedding's first P columns; without any, those of DATA, "
+        "unless it is an .h5ad. A column of bits is a byte."
+    ),
 )
-@click.option(
-    "--labels",
-    metavar="COLUMN|FILE",
-    help="Classes: a column of the inputs, a file, or FILE::COLUMN.",
-)
+@labels_option
 @click.option(
     "--controls/--no-controls",
     default=True,
@@ -67,12 +68,7 @@ _TABLES = ("markdown", "latex", "csv")
     help="The recall that a shortlist must reach.  [default: 0.95]",
 )
 @click.option("--name", "names", multiple=True, help="A name for each embedding, in order.")
-@click.option(
-    "--match",
-    type=click.Choice(["names", "common", "position"]),
-    default="names",
-    help="Match rows by name where there are names; keep only the common ones; or ignore names.",
-)
+@match_option
 @click.option(
     "--ties",
     type=click.Choice(["index", "random"]),
@@ -198,7 +194,17 @@ def assess(
 
 def _take_table_format(options: dict[str, Any], as_json: bool) -> str | None:
     """--format names a table to print, or the format of the data, or one of each."""
-    given = options["format"]
+    from corank.io.formats import FORMATS
+
+    given = [
+        {"md": "markdown", "tex": "latex"}.get(name.lower(), name.lower())
+        for name in options["format"]
+    ]
+    if unknown := [name for name in given if name not in (*_TABLES, *FORMATS)]:
+        raise InputError(
+            f"Unknown format {unknown[0]!r}. To print: {', '.join(_TABLES)}. To read: "
+            f"{', '.join(FORMATS)}."
+        )
     options["format"] = next((name for name in reversed(given) if name not in _TABLES), None)
     if len(tables := {name for name in given if name in _TABLES}) + as_json > 1:
         raise InputError("Choose one of --json and --format markdown, latex or csv.")

@@ -1,4 +1,4 @@
-"""The files of `corank assess`, read and matched."""
+"""The files of `assess` and `explore`, read and matched."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,7 +12,7 @@ from corank.cli.reading import EMBEDDING, take_overrides
 from corank.io.alignment import align
 from corank.io.formats import blaming, format_of, read_own_embeddings, read_source
 from corank.io.labels import LabelColumn, find_labels, without_column
-from corank.io.source import STANDARD_INPUT, Overrides, Source
+from corank.io.source import STANDARD_INPUT, Overrides, Source, split_part
 from corank.io.table import Table, first_columns
 
 
@@ -37,11 +37,14 @@ class Inputs:
         return [self.data, *own, *asked]
 
 
-def read_inputs(data: str, specs: list[str], options: dict[str, Any]) -> Inputs:
+def read_inputs(
+    data: str, specs: list[str], options: dict[str, Any], *, needs_embeddings: bool = True
+) -> Inputs:
     """Takes the flags that concern the files from `options`."""
     for_data, for_embeddings = take_overrides(options), take_overrides(options, EMBEDDING)
-    metrics, dims, data_dims, names, match, labels, queries = map(
-        options.pop, ("metrics", "dims", "data_dims", "names", "match", "labels", "queries")
+    data_dims, match, labels = map(options.pop, ("data_dims", "match", "labels"))
+    metrics, dims, names, queries = (
+        options.pop(key, ()) for key in ("metrics", "dims", "names", "queries")
     )
     if [spec.partition("::")[0] for spec in (data, *specs, *queries, labels or "")].count(
         STANDARD_INPUT
@@ -57,8 +60,10 @@ def read_inputs(data: str, specs: list[str], options: dict[str, Any]) -> Inputs:
     elif alone := bool(dims) and not _holds_embeddings(source):
         table = read_source(source)
         named, metrics = {name_files([data])[0]: table}, metrics or [options["metric"]]
+    elif needs_embeddings or _holds_embeddings(source):
+        table, named = read_own_embeddings(source, at_least_one=needs_embeddings)
     else:
-        table, named = read_own_embeddings(source)
+        table, named = read_source(source), {}
     metrics = _one_for_each("--embedding-metric", metrics or ["euclidean"], len(named))
     if names:
         if len(set(names)) != len(named) or len(names) != len(named):
@@ -74,10 +79,22 @@ def read_inputs(data: str, specs: list[str], options: dict[str, Any]) -> Inputs:
             match=match,
         )
     if labels is not None:
-        rows[:] = [without_column(one, labels) for one in rows]
+        file, column = split_part(labels)
+        own = column and any(split_part(spec)[0] == file for spec in (data, *specs, *queries))
+        for tables in (points, rows):
+            tables[:] = [
+                without_column(one, column if own and column else labels) for one in tables
+            ]
         labels = find_labels(
             labels, rows, by_position=match == "position", encoding=for_data.encoding
         )
+
+    for one, asked in zip(points, rows, strict=True):  # before --dims hides it
+        if one.shape[1:] != asked.shape[1:] and not one.distances:
+            raise InputError(
+                f"The queries in {asked.source} have {count(asked.shape[1], 'column')}, but "
+                f"{one.source} has {one.shape[1]:,}."
+            )
 
     def cut(tables: list[Table]) -> tuple[Table, dict[str, Table]]:
         first, *rest = tables

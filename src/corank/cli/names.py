@@ -1,9 +1,11 @@
 """Short names for embeddings, from their paths."""
 
 import os
+import re
 from collections import Counter
 from pathlib import Path
 
+from corank._errors import InputError
 from corank.io.source import STANDARD_INPUT, split_part
 
 
@@ -22,6 +24,14 @@ def name_files(specs: list[str]) -> list[str]:
         seen[name] += 1
         names[position] = f"{name} ({seen[name]})" if totals[name] > 1 else name
     return names
+
+
+def default_output(data: str, ending: str) -> str:
+    """In the working folder. What is there is replaced only if the user names it."""
+    stem = re.sub(r"[^\w.-]", "_", name_files([split_part(data)[0]])[0])
+    if os.path.lexists(output := f"{stem}-{ending}"):
+        raise InputError(f"{output} exists. To replace it, name it with --output.")
+    return output
 
 
 def _pieces(spec: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Flags that mean the same in every command."""
 
+import ast
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +18,25 @@ def numbers(_: click.Context, __: Any, given: tuple[str, ...]) -> list[int]:
         ) from None
 
 
+def settings(_: click.Context, __: Any, given: tuple[str, ...]) -> dict[str, str]:
+    if bad := [text for text in given if "=" not in text]:
+        raise click.BadParameter(f"{bad[0]!r} is not NAME=VALUE, such as perplexity=50.")
+    pairs = [text.partition("=") for text in given]
+    found = {name.strip().replace("-", "_"): value for name, _equals, value in pairs}
+    if len(found) < len(pairs):
+        raise click.BadParameter("A setting is named twice.")
+    return found
+
+
+def value_of(text: str) -> Any:
+    """As Python would read it, or else as a word."""
+    text = text.strip()
+    try:
+        return ast.literal_eval({"true": "True", "false": "False", "none": "None"}.get(text, text))
+    except (ValueError, SyntaxError):
+        return text
+
+
 def complete_metric(_: click.Context, __: Any, start: str) -> list[str]:
     from corank._metrics import metric_names
 
@@ -32,6 +52,25 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return decorate
 
 
+k_option = click.option(
+    "--k",
+    "-k",
+    multiple=True,
+    callback=numbers,
+    metavar="K",
+    help="Neighbourhood sizes for the table.  [default: 12]",
+)
+labels_option = click.option(
+    "--labels",
+    metavar="COLUMN|FILE",
+    help="Classes: a column of the inputs, a file, or FILE::COLUMN.",
+)
+match_option = click.option(
+    "--match",
+    type=click.Choice(["names", "common", "position"]),
+    default="names",
+    help="Match rows by name where there are names; keep only the common ones; or ignore names.",
+)
 data_options = _together(
     click.option(
         "--metric",

@@ -1,4 +1,3 @@
-import ast
 import warnings
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +6,7 @@ import click
 from corank._errors import CorankWarning, InputError
 from corank._text import count, paragraph
 from corank._version import JSON_VERSION
-from corank.cli.options import FILE, data_options, run_options
+from corank.cli.options import FILE, data_options, run_options, settings, value_of
 from corank.cli.outputs import check_outputs
 from corank.cli.reading import read_data, reading_options
 from corank.cli.terminal import json_option, print_json, print_result, say, text_width
@@ -15,30 +14,13 @@ from corank.cli.terminal import json_option, print_json, print_result, say, text
 if TYPE_CHECKING:
     from corank.io.table import Table
 
-_SAMPLE_ABOVE, _SAMPLE = 20_000, 2000
 _FLAGS_FOR = {
     "n_components": "--dims",
-    "method": "--method",
     "metric": "--metric",
     "scale": "--scale",
     "n_jobs": "--jobs",
     "progress": "--quiet",
 }
-
-
-def _value(text: str) -> Any:
-    """As Python would read it, or else as a word."""
-    try:
-        return ast.literal_eval({"true": "True", "false": "False", "none": "None"}.get(text, text))
-    except (ValueError, SyntaxError):
-        return text
-
-
-def _settings(_: click.Context, __: Any, given: tuple[str, ...]) -> dict[str, Any]:
-    if bad := [text for text in given if "=" not in text]:
-        raise click.BadParameter(f"{bad[0]!r} is not NAME=VALUE, such as perplexity=50.")
-    pairs = (text.partition("=") for text in given)
-    return {name.strip().replace("-", "_"): _value(value.strip()) for name, _equals, value in pairs}
 
 
 @click.command()
@@ -48,8 +30,7 @@ def _settings(_: click.Context, __: Any, given: tuple[str, ...]) -> dict[str, An
     "-m",
     default="pca",
     metavar="NAME",
-    help="pca (the default), local-pca, ica, sammon, cca, som, autoencoder, kernel-pca, isomap, "
-    "lle, mds, tsne or umap.",
+    help="pca (the default), multiscale, tsne, cca, ...; a wrong name lists them all.",
 )
 @click.option(
     "--output",
@@ -67,9 +48,9 @@ def _settings(_: click.Context, __: Any, given: tuple[str, ...]) -> dict[str, An
 )
 @click.option(
     "--set",
-    "settings",
+    "chosen",
     multiple=True,
-    callback=_settings,
+    callback=settings,
     metavar="NAME=VALUE",
     help="A setting of the method, such as perplexity=50.",
 )
@@ -83,7 +64,7 @@ def reduce(
     method: str,
     output: str | None,
     dims: str | None,
-    settings: dict[str, Any],
+    chosen: dict[str, str],
     quality: bool,
     as_json: bool,
     **options: Any,
@@ -92,21 +73,23 @@ def reduce(
 
     Above 20,000 points the quality is estimated from 2,000 rows.
     """
+    from corank.cli.names import default_output
     from corank.io.coordinates import check_suffix, write_coordinates
     from corank.reduce.methods import embed, find_method, make
 
-    method, _ = find_method(method)
+    method, about = find_method(method)
+    own = {name: value_of(text) for name, text in chosen.items()}
     for name, flag in _FLAGS_FOR.items():
-        if name in settings:
+        if name in own:
             raise InputError(f"--set does not take {name}. Use {flag}.")
-    make(method, **settings)
-    output = output or _default_output(data, method)
+    make(method, **own)
+    output = output or default_output(data, f"{method}.csv")
     check_suffix(output)
     check_outputs({"--output": output}, [data])
 
     table = read_data(data, options)
     options["progress"] = not options.pop("quiet")
-    reduction = embed(table, method, n_components=dims and _value(dims), **options, **settings)
+    reduction = embed(table, method, n_components=dims and value_of(dims), **options, **own)
     coordinates = reduction.coordinates
     write_coordinates(output, coordinates, table.row_names, method)
     if options["progress"]:
@@ -117,19 +100,8 @@ def reduce(
         facts |= _print_quality(table, coordinates, summary, as_json, options)
     elif as_json:
         print_json({"format_version": JSON_VERSION, "reduction": summary})
-    if not as_json and (words := _in_words(facts)):
+    if not as_json and (words := f"{_in_words(facts)} {about.caveat * quality}".strip()):
         click.echo("\n" * quality + paragraph(words, text_width()))
-
-
-def _default_output(data: str, method: str) -> str:
-    from pathlib import Path
-
-    from corank.cli.names import name_files
-
-    stem = "".join(c if c.isalnum() or c in "-_." else "_" for c in name_files([data])[0])
-    if Path(output := f"{stem}-{method}.csv").exists():
-        raise InputError(f"{output} exists. To replace it, name it with --output.")
-    return output
 
 
 def _print_quality(
@@ -140,8 +112,9 @@ def _print_quality(
     options: dict[str, Any],
 ) -> dict[str, Any]:
     from corank import TieWarning, compare, distance_criteria
+    from corank.reduce.methods import rows_to_assess
 
-    options = options | {"sample": _SAMPLE if len(coordinates) > _SAMPLE_ABOVE else None}
+    options = options | {"sample": rows_to_assess(len(coordinates))}
     with warnings.catch_warnings(action="ignore", category=CorankWarning):  # each was given once
         warnings.simplefilter("default", TieWarning)
         result = compare(table, {summary["method"]: coordinates}, **options)

@@ -8,7 +8,8 @@ import click
 if TYPE_CHECKING:
     from corank._results import Comparison
 
-_CRITERIA = ("auc", "trustworthiness", "continuity", "q_nx", "r_nx", "lcmc")
+_CRITERIA = ("auc", "trustworthiness", "continuity", "q_nx", "r_nx", "lcmc", "recall")
+_ALIASES = {"recall": "q_nx"}
 Threshold = tuple[str, float]
 
 
@@ -36,7 +37,10 @@ def shortfalls(result: "Comparison", thresholds: list[Threshold]) -> list[str]:
             scores = (
                 {"auc": a.auc}
                 if criterion == "auc"
-                else {f"{criterion} at K={k}": getattr(a, criterion).at(k) for k in a.k}
+                else {
+                    f"{criterion} at K={k}": getattr(a, _ALIASES.get(criterion, criterion)).at(k)
+                    for k in a.k
+                }
             )
             found += [
                 f"{name}: {what} is {value:.6g}, under {least:g}."

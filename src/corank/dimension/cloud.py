@@ -20,6 +20,7 @@ FEWEST_POINTS = 5
 MOST_POINTS = 200_000
 MOST_VALUES = 1 << 27  # of the copy that is worked on: 1 GB
 SPECTRUM_SIDE = 4000  # the largest matrix whose eigenvalues are taken
+_MOST_MERGED = 20_000
 _SAME = 1e-6  # of the data's radius: points this near are copies that were rounded differently
 
 
@@ -43,16 +44,24 @@ class Cloud(ABC):
     @abstractmethod
     def spectrum(self, rng: np.random.Generator) -> Spectrum: ...
 
+    @abstractmethod
+    def keep(self, rows: Array) -> None:
+        """Go on with these points alone."""
+
+    def merge_groups(self, reach: float, rng: np.random.Generator) -> None:
+        """Of the points within reach of each other, keep the first."""
+        self.keep(at_most(self.n, _MOST_MERGED, rng))
+        blocks = self.lengths.blocks(np.arange(self.n))
+        firsts = [(self.lengths.tile(rows) <= reach).argmax(axis=1) == rows for rows in blocks]
+        self.keep(np.flatnonzero(np.concatenate(firsts)))
+        self.notes.append(
+            "The points lie in tight groups, "
+            f"as repeated measurements do; {self.n:,} were kept, one of each."
+        )
+
     def is_gaussian_beyond(self, p: int) -> bool:
         """Whether what p principal components leave is as long as Gaussian noise would be."""
         return False
-
-    def _spectrum_of_some(self, rng: np.random.Generator, n_features: int | None) -> Spectrum:
-        rows = at_most(self.n, SPECTRUM_SIDE, rng)
-        if len(rows) < self.n:
-            self.notes.append(f"The linear rules read a sample of {len(rows):,} points.")
-        values = self.variances(rows, self.gram(rows))
-        return Spectrum.of(values, len(rows), n_features or len(rows) - 1)
 
     def _note_copies(self, before: int, after: int) -> None:
         if after < before:
@@ -98,7 +107,11 @@ class _Coordinates(Cloud):
         self.unit = math.ldexp(1.0, shift - (0 if space.metric.angular else int(space.exponent)))
         distinct = _distinct(points)
         self._note_copies(len(points), len(distinct))
-        self.points = points[distinct] if len(distinct) < len(points) else points
+        self.points = points
+        self.keep(distinct)
+
+    def keep(self, rows: Array) -> None:
+        self.points = self.points[rows] if len(rows) < len(self.points) else self.points
         self.lengths = Lengths(as_space(self.points))
 
     def gram(self, rows: Array) -> Array:
@@ -114,7 +127,10 @@ class _Coordinates(Cloud):
     def spectrum(self, rng: np.random.Generator) -> Spectrum:
         n, width = self.points.shape
         if width > min(n, SPECTRUM_SIDE):
-            return self._spectrum_of_some(rng, width)
+            rows = at_most(n, SPECTRUM_SIDE, rng)
+            if len(rows) < n:
+                self.notes.append(f"The linear rules read a sample of {len(rows):,} points.")
+            return Spectrum.of(self.variances(rows, self.gram(rows)), len(rows), width)
         scatter = Scatter.of((self.points[rows] for rows in row_blocks(n, width, 1 << 22)), width)
         self._scatter = scatter
         return Spectrum.of(np.linalg.eigvalsh(scatter.sums) / (n - 1), n, width)
@@ -149,14 +165,23 @@ class _Distances(Cloud):
         same = matrix <= _SAME * np.median(matrix[::7])
         distinct = np.flatnonzero(same.argmax(axis=1) == np.arange(len(rows)))
         self._note_copies(len(rows), len(distinct))
-        self.matrix, self.unit = matrix[np.ix_(distinct, distinct)], lengths.scale
-        self.lengths = Lengths(DistanceSpace(space.name, self.matrix, len(distinct)))
+        self.matrix, self.unit = matrix, lengths.scale
+        self.keep(distinct)
+
+    def keep(self, rows: Array) -> None:
+        self.matrix = self.matrix[np.ix_(rows, rows)]
+        self.lengths = Lengths(DistanceSpace("the data", self.matrix, len(rows)))
 
     def gram(self, rows: Array) -> Array:
-        return double_centred(self.matrix[np.ix_(rows, rows)] ** 2)
+        """Distances that no Euclidean points have give negative eigenvalues, which are dropped."""
+        values, vectors = np.linalg.eigh(double_centred(self.matrix[np.ix_(rows, rows)] ** 2))
+        return (vectors * np.maximum(values, 0)) @ vectors.T
 
     def spectrum(self, rng: np.random.Generator) -> Spectrum:
-        return self._spectrum_of_some(rng, None)
+        values = np.linalg.eigvalsh(double_centred(self.matrix**2)) / (self.n - 1)
+        # What bends or rounds the distances spreads eigenvalues to both sides of zero.
+        real = values >= min(-1.5 * values[0], values[-1])
+        return Spectrum.of(values * real, self.n, self.n - 1)
 
 
 def _distinct(points: Array) -> Array:

@@ -62,6 +62,9 @@ def dimension_of(
     spectrum = cloud.spectrum(rng)
     with reporting(progress, task="Measured", steps="blocks of neighbourhoods") as report:
         seen = survey(cloud, spectrum.n_features, rng, threads, report)
+        if reach := seen.reach_of_groups(cloud.n):
+            cloud.merge_groups(reach, rng)
+            seen = survey(cloud, spectrum.n_features, rng, threads, report)
 
     largest = plateau.scales_within_clusters(seen.patches)
     if largest:
@@ -71,7 +74,7 @@ def dimension_of(
     if cloud.n < _FEW_POINTS:
         cloud.notes.append(f"{cloud.n} points are few: take every answer as rough.")
     radii = seen.doubling[:, : largest.bit_length() if largest else None]
-    curve, reading = _over_scale(seen, radii, spectrum.rank, cloud.n)
+    curve, reading = _over_scale(seen, radii, max(spectrum.rank, seen.local_rank()), cloud.n)
     # Loud noise hides a flat subspace at every scale, but leaves its mark on the spectrum.
     flat = None if largest else linear.above_flat_floor(spectrum)
     if flat and flat < reading.estimate and cloud.is_gaussian_beyond(flat):

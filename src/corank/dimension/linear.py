@@ -100,8 +100,9 @@ def _has_null_space(spectrum: Spectrum) -> bool:
 
 
 def _best(spectrum: Spectrum, scores: Array) -> int:
-    """Without noise the rank is the answer. If no direction stands out, none can be dropped."""
-    return spectrum.rank if _has_null_space(spectrum) else int(scores.argmax()) or spectrum.rank
+    """If no direction stands out, none can be dropped. Nor if most of the rest is empty."""
+    p, empty = int(scores.argmax()), min(spectrum.n - 1, spectrum.n_features) - spectrum.rank
+    return p if p and spectrum.rank - p > empty else spectrum.rank
 
 
 def _noise(values: Array) -> Array:

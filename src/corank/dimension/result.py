@@ -124,9 +124,11 @@ def as_text(found: Dimension, width: int = 88) -> str:
     for line, (k, d) in enumerate(zip(curve.k, curve.dimension, strict=True), 1):
         scales[line] += f"  {'#' * max(round(d * step), 1)}{'  plateau' * int(first <= k <= last)}"
 
-    held = np.cumsum(found.spectrum[:10]) / found.spectrum.sum()
+    total = found.spectrum.sum()  # beyond float64 for extreme data
+    held = np.cumsum(found.spectrum[:10]) / total if 0 < total < np.inf else []
     notes = [
-        f"Variance in the first 1, 2, ... components: {', '.join(f'{x:.0%}' for x in held)}.",
+        *[f"Variance in the first 1, 2, ... components: {', '.join(f'{x:.0%}' for x in held)}."]
+        * bool(len(held)),
         *(f"No answer from {titles[name]}: {why}." for name, why in found.reasons.items()),
         *found.notes,
     ]

@@ -13,6 +13,7 @@ from corank.dimension.cloud import Cloud
 from corank.dimension.patches import Patches, measure_patch
 
 MOST_ROWS = 5000  # whose distances to all points are measured
+_LEAP, _FEWEST_GROUPS = 4.0, 30  # on a line, a third of the points have such a leap by chance
 _PILOT_ROWS = 240
 _PATCH_WORK = 2e10  # multiplications, for all patches of one size
 
@@ -24,6 +25,21 @@ class Survey:
     limits: Array  # two distances,
     pairs_within: Array  # and the pairs that are no farther apart than each
     patches: list[Patches]  # of sizes that double
+
+    def reach_of_groups(self, n: int) -> float | None:
+        """If most points have a few neighbours that are far nearer than all others, a distance
+        between the two."""
+        leaps = self.near[:, 1:] / self.near[:, :-1]
+        rows = np.flatnonzero(leaps.max(axis=1) > _LEAP)
+        at = leaps[rows].argmax(axis=1)
+        if len(rows) < 0.6 * len(leaps) or n < _FEWEST_GROUPS * (np.median(at) + 2):
+            return None
+        return float(np.median(np.sqrt(self.near[rows, at] * self.near[rows, at + 1])))
+
+    def local_rank(self) -> int:
+        """A far outlier can drown the other directions in the spectrum, but not in the patches."""
+        ranks = (np.sum(p.variances > 1e-10 * p.variances[:, :1], axis=1) for p in self.patches)
+        return max((int(np.median(rank)) for rank in ranks), default=0)
 
 
 def survey(

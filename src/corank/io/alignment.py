@@ -92,7 +92,7 @@ def _check_same_length(data: Table, other: Table) -> None:
     raise InputError(f"{message} Both need one row for each point.")
 
 
-def _keys(table: Table) -> list[list[str]]:
+def row_keys(table: Table) -> list[list[str]]:
     return [without_guards(keys) for keys in (table.row_names, *table._other_keys) if keys]
 
 
@@ -114,8 +114,8 @@ def _turned_to_fit(table: Table, other: Table) -> Table | None:
 def _pair_keys(data: Table, other: Table) -> tuple[list[str], list[str]] | None:
     """The columns to match by, or None to match by position."""
     best, most = None, 0
-    for ours in _keys(data):
-        for theirs in _keys(other):
+    for ours in row_keys(data):
+        for theirs in row_keys(other):
             counting = counts_rows(ours) + counts_rows(theirs)
             if counting == 2:
                 continue

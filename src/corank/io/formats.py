@@ -84,13 +84,15 @@ def read_source(source: Source) -> Table:
     return finish(table, source)
 
 
-def read_own_embeddings(source: Source) -> tuple[Table, dict[str, Table]]:
+def read_own_embeddings(
+    source: Source, *, at_least_one: bool = True
+) -> tuple[Table, dict[str, Table]]:
     """The data and the embeddings of an .h5ad."""
     with blaming(source):
         if format_of(source) != "h5ad":
             raise source.error("name an embedding after the data. Only an .h5ad holds both.")
         with open_cells(source) as cells:
-            table, named = cells.data_and_embeddings(source.part)
+            table, named = cells.data_and_embeddings(source.part, at_least_one=at_least_one)
     return finish(table, source), named
 
 

@@ -80,7 +80,7 @@ class Cells:
         raise self.source.error(f"there is no {name or 'X_pca or X'!r}. It holds {known}.")
 
     def data_and_embeddings(
-        self, data: str | None, keys: Iterable[str] | None = None
+        self, data: str | None, keys: Iterable[str] | None = None, *, at_least_one: bool = True
     ) -> tuple[Table, dict[str, Table]]:
         """Without keys, the embeddings are the other parts of obsm that have such a name."""
         path = self.find(data)
@@ -103,7 +103,7 @@ class Cells:
                     stacklevel=3,
                 )
                 del named[key]
-        if not named:
+        if at_least_one and not named:
             raise self.source.error(
                 f"it holds no embedding to compare against {short_name(path)}. "
                 f"Its parts are {some(map(short_name, self.parts), 20)}."

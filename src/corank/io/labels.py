@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from corank._arrays import Array, is_sparse, object_array
 from corank._errors import InputError
 from corank._text import count, quoted, some
+from corank.io.alignment import row_keys
+from corank.io.cells import is_integer, is_number
 from corank.io.csv_output import without_guards
 from corank.io.delimited import decode
 from corank.io.formats import blaming, format_of
@@ -18,7 +21,7 @@ from corank.io.numpy_files import read_column
 from corank.io.roles import counts_rows, is_id_name, is_label_name, pick_columns
 from corank.io.source import STANDARD_INPUT, Overrides, Source, split_part
 from corank.io.table import Table, noted
-from corank.io.workbooks import read_sheet
+from corank.io.workbooks import read_sheet, sheet_names
 
 Cells = list[list[str]]
 
@@ -66,8 +69,8 @@ def find_labels(
     source = Source(spec, Overrides(encoding=encoding))
     with blaming(source):
         cells, has_header = _read_cells(source)
-    names = None if by_position else next((one.row_names for one in tables if one.row_names), None)
-    return _match(cells, has_header, len(tables[0]), names, source)
+    keys = [] if by_position else [one for table in tables for one in row_keys(table)]
+    return _match(cells, has_header, len(tables[0]), keys, source, by_position=by_position)
 
 
 def _read_cells(source: Source) -> tuple[Cells, bool | None]:
@@ -77,6 +80,8 @@ def _read_cells(source: Source) -> tuple[Cells, bool | None]:
         return _split(decode(source.text_bytes(), source)[0]), None
     if kind == "workbook":
         sheet, _, name = (source.part or "").rpartition("::")
+        if not sheet and name in sheet_names(source):
+            sheet, name = name, ""
         source.part = name or None
         return read_sheet(Source(f"{source.file}::{sheet}", source.overrides))[1], None
     if kind in ("npy", "npz"):
@@ -94,23 +99,38 @@ def _read_cells(source: Source) -> tuple[Cells, bool | None]:
 
 
 def _split(text: str) -> Cells:
-    """A mark separates only if it is in every row, since labels hold commas and spaces too."""
+    """Labels hold commas and spaces too, so those separate only where they stand in every row."""
     lines = text.removesuffix("\n").split("\n")
+    # The Embedding Projector's files hold quotation marks as they are.
+    quoting: Any = (
+        csv.QUOTE_NONE if any(line.count('"') % 2 for line in lines) else csv.QUOTE_MINIMAL
+    )
     for mark in "\t;,| ":
-        if mark == " " and not text.startswith('"'):  # as R's write.table writes
-            break
-        rows = list(csv.reader(lines, delimiter=mark, skipinitialspace=mark != "\t"))
-        first, *widths = [len(row) for row in rows if any(row)] or [0]
-        if len(set(widths)) == 1 and widths[0] > 1 and first in (widths[0], widths[0] - 1):
-            header = next(row for row in rows if any(row))
-            header[:0] = [""] * (widths[0] - first)
+        rows = list(
+            csv.reader(lines, delimiter=mark, quoting=quoting, skipinitialspace=mark != "\t")
+        )
+        filled = [row for row in rows if any(row)]
+        first, *widths = list(map(len, filled)) or [0]
+        width = max(widths, default=0)
+        even = 2 * widths.count(width) > len(widths) if mark == "\t" else len(set(widths)) == 1
+        # "T cell" is one label, and "AAAC-1 T" a name with its label.
+        named = mark != " " or len({row[0] for row in filled}) == len(filled)
+        if even and named and width > 1 and first in (width, width - 1):
+            filled[0][:0] = [""] * (width - first)
             return rows
-    return [row or [""] for row in csv.reader(lines, delimiter="\0")]
+    return [row or [""] for row in csv.reader(lines, delimiter="\0", quoting=quoting)]
 
 
 def _match(
-    cells: Cells, has_header: bool | None, n: int, names: list[str] | None, source: Source
+    cells: Cells,
+    has_header: bool | None,
+    n: int,
+    keys: list[list[str]],
+    source: Source,
+    *,
+    by_position: bool,
 ) -> LabelColumn:
+    """`keys` are the columns that tell the tables' rows apart."""
     cells = [[cell.strip() for cell in row] for row in cells]
     width = max(map(len, cells), default=0)
     if width > 1:
@@ -119,59 +139,79 @@ def _match(
         cells.pop()  # empty lines at the end, where they cannot be missing labels
     if not cells:
         raise source.error("it holds no labels.")
-    key = _key_column(cells, names)
-    if has_header is None:
-        has_header = _is_header(cells, key, names) or (
-            key is None and len(cells) == n + 1 and _is_alone(cells)
+    key, names = _key_column(cells, keys)
+    if has_header is None and key is not None:
+        has_header = without_guards([cells[0][key]])[0] not in names
+    elif has_header is None:
+        has_header = _is_header(cells) or (
+            len(cells) == n + 1 and (_is_alone(cells) or cells[0] == ["0"])
         )
     header: Any = cells.pop(0) if has_header else [None] * width
     columns = list(map(list, zip(*cells, strict=True))) or [[] for _ in header]
     chosen = _label_column(header, columns, key, source)
     notes = [f"labels from column {quoted(header[chosen]) if header[chosen] else chosen + 1}"]
+    if key is not None:
+        values = _by_name(names, without_guards(columns[key]), columns[chosen], source)
+        return LabelColumn(values, source.name, [*notes, "matched by name"])
 
-    if key is None or names is None:
-        if len(cells) != n:
-            below = f" below the header {quoted(header[chosen])}" * has_header
+    if len(cells) != n:
+        below = f" below the header {quoted(header[chosen])}" * has_header
+        raise source.error(f"it has {count(len(cells), 'label')}{below}, for {count(n, 'row')}.")
+    for c, own in enumerate(() if by_position else columns):
+        if c != chosen and (problem := _why_not_by_position(own, keys)):
             raise source.error(
-                f"it has {count(len(cells), 'label')}{below}, for {count(n, 'row')}."
+                f"{problem} If the rows are in the same order, use --match position."
             )
-        others = (
-            c
-            for c, name in enumerate(header)
-            if c != chosen and name is not None and is_id_name(name)
-        )
-        if (
-            names
-            and (c := next((c for c in others if not counts_rows(columns[c])), None)) is not None
-        ):
-            raise source.error(
-                f"it shares no row name with the data: it has {some(columns[c])}, and the data "
-                f"{some(names)}. If the rows are in the same order, use --match position."
-            )
-        return LabelColumn(
-            object_array(columns[chosen]), source.name, [*notes, "matched by position"]
-        )
+    return LabelColumn(object_array(columns[chosen]), source.name, [*notes, "matched by position"])
+
+
+def _by_name(names: list[str], own_names: list[str], labels: list[str], source: Source) -> Array:
     label_of: dict[str, str] = {}
-    for name, label in zip(without_guards(columns[key]), columns[chosen], strict=True):
+    for name, label in zip(own_names, labels, strict=True):
         if label_of.setdefault(name, label) != label:
             raise source.error(f"it gives the row {quoted(name)} two labels.")
-    if missing := [name for name in without_guards(names) if name not in label_of]:
+    if missing := [name for name in names if name not in label_of]:
         raise source.error(
             f"it lacks {count(len(missing), 'row')}: {some(missing)}. For a point without a label, "
             "leave the label's cell empty."
         )
-    values = object_array([label_of[name] for name in without_guards(names)])
-    return LabelColumn(values, source.name, [*notes, "matched by name"])
+    return object_array([label_of[name] for name in names])
 
 
-def _key_column(cells: Cells, names: list[str] | None) -> int | None:
-    if names is None or len(cells[0]) < 2:
+def _why_not_by_position(cells: list[str], keys: list[list[str]]) -> str | None:
+    """A column that names the rows, but not as the tables do."""
+    if len(set(cells)) < len(cells) or counts_rows(cells):
         return None
-    known = set(without_guards(names))
-    shared = [
-        len(known.intersection(without_guards(list(column)))) for column in zip(*cells, strict=True)
-    ]
-    return int(np.argmax(shared)) if 2 * max(shared) > min(len(known), len(cells)) else None
+    if all(map(is_integer, cells)):
+        shuffled = counts_rows(sorted(cells, key=int))
+        return (
+            "its rows are numbered out of order, and the data has no such numbers."
+            if shuffled
+            else None
+        )
+    names = next((one for one in keys if not counts_rows(one)), None)
+    if names is None or all(map(is_number, cells)):
+        return None
+    return f"it shares no row name with the data: it has {some(cells)}, and the data {some(names)}."
+
+
+def _key_column(cells: Cells, keys: list[list[str]]) -> tuple[int | None, list[str]]:
+    """The column that holds one of the keys, and that key. Mere row numbers come last."""
+    found = []
+    columns = [without_guards(list(column)) for column in zip(*cells, strict=True)]
+    for c, column in enumerate(columns if len(columns) > 1 else ()):
+        distinct, counts = set(column), counts_rows(column) or counts_rows(column[1:])
+        for names in keys:
+            shared = len(distinct.intersection(names))
+            # Numbers from 0 and from 1 share nearly all, and match none.
+            enough = (
+                len(set(names))
+                if counts or counts_rows(names)
+                else min(len(names), len(cells)) // 2 + 1
+            )
+            if shared >= enough and not (counts and counts_rows(names)):
+                found.append((not counts, not counts_rows(names), shared, -c, names))
+    return (-max(found)[3], max(found)[4]) if found else (None, [])
 
 
 def _is_alone(cells: Cells) -> bool:
@@ -179,11 +219,20 @@ def _is_alone(cells: Cells) -> bool:
     return not any(column[0] in column[1:] for column in zip(*cells, strict=True) if column[0])
 
 
-def _is_header(cells: Cells, key: int | None = None, names: list[str] | None = None) -> bool:
-    if key is not None and names is not None:
-        return without_guards([cells[0][key]])[0] not in without_guards(names) and _is_alone(cells)
-    words = (cell for cell in cells[0] if cell and not any(map(str.isdigit, cell)))
-    return _is_alone(cells) and any(is_label_name(cell) or is_id_name(cell) for cell in words)
+def _is_header(cells: Cells) -> bool:
+    first = cells[0]
+    if len(first) > 1 and not first[0] and all(row[0] for row in cells[1:]):  # above an index
+        return True
+    below = {_shape(cell) for row in cells[1:] for cell in row}
+    words = (cell for cell in first if cell and _shape(cell) not in below)
+    return _is_alone(cells) and any(
+        is_label_name(cell) or is_id_name(cell) or cell in ("x", "V1") for cell in words
+    )
+
+
+def _shape(cell: str) -> str:
+    """ "cluster 7" is of a kind with "cluster 2", and so no header above it."""
+    return re.sub("[0-9]+", "0", cell)
 
 
 def _label_column(

@@ -13,6 +13,14 @@ from corank.io.table import Table
 _CELL_BYTES = 100
 
 
+def sheet_names(source: Source) -> list[str]:
+    from python_calamine import CalamineWorkbook
+
+    _check_size(source)
+    with source.open() as file, CalamineWorkbook.from_filelike(file) as book:
+        return book.sheet_names
+
+
 def read_sheet(source: Source) -> tuple[str, list[list[str]]]:
     """The chosen sheet's name, and its cells as text."""
     from python_calamine import CalamineWorkbook

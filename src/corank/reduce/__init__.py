@@ -13,6 +13,7 @@ from corank.reduce.cca import CCA
 from corank.reduce.ica import ICA
 from corank.reduce.local_pca import LocalPCA
 from corank.reduce.methods import Reduction, embed, make, method_names
+from corank.reduce.multiscale.estimator import MultiscaleEmbedding
 from corank.reduce.pca import PCA
 from corank.reduce.sammon import Sammon
 from corank.reduce.som import SOM
@@ -24,6 +25,7 @@ __all__ = [
     "SOM",
     "Autoencoder",
     "LocalPCA",
+    "MultiscaleEmbedding",
     "Reduction",
     "Sammon",
     "embed",

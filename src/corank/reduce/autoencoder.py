@@ -23,8 +23,8 @@ from corank.reduce.base import (
 
 _WHOLE_BATCH = 50_000  # values in the data, up to which L-BFGS beats Adam
 _STEPS = 200  # updates of the weights in a round
+_ESCAPE = 15  # rounds that it is given to leave PCA, around which the error is flat
 _BATCH = 200
-_GAIN = 0.5  # keeps the start within the nearly linear range of tanh
 
 
 class Autoencoder(InvertibleReducer):
@@ -38,7 +38,7 @@ class Autoencoder(InvertibleReducer):
     n_hidden
         The units of each hidden layer.
     max_iter
-        Rounds of 200 updates. It stops when a round gains less than `tol` of the data's variance.
+        Rounds of 200 updates. It stops when a round gains less than `tol` of the error.
 
     Attributes
     ----------
@@ -51,7 +51,7 @@ class Autoencoder(InvertibleReducer):
         *,
         n_hidden: int = 32,
         max_iter: int = 200,
-        tol: float = 2e-4,
+        tol: float = 0.01,
         random_state: Any = 0,
         progress: bool | Report = True,
     ) -> None:
@@ -79,18 +79,23 @@ class Autoencoder(InvertibleReducer):
             random_state=np.random.RandomState(seed_from(rng)),
         )
 
+        axes = principal_axes(points, p)
+        linear = max(1 - float(np.sum((points @ axes.T) ** 2)) / n, 1e-6)  # PCA's error
+        # L-BFGS stops at a small absolute gain, so the targets are scaled to an error near 1.
+        self._stretch = linear**-0.5 if whole else 1.0
+
         def targets(batch: Array) -> Array:
-            return batch if width > 1 else batch[:, 0]
+            return self._stretch * (batch if width > 1 else batch[:, 0])
 
         watched = points if whole else points[rng.permutation(n)[:5000]]
-        losses: list[float] = []
+        losses, converged = list[float](), False
         with (
             one_blas_thread(),
             self._reporting("rounds", may_end_early=True) as report,
             warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
         ):
             network.fit(points[:_BATCH], targets(points[:_BATCH]))  # makes the layers
-            _start_as_pca(network, points, p)
+            _start_as_pca(network, points, axes, self._stretch, linear)
             network.set_params(max_iter=_STEPS)
             for self.n_iter_ in range(1, most + 1):
                 if whole:
@@ -99,14 +104,18 @@ class Autoencoder(InvertibleReducer):
                     for _ in range(10):
                         batch = points[rng.integers(n, size=_STEPS * _BATCH // 10)]
                         network.partial_fit(batch, targets(batch))
-                errors = self._layers(watched, slice(4)) - watched
+                errors = self._layers(watched, slice(4)) / self._stretch - watched
                 losses.append(float(np.sum(errors**2) / np.sum(watched**2)))
                 report(self.n_iter_, most)
                 patience = 1 if whole else 5  # Adam's loss is noisy
+                if min(losses) > 0.9 * linear > 1e-5 and self.n_iter_ < min(_ESCAPE, most):
+                    continue
                 before = min(losses[:-patience], default=np.inf)
-                if converged := before - min(losses) < tol * patience:
+                if converged := before - min(losses) < tol * max(min(losses), linear / 5):
                     break
         self.loss_ = losses[-1]
+        if converged and self.loss_ > 1.05 * linear + 1e-4:
+            return self._finish(False, "It is stuck above PCA's error. Standardise the columns.")
         return self._finish(converged, "Raise max_iter.")
 
     def _layers(self, values: Array, chosen: slice) -> Array:
@@ -119,17 +128,21 @@ class Autoencoder(InvertibleReducer):
         return self._layers((points - self._mean) / self._unit, slice(2))
 
     def _decode(self, codes: Array) -> Array:
-        return self._layers(codes, slice(2, 4)) * self._unit + self._mean
+        return self._layers(codes, slice(2, 4)) * (self._unit / self._stretch) + self._mean
 
 
-def _start_as_pca(network: MLPRegressor, points: Array, p: int) -> None:
+def _start_as_pca(
+    network: MLPRegressor, points: Array, axes: Array, stretch: float, error: float
+) -> None:
     """The first p units of each layer carry the principal components; the others start unheard."""
-    axes = principal_axes(points, p)
+    # So small a gain keeps tanh straight enough for the start to be about as good as PCA.
+    p, gain = len(axes), min((error / 5) ** 0.25, 0.4)
     deviations = np.maximum((points @ axes.T).std(axis=0), 1e-3)
     into, narrow, widen, out = network.coefs_
-    narrow *= 0.05
-    out *= 0.05
-    into[:, :p], out[:p] = _GAIN * axes.T / deviations, axes * deviations[:, None] / _GAIN
+    narrow *= 0.5 * error**0.5  # not to zero, for PCA is a saddle
+    out *= 0.5 * error**0.5
+    into[:, :p], out[:p] = gain * axes.T / deviations, axes * deviations[:, None] / gain
+    out *= stretch
     narrow[:p], widen[:, :p] = np.eye(p), np.eye(p)
     for biases in network.intercepts_:
         biases[:p] = 0

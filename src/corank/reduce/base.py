@@ -36,9 +36,9 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _matrix(self, X: Any, *, fitting: bool) -> Matrix:
-        """Valid rows, in their own dtype and without a copy."""
-        if not fitting:
+    def _matrix(self, X: Any, *, fitting: bool, fewest: int | None = None) -> Matrix:
+        """Valid rows, in their own dtype and without a copy. `fewest` is for a stream."""
+        if not (fitting or fewest):
             check_is_fitted(self)
         if isinstance(X, Distances | Points) or (isinstance(X, Table) and X.distances):
             raise InputError(
@@ -48,7 +48,10 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         X = X.values if isinstance(X, Table) else X
         with as_input_errors():
             checked = check_array(
-                X, accept_sparse=True, ensure_all_finite=False, ensure_min_samples=1 + fitting
+                X,
+                accept_sparse=True,
+                ensure_all_finite=False,
+                ensure_min_samples=fewest or 1 + fitting,
             )
             matrix = as_matrix(checked, "the data")
             check_finite(matrix, "the data")

@@ -19,13 +19,17 @@ def neighbour_graph(lengths: Lengths, n_neighbors: Any, threads: int) -> Any:
     # Sparse graphs take an edge of length 0 for none.
     edges = np.maximum(distances.ravel(), np.finfo(float).tiny)
     graph = csr_array((edges, points.ravel(), np.arange(0, n * k + 1, k)), (n, n))
+    refuse_pieces(graph, f"each point's {k} nearest neighbours", "n_neighbors")
+    return graph
+
+
+def refuse_pieces(graph: Any, of_what: str, setting: str) -> None:
     pieces, labels = connected_components(graph, directed=False)
     if pieces > 1:
         sizes = np.sort(np.bincount(labels))[::-1]
         raise InputError(
-            f"The graph of each point's {k} nearest neighbours falls into {pieces:,} pieces, of "
+            f"The graph of {of_what} falls into {pieces:,} pieces, of "
             f"{', '.join(f'{size:,}' for size in sizes[:4])}{', ...' * (pieces > 4)} points, and "
-            "no path joins them. Raise n_neighbors, reduce each piece alone, or use a method "
+            f"no path joins them. Raise {setting}, reduce each piece alone, or use a method "
             "without a graph."
         )
-    return graph

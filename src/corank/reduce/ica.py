@@ -60,15 +60,17 @@ class ICA(InvertibleReducer):
         points, self.mean_, unit = standard_size(self._points(X, fitting=True))
         wanted = self.n_components is not None and components(self.n_components, *points.shape)
         most, tol = positive("max_iter", self.max_iter), fraction("tol", self.tol)
-        pca = PCA(1.0, progress=self.progress).fit(points)
+        # Channels in very different units would hide each other.
+        fits = (PCA(1.0, scale=scale, progress=False).fit(points) for scale in (False, True))
+        pca = max(fits, key=lambda fit: fit.n_components_)
         if wanted > pca.n_components_:
             raise InputError(
                 f"{wanted} sources are asked for, but the data spans only "
                 f"{count(pca.n_components_, 'dimension')}."
             )
         deviations = np.sqrt(pca.explained_variance_ * (len(points) - 1) / len(points))
-        white = points @ pca.components_.T / deviations
-        p = self.n_components_ = wanted or _count_sources(white, by_minka(pca._spectrum))
+        white = pca.transform(points) / deviations
+        p = wanted or _count_sources(white, by_minka(pca._spectrum))
 
         rounds = 0
 
@@ -79,16 +81,30 @@ class ICA(InvertibleReducer):
             return slopes, np.mean(1 - slopes**2, axis=-1)
 
         seed = seed_from(generator(self.random_state))
-        ica = FastICA(whiten=False, fun=contrast, max_iter=most, tol=tol, random_state=seed)
+
+        def separated(number: int) -> tuple[FastICA, Array]:
+            nonlocal rounds
+            ica, rounds = (
+                FastICA(whiten=False, fun=contrast, max_iter=most, tol=tol, random_state=seed),
+                0,
+            )
+            return ica, _non_gaussianity(ica.fit_transform(white[:, :number]))
+
         with (
             self._reporting("rounds", may_end_early=True) as report,
             warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
         ):
-            scores = _non_gaussianity(ica.fit_transform(white[:, :p]))
+            ica, scores = separated(p)
+            # One Gaussian source passes for a floor of noise, but the others part better with it.
+            if not wanted and 0 < pca.n_components_ - p < 3:
+                other, its_scores = separated(pca.n_components_)
+                if np.sort(its_scores)[-p:].sum() > 1.2 * scores.sum():
+                    ica, scores, p = other, its_scores, pca.n_components_
+        self.n_components_ = p
         order = np.argsort(-scores)
         rotation, self.non_gaussianity_ = ica.components_[order], scores[order]
-        self.components_ = rotation / deviations[:p] @ pca.components_[:p] / unit
-        self.mixing_ = (rotation * deviations[:p] @ pca.components_[:p]).T * unit
+        self.components_ = rotation / deviations[:p] @ pca.components_[:p] / (unit * pca.scale_)
+        self.mixing_ = (rotation * deviations[:p] @ pca.components_[:p] * pca.scale_).T * unit
         self.n_iter_ = ica.n_iter_
 
         # ICA searches p dimensions for the least Gaussian view, so it finds some by chance.

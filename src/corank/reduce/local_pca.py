@@ -80,7 +80,7 @@ class LocalPCA(InvertibleReducer):
         reach = max(
             abs(one @ axes.T).max() for one, axes in zip(members, self.components_, strict=True)
         )
-        self._reach = _MARGIN * reach or 1.0
+        self._reach = _MARGIN * reach if reach > 1e-6 else 1.0  # each region may be one spot
         self._cells = 2.02 * self._reach * _grid_places(self._means @ overall.T)
         self.n_components_, self.centres_ = p, self._means * self._unit + self._mean
         return self._finish(converged, "Raise max_iter.")

@@ -1,5 +1,6 @@
 """The table of reducers by name: ours, scikit-learn's and UMAP."""
 
+import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,9 +10,12 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.neighbors import radius_neighbors_graph
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
 
 from corank import _options
-from corank._arrays import Array
+from corank._arrays import Array, is_sparse
 from corank._engine.lengths import Lengths
 from corank._engine.threads import available_cores
 from corank._errors import InputError
@@ -21,14 +25,13 @@ from corank._progress import Report
 from corank._space import Distances, DistanceSpace, Points, Space
 from corank.reduce.base import (
     Reducer,
-    as_input_errors,
     check_memory,
     check_varies,
     components,
     dense,
 )
-from corank.reduce.graph import neighbour_graph
-from corank.reduce.scaling import symmetric_matrix
+from corank.reduce.graph import neighbour_graph, refuse_pieces
+from corank.reduce.scaling import symmetric_matrix, values_of
 
 Settings = dict[str, Any]
 
@@ -41,41 +44,83 @@ class Method:
     has_graph: bool = False
     extra: str | None = None
     defaults: Callable[[int], Settings] = lambda n: {}  # for this many points
+    is_random: bool = True
+    explores_up_to: float = 0  # points, for `explore` to choose it by itself
+    caveat: str = ""  # said beside its scores
 
 
 def _neighbours(n: int) -> Settings:
     return {"n_neighbors": min(12, n - 1)}
 
 
+# `explore` runs them in this order.
 METHODS = {
-    "pca": Method("corank.reduce.PCA"),
-    "local-pca": Method("corank.reduce.LocalPCA"),
-    "ica": Method("corank.reduce.ICA"),
-    "sammon": Method("corank.reduce.Sammon", takes_distances=True),
-    "cca": Method("corank.reduce.CCA", takes_distances=True),
-    "som": Method("corank.reduce.SOM"),
-    "autoencoder": Method("corank.reduce.Autoencoder"),
-    "kernel-pca": Method(
-        "sklearn.decomposition.KernelPCA", squares=3, defaults=lambda n: {"kernel": "rbf"}
+    "pca": Method("corank.reduce.PCA", is_random=False, explores_up_to=math.inf),
+    "multiscale": Method(
+        "corank.reduce.MultiscaleEmbedding",
+        takes_distances=True,
+        explores_up_to=100_000,
+        caveat="multiscale is corank's own reducer: it aims at auc, the criterion that ranks it.",
     ),
-    "isomap": Method("sklearn.manifold.Isomap", True, 4, has_graph=True, defaults=_neighbours),
-    "lle": Method("sklearn.manifold.LocallyLinearEmbedding", has_graph=True, defaults=_neighbours),
-    "mds": Method("sklearn.manifold.MDS", True, 7, defaults=lambda n: {"init": "classical_mds"}),
+    "cca": Method("corank.reduce.CCA", takes_distances=True, explores_up_to=20_000),
     "tsne": Method(
-        "sklearn.manifold.TSNE", True, defaults=lambda n: {"perplexity": min(30, (n - 1) / 3)}
+        "sklearn.manifold.TSNE",
+        takes_distances=True,
+        defaults=lambda n: {"perplexity": min(30, (n - 1) / 3)},
+        explores_up_to=20_000,
     ),
     "umap": Method(
         "umap.UMAP",
-        True,
+        takes_distances=True,
         extra="umap",
         defaults=lambda n: {"n_neighbors": min(15, n - 1), "n_jobs": 1},
+        explores_up_to=math.inf,
+    ),
+    "sammon": Method("corank.reduce.Sammon", takes_distances=True, explores_up_to=5000),
+    "isomap": Method(
+        "sklearn.manifold.Isomap",
+        takes_distances=True,
+        squares=4,
+        has_graph=True,
+        defaults=_neighbours,
+        is_random=False,
+        explores_up_to=2000,
+    ),
+    "local-pca": Method("corank.reduce.LocalPCA"),
+    "ica": Method("corank.reduce.ICA"),
+    "som": Method("corank.reduce.SOM", is_random=False),
+    "autoencoder": Method("corank.reduce.Autoencoder"),
+    "kernel-pca": Method(
+        "sklearn.decomposition.KernelPCA",
+        squares=3,
+        defaults=lambda n: {"kernel": "rbf"},
+        is_random=False,
+    ),
+    "lle": Method(
+        "sklearn.manifold.LocallyLinearEmbedding",
+        has_graph=True,
+        defaults=_neighbours,
+        is_random=False,
+    ),
+    "mds": Method(
+        "sklearn.manifold.MDS",
+        takes_distances=True,
+        squares=7,
+        defaults=lambda n: {"init": "classical_mds"},
     ),
 }
+# Options of `embed`, which are no settings of a method.
+SHARED_SETTINGS = frozenset(
+    ["n_components", "metric", "scale", "random_state", "n_jobs", "progress"]
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Reduction:
-    """What `embed` returns: a row of `coordinates` for each point, and the fitted `estimator`."""
+    """What `embed` returns: a row of `coordinates` for each point, and the fitted `estimator`.
+
+    With `scale`, that is a pipeline whose first step standardises.
+    """
 
     coordinates: Array
     estimator: Any
@@ -83,8 +128,8 @@ class Reduction:
 
     def facts(self) -> dict[str, Any]:
         """What the method says of its own fit, such as its reconstruction error."""
-        ours = isinstance(self.estimator, Reducer)
-        return self.estimator._facts(self._fitted_to) if ours else {}
+        method = self.estimator[-1] if isinstance(self.estimator, Pipeline) else self.estimator
+        return method._facts(self._fitted_to) if isinstance(method, Reducer) else {}
 
 
 def method_names() -> list[str]:
@@ -92,10 +137,10 @@ def method_names() -> list[str]:
     return list(METHODS)
 
 
-def make(method: str, **settings: Any) -> Any:
+def make(method: str, /, **settings: Any) -> Any:
     """The named method's estimator, unfitted, with seed 0 unless `settings` says otherwise."""
     name, found = find_method(method)
-    if found.extra and not find_spec(found.home.partition(".")[0]):
+    if not is_installed(found):
         raise InputError(f"{name} is not installed. Install corank with corank[{found.extra}].")
     module, _, title = found.home.rpartition(".")
     with warnings.catch_warnings(action="ignore", category=ImportWarning):
@@ -106,12 +151,13 @@ def make(method: str, **settings: Any) -> Any:
             f"{name} has no setting {min(unknown)!r}. Its settings are: {', '.join(known)}."
         )
     seeded = {"random_state": 0} if "random_state" in known else {}
-    return estimator.set_params(**seeded | settings)
+    return estimator.set_params(**seeded | found.defaults(1 << 30) | settings)
 
 
 def embed(
     data: Any,
     method: str,
+    /,
     *,
     n_components: int | float | str | None = None,
     metric: MetricLike = "euclidean",
@@ -152,17 +198,45 @@ def embed(
     estimator.set_params(**{key: chosen[key] for key in chosen.keys() & known.keys()} | settings)
     if ours:
         matrix = _for_ours(space, metric, data)
-        return Reduction(estimator.fit_transform(matrix), estimator, matrix)
+        coordinates = estimator.fit_transform(matrix)
+    else:
+        matrix = _for_others(estimator, name, found, space, threads)
+        coordinates = _fit_other(estimator, name, matrix)
+    if scale and not streams:
+        raw = values_of(data)
+        scaler = StandardScaler(with_mean=not is_sparse(raw)).fit(raw)
+        estimator = Pipeline([("scale", scaler), (name, estimator)])
+    return Reduction(coordinates, estimator, matrix)
 
-    matrix = _for_others(estimator, name, found, space, threads)
-    if name == "kernel-pca" and "gamma" not in settings:
+
+def _fit_other(estimator: Any, name: str, matrix: Array) -> Array:
+    if name == "kernel-pca" and estimator.gamma is None:
         # scikit-learn's default, 1 / columns, suits only columns of variance 1.
         estimator.set_params(gamma=0.5 / matrix.var(axis=0).sum())
-    with as_input_errors():
-        coordinates = np.asarray(estimator.fit_transform(matrix), np.float64)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "(?s).*compatibility_layout")  # UMAP's, on every run
+            coordinates = np.asarray(estimator.fit_transform(matrix), np.float64)
+    except ValueError as error:
+        cause = " ".join(str(error).split())
+        raise InputError(f"{name} failed on this data with these settings: {cause}") from None
+    if not (np.isfinite(coordinates).all() and np.ptp(coordinates, axis=0).any()):
+        raise InputError(
+            f"{name} gave no usable map: its coordinates are missing or all the same. "
+            "Rescale the data, or change the settings."
+        )
     if name == "mds" and estimator.n_iter_ >= estimator.max_iter:
-        warnings.warn("MDS has not converged. Raise max_iter.", ConvergenceWarning, stacklevel=2)
-    return Reduction(coordinates, estimator)
+        warnings.warn("MDS has not converged. Raise max_iter.", ConvergenceWarning, stacklevel=3)
+    return coordinates
+
+
+def is_installed(method: Method) -> bool:
+    return not method.extra or find_spec(method.home.partition(".")[0]) is not None
+
+
+def rows_to_assess(n: int) -> int | None:
+    """Where corank assesses a map unasked, it samples large data."""
+    return 2000 if n > 20_000 else None
 
 
 def find_method(method: str) -> tuple[str, Method]:
@@ -205,6 +279,11 @@ def _for_others(estimator: Any, name: str, method: Method, space: Space, threads
     check_varies(matrix)
     if method.has_graph and estimator.n_neighbors is not None:
         neighbour_graph(Lengths(space), estimator.n_neighbors, threads)
+    elif method.has_graph and (radius := getattr(estimator, "radius", None)) is not None:
+        graph = radius_neighbors_graph(
+            matrix, radius, metric=space.metric_name if known else "precomputed"
+        )
+        refuse_pieces(graph, f"the neighbours within {radius:g}", "radius")
     if space.metric_name != "euclidean":
         estimator.set_params(metric=space.metric_name if known else "precomputed")
         if not known and getattr(estimator, "init", None) == "pca":

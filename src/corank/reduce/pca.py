@@ -89,14 +89,16 @@ class PCA(InvertibleReducer):
         if hasattr(self, "components_") and not hasattr(self, "_scatter"):
             raise InputError("This PCA was fitted by SVD. To add rows, use solver='covariance'.")
         first = not hasattr(self, "_scatter")
-        matrix = self._matrix(X, fitting=first)
+        matrix = self._matrix(X, fitting=first, fewest=1)
         if first:
-            self._check(*matrix.shape)
-            check_varies(matrix)
+            self._check(1 << 30, matrix.shape[1])
             self._scatter = _new_scatter(matrix.shape[1])
         for points in dense_blocks(matrix):
             self._scatter.add(points)
-        return self._fit_scatter()
+        return self._fit_scatter() if self._scatter.sums.any() else self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "components_")
 
     def _check(self, n: int, width: int) -> None:
         if self.solver not in ("auto", "svd", "covariance"):
@@ -168,7 +170,13 @@ class PCA(InvertibleReducer):
 
     def _facts(self, X: Any) -> dict[str, Any]:
         explained = float(self.explained_variance_ratio_.sum())
-        return super()._facts(X) | {"explained_variance": explained}
+        # As for the other methods, in the units that were reduced: the standardised ones, if any.
+        left = self.explained_variance_.sum() * (1 / explained - 1) * (1 - 1 / self._spectrum.n)
+        return {
+            "converged": True,
+            "reconstruction_error": max(float(left), 0.0),
+            "explained_variance": explained,
+        }
 
     def _encode(self, points: Array) -> Array:
         return (points - self.mean_) @ (self.components_ / self.scale_).T

@@ -1,5 +1,7 @@
-"""What Sammon's mapping and CCA share: their input, their start, and the placing of new points."""
+"""What the reducers that work on distances share: their input, their start, and new points."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +22,7 @@ from corank.reduce.base import SAME_POINT, Reducer, components, dense, generator
 
 KEPT_BYTES = 12 << 20  # of distances; the others are measured again whenever they are needed
 LANDMARKS = 300  # of the start
-_SAME = 1e-14  # of the data's size; a cosine distance to oneself is not quite 0
+SAME = 1e-14  # of the data's size; a cosine distance to oneself is not quite 0
 
 
 @fitting_kernel
@@ -80,9 +82,10 @@ class Scaling(Reducer):
 
         After a fit to distances, X holds each new point's distances to the fitted points.
         """
-        new = dense(self._matrix(_values(X), fitting=False))
+        new = dense(self._matrix(values_of(X), fitting=False))
         new = new if self._space else _not_negative(new)
         known, places = self._space, self.embedding_ / self._unit
+        place_one = self._placer(places)
 
         def place(rows: slice) -> Array:
             distances = new[rows]
@@ -93,7 +96,7 @@ class Scaling(Reducer):
             if not np.isfinite(distances).all():
                 row = rows.start + np.argwhere(~np.isfinite(distances))[0, 0]
                 raise InputError(f"Row {row} has no finite distance to the fitted points.")
-            return np.array([self._place(row, places) for row in distances])
+            return np.array(list(map(place_one, distances)))
 
         threads = _options.thread_count(self.n_jobs, available_cores())
         blocks, placed = list(row_blocks(len(new), len(places))), []
@@ -106,6 +109,10 @@ class Scaling(Reducer):
     def _fit(self, lengths: Lengths, rng: np.random.Generator, threads: int) -> Array:
         raise NotImplementedError
 
+    def _placer(self, places: Array) -> Callable[[Array], Array]:
+        """A new point's distances to the fitted points -> its place."""
+        return partial(self._place, places=places)
+
     def _pulls(self, distances: Array, places: Array) -> tuple[Array, Array, Array]:
         """The points that hold a new one, the distances that they want, and their weights."""
         raise NotImplementedError
@@ -113,7 +120,7 @@ class Scaling(Reducer):
     def _place(self, distances: Array, places: Array) -> Array:
         nearest = int(distances.argmin())
         place = places[nearest].copy()
-        if distances[nearest] > _SAME:
+        if distances[nearest] > SAME:
             anchors, wanted, weights = self._pulls(distances, places)
             _settle(np.ascontiguousarray(anchors), wanted, weights, place, np.empty(len(place)))
         return place
@@ -125,7 +132,7 @@ class Scaling(Reducer):
         if not (given or is_precomputed(metric)):
             points = dense(self._matrix(content, fitting=True))
             return as_space(Points(points.copy(), metric=metric))
-        values = _values(X)
+        values = values_of(X)
         if isinstance(X, Distances | Table) and np.ndim(values) == 1:
             values = symmetric_matrix(as_space(Distances(values)))
         space = as_space(Distances(_not_negative(dense(self._matrix(values, fitting=True)))))
@@ -146,7 +153,7 @@ def symmetric_matrix(given: Space) -> Array:
 def _not_negative(distances: Array) -> Array:
     """In the words that scikit-learn's checks expect."""
     row, column = np.unravel_index(distances.argmin(), distances.shape)
-    if distances[row, column] < -_SAME * distances.max():
+    if distances[row, column] < -SAME * distances.max():
         raise InputError(
             f"Negative values in data: the distance at row {row}, column {column}, counted from "
             f"0, is {distances[row, column]:g}."
@@ -154,7 +161,7 @@ def _not_negative(distances: Array) -> Array:
     return distances
 
 
-def _values(X: Any) -> Any:
+def values_of(X: Any) -> Any:
     content = unwrap(X)
     return content.values if isinstance(content, Table) else content
 
@@ -170,7 +177,11 @@ def _first_twins(space: Space) -> Array:
     """For each point, the first one that is the very same."""
     if isinstance(space, DistanceSpace):
         blocks = row_blocks(space.n, space.n)
-        return np.concatenate([space.values[rows].argmin(axis=1) for rows in blocks])
+        firsts = np.concatenate([space.values[rows].argmin(axis=1) for rows in blocks])
+        for row in np.flatnonzero(firsts != np.arange(space.n)):
+            if not np.array_equal(space.values[row], space.values[firsts[row]]):
+                firsts[row] = row
+        return firsts
     _, firsts, groups = np.unique(space.values, axis=0, return_index=True, return_inverse=True)
     return firsts[groups.ravel()]
 

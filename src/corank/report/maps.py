@@ -9,7 +9,7 @@ import numpy as np
 
 from corank._arrays import Array
 from corank._results import Assessment
-from corank._scores import Detail, Run
+from corank._scores import ALWAYS_BAD, Detail, Run
 
 MOST_BYTES = 20_000_000  # of the maps; the rest of the page needs a few more
 _FIXED_POINT = (1 << 24) - 1
@@ -59,6 +59,9 @@ def _pack(
             ],
             "neighbours": places(a._scores.neighbours),
             "kept": {k: shades(values) for k, values in zip(run.k[:5], kept, strict=False)},
+            "bad": shades(a._scores.point_scores[ALWAYS_BAD][:, 0] * 1.0)
+            if ALWAYS_BAD in a._scores.point_scores
+            else None,
             "area": shades(a._scores.point_areas),
         }
 

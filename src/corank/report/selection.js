@@ -94,6 +94,7 @@ class Explorer {
   colour() {
     const by = byId("colour").value;
     if (by === "label") return this.colourByLabel();
+    if (by === "bad") return this.colourBadPoints();
     for (const map of this.maps) {
       map.colour(by === "kept" ? this.keptShades(map.data) : map.data.area, [...DATA.shades, BACKGROUND]);
     }
@@ -102,6 +103,14 @@ class Explorer {
     const [low, high] = by === "kept" ? ["none", `all of the ${number(this.colourK)} nearest kept`] : ["chance", "perfect"];
     const partial = by === "kept" && !(this.colourK in this.points.maps[0].kept) && this.points.listed < this.points.scored;
     byId("colours").replaceChildren(make("span", {}, low, ramp, high), partial ? "At this K only a subset is coloured." : "");
+  }
+
+  colourBadPoints() {
+    for (const map of this.maps) {
+      const shades = Uint8Array.from(this.points.numbers, (_, point) => (map.data.bad?.[point] === UNKNOWN - 1 ? 0 : 1));
+      map.colour(shades, [MARKS.torn.fill, BACKGROUND]);
+    }
+    byId("colours").textContent = "Orange points are among the worst tenth under every seed. A map with one run has none.";
   }
 
   colourByLabel() {

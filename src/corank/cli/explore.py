@@ -1,0 +1,103 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from corank.cli.options import (
+    FILE,
+    data_options,
+    k_option,
+    labels_option,
+    match_option,
+    run_options,
+    settings,
+    value_of,
+)
+from corank.cli.reading import EMBEDDING, reading_options
+from corank.cli.terminal import INTERRUPTED, json_option, print_json, say, text_width, typed_command
+
+
+@click.command()
+@click.argument("data", type=FILE)
+@click.argument("embeddings", nargs=-1, type=FILE)
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(file_okay=False),
+    metavar="DIR",
+    help="For the coordinates and the report.  [default: DATA's name and -explore]",
+)
+@click.option(
+    "--method",
+    "-m",
+    "methods",
+    multiple=True,
+    metavar="NAME,...",
+    help="As for `corank reduce`.  [default: those that suit the data's size]",
+)
+@click.option(
+    "--try",
+    "tries",
+    multiple=True,
+    callback=settings,
+    metavar="NAME=VALUE,...",
+    help="Values for a setting, such as perplexity=5,30,100. Several make a grid.",
+)
+@click.option("--repeats", type=int, default=1, metavar="R", help="Run each setting with R seeds.")
+@click.option("--time", type=float, metavar="SECONDS", help="A budget for the whole run.")
+@click.option(
+    "--dims", "n_components", type=int, default=2, metavar="P", help="Components.  [default: 2]"
+)
+@k_option
+@labels_option
+@match_option
+@data_options
+@run_options
+@json_option
+@reading_options()
+@reading_options(EMBEDDING)
+def explore(
+    data: str,
+    embeddings: tuple[str, ...],
+    output: str | None,
+    methods: tuple[str, ...],
+    tries: dict[str, str],
+    k: list[int],
+    as_json: bool,
+    quiet: bool,
+    **options: Any,
+) -> None:
+    """Find the most faithful map of DATA, and write it with a report.
+
+    It estimates the dimension, runs several reducers, and compares them with any EMBEDDINGS of your
+    own; those in an .h5ad join by themselves. At Ctrl-C the finished ones are kept and compared.
+    """
+    from corank.cli.inputs import read_inputs
+    from corank.cli.names import default_output
+    from corank.exploration.run import explore
+
+    output = output or default_output(data, "explore")
+    inputs = read_inputs(data, list(embeddings), options, needs_embeddings=False)
+    for line in () if quiet else inputs.how_read():
+        say(line)
+    found = explore(
+        inputs.data,
+        inputs.embeddings,
+        output=output,
+        methods=[name for text in methods for name in text.split(",")] or None,
+        tries={name: list(map(value_of, values.split(","))) for name, values in tries.items()},
+        labels=inputs.labels and inputs.labels.values,
+        k=k or None,
+        progress=not quiet,
+        _provenance={"inputs": inputs.sources(), "command": typed_command()},
+        **options,
+    )
+    if as_json:
+        print_json(found.to_dict() | {"inputs": inputs.sources(), "output": output})
+    else:
+        click.echo(found._as_text(text_width()))
+    if not quiet:
+        say(f"Coordinates: {Path(output, 'best.csv').resolve()}")
+        say(f"Report: {Path(output, 'report.html').resolve()}")
+    if found.interrupted:
+        click.get_current_context().exit(INTERRUPTED)

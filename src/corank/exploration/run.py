@@ -1,0 +1,193 @@
+"""explore: estimate the dimension, run the reducers, and compare."""
+
+import math
+import sys
+import time as clock
+import warnings
+from collections.abc import Generator, Iterable, Mapping
+from contextlib import closing, suppress
+from numbers import Real
+from typing import Any
+
+from corank import _options
+from corank._arrays import Array
+from corank._assess import compare
+from corank._engine.threads import available_cores
+from corank._errors import CorankWarning, InputError, TieWarning
+from corank._files import PathLike
+from corank._inputs import prepare
+from corank._metrics import MetricLike
+from corank._space import PointSpace, Space
+from corank._text import visible
+from corank.dimension.estimate import dimension_of
+from corank.exploration.folder import Folder
+from corank.exploration.plan import Trial, plan
+from corank.exploration.result import Exploration
+from corank.exploration.worker import Outcome, Worker, attempt
+from corank.reduce.base import check_varies, components
+from corank.reduce.methods import rows_to_assess
+
+_SHARE = 0.7  # of the time that is left, for one run while others wait
+_SHORTEST = 1.0  # seconds that are worth starting a run for
+
+
+def explore(
+    data: Any,
+    embeddings: Mapping[str, Any] | None = None,
+    *,
+    output: PathLike | None = None,
+    methods: str | Iterable[str] | None = None,
+    tries: Mapping[str, Any] | None = None,
+    repeats: int = 1,
+    time: float | None = None,
+    n_components: int = 2,
+    labels: Any = None,
+    k: int | Iterable[int] | None = None,
+    metric: MetricLike = "euclidean",
+    scale: bool = False,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool = True,
+    _provenance: dict[str, Any] | None = None,
+) -> Exploration:
+    """Estimate the dimension, run the reducers that suit the data, and find the most faithful map.
+
+    A method that fails is reported, and the others go on. At Ctrl-C the finished ones are compared.
+
+    Parameters
+    ----------
+    embeddings
+        Your own, by name, to be compared too.
+    output
+        A folder for the coordinates and the report. Each run is written as soon as it ends.
+    methods
+        Names from `corank.reduce.method_names()`. By default, those that suit the data's size.
+    tries
+        Values for settings of those methods, as in {"perplexity": [5, 30]}. Several make a grid.
+    repeats
+        Run each setting with this many seeds, from `seed` on.
+    time
+        A budget in seconds. The reducers then run in another process, which is ended in time.
+
+    The other options are as for `assess`.
+
+    Examples
+    --------
+    >>> import corank
+    >>> X = corank.datasets.sphere(200).points
+    >>> corank.explore(X, methods=["pca", "cca"], progress=False).best
+    'cca'
+    """
+    began, seed, brought = clock.monotonic(), _options.seed(seed), dict(embeddings or {})
+    _options.thread_count(n_jobs, available_cores())
+    if time is not None and not (isinstance(time, Real) and 0 < float(time) < 1e9):
+        raise InputError(f"The time budget must be a number of seconds above 0, not {time!r}.")
+    titled = {f"the embedding '{visible(name)}'": one for name, one in brought.items()}
+    (space, *own), names, _, sources = prepare(
+        data, titled, metric, "euclidean", scale=scale, labels=labels
+    )
+    check_varies(space.values.reshape(space.values.shape[0], -1))
+    components(n_components, space.n, space.n_features)
+    _options.neighbourhood_sizes(k, space.n, None, space.n)
+    trials = plan(
+        space, methods, tries, _options.whole_number("repeats", repeats, 1, 1000), seed, brought
+    )
+    folder = None
+    if output is not None:
+        inputs = [one["source"] for one in (_provenance or {}).get("inputs", sources)]
+        folder = Folder(output, trials, None if names is None else list(map(str, names)), inputs)
+
+    shared: dict[str, Any] = {
+        "metric": metric,
+        "scale": scale,
+        "n_jobs": n_jobs,
+        "progress": progress,
+    }
+    deadline = (
+        None
+        if time is None
+        else began + time - min(_time_to_assess(space, len(trials) + len(own)), time / 3)
+    )
+    dimension, made, failures, unsettled, interrupted = (
+        None,
+        dict[str, Array](),
+        {},
+        dict[str, str](),
+        False,
+    )
+    try:
+        with suppress(InputError):  # too few distinct points, or a metric without distances
+            dimension = dimension_of(space, seed=seed, n_jobs=n_jobs, progress=progress)
+        with closing(
+            _attempts(data, trials, shared | {"n_components": n_components}, deadline)
+        ) as attempts:
+            for trial, (coordinates, message) in attempts:
+                if coordinates is None:
+                    failures[trial.name] = message
+                    continue
+                made[trial.name] = coordinates
+                unsettled |= {trial.name: message} if message else {}
+                if folder:
+                    folder.keep(trial, coordinates)
+    except KeyboardInterrupt:
+        if not made:
+            raise
+        interrupted = True
+        failures |= {
+            t.name: "It was stopped by Ctrl-C." for t in trials if t.name not in made | failures
+        }
+    if not (made or brought):
+        raise InputError(
+            f"No method gave a map. {' '.join(f'{name}: {why}' for name, why in failures.items())}"
+        )
+
+    with warnings.catch_warnings(action="ignore", category=CorankWarning):  # each was given once
+        warnings.simplefilter("default", TieWarning)
+        sample = rows_to_assess(space.n)
+        comparison = compare(
+            data,
+            brought | made,
+            k=k,
+            labels=labels,
+            controls=True,
+            sample=sample,
+            seed=seed,
+            **shared,
+        )
+    comparison._run.provenance.update(_provenance or {})
+    kept = {
+        name: one.raw(slice(None))
+        for name, one in zip(brought, own, strict=True)
+        if isinstance(one, PointSpace)
+    }
+    found = Exploration(
+        dimension, comparison, kept | made, failures, unsettled, interrupted, n_components, trials
+    )
+    if folder:
+        folder.finish(found)
+    return found
+
+
+def _time_to_assess(space: Space, embeddings: int) -> float:
+    """Roughly: each with its control, and its figures."""
+    return (embeddings + 1) * (2e-8 * space.n * (rows_to_assess(space.n) or space.n) + 0.7)
+
+
+def _attempts(
+    data: Any, trials: list[Trial], options: dict[str, Any], deadline: float | None
+) -> Generator[tuple[Trial, Outcome], None, None]:
+    worker = None if deadline is None else Worker(data, options)
+    try:
+        for done, trial in enumerate(trials, 1):
+            if options["progress"]:
+                print(f"Running {trial.name} ({done} of {len(trials)})...", file=sys.stderr)
+            left = math.inf if deadline is None else deadline - clock.monotonic()
+            if worker is None or trial.method == "pca":  # it is quick, so there is always a map
+                yield trial, attempt(data, trial, options)
+            elif left < _SHORTEST:
+                yield trial, Outcome(None, "There was no time left to start it.")
+            else:
+                yield trial, worker.attempt(trial, left * (_SHARE if done < len(trials) else 1))
+    finally:
+        if worker:
+            worker.close()

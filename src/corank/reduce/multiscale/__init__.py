@@ -1,0 +1,3 @@
+"""MultiscaleEmbedding. docs/reducing.md describes its two stages."""
+
+__all__: list[str] = []
