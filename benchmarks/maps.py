@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import subprocess
 import tempfile
 import time
 import warnings
@@ -54,6 +55,18 @@ def pacmap(X, seed):
     return PaCMAP(random_state=seed).fit_transform(X)
 
 
+def fmsne(python, function, X, seed):
+    """The authors' package builds only with Cython 0.29 and numpy 1, so it has its own Python."""
+    code = (
+        "import fmsne, numpy as np, sys; X = np.load(sys.argv[1]); "
+        f"np.save(sys.argv[1], fmsne.{function}(X, rand_state=np.random.RandomState({seed})))"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(path := Path(folder, "X.npy"), np.ascontiguousarray(X))
+        subprocess.run([python, "-c", code, path], check=True, capture_output=True)
+        return np.load(path)
+
+
 PEERS = [sklearn_tsne, open_tsne, umap, pacmap]
 
 
@@ -76,8 +89,11 @@ def scores_of(a):
     return [a.auc, a.r_nx.at(10), a.r_nx.at(a.n_points // 4), *a.layout]
 
 
-def quality(seeds):
+def quality(seeds, python):
     methods, leads, results = [multiscale, first_stage, *PEERS], [], {}
+    for function in ("fmstsne", "fmssne") if python else ():
+        methods.append(partial(fmsne, python, function))
+        methods[-1].__name__ = function
     for method in methods:
         method(load_digits().data[:300], 0)  # imports and compiles
     header = [
@@ -94,7 +110,7 @@ def quality(seeds):
     for name, X in data_sets().items():
         for method in methods:
             runs = []
-            for seed in range(seeds):
+            for seed in range(1 if isinstance(method, partial) else seeds):
                 start = time.perf_counter()
                 Y = method(X, seed)
                 seconds = time.perf_counter() - start
@@ -138,10 +154,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("--only", choices=["quality", "large"])
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--fmsne", metavar="PYTHON", help="an interpreter that has fmsne")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     describe_machine("scikit-learn", "openTSNE", "umap-learn", "pacmap")
     if options.only != "large":
-        quality(options.seeds)
+        quality(options.seeds, options.fmsne)
     if options.only != "quality":
         large(50_000)
