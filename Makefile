@@ -9,7 +9,7 @@ demo: .venv/has-core
 
 test: .venv/has-test
 	bash .ci/install-browser
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/has-lint .venv/has-test
 	$(BIN)/ruff check

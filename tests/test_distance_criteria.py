@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import haversine_distances
 
 import corank
 from corank._engine.lengths import Lengths
-from corank._space import as_space
+from corank._validation import as_space
 
 
 def literal(delta, d):

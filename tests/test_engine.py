@@ -23,7 +23,7 @@ from corank._engine.sorting import SortSpace
 from corank._engine.tally import LARGER, LARGER_BY, SMALLER, SMALLER_BY, Tally
 from corank._measures.criteria import Criteria, long_cumsum
 from corank._measures.pointwise import pair_weights
-from corank._space import as_spaces
+from corank._validation import as_spaces
 
 ROWS = {
     "uniform": lambda rng, n: rng.random(n),

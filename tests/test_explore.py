@@ -15,7 +15,7 @@ from sklearn.datasets import make_blobs
 import corank
 from corank import InputError, explore
 from corank._engine import job
-from corank._space import as_space
+from corank._validation import as_space
 from corank.cli import main
 from corank.exploration import plan, run, worker
 

@@ -22,7 +22,7 @@ import corank
 from corank import InputError, _controls, _detail, assess, compare
 from corank._labels import as_labels
 from corank._measures import layout
-from corank._space import as_spaces
+from corank._validation import as_spaces
 
 X, LABELS = make_blobs(300, 8, centers=6, cluster_std=[1, 1, 2, 2, 3, 0.5], random_state=0)
 Y = X[:, :2] + np.random.default_rng(0).normal(0, 0.3, (300, 2))

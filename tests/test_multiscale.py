@@ -10,7 +10,7 @@ from sklearn.manifold import TSNE
 
 import corank
 from corank._engine.lengths import Lengths
-from corank._space import as_space
+from corank._validation import as_space
 from corank.reduce import MultiscaleEmbedding
 from corank.reduce.multiscale import forces
 from corank.reduce.multiscale.neighbourhoods import add_scale, find_neighbourhoods

@@ -12,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 from pytest import approx
 
+import corank
 from corank.cli import main
 
 FOLDER = os.environ.get("CORANK_PUBLIC_DATA")
@@ -53,3 +54,9 @@ def test_stated_controls(monkeypatch):
     pca, shuffled = (control["auc"] for control in found["controls"])
     assert (pca, shuffled) == (approx(0.286, abs=5e-4), approx(0.21, abs=0.01))
     assert "means little" in found["embeddings"][0]["verdict"]
+
+
+@pytest.mark.skipif(not FOLDER, reason="CORANK_PUBLIC_DATA is not set")
+def test_open_problems_qnx_auc_is_the_mean_of_q_nx():
+    data, umap = (corank.read(f"{FOLDER}/pbmc700.h5ad::{part}") for part in ("X_pca", "X_umap"))
+    assert corank.assess(data, umap).q_nx.values.mean() == approx(0.708, abs=5e-4)

@@ -15,7 +15,7 @@ import corank
 from corank import InputError, Points, assess, compare
 from corank._engine import tiles
 from corank._engine.rulers import ruler_for
-from corank._space import as_space
+from corank._validation import as_space
 
 pytestmark = pytest.mark.filterwarnings("ignore::corank.TieWarning")
 ROUTES = [{}, {"up_to_k": 7}]

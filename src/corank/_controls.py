@@ -12,8 +12,9 @@ from corank._labels import Labels
 from corank._metrics import DIFFERING_BITS
 from corank._principal import Scatter, leading_vectors, principal_axes
 from corank._scores import MAP_DIMENSIONS, PCA, SHUFFLED
-from corank._space import Points, PointSpace, Space, as_spaces
+from corank._space import Points, PointSpace, Space
 from corank._text import count
+from corank._validation import as_spaces
 
 _FITTED_ROWS = 100_000
 _NARROW = 2048  # columns, up to which the covariance matrix is summed

@@ -40,9 +40,12 @@ def choose_lists(request: Request, plan: Plan, n_spaces: int, seed: int) -> Requ
 
 
 def measure_layouts(
-    job: Job, listed: Array, lists: list[Array], clusters: Labels | None, seed: int
-) -> list[tuple[Layout, tuple[Array, Array]]]:
+    job: Job, listed: Array, lists: list[Array], clusters: Labels | None, seed: int, is_wanted: bool
+) -> list[tuple[Layout, tuple[Array, Array] | None]]:
     """For each embedding, its layout and its Shepard diagram."""
+    slow = any(isinstance(one, PointSpace) and one.metric.is_function for one in job.spaces)
+    if slow and not is_wanted:  # a metric in Python measures no further pairs unasked
+        return [(Layout(None, None, None), None)] * len(lists)
     request = job.request
     n_points = request.n - (request.n_queries is not None)
     pairs = layout.draw_pairs(n_points, request.n_queries, np.random.default_rng([seed, 2]))
@@ -63,7 +66,7 @@ def measure_layouts(
         )
 
     distances, lengths, radii, centroids = measure(0, lists[0][:, 0])
-    found = []
+    found: list[tuple[Layout, tuple[Array, Array] | None]] = []
     for place, both in enumerate(lists, 1):
         own_distances, own_lengths, own_radii, own_centroids = measure(place, both[:, 1])
         measures = Layout(

@@ -15,7 +15,7 @@ from corank._inputs import prepare
 from corank._measures.correlation import spearman
 from corank._metrics import MetricLike
 from corank._progress import Report, reporting
-from corank._space import MAX_POINTS
+from corank._validation import MAX_POINTS
 
 ALL_PAIRS_UP_TO = 2000  # points
 SAMPLED_PAIRS = 1_000_000

@@ -13,8 +13,9 @@ from corank._errors import CorankWarning, InputError
 from corank._labels import Labels, as_labels
 from corank._metrics import MetricLike, is_precomputed
 from corank._scaling import standardised, warn_if_one_column_decides
-from corank._space import Distances, Points, Space, as_spaces, unwrap
+from corank._space import Distances, Points, Space, unwrap
 from corank._text import quoted, some
+from corank._validation import as_spaces
 from corank.io.table import Table
 
 _DATA = "the data"

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from corank import _options
+from corank._arrays import Array
 from corank._checkpoint import Checkpoint, was_begun_without_controls
 from corank._controls import Controls, make_controls, no_controls
 from corank._detail import DimensionOfSample, choose_lists, keep_detail, measure_layouts
 from corank._engine.backends import check_backend, open_backend
 from corank._engine.job import Job
 from corank._engine.request import Request
+from corank._engine.tally import Tally
 from corank._engine.threads import available_cores
 from corank._errors import InputError, TieWarning
 from corank._files import PathLike
@@ -25,10 +27,10 @@ from corank._measures.ties import tie_effects
 from corank._metrics import MetricLike
 from corank._progress import Report, reporting
 from corank._schedule import Plan, rank_rows
-from corank._scores import Control, Layout, Run, Scores, SpaceInfo
+from corank._scores import Control, Run, Scores, SpaceInfo
 from corank._scoring import score
-from corank._space import MAX_POINTS, PointSpace
 from corank._text import some, visible
+from corank._validation import MAX_POINTS
 from corank._verdict import tie_warning
 from corank._version import __version__
 
@@ -128,20 +130,10 @@ def run_assessment(
         if message := tie_warning(title, effect, 'Use ties="random" (--ties random).'):
             warnings.warn(message, TieWarning, stacklevel=3)
 
-    listed = rows[request.is_listed(rows)]
-    in_order, lists_in_order = np.argsort(rows), np.argsort(listed)
-    for tally in tallies:
-        tally.parts, tally.lists = [tally.records[in_order]], [tally.neighbours[lists_in_order]]
-    rows, listed = rows[in_order], listed[lists_in_order]
+    rows, listed = _put_in_order(tallies, rows, request)
     lists = [tally.neighbours for tally in tallies]
-    layouts: list[Any] = [(Layout(None, None, None), None)] * len(tallies)
-    # A metric in Python is so slow that it measures no further pairs unless more was asked for.
-    if (
-        controls
-        or classes
-        or not any(isinstance(s, PointSpace) and s.metric.is_function for s in spaces)
-    ):
-        layouts = measure_layouts(job, listed, lists, of_points or baselines.clusters, seed)
+    is_wanted = bool(controls or classes)
+    layouts = measure_layouts(job, listed, lists, of_points or baselines.clusters, seed, is_wanted)
     data_info, *infos = (SpaceInfo(space.metric_name, space.n_features) for space in job.spaces)
     del workers, job  # with the packed data and the threads' buffers, before the curves need memory
 
@@ -186,6 +178,15 @@ def _each_query(queries: Any, names: list[str]) -> list[Any]:
             f"{some(names, 9)}."
         )
     return [in_data, *(embedded[name] for name in names)]
+
+
+def _put_in_order(tallies: list[Tally], rows: Array, request: Request) -> tuple[Array, Array]:
+    """Sorts the records and the lists by row. Returns the rows of each."""
+    listed = rows[request.is_listed(rows)]
+    in_order, lists_in_order = np.argsort(rows), np.argsort(listed)
+    for tally in tallies:
+        tally.parts, tally.lists = [tally.records[in_order]], [tally.neighbours[lists_in_order]]
+    return rows[in_order], listed[lists_in_order]
 
 
 def _with_controls(scores: list[Scores], controls: Controls) -> list[Scores]:

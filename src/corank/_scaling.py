@@ -9,8 +9,9 @@ import numpy as np
 from corank._arrays import Array, as_matrix, is_sparse
 from corank._errors import CorankWarning, InputError
 from corank._metrics import ABSOLUTE_DIFFERENCE, SQUARED_DIFFERENCE, find_metric, is_precomputed
-from corank._space import Distances, Points, PointSpace, Space, finite_points
+from corank._space import Distances, Points, PointSpace, Space
 from corank._text import quoted
+from corank._validation import finite_points
 
 _DECIDES = 0.9  # of the summed variance
 

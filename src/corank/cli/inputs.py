@@ -1,7 +1,7 @@
 """The files of `assess` and `explore`, read and matched."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from corank._errors import InputError
 from corank._metrics import is_precomputed
@@ -46,73 +46,75 @@ def read_inputs(
     metrics, dims, names, queries = (
         options.pop(key, ()) for key in ("metrics", "dims", "names", "queries")
     )
-    if [spec.partition("::")[0] for spec in (data, *specs, *queries, labels or "")].count(
-        STANDARD_INPUT
-    ) > 1:
+    files = [split_part(spec)[0] for spec in (data, *specs, *queries)]
+    if [*files, split_part(labels or "")[0]].count(STANDARD_INPUT) > 1:
         raise InputError("Standard input can be read only once.")
 
-    source, alone = Source(data, for_data), False
+    source = Source(data, for_data)
+    of_itself = not specs and bool(dims) and not _holds_embeddings(source)
     if specs:
-        metrics = _one_for_each("--embedding-metric", metrics or ["euclidean"], len(specs))
+        metrics = _one_for_each(metrics, len(specs))
         table = read_source(source)
         read = [_read(*pair, for_embeddings) for pair in zip(specs, metrics, strict=True)]
         named = dict(zip(name_files(specs), read, strict=True))
-    elif alone := bool(dims) and not _holds_embeddings(source):
+    elif of_itself:
         table = read_source(source)
         named, metrics = {name_files([data])[0]: table}, metrics or [options["metric"]]
     elif needs_embeddings or _holds_embeddings(source):
         table, named = read_own_embeddings(source, at_least_one=needs_embeddings)
     else:
         table, named = read_source(source), {}
-    metrics = _one_for_each("--embedding-metric", metrics or ["euclidean"], len(named))
-    if names:
-        if len(set(names)) != len(named) or len(names) != len(named):
-            raise InputError(
-                f"--name needs a different name for each of the embeddings: {', '.join(named)}."
-            )
-        named = dict(zip(names, named.values(), strict=True))
+    if names and not len(set(names)) == len(names) == len(named):
+        raise InputError(
+            f"--name needs a different name for each of the embeddings: {', '.join(named)}."
+        )
 
     points = rows = align(table, *named.values(), match=match)
     if queries:
-        rows = align(
-            *_read_queries(queries, [data, *specs], for_data, for_embeddings, len(named)),
-            match=match,
-        )
+        asked = _read_queries(queries, [data, *specs], for_data, for_embeddings, len(named))
+        rows = align(*asked, match=match)
     if labels is not None:
         file, column = split_part(labels)
-        own = column and any(split_part(spec)[0] == file for spec in (data, *specs, *queries))
         for tables in (points, rows):
-            tables[:] = [
-                without_column(one, column if own and column else labels) for one in tables
-            ]
+            own = column if column and file in files else labels
+            tables[:] = [without_column(one, own) for one in tables]
         labels = find_labels(
             labels, rows, by_position=match == "position", encoding=for_data.encoding
         )
+    _check_widths(points, rows)
 
-    for one, asked in zip(points, rows, strict=True):  # before --dims hides it
+    prefixes = [
+        _Prefix(f"{name}[:{p}]" if len(dims) > 1 or of_itself else name, place, p)
+        for place, name in enumerate(names or named, 1)
+        for p in dict.fromkeys(dims or [None])
+    ]
+    metrics = _one_for_each(metrics, len(named))
+    embeddings = {
+        one.name: _with_metric(one.of(points), metrics[one.place - 1]) for one in prefixes
+    }
+    first = _Prefix("", 0, data_dims)
+    paired = (first.of(rows), {one.name: one.of(rows) for one in prefixes}) if queries else None
+    return Inputs(first.of(points), embeddings, paired, labels)
+
+
+class _Prefix(NamedTuple):
+    name: str
+    place: int  # among the tables, of which the data's is the first
+    columns: int | None
+
+    def of(self, tables: list[Table]) -> Table:
+        table = tables[self.place]
+        return table if self.columns is None else first_columns(table, self.columns)
+
+
+def _check_widths(points: list[Table], queries: list[Table]) -> None:
+    """Before --dims hides a difference."""
+    for one, asked in zip(points, queries, strict=True):
         if one.shape[1:] != asked.shape[1:] and not one.distances:
             raise InputError(
                 f"The queries in {asked.source} have {count(asked.shape[1], 'column')}, but "
                 f"{one.source} has {one.shape[1]:,}."
             )
-
-    def cut(tables: list[Table]) -> tuple[Table, dict[str, Table]]:
-        first, *rest = tables
-        return first if data_dims is None else first_columns(first, data_dims), {
-            f"{name}[:{p}]" if len(dims) > 1 or alone else name: one
-            if p is None
-            else first_columns(one, p)
-            for name, one in zip(named, rest, strict=True)
-            for p in dict.fromkeys(dims or [None])
-        }
-
-    table, prefixes = cut(points)
-    each = (metric for metric in metrics for _ in dict.fromkeys(dims or [None]))
-    embeddings = {
-        name: one if metric == "euclidean" or is_precomputed(metric) else _with_metric(one, metric)
-        for (name, one), metric in zip(prefixes.items(), each, strict=True)
-    }
-    return Inputs(table, embeddings, cut(rows) if queries else None, labels)
 
 
 def _holds_embeddings(source: Source) -> bool:
@@ -125,7 +127,9 @@ def _read(spec: str, metric: str, overrides: Overrides) -> Table:
     return read_source(Source(spec, given))
 
 
-def _with_metric(table: Table, metric: str) -> Points:
+def _with_metric(table: Table, metric: str) -> Table | Points:
+    if metric == "euclidean" or is_precomputed(metric):
+        return table
     if table.distances:
         raise InputError(
             f"{table.source} holds distances, so the metric {metric!r} cannot apply to it."
@@ -133,10 +137,11 @@ def _with_metric(table: Table, metric: str) -> Points:
     return Points(table, metric=metric)
 
 
-def _one_for_each(flag: str, given: Any, number: int) -> list[str]:
+def _one_for_each(metrics: Any, number: int) -> list[str]:
+    given = metrics or ["euclidean"]
     if len(given) not in (1, number):
         raise InputError(
-            f"{flag} is given {len(given)} times for {count(number, 'embedding')}. "
+            f"--embedding-metric is given {len(given)} times for {count(number, 'embedding')}. "
             "Give it once, or once for each."
         )
     return list(given) * (number // len(given))

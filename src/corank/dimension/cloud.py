@@ -12,8 +12,9 @@ from corank._engine.lengths import Lengths
 from corank._errors import InputError
 from corank._metrics import SQUARED_DIFFERENCE
 from corank._principal import Scatter, double_centred, leading_vectors
-from corank._space import DistanceSpace, PointSpace, Space, as_space
+from corank._space import DistanceSpace, PointSpace, Space
 from corank._text import count
+from corank._validation import as_space
 from corank.dimension.linear import Spectrum
 
 FEWEST_POINTS = 5

@@ -16,8 +16,9 @@ from corank import _options
 from corank._arrays import Array, Matrix, as_matrix, is_sparse, row_blocks
 from corank._errors import InputError
 from corank._progress import Report, reporting
-from corank._space import Distances, Points, check_finite
+from corank._space import Distances, Points
 from corank._text import count
+from corank._validation import check_finite
 from corank.io.table import Table
 
 SAME_POINT = "All rows of the data are the same point: there is nothing to reduce."

@@ -16,7 +16,8 @@ from corank._engine.threads import available_cores, in_order
 from corank._errors import InputError
 from corank._metrics import MetricLike, distances_between, is_precomputed
 from corank._principal import double_centred, leading_vectors
-from corank._space import Distances, DistanceSpace, Points, PointSpace, Space, as_space, unwrap
+from corank._space import Distances, DistanceSpace, Points, PointSpace, Space, unwrap
+from corank._validation import as_space
 from corank.io.table import Table
 from corank.reduce.base import SAME_POINT, Reducer, components, dense, generator
 
