@@ -3,6 +3,10 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+# Side by side, the workers' OpenMP threads would only wait for each other.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
 pytest.register_assert_rewrite("helpers")
 
 # CORANK_EXAMPLES=3000 turns the property tests into a longer search with fresh seeds.

@@ -222,6 +222,15 @@ def test_outliers_redundant_columns_and_rounding():
     assert linear.by_bic(spectrum_of(X - X.mean(axis=1, keepdims=True))) == 2
 
 
+def test_a_floor_of_noise_is_seen_in_given_distances_too():
+    assert (
+        intrinsic_dimension(
+            corank.Distances(pdist(datasets.linear_example(500, noise=0.1).points))
+        ).estimate
+        == 2
+    )
+
+
 def test_lattices_have_their_dimension():
     assert intrinsic_dimension(np.indices((30, 30)).reshape(2, -1).T).estimate == 2
     assert intrinsic_dimension(np.arange(500)[:, None] * [1, 2, 3]).estimate == 1

@@ -73,7 +73,7 @@ def test_commands(page, tmp_path, monkeypatch):
     corank.assess(np.load("x.npy"), np.load("umap.npy")).save("run.npz")
     for words in commands(page):
         result = CliRunner().invoke(main, words, catch_exceptions=False)
-        assert result.exit_code == 0, (words, result.output)
+        assert result.exit_code in (0, "--fail-under" in words), (words, result.output)
 
 
 def test_the_reference_has_every_public_name():

@@ -57,6 +57,16 @@ def test_from_a_table_to_the_best_map_and_a_report():
     assert "is an input" in command("explore x.csv x-explore/best.csv -o x-explore", 2).stderr
 
 
+def test_nothing_is_lost_or_passed_off():
+    Path("notes").mkdir()
+    Path("notes/report.html").write_text("mine")
+    assert "from no exploration" in command("explore x.csv -m pca -o notes", 2).stderr
+    with pytest.raises(InputError, match="No method gave a map"):
+        explore(X, {"wide": X}, methods="cca", tries={"n_epochs": 0}, progress=False)
+    found = explore(X, {"cca seed 0": X[:, :2]}, methods="cca", repeats=2, progress=False)
+    assert list(found.embeddings) == ["cca seed 0", "cca (new) seed 0", "cca (new) seed 1"]
+
+
 def test_methods_suit_the_size_and_the_input():
     def chosen(data):
         return {trial.method for trial in plan.plan(as_space(data), None, None, 1, 0, [])} - {

@@ -151,11 +151,14 @@ def test_the_verdict_sees_erased_sizes_mixed_classes_and_the_samples_noise():
         "the classes mix"
         in entry(assess(X, Y, labels=np.arange(300) % 3, controls=True))["verdict"]
     )
+    for seed in range(15):
+        random = assess(X, np.random.default_rng(seed).normal(size=(300, 2)), labels=LABELS)
+        assert {one["answer"] for one in entry(random)["answers"].values()} == {"no"}
     noise = rng.normal(size=(2000, 32))
     for seed in range(4):
         found = entry(assess(noise, noise[:, :2], sample=100, seed=seed, controls=True))
         assert "It is no better than PCA, as far as this sample shows." in found["verdict"]
-        assert found["answers"]["cluster_sizes"]["answer"] == "unknown"
+    assert entry(assess(X, Y, sample=100))["answers"]["cluster_sizes"]["answer"] == "unknown"
 
 
 def test_no_better_than_pca_names_where_the_curves_meet():

@@ -55,6 +55,33 @@ def test_the_command_goes_on_from_a_checkpoint_without_controls(tmp_path):
         assert resumed.missing_controls["two"]["pca"] == "the checkpoint has none"
 
 
+SECOND = {"labels": ["a", "b", None, "c"] * 10, "controls": True, **OPTIONS}
+
+
+def test_a_run_of_the_second_format():
+    loaded, fresh = corank.load(RELEASED / "run-2.npz"), corank.compare(X, EMBEDDINGS, **SECOND)
+    assert list(loaded.controls) == list(fresh.controls)
+    for old, new in zip(
+        [*loaded.values(), *loaded.controls.values()],
+        [*fresh.values(), *fresh.controls.values()],
+        strict=True,
+    ):
+        close(old.to_frame(), new.to_frame())
+        close(old.classes(), new.classes())
+        close(old.layout, new.layout)
+    assert np.array_equal(loaded._run.detail.neighbours, fresh._run.detail.neighbours)
+    assert loaded._run.dimension()["estimate"] >= 1
+
+
+def test_a_checkpoint_of_the_second_format(tmp_path):
+    path, seen = shutil.copy(RELEASED / "checkpoint-2.npz", tmp_path), []
+    resumed = corank.compare(
+        X, EMBEDDINGS, checkpoint=path, progress=lambda done, _: seen.append(done), **SECOND
+    )
+    assert 0 < seen[0] < 35
+    assert_same_bits(resumed, corank.compare(X, EMBEDDINGS, **SECOND))
+
+
 def test_checkpoint(tmp_path):
     path, seen = shutil.copy(RELEASED / "checkpoint-1.npz", tmp_path), []
     resumed = corank.compare(

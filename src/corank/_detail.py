@@ -22,6 +22,7 @@ ALL_POINTS_UP_TO = 100_000
 # Neighbours in all lists. Where not all points are kept, each may bring a point of its own.
 ENTRIES, SCATTERED_ENTRIES = 2_400_000, 150_000
 _LONGEST, _FEW_ROWS = 100, 3000  # for more rows, lists are half as long
+_SAMPLED_LENGTH = 25
 _BACKGROUND = 10_000  # points, so that the map of a sample has a shape
 _SAMPLE_ROWS, _SAMPLE_VALUES, _SAMPLE_DISTANCES = 2500, 1 << 21, 1000
 
@@ -30,9 +31,11 @@ def choose_lists(request: Request, plan: Plan, n_spaces: int, seed: int) -> Requ
     """Lists for all rows if they fit, even if that makes them short; else for a sample."""
     whole = not plan.is_sample and request.n <= ALL_POINTS_UP_TO
     entries = (ENTRIES if whole else SCATTERED_ENTRIES) // n_spaces
-    usual = _LONGEST if plan.first_round <= _FEW_ROWS else _LONGEST // 2
+    usual = _LONGEST if len(plan.order) <= _FEW_ROWS else _LONGEST // 2
     needed = min(max(request.sizes), _LONGEST)
-    length = min(max(min(entries // plan.first_round, usual), needed), request.depth)
+    # A sample that grows to a tolerance must keep the same lists as one of its final size.
+    fitting = _SAMPLED_LENGTH if plan.is_sample else min(entries // len(plan.order), usual)
+    length = min(max(fitting, needed), request.depth)
     number = max(entries // length, 100)
     rows = len(plan.order)
     order = plan.order if plan.is_sample or number >= rows else Plan.shuffled(rows, seed)

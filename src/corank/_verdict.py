@@ -18,6 +18,7 @@ _MOSTLY = 0.8  # of the neighbours must stay for the rest to be only a shuffle
 _CHANCE = 0.02  # r_nx within this of 0
 _ALIKE = 0.01  # r_nx within this of a control's is no better
 _LITTLE = 0.2  # of the way from a shuffled map's auc to 1
+_NOTHING = 0.05  # of auc
 _APART = 0.8  # of the neighbours share a label, where the classes are clusters
 _FEWEST_ROWS = 200  # of a sample, for a correlation over its rows
 _FEWEST_CLUSTERS = 5  # for a correlation of their distances to mean something
@@ -83,6 +84,9 @@ def answers(a: Assessment) -> dict[str, Answer]:
         loose = _graded(
             loose.question, None, (1, 1), f"that needs a sample of {_FEWEST_ROWS} rows."
         )
+    if a._scores.scalars.area < _NOTHING:  # the clusters are not there, so any agreement is luck
+        why = "the map is hardly better than chance."
+        apart, loose = (Answer(one.question, "no", why) for one in (apart, loose))
     return {"near_neighbours": near, "cluster_distances": apart, "cluster_sizes": loose}
 
 

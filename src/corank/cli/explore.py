@@ -80,6 +80,8 @@ def explore(
     inputs = read_inputs(data, list(embeddings), options, needs_embeddings=False)
     for line in () if quiet else inputs.how_read():
         say(line)
+    if not quiet:
+        say(f"Each map is written to {Path(output, 'embeddings')} as soon as it is made.")
     found = explore(
         inputs.data,
         inputs.embeddings,

@@ -21,6 +21,7 @@ FEWEST_POINTS = 5
 MOST_POINTS = 200_000
 MOST_VALUES = 1 << 27  # of the copy that is worked on: 1 GB
 SPECTRUM_SIDE = 4000  # the largest matrix whose eigenvalues are taken
+_TESTED = 1000  # points, for Gaussian noise
 _MOST_MERGED = 20_000
 _SAME = 1e-6  # of the data's radius: points this near are copies that were rounded differently
 
@@ -60,9 +61,13 @@ class Cloud(ABC):
             f"as repeated measurements do; {self.n:,} were kept, one of each."
         )
 
-    def is_gaussian_beyond(self, p: int) -> bool:
+    def is_gaussian_beyond(self, p: int, rank: int) -> bool:
         """Whether what p principal components leave is as long as Gaussian noise would be."""
-        return False
+        gram = self.gram(np.arange(self.n)[:: -(-self.n // _TESTED)])
+        values, vectors = leading_vectors(gram, p)
+        squares = gram.diagonal() - values @ vectors**2
+        # Over its mean, a chi-squared variable has the variance 2 / its degrees of freedom.
+        return bool(abs(np.var(squares / squares.mean()) * (rank - p) / 2 - 1) < 0.3)
 
     def _note_copies(self, before: int, after: int) -> None:
         if after < before:
@@ -85,8 +90,6 @@ def cloud_of(space: Space, rng: np.random.Generator) -> Cloud:
 
 
 class _Coordinates(Cloud):
-    _scatter: Scatter | None = None
-
     def __init__(self, space: PointSpace, rng: np.random.Generator) -> None:
         self.notes = []
         most = min(MOST_POINTS, max(MOST_VALUES // space.n_features, 1000))
@@ -133,17 +136,7 @@ class _Coordinates(Cloud):
                 self.notes.append(f"The linear rules read a sample of {len(rows):,} points.")
             return Spectrum.of(self.variances(rows, self.gram(rows)), len(rows), width)
         scatter = Scatter.of((self.points[rows] for rows in row_blocks(n, width, 1 << 22)), width)
-        self._scatter = scatter
         return Spectrum.of(np.linalg.eigvalsh(scatter.sums) / (n - 1), n, width)
-
-    def is_gaussian_beyond(self, p: int) -> bool:
-        if self._scatter is None:
-            return False
-        centred = self.points[:: max(self.n // 5000, 1)] - self._scatter.mean
-        along = centred @ leading_vectors(self._scatter.sums, p)[1].T
-        squares, rest = np.sum(centred**2, axis=1) - np.sum(along**2, axis=1), centred.shape[1] - p
-        # Over its mean, a chi-squared variable has the variance 2 / its degrees of freedom.
-        return bool(abs(np.var(squares / squares.mean()) * rest / 2 - 1) < 0.3)
 
     def _centred(self, rows: Array) -> Array:
         points = self.points[rows]

@@ -77,7 +77,7 @@ def dimension_of(
     curve, reading = _over_scale(seen, radii, max(spectrum.rank, seen.local_rank()), cloud.n)
     # Loud noise hides a flat subspace at every scale, but leaves its mark on the spectrum.
     flat = None if largest else linear.above_flat_floor(spectrum)
-    if flat and flat < reading.estimate and cloud.is_gaussian_beyond(flat):
+    if flat and flat < reading.estimate and cloud.is_gaussian_beyond(flat, spectrum.rank):
         reading = Reading(flat, flat, reading.high, None, by_floor=True)
     level = None if reading.scales is None else curve.k[reading.scales]
 

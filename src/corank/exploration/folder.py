@@ -27,7 +27,12 @@ class Folder:
                 stem += "_"
             self._runs[trial.name] = file
         read = {Path(split_part(spec)[0]).expanduser().resolve() for spec in inputs}
+        is_ours = (self.path / "embeddings").is_dir()
         for file in [*self._runs.values(), *(self.path / name for name in _FILES)]:
+            if file.exists() and not is_ours:
+                raise InputError(
+                    f"{file} exists, and is from no exploration. Choose another folder."
+                )
             if file.resolve() in read:
                 raise InputError(
                     f"{file} is an input, and would be overwritten. Choose another folder."
@@ -36,11 +41,12 @@ class Folder:
 
     def keep(self, trial: Trial, coordinates: Array) -> None:
         write_coordinates(self._runs[trial.name], coordinates, self._names, trial.method)
+        for name in _FILES:  # of an earlier exploration, which they must not pass for this one
+            (self.path / name).unlink(missing_ok=True)
 
     def finish(self, found: Exploration) -> None:
         best, report, run, scores, points = (self.path / name for name in _FILES)
-        if found.best in found.embeddings:
-            write_coordinates(best, found.coordinates, self._names, "axis")
+        write_coordinates(best, found.coordinates, self._names, "axis")
         with replacing(scores) as file:
             file.write(json.dumps(found.to_dict(), indent=2, allow_nan=False).encode())
         write_csv(found._best_runs.pointwise().reset_index(names="row"), points)

@@ -33,7 +33,8 @@ def plan(
     trials = []
     for repeat, (method, settings) in product(range(min(repeats, MOST_TRIALS + 1)), grids):
         title = visible(" ".join([method, *(f"{key}={value}" for key, value in settings.items())]))
-        title += " (new)" * (title in taken)
+        while any(name == title or name.startswith(f"{title} seed ") for name in taken):
+            title += " (new)"
         several = repeats > 1 and METHODS[method].is_random
         if several or not repeat:
             trials.append(

@@ -43,9 +43,7 @@ class Exploration:
     def best(self) -> str:
         """The highest auc among the embeddings of up to `n_components` dimensions."""
         narrow = [name for name, Y in self.embeddings.items() if Y.shape[1] <= self.n_components]
-        return next(
-            (name for name in self.comparison.ranking if name in narrow), self.comparison.ranking[0]
-        )
+        return next(name for name in self.comparison.ranking if name in narrow)
 
     @property
     def coordinates(self) -> Array:
@@ -153,9 +151,10 @@ class Exploration:
         rivals: dict[str, list[str]] = {}
         for first, second in self.indistinguishable:
             rivals.setdefault(first, []).append(second)
-        found += [
-            f"{name} cannot be told apart from {listing(rest)}." for name, rest in rivals.items()
-        ]
+        seeds_used = max(len(one.runs) for one in self._settings.values())
+        hedge = f" with {seeds_used} seeds{'; more may tell' * (seeds_used < 5)}" * (seeds_used > 1)
+        for name, rest in rivals.items():
+            found.append(f"{name} cannot be told apart from {listing(rest)}{hedge}.")
         if self._spread_table():
             found.append(
                 "Only the best run of each setting is shown in full. Always badly placed are the "

@@ -136,7 +136,12 @@ def explore(
         failures |= {
             t.name: "It was stopped by Ctrl-C." for t in trials if t.name not in made | failures
         }
-    if not (made or brought):
+    kept = {
+        name: one.raw(slice(None))
+        for name, one in zip(brought, own, strict=True)
+        if isinstance(one, PointSpace)
+    }
+    if not (made or any(Y.shape[1] <= n_components for Y in kept.values())):
         raise InputError(
             f"No method gave a map. {' '.join(f'{name}: {why}' for name, why in failures.items())}"
         )
@@ -154,12 +159,9 @@ def explore(
             seed=seed,
             **shared,
         )
+    asked = {"runs": [one.name for one in trials], "n_components": n_components, "time": time}
+    comparison._run.provenance["options"] |= asked | {"repeats": repeats}
     comparison._run.provenance.update(_provenance or {})
-    kept = {
-        name: one.raw(slice(None))
-        for name, one in zip(brought, own, strict=True)
-        if isinstance(one, PointSpace)
-    }
     found = Exploration(
         dimension, comparison, kept | made, failures, unsettled, interrupted, n_components, trials
     )

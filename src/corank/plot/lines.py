@@ -128,7 +128,7 @@ def _draw_all(
     for kind, one, colour in sorted(baselines, key=lambda entry: entry[0]) if controls else ():
         if (name := titles[id(one._scores)]) in drawn:
             continue
-        style = {PCA: ("--", "-.", (0, (6, 2)))[len(drawn) % 3]}.get(kind, ":")
+        style = (0, (4, 2, *[1, 2] * len(drawn))) if kind == PCA else ":"  # PCA's come first
         line = _draw(ax, pick(one), GREY if kind == PCA else colour, linestyle=style, linewidth=1.2)
         drawn.add(name)
         if kind == PCA or not many:

@@ -79,7 +79,10 @@ def _coordinates(a: Assessment, embedding: Any) -> tuple[Array, Array]:
             "For this embedding, plot recall or r_nx."
         )
     if a._run.detail is None or a._scores.coordinates is None:
-        raise InputError("This run keeps no coordinates. Pass the embedding as well.")
+        wanted = "queries' coordinates" if a.n_queries else "embedding"
+        raise InputError(
+            f"This run keeps no map of its rows. In Python, pass the {wanted} as well."
+        )
     return a._run.detail.points, a._scores.coordinates
 
 

@@ -72,17 +72,21 @@ def methods(result: _Result) -> str:
     ]
     if run.provenance.get("options", {}).get("scale"):
         parts.append("The data's columns were standardised first.")
+    if (repeats := run.provenance.get("options", {}).get("repeats", 1)) > 1:
+        parts.append(
+            f"Each method that is random ran with {repeats} seeds, of which we show the best."
+        )
     if not result.exact:
         parts.append(
             f"Scores are means over a random sample of {result.n_sampled:,} rows (seed "
             f"{run.seed}), "
             "with 95% intervals."
         )
-    reach = "all sizes" if run.up_to_k is None else f"sizes up to {run.up_to_k:,}"
+    reach = "all K" if run.up_to_k is None else f"K = 1 to {run.up_to_k:,} alone,"
     parts.append(
         "Q_NX(K) is the share of the K nearest neighbours that are kept, "
         "R_NX(K) rescales it so that "
-        f"chance is 0, and auc is the area under R_NX over {reach} K on a logarithmic axis. "
+        f"chance is 0, and auc is the area under R_NX over {reach} on a logarithmic axis. "
         "Trustworthiness and continuity follow Venna and Kaski (2001)."
     )
     kinds = {kind for a in named.values() for kind in a._scores.controls if a._control(kind)}
