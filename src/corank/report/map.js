@@ -135,14 +135,15 @@ class PointMap {
   }
 
   mark(marked) {
+    if (!marked !== !this.marked) this.redraw(); // the points fade under marks
     this.marked = marked;
     this.figure.querySelector("[data-zoom=near]").disabled = !marked;
     const point = marked?.chosen[0];
     if (marked && Math.max(Math.abs(this.xs[point] - this.x), Math.abs(this.ys[point] - this.y)) > this.span / 2) {
       [this.x, this.y] = [this.xs[point], this.ys[point]];
+      this.redraw();
     }
     this.drawMarks();
-    this.redraw();
   }
 
   redraw() {
