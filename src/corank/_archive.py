@@ -45,9 +45,12 @@ def write_archive(
     compress: bool,
 ) -> None:
     header = {"format": f"corank {kind}", "format_version": version, **header}
-    with replacing(path) as file:
-        write = np.savez_compressed if compress else np.savez
-        write(file, allow_pickle=False, header=as_bytes(header), **arrays)
+    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+    # As numpy.savez writes it, but at the fastest level, which numpy does not offer.
+    with replacing(path) as file, zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
+        for name, array in {"header": as_bytes(header), **arrays}.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asanyarray(array), allow_pickle=False)
 
 
 @contextmanager

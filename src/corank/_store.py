@@ -149,6 +149,8 @@ def _put_scores(a: Assessment, prefix: str, arrays: dict[str, Array]) -> dict[st
         if curve._band is not None:
             parts[f"bands/{curve.name}"] = np.array(curve._band, np.float64)
     parts |= {f"matrix/{name}": part for name, part in vars(scores.matrix).items()}
+    corner = scores.matrix.corner  # millions of small counts
+    parts["matrix/corner"] = corner.astype(np.min_scalar_type(corner.max()))
     parts |= dict(zip(("shepard/counts", "shepard/ranges"), scores.shepard or (), strict=False))
     if len(arrays["k"]) < arrays["k"][-1]:  # thinned curves would give too long a shortlist
         for name in map(recall_name, a.k):
@@ -194,7 +196,7 @@ def _get_scores(entry: dict[str, Any], prefix: str, arrays: Mapping[str, Array])
         point_areas=arrays[f"{prefix}points/area"],
         point_scores={name: arrays[f"{prefix}points/{name}"] for name in entry["point_scores"]},
         matrix=CoRankingMatrix(
-            arrays[f"{prefix}matrix/corner"],
+            arrays[f"{prefix}matrix/corner"].astype(np.int64),
             arrays.get(f"{prefix}matrix/binned"),
             arrays.get(f"{prefix}matrix/edges"),
         ),

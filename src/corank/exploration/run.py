@@ -103,18 +103,11 @@ def explore(
         "n_jobs": n_jobs,
         "progress": progress,
     }
-    deadline = (
-        None
-        if time is None
-        else began + time - min(_time_to_assess(space, len(trials) + len(own)), time / 3)
-    )
-    dimension, made, failures, unsettled, interrupted = (
-        None,
-        dict[str, Array](),
-        {},
-        dict[str, str](),
-        False,
-    )
+    deadline = None
+    if time is not None:
+        deadline = began + time - min(_time_to_assess(space, len(trials) + len(own)), time / 2)
+    dimension, interrupted = None, False
+    made, failures, unsettled = dict[str, Array](), dict[str, str](), dict[str, str]()
     try:
         with suppress(InputError):  # too few distinct points, or a metric without distances
             dimension = dimension_of(space, seed=seed, n_jobs=n_jobs, progress=progress)
@@ -172,7 +165,7 @@ def explore(
 
 def _time_to_assess(space: Space, embeddings: int) -> float:
     """Roughly: each with its control, and its figures."""
-    return (embeddings + 1) * (2e-8 * space.n * (rows_to_assess(space.n) or space.n) + 0.7)
+    return (embeddings + 1) * (2e-8 * space.n * (rows_to_assess(space.n) or space.n) + 1.0)
 
 
 def _attempts(

@@ -1,8 +1,9 @@
 """The report's own sentences: the ranking at the top, and the methods at the foot."""
 
-from collections.abc import Callable
+import numpy as np
 
-from corank._results import Assessment, _Result
+from corank._arrays import Array
+from corank._results import _Result
 from corank._summary import describe
 from corank._text import count, listing
 from corank._verdict import percent
@@ -12,50 +13,35 @@ _CLOSE = 0.01  # scores this near count as equal
 
 def overview(result: _Result) -> list[tuple[str, str, str]]:
     """A question, the names that answer it, and the numbers behind them."""
-    named, k = dict(result._named()), result.k[0]
+    named, k = result._named(), result.k[0]
     if len(named) < 2:
         return []
-
-    def best(
-        score: Callable[[Assessment], float], words: Callable[[float], str]
-    ) -> tuple[str, str]:
-        first, *rest = sorted(named, key=lambda name: -score(named[name]))
-        top = score(named[first])
-        level = [
-            name
-            for name in rest
-            if top - score(named[name]) < _CLOSE or _overlap(score, named[first], named[name])
-        ]
-        behind = [name for name in rest if name not in level]
-        why = words(top) + " They are too close to tell apart." * bool(level)
-        if behind:
-            why += f" Next is {behind[0]}, with {percent(max(score(named[behind[0]]), 0))}."
-        return listing([first, *level]), why
-
-    def near(a: Assessment) -> float:
-        return a.q_nx.at(k)
-
-    def _overlap(score: Callable[[Assessment], float], a: Assessment, b: Assessment) -> bool:
-        if score is not near or result.exact:
-            return False
-        gaps = (a.pointwise()["q_nx"] - b.pointwise()["q_nx"].to_numpy()).to_numpy()
-        return bool(gaps.mean() <= result._margins(gaps).below)
-
-    found = [
-        (
-            "Best for near neighbours",
-            *best(near, lambda x: f"{percent(x)} of the {k:,} nearest are the true ones."),
-        )
-    ]
-    if all(a.layout.triplet_accuracy is not None for a in named.values()):
+    kept = {name: a.pointwise()["q_nx"].to_numpy() for name, a in named.items()}
+    words = f"{{}} of the {k:,} nearest are the true ones."
+    found = [("Best for near neighbours", *_best(result, kept, words))]
+    triplets = {name: a.layout.triplet_accuracy for name, a in named.items()}
+    if None not in triplets.values():
         words = "Of two random points, the nearer one looks nearer {} of the time."
-        found.append(
-            (
-                "Best for the overall layout",
-                *best(lambda a: a.layout.triplet_accuracy or 0, lambda x: words.format(percent(x))),
-            )
-        )
+        shares = {name: np.array([share]) for name, share in triplets.items()}
+        found.append(("Best for the overall layout", *_best(result, shares, words)))
     return found
+
+
+def _best(result: _Result, terms: dict[str, Array], words: str) -> tuple[str, str]:
+    """A score is the mean of its terms: one for each ranked row, or one alone."""
+    first, *rest = sorted(terms, key=lambda name: -terms[name].mean())
+
+    def is_level(name: str) -> bool:
+        gaps = terms[first] - terms[name]
+        return bool(gaps.mean() < max(_CLOSE, len(gaps) > 1 and float(result._margins(gaps).below)))
+
+    level = list(filter(is_level, rest))
+    why = words.format(percent(terms[first].mean())) + " They are too close to tell apart." * bool(
+        level
+    )
+    if behind := [name for name in rest if name not in level]:
+        why += f" Next is {behind[0]}, with {percent(terms[behind[0]].mean())}."
+    return listing([first, *level]), why
 
 
 def methods(result: _Result) -> str:
