@@ -11,7 +11,7 @@ from corank._clusters import at_most, k_means, nearest_centres
 from corank._labels import Labels
 from corank._metrics import DIFFERING_BITS
 from corank._principal import Scatter, leading_vectors, principal_axes
-from corank._scores import MAP_DIMENSIONS, PCA, SHUFFLED
+from corank._scores import PCA, SHUFFLED, SpaceInfo
 from corank._space import Points, PointSpace, Space
 from corank._text import count
 from corank._validation import as_spaces
@@ -53,7 +53,7 @@ def make_controls(
     controls, rng = no_controls(len(embeddings)), np.random.default_rng([seed, 1])
     reasons = [_why_no_pca(data, one) for one in embeddings]
     sizes = {one.n_features or 0 for one, why in zip(embeddings, reasons, strict=True) if not why}
-    maps = [_is_map(one) for one in embeddings]
+    maps = [SpaceInfo(one.metric_name, one.n_features).is_map for one in embeddings]
     to_cluster = labels is None and any(maps) and data.queries is None and _has_coordinates(data)
 
     places = {}
@@ -80,10 +80,6 @@ def make_controls(
                     else controls.add(f"{names[e]} shuffled", found, names)
                 )
     return controls
-
-
-def _is_map(space: Space) -> bool:
-    return _has_coordinates(space) and (space.n_features or 0) <= MAP_DIMENSIONS
 
 
 def _has_coordinates(space: Space) -> bool:
@@ -159,5 +155,4 @@ def _shuffled(space: PointSpace, clusters: Labels | None, rng: np.random.Generat
     places = np.arange(space.n)
     by_class = members[np.argsort(codes[members], kind="stable")]
     places[by_class] = members[np.lexsort((rng.random(len(members)), codes[members]))]
-    exponent = space.exponent[places] if isinstance(space.exponent, np.ndarray) else space.exponent
-    return replace(space, values=space.values[places], exponent=exponent)
+    return space.of_rows(places)

@@ -143,10 +143,7 @@ class DimensionOfSample:
             rows = at_most(
                 points, min(_SAMPLE_ROWS, max(int(_SAMPLE_VALUES / max(each, 1)), 200)), rng
             )
-            exponent = (
-                data.exponent[rows] if isinstance(data.exponent, np.ndarray) else data.exponent
-            )
-            self._sample = replace(data, values=data.values[rows], exponent=exponent, queries=None)
+            self._sample = data.of_rows(rows)
 
     def __call__(self) -> dict[str, Any] | None:
         from corank.dimension.estimate import dimension_of

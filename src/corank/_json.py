@@ -4,10 +4,11 @@ from typing import Any
 
 from corank._curve import Curve
 from corank._measures.criteria import AREA, MEAN
+from corank._options import TARGET
 from corank._results import Assessment, _Result
 from corank._scores import Control
 from corank._tables import differences, shortlist_lengths
-from corank._verdict import TARGET, answers, verdict
+from corank._verdict import answers, verdict
 from corank._version import JSON_VERSION
 
 

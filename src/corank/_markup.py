@@ -6,10 +6,10 @@ import re
 from typing import Any
 
 from corank._errors import InputError
+from corank._options import TARGET
 from corank._results import Assessment, _Result
 from corank._tables import DOUBTFUL, Cell, Column, paper_columns, ranked
 from corank._text import visible
-from corank._verdict import TARGET
 from corank.io.csv_output import as_text
 
 _LATEX = str.maketrans(

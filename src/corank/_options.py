@@ -8,6 +8,7 @@ from typing import Any, cast
 from corank._errors import InputError
 
 DEFAULT_K = 12
+TARGET = 0.95  # of recall
 
 
 def whole_number(name: str, value: Any, low: int, high: int, why: str = "") -> int:

@@ -12,7 +12,7 @@ from corank._errors import InputError
 from corank._files import PathLike
 from corank._measures.criteria import AREA, KNN_GAIN, MEAN, recall_name, weighted_name
 from corank._measures.intervals import Margins, interval_grid, margins
-from corank._options import share
+from corank._options import TARGET, share
 from corank._scores import Control, CoRankingMatrix, Layout, Run, Scores, TieCounts
 
 if TYPE_CHECKING:
@@ -233,7 +233,7 @@ class Assessment(_Result):
         """The share of the true K nearest that a shortlist holds, over the shortlist's length."""
         return self._scores.curve(recall_name(self.k[self._position_of(k)]))
 
-    def shortlist(self, k: int | None = None, *, target: float = 0.95) -> int:
+    def shortlist(self, k: int | None = None, *, target: float = TARGET) -> int:
         """The shortest shortlist that holds this share of the true K nearest."""
         lengths, shares = self._scores.steps_of(self.recall(k).name)
         return int(lengths[np.searchsorted(shares, share("target", target))])

@@ -1,7 +1,7 @@
 """What is ranked: points under a metric, or given distances."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -128,6 +128,11 @@ class PointSpace:
         block[chosen < points] = widened(self.values[chosen[chosen < points]])
         block[chosen >= points] = widened(self.queries[chosen[chosen >= points] - points])
         return block
+
+    def of_rows(self, rows: Array) -> "PointSpace":
+        """These points alone, in this order."""
+        exponent = self.exponent[rows] if isinstance(self.exponent, np.ndarray) else self.exponent
+        return replace(self, values=self.values[rows], exponent=exponent, queries=None)
 
     def blocks(self, values: int = 1 << 17) -> list[slice]:
         return list(row_blocks(self.n_rows, self.n_features, values))

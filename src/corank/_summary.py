@@ -2,11 +2,12 @@
 
 from html import escape
 
+from corank._options import TARGET
 from corank._results import Assessment, _Result
 from corank._scores import PCA, SpaceInfo
 from corank._tables import DOUBTFUL, MOST_CLASSES, Rows, differences, ranked, tables
 from corank._text import columns, count, paragraph, visible
-from corank._verdict import TARGET, answers, percent, verdict
+from corank._verdict import answers, percent, verdict
 
 
 def as_text(result: _Result, width: int = 88, target: float = TARGET) -> str:

@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from corank._measures.ties import MATTERS
+from corank._options import TARGET
 from corank._results import Assessment
 from corank._scores import PCA, SHUFFLED
 from corank._text import listing
-
-TARGET = 0.95  # of recall
 
 _LEAN = 0.1  # b_nx, as a share of q_nx, from which an embedding crushes or tears
 _NOISE = 3.0  # standard errors that b_nx must pass as well

@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 from corank._errors import InputError
+from corank._options import TARGET, share
 from corank.cli.cluster import connect
 from corank.cli.figures import Plot, checked_plots, result_plots, write_plots, write_report
 from corank.cli.options import (
@@ -63,7 +64,7 @@ _TABLES = ("markdown", "latex", "csv")
 @click.option(
     "--target",
     type=float,
-    default=0.95,
+    default=TARGET,
     metavar="SHARE",
     help="The recall that a shortlist must reach.  [default: 0.95]",
 )
@@ -146,7 +147,6 @@ def assess(
     --no-embedding-header, they say how the embeddings are read.
     """
     from corank import compare
-    from corank._options import share
     from corank.cli.inputs import read_inputs
     from corank.io.csv_output import write_csv
 

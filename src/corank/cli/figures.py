@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from corank._errors import InputError
+from corank._options import TARGET
 from corank.cli.terminal import say
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ def checked_plots(plots: list[Plot], *, of_dimension: bool = False) -> dict[str,
     }
 
 
-def write_plots(source: Any, plots: list[Plot], target: float = 0.95) -> None:
+def write_plots(source: Any, plots: list[Plot], target: float = TARGET) -> None:
     for kind, path in plots:
         from corank.plot.files import figure_of, write_figure
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from corank._errors import CorankWarning, InputError
+from corank._options import TARGET
 from corank._text import visible
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def print_result(
     as_json: bool,
     *,
     table: str | None = None,
-    target: float = 0.95,
+    target: float = TARGET,
     **extra: Any,
 ) -> None:
     """`table` names a format for papers, and `extra` joins the JSON."""

@@ -9,10 +9,9 @@ from matplotlib.ticker import PercentFormatter
 
 from corank._curve import Curve
 from corank._errors import InputError
-from corank._options import share
+from corank._options import TARGET, share
 from corank._results import Assessment, _Result
 from corank._scores import PCA
-from corank._verdict import TARGET
 from corank.plot.style import COLOURS, GREY, MARKERS, axes, legend, log_axis, named, only, plain
 
 _SIZE_OF = "neighbourhood size K"

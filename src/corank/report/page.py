@@ -13,12 +13,13 @@ from matplotlib.colors import to_hex
 from corank import _tables, plot
 from corank._curve import Curve
 from corank._files import PathLike, replacing
+from corank._options import TARGET
 from corank._results import Assessment, _Result
 from corank._scores import PCA
 from corank._summary import describe, heading, notes_on_controls, notes_on_sample
 from corank._tables import Cell
 from corank._text import shortened, visible
-from corank._verdict import TARGET, answers, verdict
+from corank._verdict import answers, verdict
 from corank.dimension.result import from_dict
 from corank.plot.files import Drawing, as_bytes, panels
 from corank.plot.style import COLOURS, GREY
