@@ -1,10 +1,14 @@
 """Hard data, and comparisons of whole results."""
 
+import json
+
 import numpy as np
+from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import count_ties
 
 import corank
+from corank.cli import main
 
 
 def _last_bits(rng, n, d):
@@ -127,3 +131,25 @@ def assert_same_bits(a, b):
         )
         assert a.blocks(K) == b.blocks(K)
         assert a.trustworthiness.interval(K) == b.trustworthiness.interval(K)
+
+
+def command(line, *more, status=0):
+    result = CliRunner().invoke(main, [*line.split(), *more], catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def assessed(arguments, *more):
+    """The auc of each embedding by its name, and what the command said on standard error."""
+    result = command(f"assess {arguments} --json --no-controls", *more)
+    entries = json.loads(result.stdout)["embeddings"]
+    return {entry["name"]: entry["auc"] for entry in entries}, result.stderr
+
+
+def assert_scores(arguments, expected, *said):
+    """The one embedding has this auc, and the command said these things, and warned of nothing."""
+    aucs, messages = assessed(arguments)
+    assert list(aucs.values()) == [expected], messages
+    assert "Warning" not in messages
+    for words in said:
+        assert words in messages

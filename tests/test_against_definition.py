@@ -39,6 +39,7 @@ def check_every_route(X, Y, K, metric="euclidean", given_as=np.asarray, sizes=()
     tree=st.booleans(),
     seed=st.integers(0, 2**32),
 )
+@pytest.mark.filterwarnings("ignore:.*(the default|looks like)")  # of random input, rightly
 def test_random_inputs(kinds, n, d, p, metric, storage, tree, seed):
     rng = np.random.default_rng(seed)
     X, Y = KINDS[kinds[0]](rng, n, d), KINDS[kinds[1]](rng, n, p)

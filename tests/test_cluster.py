@@ -145,3 +145,15 @@ def test_the_command(client, tmp_path, monkeypatch):
         assert found["embeddings"][0]["auc"] == corank.assess(X, Y, sample=200).auc
         os.remove("c")
     assert CliRunner().invoke(main, [*command, "missing.json"]).exit_code == 2
+
+
+def test_a_scheduler_that_closes_gives_the_advice_on_checkpoints():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    with (
+        LocalCluster(n_workers=1, processes=False, protocol="tcp://", **options) as cluster,
+        Client(cluster.scheduler_address, timeout=2, set_as_default=False) as client,
+        pytest.raises(ConnectionError, match="With a checkpoint"),
+    ):
+        corank.assess(
+            *example(4000), backend=client, progress=lambda done, _: done and cluster.close()
+        )

@@ -108,7 +108,7 @@ def test_estimators_equal_their_definitions():
     X = unit_sphere(np.random.default_rng(0), 200, 4)
     found, r = intrinsic_dimension(X), np.sort(cdist(X, X))[:, 1:]
     assert found.methods["mle"] == approx(19 * 200 / np.log(r[:, 19:20] / r[:, :19]).sum())
-    x, y = np.sort(np.log(r[:, 1] / r[:, 0]))[:180], -np.log(1 - np.arange(180) / 200)
+    x, y = np.sort(np.log(r[:, 1] / r[:, 0]))[:180], -np.log(1 - np.arange(1, 181) / 200)
     assert found.methods["twonn"] == approx(np.linalg.lstsq(x[:, None], y)[0][0])
     small, large = np.median(r[:, 9]), np.median(r[:, 19])
     slope = np.log(np.sum(r <= large) / np.sum(r <= small)) / np.log(large / small)

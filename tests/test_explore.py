@@ -1,4 +1,7 @@
 import json
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -140,17 +143,57 @@ def test_a_failure_is_reported_and_the_others_go_on():
         explore(blobs, methods="isomap", progress=False)
 
 
+def workers(parent=None):
+    children = psutil.Process(parent).children()
+    return [child for child in children if "LokyProcess" in " ".join(child.cmdline())]
+
+
 def test_a_run_past_its_time_is_ended_and_the_next_gets_a_new_process():
-    before, own = set(psutil.Process().children()), worker.Worker(X, {})
+    before, own = workers(), worker.Worker(X, {"progress": False})
     endless = own.attempt(plan.Trial("", "", "cca", {"n_epochs": 10**7}, 0), 0.5)
     assert endless == (None, "It ran out of time after 1 s.")
-    assert set(psutil.Process().children()) == before
+    assert workers() == before
     for seed in (1, 2):
         found = own.attempt(plan.Trial("", "", "cca", {}, seed), 120)
         assert_array_equal(found.coordinates, corank.reduce.CCA(random_state=seed).fit_transform(X))
-    own._process.kill()
-    assert "died" in own.attempt(plan.Trial("", "", "cca", {}, 0), 120).message
-    assert set(psutil.Process().children()) == before
+    own.close()
+    assert workers() == before
+
+
+FAKE_UMAP = """
+import os, signal, time, pathlib
+from sklearn.base import BaseEstimator
+class UMAP(BaseEstimator):
+    def __init__(self, n_components=2, n_neighbors=15, n_jobs=1):
+        self.n_components, self.n_neighbors, self.n_jobs = n_components, n_neighbors, n_jobs
+    def fit_transform(self, X):
+        pathlib.Path("started").touch()
+        {}
+"""
+
+
+def explore_with_fake_umap(body):
+    Path("umap.py").write_text(FAKE_UMAP.format(body))
+    line = "-m corank explore x.csv -m umap,isomap,pca -o out --json"
+    return subprocess.Popen([sys.executable, *line.split()], stdout=subprocess.PIPE)
+
+
+def test_a_crash_of_another_librarys_reducer_is_survived():
+    with explore_with_fake_umap("os.kill(os.getpid(), signal.SIGSEGV)") as process:
+        found = json.load(process.stdout)
+    assert process.returncode == 0
+    assert "crashed" in found["failures"]["umap"]
+    assert [entry["name"] for entry in found["embeddings"]] == ["isomap", "pca"]
+
+
+def test_the_worker_ends_with_its_parent():
+    with explore_with_fake_umap("time.sleep(100)") as process:
+        while not Path("started").exists():
+            assert process.poll() is None
+            time.sleep(0.1)
+        (child,) = workers(process.pid)
+        process.kill()
+    child.wait(20)
 
 
 def test_with_no_time_there_is_still_a_map():

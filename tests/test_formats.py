@@ -235,7 +235,7 @@ def test_promises_beyond_memory_are_refused(tmp_path, monkeypatch):
         (["a.mtx", "a.xlsx", "a.csv.gz"], 10**10),
         (["a.npz", "a.parquet"], 10**7),
     ):
-        monkeypatch.setattr(source, "memory", lambda memory=memory: memory)
+        monkeypatch.setattr(source, "total_memory", lambda memory=memory: memory)
         for name in names:
             with pytest.raises(corank.InputError, match="needs about .* GB"):
                 corank.read(tmp_path / name)

@@ -82,7 +82,8 @@ def test_memory_map(tmp_path):
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "correlation", "chebyshev"])
 def test_inputs_are_never_changed(metric):
     points, given, repeated = X.copy(), changed(D, (3, 3), 7), with_repeated_entries(X)
-    corank.compare(points, {"d": corank.Distances(given), "s": repeated}, metric=metric)
+    embeddings = {"d": corank.Distances(given), "s": repeated}
+    corank.compare(points, embeddings, metric=metric, embedding_metric="euclidean")
     corank.assess(points, corank.Distances(given), metric=metric, up_to_k=5)
     assert np.array_equal(points, X)
     assert np.array_equal(given, changed(D, (3, 3), 7))

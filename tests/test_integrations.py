@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from helpers import assert_same_bits, close, example
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 from sklearn.manifold import SpectralEmbedding
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -69,3 +70,18 @@ def test_torch_tensors():
         tensor = torch.tensor(X, dtype=dtype, requires_grad=True)
         expected = corank.assess(tensor.detach().double().numpy(), Y, ties="random")
         assert_same_bits(corank.assess(tensor, torch.tensor(Y), ties="random"), expected)
+
+
+def test_scorer_checks_its_options_at_once():
+    for options in ({"metric": "cosin"}, {"embedding_metric": "l3"}, {"ties": "x"}, {"sample": 0}):
+        with pytest.raises(corank.InputError):
+            corank.scorer(**options)
+
+
+def test_scorer_of_precomputed_distances():
+    D, rows = cdist(X, X), np.arange(80)
+    reducer = corank.reduce.Sammon(metric="precomputed")
+    with pytest.raises(corank.InputError, match="among the test points"):
+        cross_val_score(reducer, D, cv=2, scoring=corank.scorer(), error_score="raise")
+    scores = cross_val_score(reducer, D, cv=[(rows, rows)], scoring=corank.scorer())
+    close(scores, corank.assess(X, reducer.fit_transform(D)).auc)

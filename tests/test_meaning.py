@@ -2,6 +2,8 @@
 
 import io
 import json
+import shutil
+import subprocess
 from itertools import combinations
 
 import numpy as np
@@ -60,7 +62,12 @@ def test_the_pca_control_suits_the_metric_and_takes_queries(narrow, monkeypatch)
         )
         for data in (points, sparse.csr_array(points)):
             a = assess(
-                data, points[:, :4], queries=(asked, asked[:, :4]), metric=metric, controls=True
+                data,
+                points[:, :4],
+                queries=(asked, asked[:, :4]),
+                metric=metric,
+                embedding_metric="euclidean",
+                controls=True,
             )
             assert a.controls["PCA to 4"].auc == approx(expected.auc)
 
@@ -360,3 +367,15 @@ def test_zadus_numbers_follow_from_ours():
             "neighborhood_hit": a.knn_accuracy.at(9),
         }
     )
+
+
+def test_latex_is_ascii_that_compiles(tmp_path):
+    names = ["\u03b2-VAE \u0394\u0391", 'p ≥ 5 "q"', "naïve 5 \xb5m", "中 я"]
+    latex = corank.compare(X[:50], dict.fromkeys(names, X[:50, :2]), sample=40).to_table("latex")
+    assert latex.isascii()
+    for expected in (r"$\beta$-VAE $\Delta$A", r"p $\geq$ 5", r"na\"{i}ve 5 $\mu$m", "U+4E2D"):
+        assert expected in latex
+    if shutil.which("pdflatex"):
+        page = r"\documentclass{article}\usepackage{booktabs}\begin{document}%s\end{document}"
+        (tmp_path / "a.tex").write_text(page % latex)
+        subprocess.run(["pdflatex", "-halt-on-error", "a.tex"], cwd=tmp_path, check=True)

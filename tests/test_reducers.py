@@ -389,3 +389,34 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr("corank.reduce.methods.find_spec", lambda name: None)
     with pytest.raises(InputError, match=r"corank\[umap\]"):
         make("umap")
+
+
+@pytest.mark.parametrize("method", ["tsne", "mds", "kernel-pca", "isomap", "lle"])
+def test_other_libraries_get_centred_data_of_ordinary_scale(method):
+    X = datasets.swiss_roll(150).points
+    settings = {"max_iter": 300} if method == "tsne" else {}
+    with warnings.catch_warnings(action="error", category=FutureWarning):
+        plain = corank.reduce.embed(X, method, **settings)
+    assert not hasattr(plain.estimator, "steps")
+    expected = corank.assess(X, plain.coordinates).auc
+    for shift, unit in (([1.7e9, 0, 0], 1), (0, 1e-25), (0, 1e40)):
+        found = corank.reduce.embed(X * unit + shift, method, **settings)
+        assert corank.assess(X, found.coordinates).auc == approx(expected, abs=0.04)
+        if method in ("mds", "isomap"):  # whose coordinates are in the data's units
+            assert pdist(found.coordinates) / unit == approx(pdist(plain.coordinates), abs=1e-3)
+        if method in ("isomap", "kernel-pca"):
+            size = abs(found.coordinates).max()
+            again = found.estimator.transform(X * unit + shift)
+            assert again / size == approx(found.coordinates / size, abs=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::corank.CorankWarning")
+@pytest.mark.parametrize("odds", [0.1, 0.2, 0.3])
+def test_ica_warns_just_where_it_rests_on_a_mixture(odds):
+    rng = np.random.default_rng(0)
+    for seed in range(6):
+        S = 1.0 * (rng.random((2000, 3)) < odds)
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            found = ICA(3, random_state=seed).fit_transform(S @ rng.normal(size=(3, 3)))
+        is_parted = abs(np.corrcoef(S.T, found.T)[:3, 3:]).max(axis=1).min() > 0.95
+        assert is_parted != any(one.category is ConvergenceWarning for one in caught)

@@ -264,7 +264,14 @@ def test_a_wide_embedding_gets_recall_and_no_map(visit, report, tmp_path):
     assert page.locator("[data-curve=recall] svg").count() == 1
     for place, result in enumerate(
         [
-            corank.assess(X, X[:, :4], queries=(X[:9] + 1, X[:9, :4] + 1), metric="dot", up_to_k=5),
+            corank.assess(
+                X,
+                X[:, :4],
+                queries=(X[:9] + 1, X[:9, :4] + 1),
+                metric="dot",
+                embedding_metric="dot",
+                up_to_k=5,
+            ),
             corank.assess(corank.Distances(pdist(X)), corank.Distances(pdist(Y))),
             corank.load(Path(__file__).parent / "released" / "run-1-sampled.npz"),
         ]

@@ -100,7 +100,15 @@ def test_queries_in_many_tiles_and_with_other_metrics():
     ):
         n = 100 if callable(metric) else 3170
         oracle = Oracle.of_queries(X[:n], X[:n, :2], Qx, Qx[:, :2], name)
-        a = assess(X[:n], X[:n, :2], queries=(Qx, Qx[:, :2]), metric=metric, up_to_k=10, k=10)
+        a = assess(
+            X[:n],
+            X[:n, :2],
+            queries=(Qx, Qx[:, :2]),
+            metric=metric,
+            embedding_metric="euclidean",
+            up_to_k=10,
+            k=10,
+        )
         close(a.recall(10).values, oracle.recall(10))
         close(a.pointwise()["trustworthiness"], oracle.pointwise(10)["trustworthiness"])
 
@@ -150,6 +158,7 @@ def test_the_shortest_shortlist(tmp_path):
 def test_narrow_dtypes_are_never_widened_whole(dtype, metric):
     X = (30 * np.random.default_rng(0).standard_normal((60_000, 384), np.float32)).astype(dtype)
     for route in ({"sample": 12}, {"sample": 12, "up_to_k": 10}):
+        route["embedding_metric"] = "euclidean"
         small = (
             assess(x, x[:, :8], metric=metric, **route) for x in (X[:500], X[:500].astype(float))
         )

@@ -200,8 +200,8 @@ BAD = [
     ("nan,nan\n0.1,0.2\n0.3,0.5\n0.7,0.1\n", "line 1, column 1: 'nan'"),
     ("id,x,y\na,n.d.,n.d.\nb,0.1,0.2\nc,0.3,0.5\nd,0.7,0.1\n", "line 2 .* 'n.d.'"),
     (
-        ',score,vector\n0,3.5,"[0.1, 0.2]"\n1,2.5,"[0.3, 0.1]"\n2,1.5,"[0.2, 0.2]"\n',
-        "column 'vector'",
+        ',score,vector\n0,3.5,"[0.1, 0.2]"\n1,2.5,"[0.3, 0.1]"\n2,1.5,"[0.2, 0.2, 1]"\n',
+        "line 4, column 'vector'",
     ),
     ("Wine,40,20,7\na,0.1,0.2,0.3\nb,0.5,0.1,0.9\nc,0.2,0.2,0.4\n", "--header or"),
     (long_table([(37 * i) % 101 for i in range(30)], "code,x\n"), "may be IDs"),
@@ -245,7 +245,7 @@ def test_each_guess_can_be_overridden(read, tmp_path):
         "0.5",
         "2.5",
         "-4.75",
-        "7",
+        "7.0",
     ]
     turned = read("id,x,y\n" + rows("{name},{x},{y}"), transpose=True)
     assert (turned.values.T.tolist(), turned.row_names, turned.column_names) == (

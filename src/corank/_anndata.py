@@ -8,7 +8,8 @@ import numpy as np
 from corank._assess import compare
 from corank._errors import InputError
 from corank._results import Comparison
-from corank.io.h5ad import Cells
+from corank.io.annotated import Cells
+from corank.io.origin import data_and_embeddings
 from corank.io.source import Overrides, Source
 from corank.io.table import first_columns
 
@@ -22,16 +23,19 @@ def assess_anndata(
     key_added: str | None = None,
     **options: Any,
 ) -> Comparison:
-    """Compare embeddings in `adata.obsm` against `X_pca` or, if there is none, against `X`.
+    """Compare embeddings in `adata.obsm` against what they were made from.
+
+    That is what `adata.uns["neighbors"]["params"]` names, with its `n_pcs` and its `metric`; or
+    else `X_pca`, or else `X`.
 
     Parameters
     ----------
     embeddings
         Keys of `obsm`. By default, all that are embeddings by their names, beside the data.
     data
-        A key of `obsm`, a layer's name, "X" or "raw/X".
+        A key of `obsm`, a layer's name, "X" or "raw/X". Then nothing is taken from `uns`.
     data_dims
-        Keep the data's first components, as many as the neighbour graph was built from.
+        Keep this many of the data's first components.
     key_added
         If given, each cell's scores at the first K are put in `adata.obs`. With "corank", those of
         `X_umap` are in `corank_umap_q_nx`, `_trustworthiness`, `_continuity` and `_auc`.
@@ -40,10 +44,10 @@ def assess_anndata(
     """
     if not hasattr(adata, "obsm"):
         raise InputError(f"assess_anndata needs an AnnData, not {type(adata).__name__}.")
-    cells = Cells(adata, Source("adata", Overrides()))
-    table, named = cells.data_and_embeddings(
-        data, [embeddings] if isinstance(embeddings, str) else embeddings
-    )
+    allow_missing = bool(options.get("drop_missing"))
+    overrides = Overrides(allow_missing=allow_missing, all_components=data_dims is not None)
+    keys = [embeddings] if isinstance(embeddings, str) else embeddings
+    table, named = data_and_embeddings(Cells(adata, Source("adata", overrides)), data, keys)
     if isinstance(options.get("labels"), str) and options["labels"] in adata.obs:
         options["labels"] = adata.obs[options["labels"]].array  # with its empty categories
     if key_added and options.get("queries") is not None:
@@ -54,7 +58,7 @@ def assess_anndata(
     for name, a in result.items() if key_added else ():
         label = name if name.removeprefix("X_") in result else name.removeprefix("X_")
         for score, values in a.pointwise().items():
-            column = np.full(a.n_points, np.nan)
-            column[a.rows] = values
+            column = np.full(len(table), np.nan)
+            column[np.delete(np.arange(len(table)), a.dropped_rows)[a.rows]] = values
             adata.obs[f"{key_added}_{label}_{score}"] = column
     return result

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from corank._errors import InputError
+from corank._errors import InputError, warn
 
 Array = NDArray[Any]
 Matrix = Any  # an Array, or a scipy CSR array
@@ -43,6 +43,11 @@ def as_matrix(values: Any, name: str) -> Matrix:
         return _as_csr(values, name)
     if isinstance(values, str | bytes) or hasattr(values, "__fspath__"):
         raise InputError(f"{name} is a file name, not an array. Read it with corank.read first.")
+    if hasattr(values, "obsm"):
+        raise InputError(
+            f"{name} is an AnnData. Assess its embeddings with corank.assess_anndata(adata), "
+            'or pass one of its arrays, such as adata.obsm["X_pca"].'
+        )
     if hasattr(values, "columns") and hasattr(values, "dtypes"):
         _check_frame(values, name)
     if np.ma.is_masked(values):
@@ -63,8 +68,10 @@ def as_matrix(values: Any, name: str) -> Matrix:
 
 
 def _widen_objects(values: Any, array: Array) -> Array:
-    if is_pandas(values):
+    if is_pandas(values) and not (array.size and np.ndim(array.flat[0])):
         return np.asarray(values.astype("Float64").to_numpy(np.float64, na_value=np.nan))
+    if array.ndim == 1 and len(array) and np.ndim(array[0]):  # a vector in each cell
+        return np.array(array.tolist())
     return array.astype(np.float64)
 
 
@@ -78,6 +85,17 @@ def _check_frame(frame: Any, name: str) -> None:
             raise InputError(
                 f"Column {column!r} of {name} holds {dtype}, not numbers. Drop it or convert it."
             )
+        if str(dtype) in ("int64", "uint64") and len(set(map(str, frame.dtypes))) > 1:
+            # Beside other types, it becomes float64 before anything else can see it.
+            warn_of_large_integers(np.asarray(frame[column]), f"Column {column!r} of {name}")
+
+
+def warn_of_large_integers(values: Array, name: str) -> None:
+    if values.size and max(-int(values.min()), int(values.max())) > 2**53:
+        warn(
+            f"{name} holds integers beyond 2^53, which are rounded to float64. If they are IDs, "
+            "leave them out; if their last digits matter, subtract the smallest from all."
+        )
 
 
 def _check_real(dtype: np.dtype[Any], name: str) -> None:

@@ -7,6 +7,7 @@ from corank._errors import InputError
 from corank._files import PathLike
 from corank._measures.criteria import Weights
 from corank._metrics import MetricLike
+from corank._options import DEFAULT_METRIC
 from corank._progress import Report
 from corank._results import Assessment, Comparison
 from corank._run import run_assessment
@@ -17,8 +18,8 @@ def assess(
     embedding: Any,
     *,
     k: int | Iterable[int] | None = None,
-    metric: MetricLike = "euclidean",
-    embedding_metric: MetricLike = "euclidean",
+    metric: MetricLike = DEFAULT_METRIC,
+    embedding_metric: MetricLike = DEFAULT_METRIC,
     scale: bool = False,
     up_to_k: int | None = None,
     sample: int | None = None,
@@ -29,6 +30,7 @@ def assess(
     labels: Any = None,
     controls: bool = False,
     queries: tuple[Any, Any] | None = None,
+    drop_missing: bool = False,
     n_jobs: int | None = None,
     backend: Any = None,
     checkpoint: PathLike | None = None,
@@ -72,6 +74,8 @@ def assess(
     queries
         A pair: separate rows for the data and for the embedding. Each query is ranked against all
         points, and scores are means over the queries, to which any `labels` then belong.
+    drop_missing
+        Leave out the points that have NaN in the data or in any embedding. `dropped_rows` has them.
     n_jobs
         Threads; all cores by default. The result does not depend on it.
     backend

@@ -4,7 +4,6 @@ import errno
 import hashlib
 import os
 import time
-import warnings
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from corank._arrays import Array, is_sparse, row_blocks
 from corank._engine.records import record_type
 from corank._engine.request import Request
 from corank._engine.tally import Tally
-from corank._errors import CorankWarning, InputError
+from corank._errors import InputError, warn
 from corank._files import PathLike, remove_drafts
 from corank._space import PointSpace, Space
 from corank._text import visible
@@ -73,7 +72,7 @@ class Checkpoint:
             try:
                 self._write(tallies)
             except OSError as error:
-                warnings.warn(str(error), CorankWarning, stacklevel=2)
+                warn(str(error))
 
     def _write(self, tallies: list[Tally]) -> None:
         rows = tallies[0].n_rows if tallies else 0

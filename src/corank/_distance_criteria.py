@@ -10,10 +10,11 @@ from corank import _options
 from corank._arrays import Array
 from corank._clusters import at_most
 from corank._engine.lengths import Lengths
-from corank._engine.threads import available_cores, in_order
+from corank._engine.threads import in_order
 from corank._inputs import prepare
 from corank._measures.correlation import spearman
 from corank._metrics import MetricLike
+from corank._options import DEFAULT_METRIC
 from corank._progress import Report, reporting
 from corank._validation import MAX_POINTS
 
@@ -54,8 +55,8 @@ def distance_criteria(
     data: Any,
     embedding: Any,
     *,
-    metric: MetricLike = "euclidean",
-    embedding_metric: MetricLike = "euclidean",
+    metric: MetricLike = DEFAULT_METRIC,
+    embedding_metric: MetricLike = DEFAULT_METRIC,
     scale: bool = False,
     sample: int | None = None,
     seed: int = 0,
@@ -72,7 +73,7 @@ def distance_criteria(
     >>> found.stress, found.sammon_stress, found.rank_correlation
     (0.0, 1.0, 1.0)
     """
-    threads = _options.thread_count(n_jobs, available_cores())
+    threads = _options.thread_count(n_jobs)
     rng = np.random.default_rng(_options.seed(seed))
     named = {"the embedding": embedding}
     spaces = prepare(data, named, metric, embedding_metric, scale=scale).spaces

@@ -1,6 +1,5 @@
 """One criterion at one K, with scikit-learn's signature."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,7 @@ from corank._engine.backends import Threads
 from corank._engine.job import Job, can_count
 from corank._engine.one_sided import ranks_of_neighbours
 from corank._engine.request import Request
-from corank._engine.threads import available_cores
-from corank._errors import TieWarning
+from corank._errors import TieWarning, warn
 from corank._inputs import prepare
 from corank._measures.criteria import worst_excess
 from corank._measures.pointwise import pair_weights
@@ -69,7 +67,7 @@ def _one_criterion(
     *,
     ranked_in_data: bool,
 ) -> float:
-    threads = _options.thread_count(n_jobs, available_cores())
+    threads = _options.thread_count(n_jobs)
     spaces = prepare(data, {"the embedding": embedding}, metric, "euclidean").spaces
     n = spaces[0].n
     k = _options.whole_number("n_neighbors", k, 1, n - 2, f" for {n:,} points")
@@ -86,5 +84,5 @@ def _one_criterion(
 
     effect = tie_effects(backend, job.request, rows, 0)[0] if ties else None
     if message := tie_warning("the embedding", effect, 'Use corank.assess with ties="random".'):
-        warnings.warn(message, TieWarning, stacklevel=3)
+        warn(message, TieWarning)
     return float(1 - sum(excess.ravel().tolist()) / (n * worst_excess(n, k)))

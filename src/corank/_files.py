@@ -1,10 +1,12 @@
 """Writing a file so that a failure leaves what was there."""
 
+import errno
 import glob
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,13 +20,31 @@ def remove_drafts(path: PathLike) -> None:
         draft.unlink(missing_ok=True)
 
 
+def would_overwrite(output: Path, other: Path) -> bool:
+    """Whether `output` is the file `other` under any name, or a file within that folder."""
+    if not (output.exists() and other.exists()):
+        return output.resolve() == other.resolve()
+    return output.samefile(other) or output.resolve().is_relative_to(other.resolve())
+
+
+def check_writable(path: PathLike) -> None:
+    """A rename would replace a read-only file, and root may write to any: so ask its mode."""
+    if os.path.exists(path) and not (os.stat(path).st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise PermissionError(
+            errno.EACCES, "it is read-only, and is left as it is", os.fspath(path)
+        )
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` once it is complete and on disk."""
+    check_writable(path)
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{target.name[:200]}.{uuid.uuid4().hex[:8]}.tmp")
     try:
         with draft.open("xb") as file:
+            if target.exists():  # before any content, which may be private
+                _copy_permissions(target, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -34,3 +54,12 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    status = old.stat()
+    for user, group in ((-1, status.st_gid), (status.st_uid, -1)) if hasattr(os, "chown") else ():
+        with suppress(OSError):  # only root may give a file away
+            os.chown(new, user, group)
+    with suppress(OSError):  # some file systems have no modes
+        shutil.copymode(old, new)

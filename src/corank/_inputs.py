@@ -4,18 +4,25 @@ Tables are matched by name. Arrays and DataFrames are matched by position; their
 against a mix-up.
 """
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from corank._arrays import Array, is_pandas, object_array
-from corank._errors import CorankWarning, InputError
+from corank._columns import only_coordinates, with_columns_of
+from corank._doubts import doubt_default_metric, doubt_space
+from corank._errors import InputError, warn
 from corank._labels import Labels, as_labels
 from corank._metrics import MetricLike, is_precomputed
+from corank._missing import count_rows, incomplete_rows, with_rows
+from corank._options import is_chosen
 from corank._scaling import standardised, warn_if_one_column_decides
 from corank._space import Distances, Points, Space, unwrap
 from corank._text import quoted, some
 from corank._validation import as_spaces
+from corank.io.column import counts_rows
+from corank.io.respelling import respelled
 from corank.io.table import Table
 
 _DATA = "the data"
@@ -26,6 +33,8 @@ class Inputs(NamedTuple):
     row_names: Array | None  # of the points or, if there are any, of the queries
     labels: Labels | None  # likewise
     sources: list[dict[str, Any]]  # how each table was read
+    dropped_rows: list[int]  # for their missing values
+    origin: str | None  # a sentence, where a file chose the data
 
 
 def prepare(
@@ -37,46 +46,60 @@ def prepare(
     scale: bool = False,
     labels: Any = None,
     queries: list[Any] | None = None,
+    drop_missing: bool = False,
 ) -> Inputs:
     """Keys name the embeddings in messages. `queries` has the data's, then each embedding's."""
     given = {_DATA: data, **embeddings}
     contents = _aligned({name: unwrap(one) for name, one in given.items()})
-    tables = [name for name, one in contents.items() if isinstance(one, Table)]
+    contents = {
+        name: only_coordinates(one, is_data=name == _DATA, name=name)
+        for name, one in contents.items()
+    }
     names, rows = _row_names(contents), contents
     if queries is not None:
-        rows = _aligned(
-            {f"the queries of {name}": one for name, one in zip(given, queries, strict=True)}
-        )
+        rows = _paired_queries(contents, queries)
         names = _row_names(rows)
-        for name, asked in zip(given, rows.values(), strict=True):
-            _check_same_columns(name, contents[name], asked)
         queries = [one.values if isinstance(one, Table) else one for one in rows.values()]
+    if labels is not None:
+        _row_names(rows | {"the labels": labels}, are_labels_last=True)
+        labels = _find_column(labels, rows)
 
-    metrics = [metric, *[embedding_metric] * len(embeddings)]
-    wrapped = {
-        name: _wrap(given[name], contents[name], default)
-        for name, default in zip(given, metrics, strict=True)
-    }
+    metrics = dict.fromkeys(given, embedding_metric) | {_DATA: metric_for(unwrap(data), metric)}
+    wrapped = {name: _wrap(given[name], contents[name], metrics[name]) for name in given}
+    dropped, kept = [], None
+    if drop_missing and len(incomplete := incomplete_rows(wrapped)):
+        n = count_rows(wrapped[_DATA])
+        dropped, kept = incomplete.tolist(), np.delete(np.arange(n), incomplete[incomplete < n])
+        wrapped = {name: with_rows(one, name, kept, n) for name, one in wrapped.items()}
     data = wrapped.pop(_DATA)
     if scale:
         data, scaled = standardised(data, queries and queries[0])
         queries = queries and [scaled, *queries[1:]]
     spaces = as_spaces(data, wrapped, queries)
-    if _DATA in tables and not scale:
-        warn_if_one_column_decides(spaces[0], contents[_DATA].column_names)
-    for name in tables:
-        _warn_of_whole_columns(contents[name], is_data=name == _DATA)
+    if kept is not None and queries is None:
+        names = object_array(kept.tolist()) if names is None else names[kept]
     if labels is not None:
-        _row_names(rows | {"the labels": labels})
-        n = spaces[0].n_queries or spaces[0].n
-        labels = as_labels(_find_column(labels, rows), n, "query" if queries else "point")
+        n = spaces[0].n_queries or spaces[0].n + len(dropped)
+        labels = as_labels(labels, n, "query" if queries else "point")
+        if kept is not None and queries is None:
+            labels = labels._replace(codes=labels.codes[kept])
+
+    for (name, content), space in zip(contents.items(), spaces, strict=True):
+        is_stated = is_chosen(metrics[name]) or isinstance(given[name], Points)
+        _doubt(content, space, spaces[0], has_chosen_metric=is_stated, is_scaled=scale)
     read = [*contents.items(), *(rows.items() if queries else ())]
     sources = [
         {"role": role, "source": one.source, "notes": one.notes}
         for role, one in read
         if isinstance(one, Table)
     ]
-    return Inputs(spaces, names, labels, sources)
+    origin = contents[_DATA]._origin if isinstance(contents[_DATA], Table) else None
+    return Inputs(spaces, names, labels, sources, dropped, origin)
+
+
+def metric_for(data: Any, metric: MetricLike) -> MetricLike:
+    """The user's choice or else, for an AnnData, that of its neighbours."""
+    return (data._metric or metric) if isinstance(data, Table) and not is_chosen(metric) else metric
 
 
 def _aligned(contents: dict[str, Any]) -> dict[str, Any]:
@@ -87,16 +110,27 @@ def _aligned(contents: dict[str, Any]) -> dict[str, Any]:
     return contents | dict(zip(tables, align(*tables.values()), strict=True))
 
 
-def _check_same_columns(name: str, points: Any, queries: Any) -> None:
-    ours, theirs = (
-        list(one.column_names or () if isinstance(one, Table) else getattr(one, "columns", ()))
-        for one in (points, queries)
-    )
-    if ours != theirs and len(ours) == len(theirs) and set(ours) == set(theirs):
-        raise InputError(
-            f"The queries of {name} have its columns in another order: {some(theirs)}, "
-            f"against {some(ours)}. Put them in the same order."
-        )
+def _paired_queries(contents: dict[str, Any], queries: list[Any]) -> dict[str, Any]:
+    paired = {}
+    for (name, points), asked in zip(contents.items(), queries, strict=True):
+        title = f"the queries of {name}"
+        if not isinstance(asked, Table):
+            asked = only_coordinates(asked, is_data=name == _DATA, name=title)
+        paired[title] = with_columns_of(points, asked, name)
+    return _aligned(paired)
+
+
+def _doubt(
+    content: Any, space: Space, data: Space, *, has_chosen_metric: bool, is_scaled: bool
+) -> None:
+    is_data = space is data
+    doubt_space(space, is_data=is_data, has_chosen_metric=has_chosen_metric)
+    if not (is_data or has_chosen_metric):
+        doubt_default_metric(data, space)
+    if isinstance(content, Table):
+        if is_data and not is_scaled:
+            warn_if_one_column_decides(space, content.column_names)
+        _warn_of_whole_columns(content, is_data=is_data)
 
 
 def _find_column(labels: Any, contents: dict[str, Any]) -> Any:
@@ -130,12 +164,10 @@ def _warn_of_whole_columns(table: Table, *, is_data: bool) -> None:
         and not table.distances
         and len(whole) <= table.shape[1] * (1 / 3 if is_data else 2 / 3)
     ):
-        warnings.warn(
+        warn(
             f"{table.source}: whole numbers among fractions, in {', '.join(whole[:3])}"
             f"{' and more' * (len(whole) > 3)}, count as coordinates. If they are labels or IDs, "
-            f"name the coordinates with --{'' if is_data else 'embedding-'}columns.",
-            CorankWarning,
-            stacklevel=5,
+            f"name the coordinates with --{'' if is_data else 'embedding-'}columns."
         )
 
 
@@ -154,8 +186,8 @@ def _wrap(given: Any, content: Any, metric: MetricLike) -> Points | Distances:
     return Points(values, metric=metric)
 
 
-def _row_names(contents: dict[str, Any]) -> Array | None:
-    """The first names among the inputs, after a check that no other holds them in another order."""
+def _row_names(contents: dict[str, Any], *, are_labels_last: bool = False) -> Array | None:
+    """The first names among the inputs, after a check of the others against them."""
     named: dict[str, Sequence[Any]] = {}
     for name, content in contents.items():
         if is_pandas(content):
@@ -166,11 +198,30 @@ def _row_names(contents: dict[str, Any]) -> Array | None:
         return None
     (first_name, first), *others = named.items()
     for name, names in others:
-        if len(names) == len(first) and names != first and set(names) == set(first):
-            row = next(i for i, (a, b) in enumerate(zip(first, names, strict=True)) if a != b)
-            raise InputError(
-                f"The row names of {first_name} and of {name} are the same, in another order: "
-                f"row {row} is {quoted(first[row])} in one and {quoted(names[row])} in the other. "
-                "Reorder one with .loc, or pass .to_numpy() to match by position."
+        are_matched = all(isinstance(contents[one], Table) for one in (first_name, name))
+        is_due = not are_labels_last or name == list(contents)[-1]
+        if is_due and not are_matched and len(names) == len(first) and names != first:
+            _check_order(
+                list(map(str, first)), list(map(str, names)), f"{first_name} and of {name}"
             )
     return object_array(first)
+
+
+def _check_order(ours: list[str], theirs: list[str], whose: str) -> None:
+    """For rows that are matched by position. An index that counts them names nothing."""
+    are_names = not (counts_rows(ours) or counts_rows(theirs))
+    spelled = found[0] if are_names and (found := respelled(theirs, ours)) else theirs
+    if spelled == ours:
+        return
+    row = next(i for i, (a, b) in enumerate(zip(ours, spelled, strict=True)) if a != b)
+    differs = f"row {row} is {quoted(ours[row])} in one and {quoted(theirs[row])} in the other"
+    if set(ours) == set(spelled):
+        raise InputError(
+            f"The row names of {whose} are the same, in another order: {differs}. "
+            "Reorder one with .loc, or pass .to_numpy() to match by position."
+        )
+    if are_names:
+        warn(
+            f"The row names of {whose} differ: {differs}. Rows are matched by position; "
+            "if that is right, .to_numpy() says so."
+        )

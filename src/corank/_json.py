@@ -19,6 +19,7 @@ def as_json(result: _Result, target: float = TARGET) -> dict[str, Any]:
         "corank_version": run.version,
         "n_points": run.n_points,
         "n_queries": run.n_queries,
+        "n_dropped": len(result.dropped_rows),
         "n_features": run.data.n_features,
         "metric": run.data.metric,
         "exact": result.exact,

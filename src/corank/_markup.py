@@ -6,25 +6,13 @@ import re
 from typing import Any
 
 from corank._errors import InputError
+from corank._latex import as_latex
 from corank._options import TARGET
 from corank._results import Assessment, _Result
 from corank._tables import DOUBTFUL, Cell, Column, paper_columns, ranked
 from corank._text import visible
 from corank.io.csv_output import as_text
 
-_LATEX = str.maketrans(
-    {
-        **{mark: f"\\{mark}" for mark in "&%$#_{}"},
-        **{mark: f"{{{mark}}}" for mark in "[]*"},  # after \\ they would be its arguments
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "±": r"$\pm$",
-    }
-)
 Group = dict[str, Assessment]
 
 
@@ -64,16 +52,15 @@ def _markdown(own: Group, controls: Group, columns: list[Column]) -> str:
 
 def _latex(own: Group, controls: Group, columns: list[Column]) -> str:
     def escaped(cell: Cell) -> str:
-        text = str(cell).strip().translate(_LATEX)
+        text = as_latex(str(cell).strip())
         if isinstance(cell.value, str):
-            return re.sub(r"(?<=[-!?`',])(?=[-`',])", "{}", text)  # no ligatures
+            return text
         return "--" if cell.value is None else text.replace("-", "$-$")
 
     groups = [[_header(columns)], _cells(own, columns), _cells(controls, columns, " (control)")]
     bodies = ("".join(" & ".join(map(escaped, row)) + " \\\\\n" for row in g) for g in groups if g)
     notes = "".join(
-        f"\\multicolumn{{{len(columns) + 1}}}{{l}}{{\\footnotesize {note.translate(_LATEX)}}} "
-        "\\\\\n"
+        f"\\multicolumn{{{len(columns) + 1}}}{{l}}{{\\footnotesize {as_latex(note)}}} \\\\\n"
         for note in _note(groups[1] + groups[2])
     )
     return (

@@ -6,9 +6,21 @@ from numbers import Real
 from typing import Any, cast
 
 from corank._errors import InputError
+from corank._machine import available_cores
 
 DEFAULT_K = 12
 TARGET = 0.95  # of recall
+
+
+class _Unchosen(str):
+    """The default metric. Unlike one that the user names, a file may overrule it."""
+
+
+DEFAULT_METRIC: str = _Unchosen("euclidean")
+
+
+def is_chosen(metric: object) -> bool:
+    return not isinstance(metric, _Unchosen)
 
 
 def whole_number(name: str, value: Any, low: int, high: int, why: str = "") -> int:
@@ -50,14 +62,14 @@ def exponent_pairs(weights: Any) -> list[tuple[float, float]]:
     return [(float(v), float(w)) for v, w in pairs]
 
 
-def thread_count(n_jobs: Any, cores: int) -> int:
+def thread_count(n_jobs: Any) -> int:
     """As in scikit-learn, -1 is all cores and -2 all but one. None is all cores."""
     if n_jobs is None:
-        return cores
+        return available_cores()
     jobs = whole_number("n_jobs", n_jobs, -4096, 4096)
     if jobs == 0:
         raise InputError("n_jobs is 0. Give the number of threads, or -1 for all cores.")
-    return jobs if jobs > 0 else max(cores + 1 + jobs, 1)
+    return jobs if jobs > 0 else max(available_cores() + 1 + jobs, 1)
 
 
 def half_width(tolerance: Any) -> float:

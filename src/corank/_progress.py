@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from corank._engine.jit import on_compiling
+from corank._text import tell
 
 Report = Callable[[int, int], None]  # steps done, steps in all
 _COMPILING = "Compiling for this processor. Later runs skip this."
@@ -40,7 +41,7 @@ def reporting(
     else:
         with ExitStack() as stack:
             if sys.stderr.isatty():
-                stack.enter_context(on_compiling(lambda: print(_COMPILING, file=sys.stderr)))
+                stack.enter_context(on_compiling(lambda: tell(_COMPILING)))
             yield _Display(stack, advice, task, steps, may_end_early).update
 
 
@@ -63,15 +64,14 @@ class _Display:
             return
         left = (total - done) * (now - began) / (done - first)
         if self._advice and left > _LONG_SECONDS:
-            print(f"This will take about {duration(left)}. {self._advice}", file=sys.stderr)
+            tell(f"This will take about {duration(left)}. {self._advice}")
             self._advice = ""
         if sys.stderr.isatty():
             self._draw(done, total, left)
         else:
-            print(
+            tell(
                 f"{self._task} {done:,} of {total:,} {self._steps}; {self._about} "
-                f"{duration(left)} left.",
-                file=sys.stderr,
+                f"{duration(left)} left."
             )
             self._next_show = now + _LOG_SECONDS
 

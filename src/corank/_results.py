@@ -62,6 +62,11 @@ class _Result:
         return read_only(self._run.rows)
 
     @property
+    def dropped_rows(self) -> Array:
+        """The input's rows that `drop_missing` left out. `n_points` and `rows` count the others."""
+        return np.array(self._run.provenance.get("dropped_rows", ()), np.int64)
+
+    @property
     def n_sampled(self) -> int:
         """How many rows were ranked: all points, or all queries, in an exact run."""
         return len(self._run.rows)

@@ -1,6 +1,5 @@
 """One run: check the input, rank the rows, and score the tallies."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -16,8 +15,7 @@ from corank._engine.backends import check_backend, open_backend
 from corank._engine.job import Job
 from corank._engine.request import Request
 from corank._engine.tally import Tally
-from corank._engine.threads import available_cores
-from corank._errors import InputError, TieWarning
+from corank._errors import InputError, TieWarning, warn
 from corank._files import PathLike
 from corank._inputs import prepare
 from corank._measures.criteria import STANDARD_WEIGHTS
@@ -55,13 +53,14 @@ def run_assessment(
     labels: Any,
     controls: bool,
     queries: Any,
+    drop_missing: bool,
     n_jobs: int | None,
     backend: Any,
     checkpoint: PathLike | None,
     progress: bool | Report,
 ) -> tuple[Run, list[Scores]]:
     """An embedding that is `alone` is not called by its name in messages."""
-    threads = _options.thread_count(n_jobs, available_cores())
+    threads = _options.thread_count(n_jobs)
     seed = _options.seed(seed)
     tie_seed = _options.tie_seed(ties, seed)
     exponents = tuple(dict.fromkeys([*STANDARD_WEIGHTS, *_options.exponent_pairs(weights)]))
@@ -69,7 +68,7 @@ def run_assessment(
     tolerance = None if tolerance is None else _options.half_width(tolerance)
     check_backend(backend)
     titles = ["the embedding" + f" '{visible(name)}'" * (not alone) for name in embeddings]
-    spaces, names, classes, sources = prepare(
+    spaces, names, classes, sources, dropped_rows, origin = prepare(
         data,
         dict(zip(titles, embeddings.values(), strict=True)),
         metric,
@@ -77,6 +76,7 @@ def run_assessment(
         scale=scale,
         labels=labels,
         queries=None if queries is None else _each_query(queries, list(embeddings)),
+        drop_missing=drop_missing,
     )
     n, n_queries = spaces[0].n, spaces[0].n_queries
     n_points = n - (n_queries is not None)
@@ -128,7 +128,7 @@ def run_assessment(
             effects = list(tie_effects(workers, request, rows, seed, tallies))
     for title, effect in zip(titles, effects, strict=False):
         if message := tie_warning(title, effect, 'Use ties="random" (--ties random).'):
-            warnings.warn(message, TieWarning, stacklevel=3)
+            warn(message, TieWarning)
 
     rows, listed = _put_in_order(tallies, rows, request)
     lists = [tally.neighbours for tally in tallies]
@@ -159,7 +159,12 @@ def run_assessment(
         classes and np.r_[classes.sizes, np.sum(classes.codes < 0)],
         baselines.clusters and len(baselines.clusters.names),
         keep_detail(spaces, scores, listed, lists, names, classes, len(rows)),
-        {"inputs": sources, "options": {**options, "scale": bool(scale)}},
+        {
+            "inputs": sources,
+            "options": {**options, "scale": bool(scale)},
+            "dropped_rows": dropped_rows,
+            "origin": origin,
+        },
         DimensionOfSample(spaces[0], seed),
     )
     return run, scores

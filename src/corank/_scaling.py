@@ -1,13 +1,12 @@
 """Columns in different units: standardise them, or warn that one drowns the others."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from corank._arrays import Array, as_matrix, is_sparse
-from corank._errors import CorankWarning, InputError
+from corank._errors import InputError, warn
 from corank._metrics import ABSOLUTE_DIFFERENCE, SQUARED_DIFFERENCE, find_metric, is_precomputed
 from corank._space import Distances, Points, PointSpace, Space
 from corank._text import quoted
@@ -93,10 +92,8 @@ def warn_if_one_column_decides(space: Space, names: list[str] | None) -> None:
     parts = spread**2 if space.metric.term == SQUARED_DIFFERENCE else spread
     column = int(parts.argmax())
     if parts[column] > _DECIDES * parts.sum():
-        warnings.warn(
+        warn(
             f"Column {quoted(names[column]) if names else column + 1} alone makes up "
             f"{parts[column] / parts.sum():.0%} of the data's distances. If the columns have "
-            "different units, standardise them with --scale (scale=True).",
-            CorankWarning,
-            stacklevel=5,
+            "different units, standardise them with --scale (scale=True)."
         )

@@ -65,8 +65,11 @@ def heading(result: _Result) -> list[str]:
             "against all points. ± gives 95% intervals."
         )
     queries = f"{count(run.n_queries, 'query')} among " if run.n_queries else ""
+    size = f"{queries}{run.n_points:,} points, from {describe(run.data)} to {targets}."
+    if dropped := len(result.dropped_rows):
+        size += f" Left out for missing values: {count(dropped, 'more point')}."
     return [
-        f"{queries}{run.n_points:,} points, from {describe(run.data)} to {targets}.",
+        " ".join(filter(None, [run.provenance.get("origin"), size])),
         how + ties,
     ]
 

@@ -1,9 +1,12 @@
 """Users' text, made harmless for a terminal."""
 
+import os
+import sys
 import textwrap
 import unicodedata
 from collections.abc import Iterable
 from itertools import islice
+from typing import TextIO
 
 _REORDERING = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
@@ -16,6 +19,16 @@ def visible(text: object) -> str:
         else c
         for c in str(text)
     )
+
+
+def tell(text: str, stream: TextIO | None = None, end: str = "\n") -> None:
+    """Print, by default on standard error. A reader that leaves early stops nothing."""
+    stream = stream or sys.stderr
+    try:
+        print(text, end=end, file=stream, flush=True)
+    except BrokenPipeError:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def width(text: str) -> int:

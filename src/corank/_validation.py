@@ -2,15 +2,14 @@
 
 import hashlib
 import math
-import warnings
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from corank._arrays import Array, Matrix, as_matrix, is_sparse, row_blocks
-from corank._errors import CorankWarning, InputError
+from corank._arrays import Array, Matrix, as_matrix, is_sparse, row_blocks, warn_of_large_integers
+from corank._errors import InputError, warn
 from corank._metrics import (
     DIFFERING_BITS,
     find_metric,
@@ -60,7 +59,8 @@ def _with_queries(spaces: list[Space], queries: list[Any]) -> list[Space]:
                 f"The data has {number:,} queries, but {space.name} has {rows.shape[0]:,}."
             )
         if is_sparse(space.values):
-            rows = type(space.values)(rows if is_sparse(rows) else rows.astype(np.float64))
+            is_float = not is_sparse(rows) and rows.dtype.kind == "f"  # scipy has no float16
+            rows = type(space.values)(rows.astype(np.float64) if is_float else rows)
         found.append(replace(space, queries=rows))
     return found
 
@@ -139,6 +139,9 @@ def _checked(space: Space) -> Space:
     lows, highs, tiny = zip(*map(_survey, space.parts, names), strict=True)
     low, high, has_tiny = min(lows), max(highs), any(tiny)
     largest = max(-low, high)
+    for part in space.parts if largest >= 2**53 else ():
+        if part.dtype.kind in "iu":
+            warn_of_large_integers(part.data if is_sparse(part) else part, space.name.capitalize())
     if space.metric.term == DIFFERING_BITS:
         _check_bytes(space, low, high)
         return space
@@ -161,7 +164,9 @@ def _checked(space: Space) -> Space:
 
 def _not_finite(name: str, value: float, place: str) -> InputError:
     what = "NaN (a missing value)" if np.isnan(value) else "infinity"
-    return InputError(f"{name} has {what} at {place}, counted from 0.")
+    drop = " `corank assess --drop-missing` (drop_missing=True) leaves out such rows."
+    can_drop = np.isnan(value) and name.startswith(("the data", "the embedding"))
+    return InputError(f"{name} has {what} at {place}, counted from 0.{drop if can_drop else ''}")
 
 
 def _survey(values: Matrix, name: str) -> tuple[float, float, bool]:
@@ -280,7 +285,7 @@ def _fitted(space: PointSpace, largest: float, has_tiny: bool) -> PointSpace:
                 f"{space.name} reaches {largest:.3g}: great-circle distance reads radians, "
                 "not degrees."
             )
-            warnings.warn(message, CorankWarning, stacklevel=2)
+            warn(message)
     elif name in ("seuclidean", "mahalanobis"):
         # Left alone, scipy would estimate these again from each block of rows.
         formula = partial(formula, **_spread(replace(space, queries=None)))

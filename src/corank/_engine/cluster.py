@@ -2,8 +2,9 @@
 
 import warnings
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from typing import Any
 
 from corank._arrays import Array
@@ -29,11 +30,28 @@ def _tally(job: Job, rows: Array, tie_seed: int | None, version: str) -> list[Ta
     return job.with_tie_seed(tie_seed).tally(rows)
 
 
+@contextmanager
+def _advice_on_failure(client: Any) -> Iterator[None]:
+    """A scheduler that closes shows as many kinds of error, by where the client then was."""
+    from distributed import KilledWorker
+
+    try:
+        yield
+    except (Exception, CancelledError) as error:
+        is_lost = isinstance(error, KilledWorker | CancelledError | OSError)
+        if isinstance(error, InputError) or not (is_lost or client.status != "running"):
+            raise
+        raise ConnectionError(
+            "The cluster gave up: the scheduler is gone, or workers keep dying, perhaps for lack "
+            f"of memory. With a checkpoint, the same call goes on from there. ({error})"
+        ) from error
+
+
 class Cluster:
     def __init__(self, job: Job, client: Any) -> None:
         self._job, self._client = job, client
         # Scattered data dies with its workers. As a task, the scheduler can bring it back.
-        with warnings.catch_warnings():
+        with _advice_on_failure(client), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             self._remote = client.submit(_hold, job, pure=False)
 
@@ -41,8 +59,10 @@ class Cluster:
         self._remote.release()
 
     def tally(self, rows: Array, tie_seed: int | None) -> Generator[list[Tally], None, None]:
-        from distributed import KilledWorker
+        with _advice_on_failure(self._client):
+            yield from self._tally(rows, tie_seed)
 
+    def _tally(self, rows: Array, tie_seed: int | None) -> Generator[list[Tally], None, None]:
         running: deque[Any] = deque()
         start, finished = 0, 0
         try:
@@ -67,12 +87,6 @@ class Cluster:
                 yield running[0].result()
                 running.popleft().release()
                 finished += 1
-        except (KilledWorker, CancelledError) as error:
-            raise ConnectionError(
-                "The cluster gave up: the scheduler is gone, or workers keep dying, "
-                "perhaps for lack "
-                f"of memory. With a checkpoint, the same call goes on from there. ({error})"
-            ) from error
         finally:
             for future in running:
                 future.release()

@@ -1,6 +1,5 @@
 """Our own pool of threads: results in order, a bounded number in flight, and a quick stop."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -13,12 +12,6 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _worker = threading.local()
-
-
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def split(rows: Array, size: int) -> list[Array]:

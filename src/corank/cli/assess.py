@@ -71,6 +71,11 @@ _TABLES = ("markdown", "latex", "csv")
 @click.option("--name", "names", multiple=True, help="A name for each embedding, in order.")
 @match_option
 @click.option(
+    "--drop-missing",
+    is_flag=True,
+    help="Leave out the points that have a missing value in DATA or in any embedding.",
+)
+@click.option(
     "--ties",
     type=click.Choice(["index", "random"]),
     default="index",
@@ -117,8 +122,8 @@ _TABLES = ("markdown", "latex", "csv")
 @reading_options(
     format={
         "multiple": True,
-        "help": "Print a table for a paper: markdown, latex or csv. Or the format of DATA: text, "
-        "npy, npz, parquet, workbook, mat, mtx, qza or h5ad.",
+        "help": "Print a table for a paper: markdown, latex or csv. Or the format of DATA, "
+        "such as text, jsonl or npy; a wrong name lists them all.",
     }
 )
 @reading_options(EMBEDDING)
@@ -141,7 +146,8 @@ def assess(
     """Measure how well each of EMBEDDINGS keeps the neighbourhoods of DATA.
 
     FILE::NAME picks a sheet, an array, a part of an .h5ad, or columns, as in table.csv::x,y. A dash
-    is standard input. An .h5ad alone has its own embeddings assessed.
+    is standard input. An AnnData alone has its own embeddings assessed, against what its
+    neighbours were found in.
 
     The flags from --format on say how DATA is read. With a prefix, as in --embedding-columns or
     --no-embedding-header, they say how the embeddings are read.
@@ -178,15 +184,18 @@ def assess(
         **options,
     )
     result._run.provenance.update(inputs=inputs.sources(), command=typed_command())
-    print_result(result, as_json, table=table, target=target, inputs=inputs.sources())
-    if save is not None:
-        result.save(save)
-    if curves is not None:
-        write_csv(result.to_frame().reset_index().assign(exact=result.exact), curves)
-    if points is not None:
-        write_csv(result.pointwise().reset_index(names="row").assign(exact=result.exact), points)
-    write_report(result, report, quiet=quiet)
-    write_plots(result, plots, target)
+    try:  # files first: printing may block or fail
+        if save is not None:
+            result.save(save)
+        if curves is not None:
+            write_csv(result.to_frame().reset_index().assign(exact=result.exact), curves)
+        if points is not None:
+            scores = result.pointwise().reset_index(names="row")
+            write_csv(scores.assign(exact=result.exact), points)
+        write_report(result, report, quiet=quiet)
+        write_plots(result, plots, target)
+    finally:
+        print_result(result, as_json, table=table, target=target, inputs=inputs.sources())
     if failures := shortfalls(result, fail_under):
         say(f"Failed: {' '.join(failures)}")
         click.get_current_context().exit(BELOW_THRESHOLD)

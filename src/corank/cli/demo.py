@@ -28,5 +28,7 @@ def demo(as_json: bool, report: str | None) -> None:
         say(f"Embedding {len(digits):,} digits with {name}...")
         embeddings[name] = reducer.fit_transform(digits)
     result = compare(digits, embeddings, k=[12, 100], labels=labels, controls=True)
-    print_result(result, as_json)
-    write_report(result, report)
+    try:
+        write_report(result, report)
+    finally:
+        print_result(result, as_json)

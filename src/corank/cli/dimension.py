@@ -6,7 +6,7 @@ from corank.cli.figures import Plot, checked_plots, plot_option, write_plots
 from corank.cli.options import FILE, data_options, run_options
 from corank.cli.outputs import check_outputs
 from corank.cli.reading import read_data, reading_options
-from corank.cli.terminal import json_option, print_json, text_width
+from corank.cli.terminal import json_option, print_json, show, text_width
 
 
 @click.command()
@@ -31,8 +31,10 @@ def dimension(data: str, as_json: bool, plots: list[Plot], **options: Any) -> No
     check_outputs(checked_plots(plots, of_dimension=True), [data])
     table = read_data(data, options)
     found = intrinsic_dimension(table, progress=not options.pop("quiet"), **options)
-    if as_json:
-        print_json(found.to_dict())
-    else:
-        click.echo(as_text(found, text_width()))
-    write_plots(found, plots)
+    try:
+        write_plots(found, plots)
+    finally:
+        if as_json:
+            print_json(found.to_dict())
+        else:
+            show(as_text(found, text_width()))

@@ -14,7 +14,15 @@ from corank.cli.options import (
     value_of,
 )
 from corank.cli.reading import EMBEDDING, reading_options
-from corank.cli.terminal import INTERRUPTED, json_option, print_json, say, text_width, typed_command
+from corank.cli.terminal import (
+    INTERRUPTED,
+    json_option,
+    print_json,
+    say,
+    show,
+    text_width,
+    typed_command,
+)
 
 
 @click.command()
@@ -97,7 +105,7 @@ def explore(
     if as_json:
         print_json(found.to_dict() | {"inputs": inputs.sources(), "output": output})
     else:
-        click.echo(found._as_text(text_width()))
+        show(found._as_text(text_width()))
     if not quiet:
         say(f"Coordinates: {Path(output, 'best.csv').resolve()}")
         say(f"Report: {Path(output, 'report.html').resolve()}")

@@ -3,15 +3,18 @@
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from corank._columns import with_columns_of, with_note_on_subset
 from corank._errors import InputError
 from corank._metrics import is_precomputed
+from corank._options import DEFAULT_METRIC, is_chosen
 from corank._space import Points
 from corank._text import count, visible
 from corank.cli.names import name_files
 from corank.cli.reading import EMBEDDING, take_overrides
-from corank.io.alignment import align
-from corank.io.formats import blaming, format_of, read_own_embeddings, read_source
+from corank.io.alignment import align, placed
+from corank.io.formats import holds_embeddings, read_own_embeddings, read_source
 from corank.io.labels import LabelColumn, find_labels, without_column
+from corank.io.map_columns import only_the_map, without_maps
 from corank.io.source import STANDARD_INPUT, Overrides, Source, split_part
 from corank.io.table import Table, first_columns
 
@@ -50,18 +53,24 @@ def read_inputs(
     if [*files, split_part(labels or "")[0]].count(STANDARD_INPUT) > 1:
         raise InputError("Standard input can be read only once.")
 
+    allow_missing = options.get("drop_missing", False)
+    for_data = replace(for_data, allow_missing=allow_missing, all_components=data_dims is not None)
+    for_embeddings = replace(for_embeddings, allow_missing=allow_missing)
     source = Source(data, for_data)
-    of_itself = not specs and bool(dims) and not _holds_embeddings(source)
+    is_annotated = not specs and holds_embeddings(source)
+    of_itself = not specs and bool(dims) and not is_annotated
     if specs:
         metrics = _one_for_each(metrics, len(specs))
         table = read_source(source)
         read = [_read(*pair, for_embeddings) for pair in zip(specs, metrics, strict=True)]
         named = dict(zip(name_files(specs), read, strict=True))
     elif of_itself:
-        table = read_source(source)
+        table = without_maps(read_source(source))
         named, metrics = {name_files([data])[0]: table}, metrics or [options["metric"]]
-    elif needs_embeddings or _holds_embeddings(source):
+    elif is_annotated:
         table, named = read_own_embeddings(source, at_least_one=needs_embeddings)
+    elif needs_embeddings:
+        raise source.error("name an embedding after the data. Only an AnnData holds both.")
     else:
         table, named = read_source(source), {}
     if names and not len(set(names)) == len(names) == len(named):
@@ -69,10 +78,17 @@ def read_inputs(
             f"--name needs a different name for each of the embeddings: {', '.join(named)}."
         )
 
-    points = rows = align(table, *named.values(), match=match)
+    table, *maps = align(table, *named.values(), match=match)
+    table = without_maps(table)
+    if not of_itself:
+        maps = [with_note_on_subset(only_the_map(one), table) for one in maps]
+    # They are matched now, and the library need not do it, nor warn of it, again.
+    points = rows = [table, *(placed(one) for one in maps)]
     if queries:
         asked = _read_queries(queries, [data, *specs], for_data, for_embeddings, len(named))
-        rows = align(*asked, match=match)
+        pairs = zip(points, align(*asked, match=match), strict=True)
+        first, *rest = (with_columns_of(one, own, one.source) for one, own in pairs)
+        rows = [first, *map(placed, rest)]
     if labels is not None:
         file, column = split_part(labels)
         for tables in (points, rows):
@@ -92,9 +108,9 @@ def read_inputs(
     embeddings = {
         one.name: _with_metric(one.of(points), metrics[one.place - 1]) for one in prefixes
     }
-    first = _Prefix("", 0, data_dims)
-    paired = (first.of(rows), {one.name: one.of(rows) for one in prefixes}) if queries else None
-    return Inputs(first.of(points), embeddings, paired, labels)
+    cut = _Prefix("", 0, data_dims)
+    paired = (cut.of(rows), {one.name: one.of(rows) for one in prefixes}) if queries else None
+    return Inputs(cut.of(points), embeddings, paired, labels)
 
 
 class _Prefix(NamedTuple):
@@ -117,18 +133,17 @@ def _check_widths(points: list[Table], queries: list[Table]) -> None:
             )
 
 
-def _holds_embeddings(source: Source) -> bool:
-    with blaming(source):
-        return format_of(source) == "h5ad"
-
-
 def _read(spec: str, metric: str, overrides: Overrides) -> Table:
     given = replace(overrides, distances=True) if is_precomputed(metric) else overrides
     return read_source(Source(spec, given))
 
 
 def _with_metric(table: Table, metric: str) -> Table | Points:
-    if metric == "euclidean" or is_precomputed(metric):
+    if (
+        not is_chosen(metric)
+        or is_precomputed(metric)
+        or (table.distances and metric == "euclidean")
+    ):
         return table
     if table.distances:
         raise InputError(
@@ -138,7 +153,7 @@ def _with_metric(table: Table, metric: str) -> Table | Points:
 
 
 def _one_for_each(metrics: Any, number: int) -> list[str]:
-    given = metrics or ["euclidean"]
+    given = metrics or [DEFAULT_METRIC]
     if len(given) not in (1, number):
         raise InputError(
             f"--embedding-metric is given {len(given)} times for {count(number, 'embedding')}. "

@@ -5,7 +5,7 @@ import click
 from corank._text import columns, count, some, visible
 from corank._version import JSON_VERSION
 from corank.cli.reading import reading_options, take_overrides
-from corank.cli.terminal import json_option, print_json
+from corank.cli.terminal import json_option, print_json, show
 
 if TYPE_CHECKING:
     from corank.io.table import Table
@@ -24,7 +24,7 @@ def inspect(file: str, as_json: bool, **options: Any) -> None:
 
     table = read_source(Source(file, take_overrides(options)))
     if not as_json:
-        click.echo("\n".join(_describe(table)))
+        show("\n".join(_describe(table)))
         return
     facts = {
         name: getattr(table, name)

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from corank._options import DEFAULT_METRIC
+
 FILE = click.Path(allow_dash=True)
 
 
@@ -43,6 +45,16 @@ def complete_metric(_: click.Context, __: Any, start: str) -> list[str]:
     return [name for name in metric_names() if name.startswith(start)]
 
 
+def _chosen_metric(_: click.Context, __: Any, given: str | None) -> str:
+    return DEFAULT_METRIC if given is None else given
+
+
+def _one_set_of_labels(_: click.Context, __: Any, given: tuple[str, ...]) -> str | None:
+    if len(set(given)) > 1:
+        raise click.BadParameter("it is given more than once, and a run takes one set of labels.")
+    return given[0] if given else None
+
+
 def _together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
     def decorate(command: Any) -> Any:
         for option in reversed(options):
@@ -62,6 +74,8 @@ k_option = click.option(
 )
 labels_option = click.option(
     "--labels",
+    multiple=True,
+    callback=_one_set_of_labels,
     metavar="COLUMN|FILE",
     help="Classes: a column of the inputs, a file, or FILE::COLUMN.",
 )
@@ -74,11 +88,12 @@ match_option = click.option(
 data_options = _together(
     click.option(
         "--metric",
-        default="euclidean",
+        callback=_chosen_metric,
         metavar="NAME",
         shell_complete=complete_metric,
         help=(
             "For the data: euclidean, cosine, correlation, manhattan, or another of scipy's names."
+            "  [default: that of an AnnData's neighbours, else euclidean]"
         ),
     ),
     click.option("--scale", is_flag=True, help="Standardise the data's columns."),

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from corank._errors import InputError
+from corank._files import check_writable, would_overwrite
 
 
 def check_outputs(outputs: dict[str, str | None], specs: Iterable[str]) -> None:
@@ -17,9 +18,7 @@ def check_outputs(outputs: dict[str, str | None], specs: Iterable[str]) -> None:
             continue
         path = Path(given)
         for role, other in taken:
-            if path.resolve() == other.resolve() or (
-                path.exists() and other.exists() and path.samefile(other)
-            ):
+            if would_overwrite(path, other):
                 raise InputError(f"{flag} {given} would overwrite {role}. Choose another name.")
         if given == "-" or (path.exists() and not path.is_file()):
             raise InputError(f"{flag} needs the name of a file, and {given} is none.")
@@ -27,4 +26,5 @@ def check_outputs(outputs: dict[str, str | None], specs: Iterable[str]) -> None:
             raise InputError(
                 f"{flag} {given}: the folder {path.parent} does not exist or cannot be written to."
             )
+        check_writable(given)
         taken.append((f"the file of {flag}", path))

@@ -1,6 +1,7 @@
 """The flags that override how a file is read. The embeddings have a second set, with a prefix."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,7 +16,7 @@ EMBEDDING = "embedding-"
 _FLAGS: dict[str, dict[str, Any]] = {
     "format": {
         "metavar": "NAME",
-        "help": "text, npy, npz, parquet, workbook, mat, mtx, qza or h5ad.",
+        "help": "Such as text, jsonl, parquet, npy or hdf5; a wrong name lists them all.",
     },
     "encoding": {"metavar": "NAME", "help": "The encoding of text, such as cp1251."},
     "separator": {"metavar": "MARK", "help": "comma, semicolon, tab, space, or a character."},
@@ -60,10 +61,13 @@ def take_overrides(options: dict[str, Any], prefix: str = "") -> "Overrides":
 def read_data(spec: str, options: dict[str, Any]) -> "Table":
     """For a command with one input. It takes the reading flags and --data-dims from `options`."""
     from corank.io.formats import read_source
+    from corank.io.map_columns import without_maps
     from corank.io.source import Source
     from corank.io.table import first_columns
 
-    table, dims = read_source(Source(spec, take_overrides(options))), options.pop("data_dims")
+    dims = options.pop("data_dims")
+    overrides = replace(take_overrides(options), all_components=dims is not None)
+    table = without_maps(read_source(Source(spec, overrides)))
     table = table if dims is None else first_columns(table, dims)
     if not options["quiet"]:
         say(table)

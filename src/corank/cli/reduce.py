@@ -9,7 +9,7 @@ from corank._version import JSON_VERSION
 from corank.cli.options import FILE, data_options, run_options, settings, value_of
 from corank.cli.outputs import check_outputs
 from corank.cli.reading import read_data, reading_options
-from corank.cli.terminal import json_option, print_json, print_result, say, text_width
+from corank.cli.terminal import json_option, print_json, print_result, say, show, text_width
 
 if TYPE_CHECKING:
     from corank.io.table import Table
@@ -101,7 +101,7 @@ def reduce(
     elif as_json:
         print_json({"format_version": JSON_VERSION, "reduction": summary})
     if not as_json and (words := f"{_in_words(facts)} {about.caveat * quality}".strip()):
-        click.echo("\n" * quality + paragraph(words, text_width()))
+        show("\n" * quality + paragraph(words, text_width()))
 
 
 def _print_quality(

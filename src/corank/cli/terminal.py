@@ -1,6 +1,5 @@
 """How results, warnings and errors reach the user."""
 
-import errno
 import json
 import shlex
 import shutil
@@ -12,7 +11,7 @@ import click
 
 from corank._errors import CorankWarning, InputError
 from corank._options import TARGET
-from corank._text import visible
+from corank._text import tell, visible
 
 if TYPE_CHECKING:
     from corank._results import Comparison
@@ -25,7 +24,12 @@ json_option = click.option(
 
 
 def say(message: object) -> None:
-    click.echo(visible(message), err=True)
+    tell(visible(message))
+
+
+def show(text: str, end: str = "\n") -> None:
+    """A result, on standard output."""
+    tell(text, sys.stdout, end)
 
 
 def text_width() -> int:
@@ -33,7 +37,7 @@ def text_width() -> int:
 
 
 def print_json(value: Any) -> None:
-    click.echo(json.dumps(value, indent=2, allow_nan=False))
+    show(json.dumps(value, indent=2, allow_nan=False))
 
 
 def print_result(
@@ -50,9 +54,9 @@ def print_result(
     if as_json:
         print_json(_json.as_json(result, target) | extra)
     elif table:
-        click.echo(_markup.as_table(result, table, target), nl=False)
+        show(_markup.as_table(result, table, target), end="")
     else:
-        click.echo(_summary.as_text(result, text_width(), target))
+        show(_summary.as_text(result, text_width(), target))
 
 
 def typed_command() -> str:
@@ -79,8 +83,6 @@ class Commands(click.Group):
         except MemoryError as error:
             say(f"Error: out of memory. {error}")
         except OSError as error:
-            if error.errno == errno.EPIPE:
-                raise
             say(
                 f"Error: {error.filename}: {error.strerror}."
                 if error.filename

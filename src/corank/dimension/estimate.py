@@ -7,9 +7,9 @@ import numpy as np
 
 from corank import _options
 from corank._arrays import Array
-from corank._engine.threads import available_cores
 from corank._inputs import one_space
 from corank._metrics import MetricLike
+from corank._options import DEFAULT_METRIC
 from corank._progress import Report, reporting
 from corank._space import Space
 from corank._text import count
@@ -26,7 +26,7 @@ _FEW_POINTS = 100
 def intrinsic_dimension(
     data: Any,
     *,
-    metric: MetricLike = "euclidean",
+    metric: MetricLike = DEFAULT_METRIC,
     scale: bool = False,
     variance: float = linear.DEFAULT_VARIANCE,
     seed: int = 0,
@@ -55,7 +55,7 @@ def dimension_of(
     n_jobs: int | None = None,
     progress: bool | Report,
 ) -> Dimension:
-    threads = _options.thread_count(n_jobs, available_cores())
+    threads = _options.thread_count(n_jobs)
     variance = _options.share("The share of the variance", variance)
     rng = np.random.default_rng(_options.seed(seed))
     cloud = cloud_of(space, rng)

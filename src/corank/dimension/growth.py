@@ -19,9 +19,12 @@ _QUANTILES = (np.arange(12) + 0.5) / 12
 
 
 def two_nn(radii: Array) -> float:
-    """Facco et al., 2017: the slope of -log(1 - F) on log(r2 / r1), less the largest tenth."""
+    """Facco et al., 2017: the slope of -log(1 - F) on log(r2 / r1), less the largest tenth.
+
+    F is i / N for the i-th smallest ratio, counted from 1.
+    """
     logs = np.sort(np.log(radii[:, 1] / radii[:, 0]))[: int(0.9 * len(radii))]
-    survival = -np.log1p(-np.arange(len(logs)) / len(radii))
+    survival = -np.log1p(-np.arange(1, len(logs) + 1) / len(radii))
     return float(logs @ survival / (logs @ logs)) if logs[-1] > _TIED else math.nan
 
 

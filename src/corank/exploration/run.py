@@ -1,7 +1,5 @@
 """explore: estimate the dimension, run the reducers, and compare."""
 
-import math
-import sys
 import time as clock
 import warnings
 from collections.abc import Generator, Iterable, Mapping
@@ -12,20 +10,20 @@ from typing import Any
 from corank import _options
 from corank._arrays import Array
 from corank._assess import compare
-from corank._engine.threads import available_cores
 from corank._errors import CorankWarning, InputError, TieWarning
 from corank._files import PathLike
 from corank._inputs import prepare
 from corank._metrics import MetricLike
+from corank._options import DEFAULT_METRIC
 from corank._space import PointSpace, Space
-from corank._text import visible
+from corank._text import tell, visible
 from corank.dimension.estimate import dimension_of
 from corank.exploration.folder import Folder
 from corank.exploration.plan import Trial, plan
 from corank.exploration.result import Exploration
 from corank.exploration.worker import Outcome, Worker, attempt
 from corank.reduce.base import check_varies, components
-from corank.reduce.methods import rows_to_assess
+from corank.reduce.methods import METHODS, rows_to_assess
 
 _SHARE = 0.7  # of the time that is left, for one run while others wait
 _SHORTEST = 1.0  # seconds that are worth starting a run for
@@ -43,7 +41,7 @@ def explore(
     n_components: int = 2,
     labels: Any = None,
     k: int | Iterable[int] | None = None,
-    metric: MetricLike = "euclidean",
+    metric: MetricLike = DEFAULT_METRIC,
     scale: bool = False,
     seed: int = 0,
     n_jobs: int | None = None,
@@ -52,7 +50,8 @@ def explore(
 ) -> Exploration:
     """Estimate the dimension, run the reducers that suit the data, and find the most faithful map.
 
-    A method that fails is reported, and the others go on. At Ctrl-C the finished ones are compared.
+    A method that fails or crashes is reported, and the others go on. At Ctrl-C the finished ones
+    are compared.
 
     Parameters
     ----------
@@ -67,7 +66,7 @@ def explore(
     repeats
         Run each setting with this many seeds, from `seed` on.
     time
-        A budget in seconds. The reducers then run in another process, which is ended in time.
+        A budget in seconds. A reducer that overruns its share is ended.
 
     The other options are as for `assess`.
 
@@ -79,13 +78,12 @@ def explore(
     'cca'
     """
     began, seed, brought = clock.monotonic(), _options.seed(seed), dict(embeddings or {})
-    _options.thread_count(n_jobs, available_cores())
+    _options.thread_count(n_jobs)
     if time is not None and not (isinstance(time, Real) and 0 < float(time) < 1e9):
         raise InputError(f"The time budget must be a number of seconds above 0, not {time!r}.")
     titled = {f"the embedding '{visible(name)}'": one for name, one in brought.items()}
-    (space, *own), names, _, sources = prepare(
-        data, titled, metric, "euclidean", scale=scale, labels=labels
-    )
+    inputs = prepare(data, titled, metric, DEFAULT_METRIC, scale=scale, labels=labels)
+    (space, *own), names = inputs.spaces, inputs.row_names
     check_varies(space.values.reshape(space.values.shape[0], -1))
     components(n_components, space.n, space.n_features)
     _options.neighbourhood_sizes(k, space.n, None, space.n)
@@ -94,8 +92,8 @@ def explore(
     )
     folder = None
     if output is not None:
-        inputs = [one["source"] for one in (_provenance or {}).get("inputs", sources)]
-        folder = Folder(output, trials, None if names is None else list(map(str, names)), inputs)
+        read = [one["source"] for one in (_provenance or {}).get("inputs", inputs.sources)]
+        folder = Folder(output, trials, None if names is None else list(map(str, names)), read)
 
     shared: dict[str, Any] = {
         "metric": metric,
@@ -171,18 +169,16 @@ def _time_to_assess(space: Space, embeddings: int) -> float:
 def _attempts(
     data: Any, trials: list[Trial], options: dict[str, Any], deadline: float | None
 ) -> Generator[tuple[Trial, Outcome], None, None]:
-    worker = None if deadline is None else Worker(data, options)
-    try:
+    with closing(Worker(data, options)) as worker:
         for done, trial in enumerate(trials, 1):
             if options["progress"]:
-                print(f"Running {trial.name} ({done} of {len(trials)})...", file=sys.stderr)
-            left = math.inf if deadline is None else deadline - clock.monotonic()
-            if worker is None or trial.method == "pca":  # it is quick, so there is always a map
+                tell(f"Running {trial.name} ({done} of {len(trials)})...")
+            # PCA is quick, so there is always a map. Others' code may crash, so it runs apart.
+            if trial.method == "pca" or (deadline is None and METHODS[trial.method].is_ours):
                 yield trial, attempt(data, trial, options)
-            elif left < _SHORTEST:
+            elif deadline is None:
+                yield trial, worker.attempt(trial, None)
+            elif (left := deadline - clock.monotonic()) < _SHORTEST:
                 yield trial, Outcome(None, "There was no time left to start it.")
             else:
                 yield trial, worker.attempt(trial, left * (_SHARE if done < len(trials) else 1))
-    finally:
-        if worker:
-            worker.close()

@@ -1,17 +1,17 @@
-"""Reducers in a process of their own, which can be ended when its time is up.
+"""Reducers in a process of their own, which may crash, and can be ended when its time is up."""
 
-multiprocessing would run the user's script again in the child, so this is a plain subprocess.
-"""
-
+import faulthandler
 import os
 import pickle
-import subprocess
-import sys
+import signal
 import threading
+import time
 import warnings
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, NamedTuple
+
+import psutil
+from joblib.externals import loky
 
 from corank._arrays import Array
 from corank._errors import InputError
@@ -42,67 +42,43 @@ def attempt(data: Any, trial: Trial, options: dict[str, Any]) -> Outcome:
 
 
 class Worker:
+    """loky, unlike multiprocessing, does not run the user's script again in the child."""
+
     def __init__(self, data: Any, options: dict[str, Any]) -> None:
+        self._data, self._options = data, options
+        self._pool: Any = None
+
+    def attempt(self, trial: Trial, seconds: float | None) -> Outcome:
+        if self._pool is None:
+            self._pool = loky.ProcessPoolExecutor(1, initializer=_start, initargs=(os.getpid(),))
         try:
-            self._job = pickle.dumps((data, options | {"progress": False}))
-        except (pickle.PicklingError, AttributeError, TypeError):
-            raise InputError(
-                "With a time budget, the metric must be a name, not a function."
-            ) from None
-        self._process: subprocess.Popen[bytes] | None = None
-
-    def attempt(self, trial: Trial, seconds: float) -> Outcome:
-        fresh = self._process is None
-        if self._process is None:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            )
-        pipes: Any = self._process
-
-        def ask() -> Outcome:
-            pipes.stdin.write(self._job * fresh + pickle.dumps(trial))
-            pipes.stdin.flush()
-            return Outcome(*pickle.load(pipes.stdout))
-
-        with ThreadPoolExecutor(1) as waiting:
-            try:
-                return waiting.submit(ask).result(seconds)
-            except BaseException as error:
-                self.close()
-                if isinstance(error, TimeoutError):
-                    return Outcome(None, f"It ran out of time after {duration(seconds)}.")
-                if isinstance(error, EOFError | OSError | pickle.UnpicklingError):
-                    return Outcome(None, "Its process died, perhaps for lack of memory.")
-                raise
+            return self._pool.submit(attempt, self._data, trial, self._options).result(seconds)
+        except BaseException as error:
+            self.close()
+            if isinstance(error, TimeoutError):
+                return Outcome(None, f"It ran out of time after {duration(seconds or 0)}.")
+            if isinstance(error, loky.BrokenProcessPool):
+                return Outcome(None, "Its process died: it crashed, or ran out of memory.")
+            if isinstance(error, pickle.PicklingError):
+                return Outcome(None, "Its metric or settings cannot be sent to another process.")
+            raise
 
     def close(self) -> None:
-        if (process := self._process) is not None:
-            self._process = None
-            process.kill()
-            with suppress(OSError), process:  # closes the pipes, and waits
-                pass
+        if (pool := self._pool) is not None:
+            self._pool = None
+            pool.shutdown(kill_workers=True)
 
 
-def _serve() -> None:
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # a talkative method must not write into the answers
-    parent = os.getppid()
-
-    def watch() -> None:
-        while not threading.Event().wait(1) and os.getppid() == parent:
-            pass
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-    data, options = pickle.load(sys.stdin.buffer)
-    while True:
-        pickle.dump(tuple(attempt(data, pickle.load(sys.stdin.buffer), options)), answers)
-        answers.flush()
+def _start(parent: int) -> None:
+    os.dup2(2, 1)  # a talkative method must not write into the JSON
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # at Ctrl-C the parent decides
+    faulthandler.disable()
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 
 
-if __name__ == "__main__":
-    _serve()
+def _end_with(parent: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    os._exit(1)

@@ -1,17 +1,18 @@
 """Put the rows of several tables in the same order."""
 
-import warnings
 from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
-from corank._arrays import Array
-from corank._errors import CorankWarning, InputError
-from corank._text import count, some
+from corank._arrays import Array, is_sparse
+from corank._errors import InputError, warn
+from corank._text import count, quoted, some
+from corank.io.cells import is_number, to_number
+from corank.io.column import counts_rows
 from corank.io.csv_output import without_guards
-from corank.io.roles import counts_rows
-from corank.io.table import Table, noted, take_rows, transposed
+from corank.io.respelling import respelled
+from corank.io.table import Table, noted, take_columns, take_rows, transposed
 
 MATCHES = ("names", "common", "position")
 _BY_POSITION = "matched by position"
@@ -22,28 +23,33 @@ def align(data: Table, *embeddings: Table, match: str = "names") -> list[Table]:
 
     Rows match by name where both tables name them, and else by position. A name that one table
     lacks is an error, unless `match="common"` keeps the rows that all tables share.
+    Names that differ by a known respelling, such as a barcode's -1, match if that is one to one.
     `match="position"` ignores names. `assess` and `compare` align tables by themselves.
     """
     if match not in MATCHES:
         raise InputError(f"match must be one of {', '.join(MATCHES)}, not {match!r}.")
     if match == "position":
-        unnamed = [replace(table, row_names=None, _other_keys=[]) for table in embeddings]
-        tables = [data, *unnamed]
+        tables = [data, *(replace(placed(table), row_names=None) for table in embeddings)]
     else:
         data = next((turned for one in embeddings if (turned := _turned_to_fit(data, one))), data)
-        tables = [data, *(_turned_to_fit(one, data) or one for one in embeddings)]
+        embeddings = tuple(_turned_to_fit(one, data) or one for one in embeddings)
+        for one in embeddings:
+            data = _with_hidden_names(data, one)
+        tables = [data, *(_with_hidden_names(one, data) for one in embeddings)]
 
     # Data without names follows the first embedding that has some, so that the others agree too.
     named = (t for t in tables if t.row_names and len(t) == len(data) and not _pair_keys(data, t))
     lead = data if data.row_names else next(named, data)
+    tables = [t if t is lead or t is data else _in_spelling_of(lead, t) for t in tables]
     places = [None if t is lead or t is data else _places(lead, t, match) for t in tables]
     in_all = np.ones(len(data), bool)
     for table, found in zip(tables, places, strict=True):
-        if found is None:
-            _check_same_length(data, table)
-            _warn_of_lost_order(data, table, match)
-        else:
+        if found is not None:
             in_all &= found >= 0
+        elif table is not data:
+            _check_same_length(data, table)
+            if not table._is_placed:
+                _warn_of_lost_order(data, table)
 
     aligned = []
     for table, found in zip(tables, places, strict=True):
@@ -53,25 +59,84 @@ def align(data: Table, *embeddings: Table, match: str = "names") -> list[Table]:
             table = take_rows(table, rows, note)
         elif found is not None and np.any(rows != np.arange(len(rows))):
             table = take_rows(table, rows, "rows reordered to match by name")
-        elif found is None and table is not data and lead.row_names:
-            table = table if _BY_POSITION in table.notes else noted(table, _BY_POSITION)
+        elif found is None and table is not data and (_is_named(lead) or _is_named(table)):
+            is_said = _BY_POSITION in table.notes or (table._is_placed and match != "position")
+            table = table if is_said else noted(table, _BY_POSITION)
         aligned.append(table)
     return aligned
 
 
-def _warn_of_lost_order(data: Table, other: Table, match: str) -> None:
-    for table, rest in ((data, other), (other, data)):
-        if (
-            match != "position"
-            and table.row_names
-            and not rest.row_names
-            and _is_shuffled_count(table.row_names)
+def placed(table: Table) -> Table:
+    """The table with its rows matched for good, so that no later `align` moves them."""
+    return replace(table, _is_placed=True)
+
+
+def _is_named(table: Table) -> bool:
+    return bool(table.row_names) or table._numbers_are_names
+
+
+def _shares_names(table: Table, other: Table) -> bool:
+    theirs = [set(keys) for keys in row_keys(other) if not counts_rows(keys)]
+    return any(not names.isdisjoint(keys) for keys in row_keys(table) for names in theirs)
+
+
+def _with_hidden_names(table: Table, other: Table) -> Table:
+    """The other table's names may stand here among the labels, or as the first coordinate."""
+    if not other.row_names or table._is_placed or other._is_placed or _shares_names(table, other):
+        return table
+    names = set(other.row_names)
+    are_numbers = all(map(is_number, other.row_names[:100]))
+    for title, column in table.annotations.items():
+        cells = list(map(str, column))
+        if set(cells) == names or (
+            not are_numbers and 2 * len(names & set(cells)) > len(cells) > 9
         ):
-            warnings.warn(
+            note = f"matched by column {quoted(title)}"
+            return noted(table, note, _other_keys=[*table._other_keys, cells])
+    is_plain = table.shape[1:] > (1,) and not (table.distances or is_sparse(table.values))
+    if not (are_numbers and is_plain and len(table) == len(names) > 9) or table._columns_chosen:
+        return table
+    name_of = {to_number(name, "."): name for name in names}
+    for c in (0, table.shape[1] - 1):
+        if set(column := table.values[:, c].tolist()) == name_of.keys():
+            title = quoted(table.column_names[c]) if table.column_names else str(c + 1)
+            kept = [own for own in range(table.shape[1]) if own != c]
+            table = take_columns(table, kept, f"column {title} holds the rows' names")
+            return replace(table, _other_keys=[*table._other_keys, [name_of[x] for x in column]])
+    return table
+
+
+def _in_spelling_of(lead: Table, table: Table) -> Table:
+    def names(one: Table) -> list[list[str]]:
+        return [keys for keys in row_keys(one) if one._numbers_are_names or not counts_rows(keys)]
+
+    pairs = [(ours, theirs) for ours in names(lead) for theirs in names(table)]
+    if table._is_placed or any(
+        set(ours) >= set(theirs) or set(ours) <= set(theirs) for ours, theirs in pairs
+    ):
+        return table
+    for ours, theirs in pairs:
+        if found := respelled(theirs, ours):
+            return noted(table, found[1], _other_keys=[found[0], *table._other_keys])
+    return table
+
+
+def _warn_of_lost_order(data: Table, other: Table) -> None:
+    """Where rows are matched by position, and something speaks against that."""
+    if _is_named(data) and _is_named(other):
+        ours, theirs = row_keys(data)[0], row_keys(other)[0]
+        if ours != theirs:
+            warn(
+                f"{data.source} and {other.source} name their rows differently: one has "
+                f"{some(ours)} and the other {some(theirs)}. Rows are matched by position; "
+                "if that is right, --match position says so."
+            )
+        return
+    for table, rest in ((data, other), (other, data)):
+        if table.row_names and _is_shuffled_count(table.row_names):
+            warn(
                 f"{table.source} numbers its rows out of order, but {rest.source} has no "
-                "numbers to match them with. Rows are matched by position.",
-                CorankWarning,
-                stacklevel=3,
+                "numbers to match them with. Rows are matched by position."
             )
 
 
@@ -98,15 +163,17 @@ def row_keys(table: Table) -> list[list[str]]:
 
 def _turned_to_fit(table: Table, other: Table) -> Table | None:
     """Expression tables have a column for each cell."""
+    if table._is_placed or other._is_placed:
+        return None
     if not (table._may_transpose and table.column_names and other.row_names) or table.distances:
         return None
     names = set(other.row_names)
     if counts_rows(table.column_names) or names.intersection(table.row_names or ()):
         return None
-    if (
-        2 * len(names.intersection(table.column_names)) <= min(len(names), len(table.column_names))
-        or len(table.column_names) < 3
-    ):
+    columns = table.column_names
+    if len(columns) * 2 > len(names) and (found := respelled(columns, other.row_names)):
+        columns = found[0]
+    if 2 * len(names.intersection(columns)) <= min(len(names), len(columns)) or len(columns) < 3:
         return None
     return transposed(table, f"transposed, since its columns are the rows of {other.source}")
 
@@ -114,16 +181,24 @@ def _turned_to_fit(table: Table, other: Table) -> Table | None:
 def _pair_keys(data: Table, other: Table) -> tuple[list[str], list[str]] | None:
     """The columns to match by, or None to match by position."""
     best, most = None, 0
+    if data._is_placed or other._is_placed:
+        return None
     for ours in row_keys(data):
         for theirs in row_keys(other):
-            counting = counts_rows(ours) + counts_rows(theirs)
-            if counting == 2:
+            counts = counts_rows(ours), counts_rows(theirs)
+            # Numbers that only count the rows name them for a table that holds those very numbers.
+            counting = any(
+                is_count and not table._numbers_are_names
+                for is_count, table in zip(counts, (data, other), strict=True)
+            )
+            if all(counts) and (counting or ours[0] != theirs[0] or len(ours) == len(theirs)):
                 continue
             common = len(set(ours).intersection(theirs))
-            # Row numbers name rows only for a table that holds those very numbers.
-            if counting and common < min(len(ours), len(theirs)):
+            if any(counts) and common < min(len(ours), len(theirs)):
                 _refuse_other_base(ours, theirs, data, other)
-            elif common > most and not (best and counting):
+                if counting:
+                    continue
+            if common > most and not (best and any(counts)):
                 best, most = (ours, theirs), common
     if best is None and data.row_names and other.row_names:
         return data.row_names, other.row_names
@@ -131,11 +206,10 @@ def _pair_keys(data: Table, other: Table) -> tuple[list[str], list[str]] | None:
 
 
 def _is_shuffled_count(names: list[str]) -> bool:
-    return (
-        names[0].isdecimal()
-        and not counts_rows(names)
-        and counts_rows(sorted(names, key=lambda name: (len(name), name)))
-    )
+    if not (names[0].isdecimal() and all(name.isdecimal() and len(name) < 19 for name in names)):
+        return False
+    numbers = list(map(int, names))
+    return numbers != sorted(numbers) and counts_rows(list(map(str, sorted(numbers))))
 
 
 def _refuse_other_base(ours: list[str], theirs: list[str], data: Table, other: Table) -> None:
@@ -155,14 +229,17 @@ def _places(data: Table, other: Table, match: str) -> Array | None:
     """Where each of the data's rows is in the other table, or -1."""
     if (pair := _pair_keys(data, other)) is None:
         return None
-    if any(map(counts_rows, pair)):
-        warnings.warn(
+    if any(
+        counts_rows(keys) and not table._numbers_are_names
+        for keys, table in zip(pair, (data, other), strict=True)
+    ):
+        warn(
             f"{data.source} and {other.source} are matched by their row numbers, "
             "which differ in order. If "
-            "one was numbered afresh after the rows were shuffled or sorted, use --match position.",
-            CorankWarning,
-            stacklevel=2,
+            "one was numbered afresh after the rows were shuffled or sorted, use --match position."
         )
+    if pair[0] == pair[1]:  # then even doubled names leave no doubt
+        return np.arange(len(data))
     for table, names in zip((data, other), pair, strict=True):
         doubled = [name for name, times in Counter(names).items() if times > 1]
         if doubled or "" in names:

@@ -8,12 +8,17 @@ import numpy as np
 
 from corank._arrays import as_matrix, is_sparse
 from corank._text import count
-from corank.io.roles import pick_columns
+from corank.io.column import pick_columns
+from corank.io.frames import labels_of
 from corank.io.source import Source
 from corank.io.table import Table, noted
 
+UNNAMED_LABELS = "\0"  # the title of labels that stand alone, as no column's can
+
 
 def matrix_table(values: Any, source: Source, note: str, /, **fields: Any) -> Table:
+    if source.overrides.for_labels:
+        return _as_labels(values, source)
     if is_sparse(values):
         source.must_fit(16 * sum(values.shape), "a sparse matrix of its shape")
         if hasattr(values, "check_format"):
@@ -27,18 +32,31 @@ def matrix_table(values: Any, source: Source, note: str, /, **fields: Any) -> Ta
         raise source.error(
             f"its shape is {matrix.shape}, but it needs a row for each point, and columns."
         )
-    table = Table(matrix, notes=[note], **fields)
-    if source.overrides.columns is None or matrix.ndim == 1:
+    return with_chosen_columns(Table(matrix, notes=[note], **fields), source)
+
+
+def with_chosen_columns(table: Table, source: Source) -> Table:
+    if source.overrides.columns is None or len(table.shape) == 1:
         return table
-    names: Sequence[str | None] = table.column_names or [None] * matrix.shape[1]
+    names: Sequence[str | None] = table.column_names or [None] * table.shape[1]
     picked = pick_columns(source.overrides.columns, names, source)
-    kept = table.column_names and [table.column_names[c] for c in picked]
     return noted(
         table,
         f"{len(picked):,} of {count(len(names), 'column')}",
-        values=matrix[:, picked],
-        column_names=kept,
+        values=table.values[:, picked],
+        column_names=table.column_names and [table.column_names[c] for c in picked],
+        _columns_chosen=True,
     )
+
+
+def _as_labels(values: Any, source: Source) -> Table:
+    import pandas as pd
+
+    if math.prod(values.shape) != max(values.shape, default=0):
+        raise source.error(f"its shape is {values.shape}, but labels are one column.")
+    column = (values.toarray() if is_sparse(values) else np.asarray(values)).ravel()
+    labels = labels_of(pd.Series(column.tolist()))
+    return Table(np.zeros((len(labels), 0)), annotations={UNNAMED_LABELS: labels})
 
 
 def dense_bytes(shape: Sequence[int]) -> int:

@@ -62,6 +62,10 @@ def is_integer(cell: str) -> bool:
     return _INTEGER.fullmatch(cell.strip()) is not None
 
 
+def is_padded(cell: str) -> bool:
+    return re.fullmatch("0[0-9]+", cell.strip()) is not None
+
+
 def is_number(cell: str) -> bool:
     """With either decimal mark."""
     cell = _plain(cell)
@@ -71,7 +75,7 @@ def is_number(cell: str) -> bool:
 def is_numberlike(cell: str) -> bool:
     """Also 12%, <0.5, 81.3 kg and [0.1, 0.2]. A column of those must not pass for labels."""
     cell = _plain(cell)
-    return is_number(cell.lstrip("<>(").rstrip("%)")) or _DRESSED.fullmatch(cell) is not None
+    return is_number(cell.lstrip("<>([{").rstrip("%)]}")) or _DRESSED.fullmatch(cell) is not None
 
 
 def is_marked_missing(cell: str) -> bool:

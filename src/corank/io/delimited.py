@@ -1,76 +1,41 @@
-"""Text with separators: CSV, TSV, whitespace, word2vec and GloVe. Sheets come here as CSV too."""
+"""Text with separators: CSV, TSV, whitespace and GloVe. Sheets come here as CSV too."""
 
 import csv
-import io
 import re
-import warnings
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
-from typing import Any, NamedTuple
+from itertools import chain, islice
+from typing import Any
 
-import numpy as np
-
-from corank._arrays import Array, object_array
 from corank._text import count, quoted
-from corank.io.cells import decimal_mark, is_integer, is_number, settle_decimal
+from corank.io.building import build_table
+from corank.io.cells import decimal_mark, is_integer, is_number, is_padded, settle_decimal
+from corank.io.column import Column, is_id_name
+from corank.io.decoding import Text
 from corank.io.layout import Layout, Row, find_layout
-from corank.io.roles import Column, build_table, is_id_name
+from corank.io.lists import PRINTED, holds_lists
+from corank.io.rows import Dialect, cells_of, read_rows
 from corank.io.source import Source
 from corank.io.table import Table
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "pipe": "|"}
 _HEAD_ROWS, _HEAD_CHARACTERS = 120, 1 << 18  # the layout is read from this much, or from 8 rows
 _SNIFF_CHARACTERS = 1 << 13
+_TAIL_LINES = 40  # within which a closing remark is looked for
+# A vector that is a whole cell. The marks within it would mislead, but not those beside it.
+_PRINTED_CELL = re.compile(
+    rf'(?m)(?:^|(?P<before>[,;\t|]) *)(?P<quote>"?)(?:{PRINTED.pattern})(?P=quote)'
+    r"(?:$|(?P<after>[,;\t|]))"
+)
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|mean|average|summe|gesamt):?")
 
 
-class Dialect(NamedTuple):
-    separator: str  # a space stands for any run of spaces and tabs
-    quoting: Any = csv.QUOTE_MINIMAL
-
-    def split(self, lines: Any) -> Any:
-        if self.separator == " ":
-            lines = (line.replace("\t", " ").strip(" \n") for line in lines)
-        return csv.reader(
-            lines, delimiter=self.separator, quoting=self.quoting, skipinitialspace=True
-        )
-
-
-def decode(content: bytes, source: Source) -> tuple[str, str]:
-    """The text with plain newlines, and its encoding's name."""
-    from charset_normalizer import from_bytes
-
-    encoding, flag = source.overrides.encoding, source.overrides.flag("encoding")
-    if encoding is not None:
-        try:
-            text = content.decode(encoding)
-        except (LookupError, UnicodeError) as error:
-            raise source.error(f"{error}. Check {flag}.") from None
-    elif (
-        match := from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    ) is not None:
-        text, encoding = str(match), match.encoding
-    else:
-        raise source.error(
-            f"it is binary, or text in an unusual encoding. If it is text, give {flag}."
-        )
-    if "\0" in text:
-        raise source.error(
-            f"it is binary, or text in an unusual encoding. If it is text, give {flag}."
-        )
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.removeprefix("\ufeff"), encoding.replace("_", "-")
-
-
-def read_delimited(text: str, source: Source) -> Table:
-    overrides = source.overrides
-    if overrides.skip_rows:
-        text = "\n" * overrides.skip_rows + "".join(
-            text.split("\n", overrides.skip_rows)[overrides.skip_rows :]
-        )
-    if source.part is not None:
-        source.overrides = replace(overrides, columns=source.part)
+def read_delimited(text: Text, source: Source) -> Table:
+    skipped = source.overrides.skip_rows
+    if skipped:
+        text = text.rewritten(lambda number, line: "\n" if number <= skipped else line)
+    source.part_names_columns()
     dialect = _find_dialect(text, source)
     table = parse(text, dialect, source)
     name = next(
@@ -80,11 +45,7 @@ def read_delimited(text: str, source: Source) -> Table:
     return replace(table, notes=[f"{name}-separated", *table.notes])
 
 
-def _lines(text: str) -> Any:
-    return (match[0] for match in re.finditer(r"[^\n]*\n|[^\n]+", text))
-
-
-def _find_dialect(text: str, source: Source) -> Dialect:
+def _find_dialect(text: Text, source: Source) -> Dialect:
     separator = source.overrides.separator
     if separator is None:
         separator = _sniff(text)
@@ -96,18 +57,20 @@ def _find_dialect(text: str, source: Source) -> Dialect:
     # In word vectors a quotation mark is a word, or a part of one.
     if (
         separator == " "
-        and '"' in text
-        and any(line.count('"') % 2 for line in _lines(text) if line[0] != "#")
+        and not _PRINTED_CELL.search("".join(text.head))
+        and any(line.count('"') % 2 for line in text if line[0] != "#")
     ):
         return Dialect(separator, csv.QUOTE_NONE)
     return Dialect(separator)
 
 
-def _sniff(text: str) -> str:
+def _sniff(text: Text) -> str:
     from clevercsv import Sniffer
 
+    if beside := _PRINTED_CELL.search("".join(text.head).replace("...", "0")):
+        return beside["before"] or beside["after"] or ("," if beside["quote"] else "\t")
     head: list[str] = []
-    for line in _lines(text):
+    for line in text:
         if line[0] != "#" and re.search("[0-9]", line):
             head.append(line)
         if len(head) >= 40 or (len(head) >= 4 and sum(map(len, head)) > _SNIFF_CHARACTERS):
@@ -131,12 +94,12 @@ def _sniff(text: str) -> str:
     )
 
 
-def _is_one_column_of_decimals(text: str, lines: list[str]) -> bool:
+def _is_one_column_of_decimals(text: Text, lines: list[str]) -> bool:
     """0,25 may be two whole numbers, but not below one name, nor beside -0,5 or 1,05."""
     if not all(re.fullmatch(r"-?[0-9]+(,[0-9]+)?", line) for line in lines):
         return False
     repeats = len({line.partition(",")[0] for line in lines}) < len(lines)
-    one_name = "," not in next(_lines(text)) and repeats
+    one_name = "," not in text.head[0] and repeats
     return one_name or any(re.search(r"^-0,|,0[0-9]", line) for line in lines)
 
 
@@ -145,50 +108,74 @@ def _number_characters(lines: list[str], mark: str) -> int:
     return sum(sum(map(str.isdigit, cell)) for cell in cells if is_number(cell))
 
 
-def parse(text: str, dialect: Dialect, source: Source, unit: str = "line") -> Table:
+def parse(text: Text, dialect: Dialect, source: Source, unit: str = "line") -> Table:
+    """Guess the layout from the first rows, and read the table."""
     head = _head(text, dialect, source)
-    promised = _word2vec_shape(head, dialect)
-    layout = find_layout(head[1:] if promised else head, source, spaced=dialect.separator == " ")
-    cells = [
-        row.cells[c]
+    # For the layout, a vector counts as one number.
+    masked = [Row(row.line, ["0.5" if holds_lists([c]) else c for c in row.cells]) for row in head]
+    layout = find_layout(masked, source, spaced=dialect.separator == " ")
+    shape, header = layout.shape, layout.header
+    body = [
+        row.cells
         for row in head
-        if row.line >= layout.first_line
-        for c in layout.shape.numeric
-        if c < len(row.cells)
+        if row.line >= layout.first_line and len(row.cells) > max(shape.numeric)
     ]
-    decimal = source.overrides.decimal or decimal_mark(cells)[0]
+    columns = {c: [cells[c] for cells in body] for c in shape.numeric}
+    sample = list(chain.from_iterable(columns.values()))
+    decimal = source.overrides.decimal or decimal_mark(sample)[0]
     if decimal not in (None, ".", ","):
         raise source.error("the decimal mark must be . or ,")
 
-    text, dropped = _without_remarks(text, dialect, layout)
-    frame = _read_body(text, dialect, layout, decimal, cells, source)
-    if promised and len(frame) != promised:
-        raise source.error(
-            f"its first line promises {count(promised, 'row')}, but {len(frame):,} follow."
-        )
-    first_cell = (
-        next((cell for cell in frame.iloc[-1] if cell == cell), "") if len(frame) > 1 else ""
+    # 1.234 stays as written while it may yet turn out to be 1234.
+    is_undecided = (
+        decimal is None
+        and decimal_mark(sample)[1] is not None
+        and (dialect.separator == ";" or any("," in cell for cell in sample))
     )
-    if has_total := layout.header is not None and _TOTAL.fullmatch(str(first_cell).strip()):
+    lists = {c for c, cells in columns.items() if holds_lists(cells)}
+    numeric = set() if is_undecided else columns.keys() - lists - _may_name(columns, header, source)
+    remarks = _Remarks(dialect, layout)
+    lines = remarks.blanked(islice(text, layout.first_line - 1, None))
+    frame = read_rows(lines, dialect, shape.width, numeric, layout.first_line, source, decimal)
+    first_cell = next((c for c in frame.iloc[-1] if c == c), "") if len(frame) > 1 else ""
+    if has_total := header is not None and _TOTAL.fullmatch(str(first_cell).strip()):
         frame = frame.iloc[:-1]
-    arrays = [_cells_of(frame[c], decimal) for c in frame]
+    arrays = [cells_of(frame[c], decimal) for c in frame]
     if decimal is None:
-        as_text = (arrays[c] for c in layout.shape.numeric if arrays[c].dtype == object)
-        decimal = settle_decimal(chain.from_iterable(as_text), dialect.separator, source)
-    names: Any = layout.header or [None] * layout.shape.width
-    columns = [Column(c + 1, names[c], array, decimal) for c, array in enumerate(arrays)]
-    table = build_table(columns, frame.index.to_numpy() + layout.first_line, unit, source)
+        as_text = (arrays[c] for c in columns.keys() - lists if arrays[c].dtype == object)
+        doubtful = (cell for cells in as_text for cell in cells if not cell.isdecimal())
+        decimal = settle_decimal(doubtful, dialect.separator, source)
+    names: Any = header or [None] * shape.width
+    if header and header[:2] == ["label", "Group"] and source.overrides.id_column is None:
+        source.overrides = replace(source.overrides, id_column=2)  # mothur's shared file
+    parsed = [Column(c + 1, names[c], x, decimal, is_list=c in lists) for c, x in enumerate(arrays)]
+    table = build_table(parsed, frame.index.to_numpy(), unit, source)
 
-    notes = ["decimal commas"] * (decimal == ",")
-    notes.append("word2vec" if promised else "no header" if layout.header is None else "header")
+    notes = ["decimal commas"] if decimal == "," else []
+    notes.append("no header" if header is None else "header")
     notes += [f"left out the last row, {quoted(first_cell)}"] if has_total else []
-    if skipped := layout.skipped + dropped:
+    if skipped := layout.skipped + remarks.count:
         notes.append(f"skipped {count(skipped, 'row')} of titles or comments")
     return replace(table, notes=notes + table.notes)
 
 
-def _head(text: str, dialect: Dialect, source: Source) -> list[Row]:
-    reader, line, size = dialect.split(_lines(text)), 1, 0
+def _may_name(columns: dict[int, list[str]], header: list[str] | None, source: Source) -> set[int]:
+    """The columns of numbers that stay as written, since 007 and 1.10 may be names."""
+    found = {
+        c for c, name in enumerate(header or []) if is_id_name(name) or name.lower() == "group"
+    }
+    found |= {c for c, cells in columns.items() if any(map(is_padded, cells))}
+    first = columns.get(0, [])
+    if first and (all(map(is_integer, first)) or set(first) <= set(header or ())):
+        found.add(0)
+    chosen = str(source.overrides.id_column)
+    if chosen in (header or ()):
+        return found | {(header or []).index(chosen)}
+    return found | {int(chosen) - 1} if chosen.isdecimal() else found
+
+
+def _head(text: Text, dialect: Dialect, source: Source) -> list[Row]:
+    reader, line, size = dialect.split(text), 1, 0
     rows: list[Row] = []
     try:
         for cells in reader:
@@ -209,111 +196,34 @@ def _head(text: str, dialect: Dialect, source: Source) -> list[Row]:
     return rows
 
 
-def _word2vec_shape(head: list[Row], dialect: Dialect) -> int | None:
-    """The number of rows, if the first line is word2vec's statement of the shape."""
-    first = head[0].cells
-    if (
-        dialect.separator == " "
-        and len(head) > 1
-        and len(first) == 2
-        and all(map(is_integer, first))
-    ):
-        return int(first[0]) if len(head[-1].cells) == int(first[1]) + 1 > 2 else None
-    return None
+class _Remarks:
+    """Turns comments and a closing remark into empty lines, and counts them."""
 
+    def __init__(self, dialect: Dialect, layout: Layout) -> None:
+        self._dialect, self._shape, self.count = dialect, layout.shape, 0
 
-def _without_remarks(text: str, dialect: Dialect, layout: Layout) -> tuple[str, int]:
-    """The text from the first row on. Comments and a closing remark become empty lines."""
-    start, dropped = 0, 0
-    for _ in range(layout.first_line - 1):
-        start = text.index("\n", start) + 1
-    text = text[start:]
+    def blanked(self, lines: Iterator[str]) -> Iterator[str]:
+        last: deque[str] = deque(islice(lines, 1))
+        for line in lines:
+            if line[0] == "#" and self._shape.is_comment(next(self._dialect.split([line]))):
+                line, self.count = "\n", self.count + 1
+            last.append(line)
+            if len(last) > _TAIL_LINES:
+                yield last.popleft()
+        yield from self._without_closing_remark(list(last))
 
-    def blank_comment(match: re.Match[str]) -> str:
-        nonlocal dropped
-        comment = layout.shape.is_comment(next(dialect.split([match[0][1:]])))
-        dropped += comment
-        return "\n" if comment else match[0]
-
-    if "#" in text:
-        text = re.sub(r"\n#[^\n]*", blank_comment, text)
-    # A remark below the table: text in the first cell alone, after an empty row.
-    mark = re.escape(dialect.separator)
-    tail = max(len(text) - 2000, 0)
-    gaps = list(re.finditer(rf"\n[ \t{mark}]*\n(?=[^\n]*[^\s{mark}])", text[tail:]))
-    if gaps and layout.shape.width > 1:
-        below = [
-            cells for cells in dialect.split(_lines(text[tail + gaps[-1].end() :])) if any(cells)
-        ]
-        if not any(
-            is_number(cells[c]) for cells in below for c in layout.shape.numeric if c < len(cells)
-        ) and (dialect.separator == " " or not any(any(cells[2:]) for cells in below)):
-            return text[: tail + gaps[-1].start() + 1], dropped + len(below)
-    return text, dropped
-
-
-def _read_body(
-    text: str,
-    dialect: Dialect,
-    layout: Layout,
-    decimal: str | None,
-    sample: list[str],
-    source: Source,
-) -> Any:
-    import pandas as pd
-
-    # Names stay as written, 007 too. So does 1.234 while it may yet turn out to be 1234.
-    undecided = (
-        decimal is None
-        and decimal_mark(sample)[1] is not None
-        and (dialect.separator == ";" or any("," in cell for cell in sample))
-    )
-    numeric = set() if undecided else set(layout.shape.numeric)
-    numeric -= {c for c, name in enumerate(layout.header or []) if is_id_name(name)}
-    # From 3.1 on, pandas parses exactly by itself and deprecates the option.
-    old = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
-    exactly = {"float_precision": "round_trip"} if old else {}
-    try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            frame = pd.read_csv(
-                # The first row fixes the width, so that a longer one is an error.
-                io.BytesIO(
-                    (dialect.separator.join("0" * layout.shape.width) + "\n" + text).encode()
-                ),
-                sep=r"\s+" if dialect.separator == " " else dialect.separator,
-                quoting=dialect.quoting,
-                decimal="," if decimal == "," != dialect.separator else ".",
-                header=None,
-                dtype={
-                    c: object
-                    for c in range(layout.shape.width)
-                    if c not in numeric or decimal == "," == dialect.separator
-                },
-                keep_default_na=False,
-                na_values=[""],
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                **exactly,
-            )
-    except pd.errors.ParserError as error:
-        if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
-            place = f"line {int(found[1]) + layout.first_line - 2}"
-            raise source.error(
-                f"it has {found[2]} cells, but the other rows have {layout.shape.width}.", place
-            ) from None
-        raise source.error("a quotation mark is never closed. Is the file cut short?") from None
-    frame = frame.iloc[1:].set_axis(range(len(frame) - 1))
-    maybe_empty = frame[frame[layout.shape.numeric[-1]].isna()]
-    return (
-        frame.drop(maybe_empty.index[maybe_empty.isna().all(axis=1)]) if len(maybe_empty) else frame
-    )
-
-
-def _cells_of(series: Any, decimal: str | None) -> Array:
-    if series.dtype.kind in "iuf":
-        return np.asarray(series.to_numpy())
-    # pandas parses a long file in pieces, so a column with one odd cell may hold numbers as well.
-    cells = series.where(series.notna(), "").tolist()
-    return object_array(
-        [c if isinstance(c, str) else str(c).replace(".", decimal or ".") for c in cells]
-    )
+    def _without_closing_remark(self, lines: list[str]) -> list[str]:
+        """A remark below the table: text in the first cell alone, after an empty row."""
+        separator, numeric = self._dialect.separator, self._shape.numeric
+        filled = [bool(line.strip(f" \t\n{separator}")) for line in lines]
+        gaps = [i for i in range(1, len(lines) - 1) if filled[i + 1] and not filled[i]]
+        if not gaps or self._shape.width == 1:
+            return lines
+        below = [cells for cells in self._dialect.split(lines[gaps[-1] :]) if any(cells)]
+        at_numbers = (cells[c] for cells in below for c in numeric if c < len(cells))
+        if any(is_number(cell) or holds_lists([cell]) for cell in at_numbers) or (
+            separator != " " and any(any(cells[2:]) for cells in below)
+        ):
+            return lines
+        self.count += len(below)
+        return lines[: gaps[-1]]

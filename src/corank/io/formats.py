@@ -1,46 +1,83 @@
 """The table of formats, and `read`. A new format is one module and one line here."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
-from corank._arrays import is_sparse, row_blocks
-from corank._errors import CorankWarning, InputError
+from corank._errors import InputError
 from corank._files import PathLike
-from corank._text import visible
-from corank.io.frames import read_parquet
-from corank.io.h5ad import open_cells, read_h5ad
+from corank.io.arff import read_arff
+from corank.io.arrow import read_arrow, read_parquet
+from corank.io.cell_ranger import matrix_in
+from corank.io.fcs import read_fcs
+from corank.io.json_lines import read_json
 from corank.io.matlab import read_mat
 from corank.io.matrix_market import read_mtx
 from corank.io.numpy_files import read_npy, read_npz
+from corank.io.orange import read_orange
+from corank.io.origin import data_and_embeddings
+from corank.io.phylip import read_phylip
 from corank.io.qiime import read_artifact
-from corank.io.roles import counts_rows
-from corank.io.source import Overrides, Source
-from corank.io.table import Table, noted, transposed
+from corank.io.shards import read_shards
+from corank.io.source import NotTextError, Overrides, Source, blaming
+from corank.io.squares import settle_distances
+from corank.io.stores import ZARR_MARKS, Store, open_hdf5, open_zarr, zarr_within
+from corank.io.table import Table, transposed
 from corank.io.text import read_text
+from corank.io.vectors import read_safetensors, read_vecs
+from corank.io.word2vec import is_word2vec_binary, read_word2vec_binary
 from corank.io.workbooks import read_workbook
 
 
 class Format(NamedTuple):
     read: Callable[[Source], Table]
     suffixes: tuple[str, ...] = ()
-    magic: bytes | None = None  # first bytes that outrank the suffix
+    magic: tuple[bytes, ...] = ()  # first bytes that outrank the suffix
+    has_columns: bool = False  # FILE::NAME picks columns, and not an array
+
+
+def _read_store(source: Source) -> Table:
+    with _open_store(source) as store:
+        return store.table()
+
+
+def _read_shards(source: Source) -> Table:
+    return read_shards(source, read_source)
 
 
 FORMATS = {
-    "text": Format(read_text),
-    "npy": Format(read_npy, (".npy",), b"\x93NUMPY"),
-    "npz": Format(read_npz, (".npz",)),
-    "parquet": Format(read_parquet, (".parquet", ".pq"), b"PAR1\x15"),
+    "text": Format(read_text, has_columns=True),
+    "jsonl": Format(
+        partial(read_text, read=read_json), (".jsonl", ".ndjson", ".json"), has_columns=True
+    ),
+    "arff": Format(partial(read_text, read=read_arff), (".arff",), has_columns=True),
+    "orange": Format(partial(read_text, read=read_orange), has_columns=True),
+    "phylip": Format(partial(read_text, read=read_phylip)),
     "workbook": Format(read_workbook, (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
-    "mat": Format(read_mat, (".mat",), b"MATLAB "),
-    "mtx": Format(read_mtx, (".mtx",), b"%%MatrixMarket"),
+    "parquet": Format(read_parquet, (".parquet", ".pq"), (b"PAR1\x15",), has_columns=True),
+    "arrow": Format(
+        read_arrow, (".arrow", ".arrows", ".feather", ".ipc"), (b"ARROW1\0\0",), has_columns=True
+    ),
+    "npy": Format(read_npy, (".npy",), (b"\x93NUMPY",)),
+    "npz": Format(read_npz, (".npz",)),
+    "mat": Format(read_mat, (".mat",), (b"MATLAB ",)),
+    "safetensors": Format(read_safetensors, (".safetensors",)),
+    "fvecs": Format(partial(read_vecs, dtype="<f4"), (".fvecs",)),
+    "ivecs": Format(partial(read_vecs, dtype="<i4"), (".ivecs",)),
+    "bvecs": Format(partial(read_vecs, dtype="u1"), (".bvecs",)),
+    "word2vec": Format(read_word2vec_binary),
+    "mtx": Format(read_mtx, (".mtx",), (b"%%MatrixMarket",)),
     "qza": Format(read_artifact, (".qza",)),
-    "h5ad": Format(read_h5ad, (".h5ad",), b"\x89HDF"),
+    "fcs": Format(
+        read_fcs, (".fcs",), (b"FCS2.0 ", b"FCS3.0 ", b"FCS3.1 ", b"FCS3.2 "), has_columns=True
+    ),
+    "hdf5": Format(_read_store, (".h5", ".hdf5", ".h5mu"), (b"\x89HDF",)),
+    "h5ad": Format(_read_store, (".h5ad",)),
+    "zarr": Format(_read_store),
+    "shards": Format(_read_shards, has_columns=True),
 }
 _REFUSED = {
     **dict.fromkeys(
@@ -67,12 +104,14 @@ def read(
     columns: Sequence[str | int] | str | None = None,
     transpose: bool | None = None,
     distances: bool | None = None,
+    allow_missing: bool = False,
 ) -> Table:
     """Read a file of points or distances. docs/files.md lists the formats and the rules.
 
     "FILE::NAME" picks a sheet, an array, a part of an .h5ad or some columns of a table, and "-" is
     standard input. Each option overrides a guess, as the command's flag of the same name does.
     Columns are given by name, or by number from 1; `id_column="none"` says that there is none.
+    With `allow_missing`, empty cells are NaN, for `assess(..., drop_missing=True)`.
     """
     options = {name: value for name, value in locals().items() if name != "path"}
     return read_source(Source(os.fspath(path), Overrides(**options)))
@@ -80,36 +119,32 @@ def read(
 
 def read_source(source: Source) -> Table:
     with blaming(source):
-        table = replace(FORMATS[format_of(source)].read(source), source=source.name)
-    return finish(table, source)
+        try:
+            table = FORMATS[format_of(source)].read(source)
+        except NotTextError:
+            raise source.error(
+                f"it is binary, in an unknown format. corank reads: {', '.join(FORMATS)}."
+            ) from None
+    return _finish(replace(table, source=source.name), source)
+
+
+def holds_embeddings(source: Source) -> bool:
+    """Whether it is an AnnData."""
+    with blaming(source):
+        if FORMATS[format_of(source)].read is not _read_store:
+            return False
+        with _open_store(source) as store:
+            return store.is_annotated
 
 
 def read_own_embeddings(
     source: Source, *, at_least_one: bool = True
 ) -> tuple[Table, dict[str, Table]]:
-    """The data and the embeddings of an .h5ad."""
-    with blaming(source):
-        if format_of(source) != "h5ad":
-            raise source.error("name an embedding after the data. Only an .h5ad holds both.")
-        with open_cells(source) as cells:
-            table, named = cells.data_and_embeddings(source.part, at_least_one=at_least_one)
-    return finish(table, source), named
-
-
-@contextmanager
-def blaming(source: Source) -> Iterator[None]:
-    """Libraries raise errors of every kind on a damaged file, and one written in Rust panics."""
-    try:
-        yield
-    except (InputError, CorankWarning, KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:
-        if isinstance(error, OSError) and error.filename is not None:
-            raise source.error(f"{str(error.strerror).lower()}.") from None
-        cause = visible(" ".join(str(error).split())[:200]) or type(error).__name__
-        raise source.error(
-            f"it is damaged, cut short, or not what its name says ({cause})."
-        ) from error
+    """The data and the embeddings of an AnnData."""
+    with blaming(source), _open_store(source) as store:
+        cells, part = store.cells()
+        table, named = data_and_embeddings(cells, part, at_least_one=at_least_one)
+    return _finish(table, source), named
 
 
 def format_of(source: Source) -> str:
@@ -117,83 +152,32 @@ def format_of(source: Source) -> str:
         if given not in FORMATS:
             raise InputError(f"Unknown format {given!r}. The formats are: {', '.join(FORMATS)}.")
         return given
-    with source.open() as file:
-        start = file.read(16)
+    if source.is_folder:
+        if any((source.path / mark).is_file() for mark in ZARR_MARKS) or source.suffix == ".zarr":
+            return "zarr"
+        return "mtx" if matrix_in(source.path) else "shards"
+    with source.stream() as file:
+        start = file.read(4096)
     if not start:
         raise source.error("it is empty.")
     if source.suffix in _REFUSED:
         raise source.error(_REFUSED[source.suffix])
-    by_magic = (name for name, one in FORMATS.items() if one.magic and start.startswith(one.magic))
+    if source.suffix in (".zip", ".zarr") and zarr_within(source) is not None:
+        return "zarr"
+    by_magic = (name for name, one in FORMATS.items() if start.startswith(one.magic))
     by_suffix = (name for name, one in FORMATS.items() if source.suffix in one.suffixes)
-    return next(by_magic, None) or next(by_suffix, "text")
+    other = "word2vec" if is_word2vec_binary(start) else "text"
+    return next(by_magic, None) or next(by_suffix, other)
 
 
-def finish(table: Table, source: Source) -> Table:
+def _open_store(source: Source) -> AbstractContextManager[Store]:
+    return open_zarr(source) if format_of(source) == "zarr" else open_hdf5(source)
+
+
+def _finish(table: Table, source: Source) -> Table:
     """Decide what no format states: which way round it is, and whether it holds distances."""
-    overrides = source.overrides
-    if overrides.transpose is not None:
+    if source.overrides.transpose is not None:
         table = replace(table, _may_transpose=False)
-    if overrides.transpose:
+    if source.overrides.transpose:
         table = transposed(table, "transposed")
-    if not (
-        _holds_distances(table, source) if overrides.distances is None else overrides.distances
-    ):
-        return table
-    if len(table.shape) == 2 and table.shape[0] != table.shape[1]:
-        raise source.error(
-            f"it has {table.shape[0]:,} rows and {table.shape[1]:,} columns, "
-            "but a distance matrix is square."
-        )
-    if _same_names(table) and table.row_names != table.column_names:
-        place = {name: c for c, name in enumerate(table.column_names or [])}
-        order = [place[name] for name in table.row_names or []]
-        table = noted(
-            table,
-            "columns put in the order of the rows",
-            values=table.values[:, order],
-            column_names=table.row_names,
-        )
-    return replace(table, distances=True)
-
-
-def _same_names(table: Table) -> bool:
-    rows, columns = table.row_names, table.column_names
-    return bool(
-        rows
-        and columns
-        and set(rows) == set(columns)
-        and len(set(rows)) == len(rows)
-        and not counts_rows(rows)
-    )
-
-
-def _holds_distances(table: Table, source: Source) -> bool:
-    values, n = table.values, len(table)
-    if table.shape != (n, n) or n < 3 or is_sparse(values):
-        return False
-    named = _same_names(table)
-    place = {name: c for c, name in enumerate(table.column_names or [])}
-    own = [place[name] for name in table.row_names or []] if named else np.arange(n)
-    diagonal = values[np.arange(n), own].astype(np.float64)
-    rounding = 1e-6 * abs(float(values[0].max()))  # 1 - cosine leaves some on the diagonal
-    zero_diagonal = bool(np.all(abs(diagonal) <= rounding))
-    if named and zero_diagonal:
-        return True
-    looks = "has the same names on both axes, but its diagonal is not zero"
-    if not named:
-        if not np.allclose(diagonal, 1) and not (zero_diagonal and values.min() >= -rounding):
-            return False
-        blocks = row_blocks(n, n, 1 << 22)
-        symmetric = all(
-            np.allclose(values[rows], values[:, rows].T, atol=rounding) for rows in blocks
-        )
-        if symmetric == zero_diagonal:
-            return symmetric
-        looks = (
-            "looks like similarities" if symmetric else "has a zero diagonal, but is not symmetric"
-        )
-    flag = source.overrides.flag
-    raise source.error(
-        f"this square table {looks}. Say whether it holds distances with {flag('distances')} "
-        f"or {flag('no-distances')}."
-    )
+    return settle_distances(table, source)

@@ -5,22 +5,20 @@ import os
 import re
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from corank._arrays import Array, is_sparse, object_array
 from corank._errors import InputError
 from corank._text import count, quoted, some
 from corank.io.alignment import row_keys
+from corank.io.arrays import UNNAMED_LABELS
 from corank.io.cells import is_integer, is_number
+from corank.io.column import counts_rows, is_id_name, is_label_name, pick_columns
 from corank.io.csv_output import without_guards
-from corank.io.delimited import decode
-from corank.io.formats import blaming, format_of
-from corank.io.frames import labels_of, read_frame
-from corank.io.h5ad import open_cells
-from corank.io.numpy_files import read_column
-from corank.io.roles import counts_rows, is_id_name, is_label_name, pick_columns
-from corank.io.source import STANDARD_INPUT, Overrides, Source, split_part
-from corank.io.table import Table, noted
+from corank.io.decoding import decode
+from corank.io.formats import FORMATS, format_of, read_source
+from corank.io.respelling import respelled
+from corank.io.source import STANDARD_INPUT, Overrides, Source, blaming, split_part
+from corank.io.table import Table, take_columns
+from corank.io.text import declared_layout
 from corank.io.workbooks import read_sheet, sheet_names
 
 Cells = list[list[str]]
@@ -38,15 +36,9 @@ def without_column(table: Table, name: str) -> Table:
         return table
     if name in table.annotations or table.shape[1] == 1:
         return table
-    names = list(table.column_names or ())
-    c = names.index(name)
-    return noted(
-        table,
-        f"column {quoted(name)} holds the labels, and is no coordinate",
-        values=np.delete(table.values, c, axis=1),
-        column_names=names[:c] + names[c + 1 :],
-        annotations={**table.annotations, name: table.values[:, c]},
-        _whole_columns=[one for one in table._whole_columns if one != f"column {quoted(name)}"],
+    kept = [c for c, own in enumerate(table.column_names or ()) if own != name]
+    return take_columns(
+        table, kept, f"column {quoted(name)} holds the labels, and is no coordinate"
     )
 
 
@@ -66,7 +58,7 @@ def find_labels(
             f"--labels {quoted(spec)} is neither a file nor a column of the inputs."
             + f" They have {some(known, 20)}." * bool(known)
         )
-    source = Source(spec, Overrides(encoding=encoding))
+    source = Source(spec, Overrides(encoding=encoding, for_labels=True, distances=False))
     with blaming(source):
         cells, has_header = _read_cells(source)
     keys = [] if by_position else [one for table in tables for one in row_keys(table)]
@@ -76,26 +68,24 @@ def find_labels(
 def _read_cells(source: Source) -> tuple[Cells, bool | None]:
     """The rows, and whether the first is a header, if the format tells."""
     kind = format_of(source)
-    if kind == "text":
-        return _split(decode(source.text_bytes(), source)[0]), None
+    if kind == "text" and declared_layout(text := decode(source)) is None:
+        return _split("".join(text)), None
     if kind == "workbook":
         sheet, _, name = (source.part or "").rpartition("::")
         if not sheet and name in sheet_names(source):
             sheet, name = name, ""
         source.part = name or None
         return read_sheet(Source(f"{source.file}::{sheet}", source.overrides))[1], None
-    if kind in ("npy", "npz"):
-        column, source.part = read_column(source, kind), None
-        return [[label] for label in labels_of(column)], False
-    if kind == "h5ad":
-        with open_cells(source) as opened:
-            frame = opened.obs
-    elif kind == "parquet":
-        frame = read_frame(source)[0]
-    else:
-        raise source.error("labels are read from text, workbooks, Parquet, .npy, .npz and .h5ad.")
-    columns = [map(str, frame.index), *(labels_of(series) for _, series in frame.items())]
-    return [["", *map(str, frame.columns)], *map(list, zip(*columns, strict=True))], True
+    column = source.part
+    if FORMATS[kind].has_columns:
+        source.part = None
+    columns = read_source(source).annotations
+    if UNNAMED_LABELS in columns:
+        source.part = None
+        return [[label] for label in columns[UNNAMED_LABELS]], False
+    if FORMATS[kind].has_columns:
+        source.part = column
+    return [list(columns), *map(list, zip(*columns.values(), strict=True))], True
 
 
 def _split(text: str) -> Cells:
@@ -139,6 +129,7 @@ def _match(
         cells.pop()  # empty lines at the end, where they cannot be missing labels
     if not cells:
         raise source.error("it holds no labels.")
+    spelling = _respell_names(cells, keys) if width > 1 else []
     key, names = _key_column(cells, keys)
     if has_header is None and key is not None:
         has_header = without_guards([cells[0][key]])[0] not in names
@@ -152,7 +143,7 @@ def _match(
     notes = [f"labels from column {quoted(header[chosen]) if header[chosen] else chosen + 1}"]
     if key is not None:
         values = _by_name(names, without_guards(columns[key]), columns[chosen], source)
-        return LabelColumn(values, source.name, [*notes, "matched by name"])
+        return LabelColumn(values, source.name, [*notes, "matched by name", *spelling])
 
     if len(cells) != n:
         below = f" below the header {quoted(header[chosen])}" * has_header
@@ -163,6 +154,27 @@ def _match(
                 f"{problem} If the rows are in the same order, use --match position."
             )
     return LabelColumn(object_array(columns[chosen]), source.name, [*notes, "matched by position"])
+
+
+def _respell_names(cells: Cells, keys: list[list[str]]) -> list[str]:
+    """Write a column of names as the tables spell them. Returns a note, if one was."""
+    columns = [without_guards(list(column)) for column in zip(*cells, strict=True)]
+    pairs = [
+        (c, names)
+        for c, column in enumerate(columns)
+        if 2 * len(set(column)) > len(column)
+        and not (counts_rows(column) or counts_rows(column[1:]))
+        for names in keys
+        if not counts_rows(names)
+    ]
+    if any(set(columns[c]) >= set(names) for c, names in pairs):
+        return []
+    for c, names in pairs:
+        if found := respelled(columns[c], names):
+            for row, name in zip(cells, found[0], strict=True):
+                row[c] = name
+            return [found[1]]
+    return []
 
 
 def _by_name(names: list[str], own_names: list[str], labels: list[str], source: Source) -> Array:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from corank._text import some
 from corank.io.cells import is_integer, is_marked_missing, is_missing, is_number, is_text, to_number
-from corank.io.roles import counts_rows, is_id_name
+from corank.io.column import counts_rows, is_id_name
 from corank.io.source import Source
 
 
@@ -66,6 +66,8 @@ def find_layout(rows: list[Row], source: Source, *, spaced: bool) -> Layout:
     has_header = overrides.header
     if has_header is None:
         has_header = _is_header(first, body, shape, source)
+    units = has_header and overrides.skip_rows is None and _are_units(body, shape)
+    body = body[1:] if units else body
     if has_header and not body:
         raise source.error("it holds a header, but no rows of numbers.")
     first_line = (body[0] if has_header else first).line
@@ -78,7 +80,7 @@ def find_layout(rows: list[Row], source: Source, *, spaced: bool) -> Layout:
     if header is None and above and overrides.header is None:
         header = _commented_header(above[-1], shape.width)
         above = above[:-1] if header else above
-    return Layout(shape, header, first_line, titles + len(above))
+    return Layout(shape, header, first_line, titles + len(above) + units)
 
 
 def _find_shape(rows: list[Row], source: Source) -> Shape:
@@ -128,6 +130,12 @@ def _count_titles(rows: list[Row], shape: Shape) -> int:
     return header or mixed or 0
 
 
+def _are_units(body: list[Row], shape: Shape) -> bool:
+    """Whether the row below the header has a few words above the numbers, and no number."""
+    cells = shape.at_numbers(body[0].cells) if body else []
+    return len(cells) > 1 and any(map(is_text, cells)) and not any(map(is_number, cells))
+
+
 def _stacked_headers(rows: list[Row], shape: Shape) -> list[Row]:
     above = [row for row in rows[-2:-1] if row.line == rows[-1].line - 1]
     full = [row for row in above if _length(row.cells) == shape.width]
@@ -147,6 +155,8 @@ def _is_header(first: Row, body: list[Row], shape: Shape, source: Source) -> boo
         return has_words or (whole and not is_text(first.cells[0]))
     no_corner = not first.cells[0].strip() and all(row.cells[0].strip() for row in body)
     named = 0 not in shape.numeric or counts_rows([row.cells[0].strip() for row in body])
+    if no_corner and {row.cells[0] for row in body} <= set(first.cells):  # a square's names
+        return True
     if no_corner and shape.may_be_named and (whole or has_words or named):
         return True
     rises = _rises_evenly(numbers) and not _rises_evenly(list(filter(is_number, below[0])))

@@ -20,8 +20,9 @@ def _header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
 def _check(file: IO[bytes], size: int, source: Source) -> None:
     shape, dtype = _header(file)
     if dtype.hasobject:
+        advice = "labels.astype(str)" if source.overrides.for_labels else "an array of numbers"
         raise source.error(
-            "it holds pickled Python objects, which are never loaded. Save an array of numbers."
+            f"it holds pickled Python objects, which are never loaded. Save {advice}."
         )
     promised = dtype.itemsize * np.prod(shape, dtype=object) + file.tell()
     if promised > size:
@@ -34,19 +35,19 @@ def _table(array: Any, source: Source, note: str) -> Table:
     if array.dtype.names:
         import pandas as pd
 
-        return frame_table(pd.DataFrame(np.asarray(array)), source, note)
+        columns = {n: array[n] if array[n].ndim == 1 else list(array[n]) for n in array.dtype.names}
+        return frame_table(pd.DataFrame(columns), source, note)
     return matrix_table(array, source, f"{note}, {array.dtype}")
 
 
 def read_npy(source: Source) -> Table:
-    if source.part is not None:
-        raise source.error("a .npy file holds one array, and has no parts to choose.")
+    source.has_no_parts()
     with source.open() as file:
         size = file.seek(0, 2)
         file.seek(0)
         _check(file, size, source)
         file.seek(0)
-        if source.unpacked is not None:
+        if not source.is_plain_file:
             return _table(np.load(file, allow_pickle=False), source, "NumPy array")
     return _table(np.load(source.path, mmap_mode="r", allow_pickle=False), source, "memory-mapped")
 
@@ -57,7 +58,8 @@ def read_npz(source: Source) -> Table:
         sparse = members.keys() >= {"format", "shape", "data"}
         wanted = list(members)
         if not sparse:
-            if source.part is None:  # labels beside one matrix leave no doubt
+            if source.part is None and not source.overrides.for_labels:
+                # Labels beside one matrix leave no doubt.
                 headers = {name: _header(archive.open(member)) for name, member in members.items()}
                 wanted = [
                     name
@@ -74,22 +76,3 @@ def read_npz(source: Source) -> Table:
 
             return matrix_table(load_npz(file), source, "scipy matrix")
         return _table(np.load(file, allow_pickle=False)[wanted[0]], source, f"array '{wanted[0]}'")
-
-
-def read_column(source: Source, kind: str) -> Any:
-    """An array of numbers or text with one entry in each row, as a pandas Series."""
-    import pandas as pd
-
-    with source.open() as file:
-        try:
-            array = np.load(file, allow_pickle=False)
-            array = array if kind == "npy" else array[source.choose(array.files, "array")]
-        except ValueError as error:
-            if "pickle" not in str(error):
-                raise
-            raise source.error(
-                "it holds pickled Python objects, which are never loaded. Save labels.astype(str)."
-            ) from None
-    if array.size != max(array.shape, default=0):
-        raise source.error(f"its shape is {array.shape}, but labels are one column.")
-    return pd.Series(array.ravel())

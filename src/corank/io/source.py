@@ -2,23 +2,29 @@
 
 import gzip
 import io
+import math
 import os
 import sys
 import zipfile
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, cast
 
-import psutil
-
-from corank._errors import InputError
+from corank._errors import CorankWarning, InputError
+from corank._machine import total_memory
 from corank._text import quoted, some, visible
 
 STANDARD_INPUT = "-"
-TEXT_COST = 5  # bytes of memory for a byte of text, while it is decoded and parsed
+TEXT_COST = 5  # bytes of memory for a byte that is unpacked whole, and then parsed
 _GZIP = b"\x1f\x8b"
+
+
+class NotTextError(Exception):
+    """The bytes are text in none of the usual encodings."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,9 @@ class Overrides:
     columns: Sequence[str | int] | str | None = None
     transpose: bool | None = None
     distances: bool | None = None
+    allow_missing: bool = False
+    for_labels: bool = False  # every column is wanted as text, and none as a coordinate
+    all_components: bool = False  # the user says how many to keep, whatever an AnnData does
     flag_prefix: str = ""  # the command has a second set of flags for the embeddings
 
     def flag(self, name: str) -> str:
@@ -53,10 +62,6 @@ def split_part(spec: str) -> tuple[str, str | None]:
     return path, part or None
 
 
-def memory() -> int:
-    return int(psutil.virtual_memory().total)
-
-
 class Source:
     def __init__(self, spec: str, overrides: Overrides) -> None:
         self.file, self.part = split_part(spec)
@@ -67,12 +72,31 @@ class Source:
         return InputError(f"{self.name}{place and ', '}{place}: {cause}")
 
     def must_fit(self, size: float, what: str = "it") -> None:
-        if size > memory():
+        if size > total_memory():
             raise self.error(
                 f"{what} needs about {size / 1e9:,.1f} GB, "
-                f"and this machine has {memory() / 1e9:,.1f} GB "
-                "of memory. Only a plain .npy file may be larger."
+                f"and this machine has {total_memory() / 1e9:,.1f} GB "
+                "of memory. Only a file that is memory-mapped, such as a plain .npy, may be larger."
             )
+
+    def library(self, module: str, extra: str) -> Any:
+        """Import the reader of a rare format."""
+        try:
+            return import_module(module)
+        except ImportError:
+            raise self.error(
+                f"reading it needs {module.partition('.')[0]}. "
+                f"Install corank with its extra: corank[{extra}]."
+            ) from None
+
+    def part_names_columns(self) -> None:
+        """In a format that holds one table, FILE::NAME picks columns."""
+        if self.part is not None:
+            self.overrides = replace(self.overrides, columns=self.part)
+
+    def has_no_parts(self) -> None:
+        if self.part is not None:
+            raise self.error("it holds one array, and has no parts to choose.")
 
     def choose(self, parts: Sequence[str], kind: str) -> str:
         """The part that was asked for, or the only one."""
@@ -90,46 +114,99 @@ class Source:
             f"as in {visible(self.file)}::{visible(parts[0])}"
         )
 
+    def choose_array(self, shapes: Mapping[str, tuple[int, ...]], kind: str) -> str:
+        """Scalars and vectors beside one matrix leave no doubt."""
+        matrices = [name for name, shape in shapes.items() if len(shape) == 2 and min(shape) > 1]
+        if self.overrides.for_labels:
+            matrices = [
+                n for n, shape in shapes.items() if 1 < max(shape, default=0) == math.prod(shape)
+            ]
+        return self.choose(list(shapes) if self.part or not matrices else matrices, kind)
+
     @property
     def suffix(self) -> str:
         return Path(self.path.name.lower().removesuffix(".gz")).suffix
 
+    @property
+    def is_folder(self) -> bool:
+        return self.file != STANDARD_INPUT and self.path.is_dir()
+
     @cached_property
-    def unpacked(self) -> bytes | None:
-        """The content, unless it can be read from the path as it is."""
+    def is_plain_file(self) -> bool:
+        """Whether it can be mapped, or handed to a library by its path."""
+        with self._packed() as file:
+            return self._piped is None and file.read(2) != _GZIP
+
+    @cached_property
+    def size(self) -> float:
+        """Unpacked. Gzip states none beyond 4 GB, so the ratio of its start has to tell."""
+        with self._packed() as file:
+            is_gzip, size = file.read(2) == _GZIP, file.seek(0, os.SEEK_END)
+            file.seek(0)
+            if not is_gzip:
+                return size
+            with gzip.open(file) as unpacking:
+                return len(unpacking.read(1 << 24)) * size / file.tell()
+
+    @contextmanager
+    def stream(self) -> Iterator[IO[bytes]]:
+        """The content from its start, unpacked as it is read."""
+        with self._packed() as file:
+            is_gzip = file.read(2) == _GZIP
+            file.seek(0)
+            with gzip.open(file) if is_gzip else file as unpacked:
+                yield cast(IO[bytes], unpacked)
+
+    @cached_property
+    def content(self) -> bytes:
+        self.must_fit(TEXT_COST * self.size, "reading it")
+        with self.stream() as file:
+            return self._read_all(file)
+
+    def open(self) -> IO[bytes]:
+        """The content, for a reader that jumps about in it."""
+        return self.path.open("rb") if self.is_plain_file else io.BytesIO(self.content)
+
+    def archive(self) -> zipfile.ZipFile:
+        return zipfile.ZipFile(self.path if self.is_plain_file else io.BytesIO(self.content))
+
+    def _packed(self) -> IO[bytes]:
+        return self.path.open("rb") if self._piped is None else io.BytesIO(self._piped)
+
+    @cached_property
+    def _piped(self) -> bytes | None:
+        """All of a pipe, which can be read only once."""
         if self.file != STANDARD_INPUT and self.path.is_file():
-            with self.path.open("rb") as file:
-                return self._gunzip(file) if file.read(2) == _GZIP else None
+            return None
         with (
             open(sys.stdin.fileno(), "rb", closefd=False)
             if self.file == STANDARD_INPUT
             else self.path.open("rb") as file
         ):
-            content = self._read_all(file)
-        return self._gunzip(io.BytesIO(content)) if content.startswith(_GZIP) else content
+            return self._read_all(file)
 
-    def open(self) -> IO[bytes]:
-        return self.path.open("rb") if self.unpacked is None else io.BytesIO(self.unpacked)
-
-    def text_bytes(self) -> bytes:
-        if self.unpacked is None:
-            self.must_fit(TEXT_COST * self.path.stat().st_size, "reading this much text")
-        return self.unpacked or self.path.read_bytes()
-
-    def archive(self) -> zipfile.ZipFile:
-        return zipfile.ZipFile(self.path if self.unpacked is None else io.BytesIO(self.unpacked))
-
-    def _gunzip(self, file: IO[bytes]) -> bytes:
-        size = file.seek(0, os.SEEK_END)
-        file.seek(0)
-        with gzip.open(file) as unpacking:
-            # Gzip states no size beyond 4 GB, so the ratio so far has to tell.
-            return self._read_all(unpacking, lambda: size / file.tell())
-
-    def _read_all(
-        self, file: IO[bytes] | gzip.GzipFile, whole_by_part: Callable[[], float] = lambda: 1
-    ) -> bytes:
+    def _read_all(self, file: IO[bytes]) -> bytes:
         content = io.BytesIO()
         while content.write(file.read(1 << 26)):
-            self.must_fit(TEXT_COST * content.tell() * whole_by_part(), "reading it")
+            self.must_fit(TEXT_COST * content.tell(), "reading it")
         return content.getvalue()
+
+
+@contextmanager
+def blaming(source: Source) -> Iterator[None]:
+    """Libraries raise errors of every kind on a damaged file, and one written in Rust panics."""
+    try:
+        yield
+    except (InputError, CorankWarning, KeyboardInterrupt, SystemExit):
+        raise
+    except MemoryError:
+        raise source.error("it is too large for the memory that is free.") from None
+    except NotTextError:
+        raise source.error("it is binary, where text is expected.") from None
+    except BaseException as error:
+        if isinstance(error, OSError) and error.filename is not None:
+            raise source.error(f"{str(error.strerror).lower()}.") from None
+        cause = visible(" ".join(str(error).split())[:200]) or type(error).__name__
+        raise source.error(
+            f"it is damaged, cut short, or not what its name says ({cause})."
+        ) from error

@@ -1,5 +1,6 @@
 """What a file holds, once names, labels and numbers are told apart."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -7,7 +8,9 @@ import numpy as np
 
 from corank._arrays import Array, Matrix, is_sparse, object_array
 from corank._errors import InputError
-from corank._text import count, visible
+from corank._text import count, quoted, visible
+
+_MOST_ANNOTATIONS = 50
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,6 +32,11 @@ class Table:
     _other_keys: list[list[str]] = field(default_factory=list)
     _whole_columns: list[str] = field(default_factory=list)  # coordinates by a guess, of integers
     _may_transpose: bool = True
+    _numbers_are_names: bool = False  # rows that count 1, 2, 3 are stated to be named so
+    _is_placed: bool = False  # its rows were matched, and stay where they are
+    _columns_chosen: bool = False  # by the user, so that no guess leaves one out
+    _metric: str | None = None  # that the file's own maps were made with
+    _origin: str | None = None  # a sentence, where the file chose this table as the data
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -85,6 +93,26 @@ def transposed(table: Table, note: str) -> Table:
         annotations={},
         _whole_columns=[],
         _other_keys=[],
+        _numbers_are_names=False,
+        _columns_chosen=False,
+    )
+
+
+def take_columns(table: Table, kept: Sequence[int], note: str) -> Table:
+    """Columns of a narrow table that are left out become annotations."""
+    names, dropped = table.column_names, sorted(set(range(table.shape[1])) - set(kept))
+    values = table.values.tocsr() if is_sparse(table.values) else table.values
+    annotations = dict(table.annotations)
+    if names and not is_sparse(values) and len(dropped) <= _MOST_ANNOTATIONS:
+        annotations |= {names[c]: values[:, c] for c in dropped}
+    titles = {f"column {quoted(names[c])}" for c in dropped} if names else set()
+    return noted(
+        table,
+        note,
+        values=values[:, list(kept)],
+        column_names=names and [names[c] for c in kept],
+        annotations=annotations,
+        _whole_columns=[title for title in table._whole_columns if title not in titles],
     )
 
 

@@ -67,6 +67,8 @@ def _coordinates(a: Assessment, embedding: Any) -> tuple[Array, Array]:
     if embedding is not None:
         places = np.asarray(as_matrix(embedding, "the embedding"), np.float64)
         places = places.reshape(len(places), -1)
+        if len(places) == a.n_points + len(a.dropped_rows):
+            places = np.delete(places, a.dropped_rows, axis=0)
         if len(places) != a._run.population or places.shape[1] > MAP_DIMENSIONS:
             raise InputError(
                 f"A map of this run has {a._run.population:,} rows and up to {MAP_DIMENSIONS} "

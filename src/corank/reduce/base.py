@@ -1,20 +1,19 @@
 """What all our reducers share: the checks of their input, and how they report."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-import psutil
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from corank import _options
 from corank._arrays import Array, Matrix, as_matrix, is_sparse, row_blocks
-from corank._errors import InputError
+from corank._errors import InputError, warn
+from corank._machine import free_memory
 from corank._progress import Report, reporting
 from corank._space import Distances, Points
 from corank._text import count
@@ -89,7 +88,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.converged_ = bool(converged)
         if not converged:
             message = f"{type(self).__name__} has not converged. {advice}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warn(message, ConvergenceWarning)
         return self
 
 
@@ -140,7 +139,7 @@ def dense_blocks(matrix: Matrix, values: int = 1 << 21) -> Iterator[Array]:
 
 
 def check_memory(needed: float, what: str, advice: str = "") -> None:
-    if needed > 1 << 28 and needed > (free := psutil.virtual_memory().available):
+    if needed > 1 << 28 and needed > (free := free_memory()):
         raise InputError(
             f"{what} needs about {needed / 1e9:,.1f} GB of memory, "
             f"and {free / 1e9:,.1f} GB are free. {advice}".strip()

@@ -1,6 +1,7 @@
 """Independent component analysis: scikit-learn's FastICA, on as many sources as the data has."""
 
 import warnings
+from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
 
 from corank._arrays import Array
-from corank._errors import CorankWarning, InputError
+from corank._errors import InputError, warn
 from corank._progress import Report
 from corank._text import count
 from corank.dimension.linear import by_minka
@@ -25,6 +26,7 @@ from corank.reduce.base import (
 from corank.reduce.pca import PCA
 
 _FALSE_ALARM = 1e-4
+_MOST_CHECKED = 40  # sources, in pairs
 # log cosh of a standard Gaussian: its mean, and its deviation once the variance is held at 1.
 _GAUSSIAN_CONTRAST, _CONTRAST_DEVIATION = 0.374567, 0.0794
 
@@ -109,12 +111,16 @@ class ICA(InvertibleReducer):
 
         # ICA searches p dimensions for the least Gaussian view, so it finds some by chance.
         if (gaussian := int(np.sum(scores < 2.5 + 1.2 * np.sqrt(p)))) > 1:
-            warnings.warn(
+            warn(
                 f"{gaussian} of the {p} sources are too close to Gaussian to be separated: "
                 f"any rotation of {'them' if gaussian == p else f'the last {gaussian}'} "
-                "fits as well.",
-                CorankWarning,
-                stacklevel=2,
+                "fits as well."
+            )
+        if ica.n_iter_ < most and (mixed := _still_mixed(white[:, :p] @ rotation.T)):
+            return self._finish(
+                False,
+                f"It came to rest with sources {mixed[0] + 1} and {mixed[1] + 1} still mixed. "
+                "Try another random_state.",
             )
         return self._finish(ica.n_iter_ < most, "Raise max_iter, or ask for fewer sources.")
 
@@ -137,3 +143,27 @@ def _count_sources(white: Array, above_noise: int) -> int:
 def _non_gaussianity(sources: Array) -> Array:
     contrast = np.mean(np.logaddexp(sources, -sources), axis=0) - np.log(2)
     return abs(contrast - _GAUSSIAN_CONTRAST) * np.sqrt(len(sources)) / _CONTRAST_DEVIATION
+
+
+def _still_mixed(sources: Array) -> tuple[int, int] | None:
+    """Two sources that a turn in their plane makes far less Gaussian: a false optimum.
+
+    The fit's own contrast is blind to some skewed sources, so this weighs skewness and kurtosis.
+    """
+    sample = sources[:: max(len(sources) // 5000, 1), :_MOST_CHECKED]
+    angles = np.arange(4)[:, None] * np.pi / 8
+    for first, second in combinations(range(sample.shape[1]), 2):
+        x, y = sample[:, first], sample[:, second]
+        turned = np.array(
+            [np.cos(angles) * x + np.sin(angles) * y, np.cos(angles) * y - np.sin(angles) * x]
+        )
+        squares = turned * turned
+        skewness, kurtosis = (
+            np.mean(squares * turned, axis=2),
+            np.mean(squares * squares, axis=2) - 3,
+        )
+        # Jarque and Bera's statistic, which is about 2 for a Gaussian.
+        here, *elsewhere = len(x) * np.sum(skewness**2 / 6 + kurtosis**2 / 24, axis=0)
+        if max(elsewhere) > 1.3 * here + 50:
+            return first, second
+    return None

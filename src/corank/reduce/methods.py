@@ -16,11 +16,12 @@ from sklearn.preprocessing import StandardScaler
 
 from corank import _options
 from corank._arrays import Array, is_sparse
+from corank._columns import only_coordinates
 from corank._engine.lengths import Lengths
-from corank._engine.threads import available_cores
-from corank._errors import InputError
-from corank._inputs import one_space
+from corank._errors import InputError, warn
+from corank._inputs import metric_for, one_space
 from corank._metrics import MetricLike
+from corank._options import DEFAULT_METRIC, is_chosen
 from corank._progress import Report
 from corank._space import Distances, DistanceSpace, Points, Space
 from corank.reduce.base import (
@@ -30,6 +31,7 @@ from corank.reduce.base import (
     components,
     dense,
 )
+from corank.reduce.conditioning import conditioning_for, rescaling
 from corank.reduce.graph import neighbour_graph, refuse_pieces
 from corank.reduce.scaling import symmetric_matrix, values_of
 
@@ -47,6 +49,11 @@ class Method:
     is_random: bool = True
     explores_up_to: float = 0  # points, for `explore` to choose it by itself
     caveat: str = ""  # said beside its scores
+    keeps_units: bool = False  # its coordinates are in the data's
+
+    @property
+    def is_ours(self) -> bool:
+        return self.home.startswith("corank.")
 
 
 def _neighbours(n: int) -> Settings:
@@ -85,6 +92,7 @@ METHODS = {
         defaults=_neighbours,
         is_random=False,
         explores_up_to=2000,
+        keeps_units=True,
     ),
     "local-pca": Method("corank.reduce.LocalPCA"),
     "ica": Method("corank.reduce.ICA"),
@@ -106,7 +114,8 @@ METHODS = {
         "sklearn.manifold.MDS",
         takes_distances=True,
         squares=7,
-        defaults=lambda n: {"init": "classical_mds"},
+        defaults=lambda n: {"init": "classical_mds", "n_init": 1},
+        keeps_units=True,
     ),
 }
 # Options of `embed`, which are no settings of a method.
@@ -119,7 +128,8 @@ SHARED_SETTINGS = frozenset(
 class Reduction:
     """What `embed` returns: a row of `coordinates` for each point, and the fitted `estimator`.
 
-    With `scale`, that is a pipeline whose first step standardises.
+    With `scale`, that is a pipeline whose first step standardises. It is one too where another
+    library's method had to be given the data centred or rescaled.
     """
 
     coordinates: Array
@@ -160,7 +170,7 @@ def embed(
     /,
     *,
     n_components: int | float | str | None = None,
-    metric: MetricLike = "euclidean",
+    metric: MetricLike = DEFAULT_METRIC,
     scale: bool = False,
     seed: int = 0,
     n_jobs: int | None = None,
@@ -174,8 +184,12 @@ def embed(
     """
     name, found = find_method(method)
     estimator = make(name, **settings)
-    threads, seed = _options.thread_count(n_jobs, available_cores()), _options.seed(seed)
+    threads, seed = _options.thread_count(n_jobs), _options.seed(seed)
     streams = name == "pca"  # it scales by itself, without a copy
+    if not (is_chosen(metric) or found.takes_distances):
+        metric = "euclidean"  # and not that of an AnnData's neighbours
+    data = only_coordinates(data, is_data=True)
+    metric = metric_for(data, metric)
     space = one_space(data, metric, scale=scale and not streams, scaled_later=scale)
     given = isinstance(space, DistanceSpace)
     if space.metric_name != "euclidean" and not found.takes_distances:
@@ -201,12 +215,25 @@ def embed(
         coordinates = estimator.fit_transform(matrix)
     else:
         matrix = _for_others(estimator, name, found, space, threads)
-        coordinates = _fit_other(estimator, name, matrix)
+        coordinates, estimator = _fit_conditioned(estimator, name, matrix)
     if scale and not streams:
         raw = values_of(data)
         scaler = StandardScaler(with_mean=not is_sparse(raw)).fit(raw)
         estimator = Pipeline([("scale", scaler), (name, estimator)])
     return Reduction(coordinates, estimator, matrix)
+
+
+def _fit_conditioned(estimator: Any, name: str, matrix: Array) -> tuple[Array, Any]:
+    """The coordinates, and an estimator that places new points alike."""
+    if (conditioning := conditioning_for(estimator, matrix)) is None:
+        return _fit_other(estimator, name, matrix), estimator
+    coordinates = _fit_other(estimator, name, conditioning.transform(matrix))
+    steps = [("condition", conditioning), (name, estimator)]
+    if METHODS[name].keeps_units:
+        back = rescaling(np.zeros(coordinates.shape[1]), 1 / conditioning.scale_[0])
+        coordinates = back.transform(coordinates)
+        steps += [("restore", back)] if hasattr(estimator, "transform") else []
+    return coordinates, Pipeline(steps)
 
 
 def _fit_other(estimator: Any, name: str, matrix: Array) -> Array:
@@ -226,7 +253,7 @@ def _fit_other(estimator: Any, name: str, matrix: Array) -> Array:
             "Rescale the data, or change the settings."
         )
     if name == "mds" and estimator.n_iter_ >= estimator.max_iter:
-        warnings.warn("MDS has not converged. Raise max_iter.", ConvergenceWarning, stacklevel=3)
+        warn("MDS has not converged. Raise max_iter.", ConvergenceWarning)
     return coordinates
 
 

@@ -12,7 +12,7 @@ from corank._arrays import Array, row_blocks
 from corank._blas import one_blas_thread
 from corank._engine.jit import fitting_kernel
 from corank._engine.lengths import Lengths
-from corank._engine.threads import available_cores, in_order
+from corank._engine.threads import in_order
 from corank._errors import InputError
 from corank._metrics import MetricLike, distances_between, is_precomputed
 from corank._principal import double_centred, leading_vectors
@@ -62,7 +62,7 @@ class Scaling(Reducer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """X holds points, `corank.Distances`, or a square matrix if the metric is "precomputed"."""
-        threads = _options.thread_count(self.n_jobs, available_cores())
+        threads = _options.thread_count(self.n_jobs)
         space = self._space_of(X)
         self.n_components_ = components(self.n_components, space.n, space.n_features)
         lengths = Lengths(space)
@@ -99,7 +99,7 @@ class Scaling(Reducer):
                 raise InputError(f"Row {row} has no finite distance to the fitted points.")
             return np.array(list(map(place_one, distances)))
 
-        threads = _options.thread_count(self.n_jobs, available_cores())
+        threads = _options.thread_count(self.n_jobs)
         blocks, placed = list(row_blocks(len(new), len(places))), []
         with self._reporting("blocks of new points") as report:
             for part in in_order(place, blocks, threads):

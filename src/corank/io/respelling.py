@@ -1,0 +1,55 @@
+"""Row names that another program has respelled."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+from corank._text import quoted
+
+Spelling = Callable[[str], str]
+
+
+def _as_r(name: str) -> str:
+    """R's make.names turns - into . and puts X before a digit. macOS takes accents apart."""
+    name = re.sub(r"\W", ".", unicodedata.normalize("NFC", name))
+    return name if name[:1].isalpha() else f"X{name}"
+
+
+def _without_suffix(name: str) -> str:
+    """Cell Ranger ends a barcode with the number of its well, which Seurat may strip."""
+    return _as_r(re.sub(r"(?<=.)[-._]1$|(?<=[ACGT]{8})[-._][0-9]+$", "", name))
+
+
+def _as_number(name: str) -> str:
+    """A spreadsheet turns 007 into 7, and pandas 7 into 7.0."""
+    return re.sub(r"^0*([0-9]+?)(\.0)?$", r"\1", name)
+
+
+# For our names and for theirs. A suffix goes on one side only: AAAC-1 is not AAAC-2.
+_SPELLINGS: list[tuple[Spelling, Spelling]] = [
+    (_as_r, _as_r),
+    (_without_suffix, _as_r),
+    (_as_r, _without_suffix),
+    (_as_number, _as_number),
+]
+
+
+def respelled(theirs: list[str], ours: list[str]) -> tuple[list[str], str] | None:
+    """Their names in our spelling, and a note. None unless more then match, one to one."""
+    own, other = set(ours), dict.fromkeys(theirs)
+    most, best = len(own.intersection(other)), None
+    for spell_ours, spell_theirs in _SPELLINGS:
+        if most == min(len(own), len(other)):
+            break
+        known = {spell_ours(name): name for name in own}
+        spelled = {name: spell_theirs(name) for name in other}
+        if len(known) < len(own) or len(set(spelled.values())) < len(other):
+            continue
+        pairs = {name: known[key] for name, key in spelled.items() if key in known}
+        if len(pairs) > most and all(pairs.get(name) == name for name in own.intersection(other)):
+            most, best = len(pairs), pairs
+    if best is None:
+        return None
+    name, match = next(pair for pair in best.items() if pair[0] != pair[1])
+    note = f"names matched in another spelling, as {quoted(name)} with {quoted(match)}"
+    return [best.get(name, name) for name in theirs], note

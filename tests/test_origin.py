@@ -1,0 +1,150 @@
+"""An AnnData's maps are judged against what they were made from."""
+
+import json
+import shutil
+
+import anndata
+import mudata
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import assert_scores, assessed, command, example
+from scipy import sparse
+from sklearn.neighbors import kneighbors_graph
+
+import corank
+
+pytestmark = [
+    pytest.mark.usefixtures("in_empty_folder"),
+    pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:.*zarr"),
+]
+X, Y = example(40)
+RAW = X + 9 * (np.arange(40) % 2)[:, None]  # with an effect of the batch
+GENES = np.random.default_rng(3).normal(size=(40, 8))
+
+
+def cells(params=None, **obsm):
+    obs = pd.DataFrame({"kind": pd.Categorical(["a", "b"] * 20)}, [f"c{i}" for i in range(40)])
+    uns = {} if params is None else {"neighbors": {"params": params}}
+    return anndata.AnnData(GENES, obs, obsm={"X_pca": RAW, "X_umap": Y, **obsm}, uns=uns)
+
+
+@pytest.mark.parametrize(
+    ("params", "data", "metric"),
+    [
+        ({"use_rep": "X_pca_harmony"}, X, "euclidean"),
+        ({"use_rep": "X_pca_harmony", "n_pcs": 4, "metric": "cosine"}, X[:, :4], "cosine"),
+        ({"n_pcs": 4, "metric": "l1"}, RAW[:, :4], "manhattan"),
+        ({"n_pcs": 0}, GENES, "euclidean"),
+        ({"use_rep": "X", "n_pcs": 3}, GENES, "euclidean"),
+    ],
+)
+def test_the_command_and_the_library_follow_the_neighbours(params, data, metric):
+    adata, expected = cells(params, X_pca_harmony=X), corank.assess(data, Y, metric=metric).auc
+    adata.write_h5ad("a.h5ad")
+    adata.write_zarr("a.zarr")
+    for arguments in ("a.h5ad", "a.zarr", "a.h5ad a.h5ad::X_umap"):
+        aucs, messages = assessed(arguments)
+        assert aucs["X_umap"] == expected
+        assert 'uns["neighbors"]' in messages.splitlines()[0]
+    comparison = corank.assess_anndata(adata)
+    assert comparison["X_umap"].auc == corank.assess(corank.read("a.h5ad"), Y).auc == expected
+    assert 'uns["neighbors"]' in repr(comparison).splitlines()[0]
+    explored = json.loads(command("explore a.h5ad -m pca --json").stdout)
+    assert {one["name"]: one["auc"] for one in explored["embeddings"]}["X_umap"] == expected
+
+
+def test_the_user_overrules_each_of_them():
+    adata = cells({"use_rep": "X_pca_harmony", "n_pcs": 4, "metric": "cosine"}, X_pca_harmony=X)
+    adata.write_h5ad("a.h5ad")
+    for flags, options, data, metric in (
+        (" --metric euclidean", {"metric": "euclidean"}, X[:, :4], "euclidean"),
+        (" --data-dims 5", {"data_dims": 5}, X[:, :5], "cosine"),
+        ("::X_pca", {"data": "X_pca"}, RAW, "euclidean"),
+    ):
+        expected = corank.assess(data, Y, metric=metric).auc
+        assert assessed(f"a.h5ad{flags}")[0]["X_umap"] == expected
+        assert corank.assess_anndata(adata, **options)["X_umap"].auc == expected
+
+
+def test_an_integrated_map_outranks_the_one_with_the_batches():
+    adata = cells({"use_rep": "X_scVI"}, X_scVI=X, X_umap_raw=RAW[:, :2])
+    adata.obsm["X_umap"] = X[:, :2]
+    assert corank.assess_anndata(adata).ranking == ["X_umap", "X_umap_raw"]
+    assert corank.assess_anndata(adata, data="X_pca").ranking[-1] == "X_umap"
+
+
+def test_with_few_genes_the_stored_graph_tells_what_scanpy_used():
+    for data in (GENES, RAW):
+        adata = cells({"metric": "euclidean"})
+        adata.obsp["distances"] = kneighbors_graph(data, 5, mode="distance")
+        assert corank.assess_anndata(adata)["X_umap"].auc == corank.assess(data, Y).auc
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [({"use_rep": "X_gone"}, "'X_gone', which it does not"), ({"metric": "poincare"}, "--metric")],
+)
+def test_what_cannot_be_followed_is_a_warning(params, message):
+    with pytest.warns(corank.CorankWarning, match=message):
+        assert corank.assess_anndata(cells(params))["X_umap"].auc == corank.assess(RAW, Y).auc
+
+
+def test_odd_entries_are_skipped_with_a_note():
+    names = cells().obs_names
+    odd = {
+        "X_samples": np.ones((40, 2, 4)),
+        "X_words": pd.DataFrame({"w": ["a"] * 40}, names),
+        "X_protein": np.arange(200).reshape(40, 5),
+        "X_cnv": sparse.csr_matrix(X),
+        "X_placeholder": np.zeros((40, 2)),
+        "velocity_umap": Y,
+        "X_spatial": Y,
+        "membership": Y,
+        "_scvi_extra_continuous_covs": Y,
+    }
+    cells(**odd).write_h5ad("a.h5ad")
+    assert_scores("a.h5ad", corank.assess(RAW, Y).auc, *(f"'{key}'" for key in odd))
+
+
+def test_a_diffusion_map_is_judged_as_it_is_plotted():
+    steady = np.full(40, 0.15) + X[:, 5] / 100
+    cells(X_diffmap=np.c_[steady, Y, X[:, 3]]).write_h5ad("a.h5ad")
+    assert_scores("a.h5ad::X_pca a.h5ad::X_diffmap --dims 2", corank.assess(RAW, Y).auc, "steady")
+    assert corank.read("a.h5ad::X_diffmap", columns="1:4").shape == (40, 4)
+    cells(X_diffmap=np.c_[Y, X[:, 3]]).write_h5ad("a.h5ad")  # as other tools write it
+    assert corank.read("a.h5ad::X_diffmap").shape == (40, 3)
+
+
+def test_disconnected_cells_get_no_scores():
+    adata = cells(X_umap=np.where(np.arange(40)[:, None] == 7, np.nan, Y))
+    with pytest.raises(corank.InputError, match="drop_missing"):
+        corank.assess_anndata(adata)
+    corank.assess_anndata(adata, drop_missing=True, key_added="c")
+    expected = corank.assess(np.delete(RAW, 7, 0), np.delete(Y, 7, 0)).pointwise()["auc"]
+    np.testing.assert_array_equal(adata.obs["c_umap_auc"], np.insert(expected, 7, np.nan))
+
+
+def test_an_anndata_is_no_array():
+    with pytest.raises(corank.InputError, match="assess_anndata"):
+        corank.assess(cells(), Y)
+
+
+def test_modalities_and_zipped_stores():
+    rna = cells({"use_rep": "X_pca_harmony"}, X_pca_harmony=X)
+    protein = anndata.AnnData(RAW, rna.obs[[]], pd.DataFrame(index=list("uvwxyz")))
+    both = mudata.MuData({"rna": rna, "prot": protein})
+    both.obsm["X_wnn_umap"] = X[:, :2]
+    both.write("a.h5mu")
+    rna.write_zarr("a.zarr")
+    shutil.make_archive("inside", "zip", "a.zarr")
+    shutil.make_archive("around", "zip", ".", "a.zarr")
+    expected = corank.assess(X, Y).auc
+    for arguments in (
+        "a.h5mu::rna --labels kind",
+        "a.h5mu::rna/X_pca_harmony a.h5mu::mod/rna/obsm/X_umap --labels a.h5mu::rna:kind",
+        "inside.zip --labels around.zip::kind",
+    ):
+        assert_scores(arguments, expected)
+    assert_scores("a.h5mu::prot a.h5mu::X_wnn_umap", corank.assess(RAW, X[:, :2]).auc)
+    assert "'prot', 'rna'" in command("assess a.h5mu", status=2).stderr

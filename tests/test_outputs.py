@@ -1,0 +1,85 @@
+"""Nothing that a user has, or has waited for, is lost."""
+
+import os
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import command, example
+
+import corank
+
+X, Y = example(40)
+
+
+@pytest.fixture(autouse=True)
+def files(in_empty_folder):
+    np.save("x.npy", X)
+    np.save("y.npy", Y)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("name", ["best.csv", "embeddings/pca.csv", "run.npz"])
+@pytest.mark.parametrize("before", ["nothing", "an exploration", "one of release 0.2"])
+def test_explore_replaces_only_what_it_wrote(name, before):
+    Path("out/embeddings").mkdir(parents=True)
+    if before != "nothing":
+        command("explore x.npy -m pca -o out")
+    if before == "one of release 0.2":
+        Path("out/.corank-files.json").unlink()
+    Path("out", name).write_text("mine")
+    kept = contents("out")
+    assert name in command("explore x.npy -m pca -o out", status=2).stderr
+    assert contents("out") == kept
+
+
+@pytest.mark.parametrize("has_ledger", [True, False])
+def test_explore_runs_again_into_its_own_folder(has_ledger):
+    command("explore x.npy -m pca -o out")
+    Path("out/notes.txt").write_text("mine")
+    Path("out/best.csv").chmod(0o600)
+    if not has_ledger:
+        Path("out/.corank-files.json").unlink()
+    command("explore x.npy -m pca --dims 3 -o out")
+    assert corank.read("out/best.csv").shape == (40, 3)
+    assert stat.S_IMODE(Path("out/best.csv").stat().st_mode) == 0o600
+    assert Path("out/notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(("gate", "status"), [("0", 0), ("0.99", 1)])
+def test_a_closed_pipe_loses_nothing_and_fails_no_gate(gate, status):
+    reader, writer = os.pipe()
+    os.close(reader)
+    line = f"-m corank assess x.npy y.npy --save run.npz --points p.csv --fail-under {gate}"
+    done = subprocess.run([sys.executable, *line.split()], stdout=writer, stderr=writer)
+    os.close(writer)
+    assert done.returncode == status
+    assert corank.load("run.npz")["y"].auc == corank.assess(X, Y).auc
+    assert Path("p.csv").exists()
+
+
+def test_permissions_are_kept_and_a_read_only_file_is_refused():
+    (path := Path("run.npz")).write_text("old")
+    path.chmod(0o640)
+    command("assess x.npy y.npy --save run.npz")
+    assert stat.S_IMODE(path.stat().st_mode) == 0o640
+    path.chmod(0o444)
+    saved = path.read_bytes()
+    result = command("assess x.npy y.npy --k 3 --save run.npz", status=2)
+    assert "read-only" in result.stderr
+    assert not result.stdout
+    with pytest.raises(PermissionError, match="read-only"):
+        corank.assess(X, Y).save(path)
+    assert path.read_bytes() == saved
+
+
+def test_a_file_within_an_input_folder_is_an_input():
+    Path("shards").mkdir()
+    np.save("shards/0.npy", X)
+    assert "overwrite an input" in command("reduce shards -o shards/0.npy", status=2).stderr
