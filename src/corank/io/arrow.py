@@ -64,30 +64,34 @@ def read_batches(batches: Iterator[Any], source: Source, note: str) -> Table:
     if (batch := next(batches, None)) is None:
         raise source.error("it holds no rows of numbers.")
     schema = batch.schema
-    samples = {
-        field.name: _cells(batch.column(c)[:SAMPLE])
+    lists = [
+        field.name
         for c, field in enumerate(schema)
         if not pa.types.is_primitive(field.type) and holds_lists(_cells(batch.column(c)[:20]))
-    }
-    chosen = choose_list(samples, source)
+    ]
+    chosen = choose_list({name: _cells(batch.column(name)[:SAMPLE]) for name in lists}, source)
     plain, stack, size = [], Stack(source), 0
-    batches = chain([batch], batches)
+    batches = chain(iter([batch]), batches)  # an iterator lets go of its list, and the batch
     for batch in batches:
         if batch.schema.names != schema.names:
             raise source.error("its parts do not all have the same columns.")
         if chosen is not None:
             _add_column(stack, batch.column(chosen), chosen, source)
             # A copy, since the columns of a batch may share one buffer with the vectors.
-            batch = batch.drop_columns(list(samples))
+            batch = batch.drop_columns(lists)
             batch = batch.take(pa.array(range(len(batch)))) if batch.num_columns else batch
         plain.append(pa.Table.from_batches([batch]))
         source.must_fit(_COPIES * (size := size + batch.nbytes))
-    frame = pa.concat_tables(plain, promote_options="permissive").to_pandas()
+    frame = pa.concat_tables(plain, promote_options="permissive").to_pandas(
+        deduplicate_objects=False
+    )
+    del plain
+    pa.default_memory_pool().release_unused()
     described = (schema.pandas_metadata or {}).get("columns", [])
     categories = [one["name"] for one in described if one["pandas_type"] == "categorical"]
     vectors = None
     if chosen is not None:
-        vectors = Vectors(chosen, stack.whole(), [name for name in samples if name != chosen])
+        vectors = Vectors(chosen, stack.whole(), [name for name in lists if name != chosen])
     return frame_table(_with_index(frame, source), source, note, categories, vectors)
 
 
