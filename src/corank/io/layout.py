@@ -133,7 +133,12 @@ def _count_titles(rows: list[Row], shape: Shape) -> int:
 def _are_units(body: list[Row], shape: Shape) -> bool:
     """Whether the row below the header has a few words above the numbers, and no number."""
     cells = shape.at_numbers(body[0].cells) if body else []
-    return len(cells) > 1 and any(map(is_text, cells)) and not any(map(is_number, cells))
+    is_unnamed = bool(body) and 0 not in shape.numeric and not body[0].cells[0].strip()
+    return (
+        len(cells) > 1
+        and (is_unnamed or any(map(is_text, cells)))
+        and not any(map(is_number, cells))
+    )
 
 
 def _stacked_headers(rows: list[Row], shape: Shape) -> list[Row]:

@@ -69,7 +69,7 @@ def as_vector(cell: Any) -> Array | None:
         return None
     try:
         vector = np.asarray(cell)
-        if vector.dtype == object:  # with nulls, or nested as in [[1, 2]]
+        if vector.dtype.kind in "OU":  # with nulls, in quotation marks, or nested as in [[1, 2]]
             vector = np.array(vector.tolist(), np.float64)
     except (ValueError, TypeError):
         return None
