@@ -7,16 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import assert_same_bits, close
+from recipes import EMBEDDINGS, LABELLED, OPTIONS, X
 
 import corank
 
-RELEASED = Path(__file__).parent / "released"
-# Integers from a formula: no generator or library can change them.
-X = pd.DataFrame(
-    (np.arange(1, 121).reshape(40, 3) ** 3 * 7919) % 10_007, [f"p{i}" for i in range(40)]
-)
-EMBEDDINGS = {"two": X.iloc[:, :2], "last": X.iloc[:, 1:]}
-OPTIONS = {"k": [3, 12], "weights": [(2, 1)], "sample": 35, "seed": 4}
+RELEASED = Path(__file__).parent
 
 
 @pytest.mark.parametrize(
@@ -55,11 +50,8 @@ def test_the_command_goes_on_from_a_checkpoint_without_controls(tmp_path):
         assert resumed.missing_controls["two"]["pca"] == "the checkpoint has none"
 
 
-SECOND = {"labels": ["a", "b", None, "c"] * 10, "controls": True, **OPTIONS}
-
-
 def test_a_run_of_the_second_format():
-    loaded, fresh = corank.load(RELEASED / "run-2.npz"), corank.compare(X, EMBEDDINGS, **SECOND)
+    loaded, fresh = corank.load(RELEASED / "run-2.npz"), corank.compare(X, EMBEDDINGS, **LABELLED)
     assert list(loaded.controls) == list(fresh.controls)
     for old, new in zip(
         [*loaded.values(), *loaded.controls.values()],
@@ -76,10 +68,10 @@ def test_a_run_of_the_second_format():
 def test_a_checkpoint_of_the_second_format(tmp_path):
     path, seen = shutil.copy(RELEASED / "checkpoint-2.npz", tmp_path), []
     resumed = corank.compare(
-        X, EMBEDDINGS, checkpoint=path, progress=lambda done, _: seen.append(done), **SECOND
+        X, EMBEDDINGS, checkpoint=path, progress=lambda done, _: seen.append(done), **LABELLED
     )
     assert 0 < seen[0] < 35
-    assert_same_bits(resumed, corank.compare(X, EMBEDDINGS, **SECOND))
+    assert_same_bits(resumed, corank.compare(X, EMBEDDINGS, **LABELLED))
 
 
 def test_checkpoint(tmp_path):
