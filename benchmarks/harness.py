@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-from corank._machine import available_cores
+from corank._base.machine import available_cores
 
 MEMORY_CAP = 16 << 30
 

@@ -3,27 +3,27 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from corank._errors import CorankWarning, InputError, TieWarning
-from corank._version import __version__
+from corank._base.errors import CorankWarning, InputError, TieWarning
+from corank._base.version import __version__
 
 if TYPE_CHECKING:
     from corank import datasets, plot, reduce
-    from corank._anndata import assess_anndata
-    from corank._assess import assess, compare
-    from corank._curve import Curve
-    from corank._distance_criteria import DistanceCriteria, distance_criteria
-    from corank._drop_in import continuity, trustworthiness
-    from corank._results import Assessment, Comparison
-    from corank._scorer import scorer
-    from corank._space import Distances, Points
-    from corank._store import load
+    from corank._jobs.anndata import assess_anndata
+    from corank._jobs.assess import assess, compare
+    from corank._jobs.distances import DistanceCriteria, distance_criteria
+    from corank._jobs.drop_in import continuity, trustworthiness
+    from corank._jobs.explore.run import explore
+    from corank._jobs.scorer import scorer
+    from corank._record.curve import Curve
+    from corank._results.exploration import Exploration
+    from corank._results.results import Assessment, Comparison
+    from corank._spaces.spaces import Distances, Points
+    from corank._store.runs import load
     from corank.dimension.estimate import intrinsic_dimension
     from corank.dimension.result import Dimension
-    from corank.exploration.result import Exploration
-    from corank.exploration.run import explore
     from corank.io.alignment import align
-    from corank.io.formats import read
-    from corank.io.table import Table
+    from corank.io.reading import read
+    from corank.io.tables.table import Table
 
 __all__ = [
     "Assessment",
@@ -58,22 +58,22 @@ __all__ = [
 
 # Each module is imported on first use, so that `import corank` and `corank --help` are instant.
 _HOMES = {
-    "_assess": ("assess", "compare"),
-    "_drop_in": ("continuity", "trustworthiness"),
-    "_results": ("Assessment", "Comparison"),
-    "_curve": ("Curve",),
-    "_space": ("Distances", "Points"),
-    "_store": ("load",),
-    "_anndata": ("assess_anndata",),
-    "_scorer": ("scorer",),
-    "_distance_criteria": ("DistanceCriteria", "distance_criteria"),
+    "_jobs.assess": ("assess", "compare"),
+    "_jobs.drop_in": ("continuity", "trustworthiness"),
+    "_results.results": ("Assessment", "Comparison"),
+    "_record.curve": ("Curve",),
+    "_spaces.spaces": ("Distances", "Points"),
+    "_store.runs": ("load",),
+    "_jobs.anndata": ("assess_anndata",),
+    "_jobs.scorer": ("scorer",),
+    "_jobs.distances": ("DistanceCriteria", "distance_criteria"),
     "dimension.estimate": ("intrinsic_dimension",),
     "dimension.result": ("Dimension",),
-    "exploration.run": ("explore",),
-    "exploration.result": ("Exploration",),
+    "_jobs.explore.run": ("explore",),
+    "_results.exploration": ("Exploration",),
     "io.alignment": ("align",),
-    "io.formats": ("read",),
-    "io.table": ("Table",),
+    "io.reading": ("read",),
+    "io.tables.table": ("Table",),
 }
 _MODULES = ("datasets", "plot", "reduce")
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corank import _options
-from corank._arrays import Array
+from corank._base import checks as _options
+from corank._base.arrays import Array
 
 __all__ = [
     "Sample",

@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corank._arrays import Array
-from corank._engine import ordering, tiles
-from corank._engine.by_sorting import VALUES, Ordered, order_by_distance
-from corank._engine.counting import Counter, Targets, ranks_of
-from corank._engine.neighbours import Neighbours
+from corank._base.arrays import Array
+from corank._engine.kernels import ordering, tiles
+from corank._engine.kernels.sorting import index_type
 from corank._engine.request import Request
+from corank._engine.routes.by_sorting import VALUES, Ordered, order_by_distance
+from corank._engine.routes.counting import Counter, Targets, ranks_of
+from corank._engine.routes.neighbours import Neighbours
+from corank._engine.routes.sweep import TILE_ROWS
 from corank._engine.rulers import Ruler, ruler_for
 from corank._engine.scratch import Scratch
-from corank._engine.sorting import index_type
-from corank._engine.sweep import TILE_ROWS
 from corank._engine.tally import Tally, compose
 from corank._engine.threads import split, stop_if_asked
-from corank._space import Space
+from corank._spaces.spaces import Space
 
 COUNT_UP_TO = 64  # counting takes time in proportion to K; beyond this, sorting is faster
 BLOCK_PAIRS = 12 << 20  # the pairs in a large block of sorted rows, about 17 bytes each

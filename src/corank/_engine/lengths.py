@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from corank._arrays import Array
-from corank._engine import tiles
-from corank._engine.jit import fitting_kernel
+from corank._base.arrays import Array
+from corank._base.errors import InputError
+from corank._engine.kernels import tiles
+from corank._engine.kernels.jit import fitting_kernel
 from corank._engine.rulers import ruler_for
 from corank._engine.threads import in_order, split
-from corank._errors import InputError
-from corank._metrics import ABSOLUTE_DIFFERENCE, SQUARED_DIFFERENCE
-from corank._space import PointSpace, Space
+from corank._spaces.metrics import ABSOLUTE_DIFFERENCE, SQUARED_DIFFERENCE
+from corank._spaces.spaces import PointSpace, Space
 
 _TRUSTED = 2.0**26  # times its error bound, from which a filter's value stands
 _PARALLEL = 1e-14  # what rounding leaves of the cosine distance between copies

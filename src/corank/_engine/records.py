@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from corank._arrays import Array
-from corank._engine.jit import kernel
+from corank._base.arrays import Array
+from corank._engine.kernels.jit import kernel
 from corank._engine.request import Request
 from corank._engine.scratch import Scratch
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from corank._arrays import Array
+from corank._base.arrays import Array
 
 WHOLE_MATRIX = 2000  # up to this many ranks the corner is the whole matrix
 CORNER = 256

@@ -8,8 +8,8 @@ from typing import Any, Generic, TypeVar, overload
 import numpy as np
 from numpy.typing import DTypeLike
 
-from corank._arrays import Array
-from corank._engine.tiles import aligned
+from corank._base.arrays import Array
+from corank._engine.kernels.tiles import aligned
 
 Value = TypeVar("Value")
 

@@ -13,8 +13,8 @@ from functools import partial
 import numpy as np
 from numpy import int32, uint32
 
-from corank._arrays import Array
-from corank._engine.jit import kernel
+from corank._base.arrays import Array
+from corank._engine.kernels.jit import kernel
 from corank._engine.records import add_at_size, fill_grid, power_table, record_type
 from corank._engine.request import Request
 from corank._engine.scratch import Scratch

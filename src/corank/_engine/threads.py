@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from corank._arrays import Array
+from corank._base.arrays import Array
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

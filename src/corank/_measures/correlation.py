@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from corank._arrays import Array
+from corank._base.arrays import Array
 
 
 def spearman(first: Array, second: Array) -> float | None:

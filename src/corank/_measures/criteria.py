@@ -9,7 +9,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from corank._arrays import Array
+from corank._base.arrays import Array
 from corank._engine.request import Request
 from corank._engine.tally import LARGER, LARGER_BY, SMALLER, SMALLER_BY, Tally, from_limbs
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corank._arrays import Array
+from corank._base.arrays import Array
 
 FEWEST_ROWS = 30
 # An interval is in doubt beyond these; benchmarks/intervals.py shows what happens on both sides.

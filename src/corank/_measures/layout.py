@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corank._arrays import Array
-from corank._clusters import at_most, class_sums
+from corank._base.arrays import Array
+from corank._base.clusters import at_most, class_sums
 from corank._engine.rulers import Ruler
-from corank._labels import Labels
+from corank._inputs.labels import Labels
 from corank._measures.correlation import spearman
-from corank._metrics import distances_between
-from corank._space import PointSpace, Space
+from corank._spaces.metrics import distances_between
+from corank._spaces.spaces import PointSpace, Space
 
 PAIRS = 40_000
 _MOST_ANCHORS, _MOST_OTHERS = 4000, 40

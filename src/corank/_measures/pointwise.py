@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from corank._arrays import Array
+from corank._base.arrays import Array
 from corank._engine.request import Request
 from corank._measures.criteria import (
     AREA,

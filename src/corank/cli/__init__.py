@@ -5,7 +5,7 @@ Nothing heavy is imported before a command runs, so that help and completion ans
 
 import click
 
-from corank._version import __version__
+from corank._base.version import __version__
 from corank.cli.assess import assess
 from corank.cli.demo import demo
 from corank.cli.dimension import dimension

@@ -2,8 +2,8 @@ from typing import Any
 
 import click
 
-from corank._errors import InputError
-from corank._options import TARGET, share
+from corank._base.checks import TARGET, share
+from corank._base.errors import InputError
 from corank.cli.cluster import connect
 from corank.cli.figures import Plot, checked_plots, result_plots, write_plots, write_report
 from corank.cli.options import (
@@ -203,7 +203,7 @@ def assess(
 
 def _take_table_format(options: dict[str, Any], as_json: bool) -> str | None:
     """--format names a table to print, or the format of the data, or one of each."""
-    from corank.io.formats import FORMATS
+    from corank.io.reading import FORMATS
 
     given = [
         {"md": "markdown", "tex": "latex"}.get(name.lower(), name.lower())

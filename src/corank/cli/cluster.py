@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from corank._errors import InputError
+from corank._base.errors import InputError
 from corank.cli.terminal import say
 
 TIMEOUT = 15

@@ -80,9 +80,9 @@ def explore(
     It estimates the dimension, runs several reducers, and compares them with any EMBEDDINGS of your
     own; those in an .h5ad join by themselves. At Ctrl-C the finished ones are kept and compared.
     """
+    from corank._jobs.explore.run import explore
     from corank.cli.inputs import read_inputs
     from corank.cli.names import default_output
-    from corank.exploration.run import explore
 
     output = output or default_output(data, "explore")
     inputs = read_inputs(data, list(embeddings), options, needs_embeddings=False)

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from corank._errors import InputError
-from corank._options import TARGET
+from corank._base.checks import TARGET
+from corank._base.errors import InputError
 from corank.cli.terminal import say
 
 if TYPE_CHECKING:
-    from corank._results import _Result
+    from corank._results.results import _Result
 
 
 class Plot(NamedTuple):

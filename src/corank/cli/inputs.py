@@ -3,20 +3,20 @@
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from corank._columns import with_columns_of, with_note_on_subset
-from corank._errors import InputError
-from corank._metrics import is_precomputed
-from corank._options import DEFAULT_METRIC, is_chosen
-from corank._space import Points
-from corank._text import count, visible
+from corank._base.checks import DEFAULT_METRIC, is_chosen
+from corank._base.errors import InputError
+from corank._base.text import count, visible
+from corank._inputs.columns import with_columns_of, with_note_on_subset
+from corank._spaces.metrics import is_precomputed
+from corank._spaces.spaces import Points
 from corank.cli.names import name_files
 from corank.cli.reading import EMBEDDING, take_overrides
 from corank.io.alignment import align, placed
-from corank.io.formats import holds_embeddings, read_own_embeddings, read_source
 from corank.io.labels import LabelColumn, find_labels, without_column
-from corank.io.map_columns import only_the_map, without_maps
+from corank.io.reading import holds_embeddings, read_own_embeddings, read_source
 from corank.io.source import STANDARD_INPUT, Overrides, Source, split_part
-from corank.io.table import Table, first_columns
+from corank.io.tables.map_columns import only_the_map, without_maps
+from corank.io.tables.table import Table, first_columns
 
 
 @dataclass

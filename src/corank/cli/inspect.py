@@ -2,13 +2,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from corank._text import columns, count, some, visible
-from corank._version import JSON_VERSION
+from corank._base.text import columns, count, some, visible
+from corank._base.version import JSON_VERSION
 from corank.cli.reading import reading_options, take_overrides
 from corank.cli.terminal import json_option, print_json, show
 
 if TYPE_CHECKING:
-    from corank.io.table import Table
+    from corank.io.tables.table import Table
 
 _SHOWN = 5
 
@@ -19,7 +19,7 @@ _SHOWN = 5
 @json_option
 def inspect(file: str, as_json: bool, **options: Any) -> None:
     """Show how FILE is read. FILE::NAME picks a part of it."""
-    from corank.io.formats import read_source
+    from corank.io.reading import read_source
     from corank.io.source import Source
 
     table = read_source(Source(file, take_overrides(options)))
@@ -42,7 +42,7 @@ def inspect(file: str, as_json: bool, **options: Any) -> None:
 
 
 def _describe(table: "Table") -> list[str]:
-    from corank._arrays import is_sparse
+    from corank._base.arrays import is_sparse
 
     heading, *_ = repr(table).split("; ")
     lines = [heading, *(f"  {visible(note)}" for note in table.notes), ""]

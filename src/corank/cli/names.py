@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from corank._errors import InputError
+from corank._base.errors import InputError
 from corank.io.source import STANDARD_INPUT, split_part
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from corank._options import DEFAULT_METRIC
+from corank._base.checks import DEFAULT_METRIC
 
 FILE = click.Path(allow_dash=True)
 
@@ -40,7 +40,7 @@ def value_of(text: str) -> Any:
 
 
 def complete_metric(_: click.Context, __: Any, start: str) -> list[str]:
-    from corank._metrics import metric_names
+    from corank._spaces.metrics import metric_names
 
     return [name for name in metric_names() if name.startswith(start)]
 

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from corank._errors import InputError
-from corank._files import check_writable, would_overwrite
+from corank._base.errors import InputError
+from corank._base.files import check_writable, would_overwrite
 
 
 def check_outputs(outputs: dict[str, str | None], specs: Iterable[str]) -> None:

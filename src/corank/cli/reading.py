@@ -10,7 +10,7 @@ from corank.cli.terminal import say
 
 if TYPE_CHECKING:
     from corank.io.source import Overrides
-    from corank.io.table import Table
+    from corank.io.tables.table import Table
 
 EMBEDDING = "embedding-"
 _FLAGS: dict[str, dict[str, Any]] = {
@@ -60,10 +60,10 @@ def take_overrides(options: dict[str, Any], prefix: str = "") -> "Overrides":
 
 def read_data(spec: str, options: dict[str, Any]) -> "Table":
     """For a command with one input. It takes the reading flags and --data-dims from `options`."""
-    from corank.io.formats import read_source
-    from corank.io.map_columns import without_maps
+    from corank.io.reading import read_source
     from corank.io.source import Source
-    from corank.io.table import first_columns
+    from corank.io.tables.map_columns import without_maps
+    from corank.io.tables.table import first_columns
 
     dims = options.pop("data_dims")
     overrides = replace(take_overrides(options), all_components=dims is not None)

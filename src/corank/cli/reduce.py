@@ -3,16 +3,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from corank._errors import CorankWarning, InputError
-from corank._text import count, paragraph
-from corank._version import JSON_VERSION
+from corank._base.errors import CorankWarning, InputError
+from corank._base.text import count, paragraph
+from corank._base.version import JSON_VERSION
 from corank.cli.options import FILE, data_options, run_options, settings, value_of
 from corank.cli.outputs import check_outputs
 from corank.cli.reading import read_data, reading_options
 from corank.cli.terminal import json_option, print_json, print_result, say, show, text_width
 
 if TYPE_CHECKING:
-    from corank.io.table import Table
+    from corank.io.tables.table import Table
 
 _FLAGS_FOR = {
     "n_components": "--dims",

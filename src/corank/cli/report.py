@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from corank._errors import InputError
+from corank._base.errors import InputError
 from corank.cli.figures import Plot, checked_plots, result_plots, write_plots, write_report
 from corank.cli.outputs import check_outputs
 

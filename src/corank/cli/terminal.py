@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from corank._errors import CorankWarning, InputError
-from corank._options import TARGET
-from corank._text import tell, visible
+from corank._base.checks import TARGET
+from corank._base.errors import CorankWarning, InputError
+from corank._base.text import tell, visible
 
 if TYPE_CHECKING:
-    from corank._results import Comparison
+    from corank._results.results import Comparison
 
 BELOW_THRESHOLD, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -49,7 +49,9 @@ def print_result(
     **extra: Any,
 ) -> None:
     """`table` names a format for papers, and `extra` joins the JSON."""
-    from corank import _json, _markup, _summary
+    from corank._views import json as _json
+    from corank._views import markup as _markup
+    from corank._views import summary as _summary
 
     if as_json:
         print_json(_json.as_json(result, target) | extra)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from corank._results import Comparison
+    from corank._results.results import Comparison
 
 _CRITERIA = ("auc", "trustworthiness", "continuity", "q_nx", "r_nx", "lcmc", "recall")
 _ALIASES = {"recall": "q_nx"}

@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from corank._arrays import Array, is_sparse, row_blocks
-from corank._clusters import at_most
+from corank._base.arrays import Array, is_sparse, row_blocks
+from corank._base.clusters import at_most
+from corank._base.errors import InputError
+from corank._base.principal import Scatter, double_centred, leading_vectors
+from corank._base.text import count
 from corank._engine.lengths import Lengths
-from corank._errors import InputError
-from corank._metrics import SQUARED_DIFFERENCE
-from corank._principal import Scatter, double_centred, leading_vectors
-from corank._space import DistanceSpace, PointSpace, Space
-from corank._text import count
-from corank._validation import as_space
+from corank._spaces.metrics import SQUARED_DIFFERENCE
+from corank._spaces.spaces import DistanceSpace, PointSpace, Space
+from corank._spaces.validation import as_space
 from corank.dimension.linear import Spectrum
 
 FEWEST_POINTS = 5

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from corank import _options
-from corank._arrays import Array
-from corank._inputs import one_space
-from corank._metrics import MetricLike
-from corank._options import DEFAULT_METRIC
-from corank._progress import Report, reporting
-from corank._space import Space
-from corank._text import count
+from corank._base import checks as _options
+from corank._base.arrays import Array
+from corank._base.checks import DEFAULT_METRIC
+from corank._base.progress import Report, reporting
+from corank._base.text import count
+from corank._inputs.prepare import one_space
+from corank._spaces.metrics import MetricLike
+from corank._spaces.spaces import Space
 from corank.dimension import growth, linear, plateau
 from corank.dimension.cloud import cloud_of
 from corank.dimension.plateau import Reading

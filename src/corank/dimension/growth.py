@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import chdtri, chndtrix, digamma
 
-from corank._arrays import Array
+from corank._base.arrays import Array
 
 LIKELIHOOD_NEIGHBOURS = 20
 _TIED = 1e-6  # a logarithm of two distances' ratio, below which they count as equal

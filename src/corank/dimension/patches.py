@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from corank._arrays import Array
+from corank._base.arrays import Array
 from corank.dimension.cloud import Cloud
 
 SMALLEST = 8  # neighbours in a patch

@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from corank._arrays import Array
+from corank._base.arrays import Array
 from corank.dimension.patches import Patches
 
 _CLUSTER_JUMP = 7.0  # along a line, twice the neighbours have four times the variance

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from corank._arrays import Array
-from corank._text import columns, paragraph
-from corank._version import JSON_VERSION
+from corank._base.arrays import Array
+from corank._base.text import columns, paragraph
+from corank._base.version import JSON_VERSION
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from corank._arrays import Array
-from corank._blas import one_blas_thread
+from corank._base.arrays import Array
+from corank._base.blas import one_blas_thread
+from corank._base.progress import Report
 from corank._engine.threads import in_order
-from corank._progress import Report
 from corank.dimension import growth, patches
 from corank.dimension.cloud import Cloud
 from corank.dimension.patches import Patches, measure_patch

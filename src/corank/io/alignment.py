@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from corank._arrays import Array, is_sparse
-from corank._errors import InputError, warn
-from corank._text import count, quoted, some
-from corank.io.cells import is_number, to_number
-from corank.io.column import counts_rows
+from corank._base.arrays import Array, is_sparse
+from corank._base.errors import InputError, warn
+from corank._base.text import count, quoted, some
 from corank.io.csv_output import without_guards
 from corank.io.respelling import respelled
-from corank.io.table import Table, noted, take_columns, take_rows, transposed
+from corank.io.tables.cells import is_number, to_number
+from corank.io.tables.column import counts_rows
+from corank.io.tables.table import Table, noted, take_columns, take_rows, transposed
 
 MATCHES = ("names", "common", "position")
 _BY_POSITION = "matched by position"

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from corank._arrays import Array
-from corank._errors import InputError
-from corank._files import PathLike, replacing
+from corank._base.arrays import Array
+from corank._base.errors import InputError
+from corank._base.files import PathLike, replacing
 from corank.io.csv_output import write_csv
 
 _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from corank._files import PathLike, replacing
-from corank.io.cells import is_integer
+from corank._base.files import PathLike, replacing
+from corank.io.tables.cells import is_integer
 
 
 def as_text(cell: Any) -> Any:

@@ -5,21 +5,21 @@ import os
 import re
 from typing import Any, NamedTuple
 
-from corank._arrays import Array, is_sparse, object_array
-from corank._errors import InputError
-from corank._text import count, quoted, some
+from corank._base.arrays import Array, is_sparse, object_array
+from corank._base.errors import InputError
+from corank._base.text import count, quoted, some
 from corank.io.alignment import row_keys
-from corank.io.arrays import UNNAMED_LABELS
-from corank.io.cells import is_integer, is_number
-from corank.io.column import counts_rows, is_id_name, is_label_name, pick_columns
 from corank.io.csv_output import without_guards
 from corank.io.decoding import decode
-from corank.io.formats import FORMATS, format_of, read_source
+from corank.io.formats.arrays import UNNAMED_LABELS
+from corank.io.formats.text import declared_layout
+from corank.io.formats.workbooks import read_sheet, sheet_names
+from corank.io.reading import FORMATS, format_of, read_source
 from corank.io.respelling import respelled
 from corank.io.source import STANDARD_INPUT, Overrides, Source, blaming, split_part
-from corank.io.table import Table, take_columns
-from corank.io.text import declared_layout
-from corank.io.workbooks import read_sheet, sheet_names
+from corank.io.tables.cells import is_integer, is_number
+from corank.io.tables.column import counts_rows, is_id_name, is_label_name, pick_columns
+from corank.io.tables.table import Table, take_columns
 
 Cells = list[list[str]]
 

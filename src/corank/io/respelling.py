@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 
-from corank._text import quoted
+from corank._base.text import quoted
 
 Spelling = Callable[[str], str]
 

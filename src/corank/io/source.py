@@ -14,9 +14,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, cast
 
-from corank._errors import CorankWarning, InputError
-from corank._machine import total_memory
-from corank._text import quoted, some, visible
+from corank._base.errors import CorankWarning, InputError
+from corank._base.machine import total_memory
+from corank._base.text import quoted, some, visible
 
 STANDARD_INPUT = "-"
 TEXT_COST = 5  # bytes of memory for a byte that is unpacked whole, and then parsed

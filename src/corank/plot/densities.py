@@ -7,12 +7,12 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm
 
-from corank._arrays import Array
-from corank._distance_criteria import DistanceCriteria
-from corank._errors import InputError
+from corank._base.arrays import Array
+from corank._base.checks import whole_number
+from corank._base.errors import InputError
+from corank._jobs.distances import DistanceCriteria
 from corank._measures.layout import shepard_counts
-from corank._options import whole_number
-from corank._results import Assessment, _Result
+from corank._results.results import Assessment, _Result
 from corank.plot.style import COLOURS, axes, log_axis, only
 
 _SQUARE = (5.4, 4.5)

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from corank._errors import InputError
+from corank._base.errors import InputError
 from corank.dimension.result import Dimension
 from corank.plot.style import COLOURS, GREY, axes, legend, log_axis
 

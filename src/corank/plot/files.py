@@ -10,9 +10,9 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from corank import plot
-from corank._errors import InputError
-from corank._files import PathLike, replacing
-from corank._results import _Result
+from corank._base.errors import InputError
+from corank._base.files import PathLike, replacing
+from corank._results.results import _Result
 from corank.dimension.result import Dimension
 from corank.plot.style import SIZE, plain
 

@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from corank._curve import Curve
-from corank._errors import InputError
-from corank._options import TARGET, share
-from corank._results import Assessment, _Result
-from corank._scores import PCA
+from corank._base.checks import TARGET, share
+from corank._base.errors import InputError
+from corank._record.curve import Curve
+from corank._record.scores import PCA
+from corank._results.results import Assessment, _Result
 from corank.plot.style import COLOURS, GREY, MARKERS, axes, legend, log_axis, named, only, plain
 
 _SIZE_OF = "neighbourhood size K"

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from corank._arrays import Array, as_matrix
-from corank._errors import InputError
-from corank._results import Assessment, _Result
-from corank._scores import MAP_DIMENSIONS
+from corank._base.arrays import Array, as_matrix
+from corank._base.errors import InputError
+from corank._record.scores import MAP_DIMENSIONS
+from corank._results.results import Assessment, _Result
 from corank.plot.style import axes, only
 
 _TITLES = {"q_nx": "share of the {k:,} nearest that are kept", "auc": "the point's auc"}

@@ -7,9 +7,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from corank._errors import InputError
-from corank._results import Assessment, Comparison, _Result
-from corank._text import shortened, some
+from corank._base.errors import InputError
+from corank._base.text import shortened, some
+from corank._results.results import Assessment, Comparison, _Result
 
 # Okabe and Ito's colours, with Tol's indigo for their yellow, which is faint on white.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#000000")

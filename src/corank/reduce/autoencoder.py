@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
-from corank._arrays import Array
-from corank._blas import one_blas_thread
-from corank._principal import principal_axes
-from corank._progress import Report
+from corank._base.arrays import Array
+from corank._base.blas import one_blas_thread
+from corank._base.principal import principal_axes
+from corank._base.progress import Report
 from corank.reduce.base import (
     InvertibleReducer,
     components,

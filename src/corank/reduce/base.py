@@ -10,15 +10,15 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from corank import _options
-from corank._arrays import Array, Matrix, as_matrix, is_sparse, row_blocks
-from corank._errors import InputError, warn
-from corank._machine import free_memory
-from corank._progress import Report, reporting
-from corank._space import Distances, Points
-from corank._text import count
-from corank._validation import check_finite
-from corank.io.table import Table
+from corank._base import checks as _options
+from corank._base.arrays import Array, Matrix, as_matrix, is_sparse, row_blocks
+from corank._base.errors import InputError, warn
+from corank._base.machine import free_memory
+from corank._base.progress import Report, reporting
+from corank._base.text import count
+from corank._spaces.spaces import Distances, Points
+from corank._spaces.validation import check_finite
+from corank.io.tables.table import Table
 
 SAME_POINT = "All rows of the data are the same point: there is nothing to reduce."
 

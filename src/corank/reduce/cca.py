@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
-from corank._arrays import Array
-from corank._clusters import at_most
-from corank._engine.jit import fitting_kernel
+from corank._base.arrays import Array
+from corank._base.clusters import at_most
+from corank._base.progress import Report
+from corank._engine.kernels.jit import fitting_kernel
 from corank._engine.lengths import Lengths
 from corank._engine.threads import in_order
-from corank._metrics import MetricLike
-from corank._progress import Report
+from corank._spaces.metrics import MetricLike
 from corank.reduce.base import positive
 from corank.reduce.graph import neighbour_graph
 from corank.reduce.scaling import KEPT_BYTES, LANDMARKS, Scaling, classical_start

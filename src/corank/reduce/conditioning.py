@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from corank._arrays import Array
+from corank._base.arrays import Array
 
 _ORDINARY = 2.0**20  # the data's extent may be this many times above or below 1
 _FAR = 1000  # extents from the origin

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corank._arrays import Array
-from corank._progress import Report
+from corank._base.arrays import Array
+from corank._base.progress import Report
 
 _MEMORY = 12
 _WINDOW = 10  # steps over which the gain is judged

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from corank import _options
+from corank._base import checks as _options
+from corank._base.errors import InputError
 from corank._engine.lengths import Lengths
-from corank._errors import InputError
 
 
 def neighbour_graph(lengths: Lengths, n_neighbors: Any, threads: int) -> Any:

@@ -9,10 +9,10 @@ from scipy.special import chdtri
 from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
 
-from corank._arrays import Array
-from corank._errors import InputError, warn
-from corank._progress import Report
-from corank._text import count
+from corank._base.arrays import Array
+from corank._base.errors import InputError, warn
+from corank._base.progress import Report
+from corank._base.text import count
 from corank.dimension.linear import by_minka
 from corank.reduce.base import (
     InvertibleReducer,

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from corank._arrays import Array
-from corank._clusters import k_means, nearest_centres
-from corank._errors import InputError
-from corank._principal import principal_axes
-from corank._progress import Report
+from corank._base.arrays import Array
+from corank._base.clusters import k_means, nearest_centres
+from corank._base.errors import InputError
+from corank._base.principal import principal_axes
+from corank._base.progress import Report
 from corank.reduce.base import (
     InvertibleReducer,
     components,

@@ -14,16 +14,16 @@ from sklearn.neighbors import radius_neighbors_graph
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from corank import _options
-from corank._arrays import Array, is_sparse
-from corank._columns import only_coordinates
+from corank._base import checks as _options
+from corank._base.arrays import Array, is_sparse
+from corank._base.checks import DEFAULT_METRIC, is_chosen
+from corank._base.errors import InputError, warn
+from corank._base.progress import Report
 from corank._engine.lengths import Lengths
-from corank._errors import InputError, warn
-from corank._inputs import metric_for, one_space
-from corank._metrics import MetricLike
-from corank._options import DEFAULT_METRIC, is_chosen
-from corank._progress import Report
-from corank._space import Distances, DistanceSpace, Points, Space
+from corank._inputs.columns import only_coordinates
+from corank._inputs.prepare import metric_for, one_space
+from corank._spaces.metrics import MetricLike
+from corank._spaces.spaces import Distances, DistanceSpace, Points, Space
 from corank.reduce.base import (
     Reducer,
     check_memory,

@@ -7,18 +7,18 @@ from typing import Any, Self
 import numpy as np
 from scipy.spatial.distance import squareform
 
-from corank import _options
-from corank._arrays import Array, row_blocks
-from corank._blas import one_blas_thread
-from corank._engine.jit import fitting_kernel
+from corank._base import checks as _options
+from corank._base.arrays import Array, row_blocks
+from corank._base.blas import one_blas_thread
+from corank._base.errors import InputError
+from corank._base.principal import double_centred, leading_vectors
+from corank._engine.kernels.jit import fitting_kernel
 from corank._engine.lengths import Lengths
 from corank._engine.threads import in_order
-from corank._errors import InputError
-from corank._metrics import MetricLike, distances_between, is_precomputed
-from corank._principal import double_centred, leading_vectors
-from corank._space import Distances, DistanceSpace, Points, PointSpace, Space, unwrap
-from corank._validation import as_space
-from corank.io.table import Table
+from corank._spaces.metrics import MetricLike, distances_between, is_precomputed
+from corank._spaces.spaces import Distances, DistanceSpace, Points, PointSpace, Space, unwrap
+from corank._spaces.validation import as_space
+from corank.io.tables.table import Table
 from corank.reduce.base import SAME_POINT, Reducer, components, dense, generator
 
 KEPT_BYTES = 12 << 20  # of distances; the others are measured again whenever they are needed

@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from corank._arrays import Array, row_blocks
-from corank._clusters import class_sums
-from corank._errors import InputError
-from corank._principal import principal_axes
-from corank._progress import Report
+from corank._base.arrays import Array, row_blocks
+from corank._base.clusters import class_sums
+from corank._base.errors import InputError
+from corank._base.principal import principal_axes
+from corank._base.progress import Report
 from corank.reduce import topography
 from corank.reduce.base import (
     InvertibleReducer,

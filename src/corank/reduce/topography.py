@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 
-from corank._arrays import Array, row_blocks
+from corank._base.arrays import Array, row_blocks
 
 
 def product(prototypes: Array, grid: Array) -> float:

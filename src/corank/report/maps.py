@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from corank._arrays import Array
-from corank._results import Assessment
-from corank._scores import ALWAYS_BAD, Detail, Run
+from corank._base.arrays import Array
+from corank._record.scores import ALWAYS_BAD, Detail, Run
+from corank._results.results import Assessment
 
 MOST_BYTES = 20_000_000  # of the maps; the rest of the page needs a few more
 _FIXED_POINT = (1 << 24) - 1

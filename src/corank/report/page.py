@@ -10,16 +10,17 @@ from jinja2 import Environment, StrictUndefined
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
-from corank import _tables, plot
-from corank._curve import Curve
-from corank._files import PathLike, replacing
-from corank._options import TARGET
-from corank._results import Assessment, _Result
-from corank._scores import PCA
-from corank._summary import describe, heading, notes_on_controls, notes_on_sample
-from corank._tables import Cell
-from corank._text import shortened, visible
-from corank._verdict import answers, verdict
+from corank import plot
+from corank._base.checks import TARGET
+from corank._base.files import PathLike, replacing
+from corank._base.text import shortened, visible
+from corank._record.curve import Curve
+from corank._record.scores import PCA
+from corank._results.results import Assessment, _Result
+from corank._views import tables as _tables
+from corank._views.summary import describe, heading, notes_on_controls, notes_on_sample
+from corank._views.tables import Cell
+from corank._views.verdict import answers, verdict
 from corank.dimension.result import from_dict
 from corank.plot.files import Drawing, as_bytes, panels
 from corank.plot.style import COLOURS, GREY

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from corank._arrays import Array
-from corank._results import _Result
-from corank._summary import describe
-from corank._text import count, listing
-from corank._verdict import percent
+from corank._base.arrays import Array
+from corank._base.text import count, listing
+from corank._results.results import _Result
+from corank._views.summary import describe
+from corank._views.verdict import percent
 
 _CLOSE = 0.01  # scores this near count as equal
 

@@ -1,13 +1,13 @@
 """One ruler for each kind of space."""
 
-from corank._arrays import is_sparse
+from corank._base.arrays import is_sparse
 from corank._engine.rulers.base import Gauge, Probe, Ruler
 from corank._engine.rulers.bits import BitRuler
 from corank._engine.rulers.dense import DenseRuler
 from corank._engine.rulers.general import FormulaRuler, GivenRuler
 from corank._engine.rulers.sparse import SparseRuler
-from corank._metrics import DIFFERING_BITS
-from corank._space import DistanceSpace, Space
+from corank._spaces.metrics import DIFFERING_BITS
+from corank._spaces.spaces import DistanceSpace, Space
 
 __all__ = ["DenseRuler", "Gauge", "Probe", "Ruler", "ruler_for"]
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from corank._arrays import Array
-from corank._engine import tiles
+from corank._base.arrays import Array
+from corank._engine.kernels import tiles
 from corank._engine.scratch import shared
-from corank._metrics import PRODUCT, SQUARED_DIFFERENCE
-from corank._space import PointSpace
+from corank._spaces.metrics import PRODUCT, SQUARED_DIFFERENCE
+from corank._spaces.spaces import PointSpace
 
 ROUNDING = 2.0**-53  # the unit roundoff of float64
 

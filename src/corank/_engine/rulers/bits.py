@@ -4,13 +4,13 @@ import weakref
 
 import numpy as np
 
-from corank._arrays import Array
-from corank._engine.jit import kernel
+from corank._base.arrays import Array
+from corank._engine.kernels.jit import kernel
+from corank._engine.kernels.simd import count_bits
 from corank._engine.rulers.base import Gauge, Probe, Ruler
-from corank._engine.simd import count_bits
 from corank._engine.threads import stop_if_asked
-from corank._metrics import as_bytes
-from corank._space import PointSpace
+from corank._spaces.metrics import as_bytes
+from corank._spaces.spaces import PointSpace
 
 _STRETCH = 480  # points whose words stay in the first caches while all rows pass
 

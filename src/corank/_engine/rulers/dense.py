@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from corank._arrays import Array, is_sparse, read_only, row_blocks
-from corank._engine import tiles
+from corank._base.arrays import Array, is_sparse, read_only, row_blocks
+from corank._engine.kernels import tiles
 from corank._engine.rulers.base import (
     ROUNDING,
     Gauge,
@@ -19,8 +19,8 @@ from corank._engine.rulers.base import (
 )
 from corank._engine.scratch import shared
 from corank._engine.threads import stop_if_asked
-from corank._metrics import ABSOLUTE_DIFFERENCE, PRODUCT
-from corank._space import PointSpace
+from corank._spaces.metrics import ABSOLUTE_DIFFERENCE, PRODUCT
+from corank._spaces.spaces import PointSpace
 
 RESIDENT_BYTES = 512 << 20  # larger data is packed again for each block of rows, piece by piece
 _SMALL_BYTES = 16 << 20

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from corank._arrays import Array, row_blocks
+from corank._base.arrays import Array, row_blocks
+from corank._base.errors import InputError
 from corank._engine.rulers.base import Gauge, Probe, Ruler
 from corank._engine.threads import stop_if_asked
-from corank._errors import InputError
-from corank._space import DistanceSpace, PointSpace
+from corank._spaces.spaces import DistanceSpace, PointSpace
 
 
 class GivenRuler(Ruler, Gauge):

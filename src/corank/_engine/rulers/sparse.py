@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from corank._arrays import Array
-from corank._engine.jit import kernel
+from corank._base.arrays import Array
+from corank._engine.kernels.jit import kernel
+from corank._engine.kernels.tiles import scalar_term
 from corank._engine.rulers.base import (
     ROUNDING,
     Gauge,
@@ -18,9 +19,8 @@ from corank._engine.rulers.base import (
 )
 from corank._engine.scratch import shared
 from corank._engine.threads import stop_if_asked
-from corank._engine.tiles import scalar_term
-from corank._metrics import ABSOLUTE_DIFFERENCE, PRODUCT
-from corank._space import PointSpace
+from corank._spaces.metrics import ABSOLUTE_DIFFERENCE, PRODUCT
+from corank._spaces.spaces import PointSpace
 
 Compressed = tuple[Array, Array, Array]  # where each row or column starts, indices, values
 

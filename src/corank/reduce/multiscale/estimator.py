@@ -9,13 +9,13 @@ import numpy as np
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
-from corank import _options
-from corank._arrays import Array
-from corank._clusters import at_most
+from corank._base import checks as _options
+from corank._base.arrays import Array
+from corank._base.clusters import at_most
+from corank._base.errors import InputError
+from corank._base.progress import Report
 from corank._engine.lengths import Lengths
-from corank._errors import InputError
-from corank._metrics import MetricLike
-from corank._progress import Report
+from corank._spaces.metrics import MetricLike
 from corank.reduce.base import positive
 from corank.reduce.multiscale.neighbourhoods import find_neighbourhoods
 from corank.reduce.multiscale.stages import Descent

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import float32, uint32
 
-from corank._arrays import Array
-from corank._engine.jit import fitting_kernel, helper
+from corank._base.arrays import Array
+from corank._engine.kernels.jit import fitting_kernel, helper
 
 GROUP = 12  # points, at most
 BINS = 256

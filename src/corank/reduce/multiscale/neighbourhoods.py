@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corank._arrays import Array
-from corank._engine.by_sorting import order_by_distance
-from corank._engine.jit import fitting_kernel
+from corank._base.arrays import Array
+from corank._base.progress import Report
+from corank._engine.kernels.jit import fitting_kernel
 from corank._engine.lengths import Lengths
+from corank._engine.routes.by_sorting import order_by_distance
 from corank._engine.scratch import Scratch
 from corank._engine.threads import in_order
-from corank._progress import Report
 
 
 class Neighbourhoods(NamedTuple):

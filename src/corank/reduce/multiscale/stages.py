@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import cKDTree
 
-from corank._arrays import Array
+from corank._base.arrays import Array
 from corank.reduce.multiscale import forces
 from corank.reduce.multiscale.neighbourhoods import Neighbourhoods, add_scale
 

@@ -1,0 +1,1 @@
+"""What any part may use: errors, files, text, progress, the machine, and plain linear algebra."""

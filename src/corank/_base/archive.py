@@ -1,0 +1,80 @@
+"""The container of corank's own files: a NumPy .npz with a JSON header and no pickle."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from corank._base.arrays import Array
+from corank._base.errors import InputError
+from corank._base.files import PathLike, replacing
+from corank._base.text import visible
+
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    LookupError,
+    ValueError,
+    TypeError,
+    RuntimeError,
+    MemoryError,
+    OSError,
+)
+
+
+def as_bytes(value: Any) -> Array:
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def from_bytes(array: Array) -> Any:
+    return json.loads(array.tobytes())
+
+
+def write_archive(
+    path: PathLike,
+    kind: str,
+    version: int,
+    header: dict[str, Any],
+    arrays: dict[str, Any],
+    *,
+    compress: bool,
+) -> None:
+    header = {"format": f"corank {kind}", "format_version": version, **header}
+    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+    # As numpy.savez writes it, but at the fastest level, which numpy does not offer.
+    with replacing(path) as file, zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
+        for name, array in {"header": as_bytes(header), **arrays}.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asanyarray(array), allow_pickle=False)
+
+
+@contextmanager
+def open_archive(
+    path: PathLike, kind: str, version: int
+) -> Iterator[tuple[dict[str, Any], Mapping[str, Array]]]:
+    """The header and the arrays. Whatever fails inside the block is reported as damage."""
+    name = visible(path)
+    with open(path, "rb") as file:
+        try:
+            if file.read(2) != b"PK":
+                raise InputError(f"{name} is not a corank {kind}.")
+            file.seek(0)
+            with np.load(file, allow_pickle=False) as arrays:
+                header = from_bytes(arrays["header"]) if "header" in arrays else None
+                if not isinstance(header, dict) or header.get("format") != f"corank {kind}":
+                    raise InputError(f"{name} is not a corank {kind}.")
+                if header["format_version"] > version:
+                    raise InputError(
+                        f"{name} has format version {header['format_version']}, and this corank "
+                        f"reads up to {version}. Upgrade corank."
+                    )
+                yield header, arrays
+        except InputError:
+            raise
+        except DAMAGE as error:
+            raise InputError(f"{name} is damaged: {visible(error)}") from None

@@ -1,0 +1,1 @@
+"""Who ranks the rows: threads, or a Dask cluster."""

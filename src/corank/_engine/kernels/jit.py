@@ -1,0 +1,60 @@
+"""The one way in which kernels are compiled."""
+
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import event
+
+Kernel = Callable[..., Any]
+
+# No fastmath, since kernels decide order. They allocate nothing, so they do without numba's
+# reference counting, whose atomic operations would be paid for every slice.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+
+# Numba's cache misses a change to a helper in another file. Cache files are named after their
+# function, so each kernel's name carries a checksum of all the files that helpers live in.
+_SOURCES = zlib.crc32(
+    b"".join(map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py"))))
+)
+
+
+def kernel(function: Callable[..., Any], **options: Any) -> Kernel:
+    """Compile a function that Python calls, and keep it on disk where that is possible."""
+    function.__qualname__ += f"_{_SOURCES:08x}"
+    try:
+        return numba.njit(cache=True, **_OPTIONS, **options)(function)
+    except RuntimeError:  # no writable cache folder
+        return numba.njit(**_OPTIONS, **options)(function)
+
+
+def fitting_kernel(function: Callable[..., Any]) -> Kernel:
+    """A kernel whose sums may be regrouped into vectors. No canonical formula is one."""
+    return kernel(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+@contextmanager
+def on_compiling(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` when the first kernel is not found in the cache."""
+
+    class Listener(event.Listener):
+        started = False
+
+        def on_start(self, _: object) -> None:
+            if not self.started:
+                self.started = True
+                notify()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
+
+
+def helper(function: Callable[..., Any]) -> Kernel:
+    """Compile a function that only kernels call. It is cached as a part of them."""
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)

@@ -1,0 +1,1 @@
+"""The ways from distances to ranks: by sorting, and by counting."""

@@ -1,0 +1,75 @@
+"""The route for all K: sort each row, and let the canonical formula decide what is too close."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from corank._base.arrays import Array
+from corank._engine.kernels import ordering, tiles
+from corank._engine.kernels.sorting import SortSpace, index_type
+from corank._engine.rulers import Gauge, Ruler
+from corank._engine.scratch import Scratch
+
+VALUES = "values"  # the scratch buffer that holds distances until they are sorted
+_DOUBTFUL_SHARE = 32  # with more than one doubt in this many ranks, measuring again is faster
+_DISTRUST = 16
+
+
+class Ordered(NamedTuple):
+    points: Array  # [row, k]: the point of rank k
+    tied: Array  # [row, k]: whether rank k is as far as rank k - 1
+
+    def count_ties(self, columns: int) -> Array:
+        counts = np.empty(len(self.tied), np.int64)
+        ordering.count_marks(self.tied.view(np.uint8), columns, counts)
+        return counts
+
+
+def order_by_distance(ruler: Ruler, rows: Array, scratch: Scratch, name: str) -> Ordered:
+    """The points stay in the scratch buffer called `name`, the ties until the next call."""
+    shape = (len(rows), ruler.n)
+    result = Ordered(
+        scratch.array(f"{name} order", shape, index_type(ruler.n)),
+        scratch.array("ties", shape, np.bool_),
+    )
+    gauge = ruler.exact if ruler.distrust > 0 else ruler.screen(np.float64)
+    ruler.distrust -= 1  # threads race here, but only the speed depends on it
+    _sort(ruler, gauge, rows, scratch, result)
+    if gauge.decisive or not result.tied.any():
+        return result
+
+    failed = _settle_doubts(ruler, rows, scratch, result)
+    if failed.any():
+        again = Ordered(result.points[failed], result.tied[failed])
+        _sort(ruler, ruler.exact, rows[failed], scratch, again)
+        result.points[failed], result.tied[failed] = again
+        if failed.mean() > 0.5:
+            ruler.distrust = _DISTRUST
+    return result
+
+
+def _sort(ruler: Ruler, gauge: Gauge, rows: Array, scratch: Scratch, out: Ordered) -> None:
+    shape = (tiles.round_up(len(rows), tiles.ROWS), tiles.round_up(ruler.n))
+    values, probe = scratch.array(VALUES, shape, np.float64), gauge.probe(rows)
+    gauge.fill(probe, 0, ruler.n, values)
+    space = scratch.keep("sort", lambda: SortSpace.for_length(ruler.n))
+    close = out.tied.view(np.uint8)
+    ordering.order_rows(
+        values, ruler.own(rows), probe.absolute, gauge.relative, out.points, close, space
+    )
+
+
+def _settle_doubts(ruler: Ruler, rows: Array, scratch: Scratch, result: Ordered) -> Array:
+    """Turn the marks of close ranks into marks of ties. Returns the rows that have too many."""
+    failed = np.zeros(len(rows), np.bool_)
+    places = scratch.array("doubts", (len(rows) * (ruler.n // _DOUBTFUL_SHARE + 8),), np.int64)
+    close = result.tied.view(np.uint8)
+    places = places[: ordering.list_doubts(result.points, close, ruler.twins, places, failed)]
+    if len(places):
+        points, tied = result.points.reshape(-1), result.tied.reshape(-1)
+        candidates, runs = points[places], np.cumsum(~tied[places])
+        distances = ruler.pairs(rows[places // ruler.n], candidates)
+        order = np.lexsort((candidates, distances, runs))
+        points[places] = candidates[order]
+        tied[places[1:]] &= np.diff(distances[order]) == 0
+    return failed

@@ -1,0 +1,227 @@
+"""The ranks of a few chosen points, without a sort: count the points that are nearer than each."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from corank._base.arrays import Array
+from corank._engine.kernels import simd, tiles
+from corank._engine.kernels.jit import helper, kernel
+from corank._engine.kernels.simd import count_true, load, splat
+from corank._engine.routes.sweep import TILE_COLUMNS, TILE_ROWS, fill_tile, sweep
+from corank._engine.rulers import Gauge, Probe, Ruler
+from corank._engine.scratch import Scratch
+from corank._engine.threads import in_order, split
+
+_DOUBTS_IN_TILE = 256  # for one row; with more, it is counted again by the canonical formula
+_DOUBTFUL_SHARE = 32  # likewise with more than one doubt in this many points
+_HOPELESS = 0.5  # with this share of such rows, symmetry pays for counting all of them again
+
+
+class Targets(NamedTuple):
+    """For each row, the chosen points. A value below `low` is nearer, one above `high` farther."""
+
+    rows: Array
+    own: Array  # the column that the row leaves out
+    points: Array
+    distances: Array
+    low: Array
+    high: Array
+
+    @classmethod
+    def measure(cls, ruler: Ruler, gauge: Gauge, probe: Probe, points: Array) -> "Targets":
+        points = np.ascontiguousarray(points, np.int64)
+        flat = ruler.pairs(np.repeat(probe.rows, points.shape[1]), points.ravel())
+        distances = flat.reshape(points.shape)
+        expected = gauge.expected(distances)
+        error = probe.absolute[:, None] + gauge.relative * expected
+        # Rounding the limits is safe: no value of the dtype lies between a limit and its rounding.
+        low, high = np.array([expected - error, expected + error], gauge.dtype)
+        return cls(probe.rows, ruler.own(probe.rows), points, distances, low, high)
+
+
+@helper
+def _count_below(row: Array, low: float, high: float) -> tuple[int, int]:
+    """How many values are below `low`, and how many more are not above `high`."""
+    lows, highs = splat(row, low), splat(row, high)
+    below = up_to = simd.counters(row)
+    for first in range(0, len(row), simd.lanes(row)):
+        values = load(row, first)
+        below, up_to = count_true(below, values < lows), count_true(up_to, values <= highs)
+    nearer = simd.total(below)
+    return nearer, simd.total(up_to) - nearer
+
+
+@helper
+def _least(row: Array) -> Any:
+    """For each lane."""
+    least = load(row, 0)
+    for first in range(0, len(row), simd.lanes(row)):
+        least = simd.smaller(least, load(row, first))
+    return least
+
+
+@helper
+def _count_label(labels: Array, label: int) -> int:
+    count = np.int32(0)
+    for j in range(len(labels)):
+        count = np.int32(count + (labels[j] == label))
+    return int(count)
+
+
+@kernel
+def _count_tile(
+    tile: Array,
+    first_row: int,
+    n_rows: int,
+    start: int,
+    targets: Targets,
+    twins: Array,
+    decisive: bool,
+    nearer: Array,
+    allowance: Array,
+    doubts: Array,
+    n_doubts: int,
+) -> int:
+    """Add to `nearer`, and to `doubts` what the values cannot decide. Returns their number."""
+    stop, width = start + tile.shape[1], targets.points.shape[1]
+    for r in range(first_row, first_row + n_rows):
+        if allowance[r] < 0:
+            continue
+        row, own, before = tile[r - first_row], targets.own[r], n_doubts
+        label, copies, least = -1, 0, _least(row)
+        for t in range(width):
+            low, high, target = targets.low[r, t], targets.high[r, t], targets.points[r, t]
+            if not simd.bits(least <= splat(row, high)):  # as in most tiles of a long row
+                continue
+            count, close = _count_below(row, low, high)
+            nearer[r, t] += count
+            if close == 0:
+                continue
+            if not start <= target < stop:
+                if not decisive and twins[target] != label:
+                    label = twins[target]
+                    copies = _count_label(twins[start:stop], label)
+                    copies -= start <= own < stop and twins[own] == label
+                if decisive or close == copies:  # all are ties, and all on one side of the target
+                    nearer[r, t] += close if target >= stop else 0
+                    continue
+            lows, highs = splat(row, low), splat(row, high)
+            for first in range(0, len(row), simd.lanes(row)):
+                values = load(row, first)
+                hits = simd.bits(values <= highs) ^ simd.bits(values < lows)
+                while hits:
+                    j = start + first + simd.lowest_bit(hits)
+                    hits &= hits - 1
+                    if decisive or twins[j] == twins[target]:
+                        nearer[r, t] += j < target
+                    elif n_doubts - before < _DOUBTS_IN_TILE:
+                        doubts[n_doubts, 0], doubts[n_doubts, 1] = r * width + t, j
+                        n_doubts += 1
+                    else:
+                        allowance[r] = -1
+            if allowance[r] < 0:
+                break
+        allowance[r] -= n_doubts - before
+        if allowance[r] < 0:
+            n_doubts = before
+    return n_doubts
+
+
+class Counter:
+    """Reads tiles and counts, for each target, the points that rank before it."""
+
+    def __init__(self, ruler: Ruler, gauge: Gauge, targets: Targets) -> None:
+        self.ruler, self.gauge, self.targets = ruler, gauge, targets
+        rows, width = targets.points.shape
+        self.nearer = np.zeros((rows, width), np.int64)
+        self.allowance = np.full(rows, ruler.n // _DOUBTFUL_SHARE + 4 * width)
+        self._doubts = np.empty((2 * min(rows, TILE_COLUMNS) * _DOUBTS_IN_TILE, 2), np.int64)
+        self._n_doubts = 0
+
+    def read(self, tile: Array, start: int, first_row: int = 0) -> None:
+        self._n_doubts = _count_tile(
+            tile,
+            first_row,
+            min(len(tile), len(self.nearer) - first_row),
+            start,
+            self.targets,
+            self.ruler.twins,
+            self.gauge.decisive,
+            self.nearer,
+            self.allowance,
+            self._doubts,
+            self._n_doubts,
+        )
+        if self._n_doubts > len(self._doubts) // 2:
+            self.settle()
+
+    def settle(self) -> None:
+        """Decide the doubts by the canonical formula."""
+        slots, points = self._doubts[: self._n_doubts].T
+        self._n_doubts, targets = 0, self.targets
+        distances = self.ruler.pairs(targets.rows[slots // self.nearer.shape[1]], points)
+        limits, chosen = targets.distances.ravel()[slots], targets.points.ravel()[slots]
+        before = (distances < limits) | ((distances == limits) & (points < chosen))
+        np.add.at(self.nearer.reshape(-1), slots[before], 1)
+
+    def ranks(self, scratch: Scratch) -> Array:
+        self.settle()
+        failed, targets = self.allowance < 0, self.targets
+        if failed.any():
+            self.nearer[failed] = -1 + _ranks_by(
+                self.ruler.exact, self.ruler, targets.rows[failed], targets.points[failed], scratch
+            )
+        return self.nearer + 1
+
+
+def _ranks_by(gauge: Gauge, ruler: Ruler, rows: Array, points: Array, scratch: Scratch) -> Array:
+    probe = gauge.probe(rows)
+    counter = Counter(ruler, gauge, Targets.measure(ruler, gauge, probe, points))
+    sweep(gauge, probe, ruler, scratch, counter.read)
+    return counter.ranks(scratch)
+
+
+def ranks_of(ruler: Ruler, rows: Array, points: Array, scratch: Scratch) -> Array:
+    """The rank of each of points[r] among the neighbours of rows[r]."""
+    return _ranks_by(ruler.screen(np.float32), ruler, rows, points, scratch)
+
+
+def ranks_by_symmetry(ruler: Ruler, gauge: Gauge, targets: Targets, threads: int) -> Array:
+    """`ranks_of` for all rows of a symmetric space: each tile also serves its mirror image."""
+    n, scratch = ruler.n, Scratch()
+    counters: list[Counter] = []
+
+    def new_counter() -> Counter:
+        counters.append(counter := Counter(ruler, gauge, targets))
+        return counter
+
+    def count_strip(top: int) -> None:
+        counter, bottom = scratch.keep("counter", new_counter), min(top + TILE_ROWS, n)
+        if np.mean(counter.allowance < 0) > _HOPELESS:
+            counter.allowance[:] = -1
+            return
+        probe = gauge.probe(targets.rows[top:bottom])
+        counter.read(fill_tile(gauge, probe, probe.rows, top, bottom, scratch), top, top)
+        for start in range(bottom, n, TILE_COLUMNS):
+            tile = fill_tile(gauge, probe, probe.rows, start, min(start + TILE_COLUMNS, n), scratch)
+            counter.read(tile, start, top)
+            mirror = scratch.array("mirror", tile.shape[::-1], tile.dtype)
+            tiles.transpose(tile, mirror)
+            counter.read(mirror, top, start)
+        counter.settle()
+
+    for _ in in_order(count_strip, range(0, n, TILE_ROWS), threads):
+        pass
+    ranks: Array = 1 + np.sum([counter.nearer for counter in counters], axis=0)
+
+    def count_again(rows: Array) -> None:
+        ranks[rows] = _ranks_by(ruler.exact, ruler, rows, targets.points[rows], scratch)
+
+    failed = np.flatnonzero(np.any([counter.allowance < 0 for counter in counters], axis=0))
+    if len(failed) > _HOPELESS * n:
+        exact = targets._replace(low=targets.distances, high=targets.distances)
+        return ranks_by_symmetry(ruler, ruler.exact, exact, threads)
+    for _ in in_order(count_again, split(failed, TILE_ROWS), threads):
+        pass
+    return ranks

@@ -1,0 +1,1 @@
+"""What users pass -> spaces whose rows belong together. Start reading at prepare.py."""

@@ -1,0 +1,125 @@
+"""Input that is valid, but likely not what was meant. Each warning names what would mend it."""
+
+from typing import Any
+
+import numpy as np
+
+from corank._base.arrays import Array, is_sparse
+from corank._base.errors import warn
+from corank._spaces.metrics import DIFFERING_BITS
+from corank._spaces.spaces import PointSpace, Space
+
+_ROWS, _VALUES = 2000, 1 << 21  # that are looked at
+_FEWEST_ROWS = 20
+_MAP_DIMENSIONS = 3
+
+
+def doubt_space(space: Space, *, is_data: bool, has_chosen_metric: bool) -> None:
+    """A metric that the user chose shows that they know what the numbers are."""
+    n, name = space.values.shape[0], space.name[0].upper() + space.name[1:]
+    if n < _FEWEST_ROWS or space.values.ndim < 2:
+        return
+    rows = np.arange(0, n, max(n // min(_ROWS, max(_VALUES // space.values.shape[1], 20)), 1))
+    sample: Any = space.values[rows]
+    is_graph = _is_graph(sample, rows, n)
+    if is_sparse(sample):  # columns that are empty here say nothing
+        sample = sample[:, np.union1d(sample.indices, [0])].toarray()
+    sample = np.asarray(sample, np.float64)
+    flag = "--metric" if is_data else "--embedding-metric"
+    if is_graph:
+        taken = "coordinates" if isinstance(space, PointSpace) else "distances, most of them 0"
+        warn(
+            f"{name} looks like a graph of neighbours, but is taken for {taken}. Give the "
+            "coordinates that the graph was built from, such as FILE::X_pca, or with "
+            f"{flag.replace('metric', 'distances')} the distances of all pairs."
+        )
+    elif (
+        not isinstance(space, PointSpace)
+        or not np.array_equal(sample, np.rint(sample))
+        or space.metric.term == DIFFERING_BITS
+        or not space.metric.has_means
+    ):
+        return
+    elif _are_indices(sample, rows, space):
+        warn(
+            f"{name} looks like the indices of neighbours, but is taken for coordinates. Give "
+            "the vectors that were searched; in a file of several arrays, as FILE::train."
+        )
+    elif _are_codes(sample) and not (has_chosen_metric and space.metric_name == "euclidean"):
+        warn(
+            f"{name} looks like packed bits or a quantiser's codes, but is taken for coordinates. "
+            f'For bits, give {flag} bits ({flag[2:].replace("-", "_")}="bits"); codes must be '
+            f"decoded first. If they are coordinates, {flag} euclidean says so."
+        )
+    elif is_data and not has_chosen_metric and not space.metric.angular and _are_counts(sample):
+        warn(
+            f"{name} looks like raw counts, whose distances mostly follow each row's total. Give "
+            "what the map was made from, such as the principal components of normalised counts, "
+            'or --metric cosine (metric="cosine"). If this is meant, --metric euclidean says so.'
+        )
+
+
+def doubt_default_metric(data: Space, embedding: Space) -> None:
+    """For an embedding whose metric was not chosen. Vectors are searched under the data's."""
+    if not (isinstance(data, PointSpace) and isinstance(embedding, PointSpace)):
+        return
+    if embedding.n_features <= _MAP_DIMENSIONS or data.metric_name not in ("cosine", "dot"):
+        return
+    rows = min(embedding.values.shape[0], 200, max(_VALUES // embedding.n_features // 4, 3))
+    norms = np.linalg.norm(embedding.take(slice(0, rows)) / (embedding.extent or 1), axis=1)
+    if np.ptp(norms) > 0.01 * norms.max():  # between equally long vectors the orders agree
+        metric = data.metric_name
+        warn(
+            f"The data is ranked under {metric}, but {embedding.name} under Euclidean distance, "
+            f"the default. If it is searched under {metric} too, give --embedding-metric {metric} "
+            f'(embedding_metric="{metric}"); if not, --embedding-metric euclidean says so.'
+        )
+
+
+def _is_graph(sample: Any, rows: Array, n: int) -> bool:
+    """Square, with a few positive weights in each row and one value on the diagonal."""
+    if sample.shape[1] != n or sample.min() < 0:
+        return False
+    edges, diagonal = (sample != 0).sum(axis=1), sample[np.arange(len(rows)), rows] * 1.0
+    return bool(np.ptp(diagonal) == 0 and 1 < np.median(edges) < 0.6 * n)
+
+
+def _are_indices(sample: Array, rows: Array, space: PointSpace) -> bool:
+    """No row holds a number twice, and the numbers either span the rows or name each other."""
+    n, width = space.values.shape
+    in_order = np.sort(sample, axis=1)
+    repeats = (np.diff(in_order) == 0) & (in_order[:, 1:] >= 0)  # -1 stands for none
+    if width < 2 or sample.min() < -1 or repeats.any(axis=1).mean() > 0.01:
+        return False
+    if np.mean(sample[:, 0] - sample[:, 0].min() == rows) > 0.9:  # each point finds itself first
+        return bool(sample.max() <= n)
+    # Each column of indices covers the whole range, which columns of measurements seldom all do.
+    spans = np.ptp(sample, axis=0).min() > 0.6 * sample.max() >= 0.3 * n
+    by_chance = len(rows) * width * (width - 1) / 2 / (sample.max() + 1)
+    return bool(width >= 4 and spans and (sample.max() <= n or by_chance > 5) and not repeats.any())
+
+
+def _are_codes(sample: Array) -> bool:
+    """Quantised coordinates crowd about a middle, and neighbouring pixels are alike."""
+    low, high = sample.min(), sample.max()
+    if not ((low >= 0 and high < 256) or (low >= -128 and high < 128)) or high - low < 128:
+        return False
+    bits = np.bitwise_count(sample[sample != 0].astype(np.int16).astype(np.uint8))
+    if np.mean(bits <= 2) > 0.8 and np.mean(sample[sample != 0] >= 16) > 0.4:  # sparse fingerprints
+        return True
+    centred = sample - sample.mean(axis=0)
+    spread = np.maximum(centred.std(axis=0), 1e-9)
+    scores = centred / spread
+    likeness = np.mean(scores[:, 1:] * scores[:, :-1]) if sample.shape[1] > 1 else 0
+    is_flat = np.median(spread) > 45 and np.median(np.mean(scores**4, axis=0)) < 2.4
+    return bool(is_flat and likeness < 0.2)
+
+
+def _are_counts(sample: Array) -> bool:
+    """Many zeros, a long tail, and totals that differ. Pixels have no such tail."""
+    if sample.shape[1] < 8 or sample.min() < 0 or not sample.any():
+        return False
+    totals, filled = sample.sum(axis=1), sample[sample > 0]
+    has_tail = filled.max() >= 3 * filled.mean() and np.mean(filled == 1) >= 0.05
+    is_uneven = totals.std() > 0.15 * totals.mean() or np.mean(sample == 0) > 0.3
+    return bool(has_tail and is_uneven and np.mean(sample == 0) > 0.05)

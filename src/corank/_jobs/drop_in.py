@@ -1,0 +1,88 @@
+"""One criterion at one K, with scikit-learn's signature."""
+
+from typing import Any
+
+import numpy as np
+
+from corank._base import checks as _options
+from corank._base.errors import TieWarning, warn
+from corank._engine.backends.choice import Threads
+from corank._engine.job import Job, can_count
+from corank._engine.request import Request
+from corank._engine.routes.one_sided import ranks_of_neighbours
+from corank._inputs.prepare import prepare
+from corank._measures.criteria import worst_excess
+from corank._measures.pointwise import pair_weights
+from corank._run.ties import tie_effects
+from corank._spaces.metrics import MetricLike
+from corank._views.verdict import tie_warning
+
+
+def trustworthiness(
+    X: Any,
+    X_embedded: Any,
+    *,
+    n_neighbors: int = 5,
+    metric: MetricLike = "euclidean",
+    n_jobs: int | None = None,
+) -> float:
+    """How far the embedding's neighbours can be trusted: 1 if all are true neighbours, 0 at worst.
+
+    It is 1 - 2/G times the sum of (rank in X - K) over each point's K nearest in the embedding that
+    are not among its K nearest in X (Venna and Kaski, 2001). `metric` applies to X, and may be
+    "precomputed". Unlike scikit-learn's function, it takes every K up to N - 2.
+
+    >>> import corank
+    >>> round(corank.trustworthiness([0, 1, 4, 9, 16], [0, 4, 16, 1, 9], n_neighbors=2), 6)
+    0.466667
+    """
+    return _one_criterion(X, X_embedded, n_neighbors, metric, n_jobs, ranked_in_data=True)
+
+
+def continuity(
+    X: Any,
+    X_embedded: Any,
+    *,
+    n_neighbors: int = 5,
+    metric: MetricLike = "euclidean",
+    n_jobs: int | None = None,
+) -> float:
+    """How well true neighbours stay together: `trustworthiness` with the two spaces swapped.
+
+    `metric` still applies to X.
+
+    >>> import corank
+    >>> round(corank.continuity([0, 1, 4, 9, 16], [0, 4, 16, 1, 9], n_neighbors=2), 6)
+    0.333333
+    """
+    return _one_criterion(X, X_embedded, n_neighbors, metric, n_jobs, ranked_in_data=False)
+
+
+def _one_criterion(
+    data: Any,
+    embedding: Any,
+    k: int,
+    metric: MetricLike,
+    n_jobs: int | None,
+    *,
+    ranked_in_data: bool,
+) -> float:
+    threads = _options.thread_count(n_jobs)
+    spaces = prepare(data, {"the embedding": embedding}, metric, "euclidean").spaces
+    n = spaces[0].n
+    k = _options.whole_number("n_neighbors", k, 1, n - 2, f" for {n:,} points")
+    job, rows = Job(spaces, Request(n, k, (k,), pair_weights(n, k))), np.arange(n)
+    backend = Threads(job, threads)
+
+    if can_count(job.rulers, k):
+        ranked_in, chosen_in = job.rulers if ranked_in_data else job.rulers[::-1]
+        ranks, ties = ranks_of_neighbours(chosen_in, ranked_in, k, threads)
+        excess = np.maximum(ranks - k, 0).sum(axis=1)
+    else:
+        records = np.concatenate([tally.records for (tally,) in backend.tally(rows, None)])
+        excess, ties = records["k_excess" if ranked_in_data else "l_excess"], records["ties"].sum()
+
+    effect = tie_effects(backend, job.request, rows, 0)[0] if ties else None
+    if message := tie_warning("the embedding", effect, 'Use corank.assess with ties="random".'):
+        warn(message, TieWarning)
+    return float(1 - sum(excess.ravel().tolist()) / (n * worst_excess(n, k)))

@@ -1,0 +1,1 @@
+"""From a table to the most faithful map. Start reading at run.py."""

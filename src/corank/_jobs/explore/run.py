@@ -1,0 +1,184 @@
+"""explore: estimate the dimension, run the reducers, and compare."""
+
+import time as clock
+import warnings
+from collections.abc import Generator, Iterable, Mapping
+from contextlib import closing, suppress
+from numbers import Real
+from typing import Any
+
+from corank._base import checks as _options
+from corank._base.arrays import Array
+from corank._base.checks import DEFAULT_METRIC
+from corank._base.errors import CorankWarning, InputError, TieWarning
+from corank._base.files import PathLike
+from corank._base.text import tell, visible
+from corank._inputs.prepare import prepare
+from corank._jobs.assess import compare
+from corank._jobs.explore.folder import Folder
+from corank._jobs.explore.plan import Trial, plan
+from corank._jobs.explore.worker import Outcome, Worker, attempt
+from corank._results.exploration import Exploration
+from corank._spaces.metrics import MetricLike
+from corank._spaces.spaces import PointSpace, Space
+from corank.dimension.estimate import dimension_of
+from corank.reduce.base import check_varies, components
+from corank.reduce.methods import METHODS, rows_to_assess
+
+_SHARE = 0.7  # of the time that is left, for one run while others wait
+_SHORTEST = 1.0  # seconds that are worth starting a run for
+
+
+def explore(
+    data: Any,
+    embeddings: Mapping[str, Any] | None = None,
+    *,
+    output: PathLike | None = None,
+    methods: str | Iterable[str] | None = None,
+    tries: Mapping[str, Any] | None = None,
+    repeats: int = 1,
+    time: float | None = None,
+    n_components: int = 2,
+    labels: Any = None,
+    k: int | Iterable[int] | None = None,
+    metric: MetricLike = DEFAULT_METRIC,
+    scale: bool = False,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool = True,
+    _provenance: dict[str, Any] | None = None,
+) -> Exploration:
+    """Estimate the dimension, run the reducers that suit the data, and find the most faithful map.
+
+    A method that fails or crashes is reported, and the others go on. At Ctrl-C the finished ones
+    are compared.
+
+    Parameters
+    ----------
+    embeddings
+        Your own, by name, to be compared too.
+    output
+        A folder for the coordinates and the report. Each run is written as soon as it ends.
+    methods
+        Names from `corank.reduce.method_names()`. By default, those that suit the data's size.
+    tries
+        Values for settings of those methods, as in {"perplexity": [5, 30]}. Several make a grid.
+    repeats
+        Run each setting with this many seeds, from `seed` on.
+    time
+        A budget in seconds. A reducer that overruns its share is ended.
+
+    The other options are as for `assess`.
+
+    Examples
+    --------
+    >>> import corank
+    >>> X = corank.datasets.sphere(200).points
+    >>> corank.explore(X, methods=["pca", "cca"], progress=False).best
+    'cca'
+    """
+    began, seed, brought = clock.monotonic(), _options.seed(seed), dict(embeddings or {})
+    _options.thread_count(n_jobs)
+    if time is not None and not (isinstance(time, Real) and 0 < float(time) < 1e9):
+        raise InputError(f"The time budget must be a number of seconds above 0, not {time!r}.")
+    titled = {f"the embedding '{visible(name)}'": one for name, one in brought.items()}
+    inputs = prepare(data, titled, metric, DEFAULT_METRIC, scale=scale, labels=labels)
+    (space, *own), names = inputs.spaces, inputs.row_names
+    check_varies(space.values.reshape(space.values.shape[0], -1))
+    components(n_components, space.n, space.n_features)
+    _options.neighbourhood_sizes(k, space.n, None, space.n)
+    trials = plan(
+        space, methods, tries, _options.whole_number("repeats", repeats, 1, 1000), seed, brought
+    )
+    folder = None
+    if output is not None:
+        read = [one["source"] for one in (_provenance or {}).get("inputs", inputs.sources)]
+        folder = Folder(output, trials, None if names is None else list(map(str, names)), read)
+
+    shared: dict[str, Any] = {
+        "metric": metric,
+        "scale": scale,
+        "n_jobs": n_jobs,
+        "progress": progress,
+    }
+    deadline = None
+    if time is not None:
+        deadline = began + time - min(_time_to_assess(space, len(trials) + len(own)), time / 2)
+    dimension, interrupted = None, False
+    made, failures, unsettled = dict[str, Array](), dict[str, str](), dict[str, str]()
+    try:
+        with suppress(InputError):  # too few distinct points, or a metric without distances
+            dimension = dimension_of(space, seed=seed, n_jobs=n_jobs, progress=progress)
+        with closing(
+            _attempts(data, trials, shared | {"n_components": n_components}, deadline)
+        ) as attempts:
+            for trial, (coordinates, message) in attempts:
+                if coordinates is None:
+                    failures[trial.name] = message
+                    continue
+                made[trial.name] = coordinates
+                unsettled |= {trial.name: message} if message else {}
+                if folder:
+                    folder.keep(trial, coordinates)
+    except KeyboardInterrupt:
+        if not made:
+            raise
+        interrupted = True
+        failures |= {
+            t.name: "It was stopped by Ctrl-C." for t in trials if t.name not in made | failures
+        }
+    kept = {
+        name: one.raw(slice(None))
+        for name, one in zip(brought, own, strict=True)
+        if isinstance(one, PointSpace)
+    }
+    if not (made or any(Y.shape[1] <= n_components for Y in kept.values())):
+        raise InputError(
+            f"No method gave a map. {' '.join(f'{name}: {why}' for name, why in failures.items())}"
+        )
+
+    with warnings.catch_warnings(action="ignore", category=CorankWarning):  # each was given once
+        warnings.simplefilter("default", TieWarning)
+        sample = rows_to_assess(space.n)
+        comparison = compare(
+            data,
+            brought | made,
+            k=k,
+            labels=labels,
+            controls=True,
+            sample=sample,
+            seed=seed,
+            **shared,
+        )
+    asked = {"runs": [one.name for one in trials], "n_components": n_components, "time": time}
+    comparison._run.provenance["options"] |= asked | {"repeats": repeats}
+    comparison._run.provenance.update(_provenance or {})
+    found = Exploration(
+        dimension, comparison, kept | made, failures, unsettled, interrupted, n_components, trials
+    )
+    if folder:
+        folder.finish(found)
+    return found
+
+
+def _time_to_assess(space: Space, embeddings: int) -> float:
+    """Roughly: each with its control, and its figures."""
+    return (embeddings + 1) * (2e-8 * space.n * (rows_to_assess(space.n) or space.n) + 1.0)
+
+
+def _attempts(
+    data: Any, trials: list[Trial], options: dict[str, Any], deadline: float | None
+) -> Generator[tuple[Trial, Outcome], None, None]:
+    with closing(Worker(data, options)) as worker:
+        for done, trial in enumerate(trials, 1):
+            if options["progress"]:
+                tell(f"Running {trial.name} ({done} of {len(trials)})...")
+            # PCA is quick, so there is always a map. Others' code may crash, so it runs apart.
+            if trial.method == "pca" or (deadline is None and METHODS[trial.method].is_ours):
+                yield trial, attempt(data, trial, options)
+            elif deadline is None:
+                yield trial, worker.attempt(trial, None)
+            elif (left := deadline - clock.monotonic()) < _SHORTEST:
+                yield trial, Outcome(None, "There was no time left to start it.")
+            else:
+                yield trial, worker.attempt(trial, left * (_SHARE if done < len(trials) else 1))

@@ -1,0 +1,84 @@
+"""Reducers in a process of their own, which may crash, and can be ended when its time is up."""
+
+import faulthandler
+import os
+import pickle
+import signal
+import threading
+import time
+import warnings
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import psutil
+from joblib.externals import loky
+
+from corank._base.arrays import Array
+from corank._base.errors import InputError
+from corank._base.progress import duration
+from corank._jobs.explore.plan import Trial
+from corank.reduce.methods import embed
+
+
+class Outcome(NamedTuple):
+    coordinates: Array | None
+    message: str  # why there are none, or what the method warned of
+
+
+def attempt(data: Any, trial: Trial, options: dict[str, Any]) -> Outcome:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            coordinates = embed(
+                data, trial.method, seed=trial.seed, **options, **trial.settings
+            ).coordinates
+        except Exception as error:  # whatever one method raises, the others go on
+            kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+            return Outcome(None, kind + " ".join(str(error).split()))
+    unsettled = (
+        str(one.message) for one in caught if one.category.__name__ == "ConvergenceWarning"
+    )
+    return Outcome(coordinates, next(unsettled, ""))
+
+
+class Worker:
+    """loky, unlike multiprocessing, does not run the user's script again in the child."""
+
+    def __init__(self, data: Any, options: dict[str, Any]) -> None:
+        self._data, self._options = data, options
+        self._pool: Any = None
+
+    def attempt(self, trial: Trial, seconds: float | None) -> Outcome:
+        if self._pool is None:
+            self._pool = loky.ProcessPoolExecutor(1, initializer=_start, initargs=(os.getpid(),))
+        try:
+            return self._pool.submit(attempt, self._data, trial, self._options).result(seconds)
+        except BaseException as error:
+            self.close()
+            if isinstance(error, TimeoutError):
+                return Outcome(None, f"It ran out of time after {duration(seconds or 0)}.")
+            if isinstance(error, loky.BrokenProcessPool):
+                return Outcome(None, "Its process died: it crashed, or ran out of memory.")
+            if isinstance(error, pickle.PicklingError):
+                return Outcome(None, "Its metric or settings cannot be sent to another process.")
+            raise
+
+    def close(self) -> None:
+        if (pool := self._pool) is not None:
+            self._pool = None
+            pool.shutdown(kill_workers=True)
+
+
+def _start(parent: int) -> None:
+    os.dup2(2, 1)  # a talkative method must not write into the JSON
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # at Ctrl-C the parent decides
+    faulthandler.disable()
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    os._exit(1)

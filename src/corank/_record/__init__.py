@@ -1,0 +1,1 @@
+"""What a run found: frozen, complete, plain data, and the queries on it."""

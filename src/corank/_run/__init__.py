@@ -1,0 +1,1 @@
+"""One run, from valid spaces to a record. Start reading at run.py."""

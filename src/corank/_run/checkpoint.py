@@ -1,0 +1,179 @@
+"""The tallies of an unfinished run, on disk. docs/formats.md has the layout."""
+
+import errno
+import hashlib
+import os
+import time
+from typing import Any
+
+import numpy as np
+
+from corank._base.archive import open_archive, write_archive
+from corank._base.arrays import Array, is_sparse, row_blocks
+from corank._base.errors import InputError, warn
+from corank._base.files import PathLike, remove_drafts
+from corank._base.text import visible
+from corank._engine.records import record_type
+from corank._engine.request import Request
+from corank._engine.tally import Tally
+from corank._spaces.spaces import PointSpace, Space
+
+FORMAT_VERSION = 2
+_KIND = "checkpoint"
+SECONDS = 5.0
+SHARE = 0.02  # of the run's time, at most
+
+
+class Checkpoint:
+    def __init__(
+        self,
+        path: PathLike,
+        spaces: list[Space],
+        n_controls: int,
+        request: Request,
+        options: dict[str, Any],
+    ) -> None:
+        """`options` are those that the result depends on, as JSON would give them back.
+
+        The controls follow from the spaces and the options, so they need no fingerprint.
+        """
+        self._path, self._request, self._n_tallies = path, request, len(spaces) - 1 + n_controls
+        self._names = [space.name for space in spaces]
+        self._header: dict[str, Any] = {
+            "options": {**options, "metrics": [space.metric_name for space in spaces]},
+            "fingerprints": list(map(fingerprint, spaces)),
+            "labels": None if request.classes is None else _digest(request.classes),
+        }
+        self._written, self._due, self._failed = 0, time.monotonic() + SECONDS, False
+
+    def resume(self) -> list[Tally]:
+        """What the file holds. A new one is made now, so that a bad path shows at once."""
+        if not os.path.exists(self._path):
+            self._write([])
+            return []
+        with open_archive(self._path, _KIND, FORMAT_VERSION) as (header, arrays):
+            self._check_same_run(header)
+            self._written = header["n_rows"]
+            self._header["first_format"] = _is_from_first_format(header)
+            embeddings = range(self._n_tallies if self._written else 0)
+            tallies = [self._tally(arrays, f"{position}/") for position in embeddings]
+        remove_drafts(self._path)
+        return tallies
+
+    def write_if_due(self, tallies: list[Tally]) -> None:
+        if (began := time.monotonic()) >= self._due:
+            self._write(tallies)
+            now = time.monotonic()
+            self._due = now + max(SECONDS, (now - began) / SHARE)
+
+    def write_last(self, tallies: list[Tally]) -> None:
+        """At the end or at Ctrl-C, when a failure to write must not hide the outcome."""
+        if tallies and tallies[0].n_rows > self._written and not self._failed:
+            try:
+                self._write(tallies)
+            except OSError as error:
+                warn(str(error))
+
+    def _write(self, tallies: list[Tally]) -> None:
+        rows = tallies[0].n_rows if tallies else 0
+        arrays = {
+            f"{position}/{name}": getattr(tally, name)
+            for position, tally in enumerate(tallies)
+            for name in (*Tally.SUMS, "records", "neighbours")
+        }
+        try:
+            write_archive(
+                self._path,
+                _KIND,
+                FORMAT_VERSION,
+                {**self._header, "n_rows": rows},
+                arrays,
+                compress=False,
+            )
+        except OSError as error:
+            self._failed = True
+            advice = ". Free some space and run again: the last checkpoint is whole" * (
+                error.errno in (errno.ENOSPC, errno.EDQUOT)
+            )
+            raise OSError(
+                error.errno,
+                f"The checkpoint cannot be written: {error.strerror}{advice}",
+                error.filename,
+            ) from None
+        self._written = rows
+
+    def _check_same_run(self, header: dict[str, Any]) -> None:
+        theirs, ours = header["fingerprints"], self._header["fingerprints"]
+        options: Any = self._header["options"]
+        begun = {"controls": False, **header["options"]}
+        if len(theirs) != len(ours):
+            reasons = [f"it has {len(theirs) - 1} embeddings, not {len(ours) - 1}"]
+        else:
+            reasons = [
+                f"it has {name}={begun[name]!r}, not {value!r}"
+                for name, value in options.items()
+                if begun[name] != value
+            ]
+            reasons += ["the labels differ"] * (header.get("labels") != self._header["labels"])
+            reasons += [
+                f"{name} differs"
+                for name, a, b in zip(self._names, theirs, ours, strict=True)
+                if a != b
+            ]
+        if reasons:
+            raise InputError(
+                f"{visible(self._path)} is the checkpoint of another run: {'; '.join(reasons)}. "
+                "Delete it, or name another file."
+            )
+
+    def _tally(self, arrays: Any, prefix: str) -> Tally:
+        tally, records = Tally.empty(self._request), arrays[f"{prefix}records"]
+        for name in Tally.SUMS:
+            # The first format has no labels, and so an empty `alike`.
+            stored: Array = arrays.get(prefix + name, np.zeros((0, self._request.depth), np.int64))
+            if stored.shape != getattr(tally, name).shape:
+                raise ValueError(f"{name} has the shape {stored.shape}")
+            setattr(tally, name, stored)
+        if records.dtype != record_type(self._request) or len(records) != self._written:
+            raise ValueError("its records do not fit the run")
+        tally.parts = [records]
+        if f"{prefix}neighbours" in arrays:
+            tally.lists = [arrays[f"{prefix}neighbours"]]
+        return tally
+
+
+def was_begun_without_controls(path: PathLike) -> bool:
+    """As every checkpoint of the first format was. The same command must still go on from it."""
+    if not os.path.exists(path):
+        return False
+    with open_archive(path, _KIND, FORMAT_VERSION) as (header, _):
+        return _is_from_first_format(header)
+
+
+def _is_from_first_format(header: dict[str, Any]) -> bool:
+    return bool(header.get("first_format") or header["format_version"] == 1)
+
+
+def _digest(codes: Array) -> str:
+    return hashlib.sha256(codes.astype("<i4").data).hexdigest()
+
+
+def fingerprint(space: Space) -> str:
+    """The same for the same numbers, whatever their dtype and layout."""
+    digest = hashlib.sha256()
+    values: Any
+    for values in space.parts if isinstance(space, PointSpace) else [space.values]:
+        digest.update(repr(tuple(map(int, values.shape))).encode())
+        for part in (
+            (values.indptr, values.indices, values.data) if is_sparse(values) else (values,)
+        ):
+            for rows in row_blocks(len(part), part[:1].size):
+                digest.update(np.ascontiguousarray(part[rows], "<f8").data)
+    if isinstance(space, PointSpace) and space.metric.formula is not None:
+        # A function has no more to go by than what it does. Its last bits may vary between
+        # machines.
+        some = space.take(slice(0, space.n, max(space.n // 8, 1)))
+        digest.update(
+            " ".join(f"{x:.6g}" for x in space.metric.formula(some[:1], some[1:]).ravel()).encode()
+        )
+    return digest.hexdigest()

@@ -1,0 +1,105 @@
+"""Which rows are ranked, and the loop that ranks them."""
+
+import math
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from corank._base.arrays import Array
+from corank._base.progress import Report
+from corank._engine.backends.choice import Backend
+from corank._engine.request import Request
+from corank._engine.tally import Tally
+from corank._measures.intervals import margins
+from corank._measures.pointwise import point_areas
+from corank._run.checkpoint import Checkpoint
+
+_FIRST_ROUND = 200  # rows, before their spread says how many a tolerance needs
+_MOST_GROWTH = 4  # from one round to the next: an early spread is itself uncertain
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Rows are taken from the front of `order`."""
+
+    order: Array
+    first_round: int
+    tolerance: float | None
+    watched: int  # the first tallies, to which the tolerance applies
+
+    @classmethod
+    def of(
+        cls, n: int, sample: int | None, tolerance: float | None, seed: int, watched: int
+    ) -> "Plan":
+        rows = min(sample or (n if tolerance is None else _FIRST_ROUND), n)
+        if rows == n:
+            return cls(np.arange(n), n, None, watched)
+        return cls(cls.shuffled(n, seed), rows, tolerance, watched)
+
+    @staticmethod
+    def shuffled(n: int, seed: int) -> Array:
+        """The bit generator's stream is the same in every numpy; its permutations need not be."""
+        return np.argsort(np.random.PCG64(seed).random_raw(n), kind="stable")
+
+    @property
+    def is_sample(self) -> bool:
+        return self.first_round < len(self.order)
+
+    def rows_needed(self, tallies: list[Tally], request: Request, done: int) -> int:
+        """As the first `done` rows suggest. It is `done` itself once the tolerance is met."""
+        if self.tolerance is None:
+            return done
+        n = request.population
+        found = [
+            margins(point_areas(tally.records[:done], request), n)
+            for tally in tallies[: self.watched]
+        ]
+        ratio = max(float(max(one.below, one.above)) for one in found) / self.tolerance
+        if ratio <= 1:
+            return done
+        needed = 1 / ((1 / done - 1 / n) / min(ratio, 1e9) ** 2 + 1 / n)
+        return min(math.ceil(1.02 * needed), n)
+
+
+def rank_rows(
+    plan: Plan, request: Request, backend: Backend, checkpoint: Checkpoint | None, report: Report
+) -> list[Tally]:
+    """A resumed run takes the same decisions, because each rests on a fixed number of rows."""
+    totals = checkpoint.resume() if checkpoint else []
+    stop = expected = plan.first_round
+    whole = True  # False while the totals are being changed
+
+    def done() -> int:
+        return totals[0].n_rows if totals else 0
+
+    if totals and not totals[0].lists:  # the first format of checkpoints has none
+        ranked = plan.order[: done()]
+        for total in totals:
+            total.lists = [np.zeros((0, 2, request.list_length), np.int32)]
+        if len(listed := ranked[request.is_listed(ranked)]):
+            for tallies in backend.tally(listed, request.tie_seed):
+                for total, tally in zip(totals, tallies, strict=True):
+                    total.lists += tally.lists
+
+    try:
+        while True:
+            if done() < stop:
+                report(done(), expected)
+                with closing(backend.tally(plan.order[done() : stop], request.tie_seed)) as parts:
+                    for tallies in parts:
+                        whole = False
+                        totals = totals or [Tally.empty(request) for _ in tallies]
+                        for total in totals:
+                            total.merge(tallies.pop(0))  # and so freed while the next is awaited
+                        whole = True
+                        if checkpoint:
+                            checkpoint.write_if_due(totals)
+                        report(done(), expected)
+            expected = plan.rows_needed(totals, request, stop)
+            if expected == stop:
+                return totals
+            stop = min(expected, _MOST_GROWTH * stop)
+    finally:
+        if checkpoint and whole:
+            checkpoint.write_last(totals)

@@ -1,0 +1,1 @@
+"""What is ranked: points under a metric, or given distances."""

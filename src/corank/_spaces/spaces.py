@@ -1,0 +1,160 @@
+"""What is ranked: points under a metric, or given distances."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from corank._base.arrays import Array, Matrix, is_sparse, read_only, row_blocks
+from corank._spaces.metrics import (
+    PRECOMPUTED,
+    Metric,
+    MetricLike,
+    find_metric,
+    is_precomputed,
+)
+
+
+class Points:
+    """Points, one in each row, with the metric that ranks their neighbours.
+
+    `values` is an array of any real dtype, a DataFrame, a sparse matrix or a memory map.
+    `metric` is a name or a function of two vectors.
+
+    >>> import corank
+    >>> X = [[1, 0], [9, 1], [1, 3], [0, 2]]
+    >>> corank.assess(corank.Points(X, metric="cosine"), [0, 1, 5, 6]).auc
+    1.0
+    """
+
+    def __init__(self, values: Any, *, metric: MetricLike = "euclidean") -> None:
+        if not is_precomputed(metric):
+            find_metric(metric)
+        self.values, self.metric = values, metric
+
+    def __repr__(self) -> str:
+        return f"Points(shape={np.shape(self.values)}, metric={self.metric!r})"
+
+
+class Distances:
+    """Given distances: a square matrix, or a condensed one as scipy's `pdist` returns.
+
+    Row i ranks the neighbours of i, so the matrix may be asymmetric. Its diagonal is ignored.
+
+    >>> import corank
+    >>> corank.assess(corank.Distances([1, 3, 2]), [0, 1, 3]).auc
+    1.0
+    """
+
+    def __init__(self, values: Any) -> None:
+        self.values = values
+
+    def __repr__(self) -> str:
+        return f"Distances(shape={np.shape(self.values)})"
+
+
+@dataclass(frozen=True, eq=False)
+class PointSpace:
+    """Valid points. `take` gives them as the canonical formula reads them.
+
+    Queries are further rows, after the points. The first of them also counts among the `n`
+    columns, where it stands for each query itself. So a query leaves out one column, as a point
+    does, and every formula holds as it is.
+    """
+
+    name: str
+    values: Matrix
+    metric: Metric
+    # Powers of two that keep the formula in range: one for all, or one for each row.
+    exponent: int | Array = 0
+    extent: float = 0.0  # no two coordinates that `take` gives differ by more
+    queries: Matrix | None = None
+
+    @property
+    def n(self) -> int:
+        return int(self.values.shape[0]) + (self.queries is not None)
+
+    @property
+    def n_rows(self) -> int:
+        return sum(int(part.shape[0]) for part in self.parts)
+
+    @property
+    def n_queries(self) -> int | None:
+        return None if self.queries is None else int(self.queries.shape[0])
+
+    @property
+    def parts(self) -> list[Matrix]:
+        return [self.values] if self.queries is None else [self.values, self.queries]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.result_type(*(part.dtype for part in self.parts))
+
+    @property
+    def n_features(self) -> int:
+        return int(self.values.shape[1])
+
+    @property
+    def metric_name(self) -> str:
+        return self.metric.name
+
+    def take(self, rows: slice | Array) -> Array:
+        block = self.raw(rows)
+        if isinstance(self.exponent, np.ndarray):
+            block = np.ldexp(block, self.exponent[rows, None])
+        elif self.exponent:
+            block = np.ldexp(block, self.exponent)
+        if self.metric.centred:
+            block = block - block.mean(axis=1, keepdims=True)
+        return read_only(block)
+
+    def compact(self, rows: slice | Array) -> Array:
+        """The numbers of `take`, as float32 if that holds them."""
+        if np.any(self.exponent) or self.metric.centred or not np.can_cast(self.dtype, np.float32):
+            return self.take(rows)
+        return read_only(self.raw(rows, np.float32))
+
+    def raw(self, rows: slice | Array, dtype: type = np.float64) -> Array:
+        def widened(block: Matrix) -> Array:
+            with np.errstate(over="ignore"):
+                return np.require(block.toarray() if is_sparse(block) else block, dtype, ["C", "A"])
+
+        points = self.values.shape[0]
+        if self.queries is None or (isinstance(rows, slice) and (rows.stop or math.inf) <= points):
+            return widened(self.values[rows])
+        chosen = np.arange(*rows.indices(self.n_rows)) if isinstance(rows, slice) else rows
+        block: Array = np.empty((len(chosen), self.n_features), dtype)
+        block[chosen < points] = widened(self.values[chosen[chosen < points]])
+        block[chosen >= points] = widened(self.queries[chosen[chosen >= points] - points])
+        return block
+
+    def of_rows(self, rows: Array) -> "PointSpace":
+        """These points alone, in this order."""
+        exponent = self.exponent[rows] if isinstance(self.exponent, np.ndarray) else self.exponent
+        return replace(self, values=self.values[rows], exponent=exponent, queries=None)
+
+    def blocks(self, values: int = 1 << 17) -> list[slice]:
+        return list(row_blocks(self.n_rows, self.n_features, values))
+
+    def describe(self, row: int) -> str:
+        points = self.values.shape[0]
+        return f"row {row}" if row < points else f"query {row - points}"
+
+
+@dataclass(frozen=True, eq=False)
+class DistanceSpace:
+    """Valid distances, square or condensed."""
+
+    name: str
+    values: Array
+    n: int
+    queries = n_queries = n_features = None
+    metric_name = PRECOMPUTED
+
+
+Space = PointSpace | DistanceSpace
+
+
+def unwrap(given: Any) -> Any:
+    return given.values if isinstance(given, Points | Distances) else given

@@ -1,0 +1,1 @@
+"""One file for each format. `corank.io.reading` has their table."""

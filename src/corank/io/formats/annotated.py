@@ -1,0 +1,152 @@
+"""AnnData, in memory or in a store: X, its layers, obsm and obsp, each as a table."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from corank._base.arrays import is_pandas
+from corank._base.text import some
+from corank.io.formats.arrays import matrix_table
+from corank.io.source import Source
+from corank.io.tables.column import counts_rows
+from corank.io.tables.frames import labels_of
+from corank.io.tables.table import Table, take_columns
+
+
+class Cells:
+    """The parts of an AnnData by their paths, such as X, layers/counts and obsm/X_umap."""
+
+    def __init__(self, adata: Any, source: Source, modality: str | None = None) -> None:
+        self.source, self._adata, self._modality = source, adata, modality
+
+    @cached_property
+    def parts(self) -> dict[str, Any]:
+        adata, raw = self._adata, getattr(self._adata, "raw", None)
+        parts = {f"obsm/{key}": adata.obsm[key] for key in adata.obsm}
+        parts |= {"X": adata.X, "raw/X": None if raw is None else raw.X}
+        parts |= {f"layers/{key}": adata.layers[key] for key in adata.layers or () if key}
+        parts |= {f"obsp/{key}": adata.obsp[key] for key in adata.obsp}
+        return {path: part for path, part in parts.items() if part is not None}
+
+    def load(self, path: str) -> Any:
+        part = self.parts[path]
+        return part.to_memory() if hasattr(part, "to_memory") else part
+
+    @cached_property
+    def obs(self) -> Any:
+        return self._adata.obs
+
+    @cached_property
+    def genes(self) -> list[str]:
+        return list(map(str, self._adata.var_names))
+
+    def parameters(self, step: str) -> dict[str, Any]:
+        """What Scanpy noted in uns[step]["params"]. Old files hold each value in an array."""
+        noted = self._parameters(step)
+        plain = {}
+        for key, value in noted.items() if isinstance(noted, Mapping) else ():
+            single = np.asarray(value).item() if np.size(value) == 1 else value
+            plain[key] = single.decode() if isinstance(single, bytes) else single
+        return {key: value for key, value in plain.items() if value is not None}
+
+    def _parameters(self, step: str) -> Any:
+        noted = self._adata.uns.get(step)
+        return noted.get("params") if isinstance(noted, Mapping) else None
+
+    def find(self, name: str) -> str:
+        for path in (name, f"obsm/{name}", f"layers/{name}", f"obsm/X_{name}"):
+            if path in self.parts:
+                return path
+        raise self.source.error(f"there is no {name!r}. It holds {self.listing()}.")
+
+    def listing(self) -> str:
+        return some(map(short_name, self.parts), 20) or "nothing"
+
+    def table(self, path: str) -> Table:
+        """As people plot it: a diffusion map's first column is its steady state, and no axis."""
+        table = self.stored_table(path)
+        if "diffmap" not in path.lower() or table._columns_chosen or table.shape[1] < 2:
+            return table
+        first = np.asarray(table)[:, 0]
+        if min(first.max(), -first.min()) > 1e-6 * abs(first).max():  # it has one sign
+            return table
+        note = "left out the first column, the steady state, which Scanpy does not plot"
+        return take_columns(table, range(1, table.shape[1]), note)
+
+    def stored_table(self, path: str) -> Table:
+        values, columns = self.load(path), None
+        if is_pandas(values):
+            columns = list(map(str, values.columns))
+        elif path == "X" or path.startswith("layers/"):
+            columns = self.genes
+        if np.shape(values)[:1] != (len(self.obs),):
+            raise self.source.error(
+                f"{path} does not have a row for each of the {len(self.obs):,} cells."
+            )
+        within = "" if self._modality is None else f"{self._modality}/"
+        name = f"{self.source.name.partition('::')[0]}::{within}{short_name(path)}"
+        return matrix_table(
+            values, self.source, path, column_names=columns, source=name, **self._rows
+        )
+
+    @cached_property
+    def _rows(self) -> dict[str, Any]:
+        names = list(map(str, self.obs.index))
+        labels = {
+            str(key): labels_of(column)
+            for key, column in self.obs.items()
+            if column.dtype.kind != "f"
+        }
+        naming = {"_other_keys": [names]} if counts_rows(names) else {"row_names": names}
+        return {"annotations": labels, **naming}
+
+
+class StoredCells(Cells):
+    """In a group of HDF5 or zarr. A part is read only when it is asked for."""
+
+    def __init__(
+        self, group: Any, source: Source, read: Callable[[Any], Any], modality: str | None = None
+    ) -> None:
+        super().__init__(group, source, modality)
+        self._read = read
+
+    @cached_property
+    def parts(self) -> dict[str, Any]:
+        root = self._adata
+
+        def within(group: str) -> list[str]:
+            return [f"{group}/{key}" for key in sorted(root.get(group) or ())]
+
+        paths = [*within("obsm"), "X", "raw/X", *within("layers"), *within("obsp")]
+        return {
+            path: root[path]
+            for path in paths
+            if path in root and root[path].attrs.get("encoding-type") != "null"
+        }
+
+    def load(self, path: str) -> Any:
+        self.source.must_fit(stored_bytes(self._adata[path]), path)
+        return self._read(self._adata[path])
+
+    @cached_property
+    def obs(self) -> Any:
+        return self.load("obs")
+
+    @cached_property
+    def genes(self) -> list[str]:
+        return list(map(str, self.load("var").index))
+
+    def _parameters(self, step: str) -> Any:
+        return self.load(path) if (path := f"uns/{step}/params") in self._adata else None
+
+
+def short_name(path: str) -> str:
+    return path.removeprefix("obsm/")
+
+
+def stored_bytes(item: Any) -> int:
+    if hasattr(item, "shape"):
+        return int(np.prod(item.shape or 0, dtype=object)) * (item.dtype.itemsize or 8)
+    return sum(stored_bytes(item[key]) for key in item)

@@ -1,0 +1,125 @@
+"""Parquet, Arrow and Feather, a batch at a time. Only the chosen column of lists is kept."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from corank._base.arrays import Array
+from corank.io.source import Source
+from corank.io.tables.building import Vectors
+from corank.io.tables.frames import frame_table
+from corank.io.tables.lists import SAMPLE, Stack, add_vectors, choose_list, holds_lists
+from corank.io.tables.table import Table
+
+_COPIES = 3  # of the plain columns: in Arrow, in pandas, and as one array
+_BATCH_ROWS = 4096
+_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
+
+
+def read_parquet(source: Source) -> Table:
+    return read_batches(parquet_batches(source), source, "Parquet")
+
+
+def read_arrow(source: Source) -> Table:
+    return read_batches(arrow_batches(source), source, "Arrow")
+
+
+def parquet_batches(source: Source) -> Iterator[Any]:
+    parquet = source.library("pyarrow.parquet", "parquet")
+    with source.open() as file:
+        # By default a whole row group would be held at once.
+        reader = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+        rows, seen = reader.metadata.num_rows, 0
+        source.must_fit(_COPIES * 8 * rows * reader.metadata.num_columns)
+        for batch in reader.iter_batches(_BATCH_ROWS, use_threads=False):
+            if not seen:  # lists and text have no stated size, so the first rows have to tell
+                source.must_fit(batch.nbytes * rows / max(len(batch), 1))
+            seen += len(batch)
+            yield batch
+    if seen != rows:
+        raise ValueError(f"it promises {rows:,} rows, and {seen:,} follow")
+
+
+def arrow_batches(source: Source) -> Iterator[Any]:
+    pa = source.library("pyarrow", "parquet")
+    with source.open() as file:
+        is_file = file.read(6) == b"ARROW1"
+        file.seek(-len(_END_OF_STREAM), 2)
+        is_whole = is_file or file.read() == _END_OF_STREAM
+    if not is_whole:  # a stream that is cut between two batches would read without an error
+        raise ValueError("the mark at the end of an Arrow stream is missing")
+    with pa.OSFile(str(source.path)) if source.is_plain_file else source.open() as file:
+        reader = pa.ipc.open_file(file) if is_file else pa.ipc.open_stream(file)
+        for batch in map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader:
+            batch.validate(full=True)  # compiled code trusts the offsets
+            yield batch
+            del batch
+            pa.default_memory_pool().release_unused()
+
+
+def read_batches(batches: Iterator[Any], source: Source, note: str) -> Table:
+    pa = source.library("pyarrow", "parquet")
+    source.part_names_columns()
+    batches = filter(len, batches)
+    if (batch := next(batches, None)) is None:
+        raise source.error("it holds no rows of numbers.")
+    schema = batch.schema
+    lists = [
+        field.name
+        for c, field in enumerate(schema)
+        if not pa.types.is_primitive(field.type) and holds_lists(_cells(batch.column(c)[:20]))
+    ]
+    chosen = choose_list({name: _cells(batch.column(name)[:SAMPLE]) for name in lists}, source)
+    plain, stack, size = [], Stack(source), 0
+    batches = chain(iter([batch]), batches)  # an iterator lets go of its list, and the batch
+    for batch in batches:
+        if batch.schema.names != schema.names:
+            raise source.error("its parts do not all have the same columns.")
+        if chosen is not None:
+            _add_column(stack, batch.column(chosen), chosen, source)
+            # A copy, since the columns of a batch may share one buffer with the vectors.
+            batch = batch.drop_columns(lists)
+            batch = batch.take(pa.array(range(len(batch)))) if batch.num_columns else batch
+        plain.append(pa.Table.from_batches([batch]))
+        source.must_fit(_COPIES * (size := size + batch.nbytes))
+    frame = pa.concat_tables(plain, promote_options="permissive").to_pandas(
+        deduplicate_objects=False
+    )
+    del plain
+    pa.default_memory_pool().release_unused()
+    described = (schema.pandas_metadata or {}).get("columns", [])
+    categories = [one["name"] for one in described if one["pandas_type"] == "categorical"]
+    vectors = None
+    if chosen is not None:
+        vectors = Vectors(chosen, stack.whole(), [name for name in lists if name != chosen])
+    return frame_table(_with_index(frame, source), source, note, categories, vectors)
+
+
+def _cells(column: Any) -> Array:
+    return getattr(column, "storage", column).to_numpy(zero_copy_only=False)
+
+
+def _add_column(stack: Stack, column: Any, name: str, source: Source) -> None:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    column = getattr(column, "storage", column)  # a tensor is a list inside
+    inner = getattr(column.type, "value_type", pa.null())
+    if (pa.types.is_floating(inner) or pa.types.is_integer(inner)) and not column.null_count:
+        ends = pc.min_max(pc.list_value_length(column)).as_py()
+        if 0 < ends["min"] == ends["max"] == (stack.shape[1] or ends["max"]):
+            stack.add(_cells(column.flatten()).reshape(len(column), -1))
+            return
+    add_vectors(stack, _cells(column), name, source, lambda row: f"row {row + 1}")
+
+
+def _with_index(frame: Any, source: Source) -> Any:
+    """Without a name the index is taken for row names, as pandas' is in a CSV file."""
+    is_plain = frame.index.equals(frame.reset_index(drop=True).index)
+    if is_plain and not source.overrides.for_labels:
+        return frame
+    index = frame.index.to_frame(index=False)
+    names = index.iloc[:, 0] if index.shape[1] == 1 else index.astype(str).agg("/".join, axis=1)
+    frame = frame.reset_index(drop=True)
+    frame.insert(0, "", names, allow_duplicates=True)
+    return frame

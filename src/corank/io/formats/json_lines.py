@@ -1,0 +1,76 @@
+"""JSON Lines: a record or a bare list on each line. Also one JSON array of those."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+from corank.io.decoding import Text
+from corank.io.source import Source
+from corank.io.tables.building import Vectors
+from corank.io.tables.frames import frame_table
+from corank.io.tables.lists import SAMPLE, Stack, add_vectors, choose_list, holds_lists
+from corank.io.tables.table import Table
+
+Record = dict[str, Any]
+
+
+def is_json(text: Text) -> bool:
+    start = "".join(line[:200] for line in text.head[:5])
+    return re.match(r'\s*(\[\s*)?(\{\s*"|\[\s*-?[0-9][-+0-9.eE]*\s*,)', start) is not None
+
+
+def read_json(text: Text, source: Source) -> Table:
+    return read_records(json_records(text, source), source, "JSON Lines")
+
+
+def json_records(text: Text, source: Source) -> Iterator[Record]:
+    start = "".join(line[:200] for line in text.head[:5])
+    is_one_array = re.match(r"\s*\[\s*[\[{]", start)
+    for number, line in enumerate(["".join(text)] if is_one_array else text, 1):
+        if not line.strip():
+            continue
+        try:
+            value = json.loads(line)
+        except json.JSONDecodeError as error:
+            place = f"line {error.lineno if is_one_array else number}"
+            raise source.error(f"it is no whole JSON record ({error.msg}).", place) from None
+        for one in value if is_one_array else [value]:
+            yield _flat(one) if isinstance(one, dict) else {"vector": one}
+
+
+def read_records(records: Iterator[Record], source: Source, note: str) -> Table:
+    import pandas as pd
+
+    source.part_names_columns()
+    first = list(islice(records, SAMPLE))
+    columns = {name: [one.get(name) for one in first] for name in _keys(first)}
+    samples = {name: cells for name, cells in columns.items() if holds_lists(cells)}
+    chosen = choose_list(samples, source)
+    plain, stack = [], Stack(source)
+    for batch in chain([first], iter(lambda: list(islice(records, SAMPLE)), [])):
+        if chosen is not None:
+            cells = [one.get(chosen) for one in batch]
+            add_vectors(stack, cells, chosen, source, lambda row: f"row {row + 1}")
+            batch = [{key: one[key] for key in one if key not in samples} for one in batch]
+        plain += batch
+    frame = pd.DataFrame(plain, columns=_keys(plain))
+    vectors = None
+    if chosen is not None:
+        vectors = Vectors(chosen, stack.whole(), [name for name in samples if name != chosen])
+    return frame_table(frame, source, note, vectors=vectors)
+
+
+def _keys(records: Iterable[Record]) -> list[str]:
+    return list(dict.fromkeys(key for record in records for key in record))
+
+
+def _flat(record: Record, prefix: str = "") -> Record:
+    """{"a": {"b": 1}} has the column a.b."""
+    flat: Record = {}
+    for key, value in record.items():
+        flat |= (
+            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat

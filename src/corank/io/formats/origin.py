@@ -1,0 +1,158 @@
+"""What an AnnData's maps were made from, and which entries of obsm are embeddings."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from corank._base.arrays import is_sparse
+from corank._base.errors import InputError, warn
+from corank._base.text import count, quoted, some, visible
+from corank._spaces.metrics import distances_between, find_metric, metric_names
+from corank.io.formats.annotated import Cells, short_name
+from corank.io.tables.table import Table, first_columns, noted
+
+_EMBEDDING_KEY = re.compile(
+    r"(?i)X_.*|(?!_).*(umap|t-?sne|pca|phate|pacmap|mde|latent|scvi|harmony|(?<!m)emb).*"
+)
+# Named after an embedding, or like one, but something else: arrows, places in tissue, bookkeeping.
+_OTHER_KEY = re.compile(
+    r"(?i)velocity|spatial|covs|proba|membership|density|loadings|indices|distances"
+    r"|counts|expression|variance"
+)
+_NO_PCA_UP_TO = 50  # genes: Scanpy's settings.N_PCS
+_NOTED = 'uns["neighbors"]'
+
+
+def data_of(cells: Cells, name: str | None) -> tuple[str, Table]:
+    """The part that was named or, without a name, what the neighbours were found in."""
+    if name is not None:
+        return (path := cells.find(name)), cells.table(path)
+    noted_as = cells.parameters("neighbors")
+    path, metric = _representation(cells, noted_as), _metric(cells, noted_as)
+    table, components = cells.stored_table(path), noted_as.get("n_pcs", 0)
+    facts = [short_name(path)]
+    is_open = path.startswith("obsm/") and not cells.source.overrides.all_components
+    is_cut = isinstance(components, int | float) and 0 < components < table.shape[1]
+    if is_open and is_cut and not table._columns_chosen:
+        table = first_columns(table, int(components))
+        facts = [f"the first {count(table.shape[1], 'component')} of {facts[0]}"]
+    if not noted_as.keys() & {"use_rep", "n_pcs", "metric"}:
+        return path, noted(table, "chosen as the data")
+    facts += [f"under the {metric} metric"] if metric not in (None, "euclidean") else []
+    origin = f"The data is {visible(facts[0])}, following {_NOTED}."
+    if noted_as.get("use_rep", short_name(path)) != short_name(path):
+        return path, noted(table, "chosen as the data", _metric=metric)
+    note = f"chosen as the data, since {_NOTED} found the neighbours in {' '.join(facts)}"
+    return path, noted(table, note, _metric=metric, _origin=origin)
+
+
+def _representation(cells: Cells, noted_as: dict[str, Any]) -> str:
+    wanted = noted_as.get("use_rep", "X" if noted_as.get("n_pcs") == 0 else None)
+    if (
+        isinstance(wanted, str)
+        and (path := "X" if wanted == "X" else f"obsm/{wanted}") in cells.parts
+    ):
+        return path
+    is_small = "X" in cells.parts and bool(noted_as) and len(cells.genes) <= _NO_PCA_UP_TO
+    uses_pca = "obsm/X_pca" in cells.parts and not (is_small and _graph_is_of_x(cells, noted_as))
+    path = cells.find("X_pca" if uses_pca else "X")
+    if wanted is not None:
+        warn(
+            f"{cells.source.name}: its neighbours were found in {quoted(wanted)}, which it does "
+            f"not hold. {short_name(path)} is the data in its place, and may misjudge the maps."
+        )
+    return path
+
+
+def _graph_is_of_x(cells: Cells, noted_as: dict[str, Any]) -> bool:
+    """With few genes Scanpy passes over X_pca, and notes nothing. The stored distances tell."""
+    name = str(noted_as.get("metric", "euclidean"))
+    if "obsp/distances" not in cells.parts or name not in set(metric_names()) - {"precomputed"}:
+        return False
+    graph, values = cells.load("obsp/distances"), cells.load("X")
+    if not is_sparse(graph) or not (edges := graph.tocoo()).nnz:
+        return False
+    some_edges = slice(None, None, max(edges.nnz // 50, 1))
+    ends = [values[rows[some_edges]] for rows in (edges.row, edges.col)]
+    first, second = (np.asarray(x.toarray() if is_sparse(x) else x, np.float64) for x in ends)
+    lengths = distances_between(find_metric(name), first, second).diagonal()
+    return bool(np.allclose(lengths, edges.data[some_edges], rtol=1e-3, atol=1e-6))
+
+
+def _metric(cells: Cells, noted_as: dict[str, Any]) -> str | None:
+    metric = noted_as.get("metric")
+    if metric is None or (str(metric) in metric_names() and not noted_as.get("metric_kwds")):
+        return None if metric in (None, "precomputed") else find_metric(metric).name
+    warn(
+        f"{cells.source.name}: its neighbours were found under the metric {quoted(metric)}"
+        f"{' with settings' if noted_as.get('metric_kwds') else ''}, which corank does not have. "
+        "Choose the nearest with --metric (metric=); without it, distances are Euclidean."
+    )
+    return None
+
+
+def data_and_embeddings(
+    cells: Cells, data: str | None, keys: Iterable[str] | None = None, *, at_least_one: bool = True
+) -> tuple[Table, dict[str, Table]]:
+    """Without keys, the embeddings are the entries of obsm that are named and shaped like one."""
+    path, table = data_of(cells, data)
+    if keys is not None:
+        return table, {key: cells.table(cells.find(key)) for key in keys}
+    named, skipped, incomplete = {}, dict[str, list[str]](), []
+    for key in (short_name(p) for p in cells.parts if p.startswith("obsm/") and p != path):
+        found = _embedding(cells, key, table)
+        if isinstance(found, str):
+            skipped.setdefault(found, []).append(key)
+        elif np.isnan(found.values).any() and not cells.source.overrides.allow_missing:
+            incomplete.append(key)
+        else:
+            named[key] = _with_own_origin(found, key, path, cells)
+    for why, left_out in skipped.items():
+        table = noted(table, f"left out as {why}: {some(left_out, 10)}")
+    drop = "`corank assess --drop-missing` (drop_missing=True) leaves out those cells instead."
+    if at_least_one and not named:
+        cause = f"Its parts are {cells.listing()}."
+        if incomplete:
+            cause = f"There are missing values in {some(incomplete)}. {drop}"
+        raise cells.source.error(
+            f"it holds no embedding to compare against {short_name(path)}. {cause}"
+        )
+    for key in incomplete:
+        warn(f"{quoted(key)} is left out: it has missing values. {drop}")
+    return table, named
+
+
+def _embedding(cells: Cells, key: str, data: Table) -> Table | str:
+    """The entry's table, or why it is no embedding."""
+    if not _EMBEDDING_KEY.fullmatch(key) or _OTHER_KEY.search(key):
+        return "no embeddings by their names"
+    try:
+        table = cells.table(f"obsm/{key}")
+    except InputError:
+        return "no tables of numbers"
+    values = table.values
+    if (
+        is_sparse(values)
+        or values.dtype == bool
+        or (values.dtype.kind != "f" and table.shape[1] > 3)
+    ):
+        return "counts or marks"
+    known = values[~np.isnan(values).any(axis=1)]
+    if np.isinf(known).any() or not (known != known[:1]).any():
+        return "infinite, empty or the same for all cells"
+    is_corrected = data._origin is not None and not data.source.endswith(("::X", "/X"))
+    if is_corrected and (key == "X_pca" or table.shape[1] >= max(data.shape[1], 4)):
+        return "not made from the data"
+    return table
+
+
+def _with_own_origin(embedding: Table, key: str, data: str, cells: Cells) -> Table:
+    """Scanpy's t-SNE does not use the graph of neighbours, and notes its own input."""
+    own = cells.parameters("tsne") if key == "X_tsne" else {}
+    usual = "X_pca" if "obsm/X_pca" in cells.parts else "X"
+    if not own or (source := own.get("use_rep", usual)) == short_name(data):
+        return embedding
+    note = f'made from {source}, says uns["tsne"], but judged against {short_name(data)}'
+    return noted(embedding, note)

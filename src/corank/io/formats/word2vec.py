@@ -1,0 +1,72 @@
+"""word2vec's files, as text and binary. The first line states the rows and the columns."""
+
+import csv
+import re
+import sys
+from dataclasses import replace
+
+import numpy as np
+
+from corank._base.text import count
+from corank.io.decoding import Text
+from corank.io.formats.arrays import matrix_table
+from corank.io.source import Source
+from corank.io.tables.rows import Dialect, read_declared
+from corank.io.tables.table import Table
+
+_SHAPE = re.compile(r" *([0-9]+) +([0-9]+) *\r?\n")
+_BLOCK = 1 << 22
+
+
+def is_word2vec_text(text: Text) -> bool:
+    shape = _SHAPE.fullmatch(text.head[0])
+    rows = [line.strip(" \t\n").replace("\t", " ").split(" ") for line in text.head[1:20]]
+    widths = [len(list(filter(None, cells))) for cells in rows]
+    return shape is not None and int(shape[2]) > 1 and int(shape[2]) + 1 in widths
+
+
+def read_word2vec_text(text: Text, source: Source) -> Table:
+    source.part_names_columns()
+    rows, width = map(int, text.head[0].split())
+    # A quotation mark is a word, or a part of one.
+    dialect, names = Dialect(" ", csv.QUOTE_NONE), [None] * (1 + width)
+    table = read_declared(text, dialect, names, range(2, sys.maxsize), source, is_named=True)
+    if len(table) != rows:
+        raise _cut_short(rows, len(table), source)
+    return replace(table, notes=["word2vec", *table.notes])
+
+
+def is_word2vec_binary(start: bytes) -> bool:
+    """A word and a space follow the shape, and then bytes that no text has."""
+    found = re.match(rb"(?s)[0-9]+ [0-9]+\n[^ \n]+ (.*)", start)
+    return found is not None and re.search(rb"[\0-\x08\x0e-\x1a]", found[1]) is not None
+
+
+def read_word2vec_binary(source: Source) -> Table:
+    source.has_no_parts()
+    with source.stream() as file:
+        if (shape := _SHAPE.fullmatch(file.readline(64).decode("latin-1"))) is None:
+            raise source.error(
+                "its first line does not give the rows and columns, as word2vec's does."
+            )
+        rows, width = int(shape[1]), int(shape[2])
+        source.must_fit(4 * rows * width, "what its first line promises")
+        values, words, block, start = np.empty((rows, width), "<f4"), [], b"", 0
+        for row in range(rows):
+            while (space := block.find(b" ", start)) < 0 or len(block) <= space + 4 * width:
+                if not (more := file.read(_BLOCK)):
+                    raise _cut_short(rows, row, source)
+                block, start = block[start:] + more, 0
+            # The original tool ends each row with a newline, and may cut a word within a letter.
+            words.append(block[start:space].lstrip(b"\n").decode(errors="replace"))
+            values[row] = np.frombuffer(block, "<f4", width, space + 1)
+            start = space + 1 + 4 * width
+        if (block[start:] + file.read(2)).strip():
+            raise source.error(
+                f"more follows the {count(rows, 'row')} that its first line promises."
+            )
+    return matrix_table(values, source, "binary word2vec", row_names=words)
+
+
+def _cut_short(promised: int, found: int, source: Source) -> Exception:
+    return source.error(f"its first line promises {count(promised, 'row')}, but {found:,} follow.")

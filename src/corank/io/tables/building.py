@@ -1,0 +1,170 @@
+"""Columns -> a table, with a note on each that is left out."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from corank._base.arrays import Array, object_array, row_blocks, warn_of_large_integers
+from corank._base.text import quoted, some
+from corank.io.source import Source
+from corank.io.tables.cells import is_missing
+from corank.io.tables.column import Column, counts_rows, is_index_name
+from corank.io.tables.lists import Stack, add_vectors, choose_list, is_regular
+from corank.io.tables.roles import Role, assign_roles
+from corank.io.tables.table import Table
+
+
+class Vectors(NamedTuple):
+    """The column of lists that holds the points."""
+
+    name: str
+    values: Array
+    others: list[str]  # the columns of lists that were passed over
+
+
+def build_table(
+    columns: list[Column], lines: Array, unit: str, source: Source, vectors: Vectors | None = None
+) -> Table:
+    """`lines` is each row's place in the file, counted in `unit`s."""
+    if len(lines) == 0:
+        raise source.error("it holds no rows of numbers.")
+    if source.overrides.for_labels:
+        labels = {c.name or "": object_array(c.text) for c in columns if not c.is_list}
+        return Table(np.zeros((len(lines), 0)), annotations=labels)
+    passed_over = [] if vectors is None else vectors.others
+    if any(column.is_list for column in columns):
+        columns, vectors, passed_over = _unfold_lists(columns, lines, unit, source)
+
+    roles = assign_roles(columns, source, has_vectors=vectors is not None)
+    coordinates = [column for column in columns if roles[column] is Role.COORDINATE]
+    keys = [column for column in columns if roles[column] is Role.NAMES]
+    keys.sort(key=lambda c: (counts_rows(c.text), c.numeric_share == 1, not c.is_distinct))
+    names = keys[0] if keys and not counts_rows(keys[0].text) else None
+    counting = [column for column in keys if counts_rows(column.text)]
+
+    if vectors is None:
+        values = _stacked(coordinates, source)
+        titles = None if columns[0].name is None else [c.name or "" for c in coordinates]
+    else:
+        values = vectors.values
+        titles = [f"{vectors.name}[{c}]" for c in range(values.shape[1])]
+    allow_missing = source.overrides.allow_missing and not any(map(_has_words, coordinates))
+    if place := _first_unusable(values, allow_missing=allow_missing):
+        row, position = place
+        whose = f" (row {quoted(names.text[row])})" if names else ""
+        column = coordinates[position] if vectors is None else f"column {quoted(vectors.name)}"
+        cell = coordinates[position].text[row] if vectors is None else str(values[row, position])
+        raise _bad_cell(cell, f"{unit} {lines[row]}{whose}, {column}", source)
+
+    left_out = {
+        role: [column for column in columns if roles[column] is role]
+        for role in (Role.LABELS, Role.COUNTER, Role.CONSTANT)
+    }
+    left_out[Role.LABELS] += [c for c in keys if c is not names and c not in counting]
+    left_out[Role.LABELS].sort(key=lambda column: column.position)
+    annotations = {c.title: object_array(c.text) for group in left_out.values() for c in group}
+    left_out[Role.EMPTY] = [c for c in columns if roles[c] is Role.EMPTY and c.name]
+
+    notes = [] if vectors is None else [f"vectors from column {quoted(vectors.name)}"]
+    notes += [f"row names from {names}"] if names else []
+    notes += [f"left out {column}, which counts the rows" for column in counting]
+    notes += [
+        f"left out as {role.value}: {some((column.title for column in group), 6)}"
+        for role, group in left_out.items()
+        if group
+    ]
+    notes += [f"left out as other lists: {some(passed_over, 6)}"] if passed_over else []
+    is_chosen = source.overrides.columns is not None
+    if not is_chosen and (left_out[Role.COUNTER] or left_out[Role.CONSTANT]):
+        notes.append(f"{source.overrides.flag('columns')} chooses otherwise")
+    others = [*keys, *(c for c in left_out[Role.COUNTER] if c.is_whole and c.is_distinct)]
+    return Table(
+        values=values,
+        row_names=names.text if names else None,
+        column_names=titles,
+        annotations=annotations,
+        notes=notes,
+        _whole_columns=[] if is_chosen else [str(c) for c in coordinates if c.is_whole],
+        _other_keys=[column.text for column in others if column is not names],
+        _numbers_are_names=bool(counting)
+        and (source.overrides.id_column is not None or not is_index_name(counting[0].name)),
+        _columns_chosen=is_chosen,
+    )
+
+
+def _unfold_lists(
+    columns: list[Column], lines: Array, unit: str, source: Source
+) -> tuple[list[Column], Vectors | None, list[str]]:
+    """The other columns, the vectors, and the names of the lists that are left out."""
+
+    def stacked(column: Column) -> Array:
+        stack = Stack(source)
+        add_vectors(stack, column.cells, column.title, source, lambda row: f"{unit} {lines[row]}")
+        return stack.whole()
+
+    lists = {column.title: column for column in columns if column.is_list}
+    if name := choose_list({title: column.cells for title, column in lists.items()}, source):
+        others = [title for title in lists if title != name]
+        vectors = Vectors(name, stacked(lists[name]), others)
+        return [column for column in columns if not column.is_list], vectors, others
+
+    # The user picks columns, among which a list counts as name[0], name[1] and so on.
+    chosen = source.overrides.columns
+    items = chosen.split(",") if isinstance(chosen, str) else list(chosen or ())
+    by_number = any(str(item).replace(":", "").strip().isdecimal() for item in items)
+    spread: list[Column] = []
+    for column in columns:
+        is_wanted = any(str(item).strip().partition("[")[0] == column.title for item in items)
+        if not column.is_list:
+            spread.append(column)
+        elif is_wanted or (by_number and is_regular(column.cells)):
+            parts = [Column(0, f"{column.title}[{c}]", x) for c, x in enumerate(stacked(column).T)]
+            whole = f"{parts[0].name}:{parts[-1].name}"
+            items = [whole if str(item).strip() == column.title else item for item in items]
+            source.overrides = replace(source.overrides, columns=_stripped(items))
+            spread += parts
+            del lists[column.title]
+    return [replace(column, position=c) for c, column in enumerate(spread, 1)], None, list(lists)
+
+
+def _stripped(items: list[str | int]) -> list[str | int]:
+    return [item.strip() if isinstance(item, str) else item for item in items]
+
+
+def _stacked(coordinates: list[Column], source: Source) -> Array:
+    if not coordinates:
+        raise source.error(
+            f"no column holds coordinates. Name them with {source.overrides.flag('columns')}."
+        )
+    dtype = np.result_type(*{column.numbers.dtype for column in coordinates})
+    for column in coordinates if dtype.kind == "f" else ():
+        if column.numbers.dtype.kind != "f" or (column.cells.dtype == object and column.is_whole):
+            warn_of_large_integers(column.numbers, f"{source.name}, {column},")
+    return np.array([column.numbers for column in coordinates], dtype).T
+
+
+def _has_words(column: Column) -> bool:
+    """A word among numbers is damage, and no missing value."""
+    return column.cells.dtype == object and not all(
+        map(is_missing, column.cells[np.isnan(column.numbers)])
+    )
+
+
+def _first_unusable(values: Array, *, allow_missing: bool) -> tuple[int, int] | None:
+    for rows in row_blocks(len(values), values.shape[1], 1 << 22):
+        unusable = np.isinf(values[rows]) if allow_missing else ~np.isfinite(values[rows])
+        if unusable.any():
+            row, column = np.argwhere(unusable)[0]
+            return int(row) + rows.start, int(column)
+    return None
+
+
+def _bad_cell(cell: str, place: str, source: Source) -> Exception:
+    cause = f"{quoted(cell)} is not a finite number" if cell else "the cell is empty"
+    drop = " `corank assess --drop-missing` leaves out the rows with missing values."
+    return source.error(
+        f"{cause}. Mend it, or choose the coordinates with {source.overrides.flag('columns')}."
+        + (drop if is_missing(cell) and "inf" not in cell.lower() else ""),
+        place,
+    )

@@ -1,0 +1,95 @@
+"""Whether a square table holds distances."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from corank._base.arrays import is_sparse, row_blocks
+from corank._base.text import count
+from corank.io.source import Source
+from corank.io.tables.column import counts_rows
+from corank.io.tables.table import Table, noted
+
+
+def settle_distances(table: Table, source: Source) -> Table:
+    is_stated = source.overrides.distances
+    if is_stated is None:
+        _refuse_cut_square(table, source)
+    if not (_holds_distances(table, source) if is_stated is None else is_stated):
+        return table
+    if len(table.shape) == 2 and table.shape[0] != table.shape[1]:
+        raise source.error(
+            f"it has {table.shape[0]:,} rows and {table.shape[1]:,} columns, "
+            "but a distance matrix is square."
+        )
+    if _same_names(table) and table.row_names != table.column_names:
+        place = {name: c for c, name in enumerate(table.column_names or [])}
+        order = [place[name] for name in table.row_names or []]
+        table = noted(
+            table,
+            "columns put in the order of the rows",
+            values=table.values[:, order],
+            column_names=table.row_names,
+        )
+    return replace(table, distances=True)
+
+
+def _same_names(table: Table) -> bool:
+    rows, columns = table.row_names, table.column_names
+    return bool(
+        rows
+        and columns
+        and set(rows) == set(columns)
+        and len(set(rows)) == len(rows)
+        and not counts_rows(rows)
+    )
+
+
+def _holds_distances(table: Table, source: Source) -> bool:
+    values, n = table.values, len(table)
+    if table.shape != (n, n) or n < 3 or is_sparse(values):
+        return False
+    named = _same_names(table)
+    place = {name: c for c, name in enumerate(table.column_names or [])}
+    own = [place[name] for name in table.row_names or []] if named else np.arange(n)
+    diagonal = values[np.arange(n), own].astype(np.float64)
+    rounding = 1e-6 * abs(float(values[0].max()))  # 1 - cosine leaves some on the diagonal
+    zero_diagonal = bool(np.all(abs(diagonal) <= rounding))
+    if named and zero_diagonal:
+        return True
+    looks = "has the same names on both axes, but its diagonal is not zero"
+    if not named:
+        if not np.allclose(diagonal, 1) and not (zero_diagonal and values.min() >= -rounding):
+            return False
+        blocks = row_blocks(n, n, 1 << 22)
+        symmetric = all(
+            np.allclose(values[rows], values[:, rows].T, atol=rounding) for rows in blocks
+        )
+        if symmetric == zero_diagonal:
+            return symmetric
+        looks = (
+            "looks like similarities" if symmetric else "has a zero diagonal, but is not symmetric"
+        )
+    flag = source.overrides.flag
+    raise source.error(
+        f"this square table {looks}. Say whether it holds distances with {flag('distances')} "
+        f"or {flag('no-distances')}."
+    )
+
+
+def _refuse_cut_square(table: Table, source: Source) -> None:
+    """Distances that have lost their last rows or columns would pass for coordinates."""
+    if len(table.shape) < 2 or is_sparse(table.values) or table._columns_chosen:
+        return
+    (rows, columns), side = table.shape, min(table.shape)
+    if rows == columns or side < 3 or 2 * side < max(table.shape):
+        return
+    corner = np.asarray(table.values[: min(side, 200), : min(side, 200)], np.float64)
+    is_filled = corner.min() >= 0 and np.mean(corner > 0) > 0.5
+    if is_filled and not corner.diagonal().any() and np.allclose(corner, corner.T):
+        lost = count(abs(rows - columns), "column" if rows > columns else "row")
+        raise source.error(
+            f"it looks like a square of distances that lacks its last {lost}: it has {rows:,} rows "
+            f"and {columns:,} columns. If these are coordinates, give "
+            f"{source.overrides.flag('no-distances')}."
+        )

@@ -1,0 +1,134 @@
+"""What a file holds, once names, labels and numbers are told apart."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from corank._base.arrays import Array, Matrix, is_sparse, object_array
+from corank._base.errors import InputError
+from corank._base.text import count, quoted, visible
+
+_MOST_ANNOTATIONS = 50
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """Numbers with a row for each point. `corank.read` makes it.
+
+    `annotations` holds the columns that are no coordinates, such as labels. `notes` says how the
+    file was read and what was left out. With `distances`, the rows are not coordinates.
+    """
+
+    values: Matrix
+    row_names: list[str] | None = None
+    column_names: list[str] | None = None
+    annotations: dict[str, Array] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    distances: bool = False
+    source: str = "the table"
+    # Further columns that tell the rows apart, such as row numbers, for matching with other tables.
+    _other_keys: list[list[str]] = field(default_factory=list)
+    _whole_columns: list[str] = field(default_factory=list)  # coordinates by a guess, of integers
+    _may_transpose: bool = True
+    _numbers_are_names: bool = False  # rows that count 1, 2, 3 are stated to be named so
+    _is_placed: bool = False  # its rows were matched, and stay where they are
+    _columns_chosen: bool = False  # by the user, so that no guess leaves one out
+    _metric: str | None = None  # that the file's own maps were made with
+    _origin: str | None = None  # a sentence, where the file chose this table as the data
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.values.shape)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        values = self.values.toarray() if is_sparse(self.values) else self.values
+        return np.array(values, dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        if self.distances:
+            size = (
+                "condensed distances"
+                if len(self.shape) == 1
+                else f"distances between {count(len(self), 'point')}"
+            )
+        else:
+            size = f"{count(len(self), 'row')} x {count(self.shape[1], 'column')}"
+        return visible(f"{self.source}: {'; '.join([size, *self.notes])}")
+
+
+def noted(table: Table, note: str, **changes: Any) -> Table:
+    return replace(table, notes=[*table.notes, note], **changes)
+
+
+def take_rows(table: Table, rows: Array, note: str) -> Table:
+    def taken(names: list[str]) -> list[str]:
+        return list(object_array(names)[rows])
+
+    square = table.distances
+    return noted(
+        table,
+        note,
+        values=table.values[np.ix_(rows, rows)] if square else table.values[rows],
+        row_names=table.row_names and taken(table.row_names),
+        column_names=taken(table.column_names)
+        if square and table.column_names
+        else table.column_names,
+        annotations={name: labels[rows] for name, labels in table.annotations.items()},
+        _other_keys=list(map(taken, table._other_keys)),
+    )
+
+
+def transposed(table: Table, note: str) -> Table:
+    return noted(
+        table,
+        note,
+        values=table.values.T,
+        row_names=table.column_names,
+        column_names=table.row_names,
+        annotations={},
+        _whole_columns=[],
+        _other_keys=[],
+        _numbers_are_names=False,
+        _columns_chosen=False,
+    )
+
+
+def take_columns(table: Table, kept: Sequence[int], note: str) -> Table:
+    """Columns of a narrow table that are left out become annotations."""
+    names, dropped = table.column_names, sorted(set(range(table.shape[1])) - set(kept))
+    values = table.values.tocsr() if is_sparse(table.values) else table.values
+    annotations = dict(table.annotations)
+    if names and not is_sparse(values) and len(dropped) <= _MOST_ANNOTATIONS:
+        annotations |= {names[c]: values[:, c] for c in dropped}
+    titles = {f"column {quoted(names[c])}" for c in dropped} if names else set()
+    return noted(
+        table,
+        note,
+        values=values[:, list(kept)],
+        column_names=names and [names[c] for c in kept],
+        annotations=annotations,
+        _whole_columns=[title for title in table._whole_columns if title not in titles],
+    )
+
+
+def first_columns(table: Table, number: int) -> Table:
+    if table.distances:
+        raise InputError(f"{table.source} holds distances, which have no dimensions to keep.")
+    if not 1 <= number <= table.shape[1]:
+        raise InputError(
+            f"{table.source} has {count(table.shape[1], 'column')}; its first {number:,} "
+            "cannot be kept."
+        )
+    values = table.values.tocsr() if is_sparse(table.values) else table.values
+    return noted(
+        table,
+        f"the first {number:,} of {count(table.shape[1], 'column')}",
+        values=values[:, :number],
+        _whole_columns=[],
+        column_names=table.column_names and table.column_names[:number],
+    )
