@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint check-wheel benchmark
+.PHONY: demo test test-quick lint check-wheel benchmark
 
 demo: .venv/has-core
 	$(BIN)/corank demo --report demo-report.html
@@ -11,10 +11,15 @@ test: .venv/has-test
 	bash .ci/install-browser
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
+test-quick: .venv/has-test
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m "not slow and not browser"
+
 lint: .venv/has-lint .venv/has-test
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
+	npx --yes @biomejs/biome@2.6.11 lint --error-on-warnings
 
 check-wheel: .venv/has-core
 	bash .ci/check-wheel

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corank._base import checks as _options
+from corank._base import checks
 from corank._base.arrays import Array
 
 __all__ = [
@@ -32,7 +32,30 @@ class Sample(NamedTuple):
 
 
 def sphere(n: int = 1000, *, noise: float = 0.05, n_features: int = 3, seed: int = 0) -> Sample:
-    """Lee and Verleysen's hollow unit sphere. Latent: latitude and longitude, in radians."""
+    """Lee and Verleysen's hollow unit sphere. Latent: latitude and longitude, in radians.
+
+    Parameters
+    ----------
+    n
+        The number of points.
+    noise
+        The standard deviation of the Gaussian noise on each column.
+    n_features
+        The columns. Those beyond the third hold only noise.
+    seed
+        For all that is random.
+
+    Returns
+    -------
+    Sample
+        The points, and the latent variables that made them.
+
+    Examples
+    --------
+    >>> import corank
+    >>> corank.datasets.sphere(50).points.shape
+    (50, 3)
+    """
     rng = np.random.default_rng(seed)
     north, east = np.arcsin(rng.uniform(-1, 1, n)), rng.uniform(-np.pi, np.pi, n)
     points = np.c_[np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
@@ -40,7 +63,30 @@ def sphere(n: int = 1000, *, noise: float = 0.05, n_features: int = 3, seed: int
 
 
 def helix(n: int = 1000, *, noise: float = 0.05, n_features: int = 3, seed: int = 0) -> Sample:
-    """Three turns of radius 1, each 1 above the last. Latent: the angle."""
+    """Three turns of radius 1, each 1 above the last. Latent: the angle.
+
+    Parameters
+    ----------
+    n
+        The number of points.
+    noise
+        The standard deviation of the Gaussian noise on each column.
+    n_features
+        The columns. Those beyond the third hold only noise.
+    seed
+        For all that is random.
+
+    Returns
+    -------
+    Sample
+        The points, and the latent variables that made them.
+
+    Examples
+    --------
+    >>> import corank
+    >>> corank.datasets.helix(50).points.shape
+    (50, 3)
+    """
     rng = np.random.default_rng(seed)
     angle = rng.uniform(0, 6 * np.pi, (n, 1))
     points = np.c_[np.cos(angle), np.sin(angle), angle / (2 * np.pi)]
@@ -48,7 +94,30 @@ def helix(n: int = 1000, *, noise: float = 0.05, n_features: int = 3, seed: int 
 
 
 def swiss_roll(n: int = 1000, *, noise: float = 0.0, n_features: int = 3, seed: int = 0) -> Sample:
-    """A rolled sheet, covered evenly. Latent: the length along the spiral, and the height."""
+    """A rolled sheet, covered evenly. Latent: the length along the spiral, and the height.
+
+    Parameters
+    ----------
+    n
+        The number of points.
+    noise
+        The standard deviation of the Gaussian noise on each column.
+    n_features
+        The columns. Those beyond the third hold only noise.
+    seed
+        For all that is random.
+
+    Returns
+    -------
+    Sample
+        The points, and the latent variables that made them.
+
+    Examples
+    --------
+    >>> import corank
+    >>> corank.datasets.swiss_roll(50).points.shape
+    (50, 3)
+    """
     rng = np.random.default_rng(seed)
     angle, height = np.pi * np.sqrt(rng.uniform(1.5**2, 4.5**2, n)), rng.uniform(0, 21, n)
     points = np.c_[angle * np.cos(angle), height, angle * np.sin(angle)]
@@ -59,7 +128,27 @@ def swiss_roll(n: int = 1000, *, noise: float = 0.0, n_features: int = 3, seed: 
 def linear_example(n: int = 1000, *, noise: float = 0.1**0.5, seed: int = 0) -> Sample:
     """Liitiäinen's two Gaussian variables mixed into five.
 
-    `noise` is a standard deviation. The slides write N(0, 0.1 I), which is the default.
+    The slides' noise, N(0, 0.1 I), is the default.
+
+    Parameters
+    ----------
+    n
+        The number of points.
+    noise
+        The standard deviation of the Gaussian noise on each column.
+    seed
+        For all that is random.
+
+    Returns
+    -------
+    Sample
+        The points, and the latent variables that made them.
+
+    Examples
+    --------
+    >>> import corank
+    >>> corank.datasets.linear_example(50).points.shape
+    (50, 5)
     """
     rng = np.random.default_rng(seed)
     latent = rng.normal(size=(n, 2))
@@ -71,6 +160,26 @@ def curved_surface(n: int = 1000, *, noise: float = 0.0, seed: int = 0) -> Sampl
     """Liitiäinen's surface (4 cos(x/4), 4 sin(x/4), x + y).
 
     The slides give no ranges. Here x and y are uniform within ±2π, which is half a turn.
+
+    Parameters
+    ----------
+    n
+        The number of points.
+    noise
+        The standard deviation of the Gaussian noise on each column.
+    seed
+        For all that is random.
+
+    Returns
+    -------
+    Sample
+        The points, and the latent variables that made them.
+
+    Examples
+    --------
+    >>> import corank
+    >>> corank.datasets.curved_surface(50).points.shape
+    (50, 3)
     """
     rng = np.random.default_rng(seed)
     x, y = latent = rng.uniform(-2 * np.pi, 2 * np.pi, (2, n))
@@ -79,7 +188,28 @@ def curved_surface(n: int = 1000, *, noise: float = 0.0, seed: int = 0) -> Sampl
 
 
 def mixed_sources(n: int = 2000, *, noise: float = 0.02, seed: int = 0) -> Sample:
-    """A uniform, a Laplace and a two-valued source of unit variance, mixed into six channels."""
+    """A uniform, a Laplace and a two-valued source of unit variance, mixed into six channels.
+
+    Parameters
+    ----------
+    n
+        The number of points.
+    noise
+        The standard deviation of the Gaussian noise on each column.
+    seed
+        For all that is random.
+
+    Returns
+    -------
+    Sample
+        The points, and the latent variables that made them.
+
+    Examples
+    --------
+    >>> import corank
+    >>> corank.datasets.mixed_sources(50).points.shape
+    (50, 6)
+    """
     rng = np.random.default_rng(seed)
     sources = np.c_[
         rng.uniform(-(3**0.5), 3**0.5, n), rng.laplace(0, 0.5**0.5, n), rng.choice([-1.0, 1.0], n)
@@ -89,5 +219,5 @@ def mixed_sources(n: int = 2000, *, noise: float = 0.02, seed: int = 0) -> Sampl
 
 def _noisy(points: Array, n_features: int, noise: float, rng: np.random.Generator) -> Array:
     own = points.shape[1]
-    width = _options.whole_number("n_features", n_features, own, 1 << 20)
+    width = checks.whole_number("n_features", n_features, own, 1 << 20)
     return np.pad(points, ((0, 0), (0, width - own))) + rng.normal(0, noise, (len(points), width))

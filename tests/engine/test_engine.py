@@ -21,8 +21,9 @@ from corank._engine.records import record_type
 from corank._engine.request import Request
 from corank._engine.rulers import ruler_for
 from corank._engine.tally import LARGER, LARGER_BY, SMALLER, SMALLER_BY, Tally
-from corank._measures.criteria import Criteria, long_cumsum
+from corank._measures import criteria
 from corank._measures.pointwise import pair_weights
+from corank._measures.sums import Sums, long_cumsum
 from corank._spaces.validation import as_spaces
 
 ROWS = {
@@ -103,7 +104,7 @@ def test_sums_hold_past_64_bits():
     tally.by_k[LARGER], tally.by_k[LARGER_BY] = n * (steps > 0), n * np.maximum(steps, 0)
     tally.by_k[SMALLER], tally.by_k[SMALLER_BY] = n * (steps < 0), n * np.maximum(-steps, 0)
     tally.by_l, tally.parts = tally.by_k, [np.zeros(n, record_type(request))]
-    formulas = Criteria(tally, request).formulas
+    formulas = criteria.formulas(Sums(tally, request))
     assert abs(formulas["trustworthiness"]()).max() < 1e-15
     assert abs(formulas["mrre_intrusion"]() - 1).max() < 1e-12
 

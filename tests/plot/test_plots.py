@@ -11,7 +11,8 @@ from pytest import approx
 
 import corank
 from corank import InputError, plot
-from corank._measures.criteria import NAMES
+from corank._measures.criteria import CRITERIA
+from corank._record.record import only_scores
 from corank.cli import main
 from corank.plot.densities import _on_log_grid
 
@@ -59,7 +60,7 @@ def test_curves_show_the_numbers_and_keep_names_as_text():
         close(drawn(draw, C).lines[0].get_xydata(), np.c_[curve.k, curve.values])
     total, *parts = (line.get_ydata() for line in drawn(plot.shares, A).lines)
     close(np.sum(parts, axis=0), total)
-    assert set(NAMES) <= set(A._scores.curve_names)
+    assert set(CRITERIA) <= set(only_scores(A).curve_names)
     close(drawn(plot.curve, C, "knn_gain").lines[0].get_ydata(), A.knn_gain.values)
 
 

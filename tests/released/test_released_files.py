@@ -10,6 +10,7 @@ from helpers import assert_same_bits, close
 from recipes import EMBEDDINGS, LABELLED, OPTIONS, X
 
 import corank
+from corank._record.record import record_of
 
 RELEASED = Path(__file__).parent
 
@@ -61,8 +62,10 @@ def test_a_run_of_the_second_format():
         close(old.to_frame(), new.to_frame())
         close(old.classes(), new.classes())
         close(old.layout, new.layout)
-    assert np.array_equal(loaded._run.detail.neighbours, fresh._run.detail.neighbours)
-    assert loaded._run.dimension()["estimate"] >= 1
+    assert np.array_equal(
+        record_of(loaded).run.detail.neighbours, record_of(fresh).run.detail.neighbours
+    )
+    assert record_of(loaded).dimension["estimate"] >= 1
 
 
 def test_a_checkpoint_of_the_second_format(tmp_path):

@@ -1,5 +1,6 @@
 """The report, in a real browser. CORANK_NEEDS_BROWSER=1 makes a missing one a failure."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -18,6 +19,7 @@ import corank
 from corank.cli import main
 from corank.report import maps as packing
 
+pytestmark = pytest.mark.browser
 HOSTILE = '</script><b id="hostile">x</b><!-- {{ 7 * 7 }} & "\''
 X, Y = example(300)
 NAMES = [HOSTILE, *(f"cell {i}" for i in range(1, 300))]
@@ -79,7 +81,7 @@ def settle(page):
 
 
 def set_k(page, k):
-    page.locator("#k").fill(str(page.evaluate("DATA.sizes").index(k)))
+    page.locator("#k").fill(str(json.loads(page.locator("#data").text_content())["sizes"].index(k)))
     settle(page)
 
 

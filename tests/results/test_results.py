@@ -13,9 +13,13 @@ from sklearn.datasets import make_swiss_roll
 
 import corank
 from corank._base import progress as _progress
-from corank._views.verdict import percent, verdict
+from corank._views.verdict import percent
 
 X, Y = example()
+
+
+def verdict(a):
+    return a.to_dict()["embeddings"][0]["verdict"]
 
 
 def test_the_default_k_is_lowered_to_fit():
@@ -186,3 +190,27 @@ def test_imports_stay_light(code, absent):
     )
     assert "corank" in printed.split()
     assert not set(absent.split()) & set(printed.split())
+
+
+def test_a_pickle_has_every_k_any_row_names_and_no_row_of_the_data():
+    X = np.random.default_rng(0).normal(size=(21_000, 8))
+    names = pd.MultiIndex.from_product([range(7), range(3000)])
+    a = corank.assess(pd.DataFrame(X, names), X[:, :2], sample=40)
+    pickled = pickle.dumps(a)
+    back = pickle.loads(pickled)
+    assert_same_bits(back, a)
+    assert back.q_nx.at(12_345) == a.q_nx.at(12_345)
+    assert back.pointwise().index.tolist() == a.pointwise().index.tolist()
+    assert not any(row.tobytes() in pickled for row in X[:100])
+
+
+def test_the_target_and_the_warnings_are_kept_in_the_record(tmp_path):
+    X = np.random.default_rng(0).normal(size=(80, 8))
+    with pytest.warns(corank.CorankWarning):
+        corank.assess(X, X[:, :5], metric="cosine", target=0.8).save(tmp_path / "run.npz")
+    loaded = corank.load(tmp_path / "run.npz")
+    (recall,) = loaded.to_dict()["embeddings"][0]["recall"]
+    assert (recall["target"], recall["shortlist"]) == (0.8, loaded.shortlist(target=0.8))
+    page = loaded.report(tmp_path / "a.html").read_text("utf-8")
+    assert "holds 80% of them" in page
+    assert "ranked under cosine" in page

@@ -1,17 +1,18 @@
 """The container of corank's own files: a NumPy .npz with a JSON header and no pickle."""
 
+import io
 import json
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from corank._base.arrays import Array
 from corank._base.errors import InputError
-from corank._base.files import PathLike, replacing
+from corank._base.files import PathLike
 from corank._base.text import visible
 
 DAMAGE = (
@@ -36,7 +37,7 @@ def from_bytes(array: Array) -> Any:
 
 
 def write_archive(
-    path: PathLike,
+    file: IO[bytes],
     kind: str,
     version: int,
     header: dict[str, Any],
@@ -47,7 +48,7 @@ def write_archive(
     header = {"format": f"corank {kind}", "format_version": version, **header}
     method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     # As numpy.savez writes it, but at the fastest level, which numpy does not offer.
-    with replacing(path) as file, zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
+    with zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
         for name, array in {"header": as_bytes(header), **arrays}.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, np.asanyarray(array), allow_pickle=False)
@@ -55,11 +56,11 @@ def write_archive(
 
 @contextmanager
 def open_archive(
-    path: PathLike, kind: str, version: int
+    path: PathLike | bytes, kind: str, version: int
 ) -> Iterator[tuple[dict[str, Any], Mapping[str, Array]]]:
     """The header and the arrays. Whatever fails inside the block is reported as damage."""
-    name = visible(path)
-    with open(path, "rb") as file:
+    name = "The pickle" if isinstance(path, bytes) else visible(path)
+    with io.BytesIO(path) if isinstance(path, bytes) else open(path, "rb") as file:
         try:
             if file.read(2) != b"PK":
                 raise InputError(f"{name} is not a corank {kind}.")

@@ -7,7 +7,6 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from corank._base.text import tell
-from corank._engine.kernels.jit import on_compiling
 
 Report = Callable[[int, int], None]  # steps done, steps in all
 _COMPILING = "Compiling for this processor. Later runs skip this."
@@ -41,12 +40,34 @@ def reporting(
     else:
         with ExitStack() as stack:
             if sys.stderr.isatty():
-                stack.enter_context(on_compiling(lambda: tell(_COMPILING)))
-            yield _Display(stack, advice, task, steps, may_end_early).update
+                stack.enter_context(_on_compiling(lambda: tell(_COMPILING)))
+            yield _Display(stack, advice, task, steps, early=may_end_early).update
+
+
+@contextmanager
+def _on_compiling(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` when the first kernel is not found in the cache."""
+    from numba.core import event
+
+    class Listener(event.Listener):
+        started = False
+
+        def on_start(self, _: object) -> None:
+            if not self.started:
+                self.started = True
+                notify()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
 
 
 class _Display:
-    def __init__(self, stack: ExitStack, advice: str, task: str, steps: str, early: bool) -> None:
+    def __init__(
+        self, stack: ExitStack, advice: str, task: str, steps: str, *, early: bool
+    ) -> None:
         self._about = "at most" if early else "about"
         self._stack, self._advice, self._task, self._steps = stack, advice, task, steps
         self._next_show = time.monotonic() + QUIET_SECONDS

@@ -1,6 +1,7 @@
 """Users' text, made harmless for a terminal."""
 
 import os
+import re
 import sys
 import textwrap
 import unicodedata
@@ -58,7 +59,7 @@ def some(items: Iterable[object], most: int = 3) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}{'e' * noun.endswith('s')}s"
+    plural = re.sub("(?<=s)$", "e", re.sub("y$", "ie", noun)) + "s"
     return f"{number:,} {noun if number == 1 else plural}"
 
 

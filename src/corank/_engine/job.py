@@ -141,13 +141,19 @@ class Job:
 
         # One pass over the data serves its own neighbours and those of every embedding.
         gauge = data.screen(np.float32)
-        probe, chosen = gauge.probe(rows), np.hstack([found.points for found in in_embeddings])
+        probe, chosen = (
+            gauge.probe(rows),
+            np.hstack([nearest_found.points for nearest_found in in_embeddings]),
+        )
         counter = Counter(data, gauge, Targets.measure(data, gauge, probe, chosen))
         in_data = self._neighbours[0].from_sweep(gauge, probe, scratch, counter.read)
         data_ranks = np.hsplit(counter.ranks(scratch), len(embeddings))
 
-        for ruler, found, k_of_l in zip(embeddings, in_embeddings, data_ranks, strict=True):
+        for ruler, nearest_found, k_of_l in zip(embeddings, in_embeddings, data_ranks, strict=True):
             l_of_k = ranks_of(ruler, rows, in_data.points, scratch)
-            ties = np.column_stack([in_data.tied.sum(axis=1), found.tied.sum(axis=1)])
-            nearest = np.ascontiguousarray(in_data.points), np.ascontiguousarray(found.points)
+            ties = np.column_stack([in_data.tied.sum(axis=1), nearest_found.tied.sum(axis=1)])
+            nearest = (
+                np.ascontiguousarray(in_data.points),
+                np.ascontiguousarray(nearest_found.points),
+            )
             yield Ranked(l_of_k.astype(index), k_of_l.astype(index, order="C"), ties, nearest)

@@ -11,8 +11,7 @@ from corank._engine.kernels import tiles
 from corank._engine.kernels.jit import fitting_kernel
 from corank._engine.rulers import ruler_for
 from corank._engine.threads import in_order, split
-from corank._spaces.metrics import ABSOLUTE_DIFFERENCE, SQUARED_DIFFERENCE
-from corank._spaces.spaces import PointSpace, Space
+from corank._spaces.spaces import Space, has_means
 
 _TRUSTED = 2.0**26  # times its error bound, from which a filter's value stands
 _PARALLEL = 1e-14  # what rounding leaves of the cosine distance between copies
@@ -40,23 +39,19 @@ class Lengths:
 
     def __init__(self, space: Space, *, exact: bool = False) -> None:
         self.space, self.n, self.ruler = space, space.n, ruler_for(space)
-        metric = space.metric if isinstance(space, PointSpace) else None
-        if metric and metric.is_similarity:
+        metric = space.metric
+        if metric.is_similarity:
             raise InputError(
                 f"The {metric.name} product orders neighbours, but it is no distance, and "
                 "distances are needed here. Use cosine or euclidean."
             )
-        self._root = metric is not None and metric.term == SQUARED_DIFFERENCE
-        self._angular = metric is not None and metric.angular
-        self._to_distance = metric.to_distance if metric else None
+        self._root, self._angular = metric.is_euclidean, metric.angular
+        self._to_distance = metric.to_distance
         self._gauge, self._factor = self.ruler.exact, 1.0
         shift = -math.frexp(self.tile(np.zeros(1, np.int64)).max())[1]
         self._factor = math.ldexp(1.0, min(2 * shift if self._root else shift, 1000))
         shift = (math.frexp(self._factor)[1] - 1) // (1 + self._root)
-        if isinstance(space, PointSpace) and space.metric.term in (
-            SQUARED_DIFFERENCE,
-            ABSOLUTE_DIFFERENCE,
-        ):
+        if has_means(space) and metric.sums_differences:
             shift += int(space.exponent)
         self.scale = math.ldexp(1.0, min(-shift, 1023))
         if not exact:

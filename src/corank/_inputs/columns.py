@@ -99,8 +99,8 @@ def _place_of(column: Array, values: Array) -> int | None:
 def with_columns_of(points: Any, queries: Any, name: str) -> Any:
     """Queries are few, so the guesses about their columns follow those about the points'."""
     ours, theirs = (
-        list(one.column_names or () if isinstance(one, Table) else getattr(one, "columns", ()))
-        for one in (points, queries)
+        list(side.column_names or () if isinstance(side, Table) else getattr(side, "columns", ()))
+        for side in (points, queries)
     )
     if ours != theirs and len(ours) == len(theirs) and set(ours) == set(theirs):
         raise InputError(

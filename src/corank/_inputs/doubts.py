@@ -6,12 +6,11 @@ import numpy as np
 
 from corank._base.arrays import Array, is_sparse
 from corank._base.errors import warn
-from corank._spaces.metrics import DIFFERING_BITS
-from corank._spaces.spaces import PointSpace, Space
+from corank._spaces.metrics import PRODUCT
+from corank._spaces.spaces import PointSpace, Space, has_means
 
 _ROWS, _VALUES = 2000, 1 << 21  # that are looked at
 _FEWEST_ROWS = 20
-_MAP_DIMENSIONS = 3
 
 
 def doubt_space(space: Space, *, is_data: bool, has_chosen_metric: bool) -> None:
@@ -27,25 +26,20 @@ def doubt_space(space: Space, *, is_data: bool, has_chosen_metric: bool) -> None
     sample = np.asarray(sample, np.float64)
     flag = "--metric" if is_data else "--embedding-metric"
     if is_graph:
-        taken = "coordinates" if isinstance(space, PointSpace) else "distances, most of them 0"
+        taken = "coordinates" if space.n_features else "distances, most of them 0"
         warn(
             f"{name} looks like a graph of neighbours, but is taken for {taken}. Give the "
             "coordinates that the graph was built from, such as FILE::X_pca, or with "
             f"{flag.replace('metric', 'distances')} the distances of all pairs."
         )
-    elif (
-        not isinstance(space, PointSpace)
-        or not np.array_equal(sample, np.rint(sample))
-        or space.metric.term == DIFFERING_BITS
-        or not space.metric.has_means
-    ):
+    elif not (has_means(space) and np.array_equal(sample, np.rint(sample))):
         return
     elif _are_indices(sample, rows, space):
         warn(
             f"{name} looks like the indices of neighbours, but is taken for coordinates. Give "
             "the vectors that were searched; in a file of several arrays, as FILE::train."
         )
-    elif _are_codes(sample) and not (has_chosen_metric and space.metric_name == "euclidean"):
+    elif _are_codes(sample) and not (has_chosen_metric and space.metric.is_euclidean):
         warn(
             f"{name} looks like packed bits or a quantiser's codes, but is taken for coordinates. "
             f'For bits, give {flag} bits ({flag[2:].replace("-", "_")}="bits"); codes must be '
@@ -61,14 +55,13 @@ def doubt_space(space: Space, *, is_data: bool, has_chosen_metric: bool) -> None
 
 def doubt_default_metric(data: Space, embedding: Space) -> None:
     """For an embedding whose metric was not chosen. Vectors are searched under the data's."""
-    if not (isinstance(data, PointSpace) and isinstance(embedding, PointSpace)):
-        return
-    if embedding.n_features <= _MAP_DIMENSIONS or data.metric_name not in ("cosine", "dot"):
+    is_angle_or_dot = data.metric.term == PRODUCT and not data.metric.centred
+    if not (is_angle_or_dot and has_means(embedding) and embedding.info.is_for_search):
         return
     rows = min(embedding.values.shape[0], 200, max(_VALUES // embedding.n_features // 4, 3))
     norms = np.linalg.norm(embedding.take(slice(0, rows)) / (embedding.extent or 1), axis=1)
     if np.ptp(norms) > 0.01 * norms.max():  # between equally long vectors the orders agree
-        metric = data.metric_name
+        metric = data.metric.name
         warn(
             f"The data is ranked under {metric}, but {embedding.name} under Euclidean distance, "
             f"the default. If it is searched under {metric} too, give --embedding-metric {metric} "

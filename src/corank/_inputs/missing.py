@@ -9,18 +9,18 @@ from corank._spaces.spaces import Distances, Points, unwrap
 
 def incomplete_rows(given: dict[str, Points | Distances]) -> Array:
     """The rows with NaN in any of the points. Given distances must be whole."""
-    found = [np.zeros(0, np.int64)]
-    for name, one in given.items():
-        values = as_matrix(unwrap(one), name)
-        if isinstance(one, Distances) or values.dtype.kind != "f":
+    incomplete = [np.zeros(0, np.int64)]
+    for name, wrapped in given.items():
+        values = as_matrix(unwrap(wrapped), name)
+        if isinstance(wrapped, Distances) or values.dtype.kind != "f":
             continue
         if is_sparse(values):
-            found.append(values.tocoo().row[np.isnan(values.data)])
+            incomplete.append(values.tocoo().row[np.isnan(values.data)])
             continue
         for rows in row_blocks(len(values), values[:1].size, 1 << 22):
             block = values[rows].reshape(rows.stop - rows.start, -1)
-            found.append(rows.start + np.flatnonzero(np.isnan(block).any(axis=1)))
-    return np.unique(np.concatenate(found))
+            incomplete.append(rows.start + np.flatnonzero(np.isnan(block).any(axis=1)))
+    return np.unique(np.concatenate(incomplete))
 
 
 def with_rows(given: Points | Distances, name: str, kept: Array, n: int) -> Points | Distances:

@@ -73,8 +73,8 @@ def prepare(
         wrapped = {name: with_rows(one, name, kept, n) for name, one in wrapped.items()}
     data = wrapped.pop(_DATA)
     if scale:
-        data, scaled = standardised(data, queries and queries[0])
-        queries = queries and [scaled, *queries[1:]]
+        data, scaled = standardised(data, None if queries is None else queries[0])
+        queries = None if queries is None else [scaled, *queries[1:]]
     spaces = as_spaces(data, wrapped, queries)
     if kept is not None and queries is None:
         names = object_array(kept.tolist()) if names is None else names[kept]
@@ -103,7 +103,14 @@ def metric_for(data: Any, metric: MetricLike) -> MetricLike:
 
 
 def _aligned(contents: dict[str, Any]) -> dict[str, Any]:
-    if len(tables := {name: one for name, one in contents.items() if isinstance(one, Table)}) < 2:
+    if (
+        len(
+            tables := {
+                name: content for name, content in contents.items() if isinstance(content, Table)
+            }
+        )
+        < 2
+    ):
         return contents
     from corank.io.alignment import align
 
@@ -137,8 +144,8 @@ def _find_column(labels: Any, contents: dict[str, Any]) -> Any:
     if not isinstance(labels, str):
         return labels
     columns: dict[str, Array] = {}
-    for one in reversed(contents.values()):
-        columns |= one.annotations if isinstance(one, Table) else {}
+    for content in reversed(contents.values()):
+        columns |= content.annotations if isinstance(content, Table) else {}
     if labels not in columns:
         known = (
             f"The tables have {some(columns, 20)}." if columns else "Give one label for each row."
@@ -166,7 +173,8 @@ def _warn_of_whole_columns(table: Table, *, is_data: bool) -> None:
     ):
         warn(
             f"{table.source}: whole numbers among fractions, in {', '.join(whole[:3])}"
-            f"{' and more' * (len(whole) > 3)}, count as coordinates. If they are labels or IDs, "
+            f"{' and more' if len(whole) > 3 else ''}, count as coordinates. If they are labels "
+            "or IDs, "
             f"name the coordinates with --{'' if is_data else 'embedding-'}columns."
         )
 
@@ -198,7 +206,7 @@ def _row_names(contents: dict[str, Any], *, are_labels_last: bool = False) -> Ar
         return None
     (first_name, first), *others = named.items()
     for name, names in others:
-        are_matched = all(isinstance(contents[one], Table) for one in (first_name, name))
+        are_matched = all(isinstance(contents[title], Table) for title in (first_name, name))
         is_due = not are_labels_last or name == list(contents)[-1]
         if is_due and not are_matched and len(names) == len(first) and names != first:
             _check_order(

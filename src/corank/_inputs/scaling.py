@@ -9,12 +9,10 @@ from corank._base.arrays import Array, as_matrix, is_sparse
 from corank._base.errors import InputError, warn
 from corank._base.text import quoted
 from corank._spaces.metrics import (
-    ABSOLUTE_DIFFERENCE,
-    SQUARED_DIFFERENCE,
     find_metric,
     is_precomputed,
 )
-from corank._spaces.spaces import Distances, Points, PointSpace, Space
+from corank._spaces.spaces import Distances, Points, PointSpace, Space, has_means
 from corank._spaces.validation import finite_points
 
 _DECIDES = 0.9  # of the summed variance
@@ -57,7 +55,7 @@ def standardised(data: Points | Distances, queries: Any = None) -> tuple[Points,
     if not metric.has_means or metric.is_similarity or (sparse and metric.angular):
         raise InputError(
             f"Columns are not standardised for the {metric.name} "
-            f"metric{' on sparse data' * sparse}, "
+            f"metric{' on sparse data' if sparse else ''}, "
             "where a shift changes what it means. Prepare them as you need beforehand."
         )
     matrix: Any = (
@@ -88,13 +86,11 @@ def standardised(data: Points | Distances, queries: Any = None) -> tuple[Points,
 
 
 def warn_if_one_column_decides(space: Space, names: list[str] | None) -> None:
-    if not isinstance(space, PointSpace) or space.n_features < 2:
-        return
-    if space.metric.term not in (SQUARED_DIFFERENCE, ABSOLUTE_DIFFERENCE):
+    if not (has_means(space) and space.metric.sums_differences and space.n_features > 1):
         return
     step = max(space.n // 10_000, 1)
     spread = moments(replace(space, values=space.values[::step], queries=None))[1]
-    parts = spread**2 if space.metric.term == SQUARED_DIFFERENCE else spread
+    parts = spread**2 if space.metric.is_euclidean else spread
     column = int(parts.argmax())
     if parts[column] > _DECIDES * parts.sum():
         warn(

@@ -30,6 +30,8 @@ def assess_anndata(
 
     Parameters
     ----------
+    adata
+        An AnnData. It changes only with `key_added`.
     embeddings
         Keys of `obsm`. By default, all that are embeddings by their names, beside the data.
     data
@@ -41,6 +43,18 @@ def assess_anndata(
         `X_umap` are in `corank_umap_q_nx`, `_trustworthiness`, `_continuity` and `_auc`.
     **options
         As for `assess`. `labels` may name a column of `obs`.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> import corank
+    >>> import anndata
+    >>> X = corank.datasets.sphere(100).points
+    >>> list(corank.assess_anndata(anndata.AnnData(X, obsm={"X_umap": X[:, :2]})))
+    ['X_umap']
     """
     if not hasattr(adata, "obsm"):
         raise InputError(f"assess_anndata needs an AnnData, not {type(adata).__name__}.")

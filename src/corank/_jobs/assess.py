@@ -1,15 +1,21 @@
 """assess and compare, and what their options mean."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from corank._base.checks import DEFAULT_METRIC
-from corank._base.errors import InputError
+from corank._base import checks
+from corank._base.checks import DEFAULT_METRIC, TARGET
+from corank._base.errors import InputError, noting_warnings
 from corank._base.files import PathLike
 from corank._base.progress import Report
-from corank._measures.criteria import Weights
-from corank._results.results import Assessment, Comparison
-from corank._run.run import run_assessment
+from corank._base.text import some, visible
+from corank._engine.backends.choice import check_backend
+from corank._inputs.prepare import prepare
+from corank._record.options import Options, Weights
+from corank._record.record import ALONE, Provenance, Record
+from corank._results import Assessment, Comparison
+from corank._results.dimension import LazyDimension
+from corank._run.run import Means, run_assessment
 from corank._spaces.metrics import MetricLike
 
 
@@ -31,6 +37,7 @@ def assess(
     controls: bool = False,
     queries: tuple[Any, Any] | None = None,
     drop_missing: bool = False,
+    target: float = TARGET,
     n_jobs: int | None = None,
     backend: Any = None,
     checkpoint: PathLike | None = None,
@@ -76,6 +83,8 @@ def assess(
         points, and scores are means over the queries, to which any `labels` then belong.
     drop_missing
         Leave out the points that have NaN in the data or in any embedding. `dropped_rows` has them.
+    target
+        The recall that a shortlist must reach, in tables, verdicts and the report.
     n_jobs
         Threads; all cores by default. The result does not depend on it.
     backend
@@ -84,6 +93,10 @@ def assess(
         A file that keeps the run's progress. After any stop, the same call goes on from it.
     progress
         Whether a long run reports on standard error, or a function of (rows done, rows in all).
+
+    Returns
+    -------
+    Assessment
 
     Examples
     --------
@@ -97,17 +110,69 @@ def assess(
     J. A. Lee and M. Verleysen, "Rank-based quality assessment of nonlinear dimensionality
     reduction", 2008.
     """
-    options = {name: value for name, value in locals().items() if name in _defaults()}
-    run, scores = run_assessment(data, {"embedding": embedding}, alone=True, **options)
-    return Assessment(run, *scores)
+    options = Options(
+        k=k,
+        up_to_k=up_to_k,
+        weights=weights,
+        sample=sample,
+        tolerance=tolerance,
+        seed=seed,
+        ties=ties,
+        controls=controls,
+        scale=scale,
+        drop_missing=drop_missing,
+        target=target,
+    )
+    given = Given(data, {ALONE: embedding}, metric, embedding_metric, labels, queries)
+    means = Means(checks.thread_count(n_jobs), backend, checkpoint, progress)
+    return Assessment(*_measure(given, options, means, is_comparison=False))
 
 
-def compare(data: Any, embeddings: Mapping[str, Any], **options: Any) -> Comparison:
+def compare(
+    data: Any,
+    embeddings: Mapping[str, Any],
+    *,
+    k: int | Iterable[int] | None = None,
+    metric: MetricLike = DEFAULT_METRIC,
+    embedding_metric: MetricLike = DEFAULT_METRIC,
+    scale: bool = False,
+    up_to_k: int | None = None,
+    sample: int | None = None,
+    tolerance: float | None = None,
+    seed: int = 0,
+    ties: str = "index",
+    weights: Iterable[Weights] = (),
+    labels: Any = None,
+    controls: bool = False,
+    queries: tuple[Any, Any] | None = None,
+    drop_missing: bool = False,
+    target: float = TARGET,
+    n_jobs: int | None = None,
+    backend: Any = None,
+    checkpoint: PathLike | None = None,
+    progress: bool | Report = True,
+) -> Comparison:
     """Assess several embeddings of the same data, which is ranked only once.
 
-    `embeddings` maps names to embeddings. The options are those of `assess`; the second of
-    `queries` maps the same names to each embedding's queries.
+    Parameters
+    ----------
+    data
+        As for `assess`.
+    embeddings
+        Each embedding by its name.
+    k, metric, embedding_metric, scale, up_to_k, sample, tolerance, seed, ties, weights
+        As for `assess`.
+    labels, controls, drop_missing, target, n_jobs, backend, checkpoint, progress
+        As for `assess`.
+    queries
+        A pair: the data's queries, and each embedding's by the same names.
 
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
     >>> import corank
     >>> c = corank.compare([0, 1, 3, 10], {"mixed": [0, 10, 3, 1], "scaled": [0, 2, 6, 20]})
     >>> c.ranking, c["mixed"].auc
@@ -117,15 +182,73 @@ def compare(data: Any, embeddings: Mapping[str, Any], **options: Any) -> Compari
         raise InputError('Give the embeddings by name, such as {"umap": U, "tsne": T}.')
     if not all(isinstance(name, str) for name in embeddings):
         raise InputError(f"The names of embeddings must be strings, not {list(embeddings)!r}.")
-    check_option_names("compare", options)
-    run, scores = run_assessment(data, dict(embeddings), alone=False, **_defaults() | options)
-    return Comparison(run, dict(zip(embeddings, scores, strict=True)))
+    options = Options(
+        k=k,
+        up_to_k=up_to_k,
+        weights=weights,
+        sample=sample,
+        tolerance=tolerance,
+        seed=seed,
+        ties=ties,
+        controls=controls,
+        scale=scale,
+        drop_missing=drop_missing,
+        target=target,
+    )
+    given = Given(data, embeddings, metric, embedding_metric, labels, queries)
+    means = Means(checks.thread_count(n_jobs), backend, checkpoint, progress)
+    return Comparison(*_measure(given, options, means, is_comparison=True))
 
 
-def _defaults() -> dict[str, Any]:
-    return assess.__kwdefaults__ or {}
+class Given(NamedTuple):
+    data: Any
+    embeddings: Mapping[str, Any]
+    metric: MetricLike
+    embedding_metric: MetricLike
+    labels: Any
+    queries: Any
 
 
-def check_option_names(function: str, options: dict[str, Any]) -> None:
-    if unknown := options.keys() - _defaults().keys():
-        raise TypeError(f"{function}() got an unexpected keyword argument {min(unknown)!r}")
+def _measure(
+    given: Given, options: Options, means: Means, *, is_comparison: bool
+) -> tuple[Record, LazyDimension]:
+    check_backend(means.backend)
+    names = list(given.embeddings)
+    titled = {
+        f"the embedding '{visible(name)}'" if is_comparison else "the embedding": embedding
+        for name, embedding in given.embeddings.items()
+    }
+    with noting_warnings() as warnings:
+        inputs = prepare(
+            given.data,
+            titled,
+            given.metric,
+            given.embedding_metric,
+            scale=options.scale,
+            labels=given.labels,
+            queries=None if given.queries is None else _each_query(given.queries, names),
+            drop_missing=options.drop_missing,
+        )
+        scores = run_assessment(inputs, names, options, means)
+    record = Record(
+        run=scores[names[0]].run,
+        embeddings=scores,
+        is_comparison=is_comparison,
+        provenance=Provenance(inputs=inputs.sources, origin=inputs.origin, warnings=warnings),
+    )
+    return record, LazyDimension.of(inputs.spaces[0], options.seed)
+
+
+def _each_query(queries: Any, names: list[str]) -> list[Any]:
+    """The data's, and then each embedding's."""
+    if not isinstance(queries, tuple | list) or len(queries) != 2:
+        raise InputError("queries must be a pair: the queries in the data, and in the embedding.")
+    in_data, embedded = queries
+    if not isinstance(embedded, Mapping) and len(names) == 1:
+        return [in_data, embedded]
+    if not isinstance(embedded, Mapping) or set(embedded) != set(names):
+        raise InputError(
+            "The second of queries must map each embedding's name to its queries: "
+            f"{some(names, 9)}."
+        )
+    return [in_data, *(embedded[name] for name in names)]

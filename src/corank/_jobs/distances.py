@@ -1,12 +1,11 @@
 """Criteria that compare distances, where the rest of corank compares their ranks."""
 
 import math
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from corank._base import checks as _options
+from corank._base import checks
 from corank._base.arrays import Array
 from corank._base.checks import DEFAULT_METRIC
 from corank._base.clusters import at_most
@@ -15,40 +14,12 @@ from corank._engine.lengths import Lengths
 from corank._engine.threads import in_order
 from corank._inputs.prepare import prepare
 from corank._measures.correlation import spearman
+from corank._record.distances import DistanceCriteria, Shepard
 from corank._spaces.metrics import MetricLike
 from corank._spaces.validation import MAX_POINTS
 
 ALL_PAIRS_UP_TO = 2000  # points
 SAMPLED_PAIRS = 1_000_000
-
-
-class Shepard(NamedTuple):
-    """The distances of the same pairs in both spaces: the points of a Shepard diagram."""
-
-    data: Array
-    embedding: Array
-
-
-@dataclass(frozen=True, eq=False)
-class DistanceCriteria:
-    """With δ a pair's distance in the data and d in the embedding:
-
-    - `stress` is the root of Σ(δ - a·d)² / Σδ², at the factor a that makes it least.
-    - `sammon_stress` is Σ(δ - d)²/δ / Σδ, over the pairs with δ > 0. It depends on the scale.
-    - `rank_correlation` is Spearman's, of the pairs in `shepard`. Those are all pairs up to 2,000
-      points, which `all_pairs` says, and else a seeded sample of about a million.
-
-    A value is None where it is undefined, because the distances are all zero or all equal.
-    """
-
-    stress: float | None
-    sammon_stress: float | None
-    rank_correlation: float | None
-    all_pairs: bool
-    shepard: Shepard = field(repr=False)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "shepard"}
 
 
 def distance_criteria(
@@ -65,34 +36,46 @@ def distance_criteria(
 ) -> DistanceCriteria:
     """Stress, Sammon's stress, the rank correlation of distances and a Shepard diagram's points.
 
-    The inputs and options are those of `assess`, and memory is linear. The stresses sum over all
-    pairs, or with `sample` over that many rows, each against all points.
+    Memory is linear in the number of points.
 
+    Parameters
+    ----------
+    data, embedding, metric, embedding_metric, scale, seed, n_jobs, progress
+        As for `assess`.
+    sample
+        Sum the stresses over this many rows, each against all points, and not over all pairs.
+
+    Returns
+    -------
+    DistanceCriteria
+
+    Examples
+    --------
     >>> import corank
     >>> found = corank.distance_criteria([0, 1, 3], [0, 2, 6])
     >>> found.stress, found.sammon_stress, found.rank_correlation
     (0.0, 1.0, 1.0)
     """
-    threads = _options.thread_count(n_jobs)
-    rng = np.random.default_rng(_options.seed(seed))
+    threads = checks.thread_count(n_jobs)
+    rng = np.random.default_rng(checks.seed(seed))
     named = {"the embedding": embedding}
     spaces = prepare(data, named, metric, embedding_metric, scale=scale).spaces
     n = spaces[0].n
     rows = at_most(
-        n, n if sample is None else _options.whole_number("sample", sample, 2, MAX_POINTS), rng
+        n, n if sample is None else checks.whole_number("sample", sample, 2, MAX_POINTS), rng
     )
     all_pairs = len(rows) == n <= ALL_PAIRS_UP_TO
-    given, found = (Lengths(space, exact=all_pairs) for space in spaces)
+    given, embedded = (Lengths(space, exact=all_pairs) for space in spaces)
     each = min(-(-SAMPLED_PAIRS // len(rows)), n - 1)
 
     # Sums of residuals from a first guess of the factor do not cancel when the fit is good.
-    first, first_found = given.tile(rows[:1]), found.tile(rows[:1])
+    first, first_found = given.tile(rows[:1]), embedded.tile(rows[:1])
     guess = first.sum() / first_found.sum() if first_found.any() else 1.0
-    ratio = found.scale / given.scale
+    ratio = embedded.scale / given.scale
 
     def measure(task: tuple[Array, np.random.Generator]) -> tuple[Array, Array, Array]:
         block, own_rng = task
-        delta, d = given.tile(block), found.tile(block)
+        delta, d = given.tile(block), embedded.tile(block)
         picked: Any = block[:, None] < np.arange(n)
         if not all_pairs:
             others = block[:, None] + own_rng.integers(1, n, (len(block), each))
@@ -107,7 +90,7 @@ def distance_criteria(
     sums, deltas, ds = zip(*parts, strict=True)
     squares, found_squares, residual, cross, sammon, total = map(float, np.sum(sums, axis=0))
     least = residual - (cross**2 / found_squares if found_squares else 0)
-    shepard = Shepard(np.concatenate(deltas) * given.scale, np.concatenate(ds) * found.scale)
+    shepard = Shepard(np.concatenate(deltas) * given.scale, np.concatenate(ds) * embedded.scale)
     return DistanceCriteria(
         math.sqrt(min(max(least / squares, 0), 1)) if squares else None,
         sammon / total if total and math.isfinite(sammon) else None,

@@ -4,18 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from corank._base import checks as _options
-from corank._base.errors import TieWarning, warn
+from corank._base import checks
 from corank._engine.backends.choice import Threads
 from corank._engine.job import Job, can_count
 from corank._engine.request import Request
 from corank._engine.routes.one_sided import ranks_of_neighbours
 from corank._inputs.prepare import prepare
-from corank._measures.criteria import worst_excess
 from corank._measures.pointwise import pair_weights
-from corank._run.ties import tie_effects
+from corank._measures.sums import worst_excess
+from corank._run.ties import tie_effects, warn_of_ties
 from corank._spaces.metrics import MetricLike
-from corank._views.verdict import tie_warning
 
 
 def trustworthiness(
@@ -29,9 +27,28 @@ def trustworthiness(
     """How far the embedding's neighbours can be trusted: 1 if all are true neighbours, 0 at worst.
 
     It is 1 - 2/G times the sum of (rank in X - K) over each point's K nearest in the embedding that
-    are not among its K nearest in X (Venna and Kaski, 2001). `metric` applies to X, and may be
-    "precomputed". Unlike scikit-learn's function, it takes every K up to N - 2.
+    are not among its K nearest in X (Venna and Kaski, 2001). Unlike scikit-learn's
+    function, it takes every K up to N - 2.
 
+    Parameters
+    ----------
+    X
+        The data, with a row for each point.
+    X_embedded
+        The embedding of the same points.
+    n_neighbors
+        The neighbourhood size K, from 1 to N - 2.
+    metric
+        For X alone: a name, a function of two vectors, or "precomputed".
+    n_jobs
+        Threads; all cores by default.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> import corank
     >>> round(corank.trustworthiness([0, 1, 4, 9, 16], [0, 4, 16, 1, 9], n_neighbors=2), 6)
     0.466667
@@ -49,8 +66,25 @@ def continuity(
 ) -> float:
     """How well true neighbours stay together: `trustworthiness` with the two spaces swapped.
 
-    `metric` still applies to X.
+    Parameters
+    ----------
+    X
+        The data, with a row for each point.
+    X_embedded
+        The embedding of the same points.
+    n_neighbors
+        The neighbourhood size K, from 1 to N - 2.
+    metric
+        For X alone: a name, a function of two vectors, or "precomputed".
+    n_jobs
+        Threads; all cores by default.
 
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> import corank
     >>> round(corank.continuity([0, 1, 4, 9, 16], [0, 4, 16, 1, 9], n_neighbors=2), 6)
     0.333333
@@ -67,10 +101,10 @@ def _one_criterion(
     *,
     ranked_in_data: bool,
 ) -> float:
-    threads = _options.thread_count(n_jobs)
+    threads = checks.thread_count(n_jobs)
     spaces = prepare(data, {"the embedding": embedding}, metric, "euclidean").spaces
     n = spaces[0].n
-    k = _options.whole_number("n_neighbors", k, 1, n - 2, f" for {n:,} points")
+    k = checks.whole_number("n_neighbors", k, 1, n - 2, f" for {n:,} points")
     job, rows = Job(spaces, Request(n, k, (k,), pair_weights(n, k))), np.arange(n)
     backend = Threads(job, threads)
 
@@ -83,6 +117,5 @@ def _one_criterion(
         excess, ties = records["k_excess" if ranked_in_data else "l_excess"], records["ties"].sum()
 
     effect = tie_effects(backend, job.request, rows, 0)[0] if ties else None
-    if message := tie_warning("the embedding", effect, 'Use corank.assess with ties="random".'):
-        warn(message, TieWarning)
+    warn_of_ties("the embedding", effect, 'Use corank.assess with ties="random".')
     return float(1 - sum(excess.ravel().tolist()) / (n * worst_excess(n, k)))

@@ -1,35 +1,47 @@
 """A criterion as a scorer for scikit-learn's model selection."""
 
+import inspect
+import math
 from collections.abc import Callable
+from dataclasses import fields
 from functools import partial
 from typing import Any
 
-from corank._base import checks as _options
+from corank._base import checks
 from corank._base.arrays import as_matrix
-from corank._base.checks import DEFAULT_K, whole_number
+from corank._base.checks import whole_number
 from corank._base.errors import InputError
-from corank._jobs.assess import assess, check_option_names
+from corank._jobs.assess import assess
+from corank._measures.criteria import CRITERIA
+from corank._record.options import DEFAULT_K, Options
+from corank._record.record import only_scores
 from corank._spaces.metrics import PRECOMPUTED, is_precomputed
 from corank._spaces.spaces import Points
 
-_SIGNS = {
-    "auc": 1,
-    "trustworthiness": 1,
-    "continuity": 1,
-    "q_nx": 1,
-    "r_nx": 1,
-    "lcmc": 1,
-    "mrre_intrusion": -1,
-    "mrre_extrusion": -1,
-}
+_NAMES = ["auc", *(c.name for c in CRITERIA.values() if c.better and not c.needs_labels)]
 
 
 def scorer(criterion: str = "auc", *, k: int | None = None, **options: Any) -> Callable[..., float]:
     """A function of (estimator, X) for `GridSearchCV(scoring=...)`. Greater is better.
 
     It assesses `estimator.transform(X)`. An estimator that cannot place new points, such as t-SNE,
-    is fitted to X anew. The rank errors are negated. Further options are those of `assess`.
+    is fitted to X anew. The rank errors are negated.
 
+    Parameters
+    ----------
+    criterion
+        "auc", or a criterion at K, such as "trustworthiness" or "q_nx".
+    k
+        The neighbourhood size; 12 by default.
+    **options
+        As for `assess`.
+
+    Returns
+    -------
+    callable
+
+    Examples
+    --------
     >>> import corank
     >>> from sklearn.datasets import load_wine
     >>> from sklearn.decomposition import PCA
@@ -39,24 +51,18 @@ def scorer(criterion: str = "auc", *, k: int | None = None, **options: Any) -> C
     {'n_components': 3}
     """
     # Checked now: during a search, scikit-learn turns errors into scores of NaN.
-    if criterion not in _SIGNS:
-        raise InputError(f"Unknown criterion {criterion!r}. The names are: {', '.join(_SIGNS)}.")
-    check_option_names("scorer", options)
+    if criterion not in _NAMES:
+        raise InputError(f"Unknown criterion {criterion!r}. The names are: {', '.join(_NAMES)}.")
+    inspect.signature(assess).bind_partial(None, None, **options)
     if criterion == "auc" and options.get("up_to_k") is not None:
         raise InputError("There is no auc under up_to_k. Choose another criterion.")
     for name in ("metric", "embedding_metric"):
         Points(None, metric=options.get(name, "euclidean"))
-    seed = _options.seed(options.get("seed", 0))
-    _options.tie_seed(options.get("ties", "index"), seed)
-    _options.exponent_pairs(options.get("weights", ()))
-    _options.thread_count(options.get("n_jobs"))
-    if options.get("tolerance") is not None:
-        _options.half_width(options["tolerance"])
-    for name, least in (("sample", 2), ("up_to_k", 1)):
-        if options.get(name) is not None:
-            whole_number(name, options[name], least, 2**31)
-    if k is not None:
-        whole_number("K", k, 1, 2**31)
+    checks.thread_count(options.get("n_jobs"))
+    of_run = {field.name: options[field.name] for field in fields(Options) if field.name in options}
+    Options(k=None if k is None else whole_number("K", k, 1, 2**31), **of_run).for_ranks(
+        2**31, 2**31
+    )
     return partial(_score, criterion, {"progress": False, "k": k, **options})
 
 
@@ -74,8 +80,9 @@ def _score(criterion: str, options: dict[str, Any], estimator: Any, X: Any, y: A
     if criterion == "auc":
         return float(assess(X, embedded, **options).auc or 0.0)
     reach = options["k"] or min(DEFAULT_K, embedded.shape[0] - 1)
-    a = assess(X, embedded, **{"up_to_k": reach, **options})
-    return float(_SIGNS[criterion] * getattr(a, criterion).at(a.k[0]))
+    scores = only_scores(assess(X, embedded, **{"up_to_k": reach, **options}))
+    estimate = scores.at(criterion, scores.run.k[0])
+    return math.nan if estimate is None else CRITERIA[criterion].better * estimate.value
 
 
 def _takes_pairs(estimator: Any) -> bool:

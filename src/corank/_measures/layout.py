@@ -13,7 +13,7 @@ from corank._engine.rulers import Ruler
 from corank._inputs.labels import Labels
 from corank._measures.correlation import spearman
 from corank._spaces.metrics import distances_between
-from corank._spaces.spaces import PointSpace, Space
+from corank._spaces.spaces import Space, has_means
 
 PAIRS = 40_000
 _MOST_ANCHORS, _MOST_OTHERS = 4000, 40
@@ -62,7 +62,7 @@ def triplet_accuracy(in_data: Array, in_embedding: Array) -> float:
 
 def centroid_distances(space: Space, labels: Labels | None) -> Array | None:
     """Between the means of the classes, in the space's metric; for angles, of unit vectors."""
-    if labels is None or not isinstance(space, PointSpace) or not space.metric.has_means:
+    if labels is None or not has_means(space):
         return None
     sizes = labels.sizes
     kept = np.argsort(-sizes, kind="stable")[: min(MOST_CLASSES, np.count_nonzero(sizes))]

@@ -8,15 +8,14 @@ from corank._base.arrays import Array
 from corank._engine.request import Request
 from corank._measures.criteria import (
     AREA,
+    IN_READING_ORDER,
     KNN_GAIN,
     MEAN,
+    Rows,
     recall_name,
-    rescaled,
     weighted_name,
-    worst_excess,
-    worst_relative_error,
-    worst_weighted,
 )
+from corank._measures.sums import rescaled, worst_excess, worst_relative_error, worst_weighted
 
 # Weights are integers, so that their sums are exact in any order. All of a row's stay below 2^63.
 _WEIGHT_UNIT = 2.0**-56
@@ -39,16 +38,12 @@ def point_areas(records: Array, request: Request) -> Array:
 
 def point_scores(records: Array, request: Request, labelled: Array | None) -> dict[str, Array]:
     """One row for each record and one column for each of the request's sizes."""
-    sizes = np.array(request.sizes)
-    worst = worst_excess(request.n, sizes)
-    scores = {
-        "q_nx": records["shared"] / sizes,
-        "trustworthiness": 1 - records["k_excess"] / worst,
-        "continuity": 1 - records["l_excess"] / worst,
-    }
-    if labelled is not None:
-        gains = (records["alike"][:, 1] - records["alike"][:, 0]) / sizes
-        scores[KNN_GAIN] = np.where(labelled[:, None], gains, np.nan)
+    rows, scores = Rows(records, np.array(request.sizes), request.n), {}
+    for criterion in IN_READING_ORDER:
+        if criterion.per_point is not None and not criterion.needs_labels:
+            scores[criterion.name] = criterion.per_point(rows)
+        elif criterion.per_point is not None and labelled is not None:
+            scores[criterion.name] = np.where(labelled[:, None], criterion.per_point(rows), np.nan)
     return scores
 
 

@@ -14,6 +14,12 @@ if TYPE_CHECKING:
 Interval = tuple[float, float]
 
 
+class Estimate(NamedTuple):
+    value: float
+    interval: Interval | None = None  # in a sample
+    holds: bool = True  # False where the interval may be too narrow
+
+
 class Band(NamedTuple):
     """How far a sampled curve's intervals reach, on a grid of K."""
 
@@ -31,46 +37,25 @@ class Curve:
 
     def at(self, k: int) -> float:
         """The value at K. It is never interpolated."""
-        return float(self.values[self._position(k)])
+        return float(self.values[position_of(self, k)])
 
     def interval(self, k: int) -> Interval:
         """The 95% interval at K, of zero width when nothing was sampled.
 
         Its width is measured on a logarithmic grid, with the run's `k`, and interpolated between.
         """
-        low, high = self._bounds(self._position(k))
+        low, high = bounds(self, position_of(self, k))
         return float(low), float(high)
 
     def interval_holds(self, k: int) -> bool:
         """False where the sample is too small or too skewed for the interval to be a 95% one."""
-        size = self.k[self._position(k)]
+        size = self.k[position_of(self, k)]
         return self._band is None or bool(np.interp(size, self._band.k, self._band.holds) == 1)
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         from corank.plot import curve
 
         return curve(self, ax=ax)
-
-    def _spread_positions(self, most: int) -> Array:
-        """At most this many, even on a logarithmic axis."""
-        return np.unique(np.searchsorted(self.k, np.rint(np.geomspace(1, self.k[-1], most))))
-
-    def _bounds(self, positions: int | Array) -> tuple[Array, Array]:
-        values, band = self.values[positions], self._band
-        if band is None:
-            return values, values
-        at, grid = np.log(self.k[positions]), np.log(band.k)
-        return values - np.interp(at, grid, band.below), values + np.interp(at, grid, band.above)
-
-    def _position(self, k: int) -> int:
-        size = whole_number("K", k, 1, int(self.k[-1]), f" for {self.name} in this run")
-        position = int(np.searchsorted(self.k, size))
-        if self.k[position] != size:
-            raise InputError(
-                f"A large run of some rows is saved at some K only. The nearest to {size:,} are "
-                f"{self.k[position - 1]:,} and {self.k[position]:,}."
-            )
-        return position
 
     def __len__(self) -> int:
         return len(self.k)
@@ -81,3 +66,37 @@ class Curve:
         )
         kind = "exact" if self._band is None else "sampled"
         return f"<Curve {self.name}, {kind}, for K = 1 to {self.k[-1]:,}: {values}>"
+
+
+def spread_positions(curve: Curve, most: int) -> Array:
+    """At most this many, even on a logarithmic axis."""
+    return np.unique(np.searchsorted(curve.k, np.rint(np.geomspace(1, curve.k[-1], most))))
+
+
+def bounds(curve: Curve, positions: int | Array) -> tuple[Array, Array]:
+    values, band = curve.values[positions], curve._band
+    if band is None:
+        return values, values
+    at, grid = np.log(curve.k[positions]), np.log(band.k)
+    return values - np.interp(at, grid, band.below), values + np.interp(at, grid, band.above)
+
+
+def position_of(curve: Curve, k: int) -> int:
+    size = whole_number("K", k, 1, int(curve.k[-1]), f" for {curve.name} in this run")
+    position = int(np.searchsorted(curve.k, size))
+    if curve.k[position] != size:
+        raise InputError(
+            f"A large run of some rows is saved at some K only. The nearest to {size:,} are "
+            f"{curve.k[position - 1]:,} and {curve.k[position]:,}."
+        )
+    return position
+
+
+def has_intervals(curve: Curve) -> bool:
+    return curve._band is not None
+
+
+def estimate_at(curve: Curve, k: int) -> Estimate:
+    if not has_intervals(curve):
+        return Estimate(curve.at(k))
+    return Estimate(curve.at(k), curve.interval(k), curve.interval_holds(k))

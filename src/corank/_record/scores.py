@@ -1,18 +1,23 @@
-"""The numbers that a run leaves. `_results` is their public face, and `_store` their file."""
+"""One embedding's numbers, and the queries on them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._inputs.labels import Labels
-from corank._record.curve import Curve
+from corank._base.checks import share
+from corank._measures.criteria import AREA, MEAN, formulas, recall_name
+from corank._measures.intervals import interval_grid
+from corank._measures.sums import Sums
+from corank._record.curve import Band, Curve, Estimate, estimate_at
+from corank._record.run import Run
+from corank._spaces.spaces import SpaceInfo
 
 PCA, SHUFFLED = "pca", "shuffled"  # the kinds of controls
 ALWAYS_BAD = "always_badly_placed"  # a score of points that `explore` adds
-MAP_DIMENSIONS = 3  # an embedding of more is for search, not for the eye
+_LARGE = 20_000  # points, beyond which a sampled run is written out at some K only
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,60 +55,6 @@ class Layout(NamedTuple):
     size_agreement: float | None = None  # the concordance of the clusters' medians of those
 
 
-class SpaceInfo(NamedTuple):
-    metric: str
-    n_features: int | None
-
-    @property
-    def is_map(self) -> bool:
-        return self.metric != "bits" and 0 < (self.n_features or 0) <= MAP_DIMENSIONS
-
-    @property
-    def is_for_search(self) -> bool:
-        return self.n_features is not None and not self.is_map
-
-
-@dataclass(eq=False)
-class Detail:
-    """For a bounded set of points, what a report shows of them."""
-
-    points: Array  # rising
-    names: Array | None  # of `points`
-    classes: Array | None
-    rows: Array  # the points that have lists of neighbours, rising
-    neighbours: Array  # [row, rank - 1], in the data
-
-
-@dataclass(frozen=True, eq=False)
-class Run:
-    """What the embeddings of one run share."""
-
-    n_points: int
-    rows: Array
-    row_names: Array | None  # of `rows`
-    k: tuple[int, ...]
-    up_to_k: int | None
-    seed: int
-    ties: str
-    data: SpaceInfo
-    version: str
-    n_queries: int | None
-    labels: Labels | None  # with the codes of `rows`
-    class_sizes: Array | None  # over all rows, and last those without a label
-    found_clusters: int | None
-    detail: Detail | None
-    provenance: dict[str, Any]  # the inputs, and further options
-    dimension: Callable[[], dict[str, Any] | None]  # as JSON; slow at first
-
-    @property
-    def population(self) -> int:
-        return self.n_queries or self.n_points
-
-    @property
-    def n_ranks(self) -> int:
-        return self.n_points - (self.n_queries is None)
-
-
 @dataclass(frozen=True)
 class Scalars:
     area: float  # auc, over the K that were tallied
@@ -114,38 +65,123 @@ class Scalars:
     tie_effect: float | None
 
 
-@dataclass(eq=False)
-class Scores:
-    """One embedding's numbers. Curves may be computed when they are first asked for."""
+class StoredCurves(NamedTuple):
+    k: Array
+    values: dict[str, Array]  # at the first entries of `k`
+    steps: dict[str, Array]  # of thinned recall curves: lengths, and the shares that they reach
 
-    embedding: SpaceInfo
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scores:
+    """`scores["q_nx"]` is that curve. Those of a fresh run are computed when first asked for."""
+
+    run: Run
+    space: SpaceInfo
     scalars: Scalars
-    curve_names: list[str]
-    make_curve: Callable[[str], Curve]
+    curves: Sums | StoredCurves
+    bands: dict[str, Band]  # of the curves, in a sample
     shared: Array  # pairs within K in both spaces, for the K of q_nx
     point_areas: Array
     point_scores: dict[str, Array]  # [row, position of K in run.k]
     matrix: CoRankingMatrix
-    layout: Layout = field(default_factory=lambda: Layout(None, None, None))
+    layout: Layout
     shepard: tuple[Array, Array] | None = None  # counts [data, embedding], and both ranges
     coordinates: Array | None = None  # of a map, at `run.detail.points`
     neighbours: Array | None = None  # in a map, of `run.detail.rows`
     controls: dict[str, "Control | str"] = field(default_factory=dict)  # by kind, or why not
-    steps: dict[str, tuple[Array, Array]] = field(default_factory=dict)  # of thinned recall curves
-    _curves: dict[str, Curve] = field(default_factory=dict)
 
-    def curve(self, name: str) -> Curve:
-        if name not in self._curves:
-            self._curves[name] = self.make_curve(name)
-        return self._curves[name]
+    @cached_property
+    def curve_names(self) -> list[str]:
+        return list(formulas(self.curves) if isinstance(self.curves, Sums) else self.curves.values)
 
-    def steps_of(self, name: str) -> tuple[Array, Array]:
-        """Each L at which a recall curve rises, and the value that it rises to."""
-        if name in self.steps:
-            return self.steps[name]
-        curve = self.curve(name)
-        rises = np.diff(curve.values, prepend=0) > 0
-        return curve.k[rises], curve.values[rises]
+    @cached_property
+    def every_k(self) -> Array:
+        """Those that any curve has."""
+        return (
+            np.arange(1, self.run.n_ranks + 1) if isinstance(self.curves, Sums) else self.curves.k
+        )
+
+    @cached_property
+    def _computed(self) -> dict[str, Curve]:
+        return {}
+
+    def __getitem__(self, name: str) -> Curve:
+        if name not in self._computed:
+            source = self.curves
+            values = formulas(source)[name]() if isinstance(source, Sums) else source.values[name]
+            k = self.every_k[: len(values)]
+            self._computed[name] = Curve(name, k, values, self.bands.get(name))
+        return self._computed[name]
+
+    def has(self, criterion: str) -> bool:
+        return criterion in self.curve_names or criterion in self.point_scores
+
+    def at(self, criterion: str, k: int) -> Estimate | None:
+        """None where the criterion has no value at this K."""
+        if criterion in self.curve_names:
+            return estimate_at(self[criterion], k) if k <= self[criterion].k[-1] else None
+        if k not in self.run.k:
+            return None
+        terms = self.point_scores[criterion][:, self.run.position_of(k)].astype(np.float64)
+        terms = terms[~np.isnan(terms)]
+        return self._mean_of(terms, float(terms.mean()), worst=None)
+
+    @property
+    def area(self) -> Estimate:
+        """auc; under `up_to_k`, over the K that were tallied."""
+        return self._mean_of(self.point_areas, self.scalars.area, worst=0)
+
+    @property
+    def auc(self) -> float | None:
+        return self.scalars.area if self.run.up_to_k is None else None
+
+    @property
+    def mean_r_nx(self) -> Estimate | None:
+        return self.at(MEAN, self.run.n_ranks - 1) if self.run.up_to_k is None else None
+
+    @property
+    def names_over_k(self) -> list[str]:
+        """The curves that are criteria at K, and no means or recall."""
+        others = {AREA, MEAN, *map(recall_name, self.run.k)}
+        return [name for name in self.curve_names if name not in others]
+
+    @property
+    def written_k(self) -> Array:
+        """The K of files and frames: all, or in a large sample all up to 1,000 and 100 a decade."""
+        run, k = self.run, self.every_k
+        if len(run.rows) == run.n_points or run.n_points <= _LARGE or len(k) < k[-1]:
+            return k
+        grid = interval_grid(run.up_to_k or run.n_ranks, run.k, run.n_ranks + 1)
+        spaced = np.rint(10 ** np.arange(3, 9, 0.01)).astype(np.int64)
+        k = np.unique(np.r_[1:1000, spaced, grid, run.n_ranks])
+        return k[k <= run.n_ranks]
+
+    def control(self, kind: str) -> "Scores | None":
+        control = self.controls.get(kind)
+        return control.scores if isinstance(control, Control) else None
+
+    def recall(self, k: int | None = None) -> Curve:
+        return self[recall_name(self.run.k[self.run.position_of(k)])]
+
+    def recall_steps(self, k: int | None) -> Array:
+        """Each length at which the recall rises, and below it the value that it rises to."""
+        recall = self.recall(k)
+        if isinstance(self.curves, StoredCurves) and recall.name in self.curves.steps:
+            return self.curves.steps[recall.name]
+        rises = np.diff(recall.values, prepend=0) > 0
+        return np.array([recall.k[rises], recall.values[rises]])
+
+    def shortlist(self, k: int | None = None, target: float | None = None) -> int:
+        """By default, for the run's own target."""
+        lengths, shares = self.recall_steps(k)
+        target = self.run.options.target if target is None else share("target", target)
+        return int(lengths[np.searchsorted(shares, target)])
+
+    def _mean_of(self, terms: Array, mean: float, worst: float | None) -> Estimate:
+        if self.run.exact:
+            return Estimate(mean)
+        below, above, holds = self.run.margins(terms, worst)
+        return Estimate(mean, (mean - float(below), mean + float(above)), bool(holds))
 
 
 class Control(NamedTuple):

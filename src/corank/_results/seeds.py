@@ -1,16 +1,24 @@
 """What is left of a difference, or of a badly placed point, when the seed changes."""
 
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
 from corank._base.arrays import Array
-from corank._results.results import Comparison
+from corank._record.record import Record
+from corank._views.exploration import WORST
 
-WORST = 0.1  # the share of the points that count as badly placed in one run
 _NEGLIGIBLE = 0.002  # of auc
+
+
+class Trial(NamedTuple):
+    name: str
+    setting: str  # the name, less the seed
+    method: str
+    settings: dict[str, Any]
+    seed: int
 
 
 class Setting(NamedTuple):
@@ -29,38 +37,48 @@ class Setting(NamedTuple):
             self.point_aucs < np.quantile(self.point_aucs, WORST, axis=1)[:, None], axis=0
         )
 
+    def summary(self) -> dict[str, Any]:
+        return {
+            "runs": len(self.runs),
+            "mean": float(self.aucs.mean()),
+            "std": float(self.aucs.std(ddof=1)) if len(self.runs) > 1 else None,
+            "min": float(self.aucs.min()),
+            "max": float(self.aucs.max()),
+            "always_badly_placed": None if self.always_bad is None else int(self.always_bad.sum()),
+        }
 
-def by_setting(comparison: Comparison, setting_of: dict[str, str]) -> dict[str, Setting]:
+
+def by_setting(record: Record, setting_of: dict[str, str]) -> dict[str, Setting]:
     """The best mean first."""
     runs: dict[str, list[str]] = {}
-    for name in comparison.ranking:
+    for name in record.ranked:
         runs.setdefault(setting_of.get(name, name), []).append(name)
-    found = {
+    settings = {
         title: Setting(
             names,
-            np.array([comparison[name].auc for name in names]),
-            np.array([comparison[name]._scores.point_areas for name in names]),
+            np.array([record.embeddings[name].auc for name in names]),
+            np.array([record.embeddings[name].point_areas for name in names]),
         )
         for title, names in runs.items()
     }
-    return dict(sorted(found.items(), key=lambda item: -item[1].aucs.mean()))
+    return dict(sorted(settings.items(), key=lambda item: -item[1].aucs.mean()))
 
 
-def alike(comparison: Comparison, settings: dict[str, Setting]) -> list[tuple[str, str]]:
+def alike(record: Record, settings: dict[str, Setting]) -> list[tuple[str, str]]:
     """The pairs whose means differ by less than their 95% interval: Welch's over the seeds,
     with that of the sampled rows."""
     pairs = []
     for (first, a), (second, b) in combinations(settings.items(), 2):
         parts = [
-            (one.aucs.var(ddof=1) / len(one.runs), len(one.runs) - 1)
-            for one in (a, b)
-            if len(one.runs) > 1
+            (setting.aucs.var(ddof=1) / len(setting.runs), len(setting.runs) - 1)
+            for setting in (a, b)
+            if len(setting.runs) > 1
         ]
         variance, reach = sum(part for part, _ in parts), 0.0
         if variance > 1e-20:
             freedom = variance**2 / sum(part**2 / own for part, own in parts)
             reach = stdtrit(freedom, 0.975) * variance**0.5
-        rows = comparison._margins(a.point_aucs.mean(axis=0) - b.point_aucs.mean(axis=0)).below
+        rows = record.run.margins(a.point_aucs.mean(axis=0) - b.point_aucs.mean(axis=0)).below
         if a.aucs.mean() - b.aucs.mean() <= max(np.hypot(reach, rows), _NEGLIGIBLE):
             pairs.append((first, second))
     return pairs

@@ -11,15 +11,17 @@ import numpy as np
 from corank._base.archive import open_archive, write_archive
 from corank._base.arrays import Array, is_sparse, row_blocks
 from corank._base.errors import InputError, warn
-from corank._base.files import PathLike, remove_drafts
+from corank._base.files import PathLike, remove_drafts, replacing
 from corank._base.text import visible
 from corank._engine.records import record_type
 from corank._engine.request import Request
 from corank._engine.tally import Tally
-from corank._spaces.spaces import PointSpace, Space
+from corank._record.options import Options
+from corank._spaces.spaces import Space, has_rows
 
 FORMAT_VERSION = 2
 _KIND = "checkpoint"
+_TALLIED = ("k", "up_to_k", "weights", "sample", "tolerance", "seed", "ties", "controls")
 SECONDS = 5.0
 SHARE = 0.02  # of the run's time, at most
 
@@ -31,16 +33,14 @@ class Checkpoint:
         spaces: list[Space],
         n_controls: int,
         request: Request,
-        options: dict[str, Any],
+        options: Options,
     ) -> None:
-        """`options` are those that the result depends on, as JSON would give them back.
-
-        The controls follow from the spaces and the options, so they need no fingerprint.
-        """
+        """The controls follow from the spaces and the options, so they need no fingerprint."""
+        tallied = {name: value for name, value in options.as_json().items() if name in _TALLIED}
         self._path, self._request, self._n_tallies = path, request, len(spaces) - 1 + n_controls
         self._names = [space.name for space in spaces]
         self._header: dict[str, Any] = {
-            "options": {**options, "metrics": [space.metric_name for space in spaces]},
+            "options": {**tallied, "metrics": [space.metric.name for space in spaces]},
             "fingerprints": list(map(fingerprint, spaces)),
             "labels": None if request.classes is None else _digest(request.classes),
         }
@@ -82,18 +82,15 @@ class Checkpoint:
             for name in (*Tally.SUMS, "records", "neighbours")
         }
         try:
-            write_archive(
-                self._path,
-                _KIND,
-                FORMAT_VERSION,
-                {**self._header, "n_rows": rows},
-                arrays,
-                compress=False,
-            )
+            with replacing(self._path) as file:
+                header = {**self._header, "n_rows": rows}
+                write_archive(file, _KIND, FORMAT_VERSION, header, arrays, compress=False)
         except OSError as error:
             self._failed = True
-            advice = ". Free some space and run again: the last checkpoint is whole" * (
-                error.errno in (errno.ENOSPC, errno.EDQUOT)
+            advice = (
+                ". Free some space and run again: the last checkpoint is whole"
+                if error.errno in (errno.ENOSPC, errno.EDQUOT)
+                else ""
             )
             raise OSError(
                 error.errno,
@@ -114,7 +111,9 @@ class Checkpoint:
                 for name, value in options.items()
                 if begun[name] != value
             ]
-            reasons += ["the labels differ"] * (header.get("labels") != self._header["labels"])
+            reasons += (
+                ["the labels differ"] if header.get("labels") != self._header["labels"] else []
+            )
             reasons += [
                 f"{name} differs"
                 for name, a, b in zip(self._names, theirs, ours, strict=True)
@@ -142,9 +141,9 @@ class Checkpoint:
         return tally
 
 
-def was_begun_without_controls(path: PathLike) -> bool:
+def was_begun_without_controls(path: PathLike | None) -> bool:
     """As every checkpoint of the first format was. The same command must still go on from it."""
-    if not os.path.exists(path):
+    if path is None or not os.path.exists(path):
         return False
     with open_archive(path, _KIND, FORMAT_VERSION) as (header, _):
         return _is_from_first_format(header)
@@ -161,15 +160,14 @@ def _digest(codes: Array) -> str:
 def fingerprint(space: Space) -> str:
     """The same for the same numbers, whatever their dtype and layout."""
     digest = hashlib.sha256()
-    values: Any
-    for values in space.parts if isinstance(space, PointSpace) else [space.values]:
+    for values in space.parts:
         digest.update(repr(tuple(map(int, values.shape))).encode())
         for part in (
             (values.indptr, values.indices, values.data) if is_sparse(values) else (values,)
         ):
             for rows in row_blocks(len(part), part[:1].size):
                 digest.update(np.ascontiguousarray(part[rows], "<f8").data)
-    if isinstance(space, PointSpace) and space.metric.formula is not None:
+    if has_rows(space) and space.metric.formula is not None:
         # A function has no more to go by than what it does. Its last bits may vary between
         # machines.
         some = space.take(slice(0, space.n, max(space.n // 8, 1)))

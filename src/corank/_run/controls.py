@@ -11,9 +11,8 @@ from corank._base.clusters import at_most, k_means, nearest_centres
 from corank._base.principal import Scatter, leading_vectors, principal_axes
 from corank._base.text import count
 from corank._inputs.labels import Labels
-from corank._record.scores import PCA, SHUFFLED, SpaceInfo
-from corank._spaces.metrics import DIFFERING_BITS
-from corank._spaces.spaces import Points, PointSpace, Space
+from corank._record.scores import PCA, SHUFFLED
+from corank._spaces.spaces import Points, PointSpace, Space, has_coordinates, is_map
 from corank._spaces.validation import as_spaces
 
 _FITTED_ROWS = 100_000
@@ -51,44 +50,38 @@ def make_controls(
     """`spaces` are the data's and then those of the named embeddings."""
     data, *embeddings = spaces
     controls, rng = no_controls(len(embeddings)), np.random.default_rng([seed, 1])
-    reasons = [_why_no_pca(data, one) for one in embeddings]
-    sizes = {one.n_features or 0 for one, why in zip(embeddings, reasons, strict=True) if not why}
-    maps = [SpaceInfo(one.metric_name, one.n_features).is_map for one in embeddings]
-    to_cluster = labels is None and any(maps) and data.queries is None and _has_coordinates(data)
+    reasons = [_why_no_pca(data, space) for space in embeddings]
+    sizes = {
+        space.n_features or 0 for space, why in zip(embeddings, reasons, strict=True) if not why
+    }
+    to_cluster = labels is None and any(map(is_map, embeddings)) and data.queries is None
 
     places = {}
     with one_blas_thread():  # so that the bits do not follow the number of threads
-        if sizes or to_cluster:
-            assert isinstance(data, PointSpace)
-            clustered = min(_CLUSTERED_AXES, data.n_features) * to_cluster
+        if has_coordinates(data) and (sizes or to_cluster):
+            clustered = min(_CLUSTERED_AXES, data.n_features) if to_cluster else 0
             projected = _project(data, max([*sizes, clustered]), rng)
             if to_cluster:
                 controls.clusters = _find_clusters(projected[:, :clustered], rng)
             for size in sorted(sizes):
-                places[size] = controls.add(
-                    f"PCA to {size}", _as_space(projected[:, :size], data), names
-                )
+                components = _as_space(projected[:, :size], data)
+                places[size] = controls.add(f"PCA to {size}", components, names)
             del projected
-        for e, one in enumerate(embeddings):
-            controls.of[e][PCA] = reasons[e] or places[one.n_features or 0]
-            if maps[e]:
-                assert isinstance(one, PointSpace)
-                found = _shuffled(one, labels or controls.clusters, rng)
-                controls.of[e][SHUFFLED] = (
-                    found
-                    if isinstance(found, str)
-                    else controls.add(f"{names[e]} shuffled", found, names)
+        for own, embedding, name, why in zip(controls.of, embeddings, names, reasons, strict=True):
+            own[PCA] = why or places[embedding.n_features or 0]
+            if is_map(embedding):
+                shuffled = _shuffled(embedding, labels or controls.clusters, rng)
+                own[SHUFFLED] = (
+                    shuffled
+                    if isinstance(shuffled, str)
+                    else controls.add(f"{name} shuffled", shuffled, names)
                 )
     return controls
 
 
-def _has_coordinates(space: Space) -> bool:
-    return isinstance(space, PointSpace) and space.metric.term != DIFFERING_BITS
-
-
 def _why_no_pca(data: Space, embedding: Space) -> str | None:
     for space, side in ((data, "the data"), (embedding, "the embedding")):
-        if not _has_coordinates(space):
+        if not has_coordinates(space):
             held = "packed bits" if space.n_features else "distances"
             return f"{side} is given as {held}, not as coordinates"
     if (embedding.n_features or 0) >= min(data.n_features or 0, data.n - 1):

@@ -1,22 +1,21 @@
 """What a run keeps beside its tallies, for a bounded set of rows: for the layout and the report."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from corank._base.arrays import Array, is_sparse
+from corank._base.arrays import Array
 from corank._base.clusters import at_most
-from corank._base.errors import InputError
 from corank._engine.job import Job
 from corank._engine.request import Request
-from corank._engine.rulers import ruler_for
 from corank._inputs.labels import Labels
+from corank._inputs.prepare import Inputs
 from corank._measures import layout
-from corank._record.scores import Detail, Layout, Scores
+from corank._record.run import Detail
+from corank._record.scores import Layout
 from corank._run.schedule import Plan
-from corank._spaces.spaces import DistanceSpace, PointSpace, Space
+from corank._spaces.spaces import Space, is_map
 
 ALL_POINTS_UP_TO = 100_000
 # Neighbours in all lists. Where not all points are kept, each may bring a point of its own.
@@ -24,7 +23,6 @@ ENTRIES, SCATTERED_ENTRIES = 2_400_000, 150_000
 _LONGEST, _FEW_ROWS = 100, 3000  # for more rows, lists are half as long
 _SAMPLED_LENGTH = 25
 _BACKGROUND = 10_000  # points, so that the map of a sample has a shape
-_SAMPLE_ROWS, _SAMPLE_VALUES, _SAMPLE_DISTANCES = 2500, 1 << 21, 1000
 
 
 def choose_lists(request: Request, plan: Plan, n_spaces: int, seed: int) -> Request:
@@ -43,10 +41,16 @@ def choose_lists(request: Request, plan: Plan, n_spaces: int, seed: int) -> Requ
 
 
 def measure_layouts(
-    job: Job, listed: Array, lists: list[Array], clusters: Labels | None, seed: int, is_wanted: bool
+    job: Job,
+    listed: Array,
+    lists: list[Array],
+    clusters: Labels | None,
+    seed: int,
+    *,
+    is_wanted: bool,
 ) -> list[tuple[Layout, tuple[Array, Array] | None]]:
     """For each embedding, its layout and its Shepard diagram."""
-    slow = any(isinstance(one, PointSpace) and one.metric.is_function for one in job.spaces)
+    slow = any(space.metric.is_function for space in job.spaces)
     if slow and not is_wanted:  # a metric in Python measures no further pairs unasked
         return [(Layout(None, None, None), None)] * len(lists)
     request = job.request
@@ -69,7 +73,7 @@ def measure_layouts(
         )
 
     distances, lengths, radii, centroids = measure(0, lists[0][:, 0])
-    found: list[tuple[Layout, tuple[Array, Array] | None]] = []
+    layouts: list[tuple[Layout, tuple[Array, Array] | None]] = []
     for place, both in enumerate(lists, 1):
         own_distances, own_lengths, own_radii, own_centroids = measure(place, both[:, 1])
         measures = Layout(
@@ -78,41 +82,38 @@ def measure_layouts(
             layout.correlation(radii, own_radii),
             layout.size_agreement(radii, own_radii, clusters.codes[listed]) if clusters else None,
         )
-        found.append((measures, layout.shepard_counts(lengths, own_lengths)))
-    return found
+        layouts.append((measures, layout.shepard_counts(lengths, own_lengths)))
+    return layouts
 
 
-def keep_detail(
-    spaces: list[Space],
-    scores: list[Scores],
-    listed: Array,
-    lists: list[Array],
-    names: Array | None,
-    labels: Labels | None,
-    n_ranked: int,
+def choose_detail(
+    inputs: Inputs, listed: Array, lists: list[Array], n_ranked: int
 ) -> Detail | None:
-    """Gives each map's scores its coordinates and lists."""
-    n, maps = spaces[0].n, [e for e, one in enumerate(scores) if one.embedding.is_map]
-    if not maps or spaces[0].queries is not None:
+    """The points that a report draws: all, or those with lists, their neighbours and some more."""
+    data, *embeddings = inputs.spaces
+    in_maps = [both[:, 1] for both, space in zip(lists, embeddings, strict=False) if is_map(space)]
+    if not in_maps or data.queries is not None:
         return None
-    neighbours, points = lists[0][:, 0].copy(), np.arange(n)
-    for e in maps:
-        scores[e].neighbours = lists[e][:, 1].copy()
-    if n_ranked < n or n > ALL_POINTS_UP_TO:
-        background = at_most(n, _BACKGROUND, np.random.default_rng(0))
-        parts = [listed, background, neighbours, *(lists[e][:, 1] for e in maps)]
+    neighbours, points = lists[0][:, 0].copy(), np.arange(data.n)
+    if n_ranked < data.n or data.n > ALL_POINTS_UP_TO:
+        background = at_most(data.n, _BACKGROUND, np.random.default_rng(0))
+        parts = [listed, background, neighbours, *in_maps]
         points = np.unique(np.concatenate([part.ravel() for part in parts]))
-    for e in maps:
-        space = spaces[e + 1]
-        assert isinstance(space, PointSpace)
-        scores[e].coordinates = _for_drawing(space.raw(points))
     return Detail(
-        points,
-        None if names is None else names[points],
-        None if labels is None else labels.codes[points],
-        listed,
-        neighbours,
+        points=points,
+        names=None if inputs.row_names is None else inputs.row_names[points],
+        classes=None if inputs.labels is None else inputs.labels.codes[points],
+        rows=listed,
+        neighbours=neighbours,
     )
+
+
+def drawn_map(embedding: Space, lists: Array, detail: Detail | None) -> dict[str, Any]:
+    """The fields of a map's scores that a report draws from."""
+    if detail is None or not is_map(embedding):
+        return {}
+    coordinates = _for_drawing(embedding.raw(detail.points))
+    return {"coordinates": coordinates, "neighbours": lists[:, 1].copy()}
 
 
 def _for_drawing(coordinates: Array) -> Array:
@@ -122,34 +123,3 @@ def _for_drawing(coordinates: Array) -> Array:
         coordinates = coordinates / size
         coordinates -= coordinates.mean(axis=0)
     return coordinates.astype(np.float32)
-
-
-class DimensionOfSample:
-    """Holds a small copy of the data, and estimates its dimension when that is first wanted."""
-
-    def __init__(self, data: Space, seed: int) -> None:
-        rng = np.random.default_rng([seed, 3])
-        self._seed, self._found = seed, dict[str, Any]()
-        self._sample: Any = None
-        if isinstance(data, DistanceSpace):
-            rows = at_most(data.n, _SAMPLE_DISTANCES, rng)
-            i, j = np.triu_indices(len(rows), 1)
-            self._sample = DistanceSpace(
-                data.name, ruler_for(data).pairs(rows[i], rows[j]), len(rows)
-            )
-        elif not data.metric.is_similarity and not data.metric.is_function:
-            points = data.values.shape[0]
-            each = data.values.nnz / points if is_sparse(data.values) else data.n_features
-            rows = at_most(
-                points, min(_SAMPLE_ROWS, max(int(_SAMPLE_VALUES / max(each, 1)), 200)), rng
-            )
-            self._sample = data.of_rows(rows)
-
-    def __call__(self) -> dict[str, Any] | None:
-        from corank.dimension.estimate import dimension_of
-
-        if self._sample is not None:
-            with suppress(InputError):  # too few distinct points
-                self._found = dimension_of(self._sample, seed=self._seed, progress=False).to_dict()
-            self._sample = None
-        return self._found or None

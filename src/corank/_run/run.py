@@ -1,188 +1,131 @@
-"""One run: check the input, rank the rows, and score the tallies."""
+"""One run: plan it, rank the rows, and score the tallies."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from corank._base import checks as _options
 from corank._base.arrays import Array
-from corank._base.errors import InputError, TieWarning, warn
 from corank._base.files import PathLike
 from corank._base.progress import Report, reporting
-from corank._base.text import some, visible
 from corank._base.version import __version__
-from corank._engine.backends.choice import check_backend, open_backend
+from corank._engine.backends.choice import open_backend
 from corank._engine.job import Job
 from corank._engine.request import Request
 from corank._engine.tally import Tally
-from corank._inputs.prepare import prepare
-from corank._measures.criteria import STANDARD_WEIGHTS
+from corank._inputs.prepare import Inputs
 from corank._measures.intervals import interval_grid
 from corank._measures.pointwise import pair_weights
-from corank._record.scores import Control, Run, Scores, SpaceInfo
+from corank._record.options import Options
+from corank._record.run import Run
+from corank._record.scores import Control, Scores
 from corank._run.checkpoint import Checkpoint, was_begun_without_controls
 from corank._run.controls import Controls, make_controls, no_controls
-from corank._run.detail import DimensionOfSample, choose_lists, keep_detail, measure_layouts
+from corank._run.detail import choose_detail, choose_lists, drawn_map, measure_layouts
 from corank._run.schedule import Plan, rank_rows
 from corank._run.scoring import score
-from corank._run.ties import tie_effects
-from corank._spaces.metrics import MetricLike
-from corank._spaces.validation import MAX_POINTS
-from corank._views.verdict import tie_warning
+from corank._run.ties import tie_effects, warn_of_ties
 
 _ADVICE = "For an estimate with 95% intervals, rank fewer rows: --sample 2000 (sample=2000)."
 
 
+class Means(NamedTuple):
+    """How a run is carried out. No result depends on these."""
+
+    threads: int
+    backend: Any
+    checkpoint: PathLike | None
+    progress: bool | Report
+
+
 def run_assessment(
-    data: Any,
-    embeddings: dict[str, Any],
-    *,
-    alone: bool,
-    k: Any,
-    metric: MetricLike,
-    embedding_metric: MetricLike,
-    scale: bool,
-    up_to_k: int | None,
-    sample: int | None,
-    tolerance: float | None,
-    seed: int,
-    ties: str,
-    weights: Any,
-    labels: Any,
-    controls: bool,
-    queries: Any,
-    drop_missing: bool,
-    n_jobs: int | None,
-    backend: Any,
-    checkpoint: PathLike | None,
-    progress: bool | Report,
-) -> tuple[Run, list[Scores]]:
-    """An embedding that is `alone` is not called by its name in messages."""
-    threads = _options.thread_count(n_jobs)
-    seed = _options.seed(seed)
-    tie_seed = _options.tie_seed(ties, seed)
-    exponents = tuple(dict.fromkeys([*STANDARD_WEIGHTS, *_options.exponent_pairs(weights)]))
-    sample = None if sample is None else _options.whole_number("sample", sample, 2, MAX_POINTS)
-    tolerance = None if tolerance is None else _options.half_width(tolerance)
-    check_backend(backend)
-    titles = ["the embedding" + f" '{visible(name)}'" * (not alone) for name in embeddings]
-    spaces, names, classes, sources, dropped_rows, origin = prepare(
-        data,
-        dict(zip(titles, embeddings.values(), strict=True)),
-        metric,
-        embedding_metric,
-        scale=scale,
-        labels=labels,
-        queries=None if queries is None else _each_query(queries, list(embeddings)),
-        drop_missing=drop_missing,
-    )
-    n, n_queries = spaces[0].n, spaces[0].n_queries
-    n_points = n - (n_queries is not None)
-    if up_to_k is not None:
-        why = f" for {n_points:,} points"
-        up_to_k = _options.whole_number("The limit for K", up_to_k, 1, n - 1, why)
-    sizes, depth = _options.neighbourhood_sizes(k, n, up_to_k, n_points), up_to_k or n - 1
+    inputs: Inputs, names: list[str], options: Options, means: Means
+) -> dict[str, Scores]:
+    """The scores of each named embedding."""
+    data, *embeddings = inputs.spaces
+    n_points = data.n - 1 if data.n_queries else data.n
+    options = options.for_ranks(data.n, n_points)
+    plan = Plan.of(data.n_queries or data.n, options, watched=len(names))
+    request = _request(inputs, options, plan)
+    point_labels = None if data.n_queries else inputs.labels
+    controls = no_controls(len(names))
+    if options.controls and was_begun_without_controls(means.checkpoint):
+        controls = no_controls(len(names), "the checkpoint has none")
+        options = replace(options, controls=False)
+    elif options.controls:
+        controls = make_controls(inputs.spaces, names, point_labels, options.seed)
+    checkpoint = None
+    if means.checkpoint is not None:
+        checkpoint = Checkpoint(
+            means.checkpoint, inputs.spaces, len(controls.spaces), request, options
+        )
 
-    plan = Plan.of(n_queries or n, sample, tolerance, seed, len(embeddings))
-    of_points = None if n_queries else classes
-    request = Request(
-        n,
-        up_to_k,
-        sizes,
-        pair_weights(n, depth),
-        exponents,
-        tie_seed,
-        interval_grid(depth, sizes, n) if plan.is_sample else (),
-        n_queries,
-        of_points and of_points.codes,
-    )
-    request = choose_lists(request, plan, len(spaces), seed)
-    baselines = no_controls(len(embeddings))
-    if controls and checkpoint is not None and was_begun_without_controls(checkpoint):
-        baselines, controls = no_controls(len(embeddings), "the checkpoint has none"), False
-    elif controls:
-        baselines = make_controls(spaces, list(embeddings), of_points, seed)
-    options = {
-        "k": list(sizes),
-        "up_to_k": up_to_k,
-        "weights": list(map(list, exponents)),
-        "sample": sample,
-        "tolerance": tolerance,
-        "seed": seed,
-        "ties": ties,
-        "controls": bool(controls),
-    }
-    kept = None
-    if checkpoint is not None:
-        kept = Checkpoint(checkpoint, spaces, len(baselines.spaces), request, options)
-
-    job = Job([*spaces, *baselines.spaces], request)
+    job = Job([*inputs.spaces, *controls.spaces], request)
     effects: list[float | None] = [None] * (len(job.spaces) - 1)
-    with open_backend(job, backend, threads) as workers:
-        with reporting(progress, "" if plan.is_sample else _ADVICE) as report:
-            tallies = rank_rows(plan, request, workers, kept, report)
+    with open_backend(job, means.backend, means.threads) as workers:
+        with reporting(means.progress, "" if plan.is_sample else _ADVICE) as report:
+            tallies = rank_rows(plan, request, workers, checkpoint, report)
         rows = plan.order[: tallies[0].n_rows]
-        if tie_seed is None and any(one.records["ties"].any() for one in tallies[: len(titles)]):
-            effects = list(tie_effects(workers, request, rows, seed, tallies))
-    for title, effect in zip(titles, effects, strict=False):
-        if message := tie_warning(title, effect, 'Use ties="random" (--ties random).'):
-            warn(message, TieWarning)
+        has_ties = any(tally.records["ties"].any() for tally in tallies[: len(names)])
+        if has_ties and options.tie_seed is None:
+            effects = list(tie_effects(workers, request, rows, options.seed, tallies))
+    for embedding, effect in zip(embeddings, effects, strict=False):
+        warn_of_ties(embedding.name, effect, 'Use ties="random" (--ties random).')
 
     rows, listed = _put_in_order(tallies, rows, request)
     lists = [tally.neighbours for tally in tallies]
-    is_wanted = bool(controls or classes)
-    layouts = measure_layouts(job, listed, lists, of_points or baselines.clusters, seed, is_wanted)
-    data_info, *infos = (SpaceInfo(space.metric_name, space.n_features) for space in job.spaces)
+    is_wanted = options.controls or inputs.labels is not None
+    clusters = point_labels or controls.clusters
+    layouts = measure_layouts(job, listed, lists, clusters, options.seed, is_wanted=is_wanted)
+    infos = [space.info for space in job.spaces[1:]]
     del workers, job  # with the packed data and the threads' buffers, before the curves need memory
 
+    labels = inputs.labels
+    run = Run(
+        version=__version__,
+        options=options,
+        data=data.info,
+        n_points=n_points,
+        n_queries=data.n_queries,
+        rows=rows,
+        row_names=None if inputs.row_names is None else inputs.row_names[rows],
+        dropped_rows=tuple(inputs.dropped_rows),
+        labels=None if labels is None else labels._replace(codes=labels.codes[rows]),
+        class_sizes=None if labels is None else np.r_[labels.sizes, np.sum(labels.codes < 0)],
+        found_clusters=None if controls.clusters is None else len(controls.clusters.names),
+        detail=choose_detail(inputs, listed, lists, len(rows)),
+    )
     scores = [
-        replace(score(tally, request, rows, info, effect), layout=layout, shepard=shepard)
+        score(run, tally, request, space=info, tie_effect=effect, layout=layout, shepard=shepard)
         for tally, info, effect, (layout, shepard) in zip(
             tallies, infos, effects, layouts, strict=True
         )
     ]
-    scores = _with_controls(scores, baselines)
-    run = Run(
-        n_points,
-        rows,
-        None if names is None else names[rows],
-        sizes,
-        up_to_k,
-        seed,
-        ties,
-        data_info,
-        __version__,
-        n_queries,
-        classes and classes._replace(codes=classes.codes[rows]),
-        classes and np.r_[classes.sizes, np.sum(classes.codes < 0)],
-        baselines.clusters and len(baselines.clusters.names),
-        keep_detail(spaces, scores, listed, lists, names, classes, len(rows)),
-        {
-            "inputs": sources,
-            "options": {**options, "scale": bool(scale)},
-            "dropped_rows": dropped_rows,
-            "origin": origin,
-        },
-        DimensionOfSample(spaces[0], seed),
-    )
-    return run, scores
-
-
-def _each_query(queries: Any, names: list[str]) -> list[Any]:
-    """The data's, and then each embedding's."""
-    if not isinstance(queries, tuple | list) or len(queries) != 2:
-        raise InputError("queries must be a pair: the queries in the data, and in the embedding.")
-    in_data, embedded = queries
-    if not isinstance(embedded, Mapping) and len(names) == 1:
-        return [in_data, embedded]
-    if not isinstance(embedded, Mapping) or set(embedded) != set(names):
-        raise InputError(
-            "The second of queries must map each embedding's name to its queries: "
-            f"{some(names, 9)}."
+    return {
+        name: replace(
+            scores[place],
+            controls=_controls_of(place, controls, scores[len(names) :]),
+            **drawn_map(embeddings[place], lists[place], run.detail),
         )
-    return [in_data, *(embedded[name] for name in names)]
+        for place, name in enumerate(names)
+    }
+
+
+def _request(inputs: Inputs, options: Options, plan: Plan) -> Request:
+    data, labels = inputs.spaces[0], inputs.labels
+    depth = options.up_to_k or data.n - 1
+    request = Request(
+        n=data.n,
+        up_to_k=options.up_to_k,
+        sizes=options.k,
+        pair_weights=pair_weights(data.n, depth),
+        exponents=tuple(options.weights),
+        tie_seed=options.tie_seed,
+        grid=interval_grid(depth, options.k, data.n) if plan.is_sample else (),
+        n_queries=data.n_queries,
+        classes=None if labels is None or data.n_queries else labels.codes,
+    )
+    return choose_lists(request, plan, len(inputs.spaces), options.seed)
 
 
 def _put_in_order(tallies: list[Tally], rows: Array, request: Request) -> tuple[Array, Array]:
@@ -194,12 +137,8 @@ def _put_in_order(tallies: list[Tally], rows: Array, request: Request) -> tuple[
     return rows[in_order], listed[lists_in_order]
 
 
-def _with_controls(scores: list[Scores], controls: Controls) -> list[Scores]:
-    """The embeddings' scores, each with its controls, whose scores come after theirs."""
-    own, others = scores[: len(controls.of)], scores[len(controls.of) :]
-    made = list(map(Control, controls.names, others))
-    for one, places in zip(own, controls.of, strict=True):
-        one.controls = {
-            kind: at if isinstance(at, str) else made[at] for kind, at in places.items()
-        }
-    return own
+def _controls_of(place: int, controls: Controls, scores: list[Scores]) -> dict[str, Control | str]:
+    return {
+        kind: at if isinstance(at, str) else Control(controls.names[at], scores[at])
+        for kind, at in controls.of[place].items()
+    }

@@ -13,6 +13,7 @@ from corank._engine.request import Request
 from corank._engine.tally import Tally
 from corank._measures.intervals import margins
 from corank._measures.pointwise import point_areas
+from corank._record.options import Options
 from corank._run.checkpoint import Checkpoint
 
 _FIRST_ROUND = 200  # rows, before their spread says how many a tolerance needs
@@ -29,13 +30,11 @@ class Plan:
     watched: int  # the first tallies, to which the tolerance applies
 
     @classmethod
-    def of(
-        cls, n: int, sample: int | None, tolerance: float | None, seed: int, watched: int
-    ) -> "Plan":
-        rows = min(sample or (n if tolerance is None else _FIRST_ROUND), n)
+    def of(cls, n: int, options: Options, watched: int) -> "Plan":
+        rows = min(options.sample or (n if options.tolerance is None else _FIRST_ROUND), n)
         if rows == n:
             return cls(np.arange(n), n, None, watched)
-        return cls(cls.shuffled(n, seed), rows, tolerance, watched)
+        return cls(cls.shuffled(n, options.seed), rows, options.tolerance, watched)
 
     @staticmethod
     def shuffled(n: int, seed: int) -> Array:
@@ -51,11 +50,11 @@ class Plan:
         if self.tolerance is None:
             return done
         n = request.population
-        found = [
+        reaches = [
             margins(point_areas(tally.records[:done], request), n)
             for tally in tallies[: self.watched]
         ]
-        ratio = max(float(max(one.below, one.above)) for one in found) / self.tolerance
+        ratio = max(float(max(reach.below, reach.above)) for reach in reaches) / self.tolerance
         if ratio <= 1:
             return done
         needed = 1 / ((1 / done - 1 / n) / min(ratio, 1e9) ** 2 + 1 / n)

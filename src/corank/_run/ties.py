@@ -3,12 +3,13 @@
 import numpy as np
 
 from corank._base.arrays import Array
+from corank._base.errors import TieWarning, warn
 from corank._engine.backends.choice import Backend
 from corank._engine.request import Request
 from corank._engine.tally import Tally
 from corank._measures.pointwise import point_areas
 
-MATTERS = 0.01  # of auc
+_MATTERS = 0.01  # of auc
 _FEWEST_ROWS, _MOST_ROWS = 96, 384
 _FREE_PAIRS = 1 << 20
 
@@ -35,3 +36,13 @@ def tie_effects(
         else [point_areas(tally.records[chosen], request) for tally in known]
     )
     return list((by_index - areas(seed)).mean(axis=1).tolist())
+
+
+def warn_of_ties(name: str, effect: float | None, advice: str) -> None:
+    if effect is not None and abs(effect) >= _MATTERS:
+        warn(
+            f"Many distances are equal, and breaking those ties by row order "
+            f"{'raises' if effect > 0 else 'lowers'} the score of {name} by about "
+            f"{abs(effect):.2f} on the scale of auc. {advice}",
+            TieWarning,
+        )

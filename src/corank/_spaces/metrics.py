@@ -42,6 +42,29 @@ class Metric:
         """Whether the mean of some rows is a point of the space."""
         return self.term not in (None, DIFFERING_BITS)
 
+    @property
+    def is_euclidean(self) -> bool:
+        return self.term == SQUARED_DIFFERENCE
+
+    @property
+    def sums_differences(self) -> bool:
+        """Whether a shift leaves distances alone, and a factor multiplies them."""
+        return self.term in (SQUARED_DIFFERENCE, ABSOLUTE_DIFFERENCE)
+
+    @property
+    def reads_bits(self) -> bool:
+        return self.term == DIFFERING_BITS
+
+    @property
+    def is_on_sphere(self) -> bool:
+        """Whether points are a latitude and a longitude."""
+        return self.to_distance is _arc
+
+    @property
+    def is_fitted(self) -> bool:
+        """Whether the formula needs the spread of the whole data."""
+        return self.name in ("seuclidean", "mahalanobis")
+
 
 def _haversine(left: Array, right: Array) -> Array:
     """The haversine of the angle between (latitude, longitude) pairs: it grows with the angle."""
@@ -121,10 +144,16 @@ _ALIASES = {
     "great_circle": "haversine",
 }
 PRECOMPUTED = "precomputed"
+GIVEN = Metric(PRECOMPUTED)  # of a space whose distances are given
 
 
 def metric_names() -> list[str]:
     return sorted([*_METRICS, *_ALIASES, PRECOMPUTED])
+
+
+def metric_called(name: str) -> Metric:
+    """By the name that a record keeps, which may be that of a function or of given distances."""
+    return _METRICS.get(name) or Metric(name)
 
 
 def is_precomputed(metric: MetricLike) -> bool:
@@ -140,7 +169,7 @@ def distances_between(metric: Metric, left: Array, right: Array) -> Array:
     """The distances themselves, for rows that belong to no space, such as new points."""
     if metric.is_similarity:
         return -(left @ right.T)
-    if metric.term == DIFFERING_BITS:
+    if metric.reads_bits:
         a, b = (np.unpackbits(as_bytes(rows), axis=1).astype(np.float32) for rows in (left, right))
         return (a.sum(axis=1)[:, None] + b.sum(axis=1) - 2 * a @ b.T).astype(np.float64)
     if metric.formula is None:

@@ -2,26 +2,35 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
 from corank._base.arrays import Array, Matrix, is_sparse, read_only, row_blocks
 from corank._spaces.metrics import (
-    PRECOMPUTED,
+    GIVEN,
     Metric,
     MetricLike,
     find_metric,
     is_precomputed,
+    metric_called,
 )
+
+MAP_DIMENSIONS = 3  # an embedding of more is for search, not for the eye
 
 
 class Points:
     """Points, one in each row, with the metric that ranks their neighbours.
 
-    `values` is an array of any real dtype, a DataFrame, a sparse matrix or a memory map.
-    `metric` is a name or a function of two vectors.
+    Parameters
+    ----------
+    values
+        An array of any real dtype, a DataFrame, a sparse matrix or a memory map.
+    metric
+        A name, or a function of two vectors.
 
+    Examples
+    --------
     >>> import corank
     >>> X = [[1, 0], [9, 1], [1, 3], [0, 2]]
     >>> corank.assess(corank.Points(X, metric="cosine"), [0, 1, 5, 6]).auc
@@ -42,6 +51,13 @@ class Distances:
 
     Row i ranks the neighbours of i, so the matrix may be asymmetric. Its diagonal is ignored.
 
+    Parameters
+    ----------
+    values
+        The distances.
+
+    Examples
+    --------
     >>> import corank
     >>> corank.assess(corank.Distances([1, 3, 2]), [0, 1, 3]).auc
     1.0
@@ -52,6 +68,25 @@ class Distances:
 
     def __repr__(self) -> str:
         return f"Distances(shape={np.shape(self.values)})"
+
+
+class SpaceInfo(NamedTuple):
+    """What a record keeps of a space."""
+
+    metric: str
+    n_features: int | None  # None for given distances
+
+    @property
+    def rules(self) -> Metric:
+        return metric_called(self.metric)
+
+    @property
+    def is_map(self) -> bool:
+        return not self.rules.reads_bits and 0 < (self.n_features or 0) <= MAP_DIMENSIONS
+
+    @property
+    def is_for_search(self) -> bool:
+        return self.n_features is not None and not self.is_map
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,8 +131,8 @@ class PointSpace:
         return int(self.values.shape[1])
 
     @property
-    def metric_name(self) -> str:
-        return self.metric.name
+    def info(self) -> SpaceInfo:
+        return SpaceInfo(self.metric.name, self.n_features)
 
     def take(self, rows: slice | Array) -> Array:
         block = self.raw(rows)
@@ -150,10 +185,32 @@ class DistanceSpace:
     values: Array
     n: int
     queries = n_queries = n_features = None
-    metric_name = PRECOMPUTED
+    metric = GIVEN
+    info = SpaceInfo(GIVEN.name, None)
+
+    @property
+    def parts(self) -> list[Matrix]:
+        return [self.values]
 
 
 Space = PointSpace | DistanceSpace
+
+
+# Questions to a space. They are functions so that a type checker learns from their answers.
+def has_rows(space: Space) -> TypeGuard[PointSpace]:
+    return space.n_features is not None
+
+
+def has_coordinates(space: Space) -> TypeGuard[PointSpace]:
+    return has_rows(space) and not space.metric.reads_bits
+
+
+def has_means(space: Space) -> TypeGuard[PointSpace]:
+    return space.metric.has_means
+
+
+def is_map(space: Space) -> TypeGuard[PointSpace]:
+    return space.info.is_map
 
 
 def unwrap(given: Any) -> Any:

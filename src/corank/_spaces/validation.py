@@ -18,7 +18,6 @@ from corank._base.arrays import (
 )
 from corank._base.errors import InputError, warn
 from corank._spaces.metrics import (
-    DIFFERING_BITS,
     find_metric,
     is_precomputed,
 )
@@ -48,7 +47,7 @@ def as_spaces(
 
 
 def _with_queries(spaces: list[Space], queries: list[Any]) -> list[Space]:
-    found: list[Space] = []
+    extended: list[Space] = []
     for space, given in zip(spaces, queries, strict=True):
         name = f"the queries of {space.name}"
         if isinstance(space, DistanceSpace) or isinstance(given, Distances):
@@ -61,15 +60,15 @@ def _with_queries(spaces: list[Space], queries: list[Any]) -> list[Space]:
                 f"The queries of {space.name} have the shape {rows.shape}, but {space.name} has "
                 f"{space.n_features:,} columns. Each query is a row of that width."
             )
-        if found and rows.shape[0] != (number := found[0].n_queries):
+        if extended and rows.shape[0] != (number := extended[0].n_queries):
             raise InputError(
                 f"The data has {number:,} queries, but {space.name} has {rows.shape[0]:,}."
             )
         if is_sparse(space.values):
             is_float = not is_sparse(rows) and rows.dtype.kind == "f"  # scipy has no float16
             rows = type(space.values)(rows.astype(np.float64) if is_float else rows)
-        found.append(replace(space, queries=rows))
-    return found
+        extended.append(replace(space, queries=rows))
+    return extended
 
 
 def as_space(data: Any) -> Space:
@@ -149,17 +148,17 @@ def _checked(space: Space) -> Space:
     for part in space.parts if largest >= 2**53 else ():
         if part.dtype.kind in "iu":
             warn_of_large_integers(part.data if is_sparse(part) else part, space.name.capitalize())
-    if space.metric.term == DIFFERING_BITS:
+    if space.metric.reads_bits:
         _check_bytes(space, low, high)
         return space
     if space.metric.is_similarity:
         _check_range_for_products(space, largest)
         return replace(space, extent=2 * largest)
     if space.metric.formula is not None:
-        return _fitted(space, largest, has_tiny)
+        return _fitted(space, largest, has_tiny=has_tiny)
     extreme = has_tiny or largest > _LARGE
     if space.metric.angular:
-        sizes = _check_directions(space, extreme)
+        sizes = _check_directions(space, with_sizes=extreme)
         return replace(space, exponent=-np.frexp(sizes)[1] if extreme else 0, extent=2.0)
     exponent = math.frexp(_LARGE)[1] - 1 - math.frexp(largest)[1] if extreme else 0
     extent = math.ldexp(high, exponent) - math.ldexp(low, exponent)
@@ -223,7 +222,7 @@ def _check_range_for_products(space: PointSpace, largest: float) -> None:
         )
 
 
-def _check_directions(space: PointSpace, with_sizes: bool) -> Array:
+def _check_directions(space: PointSpace, *, with_sizes: bool) -> Array:
     """Each row's largest magnitude, if it is wanted. A row without a direction is refused."""
     flat, sizes = [], [np.zeros(0)]
     for part in space.parts:
@@ -266,7 +265,7 @@ def _check_no_underflow(space: PointSpace) -> None:
                 )
 
 
-def _fitted(space: PointSpace, largest: float, has_tiny: bool) -> PointSpace:
+def _fitted(space: PointSpace, largest: float, *, has_tiny: bool) -> PointSpace:
     """Check what a general metric needs, and give it what it must know of the whole data."""
     name, formula = space.metric.name, space.metric.formula
     assert formula is not None
@@ -275,12 +274,12 @@ def _fitted(space: PointSpace, largest: float, has_tiny: bool) -> PointSpace:
             f"{space.name} reaches a magnitude of {largest:.3g}, where the {name} metric may "
             "overflow or underflow. Rescale it to between 1e-100 and 1e100."
         )
-    if has_tiny and name in ("haversine", "seuclidean", "mahalanobis"):
+    if has_tiny and (space.metric.is_on_sphere or space.metric.is_fitted):
         raise InputError(
             f"{space.name} holds values below {_SMALL:.0e}, "
             f"whose squares the {name} metric loses. Rescale or round them."
         )
-    if name == "haversine":
+    if space.metric.is_on_sphere:
         if space.n_features != 2:
             raise InputError(
                 f"Great-circle distance needs latitude and longitude in radians, but {space.name} "
@@ -293,7 +292,7 @@ def _fitted(space: PointSpace, largest: float, has_tiny: bool) -> PointSpace:
                 "not degrees."
             )
             warn(message)
-    elif name in ("seuclidean", "mahalanobis"):
+    elif space.metric.is_fitted:
         # Left alone, scipy would estimate these again from each block of rows.
         formula = partial(formula, **_spread(replace(space, queries=None)))
     return replace(space, metric=replace(space.metric, formula=formula))

@@ -1,112 +1,127 @@
 """Saved runs. They hold finished numbers, not the engine's sums. docs/formats.md has the layout."""
 
+import io
 from collections.abc import Mapping
-from copy import copy
-from dataclasses import asdict
-from functools import partial
-from typing import Any
+from dataclasses import asdict, replace
+from typing import IO, Any
 
 import numpy as np
 
 from corank._base.archive import as_bytes, from_bytes, open_archive, write_archive
 from corank._base.arrays import Array, object_array
-from corank._base.files import PathLike
+from corank._base.files import PathLike, replacing
 from corank._inputs.labels import Labels
-from corank._measures.criteria import RUNNING, recall_name
-from corank._record.curve import Band, Curve
+from corank._record.curve import Band
+from corank._record.options import Options
+from corank._record.record import Explored, Provenance, Record
+from corank._record.run import Detail, Run
 from corank._record.scores import (
     Control,
     CoRankingMatrix,
-    Detail,
     Layout,
-    Run,
     Scalars,
     Scores,
-    SpaceInfo,
+    StoredCurves,
     TieCounts,
 )
-from corank._results.results import Assessment, Comparison, _Result
+from corank._spaces.spaces import SpaceInfo
+from corank._store.migrations import current_header, with_means_of_r_nx
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _KIND = "run"
 _TARGETS = np.arange(1, 1001) / 1000  # of recall
 
 
-def save(result: _Result, path: PathLike) -> None:
-    run = result._run
-    k = next(iter(result._named().values()))._written_k()
-    arrays: dict[str, Array] = {"rows": run.rows, "k": k}
-    optional = {
-        "row_names": _names_as_bytes(run.row_names),
-        "classes": run.labels and run.labels.codes,
-        "class_sizes": run.class_sizes,
-    }
-    if run.detail:
-        parts = vars(run.detail) | {"names": _names_as_bytes(run.detail.names)}
-        optional |= {f"detail/{name}": part for name, part in parts.items()}
-    arrays |= {name: part for name, part in optional.items() if part is not None}
-    entries = [
-        {"name": name, **_put_scores(a, f"{position}/", arrays)}
-        for position, (name, a) in enumerate([*result._named().items(), *result.controls.items()])
-    ]
-    header = {
-        "result": "comparison" if isinstance(result, Comparison) else "assessment",
-        "corank_version": run.version,
-        "n_points": run.n_points,
-        "k": run.k,
-        "up_to_k": run.up_to_k,
-        "seed": run.seed,
-        "ties": run.ties,
-        "data": run.data._asdict(),
-        "n_queries": run.n_queries,
-        "class_names": run.labels and run.labels.names,
-        "found_clusters": run.found_clusters,
-        "provenance": run.provenance,
-        "dimension": run.dimension(),
-        "embeddings": entries[: len(result._named())],
-        "controls": entries[len(result._named()) :],
-    }
-    write_archive(path, _KIND, FORMAT_VERSION, header, arrays, compress=True)
+def save(record: Record, path: PathLike) -> None:
+    with replacing(path) as file:
+        _write(record, file, record.first.written_k, compress=True)
 
 
-def load(path: PathLike) -> Assessment | Comparison:
-    """Read what `.save` or `corank assess --save` wrote. Nothing in the file is ever executed."""
-    with open_archive(path, _KIND, FORMAT_VERSION) as (header, arrays):
+def as_whole_bytes(record: Record) -> bytes:
+    """For a pickle: with every K, and quickly."""
+    _write(record, file := io.BytesIO(), record.first.every_k, compress=False)
+    return file.getvalue()
+
+
+def load(source: PathLike | bytes, row_names: Array | None = None) -> Record:
+    """A pickle brings its `row_names` apart, since they may be any objects."""
+    with open_archive(source, _KIND, FORMAT_VERSION) as (stored, arrays):
+        header = current_header(stored)
         run = Run(
-            n_points=header["n_points"],
-            rows=arrays["rows"],
-            row_names=_names_from(arrays.get("row_names")),
-            k=tuple(header["k"]),
-            up_to_k=header["up_to_k"],
-            seed=header["seed"],
-            ties=header["ties"],
-            data=SpaceInfo(**header["data"]),
             version=header["corank_version"],
-            # The first format has none of the rest.
-            n_queries=header.get("n_queries"),
+            options=Options(**header["options"] | {"k": tuple(header["options"]["k"])}),
+            data=SpaceInfo(**header["data"]),
+            n_points=header["n_points"],
+            n_queries=header["n_queries"],
+            rows=arrays["rows"],
+            row_names=_names_from(arrays.get("row_names")) if row_names is None else row_names,
+            dropped_rows=tuple(header["dropped_rows"]),
             labels=Labels(header["class_names"], arrays["classes"])
             if "classes" in arrays
             else None,
             class_sizes=arrays.get("class_sizes"),
-            found_clusters=header.get("found_clusters"),
+            found_clusters=header["found_clusters"],
             detail=_get_detail(arrays) if "detail/points" in arrays else None,
-            provenance=header.get("provenance", {}),
-            dimension=partial(copy, header.get("dimension")),
         )
-        scores = {
-            entry["name"]: _get_scores(entry, f"{position}/", arrays)
-            for position, entry in enumerate(header["embeddings"])
-        }
+        entries, own = [*header["embeddings"], *header["controls"]], len(header["embeddings"])
+        scores = [_get_scores(run, entry, f"{i}/", arrays) for i, entry in enumerate(entries)]
         controls = {
-            entry["name"]: Control(entry["name"], _get_scores(entry, f"{position}/", arrays))
-            for position, entry in enumerate(header.get("controls", ()), len(scores))
+            e["name"]: Control(e["name"], s)
+            for e, s in zip(entries[own:], scores[own:], strict=True)
         }
-        for entry, one in zip(header["embeddings"], scores.values(), strict=True):
-            for kind, (name, reason) in entry.get("controls", {}).items():
-                one.controls[kind] = reason or controls[name]
-        if header["result"] == "comparison":
-            return Comparison(run, scores)
-        return Assessment(run, *scores.values())
+        embeddings = {
+            entry["name"]: replace(
+                scores[place],
+                controls={
+                    kind: why or controls[name] for kind, (name, why) in entry["controls"].items()
+                },
+            )
+            for place, entry in enumerate(entries[:own])
+        }
+        return Record(
+            run=run,
+            embeddings=embeddings,
+            is_comparison=header["result"] == "comparison",
+            provenance=Provenance(**header["provenance"]),
+            dimension=header["dimension"],
+            explored=None if header["explored"] is None else Explored(**header["explored"]),
+        )
+
+
+def _write(record: Record, file: IO[bytes], k: Array, *, compress: bool) -> None:
+    run = record.run
+    arrays: dict[str, Any] = {
+        "rows": run.rows,
+        "k": k,
+        "row_names": _names_as_bytes(run.row_names),
+        "classes": None if run.labels is None else run.labels.codes,
+        "class_sizes": run.class_sizes,
+    }
+    if run.detail is not None:
+        parts = vars(run.detail) | {"names": _names_as_bytes(run.detail.names)}
+        arrays |= {f"detail/{name}": part for name, part in parts.items()}
+    entries = []
+    for place, (name, scores) in enumerate([*record.embeddings.items(), *record.controls.items()]):
+        entries.append({"name": name, **_entry(scores)})
+        arrays |= {f"{place}/{key}": part for key, part in _arrays(scores, k).items()}
+    header = {
+        "result": "comparison" if record.is_comparison else "assessment",
+        "corank_version": run.version,
+        "options": run.options.as_json(),
+        "data": run.data._asdict(),
+        "n_points": run.n_points,
+        "n_queries": run.n_queries,
+        "dropped_rows": run.dropped_rows,
+        "class_names": None if run.labels is None else run.labels.names,
+        "found_clusters": run.found_clusters,
+        "provenance": asdict(record.provenance),
+        "dimension": record.dimension,
+        "explored": None if record.explored is None else asdict(record.explored),
+        "embeddings": entries[: len(record.embeddings)],
+        "controls": entries[len(record.embeddings) :],
+    }
+    present = {name: part for name, part in arrays.items() if part is not None}
+    write_archive(file, _KIND, FORMAT_VERSION, header, present, compress=compress)
 
 
 def _names_as_bytes(names: Array | None) -> Array | None:
@@ -123,86 +138,83 @@ def _names_from(stored: Array | None) -> Array | None:
 
 def _get_detail(arrays: Mapping[str, Array]) -> Detail:
     return Detail(
-        arrays["detail/points"],
-        _names_from(arrays.get("detail/names")),
-        arrays.get("detail/classes"),
-        arrays["detail/rows"],
-        arrays["detail/neighbours"],
+        points=arrays["detail/points"],
+        names=_names_from(arrays.get("detail/names")),
+        classes=arrays.get("detail/classes"),
+        rows=arrays["detail/rows"],
+        neighbours=arrays["detail/neighbours"],
     )
 
 
-def _put_scores(a: Assessment, prefix: str, arrays: dict[str, Array]) -> dict[str, Any]:
-    scores = a._scores
-
-    def written(curve: Curve, values: Array) -> Array:
-        return values[np.searchsorted(curve.k, arrays["k"][arrays["k"] <= curve.k[-1]])]
-
-    parts: dict[str, Any] = {
-        "coordinates": scores.coordinates,
-        "neighbours": scores.neighbours,
-        "shared": written(scores.curve("q_nx"), scores.shared),
-        "points/area": scores.point_areas,
-    }
-    parts |= {f"points/{name}": values for name, values in scores.point_scores.items()}
-    for curve in map(scores.curve, scores.curve_names):
-        parts[f"curves/{curve.name}"] = written(curve, curve.values)
-        if curve._band is not None:
-            parts[f"bands/{curve.name}"] = np.array(curve._band, np.float64)
-    parts |= {f"matrix/{name}": part for name, part in vars(scores.matrix).items()}
-    corner = scores.matrix.corner  # millions of small counts
-    parts["matrix/corner"] = corner.astype(np.min_scalar_type(corner.max()))
-    parts |= dict(zip(("shepard/counts", "shepard/ranges"), scores.shepard or (), strict=False))
-    if len(arrays["k"]) < arrays["k"][-1]:  # thinned curves would give too long a shortlist
-        for name in map(recall_name, a.k):
-            steps = np.array(scores.steps_of(name))
-            parts[f"steps/{name}"] = steps[:, np.unique(np.searchsorted(steps[1], _TARGETS))]
-    arrays.update({prefix + name: part for name, part in parts.items() if part is not None})
+def _entry(scores: Scores) -> dict[str, Any]:
     return {
-        "space": scores.embedding._asdict(),
+        "space": scores.space._asdict(),
         "scalars": asdict(scores.scalars) | {"ties": scores.scalars.ties._asdict()},
         "curves": scores.curve_names,
         "point_scores": list(scores.point_scores),
         "layout": scores.layout._asdict(),
         "controls": {
-            kind: (one.name, None) if isinstance(one, Control) else (None, one)
-            for kind, one in scores.controls.items()
+            kind: (control.name, None) if isinstance(control, Control) else (None, control)
+            for kind, control in scores.controls.items()
         },
     }
 
 
-def _get_scores(entry: dict[str, Any], prefix: str, arrays: Mapping[str, Array]) -> Scores:
-    k, curves = arrays["k"], {}
-    for name in entry["curves"]:
-        values = arrays[f"{prefix}curves/{name}"]
-        stored = arrays.get(f"{prefix}bands/{name}")
-        band = (
-            None
-            if stored is None
-            else Band(stored[0].astype(np.int64), stored[1], stored[2], stored[3] == 1)
-        )
-        curves[name] = Curve(name, k[: len(values)], values, band)
-    # The first format lacks the means of r_nx. They follow from it as far as it has every K.
-    r_nx = curves["r_nx"].values[curves["r_nx"].k == np.arange(1, len(curves["r_nx"]) + 1)]
-    for name, mean in RUNNING.items():
-        curves.setdefault(name, Curve(name, k[: len(r_nx)], mean(r_nx)))
-    steps = {name: arrays.get(f"{prefix}steps/{name}") for name in curves}
-    shepard = [arrays.get(f"{prefix}shepard/{name}") for name in ("counts", "ranges")]
+def _arrays(scores: Scores, k: Array) -> dict[str, Any]:
+    positions = np.searchsorted(scores.every_k, k)
+
+    def written(values: Array) -> Array:
+        return values[positions[positions < len(values)]]
+
+    corner = scores.matrix.corner  # millions of small counts
+    parts: dict[str, Any] = {
+        "coordinates": scores.coordinates,
+        "neighbours": scores.neighbours,
+        "shared": written(scores.shared),
+        "points/area": scores.point_areas,
+        **{f"points/{name}": values for name, values in scores.point_scores.items()},
+        **{f"curves/{name}": written(scores[name].values) for name in scores.curve_names},
+        **{f"bands/{name}": np.array(band, np.float64) for name, band in scores.bands.items()},
+        **{f"matrix/{name}": part for name, part in vars(scores.matrix).items()},
+        "matrix/corner": corner.astype(np.min_scalar_type(corner.max())),
+        **dict(zip(("shepard/counts", "shepard/ranges"), scores.shepard or (), strict=False)),
+    }
+    for size in scores.run.k if len(k) < k[-1] else ():  # thinned, it would overstate shortlists
+        steps, targets = scores.recall_steps(size), np.r_[_TARGETS, scores.run.options.target]
+        parts[f"steps/{scores.recall(size).name}"] = steps[
+            :, np.unique(np.searchsorted(steps[1], targets))
+        ]
+    return parts
+
+
+def _get_scores(
+    run: Run, entry: dict[str, Any], prefix: str, arrays: Mapping[str, Array]
+) -> Scores:
+    def group(folder: str, names: list[str]) -> dict[str, Array]:
+        keys = {name: f"{prefix}{folder}/{name}" for name in names}
+        return {name: arrays[key] for name, key in keys.items() if key in arrays}
+
+    values = {name: arrays[f"{prefix}curves/{name}"] for name in entry["curves"]}
+    curves = StoredCurves(arrays["k"], values, group("steps", entry["curves"]))
+    bands, shepard = group("bands", entry["curves"]), group("shepard", ["counts", "ranges"])
     return Scores(
-        embedding=SpaceInfo(**entry["space"]),
+        run=run,
+        space=SpaceInfo(**entry["space"]),
         scalars=Scalars(**entry["scalars"] | {"ties": TieCounts(**entry["scalars"]["ties"])}),
-        curve_names=list(curves),
-        make_curve=curves.__getitem__,
+        curves=with_means_of_r_nx(curves),
+        bands={
+            name: Band(b[0].astype(np.int64), b[1], b[2], b[3] == 1) for name, b in bands.items()
+        },
         shared=arrays[f"{prefix}shared"],
         point_areas=arrays[f"{prefix}points/area"],
         point_scores={name: arrays[f"{prefix}points/{name}"] for name in entry["point_scores"]},
         matrix=CoRankingMatrix(
-            arrays[f"{prefix}matrix/corner"].astype(np.int64),
-            arrays.get(f"{prefix}matrix/binned"),
-            arrays.get(f"{prefix}matrix/edges"),
+            corner=arrays[f"{prefix}matrix/corner"].astype(np.int64),
+            binned=arrays.get(f"{prefix}matrix/binned"),
+            edges=arrays.get(f"{prefix}matrix/edges"),
         ),
-        layout=Layout(**entry.get("layout", dict.fromkeys(Layout._fields))),
-        shepard=None if shepard[0] is None or shepard[1] is None else (shepard[0], shepard[1]),
+        layout=Layout(**entry["layout"]),
+        shepard=(shepard["counts"], shepard["ranges"]) if shepard else None,
         coordinates=arrays.get(f"{prefix}coordinates"),
         neighbours=arrays.get(f"{prefix}neighbours"),
-        steps={name: (one[0], one[1]) for name, one in steps.items() if one is not None},
     )

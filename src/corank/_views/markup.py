@@ -5,28 +5,25 @@ import io
 import re
 from typing import Any
 
-from corank._base.checks import TARGET
 from corank._base.errors import InputError
 from corank._base.text import visible
-from corank._results.results import Assessment, _Result
+from corank._record.record import Record
 from corank._views.latex import as_latex
-from corank._views.tables import DOUBTFUL, Cell, Column, paper_columns, ranked
+from corank._views.tables import DOUBTFUL, Cell, Column, Group, paper_columns
 from corank.io.csv_output import as_text
 
-Group = dict[str, Assessment]
 
-
-def as_table(result: _Result, format: str, target: float = TARGET) -> str:
+def as_table(record: Record, format: str) -> str:
     if format not in FORMATS:
         raise InputError(f"Unknown format {format!r}. The formats are: {', '.join(FORMATS)}.")
-    return FORMATS[format](ranked(result), result.controls, paper_columns(result, target))
+    return FORMATS[format](record.ranked, record.controls, paper_columns(record))
 
 
 def _cells(group: Group, columns: list[Column], suffix: str = "") -> list[list[Cell]]:
     return [
-        [Cell(name + suffix), *(column.cell(a, k) for column in columns)]
-        for name, a in group.items()
-        for k in a.k
+        [Cell(name + suffix), *(column.cell(scores, k) for column in columns)]
+        for name, scores in group.items()
+        for k in scores.run.k
     ]
 
 
@@ -36,8 +33,10 @@ def _header(columns: list[Column]) -> list[Cell]:
 
 def _note(rows: list[list[Cell]]) -> list[str]:
     cells = [cell for row in rows for cell in row if cell.interval]
-    doubts = f" {DOUBTFUL} marks one that may be too narrow." * (not all(c.holds for c in cells))
-    return [f"± gives 95% intervals from a sample of the rows.{doubts}"] * bool(cells)
+    doubts = (
+        f" {DOUBTFUL} marks one that may be too narrow." if not all(c.holds for c in cells) else ""
+    )
+    return [f"± gives 95% intervals from a sample of the rows.{doubts}"] if cells else []
 
 
 def _markdown(own: Group, controls: Group, columns: list[Column]) -> str:
@@ -78,7 +77,7 @@ def _csv(own: Group, controls: Group, columns: list[Column]) -> str:
     sampled = [any(row[c].interval for row, _ in rows) for c in range(len(columns) + 1)]
     header: list[Any] = []
     for key, with_ends in zip(["embedding", *(c.key for c in columns)], sampled, strict=True):
-        header += [key, *[f"{key}_low", f"{key}_high"] * with_ends]
+        header += [key, *([f"{key}_low", f"{key}_high"] if with_ends else [])]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow([*header, "control"])

@@ -2,29 +2,33 @@
 
 from html import escape
 
-from corank._base.checks import TARGET
 from corank._base.text import columns, count, paragraph, visible
-from corank._record.scores import PCA, SpaceInfo
-from corank._results.results import Assessment, _Result
-from corank._views.tables import DOUBTFUL, MOST_CLASSES, Rows, differences, ranked, tables
+from corank._record.record import Record
+from corank._record.scores import PCA
+from corank._spaces.spaces import SpaceInfo
+from corank._views.exploration import remarks, spread_table
+from corank._views.tables import DOUBTFUL, MOST_CLASSES, Rows, tables
 from corank._views.verdict import answers, percent, verdict
 
 
-def as_text(result: _Result, width: int = 88, target: float = TARGET) -> str:
-    shown = tables(result, target)
+def as_text(record: Record, width: int = 88) -> str:
+    shown = tables(record)
     verdicts = [
         "\n".join(
             [paragraph(first, width, "  "), *(paragraph(f"  {x}", width, "    ") for x in rest)]
         )
-        for first, *rest in _verdicts(result, target)
+        for first, *rest in _verdicts(record)
     ]
-    parts = ["\n".join(paragraph(line, width) for line in heading(result))]
+    parts = ["\n".join(paragraph(line, width) for line in heading(record))]
     parts += ["\n".join(columns(rows)) for rows in shown]
     parts.append(("\n\n" if any("?" in one for one in verdicts) else "\n").join(verdicts))
-    return "\n\n".join([*parts, *(paragraph(note, width) for note in notes(result, shown))])
+    parts += (paragraph(note, width) for note in notes(record, shown))
+    parts.append("\n".join(columns(spread_table(record))))
+    parts.append("\n".join(paragraph(visible(text), width, "  ") for text in remarks(record)))
+    return "\n\n".join(filter(None, parts))
 
 
-def as_html(result: _Result) -> str:
+def as_html(record: Record) -> str:
     def row(cells: list[str], tag: str) -> str:
         return "<tr>" + "".join(f"<{tag}>{safe(cell)}</{tag}>" for cell in cells) + "</tr>"
 
@@ -35,11 +39,11 @@ def as_html(result: _Result) -> str:
         body = "".join(row(cells, "td") for cells in rows[1:])
         return f"<table><thead>{row(rows[0], 'th')}</thead><tbody>{body}</tbody></table>"
 
-    shown = tables(result, TARGET)
-    after = ["<br>".join(map(safe, lines)) for lines in _verdicts(result, TARGET)]
-    after += map(safe, notes(result, shown))
+    shown = tables(record)
+    after = ["<br>".join(map(safe, lines)) for lines in _verdicts(record)]
+    after += map(safe, notes(record, shown))
     return (
-        f"<div><p>{safe(' '.join(heading(result)))}</p>{''.join(map(table, shown))}"
+        f"<div><p>{safe(' '.join(heading(record)))}</p>{''.join(map(table, shown))}"
         f"{''.join(f'<p>{text}</p>' for text in after)}</div>"
     )
 
@@ -47,102 +51,111 @@ def as_html(result: _Result) -> str:
 def describe(space: SpaceInfo) -> str:
     if space.n_features is None:
         return "given distances"
-    if space.metric == "bits":
+    if space.rules.reads_bits:
         return f"{8 * space.n_features:,} bits (Hamming)"
     return f"{count(space.n_features, 'dimension')} ({visible(space.metric)})"
 
 
-def heading(result: _Result) -> list[str]:
-    run = result._run
-    spaces = (a._scores.embedding for a in result._named().values())
+def heading(record: Record) -> list[str]:
+    run = record.run
+    spaces = (scores.space for scores in record.embeddings.values())
     targets = " or ".join(dict.fromkeys(map(describe, spaces)))
     reach = "every K" if run.up_to_k is None else f"K up to {run.up_to_k:,}"
-    ties = "" if run.ties == "index" else f" Ties are broken at random, with seed {run.seed}."
+    ties = (
+        ""
+        if run.options.ties == "index"
+        else f" Ties are broken at random, with seed {run.options.seed}."
+    )
     how = f"Exact, for {reach}."
-    if not result.exact:
+    if not record.run.exact:
         how = (
-            f"Sampled, for {reach}: {result.n_sampled:,} rows (seed {run.seed}), each ranked "
+            f"Sampled, for {reach}: {len(record.run.rows):,} rows (seed {run.options.seed}), each "
+            "ranked "
             "against all points. ± gives 95% intervals."
         )
     queries = f"{count(run.n_queries, 'query')} among " if run.n_queries else ""
     size = f"{queries}{run.n_points:,} points, from {describe(run.data)} to {targets}."
-    if dropped := len(result.dropped_rows):
+    if dropped := len(run.dropped_rows):
         size += f" Left out for missing values: {count(dropped, 'more point')}."
     return [
-        " ".join(filter(None, [run.provenance.get("origin"), size])),
+        " ".join(filter(None, [record.provenance.origin, size])),
         how + ties,
     ]
 
 
-def _verdicts(result: _Result, target: float) -> list[list[str]]:
+def _verdicts(record: Record) -> list[list[str]]:
     return [
         [
-            ("" if isinstance(result, Assessment) else f"{visible(name)}: ") + verdict(a, target),
+            (f"{visible(name)}: " if record.is_comparison else "") + verdict(scores),
             *(
                 f"{one.question} {one.answer.capitalize()}: {one.why}"
-                for one in answers(a).values()
+                for one in answers(scores).values()
             ),
         ]
-        for name, a in ranked(result).items()
+        for name, scores in record.ranked.items()
     ]
 
 
-def notes(result: _Result, shown: list[Rows]) -> list[str]:
-    found = [
+def notes(record: Record, shown: list[Rows]) -> list[str]:
+    said = [
         "auc is 1 for a perfect embedding and 0 for a random one. "
         "crush/tear is above 0 where it crushes."
     ]
     if shown[0][0][0] == "search":
-        found[0] += (
+        said[0] += (
             " recall is the share of the true K nearest that a shortlist of K, 2K or 10K holds."
         )
-    counts = {visible(name): a.ties for name, a in ranked(result).items()}
+    counts = {visible(name): scores.scalars.ties for name, scores in record.ranked.items()}
     first = next(iter(counts.values()))
     tied = [("the data", first.data), *((name, ties.embedding) for name, ties in counts.items())]
     shares = [f"{percent(n / first.pairs)} in {name}" for name, n in tied if n >= first.pairs / 100]
     if shares:
-        found[0] += f" Tied distances: {', '.join(shares)}."
-    found += notes_on_controls(result)
-    if result._run.labels and len(shown[-1]) > MOST_CLASSES:
-        classes = len(result._run.labels.names)
-        found += [f"Of {classes:,} classes, the worst served are shown."] * (classes > MOST_CLASSES)
+        said[0] += f" Tied distances: {', '.join(shares)}."
+    said += notes_on_controls(record)
+    if record.run.labels and len(shown[-1]) > MOST_CLASSES:
+        classes = len(record.run.labels.names)
+        said += (
+            [f"Of {classes:,} classes, the worst served are shown."]
+            if classes > MOST_CLASSES
+            else []
+        )
     doubts = any(cell.endswith(DOUBTFUL) for rows in shown for row in rows[1:] for cell in row[1:])
-    return found + notes_on_sample(result, doubts)
+    return said + notes_on_sample(record, doubts=doubts)
 
 
-def notes_on_sample(result: _Result, doubts: bool = True) -> list[str]:
-    found: list[str] = []
-    if result.exact:
-        return found
-    for (first_name, second_name), (value, low, high) in differences(result).items():
+def notes_on_sample(record: Record, *, doubts: bool = True) -> list[str]:
+    said: list[str] = []
+    if record.run.exact:
+        return said
+    for (first_name, second_name), (value, low, high) in record.differences().items():
         if low <= 0 <= high:
-            found.append(
+            said.append(
                 f"{visible(first_name)} and {visible(second_name)} cannot be told apart on "
                 "this sample: "
                 f"their auc differs by {value:.2g}, with an interval from {low:.2g} to {high:.2g}."
             )
     if doubts:
-        found.append(
+        said.append(
             f"{DOUBTFUL} This interval may be too narrow: a few unusual points decide it, "
             "or could, and the sample "
-            f"may have missed them. Up to {percent(min(3 / result.n_sampled, 1))} of the "
+            f"may have missed them. Up to {percent(min(3 / len(record.run.rows), 1))} of the "
             "points can differ from all that were sampled. Sample more rows."
         )
-    return found
+    return said
 
 
-def notes_on_controls(result: _Result) -> list[str]:
+def notes_on_controls(record: Record) -> list[str]:
     lacking: dict[tuple[str, str], list[str]] = {}
-    for name, reasons in result.missing_controls.items():
+    for name, reasons in record.missing_controls.items():
         for kind, why in reasons.items():
             lacking.setdefault((kind, why), []).append(visible(name))
-    found = [
+    said = [
         f"No {'PCA' if kind == PCA else kind} control for {', '.join(names)}: {why}."
         for (kind, why), names in lacking.items()
     ]
-    if result._run.found_clusters:
-        found.append(
-            f"The {result._run.found_clusters} clusters were found in the data by k-means. "
+    if record.run.found_clusters:
+        said.append(
+            f"The {record.run.found_clusters} clusters were found in the data by k-means. "
             "For your own, give labels."
         )
-    return [" ".join(found)] * bool(found)
+    return [" ".join(said)] if said else []

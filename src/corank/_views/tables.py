@@ -1,21 +1,20 @@
-"""A result's numbers as tables of text, for the terminal, the notebook and papers."""
+"""A record's numbers as tables of text, for the terminal, the notebook, the page and papers."""
 
 import math
 from collections.abc import Callable, Iterator
-from itertools import combinations
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from corank._base.text import visible
-from corank._measures.criteria import KNN_GAIN, MEAN
-from corank._record.curve import Curve, Interval
-from corank._results.results import Assessment, Comparison, Difference, _Result
+from corank._measures.criteria import AREA, CRITERIA, IN_READING_ORDER, KNN_GAIN, Criterion
+from corank._record.curve import Estimate, Interval, estimate_at
+from corank._record.record import Record
+from corank._record.scores import Scores
 
 DOUBTFUL = "*"
 NO_LABEL = "(no label)"
 MOST_CLASSES = 20  # in the terminal; the worst served come first
 Rows = list[list[str]]  # the first is the header
+Group = dict[str, Scores]
 
 
 class Cell(NamedTuple):
@@ -39,197 +38,196 @@ class Cell(NamedTuple):
 class Column(NamedTuple):
     title: str
     key: str  # in CSV
-    cell: Callable[[Assessment, int], Cell]
+    cell: Callable[[Scores, int], Cell]
     by_k: bool = True
+    meaning: str = ""
 
 
-def _at(curve: Curve, k: int, style: str) -> Cell:
-    if k > curve.k[-1]:
+def _cell(estimate: Estimate | None, style: str) -> Cell:
+    if estimate is None:
         return Cell(None)
-    if curve._band is None:
-        return Cell(curve.at(k), style)
-    return Cell(curve.at(k), style, curve.interval(k), curve.interval_holds(k))
+    return Cell(estimate.value, style, estimate.interval, estimate.holds)
 
 
-def _of_curve(title: str, name: str, style: str) -> Column:
-    return Column(title, name, lambda a, k: _at(a._scores.curve(name), k, style))
+def _of_criterion(criterion: Criterion, title: str | None = None) -> Column:
+    def cell(scores: Scores, k: int) -> Cell:
+        return _cell(scores.at(criterion.name, k), criterion.style)
+
+    return Column(title or criterion.title or "", criterion.name, cell, meaning=criterion.meaning)
 
 
-def _area(a: Assessment, _: int) -> Cell:
-    interval = None if a.exact else a._area_interval()
-    return Cell(a._scores.scalars.area, ".3f", interval, bool(a._area_margins().holds))
+def _of_layout(title: str, name: str, style: str, meaning: str) -> Column:
+    def cell(scores: Scores, _: int) -> Cell:
+        return Cell(getattr(scores.layout, name), style)
 
-
-def _mean(a: Assessment, _: int) -> Cell:
-    return (
-        Cell(None) if a.mean_r_nx is None else _at(a._scores.curve(MEAN), a._run.n_ranks - 1, ".3f")
-    )
-
-
-def _of_layout(title: str, name: str, style: str) -> Column:
-    return Column(title, name, lambda a, _: Cell(getattr(a.layout, name), style), False)
+    return Column(title, name, cell, by_k=False, meaning=meaning)
 
 
 K = Column("K", "k", lambda _, k: Cell(k, ","))
-METRIC = Column("metric", "metric", lambda a, _: Cell(a._scores.embedding.metric), False)
-CRITERIA = [
-    _of_curve("kept", "q_nx", ".1%"),
-    _of_curve("trustworthiness", "trustworthiness", ".4f"),
-    _of_curve("continuity", "continuity", ".4f"),
-    _of_curve("crush/tear", "b_nx", "+.3f"),
-]
+METRIC = Column("metric", "metric", lambda scores, _: Cell(scores.space.metric), by_k=False)
+MEAN = Column(
+    "mean r_nx", "mean_r_nx", lambda scores, _: _cell(scores.mean_r_nx, ".3f"), by_k=False
+)
 LAYOUT = [
-    _of_layout("cluster distances", "centroid_correlation", ".2f"),
-    _of_layout("triplets", "triplet_accuracy", ".1%"),
-    _of_layout("density", "density_correlation", ".2f"),
-    _of_layout("cluster sizes", "size_agreement", ".2f"),
+    _of_layout(
+        "cluster distances",
+        "centroid_correlation",
+        ".2f",
+        "The rank correlation of the distances between clusters, here and in the data.",
+    ),
+    _of_layout(
+        "triplets",
+        "triplet_accuracy",
+        ".1%",
+        "How often the nearer of two random points stays the nearer. Chance gets 50%.",
+    ),
+    _of_layout(
+        "density",
+        "density_correlation",
+        ".2f",
+        "The rank correlation of how crowded each point's place is, here and in the data.",
+    ),
+    _of_layout(
+        "cluster sizes",
+        "size_agreement",
+        ".2f",
+        "1 if the clusters are as loose or tight, against each other, as in the data.",
+    ),
 ]
-KNN = [_of_curve("same label", "knn_accuracy", ".1%"), _of_curve("gain", KNN_GAIN, "+.1%")]
 
 
-def ranked(result: _Result) -> dict[str, Assessment]:
-    if isinstance(result, Comparison):
-        return {name: result[name] for name in result.ranking}
-    return dict(result._named())
+def shortlist_lengths(scores: Scores, k: int) -> list[int]:
+    return [k * times for times in (1, 2, 5, 10, 100) if k * times in scores.recall(k).k]
 
 
-def differences(result: _Result) -> dict[tuple[str, str], Difference]:
-    """For each pair, the better one first."""
-    if not isinstance(result, Comparison):
-        return {}
-    return {pair: result.difference(*pair) for pair in combinations(result.ranking, 2)}
+def _criteria(record: Record, *, of_labels: bool) -> list[Column]:
+    shown = (c for c in IN_READING_ORDER if c.title and c.needs_labels == of_labels)
+    return [_of_criterion(criterion) for criterion in shown if record.first.has(criterion.name)]
 
 
-def shortlist_lengths(a: Assessment, k: int) -> list[int]:
-    known = a.recall(k).k
-    return [k * times for times in (1, 2, 5, 10, 100) if _is_among(k * times, known)]
+def _layout(group: Group) -> list[Column]:
+    return [
+        c for c in LAYOUT if any(c.cell(scores, 0).value is not None for scores in group.values())
+    ]
 
 
-def _is_among(value: int, rising: Any) -> bool:
-    return bool(value <= rising[-1] and rising[np.searchsorted(rising, value)] == value)
-
-
-def _area_column(result: _Result) -> Column:
-    limit = result._run.up_to_k
+def _area_column(record: Record) -> Column:
+    limit = record.run.up_to_k
     return Column(
-        *(("auc", "auc") if limit is None else (f"auc to K={limit}", "area")), _area, False
+        title="auc" if limit is None else f"auc to K={limit}",
+        key="auc" if limit is None else "area",
+        cell=lambda scores, _: _cell(scores.area, ".3f"),
+        by_k=False,
+        meaning="One score over all sizes K: 1 is perfect, and 0 is what chance gets.",
     )
 
 
-def _shortlist_column(target: float) -> Column:
-    return Column(
-        f"L for {100 * target:g}%",
-        "shortlist",
-        lambda a, k: Cell(a.shortlist(k, target=target), ","),
-    )
+def _shortlist_column(record: Record) -> Column:
+    def cell(scores: Scores, k: int) -> Cell:
+        return Cell(scores.shortlist(k) if k in record.run.k else None, ",")
+
+    target = f"{100 * record.run.options.target:g}%"
+    meaning = f"How many candidates a search must fetch to hold {target} of the true K nearest."
+    return Column(f"L for {target}", "shortlist", cell, meaning=meaning)
 
 
 def _recall_column(times: int) -> Column:
-    def cell(a: Assessment, k: int) -> Cell:
-        known = k * times in shortlist_lengths(a, k)
-        return _at(a.recall(k), k * times, ".1%") if known else Cell(None)
+    def cell(scores: Scores, k: int) -> Cell:
+        is_known = k * times in shortlist_lengths(scores, k)
+        return _cell(estimate_at(scores.recall(k), k * times) if is_known else None, ".1%")
 
     return Column("recall" if times == 1 else f"in {times}K", f"recall_{times}k", cell)
 
 
-def _has_gain(result: _Result) -> bool:
-    return KNN_GAIN in next(iter(result._named().values()))._scores.curve_names
+def _metric_if_it_differs(record: Record) -> list[Column]:
+    return (
+        [METRIC] if len({scores.space.metric for scores in record.embeddings.values()}) > 1 else []
+    )
 
 
-def _metrics_differ(result: _Result) -> bool:
-    return len({a._scores.embedding.metric for a in result._named().values()}) > 1
-
-
-def _lines(named: dict[str, Assessment], columns: list[Column]) -> Iterator[list[str]]:
-    for name, a in named.items():
-        for place, k in enumerate(a.k if K in columns else a.k[:1]):
-            cells = (str(c.cell(a, k)) if c.by_k or not place else "" for c in columns)
+def _lines(group: Group, columns: list[Column]) -> Iterator[list[str]]:
+    for name, scores in group.items():
+        for place, k in enumerate(scores.run.k if K in columns else scores.run.k[:1]):
+            cells = (str(c.cell(scores, k)) if c.by_k or not place else "" for c in columns)
             yield ["" if place else visible(name), *cells]
 
 
-def _table(
-    title: str, own: dict[str, Assessment], controls: dict[str, Assessment], columns: list[Column]
-) -> Rows:
+def _table(title: str, own: Group, controls: Group, columns: list[Column]) -> Rows:
     rows = [[title, *(column.title for column in columns)], *_lines(own, columns)]
     if controls:
         rows += [["controls:", *[""] * len(columns)], *_lines(controls, columns)]
     return rows
 
 
-def tables(result: _Result, target: float) -> list[Rows]:
+def tables(record: Record) -> list[Rows]:
     """Recall comes first where an embedding is too wide to look at."""
-    groups, found = (ranked(result), result.controls), []
-    own, controls = (
-        {n: a for n, a in g.items() if a._scores.embedding.is_for_search} for g in groups
-    )
-    if own:
-        recalls = [_recall_column(times) for times in (1, 2, 10)]
-        found.append(
-            _table("search", own, controls, [METRIC, K, *recalls, _shortlist_column(target)])
+
+    def groups(*, for_search: bool) -> tuple[Group, Group]:
+        own, controls = (
+            {
+                name: scores
+                for name, scores in group.items()
+                if scores.space.is_for_search == for_search
+            }
+            for group in (record.ranked, record.controls)
         )
-    metric = [METRIC] * _metrics_differ(result)
-    found.append(_table("embedding", *groups, [*metric, _area_column(result), K, *CRITERIA]))
+        return own, controls
 
-    own, controls = (
-        {n: a for n, a in g.items() if not a._scores.embedding.is_for_search} for g in groups
-    )
-    known = [c for c in LAYOUT if any(c.cell(a, 0).value is not None for a in own.values())]
-    if known:
-        found.append(_table("layout", own, controls, known))
-    if _has_gain(result):
-        found.append(_table("labels", *groups, [K, *KNN]))
-    if result._run.labels is not None:
-        found.append(class_table(result, MOST_CLASSES))
-    return found
-
-
-def class_table(result: _Result, most: int) -> Rows:
-    frames = {name: a.classes() for name, a in ranked(result).items()}
-    first = next(iter(frames.values())).sort_values("q_nx", kind="stable")
-    counts = ["n_points"] if result.exact else ["n_points", "n_sampled"]
-    noun = "queries" if result.n_queries else "points"
-    rows = [
-        [
-            f"kept of {result.k[0]:,}, by class",
-            *[noun, "sampled"][: len(counts)],
-            *map(visible, frames),
-        ]
+    shown = []
+    if groups(for_search=True)[0]:
+        columns = [METRIC, K, *map(_recall_column, (1, 2, 10)), _shortlist_column(record)]
+        shown.append(_table("search", *groups(for_search=True), columns))
+    columns = [
+        *_metric_if_it_differs(record),
+        _area_column(record),
+        K,
+        *_criteria(record, of_labels=False),
     ]
+    shown.append(_table("embedding", record.ranked, record.controls, columns))
+    if columns := _layout(groups(for_search=False)[0]):
+        shown.append(_table("layout", *groups(for_search=False), columns))
+    if columns := _criteria(record, of_labels=True):
+        shown.append(_table("labels", record.ranked, record.controls, [K, *columns]))
+    if record.run.labels is not None:
+        shown.append(class_table(record, MOST_CLASSES))
+    return shown
+
+
+def class_table(record: Record, most: int) -> Rows:
+    from corank._record.frames import by_class
+
+    run, frames = record.run, {name: by_class(scores) for name, scores in record.ranked.items()}
+    first = next(iter(frames.values())).sort_values("q_nx", kind="stable")
+    counts = {"n_points": "queries" if run.n_queries else "points"}
+    counts |= {} if run.exact else {"n_sampled": "sampled"}
+    rows = [[f"kept of {run.k[0]:,}, by class", *counts.values(), *map(visible, frames)]]
     for label in first.index[:most]:
         shares = (frame.at[label, "q_nx"] for frame in frames.values())
         rows.append(
             [
                 visible(label or NO_LABEL),
                 *(f"{first.at[label, name]:,}" for name in counts),
-                *(f"{share:.1%}" if share == share else "-" for share in shares),
+                *("-" if math.isnan(share) else f"{share:.1%}" for share in shares),
             ]
         )
     return rows
 
 
-def report_columns(result: _Result, target: float) -> list[Column]:
-    """K has a control of its own there, and shortlists are known for the first K."""
-    first = Column(
-        f"L for {100 * target:g}%", "shortlist", lambda a, _: Cell(a.shortlist(target=target), ",")
-    )
-    return [
-        first if column.key == "shortlist" else column
-        for column in paper_columns(result, target)
-        if column.key not in ("k", "auc_up_to", "mean_r_nx")
-    ]
+def report_columns(record: Record) -> list[Column]:
+    """K has a control of its own there."""
+    return [column for column in paper_columns(record) if column.key not in (K.key, AREA, MEAN.key)]
 
 
-def paper_columns(result: _Result, target: float) -> list[Column]:
-    named = result._named().values()
-    search = any(a._scores.embedding.is_for_search for a in named)
+def paper_columns(record: Record) -> list[Column]:
+    has_search = any(scores.space.is_for_search for scores in record.embeddings.values())
     return [
-        *[METRIC] * (search or _metrics_differ(result)),
-        _area_column(result),
-        *[Column("mean r_nx", "mean_r_nx", _mean, False)] * (result._run.up_to_k is None),
+        *([METRIC] if has_search else _metric_if_it_differs(record)),
+        _area_column(record),
+        *([MEAN] if record.run.up_to_k is None else []),
         K,
-        _of_curve("auc up to K", "auc_up_to", ".3f"),
-        *CRITERIA,
-        *[_shortlist_column(target)] * search,
-        *[KNN[1]._replace(title="KNN gain")] * _has_gain(result),
-        *(c for c in LAYOUT if any(c.cell(a, 0).value is not None for a in named)),
+        _of_criterion(CRITERIA[AREA], "auc up to K"),
+        *_criteria(record, of_labels=False),
+        *([_shortlist_column(record)] if has_search else []),
+        *([_of_criterion(CRITERIA[KNN_GAIN], "KNN gain")] if record.first.has(KNN_GAIN) else []),
+        *_layout(record.embeddings),
     ]

@@ -18,7 +18,7 @@ from corank.cli.options import (
 )
 from corank.cli.outputs import check_outputs
 from corank.cli.reading import EMBEDDING, reading_options
-from corank.cli.terminal import BELOW_THRESHOLD, json_option, print_result, say, typed_command
+from corank.cli.terminal import BELOW_THRESHOLD, json_option, print_result, say, typed_provenance
 from corank.cli.thresholds import Threshold, parse_thresholds, shortfalls
 
 _TABLES = ("markdown", "latex", "csv")
@@ -131,7 +131,6 @@ def assess(
     data: str,
     embeddings: tuple[str, ...],
     k: list[int],
-    target: float,
     as_json: bool,
     curves: str | None,
     points: str | None,
@@ -153,6 +152,8 @@ def assess(
     --no-embedding-header, they say how the embeddings are read.
     """
     from corank import compare
+    from corank._record.record import record_of
+    from corank._results.results import with_provenance
     from corank.cli.inputs import read_inputs
     from corank.io.csv_output import write_csv
 
@@ -161,7 +162,7 @@ def assess(
         outputs | checked_plots(plots) | {"--checkpoint": options["checkpoint"]},
         [data, *embeddings, *options["queries"], *filter(None, [options["labels"]])],
     )
-    share("--target", target)
+    share("--target", options["target"])
     table = _take_table_format(options, as_json)
     if options["up_to_k"] is not None and any(criterion == "auc" for criterion, _ in fail_under):
         raise InputError(
@@ -178,12 +179,12 @@ def assess(
         inputs.data,
         inputs.embeddings,
         k=k or None,
-        labels=inputs.labels and inputs.labels.values,
+        labels=None if inputs.labels is None else inputs.labels.values,
         queries=inputs.queries,
         progress=not quiet,
         **options,
     )
-    result._run.provenance.update(inputs=inputs.sources(), command=typed_command())
+    result = with_provenance(result, **typed_provenance(inputs.sources()))
     try:  # files first: printing may block or fail
         if save is not None:
             result.save(save)
@@ -193,10 +194,10 @@ def assess(
             scores = result.pointwise().reset_index(names="row")
             write_csv(scores.assign(exact=result.exact), points)
         write_report(result, report, quiet=quiet)
-        write_plots(result, plots, target)
+        write_plots(record_of(result), plots)
     finally:
-        print_result(result, as_json, table=table, target=target, inputs=inputs.sources())
-    if failures := shortfalls(result, fail_under):
+        print_result(result, as_json=as_json, table=table, inputs=inputs.sources())
+    if failures := shortfalls(record_of(result), fail_under):
         say(f"Failed: {' '.join(failures)}")
         click.get_current_context().exit(BELOW_THRESHOLD)
 

@@ -31,4 +31,4 @@ def demo(as_json: bool, report: str | None) -> None:
     try:
         write_report(result, report)
     finally:
-        print_result(result, as_json)
+        print_result(result, as_json=as_json)

@@ -30,11 +30,11 @@ def dimension(data: str, as_json: bool, plots: list[Plot], **options: Any) -> No
 
     check_outputs(checked_plots(plots, of_dimension=True), [data])
     table = read_data(data, options)
-    found = intrinsic_dimension(table, progress=not options.pop("quiet"), **options)
+    estimate = intrinsic_dimension(table, progress=not options.pop("quiet"), **options)
     try:
-        write_plots(found, plots)
+        write_plots(estimate, plots)
     finally:
         if as_json:
-            print_json(found.to_dict())
+            print_json(estimate.to_dict())
         else:
-            show(as_text(found, text_width()))
+            show(as_text(estimate, text_width()))

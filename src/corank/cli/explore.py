@@ -18,10 +18,9 @@ from corank.cli.terminal import (
     INTERRUPTED,
     json_option,
     print_json,
+    print_result,
     say,
-    show,
-    text_width,
-    typed_command,
+    typed_provenance,
 )
 
 
@@ -81,6 +80,7 @@ def explore(
     own; those in an .h5ad join by themselves. At Ctrl-C the finished ones are kept and compared.
     """
     from corank._jobs.explore.run import explore
+    from corank._results.exploration import best_runs
     from corank.cli.inputs import read_inputs
     from corank.cli.names import default_output
 
@@ -90,24 +90,24 @@ def explore(
         say(line)
     if not quiet:
         say(f"Each map is written to {Path(output, 'embeddings')} as soon as it is made.")
-    found = explore(
+    exploration = explore(
         inputs.data,
         inputs.embeddings,
         output=output,
         methods=[name for text in methods for name in text.split(",")] or None,
         tries={name: list(map(value_of, values.split(","))) for name, values in tries.items()},
-        labels=inputs.labels and inputs.labels.values,
+        labels=None if inputs.labels is None else inputs.labels.values,
         k=k or None,
         progress=not quiet,
-        _provenance={"inputs": inputs.sources(), "command": typed_command()},
+        _provenance=typed_provenance(inputs.sources()),
         **options,
     )
     if as_json:
-        print_json(found.to_dict() | {"inputs": inputs.sources(), "output": output})
+        print_json(exploration.to_dict() | {"inputs": inputs.sources(), "output": output})
     else:
-        show(found._as_text(text_width()))
+        print_result(best_runs(exploration))
     if not quiet:
         say(f"Coordinates: {Path(output, 'best.csv').resolve()}")
         say(f"Report: {Path(output, 'report.html').resolve()}")
-    if found.interrupted:
+    if exploration.interrupted:
         click.get_current_context().exit(INTERRUPTED)

@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from corank._base.checks import TARGET
 from corank._base.errors import InputError
 from corank.cli.terminal import say
 
 if TYPE_CHECKING:
-    from corank._results.results import _Result
+    from corank._results import Assessment, Comparison
 
 
 class Plot(NamedTuple):
@@ -47,33 +46,36 @@ def checked_plots(plots: list[Plot], *, of_dimension: bool = False) -> dict[str,
     """For `check_outputs`."""
     if not plots:
         return {}
-    from corank._measures.criteria import NAMES
+    from corank._measures.criteria import CRITERIA
     from corank.plot import files
 
     known = list(
         files.OF_DIMENSION
         if of_dimension
-        else dict.fromkeys([*files.OF_ALL, *files.OF_EACH, *NAMES])
+        else dict.fromkeys(
+            [*files.OF_ALL, *files.OF_EACH, *(name for name, one in CRITERIA.items() if one.curve)]
+        )
     )
     for kind, path in plots:
         if kind and kind not in known:
             raise InputError(f"--plot has no kind {kind!r}. The kinds are: {', '.join(known)}.")
         files.format_of(path)
     return {
-        "--plot" + f" ({place})" * (len(plots) > 1): path
+        "--plot" + (f" ({place})" if len(plots) > 1 else ""): path
         for place, (_, path) in enumerate(plots, 1)
     }
 
 
-def write_plots(source: Any, plots: list[Plot], target: float = TARGET) -> None:
+def write_plots(source: Any, plots: list[Plot]) -> None:
     for kind, path in plots:
         from corank.plot.files import figure_of, write_figure
 
-        options = {"target": target} if kind == "recall" else {}
-        write_figure(figure_of(source, kind, **options), path)
+        write_figure(figure_of(source, kind), path)
 
 
-def write_report(result: "_Result", path: str | None, *, quiet: bool = False) -> None:
+def write_report(
+    result: "Assessment | Comparison", path: str | None, *, quiet: bool = False
+) -> None:
     if path is not None:
         written = result.report(path)
         if not quiet:

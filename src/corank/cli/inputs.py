@@ -27,15 +27,22 @@ class Inputs:
     labels: LabelColumn | None
 
     def how_read(self) -> list[str]:
-        labels = self.labels and visible(f"{self.labels.source}: {'; '.join(self.labels.notes)}")
+        labels = (
+            None
+            if self.labels is None
+            else visible(f"{self.labels.source}: {'; '.join(self.labels.notes)}")
+        )
         return [*dict.fromkeys(map(repr, self._tables())), *filter(None, [labels])]
 
     def sources(self) -> list[dict[str, Any]]:
         read: list[Any] = [*self._tables(), *filter(None, [self.labels])]
-        return [{"source": one.source, "notes": one.notes} for one in read]
+        return [{"source": table.source, "notes": table.notes} for table in read]
 
     def _tables(self) -> list[Table]:
-        own = (one.values if isinstance(one, Points) else one for one in self.embeddings.values())
+        own = (
+            embedding.values if isinstance(embedding, Points) else embedding
+            for embedding in self.embeddings.values()
+        )
         asked = [self.queries[0], *self.queries[1].values()] if self.queries else []
         return [self.data, *own, *asked]
 
@@ -125,11 +132,11 @@ class _Prefix(NamedTuple):
 
 def _check_widths(points: list[Table], queries: list[Table]) -> None:
     """Before --dims hides a difference."""
-    for one, asked in zip(points, queries, strict=True):
-        if one.shape[1:] != asked.shape[1:] and not one.distances:
+    for table, asked in zip(points, queries, strict=True):
+        if table.shape[1:] != asked.shape[1:] and not table.distances:
             raise InputError(
                 f"The queries in {asked.source} have {count(asked.shape[1], 'column')}, but "
-                f"{one.source} has {one.shape[1]:,}."
+                f"{table.source} has {table.shape[1]:,}."
             )
 
 

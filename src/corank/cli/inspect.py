@@ -30,7 +30,7 @@ def inspect(file: str, as_json: bool, **options: Any) -> None:
         name: getattr(table, name)
         for name in ("source", "shape", "distances", "notes", "column_names")
     }
-    first_rows = {"first_row_names": table.row_names and table.row_names[:_SHOWN]}
+    first_rows = {"first_row_names": None if table.row_names is None else table.row_names[:_SHOWN]}
     print_json(
         {
             "format_version": JSON_VERSION,

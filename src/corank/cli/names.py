@@ -39,5 +39,9 @@ def _pieces(spec: str) -> list[str]:
     file, part = split_part(spec)
     path = Path("stdin" if file == STANDARD_INPUT else os.path.abspath(file))
     name = Path(path.name.removesuffix(".gz"))
-    pieces = [part] * (part is not None) + [name.stem, name.suffix.lstrip("."), *path.parts[-2::-1]]
+    pieces = ([part] if part is not None else []) + [
+        name.stem,
+        name.suffix.lstrip("."),
+        *path.parts[-2::-1],
+    ]
     return [piece for piece in pieces if piece is not None]

@@ -24,10 +24,10 @@ def settings(_: click.Context, __: Any, given: tuple[str, ...]) -> dict[str, str
     if bad := [text for text in given if "=" not in text]:
         raise click.BadParameter(f"{bad[0]!r} is not NAME=VALUE, such as perplexity=50.")
     pairs = [text.partition("=") for text in given]
-    found = {name.strip().replace("-", "_"): value for name, _equals, value in pairs}
-    if len(found) < len(pairs):
+    by_name = {name.strip().replace("-", "_"): value for name, _equals, value in pairs}
+    if len(by_name) < len(pairs):
         raise click.BadParameter("A setting is named twice.")
-    return found
+    return by_name
 
 
 def value_of(text: str) -> Any:

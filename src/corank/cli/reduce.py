@@ -1,9 +1,8 @@
-import warnings
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from corank._base.errors import CorankWarning, InputError
+from corank._base.errors import InputError, without_repeats
 from corank._base.text import count, paragraph
 from corank._base.version import JSON_VERSION
 from corank.cli.options import FILE, data_options, run_options, settings, value_of
@@ -89,7 +88,9 @@ def reduce(
 
     table = read_data(data, options)
     options["progress"] = not options.pop("quiet")
-    reduction = embed(table, method, n_components=dims and value_of(dims), **options, **own)
+    reduction = embed(
+        table, method, n_components=None if dims is None else value_of(dims), **options, **own
+    )
     coordinates = reduction.coordinates
     write_coordinates(output, coordinates, table.row_names, method)
     if options["progress"]:
@@ -100,8 +101,8 @@ def reduce(
         facts |= _print_quality(table, coordinates, summary, as_json, options)
     elif as_json:
         print_json({"format_version": JSON_VERSION, "reduction": summary})
-    if not as_json and (words := f"{_in_words(facts)} {about.caveat * quality}".strip()):
-        show("\n" * quality + paragraph(words, text_width()))
+    if not as_json and (words := f"{_in_words(facts)} {about.caveat if quality else ''}".strip()):
+        show(("\n" if quality else "") + paragraph(words, text_width()))
 
 
 def _print_quality(
@@ -111,15 +112,14 @@ def _print_quality(
     as_json: bool,
     options: dict[str, Any],
 ) -> dict[str, Any]:
-    from corank import TieWarning, compare, distance_criteria
+    from corank import compare, distance_criteria
     from corank.reduce.methods import rows_to_assess
 
     options = options | {"sample": rows_to_assess(len(coordinates))}
-    with warnings.catch_warnings(action="ignore", category=CorankWarning):  # each was given once
-        warnings.simplefilter("default", TieWarning)
+    with without_repeats():
         result = compare(table, {summary["method"]: coordinates}, **options)
         distances = distance_criteria(table, coordinates, **options).to_dict()
-    print_result(result, as_json, reduction=summary, distance_criteria=distances)
+    print_result(result, as_json=as_json, reduction=summary, distance_criteria=distances)
     return {name: distances[name] for name in ("stress", "rank_correlation")}
 
 

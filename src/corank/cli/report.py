@@ -19,6 +19,7 @@ from corank.cli.outputs import check_outputs
 def report(run: str, output: str | None, plots: list[Plot]) -> None:
     """Make the report, or figures, from a RUN that `assess --save` wrote."""
     from corank import load
+    from corank._record.record import record_of
     from corank.report.page import is_report
 
     if output is None and not plots:
@@ -28,4 +29,4 @@ def report(run: str, output: str | None, plots: list[Plot]) -> None:
     check_outputs({"--output": output, **checked_plots(plots)}, [run])
     result = load(run)
     write_report(result, output)
-    write_plots(result, plots)
+    write_plots(record_of(result), plots)

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from corank._base.checks import TARGET
-from corank._base.errors import CorankWarning, InputError
+from corank._base.errors import CorankWarning, InputError, noting_warnings
 from corank._base.text import tell, visible
 
 if TYPE_CHECKING:
@@ -41,28 +40,25 @@ def print_json(value: Any) -> None:
 
 
 def print_result(
-    result: "Comparison",
-    as_json: bool,
-    *,
-    table: str | None = None,
-    target: float = TARGET,
-    **extra: Any,
+    result: "Comparison", *, as_json: bool = False, table: str | None = None, **extra: Any
 ) -> None:
     """`table` names a format for papers, and `extra` joins the JSON."""
-    from corank._views import json as _json
-    from corank._views import markup as _markup
-    from corank._views import summary as _summary
+    from corank._record.record import record_of
+    from corank._views.summary import as_text
 
     if as_json:
-        print_json(_json.as_json(result, target) | extra)
+        print_json(result.to_dict() | extra)
     elif table:
-        show(_markup.as_table(result, table, target), end="")
+        show(result.to_table(table), end="")
     else:
-        show(_summary.as_text(result, text_width(), target))
+        show(as_text(record_of(result), text_width()))
 
 
-def typed_command() -> str:
-    return shlex.join(["corank", *click.get_current_context().meta["corank.arguments"]])
+def typed_provenance(inputs: list[dict[str, Any]]) -> dict[str, Any]:
+    """What the command knows of a run and the library does not. The warnings go on growing."""
+    meta = click.get_current_context().meta
+    command = shlex.join(["corank", *meta["corank.arguments"]])
+    return {"inputs": inputs, "command": command, "warnings": meta["corank.warnings"]}
 
 
 class Commands(click.Group):
@@ -74,7 +70,11 @@ class Commands(click.Group):
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
         try:
-            with warnings.catch_warnings(action="default", category=CorankWarning):
+            with (
+                warnings.catch_warnings(action="default", category=CorankWarning),
+                noting_warnings() as noted,
+            ):
+                ctx.meta["corank.warnings"] = noted
                 warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
                 return super().invoke(ctx)
         except KeyboardInterrupt:

@@ -12,8 +12,7 @@ from corank._base.errors import InputError
 from corank._base.principal import Scatter, double_centred, leading_vectors
 from corank._base.text import count
 from corank._engine.lengths import Lengths
-from corank._spaces.metrics import SQUARED_DIFFERENCE
-from corank._spaces.spaces import DistanceSpace, PointSpace, Space
+from corank._spaces.spaces import DistanceSpace, PointSpace, Space, has_means, has_rows
 from corank._spaces.validation import as_space
 from corank.dimension.linear import Spectrum
 
@@ -82,9 +81,7 @@ class Cloud(ABC):
 
 
 def cloud_of(space: Space, rng: np.random.Generator) -> Cloud:
-    if isinstance(space, PointSpace) and (
-        space.metric.term == SQUARED_DIFFERENCE or space.metric.angular
-    ):
+    if has_means(space) and (space.metric.is_euclidean or space.metric.angular):
         return _Coordinates(space, rng)
     return _Distances(space, rng)
 
@@ -151,7 +148,7 @@ class _Distances(Cloud):
         rows, lengths = at_most(space.n, SPECTRUM_SIDE, rng), Lengths(space, exact=True)
         if len(rows) < space.n:
             self.notes.append(f"Read from a sample of {len(rows):,} points.")
-            if isinstance(space, PointSpace) and not is_sparse(space.values):
+            if has_rows(space) and not is_sparse(space.values):
                 lengths = Lengths(replace(space, values=space.values[rows]), exact=True)
                 rows = np.arange(len(rows))
         matrix = np.vstack([lengths.tile(block)[:, rows] for block in lengths.blocks(rows)])

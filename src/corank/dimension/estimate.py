@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from corank._base import checks as _options
+from corank._base import checks
 from corank._base.arrays import Array
 from corank._base.checks import DEFAULT_METRIC
 from corank._base.progress import Report, reporting
@@ -35,9 +35,21 @@ def intrinsic_dimension(
 ) -> Dimension:
     """Estimate how many dimensions the data has, by linear and nonlinear methods and over scale.
 
-    `variance` is the share that the variance rule keeps. The data and the other options are as
-    for `assess`. Duplicate rows and constant columns are left out.
+    Duplicate rows and constant columns are left out.
 
+    Parameters
+    ----------
+    data, metric, scale, seed, n_jobs, progress
+        As for `assess`.
+    variance
+        The share that the variance rule keeps.
+
+    Returns
+    -------
+    Dimension
+
+    Examples
+    --------
     >>> import corank
     >>> found = corank.intrinsic_dimension(corank.datasets.sphere(n_features=20).points)
     >>> found.estimate, found.methods["bic"]
@@ -55,9 +67,9 @@ def dimension_of(
     n_jobs: int | None = None,
     progress: bool | Report,
 ) -> Dimension:
-    threads = _options.thread_count(n_jobs)
-    variance = _options.share("The share of the variance", variance)
-    rng = np.random.default_rng(_options.seed(seed))
+    threads = checks.thread_count(n_jobs)
+    variance = checks.share("The share of the variance", variance)
+    rng = np.random.default_rng(checks.seed(seed))
     cloud = cloud_of(space, rng)
     spectrum = cloud.spectrum(rng)
     with reporting(progress, task="Measured", steps="blocks of neighbourhoods") as report:
@@ -94,30 +106,30 @@ def dimension_of(
     with np.errstate(over="ignore"):
         eigenvalues = spectrum.values * cloud.unit * cloud.unit
     return Dimension(
-        reading.estimate,
-        (reading.low, reading.high),
-        None if level is None else (int(level[0]), int(level[-1])),
-        methods | dict.fromkeys(reasons),
-        reasons,
-        curve._replace(radius=curve.radius * cloud.lengths.scale * cloud.unit),
-        eigenvalues,
-        variance,
-        space.n,
-        space.n_features,
-        _verdict(reading, curve),
-        cloud.notes,
+        estimate=reading.estimate,
+        range=(reading.low, reading.high),
+        plateau=None if level is None else (int(level[0]), int(level[-1])),
+        methods=methods | dict.fromkeys(reasons),
+        reasons=reasons,
+        curve=curve._replace(radius=curve.radius * cloud.lengths.scale * cloud.unit),
+        spectrum=eigenvalues,
+        variance=variance,
+        n_points=space.n,
+        n_features=space.n_features,
+        verdict=_verdict(reading, curve),
+        notes=cloud.notes,
     )
 
 
 def _over_scale(seen: Survey, radii: Array, rank: int, n: int) -> tuple[ScaleCurve, Reading]:
     k, logs = 2 ** np.arange(1, radii.shape[1]), np.diff(np.log(radii)).T
-    shaped = [one for one in seen.patches if one.size <= k[-1]]
-    tangents = [one.tangent(rank) for one in shaped]
+    shaped = [patch for patch in seen.patches if patch.size <= k[-1]]
+    tangents = [patch.tangent(rank) for patch in shaped]
     too_small = [math.nan] * (len(k) - len(shaped))
 
     steps = list(zip(logs, (k // 2).tolist(), strict=True))
     by_distances = np.array([growth.calibrated(*step, n) for step in steps])
-    by_angles = np.array([*too_small, *(one.by_angles() for one in shaped)])
+    by_angles = np.array([*too_small, *(patch.by_angles() for patch in shaped)])
     smooth = plateau.blend(by_distances, by_angles, rank)
     reading = plateau.read(smooth, by_angles, shaped, tangents, rank, n)
     if reading.by_gap:
@@ -135,7 +147,7 @@ def _over_scale(seen: Survey, radii: Array, rank: int, n: int) -> tuple[ScaleCur
 
 
 def _nonlinear(seen: Survey, curve: ScaleCurve, reading: Reading) -> dict[str, float]:
-    small = [one for one in seen.patches if one.size <= min(_PATCH_SIZE, curve.k[-1])]
+    small = [patch for patch in seen.patches if patch.size <= min(_PATCH_SIZE, curve.k[-1])]
     at_plateau = curve.gride[reading.scales or slice(3)]
     at_plateau = at_plateau[np.isfinite(at_plateau)]
     return {

@@ -67,7 +67,7 @@ def _read_gap(smooth: Array, patches: list[Patches], tangents: list[int], n: int
         if not 0 < axes <= _UNEVEN * finest or first.size > max(n / 4, 16):
             continue
         # Large patches overlap, which would make anything look even.
-        small = next(one for one in patches if one.size >= min(max(32, 2 * axes), first.size))
+        small = next(patch for patch in patches if patch.size >= min(max(32, 2 * axes), first.size))
         # Noise is the same everywhere and in all directions, so it has no gap of its own.
         if under_noise and (max(tangents[: run[0] + 1]) > axes or not small.is_even_beyond(axes)):
             continue

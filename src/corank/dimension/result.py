@@ -79,7 +79,7 @@ class Dimension:
             "format_version": JSON_VERSION,
             **vars(self),
             "range": list(self.range),
-            "plateau": self.plateau and list(self.plateau),
+            "plateau": None if self.plateau is None else list(self.plateau),
             "curve": {name: plain(values) for name, values in self.curve._asdict().items()},
             "spectrum": plain(self.spectrum),
         }
@@ -104,33 +104,38 @@ def from_dict(stored: dict[str, Any]) -> Dimension:
     return Dimension(**parts)
 
 
-def as_text(found: Dimension, width: int = 88) -> str:
-    titles = {"variance": f"{100 * found.variance:g}% of the variance", **_TITLES}
+def as_text(dimension: Dimension, width: int = 88) -> str:
+    titles = {"variance": f"{100 * dimension.variance:g}% of the variance", **_TITLES}
     answers = [
         [titles[name], "none" if value is None else f"{value:.{0 if i < _LINEAR else 1}f}"]
-        for i, (name, value) in enumerate(found.methods.items())
+        for i, (name, value) in enumerate(dimension.methods.items())
     ]
     linear = columns([["linear", ""], *answers[:_LINEAR]])
     nonlinear = columns([["nonlinear", ""], *answers[_LINEAR:]])
     methods = columns([[a, " ", b] for a, b in zip([*linear, ""], nonlinear, strict=True)], left=3)
 
-    first, last = found.plateau or (0, 0)
-    curve, step = found.curve, min(30 / found.curve.dimension.max(), 6)
+    first, last = dimension.plateau or (0, 0)
+    curve, step = dimension.curve, min(30 / dimension.curve.dimension.max(), 6)
     scales = columns(
         [["neighbours", "radius", "dimension"]]
         + [[f"{k:,}", f"{r:.3g}", f"{d:.1f}"] for k, r, d in zip(*curve[:3], strict=True)],
         left=0,
     )
     for line, (k, d) in enumerate(zip(curve.k, curve.dimension, strict=True), 1):
-        scales[line] += f"  {'#' * max(round(d * step), 1)}{'  plateau' * int(first <= k <= last)}"
+        scales[line] += (
+            f"  {'#' * max(round(d * step), 1)}{'  plateau' if first <= k <= last else ''}"
+        )
 
-    total = found.spectrum.sum()  # beyond float64 for extreme data
-    held = np.cumsum(found.spectrum[:10]) / total if 0 < total < np.inf else []
+    total = dimension.spectrum.sum()  # beyond float64 for extreme data
+    held = np.cumsum(dimension.spectrum[:10]) / total if 0 < total < np.inf else []
     notes = [
-        *[f"Variance in the first 1, 2, ... components: {', '.join(f'{x:.0%}' for x in held)}."]
-        * bool(len(held)),
-        *(f"No answer from {titles[name]}: {why}." for name, why in found.reasons.items()),
-        *found.notes,
+        *(
+            [f"Variance in the first 1, 2, ... components: {', '.join(f'{x:.0%}' for x in held)}."]
+            if len(held)
+            else []
+        ),
+        *(f"No answer from {titles[name]}: {why}." for name, why in dimension.reasons.items()),
+        *dimension.notes,
     ]
-    parts = [paragraph(found.verdict, width), "\n".join(methods), "\n".join(scales)]
+    parts = [paragraph(dimension.verdict, width), "\n".join(methods), "\n".join(scales)]
     return "\n\n".join([*parts, "\n".join(paragraph(note, width, "  ") for note in notes)])

@@ -21,21 +21,44 @@ _BY_POSITION = "matched by position"
 def align(data: Table, *embeddings: Table, match: str = "names") -> list[Table]:
     """The tables, with the embeddings' rows in the order of the data's.
 
-    Rows match by name where both tables name them, and else by position. A name that one table
-    lacks is an error, unless `match="common"` keeps the rows that all tables share.
-    Names that differ by a known respelling, such as a barcode's -1, match if that is one to one.
-    `match="position"` ignores names. `assess` and `compare` align tables by themselves.
+    Rows match by name where both tables name them, also in a known other spelling, and else by
+    position. `assess` and `compare` align tables by themselves.
+
+    Parameters
+    ----------
+    data, *embeddings
+        What `corank.read` returns.
+    match
+        With "names", a name that one table lacks is an error. "common" keeps the rows that all
+        tables share, and "position" ignores names.
+
+    Returns
+    -------
+    list of Table
+        The data's, and then the embeddings'.
+
+    Examples
+    --------
+    >>> import corank
+    >>> import numpy as np
+    >>> data = corank.Table(np.array([[0], [1], [4]]), ["a", "b", "c"])
+    >>> embedding = corank.Table(np.array([[9], [3]]), ["c", "a"])
+    >>> corank.align(data, embedding, match="common")[1].values.tolist()
+    [[3], [9]]
     """
     if match not in MATCHES:
         raise InputError(f"match must be one of {', '.join(MATCHES)}, not {match!r}.")
     if match == "position":
         tables = [data, *(replace(placed(table), row_names=None) for table in embeddings)]
     else:
-        data = next((turned for one in embeddings if (turned := _turned_to_fit(data, one))), data)
-        embeddings = tuple(_turned_to_fit(one, data) or one for one in embeddings)
-        for one in embeddings:
-            data = _with_hidden_names(data, one)
-        tables = [data, *(_with_hidden_names(one, data) for one in embeddings)]
+        data = next(
+            (turned for embedding in embeddings if (turned := _turned_to_fit(data, embedding))),
+            data,
+        )
+        embeddings = tuple(_turned_to_fit(embedding, data) or embedding for embedding in embeddings)
+        for embedding in embeddings:
+            data = _with_hidden_names(data, embedding)
+        tables = [data, *(_with_hidden_names(embedding, data) for embedding in embeddings)]
 
     # Data without names follows the first embedding that has some, so that the others agree too.
     named = (t for t in tables if t.row_names and len(t) == len(data) and not _pair_keys(data, t))
@@ -43,23 +66,23 @@ def align(data: Table, *embeddings: Table, match: str = "names") -> list[Table]:
     tables = [t if t is lead or t is data else _in_spelling_of(lead, t) for t in tables]
     places = [None if t is lead or t is data else _places(lead, t, match) for t in tables]
     in_all = np.ones(len(data), bool)
-    for table, found in zip(tables, places, strict=True):
-        if found is not None:
-            in_all &= found >= 0
+    for table, place_of in zip(tables, places, strict=True):
+        if place_of is not None:
+            in_all &= place_of >= 0
         elif table is not data:
             _check_same_length(data, table)
             if not table._is_placed:
                 _warn_of_lost_order(data, table)
 
     aligned = []
-    for table, found in zip(tables, places, strict=True):
-        rows = np.flatnonzero(in_all) if found is None else found[in_all]
-        if not in_all.all() or (found is not None and len(rows) < len(table)):
+    for table, place_of in zip(tables, places, strict=True):
+        rows = np.flatnonzero(in_all) if place_of is None else place_of[in_all]
+        if not in_all.all() or (place_of is not None and len(rows) < len(table)):
             note = f"kept the {len(rows):,} of {count(len(table), 'row')} that all files share"
             table = take_rows(table, rows, note)
-        elif found is not None and np.any(rows != np.arange(len(rows))):
+        elif place_of is not None and np.any(rows != np.arange(len(rows))):
             table = take_rows(table, rows, "rows reordered to match by name")
-        elif found is None and table is not data and (_is_named(lead) or _is_named(table)):
+        elif place_of is None and table is not data and (_is_named(lead) or _is_named(table)):
             is_said = _BY_POSITION in table.notes or (table._is_placed and match != "position")
             table = table if is_said else noted(table, _BY_POSITION)
         aligned.append(table)
@@ -251,14 +274,14 @@ def _places(data: Table, other: Table, match: str) -> Array | None:
             raise InputError(f"{table.source} {problem}. Mend the names, or use --match position.")
     ours, theirs = pair
     place = {name: row for row, name in enumerate(theirs)}
-    found = np.array([place.get(name, -1) for name in ours])
-    if found.max() < 0:
+    positions = np.array([place.get(name, -1) for name in ours])
+    if positions.max() < 0:
         raise InputError(
             f"{data.source} and {other.source} share no row name: "
             f"one has {some(ours)} and the other "
             f"{some(theirs)}. If the rows are in the same order, use --match position."
         )
-    if match != "common" and not len(ours) == len(theirs) == np.sum(found >= 0):
+    if match != "common" and not len(ours) == len(theirs) == np.sum(positions >= 0):
         problems = []
         for table, held, wanted in ((other, set(theirs), ours), (data, set(ours), theirs)):
             if missing := [name for name in wanted if name not in held]:
@@ -268,4 +291,4 @@ def _places(data: Table, other: Table, match: str) -> Array | None:
         raise InputError(
             f"{'; '.join(problems)}. Use --match common to keep the rows that all files share."
         )
-    return found
+    return positions

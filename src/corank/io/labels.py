@@ -56,12 +56,12 @@ def find_labels(
         known = dict.fromkeys(name for table in tables for name in table.annotations)
         raise InputError(
             f"--labels {quoted(spec)} is neither a file nor a column of the inputs."
-            + f" They have {some(known, 20)}." * bool(known)
+            + (f" They have {some(known, 20)}." if known else "")
         )
     source = Source(spec, Overrides(encoding=encoding, for_labels=True, distances=False))
     with blaming(source):
         cells, has_header = _read_cells(source)
-    keys = [] if by_position else [one for table in tables for one in row_keys(table)]
+    keys = [] if by_position else [key_column for table in tables for key_column in row_keys(table)]
     return _match(cells, has_header, len(tables[0]), keys, source, by_position=by_position)
 
 
@@ -146,7 +146,7 @@ def _match(
         return LabelColumn(values, source.name, [*notes, "matched by name", *spelling])
 
     if len(cells) != n:
-        below = f" below the header {quoted(header[chosen])}" * has_header
+        below = f" below the header {quoted(header[chosen])}" if has_header else ""
         raise source.error(f"it has {count(len(cells), 'label')}{below}, for {count(n, 'row')}.")
     for c, own in enumerate(() if by_position else columns):
         if c != chosen and (problem := _why_not_by_position(own, keys)):
@@ -201,7 +201,7 @@ def _why_not_by_position(cells: list[str], keys: list[list[str]]) -> str | None:
             if shuffled
             else None
         )
-    names = next((one for one in keys if not counts_rows(one)), None)
+    names = next((key_column for key_column in keys if not counts_rows(key_column)), None)
     if names is None or all(map(is_number, cells)):
         return None
     return f"it shares no row name with the data: it has {some(cells)}, and the data {some(names)}."

@@ -108,13 +108,62 @@ def read(
 ) -> Table:
     """Read a file of points or distances. docs/files.md lists the formats and the rules.
 
-    "FILE::NAME" picks a sheet, an array, a part of an .h5ad or some columns of a table, and "-" is
-    standard input. Each option overrides a guess, as the command's flag of the same name does.
-    Columns are given by name, or by number from 1; `id_column="none"` says that there is none.
-    With `allow_missing`, empty cells are NaN, for `assess(..., drop_missing=True)`.
+    Each option overrides a guess, as the command's flag of the same name does.
+
+    Parameters
+    ----------
+    path
+        A file or a folder. "FILE::NAME" picks a sheet, an array, a part of an AnnData or some
+        columns, and "-" is standard input.
+    format
+        Such as "text", "jsonl" or "npy".
+    encoding, separator, decimal
+        Of text: such as "cp1251", "tab" and ",".
+    skip_rows
+        How many rows stand above the table.
+    header
+        Whether the first row names the columns.
+    id_column
+        The rows' names: a column's name, its number from 1, or "none".
+    columns
+        The coordinates, by name or by number from 1, such as "x,y" or "2:10".
+    transpose
+        Whether the points are the file's columns.
+    distances
+        Whether the file holds distances, not points.
+    allow_missing
+        Read empty cells as NaN, for `assess(..., drop_missing=True)`.
+
+    Returns
+    -------
+    Table
+
+    Examples
+    --------
+    >>> import corank
+    >>> import pathlib, tempfile
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> path = pathlib.Path(folder.name, "a.csv")
+    >>> _ = path.write_text("id;x;y\\na;0,5;1\\nb;2,5;3\\n")
+    >>> table = corank.read(path)
+    >>> table.row_names, table.values.tolist()
+    (['a', 'b'], [[0.5, 1.0], [2.5, 3.0]])
+    >>> folder.cleanup()
     """
-    options = {name: value for name, value in locals().items() if name != "path"}
-    return read_source(Source(os.fspath(path), Overrides(**options)))
+    overrides = Overrides(
+        format=format,
+        encoding=encoding,
+        separator=separator,
+        decimal=decimal,
+        skip_rows=skip_rows,
+        header=header,
+        id_column=id_column,
+        columns=columns,
+        transpose=transpose,
+        distances=distances,
+        allow_missing=allow_missing,
+    )
+    return read_source(Source(os.fspath(path), overrides))
 
 
 def read_source(source: Source) -> Table:
@@ -164,8 +213,8 @@ def format_of(source: Source) -> str:
         raise source.error(_REFUSED[source.suffix])
     if source.suffix in (".zip", ".zarr") and zarr_within(source) is not None:
         return "zarr"
-    by_magic = (name for name, one in FORMATS.items() if start.startswith(one.magic))
-    by_suffix = (name for name, one in FORMATS.items() if source.suffix in one.suffixes)
+    by_magic = (name for name, known in FORMATS.items() if start.startswith(known.magic))
+    by_suffix = (name for name, known in FORMATS.items() if source.suffix in known.suffixes)
     other = "word2vec" if is_word2vec_binary(start) else "text"
     return next(by_magic, None) or next(by_suffix, other)
 

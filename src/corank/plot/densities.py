@@ -10,25 +10,50 @@ from matplotlib.colors import ListedColormap, LogNorm
 from corank._base.arrays import Array
 from corank._base.checks import whole_number
 from corank._base.errors import InputError
-from corank._jobs.distances import DistanceCriteria
 from corank._measures.layout import shepard_counts
-from corank._results.results import Assessment, _Result
-from corank.plot.style import COLOURS, axes, log_axis, only
+from corank._record.distances import DistanceCriteria
+from corank._record.record import Source, only_scores
+from corank._record.scores import Scores
+from corank.plot.style import COLOURS, axes, log_axis
 
 _SQUARE = (5.4, 4.5)
 _BOX = {"facecolor": "white", "alpha": 0.85, "edgecolor": "none", "pad": 1.5}
 
 
-def matrix(result: _Result, k: int | None = None, *, ax: Axes | None = None) -> Axes:
+def matrix(result: Source, k: int | None = None, *, ax: Axes | None = None) -> Axes:
     """The co-ranking matrix, with its four blocks at K and its two triangles.
 
     Both ranks are on logarithmic axes, or the block of the K nearest would be a speck. Beyond 2,001
     points, larger ranks are known only in bins.
+
+    Parameters
+    ----------
+    result
+        An assessment, or a comparison of one embedding.
+    k
+        Where the blocks are divided; the run's first K by default.
+    ax
+        Where to draw; a new figure by default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import corank
+    >>> X = corank.datasets.sphere(100).points
+    >>> corank.plot.matrix(corank.assess(X, X[:, :2])).get_xlabel()
+    'rank in the embedding'
     """
-    a, ax = only(result), axes(ax, _SQUARE)
-    edges, density = _on_log_grid(a)
+    scores, ax = only_scores(result), axes(ax, _SQUARE)
+    edges, density = _on_log_grid(scores)
     last = int(edges[-1]) - 1
-    k = min(a.k[0], last) if k is None else whole_number("K", k, 1, last, " for this matrix")
+    k = (
+        min(scores.run.k[0], last)
+        if k is None
+        else whole_number("K", k, 1, last, " for this matrix")
+    )
     _mesh(ax, edges, edges, density, "pairs with these two ranks")
     ax.set(xscale="log", yscale="log", xlim=(1, last + 1), ylim=(last + 1, 1), box_aspect=1)
     ax.set(xlabel="rank in the embedding", ylabel="rank in the data")
@@ -53,14 +78,14 @@ def matrix(result: _Result, k: int | None = None, *, ax: Axes | None = None) -> 
     write(
         0.98,
         0.98,
-        "extrusions: pushed away" + "\nright of K: lost neighbours" * blocks,
+        "extrusions: pushed away" + ("\nright of K: lost neighbours" if blocks else ""),
         "right",
         "top",
     )
     write(
         0.02,
         0.02,
-        "intrusions: pulled near" + "\nbelow K: false neighbours" * blocks,
+        "intrusions: pulled near" + ("\nbelow K: false neighbours" if blocks else ""),
         "left",
         "bottom",
     )
@@ -72,21 +97,40 @@ def matrix(result: _Result, k: int | None = None, *, ax: Axes | None = None) -> 
     return ax
 
 
-def shepard(source: _Result | DistanceCriteria, *, ax: Axes | None = None) -> Axes:
-    """Distances in the embedding against those in the data, for a sample of pairs."""
-    ax, metrics = axes(ax, _SQUARE), ["", ""]
+def shepard(source: Source | DistanceCriteria, *, ax: Axes | None = None) -> Axes:
+    """Distances in the embedding against those in the data, for a sample of pairs.
+
+    Parameters
+    ----------
+    source
+        An assessment, or what `distance_criteria` returns.
+    ax
+        Where to draw; a new figure by default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import corank
+    >>> X = corank.datasets.sphere(100).points
+    >>> corank.plot.shepard(corank.assess(X, X[:, :2])).get_xlabel()
+    'distance in the data'
+    """
+    ax, are_dots = axes(ax, _SQUARE), [False, False]
     if isinstance(source, DistanceCriteria):
         counts, ranges = shepard_counts(*source.shepard)
-    elif (a := only(source))._scores.shepard is None:
+    elif (scores := only_scores(source)).shepard is None:
         raise InputError("This run has no distances. Pass what corank.distance_criteria returns.")
     else:
-        counts, ranges = a._scores.shepard
-        metrics = [a._run.data.metric, a._scores.embedding.metric]
+        counts, ranges = scores.shepard
+        are_dots = [space.rules.is_similarity for space in (scores.run.data, scores.space)]
     x, y = (
         np.linspace(low, high if high > low else low + 1, len(counts) + 1) for low, high in ranges
     )
     _mesh(ax, x, y, counts.T, "pairs")
-    across, up = ("negative dot product" if name == "dot" else "distance" for name in metrics)
+    across, up = ("negative dot product" if is_dot else "distance" for is_dot in are_dots)
     ax.set(xlabel=f"{across} in the data", ylabel=f"{up} in the embedding", box_aspect=1)
     return ax
 
@@ -103,11 +147,11 @@ def _mesh(ax: Axes, x: Array, y: Array, values: Array, label: str) -> None:
     bar.ax.minorticks_off()
 
 
-def _on_log_grid(a: Assessment) -> tuple[Array, Array]:
+def _on_log_grid(scores: Scores) -> tuple[Array, Array]:
     """Edges of ranks, and the mean number of pairs for a pair of ranks between them."""
-    corner, binned, bins = a.matrix.corner, a.matrix.binned, a.matrix.edges
+    corner, binned, bins = scores.matrix.corner, scores.matrix.binned, scores.matrix.edges
     edges = np.unique(np.rint(np.geomspace(1, len(corner) + 1, 90)).astype(np.int64))
-    whole = len(corner) == a._run.n_ranks
+    whole = len(corner) == scores.run.n_ranks
     if bins is not None and not whole:
         edges = np.union1d(edges, bins[bins <= len(corner)])
     sums = np.add.reduceat(np.add.reduceat(corner, edges[:-1] - 1, 0), edges[:-1] - 1, 1)

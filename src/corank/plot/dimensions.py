@@ -10,7 +10,26 @@ from corank.plot.style import COLOURS, GREY, axes, legend, log_axis
 
 
 def spectrum(found: Dimension, *, ax: Axes | None = None) -> Axes:
-    """The eigenvalues, and where each linear rule cuts them."""
+    """The eigenvalues, and where each linear rule cuts them.
+
+    Parameters
+    ----------
+    found
+        What `intrinsic_dimension` returns.
+    ax
+        Where to draw; a new figure by default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import corank
+    >>> X = corank.datasets.sphere(100).points
+    >>> corank.plot.spectrum(corank.intrinsic_dimension(X)).get_xlabel()
+    'principal component'
+    """
     ax, values = axes(ax), _checked(found).spectrum
     ax.plot(
         np.arange(1, len(values) + 1),
@@ -42,7 +61,26 @@ def spectrum(found: Dimension, *, ax: Axes | None = None) -> Axes:
 
 
 def dimension(found: Dimension, *, ax: Axes | None = None) -> Axes:
-    """Dimension against scale, with the plateau and the estimate."""
+    """Dimension against scale, with the plateau and the estimate.
+
+    Parameters
+    ----------
+    found
+        What `intrinsic_dimension` returns.
+    ax
+        Where to draw; a new figure by default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import corank
+    >>> X = corank.datasets.sphere(100).points
+    >>> corank.plot.dimension(corank.intrinsic_dimension(X)).get_xlabel()
+    'scale, in neighbours'
+    """
     ax, curve = axes(ax), _checked(found).curve
     lines = [
         ax.plot(curve.k, curve.dimension, color=COLOURS[0], marker="o", linewidth=2.2, zorder=3)[0],
@@ -58,7 +96,7 @@ def dimension(found: Dimension, *, ax: Axes | None = None) -> Axes:
         "dimension",
         "by distances (GRIDE)",
         "by angles",
-        f"estimate: {found.estimate}" + ", no plateau" * (not found.plateau),
+        f"estimate: {found.estimate}" + (", no plateau" if not found.plateau else ""),
     ]
     spans = []
     if found.plateau:

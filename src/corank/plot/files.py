@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from corank import plot
 from corank._base.errors import InputError
 from corank._base.files import PathLike, replacing
-from corank._results.results import _Result
+from corank._record.record import Record
 from corank.dimension.result import Dimension
 from corank.plot.style import SIZE, plain
 
@@ -32,23 +32,27 @@ def format_of(path: PathLike) -> str:
     return suffix
 
 
-def figure_of(source: _Result | Dimension, kind: str, **options: Any) -> Figure:
+def figure_of(source: Record | Dimension, kind: str) -> Figure:
     """A panel for each embedding, if the kind shows only one. Any other name is a curve's."""
     if isinstance(source, Dimension):
         kinds = [kind] if kind else list(OF_DIMENSION)
         return panels([("", OF_DIMENSION[one], source) for one in kinds])
     if kind in OF_EACH:
-        named = source._named()
-        maps = {name: a for name, a in named.items() if a._scores.embedding.is_map}
+        named = source.embeddings
+        maps = {name: scores for name, scores in named.items() if scores.space.is_map}
         shown = maps if kind == "points" and maps else named
-        return panels([(name, OF_EACH[kind], a) for name, a in shown.items()])
-    entries = len(source._named()) + len(source.controls)
+        return panels(
+            [(name, OF_EACH[kind], source.of_one(scores)) for name, scores in shown.items()]
+        )
+    entries = len(source.embeddings) + len(source.controls)
     figure = Figure(
         (SIZE[0] + 0.8 * (entries > 5), SIZE[1] + 0.1 * entries * (entries > 5)),
         layout="constrained",
     )
-    if (kind or "r_nx") in OF_ALL:
-        OF_ALL[kind or "r_nx"](source, ax=figure.subplots(), **options)
+    if kind == "recall":
+        plot.recall(source, target=source.run.options.target, ax=figure.subplots())
+    elif (kind or "r_nx") in OF_ALL:
+        OF_ALL[kind or "r_nx"](source, ax=figure.subplots())
     else:
         plot.curve(source, kind, ax=figure.subplots())
     return figure

@@ -7,35 +7,60 @@ from matplotlib.axes import Axes
 
 from corank._base.arrays import Array, as_matrix
 from corank._base.errors import InputError
-from corank._record.scores import MAP_DIMENSIONS
-from corank._results.results import Assessment, _Result
-from corank.plot.style import axes, only
+from corank._record.frames import by_point
+from corank._record.record import Source, only_scores
+from corank._record.scores import Scores
+from corank._spaces.spaces import MAP_DIMENSIONS
+from corank.plot.style import axes
 
 _TITLES = {"q_nx": "share of the {k:,} nearest that are kept", "auc": "the point's auc"}
 
 
 def points(
-    result: _Result,
+    result: Source,
     embedding: Any = None,
     *,
     score: str = "q_nx",
     k: int | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The map, with badly placed points dark. `score` is a column of `pointwise`.
+    """The map, with badly placed points dark.
 
-    The result keeps the coordinates of up to 100,000 points; for all of more, pass `embedding`.
     Points that a sample left out are grey.
+
+    Parameters
+    ----------
+    result
+        An assessment, or a comparison of one embedding.
+    embedding
+        The coordinates. The result keeps those of up to 100,000 points; pass them to draw more.
+    score
+        A column of `pointwise`.
+    k
+        One of the run's K; the first by default.
+    ax
+        Where to draw; a new figure by default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import corank
+    >>> X = corank.datasets.sphere(100).points
+    >>> corank.plot.points(corank.assess(X, X[:, :2])).get_xlabel()
+    'axis 1'
     """
-    a, ax = only(result), axes(ax, (5.8, 4.5))
-    scores = a.pointwise(k)
-    if score not in scores:
-        raise InputError(f"There is no score {score!r}. The names are: {', '.join(scores)}.")
-    shown, places = _coordinates(a, embedding)
-    values = np.full(a._run.population, np.nan)
-    values[a.rows] = scores[score]
+    scores, ax = only_scores(result), axes(ax, (5.8, 4.5))
+    columns = by_point(scores, k)
+    if score not in columns:
+        raise InputError(f"There is no score {score!r}. The names are: {', '.join(columns)}.")
+    shown, places = _coordinates(scores, embedding)
+    values = np.full(scores.run.population, np.nan)
+    values[scores.run.rows] = columns[score]
     values = values[shown]
-    x, y, x_title, y_title = _view(places, a._scores.embedding.metric)
+    x, y, x_title, y_title = _view(places, on_sphere=scores.space.rules.is_on_sphere)
 
     known = np.isfinite(values)
     size = float(np.clip(12_000 / max(known.sum(), 1), 0.6, 28))
@@ -54,41 +79,45 @@ def points(
         vmax=1 if low == 0 else None,
         **style,
     )
-    title = _TITLES.get(score, f"{score} at K = {{k:,}}").format(k=k or a.k[0])
+    title = _TITLES.get(score, f"{score} at K = {{k:,}}").format(k=k or scores.run.k[0])
     ax.figure.colorbar(dots, ax=ax, label=title, shrink=0.85)
-    part = f" ({len(shown):,} of {a._run.population:,} points)" * (len(shown) < a._run.population)
+    part = (
+        f" ({len(shown):,} of {scores.run.population:,} points)"
+        if len(shown) < scores.run.population
+        else ""
+    )
     ax.set(xticks=[], yticks=[], xlabel=x_title + part, ylabel=y_title)
     if places.shape[1] > 1:
         ax.set_aspect("equal", adjustable="datalim")
     return ax
 
 
-def _coordinates(a: Assessment, embedding: Any) -> tuple[Array, Array]:
+def _coordinates(scores: Scores, embedding: Any) -> tuple[Array, Array]:
     if embedding is not None:
         places = np.asarray(as_matrix(embedding, "the embedding"), np.float64)
         places = places.reshape(len(places), -1)
-        if len(places) == a.n_points + len(a.dropped_rows):
-            places = np.delete(places, a.dropped_rows, axis=0)
-        if len(places) != a._run.population or places.shape[1] > MAP_DIMENSIONS:
+        if len(places) == scores.run.n_points + len(scores.run.dropped_rows):
+            places = np.delete(places, scores.run.dropped_rows, axis=0)
+        if len(places) != scores.run.population or places.shape[1] > MAP_DIMENSIONS:
             raise InputError(
-                f"A map of this run has {a._run.population:,} rows and up to {MAP_DIMENSIONS} "
+                f"A map of this run has {scores.run.population:,} rows and up to {MAP_DIMENSIONS} "
                 f"columns, not the shape {places.shape}."
             )
         return np.arange(len(places)), places
-    if not a._scores.embedding.is_map:
+    if not scores.space.is_map:
         raise InputError(
             f"Only coordinates of up to {MAP_DIMENSIONS} dimensions make a map. "
             "For this embedding, plot recall or r_nx."
         )
-    if a._run.detail is None or a._scores.coordinates is None:
-        wanted = "queries' coordinates" if a.n_queries else "embedding"
+    if scores.run.detail is None or scores.coordinates is None:
+        wanted = "queries' coordinates" if scores.run.n_queries else "embedding"
         raise InputError(
             f"This run keeps no map of its rows. In Python, pass the {wanted} as well."
         )
-    return a._run.detail.points, a._scores.coordinates
+    return scores.run.detail.points, scores.coordinates
 
 
-def _view(places: Array, metric: str) -> tuple[Array, Array, str, str]:
+def _view(places: Array, *, on_sphere: bool) -> tuple[Array, Array, str, str]:
     if places.shape[1] == 1:
         return (
             places[:, 0],
@@ -96,11 +125,11 @@ def _view(places: Array, metric: str) -> tuple[Array, Array, str, str]:
             "axis 1",
             "spread at random",
         )
-    if metric == "haversine":
+    if on_sphere:
         return places[:, 1], places[:, 0], "longitude", "latitude"
     return (
         places[:, 0],
         places[:, 1],
         "axis 1",
-        "axis 2" + " (axis 3 is not shown)" * (places.shape[1] > 2),
+        "axis 2" + (" (axis 3 is not shown)" if places.shape[1] > 2 else ""),
     )

@@ -7,9 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from corank._base.errors import InputError
-from corank._base.text import shortened, some
-from corank._results.results import Assessment, Comparison, _Result
+from corank._base.text import shortened
 
 # Okabe and Ito's colours, with Tol's indigo for their yellow, which is faint on white.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#000000")
@@ -46,24 +44,6 @@ def legend(
     place: dict[str, Any] = {"loc": "best"}
     if below or len(labels) > 5 or max(map(len, labels)) > 32:
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.17), "ncols": 2}
-    made = ax.legend(handles, ["-"] * len(labels), edgecolor="none", fontsize="small", **place)
-    for text, label in zip(made.get_texts(), labels, strict=True):
+    drawn = ax.legend(handles, ["-"] * len(labels), edgecolor="none", fontsize="small", **place)
+    for text, label in zip(drawn.get_texts(), labels, strict=True):
         text.set_text(label)
-
-
-def only(result: _Result) -> Assessment:
-    """For the figures that show one embedding."""
-    if isinstance(result, Comparison) and len(result) > 1:
-        raise InputError(
-            f"This figure shows one embedding. Choose among {some(result, 9)}, "
-            f"as in comparison[{next(iter(result))!r}]."
-        )
-    return next(iter(named(result).values()))
-
-
-def named(result: _Result) -> dict[str, Assessment]:
-    if not isinstance(result, _Result):
-        raise InputError(
-            f"This figure needs what assess or compare returns, not {type(result).__name__}."
-        )
-    return dict(result._named())

@@ -39,6 +39,14 @@ class Autoencoder(InvertibleReducer):
         The units of each hidden layer.
     max_iter
         Rounds of 200 updates. It stops when a round gains less than `tol` of the error.
+    n_components
+        The dimensions of the map.
+    tol
+        The change below which the fit has converged.
+    random_state
+        A seed or a generator. None is a fresh seed.
+    progress
+        As for `corank.assess`.
 
     Attributes
     ----------

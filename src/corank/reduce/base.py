@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from corank._base import checks as _options
+from corank._base import checks
 from corank._base.arrays import Array, Matrix, as_matrix, is_sparse, row_blocks
 from corank._base.errors import InputError, warn
 from corank._base.machine import free_memory
@@ -154,7 +154,7 @@ def check_varies(matrix: Matrix) -> None:
 
 def components(wanted: Any, n: int, n_features: int | None) -> int:
     """The number of components, checked against the data."""
-    number = _options.whole_number("n_components", wanted, 1, 1 << 30)
+    number = checks.whole_number("n_components", wanted, 1, 1 << 30)
     if n_features is not None and number > n_features:
         limit = f"only {count(n_features, 'feature')}"
     elif number >= n:
@@ -165,7 +165,7 @@ def components(wanted: Any, n: int, n_features: int | None) -> int:
 
 
 def positive(name: str, value: Any) -> int:
-    return _options.whole_number(name, value, 1, 1 << 30)
+    return checks.whole_number(name, value, 1, 1 << 30)
 
 
 def fraction(name: str, value: Any) -> float:
@@ -180,7 +180,7 @@ def generator(random_state: Any) -> np.random.Generator:
         random_state = random_state.randint(1 << 31)
     if random_state is None or isinstance(random_state, np.random.Generator):
         return np.random.default_rng(random_state)
-    return np.random.default_rng(_options.seed(random_state))
+    return np.random.default_rng(checks.seed(random_state))
 
 
 def seed_from(rng: np.random.Generator) -> int:

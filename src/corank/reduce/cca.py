@@ -59,6 +59,16 @@ class CurvilinearComponentAnalysis(Scaling):
     n_neighbors
         If given, distances are measured along the graph of this many neighbours, which unrolls
         a manifold (curvilinear distance analysis). Paths are kept from up to 1,000 points.
+    n_components
+        The dimensions of the map.
+    n_epochs
+        Passes over the points.
+    random_state
+        A seed or a generator. None is a fresh seed.
+    n_jobs
+        Threads; all cores by default.
+    progress
+        As for `corank.assess`.
 
     Attributes
     ----------

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from corank._base import checks as _options
+from corank._base import checks
 from corank._base.errors import InputError
 from corank._engine.lengths import Lengths
 
@@ -14,7 +14,7 @@ from corank._engine.lengths import Lengths
 def neighbour_graph(lengths: Lengths, n_neighbors: Any, threads: int) -> Any:
     """Edges in the units of `lengths`, to be read both ways. A graph in pieces is refused."""
     n = lengths.n
-    k = _options.whole_number("n_neighbors", n_neighbors, 1, n - 1, f" for {n:,} points")
+    k = checks.whole_number("n_neighbors", n_neighbors, 1, n - 1, f" for {n:,} points")
     points, distances = map(np.vstack, zip(*lengths.nearest(k, threads), strict=True))
     # Sparse graphs take an edge of length 0 for none.
     edges = np.maximum(distances.ravel(), np.finfo(float).tiny)
@@ -29,7 +29,8 @@ def refuse_pieces(graph: Any, of_what: str, setting: str) -> None:
         sizes = np.sort(np.bincount(labels))[::-1]
         raise InputError(
             f"The graph of {of_what} falls into {pieces:,} pieces, of "
-            f"{', '.join(f'{size:,}' for size in sizes[:4])}{', ...' * (pieces > 4)} points, and "
+            f"{', '.join(f'{size:,}' for size in sizes[:4])}{', ...' if pieces > 4 else ''} "
+            "points, and "
             f"no path joins them. Raise {setting}, reduce each piece alone, or use a method "
             "without a graph."
         )

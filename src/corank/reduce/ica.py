@@ -38,6 +38,19 @@ class ICA(InvertibleReducer):
     by Minka's evidence, and any later ones that are not Gaussian. At most one source may be
     Gaussian. If more cannot be told from it, a warning says so.
 
+    Parameters
+    ----------
+    n_components
+        The number of sources; estimated by default.
+    max_iter
+        The most iterations.
+    tol
+        The change below which the fit has converged.
+    random_state
+        A seed or a generator. None is a fresh seed.
+    progress
+        As for `corank.assess`.
+
     Attributes
     ----------
     n_components_, components_ (unmixing), mixing_, mean_, n_iter_, converged_

@@ -36,6 +36,16 @@ class LocalPCA(InvertibleReducer):
     ----------
     n_regions
         By default one for every 15 points and component, and at most 16.
+    n_components
+        The dimensions of the map.
+    max_iter
+        The most iterations.
+    tol
+        The change below which the fit has converged.
+    random_state
+        A seed or a generator. None is a fresh seed.
+    progress
+        As for `corank.assess`.
 
     Attributes
     ----------
@@ -72,13 +82,16 @@ class LocalPCA(InvertibleReducer):
         used, self.labels_ = np.unique(nearest_centres(points, self._centres), return_inverse=True)
         members = [points[self.labels_ == r] for r in range(len(used))]
         self._centres = self._centres[used]
-        self._means = np.array([one.mean(axis=0) for one in members])
-        members = [one - mean for one, mean in zip(members, self._means, strict=True)]
+        self._means = np.array([region.mean(axis=0) for region in members])
+        members = [region - mean for region, mean in zip(members, self._means, strict=True)]
 
         overall = principal_axes(points, p)
-        self.components_ = np.array([_turned(principal_axes(one, p), overall) for one in members])
+        self.components_ = np.array(
+            [_turned(principal_axes(region, p), overall) for region in members]
+        )
         reach = max(
-            abs(one @ axes.T).max() for one, axes in zip(members, self.components_, strict=True)
+            abs(region @ axes.T).max()
+            for region, axes in zip(members, self.components_, strict=True)
         )
         self._reach = _MARGIN * reach if reach > 1e-6 else 1.0  # each region may be one spot
         self._cells = 2.02 * self._reach * _grid_places(self._means @ overall.T)

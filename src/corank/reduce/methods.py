@@ -14,7 +14,7 @@ from sklearn.neighbors import radius_neighbors_graph
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from corank._base import checks as _options
+from corank._base import checks
 from corank._base.arrays import Array, is_sparse
 from corank._base.checks import DEFAULT_METRIC, is_chosen
 from corank._base.errors import InputError, warn
@@ -23,7 +23,7 @@ from corank._engine.lengths import Lengths
 from corank._inputs.columns import only_coordinates
 from corank._inputs.prepare import metric_for, one_space
 from corank._spaces.metrics import MetricLike
-from corank._spaces.spaces import Distances, DistanceSpace, Points, Space
+from corank._spaces.spaces import Distances, Points, Space, has_rows
 from corank.reduce.base import (
     Reducer,
     check_memory,
@@ -143,16 +143,45 @@ class Reduction:
 
 
 def method_names() -> list[str]:
-    """The names that `make` and `embed` take. "umap" needs the extra of that name."""
+    """The names that `make` and `embed` take. "umap" needs the extra of that name.
+
+    Returns
+    -------
+    list of str
+
+    Examples
+    --------
+    >>> import corank
+    >>> corank.reduce.method_names()[:2]
+    ['pca', 'multiscale']
+    """
     return list(METHODS)
 
 
 def make(method: str, /, **settings: Any) -> Any:
-    """The named method's estimator, unfitted, with seed 0 unless `settings` says otherwise."""
-    name, found = find_method(method)
-    if not is_installed(found):
-        raise InputError(f"{name} is not installed. Install corank with corank[{found.extra}].")
-    module, _, title = found.home.rpartition(".")
+    """The named method's estimator, unfitted, with seed 0 unless `settings` says otherwise.
+
+    Parameters
+    ----------
+    method
+        One of `method_names()`.
+    **settings
+        Parameters of its estimator.
+
+    Returns
+    -------
+    estimator
+
+    Examples
+    --------
+    >>> import corank
+    >>> corank.reduce.make("t-SNE", perplexity=5).perplexity
+    5
+    """
+    name, about = find_method(method)
+    if not is_installed(about):
+        raise InputError(f"{name} is not installed. Install corank with corank[{about.extra}].")
+    module, _, title = about.home.rpartition(".")
     with warnings.catch_warnings(action="ignore", category=ImportWarning):
         estimator = getattr(import_module(module), title)()
     known = estimator.get_params()
@@ -161,7 +190,7 @@ def make(method: str, /, **settings: Any) -> Any:
             f"{name} has no setting {min(unknown)!r}. Its settings are: {', '.join(known)}."
         )
     seeded = {"random_state": 0} if "random_state" in known else {}
-    return estimator.set_params(**seeded | found.defaults(1 << 30) | settings)
+    return estimator.set_params(**seeded | about.defaults(1 << 30) | settings)
 
 
 def embed(
@@ -179,22 +208,40 @@ def embed(
 ) -> Reduction:
     """Reduce the data with the named method, after checking that the method can take it.
 
-    The data and the options are as for `corank.assess`; `settings` go to the estimator. There are
-    two components by default, and for ICA as many as the data has sources.
+    Parameters
+    ----------
+    data, metric, scale, seed, n_jobs, progress
+        As for `corank.assess`.
+    method
+        One of `method_names()`.
+    n_components
+        Two by default, and for ICA as many as the data has sources. PCA also takes a share of
+        the variance or a rule.
+    **settings
+        Parameters of the method's estimator.
+
+    Returns
+    -------
+    Reduction
+
+    Examples
+    --------
+    >>> import corank
+    >>> corank.reduce.embed(corank.datasets.sphere(50).points, "pca").coordinates.shape
+    (50, 2)
     """
-    name, found = find_method(method)
+    name, about = find_method(method)
     estimator = make(name, **settings)
-    threads, seed = _options.thread_count(n_jobs), _options.seed(seed)
+    threads, seed = checks.thread_count(n_jobs), checks.seed(seed)
     streams = name == "pca"  # it scales by itself, without a copy
-    if not (is_chosen(metric) or found.takes_distances):
+    if not (is_chosen(metric) or about.takes_distances):
         metric = "euclidean"  # and not that of an AnnData's neighbours
     data = only_coordinates(data, is_data=True)
     metric = metric_for(data, metric)
     space = one_space(data, metric, scale=scale and not streams, scaled_later=scale)
-    given = isinstance(space, DistanceSpace)
-    if space.metric_name != "euclidean" and not found.takes_distances:
-        able = ", ".join(other for other, one in METHODS.items() if one.takes_distances)
-        what = "given distances" if given else f"the {space.metric_name} metric"
+    if not space.metric.is_euclidean and not about.takes_distances:
+        able = ", ".join(other for other, rival in METHODS.items() if rival.takes_distances)
+        what = f"the {space.metric.name} metric" if has_rows(space) else "given distances"
         raise InputError(f"{name} needs Euclidean coordinates. For {what}, use one of: {able}.")
 
     ours = isinstance(estimator, Reducer)
@@ -208,13 +255,13 @@ def embed(
         "scale": scale and streams,
     }
     known = estimator.get_params()
-    chosen = shared | found.defaults(space.n)
+    chosen = shared | about.defaults(space.n)
     estimator.set_params(**{key: chosen[key] for key in chosen.keys() & known.keys()} | settings)
     if ours:
         matrix = _for_ours(space, metric, data)
         coordinates = estimator.fit_transform(matrix)
     else:
-        matrix = _for_others(estimator, name, found, space, threads)
+        matrix = _for_others(estimator, name, about, space, threads)
         coordinates, estimator = _fit_conditioned(estimator, name, matrix)
     if scale and not streams:
         raw = values_of(data)
@@ -270,16 +317,16 @@ def find_method(method: str) -> tuple[str, Method]:
     def plain(text: object) -> str:
         return "".join(filter(str.isalnum, str(text).lower()))
 
-    for name, found in METHODS.items():
+    for name, about in METHODS.items():
         if plain(name) == plain(method):
-            return name, found
+            return name, about
     raise InputError(f"Unknown method {method!r}. The names are: {', '.join(METHODS)}.")
 
 
 def _for_ours(space: Space, metric: MetricLike, data: Any) -> Any:
-    if isinstance(space, DistanceSpace):
+    if not has_rows(space):
         return Distances(space.values)
-    if space.metric_name == "euclidean":
+    if space.metric.is_euclidean:
         return space.values
     return Points(space.values, metric=data.metric if isinstance(data, Points) else metric)
 
@@ -291,12 +338,12 @@ def _for_others(estimator: Any, name: str, method: Method, space: Space, threads
     if name == "tsne" and estimator.n_components > 3 and estimator.method != "exact":
         raise InputError("t-SNE makes at most 3 components, unless method='exact' is set.")
     exact = name == "tsne" and estimator.method == "exact"
-    known = space.metric_name in ("euclidean", "manhattan", "cosine", "correlation")
+    known = space.metric.name in ("euclidean", "manhattan", "cosine", "correlation")
     squares = max(method.squares, 4 * exact) + 2 * (not known)
     advice = "pca, sammon, cca and som need memory only in proportion to the points."
     check_memory(8 * squares * n * n, f"{name} of {n:,} points", advice)
 
-    if isinstance(space, DistanceSpace):
+    if not has_rows(space):
         matrix = symmetric_matrix(space)
     elif known:
         matrix = dense(space.values)
@@ -308,11 +355,11 @@ def _for_others(estimator: Any, name: str, method: Method, space: Space, threads
         neighbour_graph(Lengths(space), estimator.n_neighbors, threads)
     elif method.has_graph and (radius := getattr(estimator, "radius", None)) is not None:
         graph = radius_neighbors_graph(
-            matrix, radius, metric=space.metric_name if known else "precomputed"
+            matrix, radius, metric=space.metric.name if known else "precomputed"
         )
         refuse_pieces(graph, f"the neighbours within {radius:g}", "radius")
-    if space.metric_name != "euclidean":
-        estimator.set_params(metric=space.metric_name if known else "precomputed")
+    if not space.metric.is_euclidean:
+        estimator.set_params(metric=space.metric.name if known else "precomputed")
         if not known and getattr(estimator, "init", None) == "pca":
             estimator.set_params(init="random")
     return matrix

@@ -43,6 +43,10 @@ class PCA(InvertibleReducer):
         "svd" decomposes the whole data at once. "covariance" sums its covariance matrix block by
         block, so a memory-mapped file may be larger than memory; `partial_fit` does the same.
         "auto" takes it where there are more rows than columns, and at most 4,096 of those.
+    random_state
+        A seed or a generator. None is a fresh seed.
+    progress
+        As for `corank.assess`.
 
     Attributes
     ----------

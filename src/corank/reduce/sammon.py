@@ -123,6 +123,16 @@ class Sammon(Scaling):
         As for `corank.assess`, or "precomputed". Asymmetric distances are averaged.
     tol
         It stops when ten steps together lower the stress by less than this share.
+    n_components
+        The dimensions of the map.
+    max_iter
+        The most iterations.
+    random_state
+        A seed or a generator. None is a fresh seed.
+    n_jobs
+        Threads; all cores by default.
+    progress
+        As for `corank.assess`.
 
     Attributes
     ----------
@@ -157,7 +167,7 @@ class Sammon(Scaling):
         stress = _Stress(lengths, threads)
         total, stiffness = stress.sums()
         with self._reporting("steps", may_end_early=True) as report:
-            found = minimise(
+            outcome = minimise(
                 stress,
                 np.ascontiguousarray(start.T),
                 0.5 / np.maximum(stiffness, _TINY),
@@ -167,11 +177,11 @@ class Sammon(Scaling):
                 floor=1e-15 * total,
             )
         self.stress_, self.n_iter_, self.converged_ = (
-            found.value / total,
-            found.steps,
-            found.converged,
+            outcome.value / total,
+            outcome.steps,
+            outcome.converged,
         )
-        return np.ascontiguousarray(found.place.T)
+        return np.ascontiguousarray(outcome.place.T)
 
     def _facts(self, X: Any) -> dict[str, Any]:
         return super()._facts(X) | {"sammon_stress": self.stress_}

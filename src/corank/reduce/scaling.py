@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.spatial.distance import squareform
 
-from corank._base import checks as _options
+from corank._base import checks
 from corank._base.arrays import Array, row_blocks
 from corank._base.blas import one_blas_thread
 from corank._base.errors import InputError
@@ -16,7 +16,15 @@ from corank._engine.kernels.jit import fitting_kernel
 from corank._engine.lengths import Lengths
 from corank._engine.threads import in_order
 from corank._spaces.metrics import MetricLike, distances_between, is_precomputed
-from corank._spaces.spaces import Distances, DistanceSpace, Points, PointSpace, Space, unwrap
+from corank._spaces.spaces import (
+    Distances,
+    DistanceSpace,
+    Points,
+    PointSpace,
+    Space,
+    has_rows,
+    unwrap,
+)
 from corank._spaces.validation import as_space
 from corank.io.tables.table import Table
 from corank.reduce.base import SAME_POINT, Reducer, components, dense, generator
@@ -62,14 +70,14 @@ class Scaling(Reducer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """X holds points, `corank.Distances`, or a square matrix if the metric is "precomputed"."""
-        threads = _options.thread_count(self.n_jobs)
+        threads = checks.thread_count(self.n_jobs)
         space = self._space_of(X)
         self.n_components_ = components(self.n_components, space.n, space.n_features)
         lengths = Lengths(space)
         if not any(lengths.tile(rows).any() for rows in lengths.blocks(np.arange(space.n))):
             raise InputError(SAME_POINT)
         self._unit = lengths.scale
-        self._space = space if isinstance(space, PointSpace) else None
+        self._space = space if has_rows(space) else None
         with one_blas_thread():
             places = self._fit(lengths, generator(self.random_state), threads)
         self.embedding_ = (places - places.mean(axis=0))[_first_twins(space)] * self._unit
@@ -99,7 +107,7 @@ class Scaling(Reducer):
                 raise InputError(f"Row {row} has no finite distance to the fitted points.")
             return np.array(list(map(place_one, distances)))
 
-        threads = _options.thread_count(self.n_jobs)
+        threads = checks.thread_count(self.n_jobs)
         blocks, placed = list(row_blocks(len(new), len(places))), []
         with self._reporting("blocks of new points") as report:
             for part in in_order(place, blocks, threads):
@@ -169,14 +177,14 @@ def values_of(X: Any) -> Any:
 
 def _distances_to(space: PointSpace, new: Array, unit: float) -> Array:
     """In `unit`s. Euclidean distances are scaled first, so that their squares stay in range."""
-    if space.metric.name == "euclidean" and not 1e-100 < unit < 1e100:
+    if space.metric.is_euclidean and not 1e-100 < unit < 1e100:
         return distances_between(space.metric, new / unit, space.values / unit)
     return distances_between(space.metric, new, space.values) / unit
 
 
 def _first_twins(space: Space) -> Array:
     """For each point, the first one that is the very same."""
-    if isinstance(space, DistanceSpace):
+    if not has_rows(space):
         blocks = row_blocks(space.n, space.n)
         firsts = np.concatenate([space.values[rows].argmin(axis=1) for rows in blocks])
         for row in np.flatnonzero(firsts != np.arange(space.n)):

@@ -38,6 +38,14 @@ class SOM(InvertibleReducer):
         proportions of the data.
     n_epochs
         Passes while the neighbourhood shrinks. Up to `max_iter` in all are made, to settle.
+    n_components
+        The dimensions of the map.
+    max_iter
+        The most iterations.
+    random_state
+        A seed or a generator. None is a fresh seed.
+    progress
+        As for `corank.assess`.
 
     Attributes
     ----------

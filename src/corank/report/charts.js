@@ -1,5 +1,7 @@
 // The curves, drawn to the width that they are given.
 
+import { byId, DATA, make } from "corank/common.js";
+
 const SHAPES = [
   "M-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0", "M-3-3h6v6h-6z", "M0-4.5L4.5 0 0 4.5-4.5 0z", "M0-4.5L4 3.5h-8z",
   "M0 4.5L4-3.5h-8z", "M-4.5 0L3.5-4v8z", "M4.5 0L-3.5-4v8z", "M-1.5-4.5h3v3h3v3h-3v3h-3v-3h-3v-3h3z",
@@ -18,7 +20,7 @@ function shape(series, x, y) {
   return series.kind === "own" ? make("path", { d, fill: series.colour, transform: `translate(${x} ${y})` }) : "";
 }
 
-function drawLegend() {
+export function drawLegend() {
   const many = DATA.series.filter((series) => series.kind === "shuffled").length > 2;
   const shown = DATA.series.filter((series) => !many || series.kind !== "shuffled");
   if (many) shown.push({ name: "each, shuffled within clusters", kind: "shuffled", colour: "#666666" });
@@ -29,7 +31,7 @@ function drawLegend() {
   }
 }
 
-function drawChart(holder, k) {
+export function drawChart(holder, k) {
   const name = holder.dataset.curve, isBalance = name === "b_nx";
   const shown = DATA.series.filter((series) => !isBalance || series.kind === "own");
   const all = shown.flatMap((series) => series[name].values);

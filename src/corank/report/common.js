@@ -1,11 +1,10 @@
-"use strict";
 // Users' text reaches the page only as textContent, never as markup.
 
-const DATA = JSON.parse(document.getElementById("data").textContent);
-const byId = (id) => document.getElementById(id);
-const number = (value) => value.toLocaleString("en");
+export const DATA = JSON.parse(document.getElementById("data").textContent);
+export const byId = (id) => document.getElementById(id);
+export const number = (value) => value.toLocaleString("en");
 
-function make(tag, attributes = {}, ...children) {
+export function make(tag, attributes = {}, ...children) {
   const drawn = /^(svg|g|path|line|text|circle)$/.test(tag);
   const element = drawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
@@ -13,7 +12,7 @@ function make(tag, attributes = {}, ...children) {
   return element;
 }
 
-async function inflate(text) {
+export async function inflate(text) {
   const raw = atob(text), bytes = new Uint8Array(raw.length);
   for (let i = 0; i < raw.length; i++) bytes[i] = raw.charCodeAt(i);
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
@@ -21,7 +20,7 @@ async function inflate(text) {
 }
 
 // Replaces every packed array within a value by its numbers.
-async function unpack(value) {
+export async function unpack(value) {
   if (value === null || typeof value !== "object") return value;
   if ("planes" in value) {
     const bytes = await inflate(value.planes), numbers = new Uint32Array(bytes.length / value.width);

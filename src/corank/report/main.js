@@ -1,5 +1,9 @@
 // The control for K, and what follows it.
 
+import { drawChart, drawLegend } from "corank/charts.js";
+import { byId, DATA, inflate, number, unpack } from "corank/common.js";
+import { Explorer } from "corank/selection.js";
+
 (async () => {
   const slider = byId("k"), charts = [...document.querySelectorAll(".chart")];
   const size = () => DATA.sizes[slider.value];
@@ -21,7 +25,9 @@
   slider.oninput = update;
   drawLegend();
   update();
-  addEventListener("resize", () => charts.forEach((chart) => drawChart(chart, size())));
+  addEventListener("resize", () => {
+    for (const chart of charts) drawChart(chart, size());
+  });
 
   if (DATA.maps) {
     const points = await unpack(DATA.maps);

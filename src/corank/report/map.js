@@ -1,13 +1,15 @@
 // One map. Points are written straight into pixels, which stays smooth at 100,000; marks are SVG.
 
-const MARKS = {
+import { make } from "corank/common.js";
+
+export const MARKS = {
   torn: { d: "M0-6L5.5 4.5h-11z", fill: "#d55e00", stroke: "white", text: "true neighbour, torn away" },
   false: { d: "M-4-4l8 8M4-4l-8 8", stroke: "#111111", "stroke-width": 2.2, text: "false neighbour" },
   kept: { d: "M-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0", fill: "#0072b2", stroke: "white", text: "true neighbour, kept" },
   chosen: { d: "M-8 0a8 8 0 1 0 16 0a8 8 0 1 0-16 0", fill: "none", stroke: "#111111", "stroke-width": 2.2, text: "the chosen point" },
 };
 
-function mark(kind, x, y, attributes = {}) {
+export function mark(kind, x, y, attributes = {}) {
   const { text, ...style } = MARKS[kind];
   return make("path", { ...style, ...attributes, class: kind, transform: `translate(${x} ${y})` });
 }
@@ -17,7 +19,7 @@ function pixel(colour, strength = 1) {
   return (255 << 24) | (b << 16) | (g << 8) | r;
 }
 
-class PointMap {
+export class PointMap {
   constructor(figure, data, points, choose) {
     Object.assign(this, { figure, data, points, choose, marked: null, pending: false });
     this.frame = figure.querySelector(".frame");

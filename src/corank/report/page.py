@@ -11,13 +11,13 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from corank import plot
-from corank._base.checks import TARGET
 from corank._base.files import PathLike, replacing
 from corank._base.text import shortened, visible
-from corank._record.curve import Curve
-from corank._record.scores import PCA
-from corank._results.results import Assessment, _Result
-from corank._views import tables as _tables
+from corank._record.curve import Curve, bounds, has_intervals, spread_positions
+from corank._record.record import Record
+from corank._record.scores import PCA, Scores
+from corank._views import tables
+from corank._views.exploration import remarks, spread_table
 from corank._views.summary import describe, heading, notes_on_controls, notes_on_sample
 from corank._views.tables import Cell
 from corank._views.verdict import answers, verdict
@@ -28,13 +28,12 @@ from corank.report.maps import pack_maps
 from corank.report.words import methods, overview
 
 _START = "<!doctype html>\n<!-- corank report -->"
-_SCRIPTS = ("common", "charts", "map", "selection", "main")
 _MOST_CLASSES = 50
 _MOST_FIGURES = 24  # embeddings with a matrix and a Shepard diagram
 
 
-def write_report(result: _Result, path: PathLike) -> Path:
-    page = render(result).encode(errors="backslashreplace")
+def write_report(record: Record, path: PathLike) -> Path:
+    page = render(record).encode(errors="backslashreplace")
     with replacing(path) as file:
         file.write(page)
     return Path(path).resolve()
@@ -45,25 +44,26 @@ def is_report(path: PathLike) -> bool:
         return file.read(len(_START)) == _START.encode()
 
 
-def render(result: _Result) -> str:
-    run, named, folder = result._run, _tables.ranked(result), files("corank.report")
-    colours = {name: COLOURS[place % len(COLOURS)] for place, name in enumerate(result._named())}
-    maps = {name: a for name, a in named.items() if a._scores.coordinates is not None}
+def render(record: Record) -> str:
+    run, named, folder = record.run, record.ranked, files("corank.report")
+    colours = {name: COLOURS[place % len(COLOURS)] for place, name in enumerate(record.embeddings)}
+    maps = {name: scores for name, scores in named.items() if scores.coordinates is not None}
     packed, sizes = pack_maps(run, maps), _sizes(next(iter(named.values())))
-    columns = _tables.report_columns(result, TARGET)
-    everyone = {**named, **result.controls}
+    columns = tables.report_columns(record)
+    everyone = {**named, **record.controls}
     data = {
         "sizes": sizes,
         "k": run.k[0],
         "cells": {
-            k: [[_cell(c.cell(a, k)) for c in columns] for a in everyone.values()] for k in sizes
+            k: [[_cell(c.cell(scores, k)) for c in columns] for scores in everyone.values()]
+            for k in sizes
         },
-        "series": _series(result, named, colours),
+        "series": _series(record, named, colours),
         "maps": packed,
-        "classNames": run.labels and list(map(visible, run.labels.names)),
+        "classNames": None if run.labels is None else list(map(visible, run.labels.names)),
         "shades": [to_hex(colour) for colour in colormaps["viridis"](np.linspace(0, 1, 255))],
     }
-    dimension = run.dimension() and from_dict(run.dimension() or {})
+    dimension = None if record.dimension is None else from_dict(record.dimension)
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -71,75 +71,108 @@ def render(result: _Result) -> str:
     environment.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
     return environment.from_string(folder.joinpath("page.html").read_text("utf-8")).render(
         style=folder.joinpath("page.css").read_text("utf-8"),
-        script="\n".join(folder.joinpath(f"{name}.js").read_text("utf-8") for name in _SCRIPTS),
+        import_map=_import_map(),
         data=data,
         run=run,
-        result=result,
+        record=record,
+        remarks=remarks(record),
+        spread=spread_table(record),
+        options=_options(record),
         named=named,
         colours=colours,
-        heading=heading(result),
-        overview=overview(result),
-        verdicts={name: (verdict(a), answers(a).values()) for name, a in named.items()},
-        spaces={name: describe(a._scores.embedding) for name, a in named.items()},
+        heading=heading(record),
+        overview=overview(record),
+        verdicts={
+            name: (verdict(scores), answers(scores).values()) for name, scores in named.items()
+        },
+        spaces={name: describe(scores.space) for name, scores in named.items()},
         columns=columns,
         everyone=everyone,
-        notes=[*notes_on_controls(result), *notes_on_sample(result)],
+        notes=[*notes_on_controls(record), *notes_on_sample(record)],
         maps=maps if packed else {},
-        has_search=any(a._scores.embedding.is_for_search for a in named.values()),
-        classes=run.labels and _tables.class_table(result, _MOST_CLASSES),
-        figures={name: _figures(a) for name, a in list(named.items())[:_MOST_FIGURES]},
+        has_search=any(scores.space.is_for_search for scores in named.values()),
+        classes=None if run.labels is None else tables.class_table(record, _MOST_CLASSES),
+        figures={
+            name: _figures(record.of_one(scores))
+            for name, scores in list(named.items())[:_MOST_FIGURES]
+        },
         dimension=dimension,
-        dimension_figures=dimension
-        and [_image(draw, dimension) for draw in (plot.dimension, plot.spectrum)],
-        methods=methods(result),
+        dimension_figures=[
+            _image(draw, dimension) for draw in (plot.dimension, plot.spectrum) if dimension
+        ],
+        methods=methods(record),
     )
 
 
-def _sizes(a: Assessment) -> list[int]:
+def _sizes(scores: Scores) -> list[int]:
     """The stops of the control for K."""
     steps = [step * 10**power for power in range(8) for step in (25, 30, 40, 50, 70, 100, 150, 200)]
-    wanted = np.array(sorted({*range(1, 21), *steps, *a.k}))
-    return wanted[np.isin(wanted, a.r_nx.k)].tolist()
+    wanted = np.array(sorted({*range(1, 21), *steps, *scores.run.k}))
+    return wanted[np.isin(wanted, scores["r_nx"].k)].tolist()
 
 
 def _cell(cell: Cell) -> tuple[str, Any]:
     return str(cell).strip(), cell.value
 
 
-def _series(result: _Result, named: dict[str, Assessment], colours: dict[str, str]) -> list[Any]:
+def _series(record: Record, named: dict[str, Scores], colours: dict[str, str]) -> list[Any]:
     def line(curve: Curve) -> dict[str, Any]:
-        at = curve._spread_positions(160)
+        at = spread_positions(curve, 160)
         band = (
-            {}
-            if curve._band is None
-            else dict(zip(("low", "high"), curve._bounds(at), strict=True))
+            dict(zip(("low", "high"), bounds(curve, at), strict=True))
+            if has_intervals(curve)
+            else {}
         )
         return {"k": curve.k[at].tolist()} | {
             key: part.round(4).tolist()
             for key, part in {"values": curve.values[at], **band}.items()
         }
 
-    def entry(name: str, a: Assessment, colour: str, kind: str) -> dict[str, Any]:
-        curves = {"r_nx": line(a.r_nx), "b_nx": line(a.b_nx), "recall": line(a.recall())}
+    def entry(name: str, scores: Scores, colour: str, kind: str) -> dict[str, Any]:
+        curves = {
+            "r_nx": line(scores["r_nx"]),
+            "b_nx": line(scores["b_nx"]),
+            "recall": line(scores.recall()),
+        }
         return {"name": visible(name), "colour": colour, "kind": kind, **curves}
 
-    own = [entry(name, a, colours[name], "own") for name, a in named.items()]
+    own = [entry(name, scores, colours[name], "own") for name, scores in named.items()]
     controls = {
-        one.name: entry(
-            one.name, result.controls[one.name], GREY if kind == PCA else colours[name], kind
+        control.name: entry(
+            control.name, control.scores, GREY if kind == PCA else colours[name], kind
         )
-        for name, a in named.items()
-        for kind, one in a._scores.controls.items()
-        if not isinstance(one, str)
+        for name, scores in named.items()
+        for kind, control in scores.controls.items()
+        if not isinstance(control, str)
     }
     return [*own, *controls.values()]
 
 
-def _figures(a: Assessment) -> dict[str, str]:
-    shepard = {"Shepard diagram": _image(plot.shepard, a)} if a._scores.shepard else {}
-    return {"Co-ranking matrix": _image(plot.matrix, a), **shepard}
+def _figures(record: Record) -> dict[str, str]:
+    shepard = {"Shepard diagram": _image(plot.shepard, record)} if record.first.shepard else {}
+    return {"Co-ranking matrix": _image(plot.matrix, record), **shepard}
+
+
+def _options(record: Record) -> dict[str, Any]:
+    options = record.run.options.as_json() | record.provenance.further_options
+    known = options.keys() - {"seed"} if record.provenance.is_recorded else ("k", "up_to_k", "ties")
+    return {name: value for name, value in options.items() if name in known}
+
+
+def _import_map() -> dict[str, Any]:
+    """The scripts are modules, each within the page as an address that holds its text."""
+    scripts = (file for file in files("corank.report").iterdir() if file.name.endswith(".js"))
+    return {
+        "imports": {
+            f"corank/{file.name}": _as_address(file.read_bytes(), "text/javascript")
+            for file in sorted(scripts, key=lambda file: file.name)
+        }
+    }
+
+
+def _as_address(content: bytes, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def _image(draw: Drawing, source: Any) -> str:
-    content = as_bytes(panels([("", draw, source)]), "png", dpi=110)
-    return f"data:image/png;base64,{base64.b64encode(content).decode()}"
+    return _as_address(as_bytes(panels([("", draw, source)]), "png", dpi=110), "image/png")

@@ -1,5 +1,8 @@
 // All maps together: their colours, and the chosen point with its neighbours.
 
+import { byId, DATA, make, number } from "corank/common.js";
+import { MARKS, mark, PointMap } from "corank/map.js";
+
 const UNKNOWN = 255, BACKGROUND = "#d5d9de", SUGGESTIONS = 12, LISTED_CLASSES = 60;
 // Okabe and Ito's colours, then Tol's. Smaller classes are grey until they are picked.
 const CLASS_COLOURS = [
@@ -7,14 +10,14 @@ const CLASS_COLOURS = [
   "#000000", "#ddcc77",
 ];
 
-class Explorer {
+export class Explorer {
   constructor(points) {
     Object.assign(this, { points, chosen: null, onlyClass: null, worstShown: 0 });
     // A fixed shuffle, so that no class is drawn on top of the others.
     points.random = Float64Array.from(points.numbers, (row) => Math.abs(Math.sin(row + 1) * 43758.5453) % 1);
     points.order = Uint32Array.from(points.numbers.keys()).sort((a, b) => points.random[a] - points.random[b]);
     this.listOf = new Int32Array(points.count).fill(-1);
-    points.rows.forEach((point, list) => (this.listOf[point] = list));
+    for (const [list, point] of points.rows.entries()) this.listOf[point] = list;
     const choose = (point) => this.choose(point);
     this.maps = [...document.querySelectorAll(".map")].map((figure, i) => new PointMap(figure, points.maps[i], points, choose));
 

@@ -1,13 +1,11 @@
 """The one way in which kernels are compiled."""
 
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import event
 
 Kernel = Callable[..., Any]
 
@@ -34,25 +32,6 @@ def kernel(function: Callable[..., Any], **options: Any) -> Kernel:
 def fitting_kernel(function: Callable[..., Any]) -> Kernel:
     """A kernel whose sums may be regrouped into vectors. No canonical formula is one."""
     return kernel(function, fastmath={"reassoc", "contract", "nsz"})
-
-
-@contextmanager
-def on_compiling(notify: Callable[[], None]) -> Iterator[None]:
-    """Call `notify` when the first kernel is not found in the cache."""
-
-    class Listener(event.Listener):
-        started = False
-
-        def on_start(self, _: object) -> None:
-            if not self.started:
-                self.started = True
-                notify()
-
-        def on_end(self, _: object) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Listener()):
-        yield
 
 
 def helper(function: Callable[..., Any]) -> Kernel:

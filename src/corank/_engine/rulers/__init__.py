@@ -6,7 +6,6 @@ from corank._engine.rulers.bits import BitRuler
 from corank._engine.rulers.dense import DenseRuler
 from corank._engine.rulers.general import FormulaRuler, GivenRuler
 from corank._engine.rulers.sparse import SparseRuler
-from corank._spaces.metrics import DIFFERING_BITS
 from corank._spaces.spaces import DistanceSpace, Space
 
 __all__ = ["DenseRuler", "Gauge", "Probe", "Ruler", "ruler_for"]
@@ -17,7 +16,7 @@ def ruler_for(space: Space) -> Ruler:
         return GivenRuler(space)
     if space.metric.formula is not None:
         return FormulaRuler(space)
-    if space.metric.term == DIFFERING_BITS:
+    if space.metric.reads_bits:
         return BitRuler(space)
     # Centred rows are no longer sparse, so the dense ruler widens them a piece at a time.
     if is_sparse(space.values) and not space.metric.centred:

@@ -11,8 +11,8 @@ from pathlib import Path
 from corank._base.arrays import Array
 from corank._base.errors import InputError
 from corank._base.files import PathLike, check_writable, replacing, would_overwrite
-from corank._jobs.explore.plan import Trial
-from corank._results.exploration import Exploration
+from corank._results.exploration import Exploration, best_runs
+from corank._results.seeds import Trial
 from corank.io.coordinates import write_coordinates
 from corank.io.csv_output import write_csv
 from corank.io.source import split_part
@@ -43,7 +43,7 @@ class Folder:
         self._checksums, self._modes = self._read_ledger(), dict[str, int]()
         read = [Path(split_part(spec)[0]).expanduser() for spec in inputs]
         for file in [*self._runs.values(), *_SUMMARIES]:
-            if any(would_overwrite(self.path / file, one) for one in read):
+            if any(would_overwrite(self.path / file, source) for source in read):
                 raise InputError(
                     f"{self.path / file} is an input, and would be overwritten. "
                     "Choose another folder."
@@ -60,16 +60,17 @@ class Folder:
             (self.path / file).unlink()
 
     def finish(self, exploration: Exploration) -> None:
+        shown = best_runs(exploration)
         with self._writing("best.csv") as path:
             write_coordinates(path, exploration.coordinates, self._names, "axis")
         with self._writing("scores.json") as path, replacing(path) as file:
             file.write(json.dumps(exploration.to_dict(), indent=2, allow_nan=False).encode())
         with self._writing("points.csv") as path:
-            write_csv(exploration._best_runs.pointwise().reset_index(names="row"), path)
+            write_csv(shown.pointwise().reset_index(names="row"), path)
         with self._writing("run.npz") as path:
-            exploration._best_runs.save(path)
+            shown.save(path)
         with self._writing("report.html") as path:
-            exploration.report(path)
+            shown.report(path)
 
     @contextmanager
     def _writing(self, file: str) -> Iterator[Path]:

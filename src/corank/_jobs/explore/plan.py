@@ -2,22 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 from corank._base.errors import InputError
 from corank._base.text import visible
+from corank._results.seeds import Trial
 from corank._spaces.spaces import Space
 from corank.reduce.methods import METHODS, SHARED_SETTINGS, find_method, is_installed, make
 
 MOST_TRIALS = 200
-
-
-class Trial(NamedTuple):
-    name: str
-    setting: str  # the name, less the seed
-    method: str
-    settings: dict[str, Any]
-    seed: int
 
 
 def plan(
@@ -37,14 +30,9 @@ def plan(
             title += " (new)"
         several = repeats > 1 and METHODS[method].is_random
         if several or not repeat:
+            name = f"{title} seed {seed + repeat}" if several else title
             trials.append(
-                Trial(
-                    title + f" seed {seed + repeat}" * several,
-                    title,
-                    method,
-                    settings,
-                    seed + repeat,
-                )
+                Trial(name, setting=title, method=method, settings=settings, seed=seed + repeat)
             )
     if not 0 < len(trials) <= MOST_TRIALS:
         raise InputError(
@@ -54,7 +42,7 @@ def plan(
 
 
 def _suited(space: Space) -> list[str]:
-    plain = space.metric_name == "euclidean"
+    plain = space.metric.is_euclidean
     return [
         name
         for name, method in METHODS.items()

@@ -1,26 +1,28 @@
 """explore: estimate the dimension, run the reducers, and compare."""
 
 import time as clock
-import warnings
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing, suppress
 from numbers import Real
 from typing import Any
 
-from corank._base import checks as _options
+from corank._base import checks
 from corank._base.arrays import Array
 from corank._base.checks import DEFAULT_METRIC
-from corank._base.errors import CorankWarning, InputError, TieWarning
+from corank._base.errors import InputError, without_repeats
 from corank._base.files import PathLike
 from corank._base.text import tell, visible
 from corank._inputs.prepare import prepare
 from corank._jobs.assess import compare
 from corank._jobs.explore.folder import Folder
-from corank._jobs.explore.plan import Trial, plan
+from corank._jobs.explore.plan import plan
 from corank._jobs.explore.worker import Outcome, Worker, attempt
+from corank._record.options import Options
 from corank._results.exploration import Exploration
+from corank._results.results import with_provenance
+from corank._results.seeds import Trial
 from corank._spaces.metrics import MetricLike
-from corank._spaces.spaces import PointSpace, Space
+from corank._spaces.spaces import Space, has_rows
 from corank.dimension.estimate import dimension_of
 from corank.reduce.base import check_varies, components
 from corank.reduce.methods import METHODS, rows_to_assess
@@ -67,8 +69,14 @@ def explore(
         Run each setting with this many seeds, from `seed` on.
     time
         A budget in seconds. A reducer that overruns its share is ended.
+    n_components
+        The dimensions of the maps.
+    data, labels, k, metric, scale, seed, n_jobs, progress
+        As for `assess`.
 
-    The other options are as for `assess`.
+    Returns
+    -------
+    Exploration
 
     Examples
     --------
@@ -77,22 +85,22 @@ def explore(
     >>> corank.explore(X, methods=["pca", "cca"], progress=False).best
     'cca'
     """
-    began, seed, brought = clock.monotonic(), _options.seed(seed), dict(embeddings or {})
-    _options.thread_count(n_jobs)
+    began, seed, brought = clock.monotonic(), checks.seed(seed), dict(embeddings or {})
+    checks.thread_count(n_jobs)
     if time is not None and not (isinstance(time, Real) and 0 < float(time) < 1e9):
         raise InputError(f"The time budget must be a number of seconds above 0, not {time!r}.")
-    titled = {f"the embedding '{visible(name)}'": one for name, one in brought.items()}
+    titled = {f"the embedding '{visible(name)}'": item for name, item in brought.items()}
     inputs = prepare(data, titled, metric, DEFAULT_METRIC, scale=scale, labels=labels)
     (space, *own), names = inputs.spaces, inputs.row_names
     check_varies(space.values.reshape(space.values.shape[0], -1))
     components(n_components, space.n, space.n_features)
-    _options.neighbourhood_sizes(k, space.n, None, space.n)
+    Options(k=k).for_ranks(space.n, space.n)
     trials = plan(
-        space, methods, tries, _options.whole_number("repeats", repeats, 1, 1000), seed, brought
+        space, methods, tries, checks.whole_number("repeats", repeats, 1, 1000), seed, brought
     )
     folder = None
     if output is not None:
-        read = [one["source"] for one in (_provenance or {}).get("inputs", inputs.sources)]
+        read = [item["source"] for item in (_provenance or {}).get("inputs", inputs.sources)]
         folder = Folder(output, trials, None if names is None else list(map(str, names)), read)
 
     shared: dict[str, Any] = {
@@ -105,7 +113,7 @@ def explore(
     if time is not None:
         deadline = began + time - min(_time_to_assess(space, len(trials) + len(own)), time / 2)
     dimension, interrupted = None, False
-    made, failures, unsettled = dict[str, Array](), dict[str, str](), dict[str, str]()
+    maps, failures, unsettled = dict[str, Array](), dict[str, str](), dict[str, str]()
     try:
         with suppress(InputError):  # too few distinct points, or a metric without distances
             dimension = dimension_of(space, seed=seed, n_jobs=n_jobs, progress=progress)
@@ -116,33 +124,32 @@ def explore(
                 if coordinates is None:
                     failures[trial.name] = message
                     continue
-                made[trial.name] = coordinates
+                maps[trial.name] = coordinates
                 unsettled |= {trial.name: message} if message else {}
                 if folder:
                     folder.keep(trial, coordinates)
     except KeyboardInterrupt:
-        if not made:
+        if not maps:
             raise
         interrupted = True
         failures |= {
-            t.name: "It was stopped by Ctrl-C." for t in trials if t.name not in made | failures
+            t.name: "It was stopped by Ctrl-C." for t in trials if t.name not in maps | failures
         }
-    kept = {
-        name: one.raw(slice(None))
-        for name, one in zip(brought, own, strict=True)
-        if isinstance(one, PointSpace)
+    own_maps = {
+        name: item.raw(slice(None))
+        for name, item in zip(brought, own, strict=True)
+        if has_rows(item)
     }
-    if not (made or any(Y.shape[1] <= n_components for Y in kept.values())):
+    if not (maps or any(Y.shape[1] <= n_components for Y in own_maps.values())):
         raise InputError(
             f"No method gave a map. {' '.join(f'{name}: {why}' for name, why in failures.items())}"
         )
 
-    with warnings.catch_warnings(action="ignore", category=CorankWarning):  # each was given once
-        warnings.simplefilter("default", TieWarning)
+    with without_repeats():
         sample = rows_to_assess(space.n)
         comparison = compare(
             data,
-            brought | made,
+            brought | maps,
             k=k,
             labels=labels,
             controls=True,
@@ -150,15 +157,25 @@ def explore(
             seed=seed,
             **shared,
         )
-    asked = {"runs": [one.name for one in trials], "n_components": n_components, "time": time}
-    comparison._run.provenance["options"] |= asked | {"repeats": repeats}
-    comparison._run.provenance.update(_provenance or {})
-    found = Exploration(
-        dimension, comparison, kept | made, failures, unsettled, interrupted, n_components, trials
+    asked = {
+        "runs": [item.name for item in trials],
+        "n_components": n_components,
+        "time": time,
+        "repeats": repeats,
+    }
+    exploration = Exploration(
+        dimension=dimension,
+        comparison=with_provenance(comparison, further_options=asked, **_provenance or {}),
+        embeddings=own_maps | maps,
+        failures=failures,
+        warnings=unsettled,
+        interrupted=interrupted,
+        n_components=n_components,
+        _trials=trials,
     )
     if folder:
-        folder.finish(found)
-    return found
+        folder.finish(exploration)
+    return exploration
 
 
 def _time_to_assess(space: Space, embeddings: int) -> float:

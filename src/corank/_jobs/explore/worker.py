@@ -16,7 +16,7 @@ from joblib.externals import loky
 from corank._base.arrays import Array
 from corank._base.errors import InputError
 from corank._base.progress import duration
-from corank._jobs.explore.plan import Trial
+from corank._results.seeds import Trial
 from corank.reduce.methods import embed
 
 
@@ -36,7 +36,9 @@ def attempt(data: Any, trial: Trial, options: dict[str, Any]) -> Outcome:
             kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
             return Outcome(None, kind + " ".join(str(error).split()))
     unsettled = (
-        str(one.message) for one in caught if one.category.__name__ == "ConvergenceWarning"
+        str(warning.message)
+        for warning in caught
+        if warning.category.__name__ == "ConvergenceWarning"
     )
     return Outcome(coordinates, next(unsettled, ""))
 

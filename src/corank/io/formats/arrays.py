@@ -44,7 +44,9 @@ def with_chosen_columns(table: Table, source: Source) -> Table:
         table,
         f"{len(picked):,} of {count(len(names), 'column')}",
         values=table.values[:, picked],
-        column_names=table.column_names and [table.column_names[c] for c in picked],
+        column_names=None
+        if table.column_names is None
+        else [table.column_names[c] for c in picked],
         _columns_chosen=True,
     )
 

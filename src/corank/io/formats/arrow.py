@@ -88,7 +88,7 @@ def read_batches(batches: Iterator[Any], source: Source, note: str) -> Table:
     del plain
     pa.default_memory_pool().release_unused()
     described = (schema.pandas_metadata or {}).get("columns", [])
-    categories = [one["name"] for one in described if one["pandas_type"] == "categorical"]
+    categories = [column["name"] for column in described if column["pandas_type"] == "categorical"]
     vectors = None
     if chosen is not None:
         vectors = Vectors(chosen, stack.whole(), [name for name in lists if name != chosen])

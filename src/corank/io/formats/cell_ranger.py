@@ -86,7 +86,9 @@ def cells_table(
             f"the matrix has {count(table.shape[0], 'row')} and {count(table.shape[1], 'column')}, "
             f"but there are {count(len(barcodes), 'barcode')}{named} beside it."
         )
-    table = replace(table, column_names=barcodes, row_names=features and features.ids)
+    table = replace(
+        table, column_names=barcodes, row_names=None if features is None else features.ids
+    )
     if overrides.transpose is False:
         return with_chosen_columns(table, source)
     source.overrides = replace(overrides, transpose=False)

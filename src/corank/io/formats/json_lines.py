@@ -36,8 +36,8 @@ def json_records(text: Text, source: Source) -> Iterator[Record]:
         except json.JSONDecodeError as error:
             place = f"line {error.lineno if is_one_array else number}"
             raise source.error(f"it is no whole JSON record ({error.msg}).", place) from None
-        for one in value if is_one_array else [value]:
-            yield _flat(one) if isinstance(one, dict) else {"vector": one}
+        for record in value if is_one_array else [value]:
+            yield _flat(record) if isinstance(record, dict) else {"vector": record}
 
 
 def read_records(records: Iterator[Record], source: Source, note: str) -> Table:
@@ -45,15 +45,15 @@ def read_records(records: Iterator[Record], source: Source, note: str) -> Table:
 
     source.part_names_columns()
     first = list(islice(records, SAMPLE))
-    columns = {name: [one.get(name) for one in first] for name in _keys(first)}
+    columns = {name: [record.get(name) for record in first] for name in _keys(first)}
     samples = {name: cells for name, cells in columns.items() if holds_lists(cells)}
     chosen = choose_list(samples, source)
     plain, stack = [], Stack(source)
     for batch in chain([first], iter(lambda: list(islice(records, SAMPLE)), [])):
         if chosen is not None:
-            cells = [one.get(chosen) for one in batch]
+            cells = [record.get(chosen) for record in batch]
             add_vectors(stack, cells, chosen, source, lambda row: f"row {row + 1}")
-            batch = [{key: one[key] for key in one if key not in samples} for one in batch]
+            batch = [{key: record[key] for key in record if key not in samples} for record in batch]
         plain += batch
     frame = pd.DataFrame(plain, columns=_keys(plain))
     vectors = None

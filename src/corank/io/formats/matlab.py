@@ -87,7 +87,10 @@ def _content(item: Any, root: Any) -> Any:
     if item.attrs.get("MATLAB_empty"):
         return np.array([""])
     if item.dtype == object:
-        cells = ["".join(map(str, _content(root[one], root).ravel())) for one in values.ravel()]
+        cells = [
+            "".join(map(str, _content(root[reference], root).ravel()))
+            for reference in values.ravel()
+        ]
         return np.array(cells).reshape(values.shape)
     if item.attrs.get("MATLAB_class") == b"char":
         return np.array([row.astype("<u2").tobytes().decode("utf-16-le") for row in values])

@@ -38,18 +38,18 @@ def read_shards(source: Source, read: Read) -> Table:
     note = f"{count(len(paths), 'shard')}, from {quoted(paths[0].name)} to {quoted(paths[-1].name)}"
 
     def shard(path: Path) -> Source:
-        one = Source(str(path), replace(source.overrides, transpose=False, distances=False))
-        one.part = source.part
-        return one
+        part = Source(str(path), replace(source.overrides, transpose=False, distances=False))
+        part.part = source.part
+        return part
 
     if (suffix := shard(paths[0]).suffix) not in _STREAMS:
         return _joined([shard(path) for path in paths], read, source, note)
     items_of, read_items = _STREAMS[suffix]
 
     def items() -> Iterator[Any]:
-        for one in map(shard, paths):
-            with blaming(one):
-                yield from items_of(one)
+        for part in map(shard, paths):
+            with blaming(part):
+                yield from items_of(part)
 
     return read_items(items(), source, note)
 

@@ -59,7 +59,7 @@ class Store:
             return data_of(cells, part)[1]
         if is_cell_ranger(root):
             return read_cell_ranger_h5(root, source)
-        source.part = source.part and source.part.strip("/")
+        source.part = None if source.part is None else source.part.strip("/")
         name = source.choose_array(dict(self._shapes()), "array")
         return self._array_table(root[name], f"array '{visible(name)}'")
 
@@ -148,7 +148,7 @@ class _Zarr(Store):
         values = super()._read(item)
         is_sparse = str(item.attrs.get("encoding-type")).endswith("_matrix")
         arrays = [item[part] for part in item] if is_sparse else [item]
-        for array in (one for one in arrays if is_sparse or getattr(one, "ndim", 0) == 2):
+        for array in (stored for stored in arrays if is_sparse or getattr(stored, "ndim", 0) == 2):
             lost, chunks = self._lost_chunks(array)
             if not lost:
                 continue

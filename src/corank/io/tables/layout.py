@@ -142,7 +142,7 @@ def _are_units(body: list[Row], shape: Shape) -> bool:
     cells = shape.at_numbers(body[0].cells) if body else []
     is_unnamed = bool(body) and 0 not in shape.numeric and not body[0].cells[0].strip()
     return (
-        len(cells) > 1
+        shape.width > 1
         and (is_unnamed or any(map(is_text, cells)))
         and not any(map(is_number, cells))
     )

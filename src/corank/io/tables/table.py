@@ -74,7 +74,7 @@ def take_rows(table: Table, rows: Array, note: str) -> Table:
         table,
         note,
         values=table.values[np.ix_(rows, rows)] if square else table.values[rows],
-        row_names=table.row_names and taken(table.row_names),
+        row_names=None if table.row_names is None else taken(table.row_names),
         column_names=taken(table.column_names)
         if square and table.column_names
         else table.column_names,
@@ -110,7 +110,7 @@ def take_columns(table: Table, kept: Sequence[int], note: str) -> Table:
         table,
         note,
         values=values[:, list(kept)],
-        column_names=names and [names[c] for c in kept],
+        column_names=None if names is None else [names[c] for c in kept],
         annotations=annotations,
         _whole_columns=[title for title in table._whole_columns if title not in titles],
     )
@@ -130,5 +130,5 @@ def first_columns(table: Table, number: int) -> Table:
         f"the first {number:,} of {count(table.shape[1], 'column')}",
         values=values[:, :number],
         _whole_columns=[],
-        column_names=table.column_names and table.column_names[:number],
+        column_names=None if table.column_names is None else table.column_names[:number],
     )

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
-from corank._base import checks as _options
+from corank._base import checks
 from corank._base.arrays import Array
 from corank._base.clusters import at_most
 from corank._base.errors import InputError
@@ -44,6 +44,12 @@ class MultiscaleEmbedding(Scaling):
     steps_per_scale, climbing_steps
         By default 100 and 1,000, and beyond 5,000 points fewer. More gain a little. Without
         climbing it is plain multiscale t-SNE, whose clusters stand farther apart.
+    random_state
+        A seed or a generator. None is a fresh seed.
+    n_jobs
+        Threads; all cores by default.
+    progress
+        As for `corank.assess`.
 
     Attributes
     ----------
@@ -79,7 +85,7 @@ class MultiscaleEmbedding(Scaling):
         if self.steps_per_scale is not None:
             each = positive("steps_per_scale", self.steps_per_scale)
         if self.climbing_steps is not None:
-            climbing = _options.whole_number("climbing_steps", self.climbing_steps, 0, 1 << 30)
+            climbing = checks.whole_number("climbing_steps", self.climbing_steps, 0, 1 << 30)
         self.perplexities_ = 2.0 ** np.arange(max(n.bit_length() - 2, 1), 0, -1)
         self.n_iter_, self.converged_ = each * len(self.perplexities_) + climbing, True
 

@@ -1,0 +1,50 @@
+from . import datasets, plot, reduce
+from ._base.errors import CorankWarning, InputError, TieWarning
+from ._base.version import __version__
+from ._jobs.anndata import assess_anndata
+from ._jobs.assess import assess, compare
+from ._jobs.distances import distance_criteria
+from ._jobs.drop_in import continuity, trustworthiness
+from ._jobs.explore.run import explore
+from ._jobs.scorer import scorer
+from ._record.curve import Curve
+from ._record.distances import DistanceCriteria
+from ._results.exploration import Exploration
+from ._results.results import Assessment, Comparison, load
+from ._spaces.spaces import Distances, Points
+from .dimension.estimate import intrinsic_dimension
+from .dimension.result import Dimension
+from .io.alignment import align
+from .io.reading import read
+from .io.tables.table import Table
+
+__all__ = [
+    "Assessment",
+    "Comparison",
+    "CorankWarning",
+    "Curve",
+    "Dimension",
+    "DistanceCriteria",
+    "Distances",
+    "Exploration",
+    "InputError",
+    "Points",
+    "Table",
+    "TieWarning",
+    "__version__",
+    "align",
+    "assess",
+    "assess_anndata",
+    "compare",
+    "continuity",
+    "datasets",
+    "distance_criteria",
+    "explore",
+    "intrinsic_dimension",
+    "load",
+    "plot",
+    "read",
+    "reduce",
+    "scorer",
+    "trustworthiness",
+]

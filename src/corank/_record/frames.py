@@ -1,0 +1,54 @@
+"""An embedding's scores as DataFrames: by point, by class and by K."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from corank._base.errors import InputError
+from corank._measures.intervals import margins
+from corank._record.curve import bounds
+from corank._record.scores import Scores
+
+
+def by_point(scores: Scores, k: int | None = None) -> pd.DataFrame:
+    run, position = scores.run, scores.run.position_of(k)
+    columns = {name: values[:, position] for name, values in scores.point_scores.items()}
+    if run.up_to_k is None:
+        columns["auc"] = scores.point_areas
+    return pd.DataFrame(columns, index=run.rows if run.row_names is None else run.row_names)
+
+
+def by_k(scores: Scores) -> pd.DataFrame:
+    written, columns = scores.written_k, {}
+    for name in scores.names_over_k:
+        curve = scores[name]
+        k = written[written <= curve.k[-1]]
+        positions = np.searchsorted(curve.k, k)
+        columns[name] = pd.Series(curve.values[positions], k)
+        if not scores.run.exact:
+            low, high = bounds(curve, positions)
+            columns |= {f"{name}_low": pd.Series(low, k), f"{name}_high": pd.Series(high, k)}
+    return pd.DataFrame(columns).rename_axis("k")
+
+
+def by_class(scores: Scores, k: int | None = None) -> pd.DataFrame:
+    labels, sizes = scores.run.labels, scores.run.class_sizes
+    if labels is None or sizes is None:
+        raise InputError("This run has no labels. Run again with labels=.")
+    points = by_point(scores, k).reset_index(drop=True)
+    codes = np.where(labels.codes < 0, len(labels.names), labels.codes)
+    groups = points.groupby(codes)
+    frame = groups.mean().reindex(range(len(sizes)))
+    frame.insert(0, "n_points", sizes)
+    frame.insert(1, "n_sampled", np.bincount(codes, minlength=len(sizes)))
+    if not scores.run.exact:
+        ends: Any = np.full((2, len(sizes), points.shape[1]), np.nan)
+        terms = points.to_numpy()
+        for code, rows in groups.indices.items():
+            reach, mean = margins(terms[rows], sizes[code]), terms[rows].mean(axis=0)
+            ends[:, code] = mean - reach.below, np.minimum(mean + reach.above, 1)
+        for c, name in enumerate(points):
+            frame[f"{name}_low"], frame[f"{name}_high"] = ends[:, :, c]
+    frame.index = pd.Index([*labels.names, ""], name="label")
+    return frame if sizes[-1] else frame.iloc[:-1]

@@ -1,0 +1,123 @@
+"""All that a run found. A fresh record and a loaded one are the same type."""
+
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from typing import Any, NamedTuple, Protocol
+
+from corank._base.errors import InputError
+from corank._base.text import some
+from corank._record.run import Run
+from corank._record.scores import Control, Scores
+
+ALONE = "embedding"  # the name of the only one of an assessment
+
+
+class Difference(NamedTuple):
+    """One embedding's score less another's, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explored:
+    """What `explore` found beside the scores."""
+
+    best: str
+    n_components: int
+    methods: list[str]  # that gave a map
+    n_trials: int
+    settings: list[dict[str, Any]]  # each one's auc over its seeds
+    indistinguishable: list[tuple[str, str]]
+    failures: dict[str, str]
+    warnings: dict[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance:
+    """How a run came about."""
+
+    inputs: list[dict[str, Any]] = field(default_factory=list)  # how each table was read
+    origin: str | None = None  # a sentence, where a file chose the data
+    command: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    further_options: dict[str, Any] = field(default_factory=dict)  # of `explore`
+    # Release 0.2 kept an exploration as sentences and a table of text, and not as `Explored`.
+    remarks: list[str] = field(default_factory=list)
+    spread: list[list[str]] = field(default_factory=list)
+    is_recorded: bool = True  # the first format of saved runs has none of this
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Record:
+    run: Run
+    embeddings: dict[str, Scores]  # in the order given
+    is_comparison: bool
+    provenance: Provenance
+    dimension: dict[str, Any] | None = None  # as JSON. It is slow, so a result adds it when asked.
+    explored: Explored | None = None
+
+    @property
+    def controls(self) -> dict[str, Scores]:
+        made = (one for scores in self.embeddings.values() for one in scores.controls.values())
+        return {control.name: control.scores for control in made if isinstance(control, Control)}
+
+    @property
+    def missing_controls(self) -> dict[str, dict[str, str]]:
+        reasons = {
+            name: {kind: why for kind, why in scores.controls.items() if isinstance(why, str)}
+            for name, scores in self.embeddings.items()
+        }
+        return {name: kinds for name, kinds in reasons.items() if kinds}
+
+    @property
+    def ranked(self) -> dict[str, Scores]:
+        """The best first."""
+        return dict(sorted(self.embeddings.items(), key=lambda item: -item[1].scalars.area))
+
+    @property
+    def first(self) -> Scores:
+        return next(iter(self.embeddings.values()))
+
+    def difference(self, first: Scores, second: Scores) -> Difference:
+        value = first.scalars.area - second.scalars.area
+        below, above, _ = self.run.margins(first.point_areas - second.point_areas)
+        return Difference(value, value - float(below), value + float(above))
+
+    def differences(self) -> dict[tuple[str, str], Difference]:
+        """For each pair, the better one first."""
+        pairs = combinations(self.ranked.items(), 2)
+        return {(a, b): self.difference(first, second) for (a, first), (b, second) in pairs}
+
+    def of_one(self, scores: Scores) -> "Record":
+        return replace(self, embeddings={ALONE: scores}, is_comparison=False, explored=None)
+
+
+class Result(Protocol):
+    """What `assess`, `compare` and `load` return."""
+
+    @property
+    def _record(self) -> Record: ...
+
+
+Source = Result | Record
+
+
+def record_of(result: Source) -> Record:
+    """The one way from a public result to its record."""
+    record = getattr(result, "_record", result)
+    if not isinstance(record, Record):
+        raise InputError(f"This needs what assess or compare returns, not {type(result).__name__}.")
+    return record
+
+
+def only_scores(result: Source) -> Scores:
+    """For the figures that show one embedding."""
+    record = record_of(result)
+    if len(record.embeddings) > 1:
+        raise InputError(
+            f"This figure shows one embedding. Choose among {some(record.embeddings, 9)}, "
+            f"as in comparison[{next(iter(record.embeddings))!r}]."
+        )
+    return record.first

@@ -1,0 +1,74 @@
+"""What the embeddings of one run share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from corank._base.arrays import Array
+from corank._base.errors import InputError
+from corank._inputs.labels import Labels
+from corank._measures.intervals import Margins, margins
+from corank._record.options import Options
+from corank._spaces.spaces import SpaceInfo
+
+
+@dataclass(frozen=True, eq=False)
+class Detail:
+    """For a bounded set of points, what a report shows of them."""
+
+    points: Array  # rising
+    names: Array | None  # of `points`
+    classes: Array | None
+    rows: Array  # the points that have lists of neighbours, rising
+    neighbours: Array  # [row, rank - 1], in the data
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Run:
+    version: str
+    options: Options
+    data: SpaceInfo
+    n_points: int
+    n_queries: int | None
+    rows: Array  # that were ranked
+    row_names: Array | None  # of `rows`
+    dropped_rows: tuple[int, ...]  # of the input, for their missing values
+    labels: Labels | None  # with the codes of `rows`
+    class_sizes: Array | None  # over all rows, and last those without a label
+    found_clusters: int | None
+    detail: Detail | None
+
+    @property
+    def k(self) -> tuple[int, ...]:
+        return tuple(self.options.k)
+
+    @property
+    def up_to_k(self) -> int | None:
+        return self.options.up_to_k
+
+    @property
+    def population(self) -> int:
+        return self.n_queries or self.n_points
+
+    @property
+    def n_ranks(self) -> int:
+        return self.n_points if self.n_queries else self.n_points - 1
+
+    @property
+    def exact(self) -> bool:
+        return len(self.rows) == self.population
+
+    def margins(self, terms: Array, worst: float | None = None) -> Margins:
+        """Of the mean of a term for each ranked row."""
+        if self.exact:
+            return Margins(np.zeros(()), np.zeros(()), np.ones((), bool))
+        return margins(terms, self.population, worst)
+
+    def position_of(self, k: int | None) -> int:
+        """Among the K that have the points' own scores. None is the first."""
+        if k is not None and k not in self.k:
+            raise InputError(
+                f"Scores of single points and recall were kept for K = "
+                f"{', '.join(map(str, self.k))}. Run again with k={k!r}."
+            )
+        return 0 if k is None else self.k.index(k)

@@ -1,0 +1,193 @@
+"""Whatever an earlier release stored -> today's form. tests/released holds a file of each kind.
+
+`import corank` imports this, so that old pickles find their classes. It must stay light.
+"""
+
+import sys
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from corank._record.record import Record
+    from corank._record.run import Run
+    from corank._record.scores import Scores, StoredCurves
+
+# --- Saved runs ---
+
+_OPTIONS_OF_FORMAT_2 = (
+    *("k", "up_to_k", "weights", "sample", "tolerance", "seed", "ties", "controls", "scale"),
+)
+
+
+def current_header(header: dict[str, Any]) -> dict[str, Any]:
+    if header["format_version"] == 1:
+        unmeasured = dict.fromkeys(
+            ["centroid_correlation", "triplet_accuracy", "density_correlation"]
+        )
+        header = header | dict.fromkeys(["n_queries", "found_clusters", "dimension"])
+        header["embeddings"] = [
+            e | {"layout": unmeasured, "controls": {}} for e in header["embeddings"]
+        ]
+        header |= {"format_version": 2, "controls": [], "provenance": {}}
+    if header["format_version"] == 2:
+        options, provenance = _parted(header["provenance"])
+        options |= {name: header[name] for name in ("k", "up_to_k", "seed", "ties")}
+        header = header | {"options": options, "provenance": provenance}
+        header |= {"format_version": 3, "dropped_rows": [], "explored": None}
+    return header
+
+
+def _parted(provenance: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Format 2 kept the options within the provenance, beside those of `explore`."""
+    further = dict(provenance.get("options", {}))
+    options = {name: further.pop(name) for name in _OPTIONS_OF_FORMAT_2 if name in further}
+    kept = {
+        key: provenance[key]
+        for key in provenance.keys() & {"inputs", "command", "remarks", "spread"}
+    }
+    return options, kept | {"further_options": further, "is_recorded": bool(provenance)}
+
+
+def with_means_of_r_nx(curves: "StoredCurves") -> "StoredCurves":
+    """Format 1 lacks them. They follow from r_nx as far as it has every K."""
+    import numpy as np
+
+    from corank._measures.criteria import AREA, MEAN
+    from corank._measures.sums import running_mean
+
+    r_nx = curves.values["r_nx"]
+    whole = r_nx[curves.k[: len(r_nx)] == np.arange(1, len(r_nx) + 1)]
+    means = {AREA: running_mean(whole, -1), MEAN: running_mean(whole, 0)}
+    return curves._replace(
+        values=curves.values | {n: v for n, v in means.items() if n not in curves.values}
+    )
+
+
+# --- Pickles of release 0.2 ---
+
+# Each module that they name and that is gone, and the modules that have its classes and functions.
+_MOVED = {
+    "corank._curve": ["_record.curve"],
+    "corank._detail": ["_store.migrations"],
+    "corank._distance_criteria": ["_record.distances"],
+    "corank._labels": ["_inputs.labels"],
+    "corank._metrics": ["_spaces.metrics"],
+    "corank._principal": ["_base.principal"],
+    "corank._scorer": ["_jobs.scorer"],
+    "corank._scores": ["_store.migrations", "_record.scores", "_record.run", "_spaces.spaces"],
+    "corank._scoring": ["_store.migrations"],
+    "corank._space": ["_spaces.spaces"],
+    "corank._errors": ["_base.errors"],
+    "corank.exploration": [],
+    "corank.exploration.plan": ["_results.seeds"],
+    "corank.exploration.result": ["_results.exploration"],
+    "corank.exploration.seeds": ["_results.seeds"],
+    "corank.io.table": ["io.tables.table"],
+}
+
+
+class Pickled:
+    """Stands for a class that is gone, and only holds its attributes for `record_from`."""
+
+
+def _curve(*_: Any) -> None:
+    """A pickle holds this function with its arguments, and only those are read."""
+
+
+_STAND_INS = {"Run": Pickled, "Scores": Pickled, "DimensionOfSample": Pickled, "_curve": _curve}
+
+
+class _OldModules:
+    """A finder and loader, for `sys.meta_path`."""
+
+    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
+        loader: Any = self
+        return ModuleSpec(name, loader, is_package=True) if name in _MOVED else None
+
+    def create_module(self, _: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        def find(name: str) -> Any:
+            for home in () if name.startswith("__") else _MOVED[module.__name__]:
+                names = (
+                    _STAND_INS
+                    if home == "_store.migrations"
+                    else vars(import_module(f"corank.{home}"))
+                )
+                if name in names:
+                    return names[name]
+            raise AttributeError(name)
+
+        vars(module)["__getattr__"] = find
+
+
+def serve_old_pickles() -> None:
+    finder: Any = _OldModules()
+    sys.meta_path.append(finder)
+
+
+def record_from(state: dict[str, Any]) -> tuple["Record", tuple[Any, int]]:
+    """An old result's attributes -> its record, and the sample and seed for its dimension."""
+    from corank._record.options import Options
+    from corank._record.record import ALONE, Provenance, Record
+    from corank._record.run import Run
+
+    old = state["_run"]
+    options, provenance = _parted(old.provenance)
+    options |= {"k": old.k, "up_to_k": old.up_to_k, "seed": old.seed, "ties": old.ties}
+    same = ("version", "data", "n_points", "n_queries", "rows", "row_names", "labels")
+    run = Run(
+        options=Options(**options),
+        dropped_rows=(),
+        **{name: getattr(old, name) for name in (*same, "class_sizes", "found_clusters", "detail")},
+    )
+    # A comparison's assessments come first in its pickle, and so are today's already.
+    embeddings = (
+        {name: one._record.first for name, one in state["_assessments"].items()}
+        if "_assessments" in state
+        else {ALONE: _scores_from(state["_scores"], run)}
+    )
+    is_lazy = isinstance(old.dimension, Pickled)
+    record = Record(
+        run=run,
+        embeddings=embeddings,
+        is_comparison="_assessments" in state,
+        provenance=Provenance(**provenance),
+        dimension=(old.dimension._found or None) if is_lazy else old.dimension(),
+    )
+    return record, (old.dimension._sample if is_lazy else None, old.seed)
+
+
+def _scores_from(old: Any, run: "Run") -> "Scores":
+    import numpy as np
+
+    from corank._measures.sums import Sums
+    from corank._record.scores import Control, Scores, StoredCurves
+
+    curves: Sums | StoredCurves
+    if hasattr(old.make_curve, "args"):  # a fresh run, whose curves were still to be computed
+        criteria, _, bands = old.make_curve.args
+        curves = Sums(criteria.tally, criteria.request, criteria.labelled)
+    else:  # a loaded one, which held a dictionary's method
+        stored = {name: old.make_curve(name) for name in old.curve_names}
+        bands = {name: curve._band for name, curve in stored.items() if curve._band is not None}
+        curves = StoredCurves(
+            max((curve.k for curve in stored.values()), key=len),
+            {name: curve.values for name, curve in stored.items()},
+            {name: np.array(steps) for name, steps in old.steps.items()},
+        )
+    same = ("scalars", "shared", "point_areas", "point_scores", "matrix", "layout", "shepard")
+    return Scores(
+        run=run,
+        space=old.embedding,
+        curves=curves,
+        bands=bands,
+        controls={
+            kind: one if isinstance(one, str) else Control(one.name, _scores_from(one.scores, run))
+            for kind, one in old.controls.items()
+        },
+        **{name: getattr(old, name) for name in (*same, "coordinates", "neighbours")},
+    )
