@@ -58,6 +58,7 @@ def write_the_files_that_the_pages_name():
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+@pytest.mark.slow
 def test_python_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pyplot.switch_backend("agg")
@@ -66,6 +67,7 @@ def test_python_examples(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
+@pytest.mark.slow
 def test_commands(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(methods, "find_spec", lambda name: None)  # UMAP compiles for a minute

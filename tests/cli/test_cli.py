@@ -162,6 +162,7 @@ def test_warnings_go_to_standard_error():
     assert "Warning" not in run("assess few.npy spot.npy --ties random").stderr
 
 
+@pytest.mark.slow
 def test_an_h5ad_alone():
     anndata.AnnData(X, obsm={"X_pca": X[:, :4], "X_umap": Y, "spatial": Y}).write_h5ad("cells.h5ad")
     result = run("assess cells.h5ad --json")
@@ -183,6 +184,7 @@ def test_inspect():
 @pytest.mark.parametrize(
     "content", [lambda: gzip.compress(Path("x.csv").read_bytes()), Path("x.npy").read_bytes]
 )
+@pytest.mark.slow
 def test_standard_input(content):
     command = [sys.executable, "-m", "corank", "assess", "-", "good.csv", "--json"]
     printed = subprocess.run(command, input=content(), capture_output=True, check=True).stdout
@@ -201,6 +203,7 @@ def test_shell_completion():
     assert printed.split() == ["plain,cosine"]
 
 
+@pytest.mark.slow
 def test_demo():
     scores = {
         entry["name"]: entry["auc"] for entry in json.loads(run("demo --json").stdout)["embeddings"]
@@ -261,6 +264,7 @@ def classes_in(*flags, data="x.csv good.csv"):
     ]
 
 
+@pytest.mark.slow
 def test_labels_from_files_as_people_write_them():
     frame = corank.assess(X, Y, labels=KINDS).classes()
     expected = list(zip([*frame.index[:-1], None], frame.n_points, frame.q_nx, strict=True))
@@ -354,6 +358,7 @@ def test_labels_that_were_read_as_a_coordinate_leave_the_data():
         ("u,v\n" + "a,b\n" * 60, "more than one column may hold the labels: 'u', 'v'"),
     ],
 )
+@pytest.mark.slow
 def test_labels_that_do_not_fit(text, message):
     Path("labels.csv").write_text(text)
     assert message in run("assess x.csv good.csv --labels labels.csv", status=2).stderr

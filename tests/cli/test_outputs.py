@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.io
 from helpers import command, example
 
 import corank
@@ -27,6 +28,7 @@ def contents(folder):
 
 @pytest.mark.parametrize("name", ["best.csv", "embeddings/pca.csv", "run.npz"])
 @pytest.mark.parametrize("before", ["nothing", "an exploration", "one of release 0.2"])
+@pytest.mark.slow
 def test_explore_replaces_only_what_it_wrote(name, before):
     Path("out/embeddings").mkdir(parents=True)
     if before != "nothing":
@@ -40,6 +42,7 @@ def test_explore_replaces_only_what_it_wrote(name, before):
 
 
 @pytest.mark.parametrize("has_ledger", [True, False])
+@pytest.mark.slow
 def test_explore_runs_again_into_its_own_folder(has_ledger):
     command("explore x.npy -m pca -o out")
     Path("out/notes.txt").write_text("mine")
@@ -53,6 +56,7 @@ def test_explore_runs_again_into_its_own_folder(has_ledger):
 
 
 @pytest.mark.parametrize(("gate", "status"), [("0", 0), ("0.99", 1)])
+@pytest.mark.slow
 def test_a_closed_pipe_loses_nothing_and_fails_no_gate(gate, status):
     reader, writer = os.pipe()
     os.close(reader)
@@ -83,3 +87,9 @@ def test_a_file_within_an_input_folder_is_an_input():
     Path("shards").mkdir()
     np.save("shards/0.npy", X)
     assert "overwrite an input" in command("reduce shards -o shards/0.npy", status=2).stderr
+
+
+def test_the_barcodes_beside_a_matrix_are_an_input():
+    scipy.io.mmwrite("matrix.mtx", X.T)
+    Path("barcodes.tsv").write_text("\n".join(f"cell{i}" for i in range(40)))
+    assert "overwrite an input" in command("reduce matrix.mtx -o barcodes.tsv", status=2).stderr

@@ -48,6 +48,7 @@ MANIFOLDS = {
 
 
 @pytest.mark.parametrize("name", MANIFOLDS)
+@pytest.mark.slow
 def test_known_manifolds(name):
     truth, make = MANIFOLDS[name]
     found = intrinsic_dimension(make(np.random.default_rng(5)))
@@ -57,6 +58,7 @@ def test_known_manifolds(name):
 
 
 @pytest.mark.parametrize(("n", "seed"), [(600, 0), (1000, 1), (2500, 2)])
+@pytest.mark.slow
 def test_noise_in_twenty_dimensions_is_seen_through(n, seed):
     for make, truth in ((datasets.sphere, 2), (datasets.helix, 1)):
         found = intrinsic_dimension(make(n, n_features=20, seed=seed).points)
@@ -73,6 +75,7 @@ def test_a_dimension_that_falls_at_every_scale_has_no_plateau():
     assert found.range[1] - found.range[0] >= 2
 
 
+@pytest.mark.slow
 def test_the_slides_linear_example():
     spectra = [spectrum_of(datasets.linear_example(seed=seed).points) for seed in range(50)]
     assert np.mean([s.values for s in spectra], 0) == approx(
@@ -121,6 +124,7 @@ def test_estimators_equal_their_definitions():
 
 
 @pytest.mark.parametrize("d", [3, 30, 120])
+@pytest.mark.slow
 def test_calibration_and_angles_hold_where_plain_ratios_fall_short(d):
     found = intrinsic_dimension(np.random.default_rng(d).normal(size=(1000, d)))
     assert found.curve.calibrated[2:] == approx(d, rel=0.06)
@@ -128,6 +132,7 @@ def test_calibration_and_angles_hold_where_plain_ratios_fall_short(d):
     assert d < 30 or found.methods["mle"] < 0.8 * d
 
 
+@pytest.mark.slow
 def test_copies_constant_columns_units_and_layouts_change_nothing():
     X = datasets.sphere(400, n_features=8).points
     plain = intrinsic_dimension(X)
@@ -148,6 +153,7 @@ def test_copies_constant_columns_units_and_layouts_change_nothing():
     assert intrinsic_dimension(X, n_jobs=1).to_dict() == plain.to_dict()
 
 
+@pytest.mark.slow
 def test_distances_and_other_metrics():
     X = datasets.sphere(300, n_features=6).points
     plain, given = (
@@ -203,6 +209,7 @@ def test_every_answer_is_finite_or_has_a_reason(X):
 @pytest.mark.parametrize(
     ("d", "repeats", "noise"), [(5, 5, 0.01), (10, 4, 0.01), (10, 6, 0.05), (3, 2, 1e-4)]
 )
+@pytest.mark.slow
 def test_repeated_measurements_count_once(d, repeats, noise):
     rng = np.random.default_rng(0)
     X = np.repeat(rng.normal(size=(300, d)), repeats, axis=0)
@@ -211,6 +218,7 @@ def test_repeated_measurements_count_once(d, repeats, noise):
     assert "300 were kept" in found.notes[0]
 
 
+@pytest.mark.slow
 def test_outliers_redundant_columns_and_rounding():
     G = np.random.default_rng(0).normal(size=(600, 5))
     assert intrinsic_dimension(np.r_[G, [[99999999, 0, 0, 0, 0]]]).estimate == 5

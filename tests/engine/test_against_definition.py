@@ -41,6 +41,7 @@ def check_every_route(X, Y, K, metric="euclidean", given_as=np.asarray, sizes=()
     seed=st.integers(0, 2**32),
 )
 @pytest.mark.filterwarnings("ignore:.*(the default|looks like)")  # of random input, rightly
+@pytest.mark.slow
 def test_random_inputs(kinds, n, d, p, metric, storage, tree, seed):
     rng = np.random.default_rng(seed)
     X, Y = KINDS[kinds[0]](rng, n, d), KINDS[kinds[1]](rng, n, p)
@@ -57,6 +58,7 @@ def test_random_inputs(kinds, n, d, p, metric, storage, tree, seed):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_several_tiles_and_chunks(kind, monkeypatch):
     monkeypatch.setattr(neighbours, "TREE_POINTS", 0)
     rng = np.random.default_rng(1)
@@ -73,6 +75,7 @@ def test_every_k():
     check_every_route(*example(41), 30, sizes=range(1, 41))
 
 
+@pytest.mark.slow
 def test_large_data_keeps_a_corner_and_a_binned_view():
     X, Y = example(2100, 3)
     a = corank.assess(X, Y)
@@ -91,6 +94,7 @@ def test_metric_of_the_embedding(metric):
 
 @pytest.mark.parametrize("up_to_k", [None, 12])
 @pytest.mark.parametrize("ties", ["index", "random"])
+@pytest.mark.slow
 def test_threads_and_blocks_change_no_bit(up_to_k, ties, monkeypatch):
     rng = np.random.default_rng(2)
     X, Y = KINDS["decimals"](rng, 1000, 8), KINDS["duplicates"](rng, 1000, 2)

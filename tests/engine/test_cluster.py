@@ -54,6 +54,7 @@ def client():
         (X, {"metric": lambda a, b: abs(a[0] - b[0]), "sample": 20}),
     ],
 )
+@pytest.mark.slow
 def test_same_bits_as_one_machine(data, options, client):
     embeddings = {"a": Y, "b": np.round(Y)}
     here, there = (
@@ -66,6 +67,7 @@ def test_same_bits_as_one_machine(data, options, client):
 @pytest.mark.parametrize(
     "victims", [[0], [0, 1], [(0, 1)]], ids=["one", "each in turn", "all at once"]
 )
+@pytest.mark.slow
 def test_workers_may_die(victims, client):
     data, pending = example(5000), list(victims)
     client.wait_for_workers(2)
@@ -80,6 +82,7 @@ def test_workers_may_die(victims, client):
     assert not pending
 
 
+@pytest.mark.slow
 def test_data_travels_once_and_few_tasks_are_in_flight(client):
     def count_jobs():
         from corank._engine.job import Job
@@ -124,6 +127,7 @@ def test_errors_on_workers_reach_the_caller(client, monkeypatch):
         corank.assess(X, Y, backend=client)
 
 
+@pytest.mark.slow
 def test_the_command(client, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.save("x.npy", X)
@@ -147,6 +151,7 @@ def test_the_command(client, tmp_path, monkeypatch):
     assert CliRunner().invoke(main, [*command, "missing.json"]).exit_code == 2
 
 
+@pytest.mark.slow
 def test_a_scheduler_that_closes_gives_the_advice_on_checkpoints():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
     with (

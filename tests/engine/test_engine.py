@@ -43,6 +43,7 @@ ROWS = {
 
 @pytest.mark.parametrize("n", [3, 32, 33, 500, 70_000, 300_000])
 @pytest.mark.parametrize("kind", ROWS)
+@pytest.mark.slow
 def test_sort_equals_numpys_stable_sort(kind, n):
     row, own = ROWS[kind](np.random.default_rng(n), n), n // 3
     order, tied = np.empty((1, n), np.uint32), np.empty((1, n), np.uint8)
@@ -63,6 +64,7 @@ def measured(gauge, n):
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_gauges_keep_their_error_bound(kind, metric):
     for d in (5, 62, 63, 600):
         X = KINDS[kind](np.random.default_rng(d), 50, d)
@@ -78,6 +80,7 @@ def test_gauges_keep_their_error_bound(kind, metric):
 
 
 @pytest.mark.parametrize("route", [{"up_to_k": None}, {"up_to_k": 12}])
+@pytest.mark.slow
 def test_ranks_past_65535(route):
     n, rows = 70_000, np.array([0, 40_000, 69_999])
     X = example(n, 6)[0]
@@ -97,6 +100,7 @@ def test_ranks_past_65535(route):
     assert_array_equal(tally.by_k[SMALLER], (steps < 0).sum(axis=0)[:depth])
 
 
+@pytest.mark.slow
 def test_sums_hold_past_64_bits():
     n = 5_000_000  # reversed ranks: the sums reach N^3 / 6
     request = Request(n, None, (), np.zeros(1, np.int64))
@@ -143,10 +147,11 @@ def test_callers_may_use_threads():
     "prelude",
     [
         "import os; os.environ['NUMBA_CPU_NAME'] = 'generic'",  # no AVX and no fused multiply-add
-        "from corank._engine import simd; simd.VECTOR_BYTES = 192 - simd.VECTOR_BYTES",
+        "from corank._engine.kernels import simd; simd.VECTOR_BYTES = 192 - simd.VECTOR_BYTES",
     ],
     ids=["plain processor", "other vector width"],
 )
+@pytest.mark.slow
 def test_other_processors_give_the_same_numbers(prelude, tmp_path):
     job = (
         "import corank, numpy as np; X = np.random.default_rng(0).normal(size=(1100, 70));"

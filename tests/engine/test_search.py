@@ -23,6 +23,7 @@ ROUTES = [{}, {"up_to_k": 7}]
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("d", [3, 70])
+@pytest.mark.slow
 def test_the_dot_product_ranks_as_its_formula(kind, d):
     rng = np.random.default_rng(d)
     X = KINDS[kind](rng, 130, d) * rng.choice([-1, 1], d) * rng.choice([-1, 1, 1], (130, 1))
@@ -61,6 +62,7 @@ def test_keys_keep_every_bit_of_a_product():
 
 
 @pytest.mark.parametrize("width", [1, 8, 13, 48])
+@pytest.mark.slow
 def test_bits_rank_as_the_hamming_distance(width):
     X = np.random.default_rng(width).normal(size=(700, 8 * width))
     packed = np.packbits(X > 0, axis=1)
@@ -77,6 +79,7 @@ def test_bits_rank_as_the_hamming_distance(width):
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine", "correlation", "dot"])
 @pytest.mark.parametrize("kind", ["gaussian", "lattice", "decimals", "duplicates", "near twins"])
+@pytest.mark.slow
 def test_queries_are_ranked_against_all_points(metric, kind):
     rng = np.random.default_rng(3)
     both = KINDS[kind](rng, 135, 9) + np.arange(9)
@@ -90,6 +93,7 @@ def test_queries_are_ranked_against_all_points(metric, kind):
             assert (a.n_points, a.n_queries, a.n_sampled, a.exact) == (110, 29, 29, True)
 
 
+@pytest.mark.slow
 def test_queries_in_many_tiles_and_with_other_metrics():
     rng = np.random.default_rng(0)
     X, Qx = np.split(rng.integers(0, 256, (3200, 4), np.uint8), [3170])
@@ -129,6 +133,7 @@ def test_queries_with_scaling_sampling_and_one_alone():
     assert "1 query among 300 points" in repr(one)
 
 
+@pytest.mark.slow
 def test_the_shortest_shortlist(tmp_path):
     X = np.random.default_rng(0).normal(size=(25_000, 24)).astype(np.float32)
     Q = np.random.default_rng(1).normal(size=(40, 24)).astype(np.float32)
@@ -155,6 +160,7 @@ def test_the_shortest_shortlist(tmp_path):
 
 @pytest.mark.parametrize("dtype", [np.float16, np.int8])
 @pytest.mark.parametrize("metric", ["cosine", "dot", "euclidean"])
+@pytest.mark.slow
 def test_narrow_dtypes_are_never_widened_whole(dtype, metric):
     X = (30 * np.random.default_rng(0).standard_normal((60_000, 384), np.float32)).astype(dtype)
     for route in ({"sample": 12}, {"sample": 12, "up_to_k": 10}):

@@ -20,6 +20,9 @@ DOUBTFUL = {
     "bits": (np.packbits(V > 0, axis=1), "--metric bits"),
     "signed bits": ((np.packbits(V > 0, axis=1) - 128.0).astype(np.int8), "--metric bits"),
     "fingerprints": (np.packbits(RNG.random((300, 512)) < 0.04, axis=1), "--metric bits"),
+    "biased bits": (np.packbits(V + 1.5 * RNG.normal(size=64) > 0, axis=1), "--metric bits"),
+    "true neighbours": (RNG.permutation(10**6)[:30_000].reshape(300, 100), "indices"),
+    "deep counts": (RNG.poisson(RNG.lognormal(0, 0.4, (300, 1)) * RNG.lognormal(5, 2, 200)), "raw"),
     "indices": (INDEX.kneighbors()[1], "indices of neighbours"),
     "indices from one": (INDEX.kneighbors(V, 3)[1] + 1, "indices of neighbours"),
     "short lists": (np.where(np.arange(10) < 8 + V[:, :1], INDEX.kneighbors(V)[1], -1), "indices"),
@@ -37,6 +40,7 @@ HONEST = {
     "genotypes": RNG.binomial(2, RNG.uniform(0.02, 0.5, 400), (300, 400)),
     "ratings": RNG.integers(1, 6, (300, 20)),
     "places": RNG.integers(0, 300, (300, 2)),
+    "colours": RNG.integers(0, 256, (300, 3)),
     "square": RNG.random((300, 300)),
 }
 

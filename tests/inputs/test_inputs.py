@@ -31,6 +31,7 @@ def changed(array, place, value):
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", ">f8", "g", "i1", "u1", ">i4", "u8", "?", "O"])
 @pytest.mark.parametrize("up_to_k", [None, 12])
+@pytest.mark.slow
 def test_dtypes(dtype, up_to_k):
     values = (abs(X) * 30 * (X > -0.5)).astype(dtype)
     expected = corank.assess(values.astype(np.float64), Y, up_to_k=up_to_k)
@@ -66,6 +67,7 @@ def with_repeated_entries(values):
         with_repeated_entries,
     ],
 )
+@pytest.mark.slow
 def test_containers(wrap, metric):
     assert_same_bits(
         corank.assess(wrap(X), wrap(Y), metric=metric), corank.assess(X, Y, metric=metric)
@@ -80,6 +82,7 @@ def test_memory_map(tmp_path):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "correlation", "chebyshev"])
+@pytest.mark.slow
 def test_inputs_are_never_changed(metric):
     points, given, repeated = X.copy(), changed(D, (3, 3), 7), with_repeated_entries(X)
     embeddings = {"d": corank.Distances(given), "s": repeated}
@@ -108,6 +111,7 @@ def test_sparse_data_stays_sparse(metric):
 
 
 @pytest.mark.parametrize("up_to_k", [None, 12])
+@pytest.mark.slow
 def test_memory_is_far_below_a_byte_for_each_pair(up_to_k):
     data = example(12_000, 3)
     assert peak_bytes(lambda: corank.assess(*data, up_to_k=up_to_k, n_jobs=2)) < 12_000**2 / 2
@@ -130,6 +134,7 @@ NOT_IN_SCIPY |= {"bits", "dot", "inner_product"}
 
 
 @pytest.mark.parametrize("name", sorted(set(metric_names()) - NOT_IN_SCIPY))
+@pytest.mark.slow
 def test_scipy_names(name):
     rng = np.random.default_rng(0)
     values = rng.random((130, 30))
@@ -196,6 +201,7 @@ def test_great_circle():
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine", "correlation"])
 @pytest.mark.parametrize("power", [-1000, -664, -399, 470, 664, 1020])
 @pytest.mark.parametrize("wrap", [np.asarray, sparse.csr_array])
+@pytest.mark.slow
 def test_extreme_magnitudes_are_ranked_right(metric, power, wrap):
     scaled = wrap(np.ldexp(X, power))
     for up_to_k in (None, 12):

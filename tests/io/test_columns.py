@@ -23,6 +23,7 @@ COUNTS = np.random.default_rng(2).poisson(6, (40, 12)) * (np.arange(480).reshape
     "axes",
     ["tSNE_1,tSNE_2", "UMAP1,UMAP2", "t-SNE-x,t-SNE-y", "bh-SNE1,bh-SNE2", "wnnUMAP_1,wnnUMAP_2"],
 )
+@pytest.mark.slow
 def test_noise_scores_as_noise_beside_its_own_columns(axes):
     names = [*axes.split(","), "PHATE 1", "PHATE 2"]
     MARKERS.join(pd.DataFrame(NOISE, columns=names)).to_csv("events.csv", index=False)
@@ -191,3 +192,67 @@ def test_points_with_missing_values_can_be_dropped():
     assert found.classes().equals(expected.classes())
     Path("y.csv").write_text(Path("y.csv").read_text().replace("\n3,,", "\n3,oops,"))
     assert "'oops'" in command("assess x.npy y.csv --drop-missing", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "axes", ["x_tsne,y_tsne", "Dim1_tSNE,Dim2_tSNE", "phateX,phateY", "UMAP,UMAP.1"]
+)
+def test_an_axis_may_stand_anywhere_in_the_name(axes):
+    frame = MARKERS.rename(columns={"CD0": "Mde2"})
+    frame.join(pd.DataFrame(NOISE[:, :2], columns=axes.split(","))).to_csv("a.csv")
+    assert_scores(f"a.csv a.csv::{axes}", corank.assess(X, NOISE[:, :2]).auc)
+
+
+def test_pandas_rows_of_nan_are_never_lost_in_silence():
+    for name, values, rows in (("x.csv", X, [5, 20]), ("y.csv", Y, [3, 9])):
+        frame = pd.DataFrame(values).add_prefix("c")
+        frame.drop(rows).reindex(frame.index).to_csv(name, index=False)
+    assert "2 rows of empty cells" in assessed("x.csv y.csv")[1]
+    kept = np.delete(np.arange(40), [3, 5, 9, 20])
+    assert_scores("x.csv y.csv --drop-missing", corank.assess(X[kept], Y[kept]).auc)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [lambda x: " ".join(map(str, x)), lambda x: ",".join(map(str, x)), lambda x: f"c{tuple(x)}"],
+    ids=["spaces", "commas", "R"],
+)
+def test_vectors_without_brackets(cell):
+    pd.DataFrame({"t": "doc", "n": NOISE[:, 0], "e": list(map(cell, X.tolist()))}).to_csv("a.csv")
+    assert_array_equal(corank.read("a.csv"), X)
+
+
+def test_vectors_within_records_or_as_bytes():
+    sparks = [{"type": 1, "size": None, "indices": None, "values": x} for x in X.tolist()]
+    DOCS.assign(embedding=sparks).to_parquet("a.parquet")
+    answers = [{"data": [{"embedding": x}], "tokens": 7 + i % 3} for i, x in enumerate(X.tolist())]
+    WRITE["jsonl"](pd.DataFrame({"body": answers}), "a.jsonl")
+    for name in ("a.parquet", "a.jsonl"):
+        assert_array_equal(corank.read(name), X)
+    DOCS.assign(embedding=[x.tobytes() for x in X]).to_parquet("b.parquet")
+    with pytest.warns(corank.CorankWarning, match="raw bytes"):
+        corank.read("b.parquet")
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_a_short_list_does_not_displace_the_measurements(kind):
+    WRITE[kind](MARKERS.assign(where=Y.tolist(), input_ids=[[1] * 9] * 40), f"a.{kind}")
+    assert_array_equal(corank.read(f"a.{kind}"), X)
+
+
+def test_rows_may_be_sorted_by_a_coordinate():
+    frame = pd.DataFrame(COUNTS).add_prefix("Otu").assign(Otu0=np.cumsum(np.arange(40) % 5 + 1))
+    frame.to_csv("a.csv")
+    assert_array_equal(corank.read("a.csv"), frame)
+
+
+def test_a_frames_bookkeeping_is_doubted():
+    embedding = pd.DataFrame(Y, columns=["UMAP_1", "UMAP_2"]).assign(nCount_RNA=COUNTS[:, 0])
+    with pytest.warns(corank.CorankWarning, match="beside the map's axes.*'nCount_RNA'"):
+        assert corank.assess(X, embedding).auc == RIGHT
+    MARKERS.to_csv("a.csv")
+    with pytest.warns(corank.CorankWarning, match="'Unnamed: 0' may be IDs"):
+        corank.assess(pd.read_csv("a.csv"), Y)
+    frame = pd.DataFrame({"id": list(map(str, range(5, 45))), "v": X.tolist()})
+    with pytest.raises(corank.InputError, match="another order"):
+        corank.assess(frame, pl.from_pandas(frame[::-1]))

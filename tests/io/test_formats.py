@@ -98,6 +98,7 @@ WRITERS = {
 
 
 @pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.slow
 def test_formats(name, tmp_path):
     write, row_names = WRITERS[name]
     write(tmp_path / name)
@@ -110,6 +111,7 @@ def test_formats(name, tmp_path):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.slow
 def test_damaged_files_give_a_table_or_one_line(name, tmp_path):
     path, rng = tmp_path / name, np.random.default_rng(0)
     WRITERS[name][0](path)
@@ -138,6 +140,7 @@ def test_damage_that_crashes_scipys_reader(tmp_path):
         corank.read(path)
 
 
+@pytest.mark.slow
 def test_parts(tmp_path):
     np.savez(tmp_path / "two.npz", a=X, b=X[:, :2])
     scipy_io.savemat(tmp_path / "two.mat", {"a": X, "b": X[:, :2]})
@@ -155,6 +158,7 @@ def test_parts(tmp_path):
                 corank.read(f"{tmp_path / name}{part}")
 
 
+@pytest.mark.slow
 def test_h5ad_reads_only_the_part_that_is_asked_for(tmp_path):
     path = tmp_path / "a.h5ad"
     cells(obsm={"X_umap": X[:, :2]}, layers={"counts": 2 * X}).write_h5ad(path)

@@ -53,6 +53,7 @@ def test_known_formats_keep_any_name(kind):
 
 @pytest.mark.parametrize("kind", [kind for kind in ODD_NAMES if kind != "missing"])
 @pytest.mark.parametrize("title", ["id", "", "sample"])
+@pytest.mark.slow
 def test_tables_keep_any_name(kind, title):
     names = ODD_NAMES[kind]
     pd.DataFrame(D, names, names).iloc[SHUFFLE, SHUFFLE].to_csv("d.tsv", sep="\t")
@@ -81,6 +82,7 @@ def test_mothurs_groups_are_names():
         ([f"caf\xe9{i}" for i in range(40)], [f"cafe\u0301{i}" for i in range(40)]),
     ],
 )
+@pytest.mark.slow
 def test_respelled_names_match_with_a_note(ours, theirs):
     write("x.csv", X, ours)
     write("y.csv", Y, theirs, SHUFFLE)
@@ -150,3 +152,23 @@ def test_position_is_never_silent_where_both_sides_have_names():
         corank.assess(pd.DataFrame(X, BARCODES), pd.DataFrame(Y, ODD_NAMES["padded"]))
     with pytest.raises(corank.InputError, match="another order"):
         corank.assess(pd.DataFrame(X, SHUFFLE + 5), pd.DataFrame(Y, map(str, range(5, 45))))
+
+
+def test_columns_that_both_files_share_name_the_rows():
+    keys = pd.DataFrame({"sample": np.repeat(["a", "b"], 20), "barcode": BARCODES[:20] * 2})
+    for name, values, rows in (("x", X, slice(None)), ("y", Y, SHUFFLE)):
+        keys.join(pd.DataFrame(values).add_prefix("c")).iloc[rows].to_csv(
+            f"{name}.csv", index=False
+        )
+        docs = pd.DataFrame({"pmid": SHUFFLE * 91 + 10**6, "embedding": values.tolist()})
+        docs.iloc[rows].to_parquet(f"{name}.parquet", index=False)
+    assert_scores("x.csv y.csv", RIGHT, "matched by 'sample', 'barcode'")
+    assert_scores("x.parquet y.parquet", RIGHT, "matched by 'pmid'")
+    pd.read_csv("y.csv").drop(columns="barcode").to_csv("z.csv", index=False)
+    assert "'sample' in different orders" in assessed("x.csv z.csv")[1]
+
+
+def test_rs_names_for_numbered_rows():
+    write("x.csv", X, range(1, 41), title="")
+    write("y.csv", Y, [f"X{i}" for i in range(1, 41)], SHUFFLE)
+    assert assessed("x.csv y.csv")[0] == {"y": RIGHT}

@@ -39,6 +39,7 @@ def cells(params=None, **obsm):
         ({"use_rep": "X", "n_pcs": 3}, GENES, "euclidean"),
     ],
 )
+@pytest.mark.slow
 def test_the_command_and_the_library_follow_the_neighbours(params, data, metric):
     adata, expected = cells(params, X_pca_harmony=X), corank.assess(data, Y, metric=metric).auc
     adata.write_h5ad("a.h5ad")
@@ -54,6 +55,7 @@ def test_the_command_and_the_library_follow_the_neighbours(params, data, metric)
     assert {one["name"]: one["auc"] for one in explored["embeddings"]}["X_umap"] == expected
 
 
+@pytest.mark.slow
 def test_the_user_overrules_each_of_them():
     adata = cells({"use_rep": "X_pca_harmony", "n_pcs": 4, "metric": "cosine"}, X_pca_harmony=X)
     adata.write_h5ad("a.h5ad")
@@ -90,6 +92,7 @@ def test_what_cannot_be_followed_is_a_warning(params, message):
         assert corank.assess_anndata(cells(params))["X_umap"].auc == corank.assess(RAW, Y).auc
 
 
+@pytest.mark.slow
 def test_odd_entries_are_skipped_with_a_note():
     names = cells().obs_names
     odd = {
@@ -107,6 +110,7 @@ def test_odd_entries_are_skipped_with_a_note():
     assert_scores("a.h5ad", corank.assess(RAW, Y).auc, *(f"'{key}'" for key in odd))
 
 
+@pytest.mark.slow
 def test_a_diffusion_map_is_judged_as_it_is_plotted():
     steady = np.full(40, 0.15) + X[:, 5] / 100
     cells(X_diffmap=np.c_[steady, Y, X[:, 3]]).write_h5ad("a.h5ad")
@@ -130,6 +134,7 @@ def test_an_anndata_is_no_array():
         corank.assess(cells(), Y)
 
 
+@pytest.mark.slow
 def test_modalities_and_zipped_stores():
     rna = cells({"use_rep": "X_pca_harmony"}, X_pca_harmony=X)
     protein = anndata.AnnData(RAW, rna.obs[[]], pd.DataFrame(index=list("uvwxyz")))
@@ -148,3 +153,19 @@ def test_modalities_and_zipped_stores():
         assert_scores(arguments, expected)
     assert_scores("a.h5mu::prot a.h5mu::X_wnn_umap", corank.assess(RAW, X[:, :2]).auc)
     assert "'prot', 'rna'" in command("assess a.h5mu", status=2).stderr
+
+
+def test_neighbours_under_another_key_and_components_under_another_name():
+    adata = cells(X_scVI=X)
+    adata.uns["scvi"] = {"distances_key": "scvi_distances", "params": {"use_rep": "X_scVI"}}
+    adata.write_h5ad("a.h5ad")
+    adata.write_zarr("a.zarr")
+    for name in ("a.h5ad", "a.zarr"):
+        assert_scores(name, corank.assess(X, Y).auc, 'uns["scvi"]')
+    adata.uns["neighbors"] = {"distances_key": "distances", "params": {"metric": "euclidean"}}
+    with pytest.warns(corank.CorankWarning, match="and in 'X_scVI'"):
+        corank.assess_anndata(adata)
+    from_r = anndata.AnnData(GENES, obsm={"PCA": X, "UMAP": Y})
+    assert {name: a.auc for name, a in corank.assess_anndata(from_r).items()} == {
+        "UMAP": corank.assess(X, Y).auc
+    }

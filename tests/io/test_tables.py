@@ -220,6 +220,7 @@ BAD = [
 
 
 @pytest.mark.parametrize(("content", "message"), BAD, ids=[bad[1] for bad in BAD])
+@pytest.mark.slow
 def test_bad_and_ambiguous_tables(content, message, read):
     with pytest.raises(corank.InputError, match=message) as caught:
         read(content)
@@ -288,6 +289,7 @@ def test_distance_matrices(read):
     digits=st.sampled_from([2, 4, None]),
     seed=st.integers(0, 2**32),
 )
+@pytest.mark.slow
 def test_random_dialects_read_back(
     tmp_path_factory,
     separator,

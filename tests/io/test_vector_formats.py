@@ -140,6 +140,7 @@ WRITERS = {
 
 
 @pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.slow
 def test_formats(name):
     write, row_names = WRITERS[name]
     write(name)
@@ -149,6 +150,7 @@ def test_formats(name):
 
 
 @pytest.mark.parametrize("name", [name for name in WRITERS if not name.endswith(".tab")])
+@pytest.mark.slow
 def test_a_cut_file_is_an_error(name):
     WRITERS[name][0](name)
     whole = Path(name).read_bytes()
@@ -182,6 +184,7 @@ def test_integer_vectors():
         assert_array_equal(corank.read(name), X * 8)
 
 
+@pytest.mark.slow
 def test_parts():
     write_fcs("a.fcs")
     write_cell_ranger("a.h5")
@@ -257,6 +260,7 @@ def test_cell_rangers_folder():
     ],
     ids=["lower", "with diagonal", "upper", "square"],
 )
+@pytest.mark.slow
 def test_triangles_of_any_size(n, style, held):
     points = np.random.default_rng(0).normal(size=(n, 3))
     D, names = cdist(points, points).round(5), [f"taxon {i}" for i in range(n)]
@@ -318,6 +322,7 @@ def test_a_workbook_with_a_hidden_sheet_and_a_far_formatted_cell():
     assert_array_equal(corank.read("a.xlsx"), X)
 
 
+@pytest.mark.slow
 def test_labels_come_from_any_format():
     np.save("x.npy", X)
     codes = np.arange(24) % 3
@@ -370,6 +375,7 @@ def test_a_containers_limit_on_memory_is_respected(own, file, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["a.parquet", "a.fvecs", "a.bin", "a.safetensors", "a.h5"])
+@pytest.mark.slow
 def test_vectors_are_never_held_twice(name):
     values = np.random.default_rng(0).random((40_000, 256), np.float32)
     if name == "a.parquet":
@@ -389,3 +395,21 @@ def test_vectors_are_never_held_twice(name):
     tracemalloc.stop()
     assert_array_equal(table, values)
     assert peak < 1.5 * values.nbytes
+
+
+def test_shards_with_a_running_index_and_partitions():
+    Path("all").mkdir()
+    frame = pd.DataFrame(X).add_prefix("x")
+    for i in range(3):
+        frame[8 * i : 8 * i + 8].to_csv(f"all/part_{i}.csv")
+    assert_array_equal(table := corank.read("all"), X)
+    assert table.row_names is None
+    frame.assign(batch=np.arange(24) % 3).to_parquet("parts", partition_cols=["batch"], index=False)
+    with pytest.warns(corank.CorankWarning, match="regrouped"):
+        corank.read("parts")
+
+
+def test_arff_with_spaces_and_weights():
+    header = "@relation a\n@attribute x real\n@attribute y real\n@data\n"
+    Path("a.arff").write_text(header + "0.5 1\n1.5,2,{2}\n{1 3.5}, {0.5}\n")
+    assert_array_equal(corank.read("a.arff"), [[0.5, 1], [1.5, 2], [0, 3.5]])

@@ -40,6 +40,7 @@ def command(line, status=0):
     return result
 
 
+@pytest.mark.slow
 def test_from_a_table_to_the_best_map_and_a_report():
     pd.DataFrame(X[:, :2], NAMES)[::-1].to_csv("mine.csv")
     pd.DataFrame(X, NAMES).to_csv("wide.csv")
@@ -130,6 +131,7 @@ def test_repeats_give_the_spread_the_ties_and_the_points_that_are_always_bad():
     assert "cannot be told apart from" in " ".join(repr(found).split())
 
 
+@pytest.mark.slow
 def test_a_failure_is_reported_and_the_others_go_on():
     blobs = make_blobs(90, 6, cluster_std=0.1, random_state=0)[0]
     found = explore(
@@ -148,6 +150,7 @@ def workers(parent=None):
     return [child for child in children if "LokyProcess" in " ".join(child.cmdline())]
 
 
+@pytest.mark.slow
 def test_a_run_past_its_time_is_ended_and_the_next_gets_a_new_process():
     before, own = workers(), worker.Worker(X, {"progress": False})
     endless = own.attempt(plan.Trial("", "", "cca", {"n_epochs": 10**7}, 0), 0.5)
@@ -178,6 +181,7 @@ def explore_with_fake_umap(body):
     return subprocess.Popen([sys.executable, *line.split()], stdout=subprocess.PIPE)
 
 
+@pytest.mark.slow
 def test_a_crash_of_another_librarys_reducer_is_survived():
     with explore_with_fake_umap("os.kill(os.getpid(), signal.SIGSEGV)") as process:
         found = json.load(process.stdout)
@@ -186,6 +190,7 @@ def test_a_crash_of_another_librarys_reducer_is_survived():
     assert [entry["name"] for entry in found["embeddings"]] == ["isomap", "pca"]
 
 
+@pytest.mark.slow
 def test_the_worker_ends_with_its_parent():
     with explore_with_fake_umap("time.sleep(100)") as process:
         while not Path("started").exists():
@@ -202,6 +207,7 @@ def test_with_no_time_there_is_still_a_map():
     assert "no time left" in found.failures["multiscale"]
 
 
+@pytest.mark.slow
 def test_finished_embeddings_survive_ctrl_c(monkeypatch):
     def attempt(data, trial, options):
         if trial.method == "sammon":

@@ -67,6 +67,7 @@ def test_stress_is_zadus_and_ignores_scale():
     assert corank.distance_criteria(X, 0.37 * X).stress < 1e-14
 
 
+@pytest.mark.slow
 def test_large_data_keeps_exact_stress_and_samples_the_pairs():
     X, Y = example(2300)
     stress, sammon, correlation = literal(pdist(X), pdist(Y))

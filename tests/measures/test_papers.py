@@ -14,6 +14,7 @@ def example(name, *arguments):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_on_the_sphere_sammon_crushes_and_cca_tears(seed):
     maps, stress = example("sphere", seed)
     assert 0.067 < stress < 0.072
@@ -33,12 +34,14 @@ def test_on_the_sphere_sammon_crushes_and_cca_tears(seed):
     assert "tears (neighbours" in cca
 
 
+@pytest.mark.slow
 def test_the_linear_example_has_two_of_five():
     loud, quiet = example("linear").values()
     assert [loud.methods[rule] for rule in ("variance", "bic", "minka")] == [5, 2, 2]
     assert [quiet.methods[rule] for rule in ("variance", "bic", "minka")] == [2, 2, 2]
 
 
+@pytest.mark.slow
 def test_only_nonlinear_methods_rebuild_the_curved_surface():
     errors = example("curved_surface")
     assert errors["PCA"] > 1

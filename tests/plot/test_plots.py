@@ -35,6 +35,7 @@ def drawn(draw, *arguments, **options):
     return ax
 
 
+@pytest.mark.slow
 def test_every_figure_needs_no_arguments_and_leaves_the_settings_alone():
     settings, found = dict(matplotlib.rcParams), corank.intrinsic_dimension(X)
     for name in plot.__all__:
@@ -48,6 +49,7 @@ def test_every_figure_needs_no_arguments_and_leaves_the_settings_alone():
     assert dict(matplotlib.rcParams) == settings
 
 
+@pytest.mark.slow
 def test_curves_show_the_numbers_and_keep_names_as_text():
     ax = drawn(plot.r_nx, C)
     texts = [text.get_text() for text in ax.get_legend().get_texts()]
@@ -78,7 +80,7 @@ def test_a_sample_has_bands_and_grey_points():
 @pytest.mark.parametrize("n", [200, 3000])
 def test_the_matrix_holds_every_pair_once(n):
     a = corank.assess(*example(n))
-    edges, density = _on_log_grid(a)
+    edges, density = _on_log_grid(only_scores(a))
     assert np.sum(density * np.outer(np.diff(edges), np.diff(edges))) == approx(n * (n - 1))
     assert np.array_equal(density[:9, :9], a.matrix.corner[:9, :9])
     words = " ".join(text.get_text() for text in drawn(plot.matrix, a, 30).texts)
@@ -99,6 +101,7 @@ def test_the_shepard_diagram_has_the_data_across():
 @pytest.mark.filterwarnings("ignore::corank.TieWarning")
 @pytest.mark.parametrize("options", [{}, {"up_to_k": 1}])
 @pytest.mark.parametrize("embedding", [[0, 1, 3], [5, 5, 5], [0, 1e200, 3e200]])
+@pytest.mark.slow
 def test_extremes_draw(embedding, options):
     a = corank.assess([0, 1, 3], embedding, **options)
     for name in set(plot.__all__) - {"dimension", "spectrum"}:
@@ -118,6 +121,7 @@ def test_wrong_requests():
             drawn(draw, *arguments)
 
 
+@pytest.mark.slow
 def test_the_command_writes_figures(tmp_path, monkeypatch):
     def run(line):
         return CliRunner().invoke(main, line.split(), catch_exceptions=False)

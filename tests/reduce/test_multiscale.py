@@ -29,6 +29,7 @@ def tree_of(places):
     return tree, tree.groups[: forces.build(places, tree)], forces.Work.empty(len(places))
 
 
+@pytest.mark.slow
 def test_lists_stand_for_all_ranks_and_reach_each_perplexity():
     X = np.random.default_rng(0).normal(size=(700, 5))
     near = lists_of(X, 16)
@@ -84,6 +85,7 @@ def test_the_second_gradient_leads_up_auc_and_moves_nothing_as_a_whole():
 @pytest.mark.parametrize(
     "X", [DIGITS[:400], corank.datasets.sphere(400).points], ids=["digits", "sphere"]
 )
+@pytest.mark.slow
 def test_it_beats_tsne_and_the_climb_beats_the_first_stage(X):
     maps = {
         "tsne": TSNE(random_state=0).fit_transform(X),
@@ -94,6 +96,7 @@ def test_it_beats_tsne_and_the_climb_beats_the_first_stage(X):
     assert found["both"].auc > max(found["tsne"].auc, found["first"].auc) + 0.02
 
 
+@pytest.mark.slow
 def test_new_points_land_among_their_neighbours():
     fitted = MultiscaleEmbedding(climbing_steps=200).fit(DIGITS[:500])
     new, old = DIGITS[500:700], DIGITS[:500]
@@ -107,6 +110,7 @@ def test_new_points_land_among_their_neighbours():
 
 
 @pytest.mark.parametrize("p", [1, 2, 3])
+@pytest.mark.slow
 def test_awkward_data_gives_a_finite_map(p):
     rng = np.random.default_rng(0)
     G = rng.normal(size=(120, 4))
@@ -126,6 +130,7 @@ def test_awkward_data_gives_a_finite_map(p):
         MultiscaleEmbedding(4).fit(G)
 
 
+@pytest.mark.slow
 def test_memory_is_linear_and_threads_change_nothing():
     X = np.random.default_rng(0).normal(size=(12_000, 5))
     estimator = MultiscaleEmbedding(steps_per_scale=1, climbing_steps=2, progress=False)

@@ -62,12 +62,14 @@ def stress(delta, Y):
     ids=repr,
 )
 @pytest.mark.filterwarnings("ignore::UserWarning")  # the checks' data is Gaussian noise
+@pytest.mark.slow
 def test_scikit_learns_checks(estimator):
     check_estimator(estimator)
 
 
 @pytest.mark.parametrize("kind", OURS)
 @pytest.mark.filterwarnings("ignore:.*Gaussian")
+@pytest.mark.slow
 def test_seeded_and_reporting(kind):
     steps, state = [], np.random.get_state()[1].copy()  # noqa: NPY002
     fitted = quick(kind, n_components=2, progress=lambda done, total: steps.append(done <= total))
@@ -116,6 +118,7 @@ def test_a_run_that_has_not_converged_says_so(estimator):
     ("solver", "scale"), [*product(["svd", "covariance", "auto"], [False, True])]
 )
 @pytest.mark.parametrize("shape", [(200, 7), (20, 50), (260, 300)])
+@pytest.mark.slow
 def test_pca_is_scikit_learns(solver, scale, shape):
     rng = np.random.default_rng(0)
     X = rng.normal(size=shape) * rng.uniform(1, 5, shape[1]) + 100
@@ -140,6 +143,7 @@ def test_pcas_error_is_the_sum_of_the_eigenvalues_left_out():
         PCA("scree").fit(X)
 
 
+@pytest.mark.slow
 def test_online_pca_equals_batch_and_needs_no_copy(tmp_path):
     X = (np.random.default_rng(0).normal(size=(400_000, 50)) * np.arange(1, 51) + 1e4).astype("f4")
     online = PCA(3)
@@ -170,6 +174,7 @@ def test_local_pca_is_pca_in_each_region():
     )
 
 
+@pytest.mark.slow
 def test_a_large_autoencoder_beats_pca_too():
     X = datasets.curved_surface(20_000).points
     network = Autoencoder(tol=0.05).fit(X)
@@ -192,6 +197,7 @@ def test_ica_counts_the_sources(sources, channels, noise):
 
 @pytest.mark.parametrize("seed", range(8))
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.slow
 def test_ica_allows_one_gaussian_source_and_no_more(seed):
     rng = np.random.default_rng(seed)
     S, mixing = rng.laplace(size=(2000, 4)), rng.normal(size=(4, 4))
@@ -259,6 +265,7 @@ def test_flat_data_keeps_its_distances_with_duplicates_and_new_points(kind):
     "estimator", [Sammon(max_iter=2), CCA(n_epochs=2), CCA(n_epochs=2, n_neighbors=8)], ids=repr
 )
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.slow
 def test_memory_is_linear_and_threads_change_nothing(estimator):
     X = np.random.default_rng(0).normal(size=(9000, 5))
     alone = estimator.set_params(n_jobs=1).fit_transform(X)
@@ -269,6 +276,7 @@ def test_memory_is_linear_and_threads_change_nothing(estimator):
 
 
 @pytest.mark.parametrize("n", [800, 1600])
+@pytest.mark.slow
 def test_cca_on_a_graph_unrolls_the_roll(n):
     X, latent = datasets.swiss_roll(n + 100)
     fitted = CCA(n_neighbors=8).fit(X[:n])
@@ -308,6 +316,7 @@ def test_topographic_measures_equal_their_definitions():
 
 
 @pytest.mark.parametrize("name", [name for name in method_names() if name != "umap"])
+@pytest.mark.slow
 def test_every_method_by_name(name):
     settings = {"autoencoder": {"tol": 0.5}, "ica": {"n_components": 2}}.get(name, {})
     with warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -317,6 +326,7 @@ def test_every_method_by_name(name):
 
 
 @pytest.mark.parametrize("name", ["multiscale", "sammon", "cca", "isomap", "mds", "tsne"])
+@pytest.mark.slow
 def test_methods_for_distances(name):
     X = SURFACE[:100]
     for data, metric in ((corank.Distances(pdist(X)), "euclidean"), (X, "l1"), (X, "chebyshev")):
@@ -392,6 +402,7 @@ def test_a_missing_extra_is_named(monkeypatch):
 
 
 @pytest.mark.parametrize("method", ["tsne", "mds", "kernel-pca", "isomap", "lle"])
+@pytest.mark.slow
 def test_other_libraries_get_centred_data_of_ordinary_scale(method):
     X = datasets.swiss_roll(150).points
     settings = {"max_iter": 300} if method == "tsne" else {}

@@ -46,6 +46,7 @@ def test_names_parameters_and_flags_stay():
 
 
 @pytest.mark.parametrize("line", recipes.COMMANDS)
+@pytest.mark.slow
 def test_json_keeps_its_keys_and_values(line):
     assert_holds(
         json.loads((FOLDER / "printed.json").read_text())[line], recipes.printed_json(line)
@@ -62,6 +63,7 @@ def objects():
 @pytest.mark.parametrize(
     "name", ["assessment", "of distances", "of queries", "comparison", "loaded"]
 )
+@pytest.mark.slow
 def test_pickled_results_are_whole(name, objects, tmp_path):
     old, new = (one[name] for one in objects)
     assert type(old) is type(new)
@@ -73,6 +75,7 @@ def test_pickled_results_are_whole(name, objects, tmp_path):
     assert_same_bits(pickle.loads(pickle.dumps(old)), old)
 
 
+@pytest.mark.slow
 def test_other_pickled_objects(objects, tmp_path):
     old, new = objects
     assert old["curve"].interval(5) == approx(new["curve"].interval(5))
@@ -94,6 +97,7 @@ def test_other_pickled_objects(objects, tmp_path):
     assert "auc over seeds" in exploration.report(tmp_path / "a.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_an_explorations_saved_run_keeps_its_remarks(tmp_path):
     corank.load(FOLDER / "explored.npz").save(tmp_path / "again.npz")
     page = corank.load(tmp_path / "again.npz").report(tmp_path / "a.html").read_text("utf-8")

@@ -161,7 +161,7 @@ def test_the_numbers_are_the_jsons(visit, report):
         assert [name for name, _ in rows] == [*RESULT.ranking, *RESULT.controls]
         for name, cells in rows:
             entry = entries[name]
-            expected = entry | entry["criteria"][place] | entry["layout"] | entry["recall"][0]
+            expected = entry | entry["criteria"][place] | entry["layout"] | entry["recall"][place]
             assert len(cells) > 9
             for key, value, text in cells:
                 if key == "metric":

@@ -104,6 +104,7 @@ def test_summaries_rank_and_keep_names_as_text():
     "options",
     [{}, {"up_to_k": 9}, {"k": [3, 20], "weights": [(2.5, 1)], "ties": "random", "seed": 5}],
 )
+@pytest.mark.slow
 def test_a_saved_run_comes_back_whole(options, tmp_path):
     frame = pd.DataFrame(X, [f"célula/{i}\0" for i in range(60)])
     for result in (
@@ -184,6 +185,7 @@ def test_a_long_run_shows_the_expected_time(monkeypatch, capsys):
         ),
     ],
 )
+@pytest.mark.slow
 def test_imports_stay_light(code, absent):
     printed = subprocess.check_output(
         [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], text=True
@@ -192,6 +194,7 @@ def test_imports_stay_light(code, absent):
     assert not set(absent.split()) & set(printed.split())
 
 
+@pytest.mark.slow
 def test_a_pickle_has_every_k_any_row_names_and_no_row_of_the_data():
     X = np.random.default_rng(0).normal(size=(21_000, 8))
     names = pd.MultiIndex.from_product([range(7), range(3000)])
@@ -204,6 +207,7 @@ def test_a_pickle_has_every_k_any_row_names_and_no_row_of_the_data():
     assert not any(row.tobytes() in pickled for row in X[:100])
 
 
+@pytest.mark.slow
 def test_the_target_and_the_warnings_are_kept_in_the_record(tmp_path):
     X = np.random.default_rng(0).normal(size=(80, 8))
     with pytest.warns(corank.CorankWarning):

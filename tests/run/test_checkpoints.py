@@ -11,6 +11,7 @@ from helpers import assert_same_bits, example
 import corank
 from corank._engine.request import Request
 from corank._engine.tally import Tally
+from corank._record.options import Options
 from corank._run import checkpoint as _checkpoint
 
 X, Y = example(1500)
@@ -55,6 +56,7 @@ def resumed(path, **options):
         {"tolerance": 0.0015},
     ],
 )
+@pytest.mark.slow
 def test_ctrl_c_loses_nothing(options, path):
     for rows in (1, 500):
         with pytest.raises(KeyboardInterrupt):
@@ -69,6 +71,7 @@ def test_ctrl_c_loses_nothing(options, path):
     assert_same_bits(again, result)
 
 
+@pytest.mark.slow
 def test_ctrl_c_in_the_middle_of_a_merge(path, monkeypatch):
     def half_merge(self, later):
         self.by_k += later.by_k
@@ -84,7 +87,7 @@ def test_ctrl_c_in_the_middle_of_a_merge(path, monkeypatch):
 KILLED = """
 import os, signal, sys, corank
 from corank._run import checkpoint as _checkpoint
-from test_checkpoints import X, EMBEDDINGS
+from run.test_checkpoints import X, EMBEDDINGS
 _checkpoint.SECONDS, _checkpoint.SHARE = 0, float("inf")
 name, calls = sys.argv[2], []
 real = getattr(os, name)
@@ -98,6 +101,7 @@ corank.compare(X, EMBEDDINGS, checkpoint=sys.argv[1])
 
 
 @pytest.mark.parametrize("moment", ["fsync", "replace"])
+@pytest.mark.slow
 def test_a_hard_kill_while_writing(moment, path):
     killed = subprocess.run(
         [sys.executable, "-c", KILLED, path, moment], cwd=Path(__file__).parents[1]
@@ -122,6 +126,7 @@ def test_a_hard_kill_while_writing(moment, path):
         (X, EMBEDDINGS, {"scale": True}, "the data differs"),
     ],
 )
+@pytest.mark.slow
 def test_another_runs_checkpoint_is_refused(data, embeddings, options, reason, path):
     resumed(path, sample=100)
     before = path.read_bytes()
@@ -151,6 +156,7 @@ def test_a_damaged_checkpoint_is_refused(path):
         assert path.read_bytes() == content
 
 
+@pytest.mark.slow
 def test_a_full_disk(path, always_due, monkeypatch):
     writes = []
 
@@ -181,7 +187,9 @@ def test_writing_is_spaced_by_its_cost(cost, interval, path, monkeypatch):
 
     monkeypatch.setattr(_checkpoint.time, "monotonic", lambda: now[0])
     monkeypatch.setattr(_checkpoint.Checkpoint, "_write", write)
-    checkpoint = _checkpoint.Checkpoint(path, [], 0, Request(3, None, (1,), np.ones(2)), {})
+    checkpoint = _checkpoint.Checkpoint(
+        path, [], 0, Request(3, None, (1,), np.ones(2)), Options(k=(1,))
+    )
     for _ in range(1000):
         now[0] += 0.25
         checkpoint.write_if_due([])

@@ -136,6 +136,7 @@ def test_the_verdict_uses_the_controls_and_answers_three_questions():
     assert [one["answer"] for one in copy["answers"].values()] == ["yes", "yes", "yes"]
 
 
+@pytest.mark.slow
 def test_the_verdict_sees_erased_sizes_mixed_classes_and_the_samples_noise():
     def entry(a):
         return a.to_dict()["embeddings"][0]
@@ -170,6 +171,7 @@ def test_the_verdict_sees_erased_sizes_mixed_classes_and_the_samples_noise():
     assert entry(assess(X, Y, sample=100))["answers"]["cluster_sizes"]["answer"] == "unknown"
 
 
+@pytest.mark.slow
 def test_no_better_than_pca_names_where_the_curves_meet():
     digits = load_digits().data[:600] + np.random.default_rng(0).random((600, 64))
     a = assess(digits, corank.reduce.embed(digits, "tsne", max_iter=300).coordinates, controls=True)
@@ -179,6 +181,7 @@ def test_no_better_than_pca_names_where_the_curves_meet():
 
 
 @pytest.mark.parametrize("route", [{}, {"up_to_k": 20}, {"sample": 100}, {"ties": "random"}])
+@pytest.mark.slow
 def test_classes_equal_their_definitions(route):
     names = np.array([*"abcdef"], object)[LABELS]
     names[:7], names[7] = None, "alone"
@@ -300,6 +303,7 @@ def test_means_of_r_nx():
 
 
 @pytest.mark.parametrize("options", [{}, {"sample": 90}, {"up_to_k": 15}])
+@pytest.mark.slow
 def test_everything_is_saved_and_resumed(options, tmp_path):
     options = {"labels": LABELS, "controls": True, **options}
     maps = {"map": Y, "wide": X[:, :5]}

@@ -15,6 +15,7 @@ X, Y = example(600, 8)
 
 
 @pytest.mark.parametrize("up_to_k", [None, 30])
+@pytest.mark.slow
 def test_sampled_rows_are_ranked_against_all_points(up_to_k):
     a = corank.assess(X, Y, sample=70, seed=3, up_to_k=up_to_k, weights=[(2, 1)])
     assert (a.exact, a.n_sampled, a.n_points, a.seed, len(set(a.rows))) == (False, 70, 600, 3, 70)
@@ -85,6 +86,7 @@ def nearly_perfect():
 
 
 @pytest.mark.parametrize("m", [300, 1000, 3000])
+@pytest.mark.slow
 def test_intervals_cover_easy_and_skewed_scores(m, nearly_perfect):
     easy, skewed = (
         corank.assess(*example(4000)).pointwise(),
@@ -103,6 +105,7 @@ def test_where_intervals_cannot_cover_they_say_so():
     assert not holds.any()
 
 
+@pytest.mark.slow
 def test_intervals_between_the_grids_sizes_cover_too():
     exact = corank.assess(X, Y)
     runs = [corank.assess(X, Y, sample=100, seed=seed, n_jobs=1) for seed in range(150)]
@@ -128,6 +131,7 @@ def test_the_output_says_what_was_sampled_and_what_is_in_doubt(nearly_perfect):
     assert "*" not in repr(corank.assess(*example(4000), sample=1000))
 
 
+@pytest.mark.slow
 def test_tolerance():
     data = example(5000)
     for tolerance in (0.01, 0.003):
@@ -167,6 +171,7 @@ def test_a_sampled_run_is_saved_with_its_intervals(tmp_path):
     assert loaded.to_dict() == c.to_dict()
 
 
+@pytest.mark.slow
 def test_large_runs_stay_small(tmp_path):
     a = corank.assess(*example(300_000, 3), sample=24, k=12_345)
     a.save(tmp_path / "run.npz")

@@ -1,5 +1,6 @@
 """Which columns of a table or a DataFrame are coordinates, once its part in a run is known."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,10 +10,13 @@ from corank._base.arrays import Array, is_pandas, is_sparse
 from corank._base.errors import InputError, warn
 from corank._base.text import quoted, some
 from corank.io.source import Overrides, Source
+from corank.io.tables.column import Column, is_id_name
 from corank.io.tables.lists import Stack, add_vectors, choose_list, holds_lists
-from corank.io.tables.map_columns import map_axes, only_the_map, without_maps
+from corank.io.tables.map_columns import find_maps, map_axes, only_the_map, without_maps
+from corank.io.tables.roles import Role, assign_roles
 from corank.io.tables.table import Table, noted, take_columns
 
+_ENDS = 25  # columns at each end of a frame, where bookkeeping stands
 _WIDEST_SUBSET = 64  # columns of an embedding that are each sought in the data
 
 
@@ -28,14 +32,41 @@ def only_coordinates(given: Any, *, is_data: bool, name: str = "the data") -> An
     if (vectors := _vectors_in(given, name)) is not None:
         return vectors
     names = list(given.columns)
-    if not is_data or not (axes := map_axes(names)):
-        return given
-    warn(
-        f"A map's own columns are left out of {name}: {some((names[c] for c in axes), 6)}. "
-        "To keep them, pass .to_numpy()."
-    )
-    others = [c for c in range(len(names)) if c not in axes]
-    return given.iloc[:, others] if is_pandas(given) else given[:, others]
+    maps = [axes for axes in find_maps(names) if len(axes) > 1]
+    if is_data:
+        others = map_axes(names)
+    else:
+        others = [c for c in range(len(names)) if c not in maps[0]] if len(maps) == 1 else []
+    if others:
+        what = "A map's own columns" if is_data else "The columns beside the map's axes"
+        warn(
+            f"{what} are left out of {name}: {some((names[c] for c in others), 6)}. "
+            "To keep them, pass .to_numpy()."
+        )
+        rest = [c for c in range(len(names)) if c not in others]
+        given = given.iloc[:, rest] if is_pandas(given) else given[:, rest]
+    _warn_of_bookkeeping(given, name)
+    return given
+
+
+def _warn_of_bookkeeping(frame: Any, name: str) -> None:
+    """A frame is taken as it is, but says what a file of it would have lost."""
+    titles = list(frame.columns)
+    if not all(isinstance(title, str) for title in titles) or len(set(titles)) < len(titles):
+        return
+    ends = titles if len(titles) <= 2 * _ENDS else titles[:_ENDS] + titles[-_ENDS:]
+    cells = {title: np.asarray(frame[title].head(1000)) for title in ends}
+    columns = [Column(0, title, x) for title, x in cells.items() if x.dtype.kind in "iuf"]
+    with suppress(InputError):  # where a file's reader would ask
+        roles = assign_roles(columns, Source(name, Overrides()), has_vectors=False)
+        odd = [
+            c.name for c, role in roles.items() if role in (Role.NAMES, Role.LABELS, Role.COUNTER)
+        ]
+        if odd:
+            warn(
+                f"In {name}, {some(odd, 6)} may be IDs, labels or a counter, but count as "
+                "coordinates. Drop them or, if they are meant, pass .to_numpy()."
+            )
 
 
 def _vectors_in(frame: Any, name: str) -> Any:
@@ -50,7 +81,7 @@ def _vectors_in(frame: Any, name: str) -> Any:
     }
     source = Source(name, Overrides(allow_missing=True))
     try:
-        chosen = choose_list(lists, source)
+        chosen = choose_list(lists, len(frame.columns) - len(may_be_lists), source)
     except InputError:
         raise InputError(
             f"More than one column of {name} holds vectors: {some(lists, 9)}. Pass one of them."
@@ -59,13 +90,16 @@ def _vectors_in(frame: Any, name: str) -> Any:
         return None
     stack = Stack(source)
     add_vectors(stack, lists[chosen], chosen, source, lambda row: f"row {row}")
-    if numbers := [column for column in frame.columns if column not in may_be_lists]:
-        warn(f"The vectors of {name} are in column {quoted(chosen)}. Left out: {some(numbers, 6)}.")
-    if not is_pandas(frame):
-        return stack.whole()
     import pandas as pd
 
-    return pd.DataFrame(stack.whole(), frame.index, copy=False)
+    # A column of IDs takes the place of a bare index, so that a mix-up of rows shows.
+    index = frame.index if is_pandas(frame) else pd.RangeIndex(len(frame))
+    ids = next((column for column in frame.columns if is_id_name(str(column))), None)
+    if ids is not None and isinstance(index, pd.RangeIndex):
+        index = pd.Index(frame[ids].to_list())
+    if numbers := [c for c in frame.columns if c not in may_be_lists and c != ids]:
+        warn(f"The vectors of {name} are in column {quoted(chosen)}. Left out: {some(numbers, 6)}.")
+    return pd.DataFrame(stack.whole(), index, copy=False)
 
 
 def with_note_on_subset(embedding: Table, data: Table) -> Table:

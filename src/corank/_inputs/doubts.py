@@ -89,7 +89,12 @@ def _are_indices(sample: Array, rows: Array, space: PointSpace) -> bool:
     # Each column of indices covers the whole range, which columns of measurements seldom all do.
     spans = np.ptp(sample, axis=0).min() > 0.6 * sample.max() >= 0.3 * n
     by_chance = len(rows) * width * (width - 1) / 2 / (sample.max() + 1)
-    return bool(width >= 4 and spans and (sample.max() <= n or by_chance > 5) and not repeats.any())
+    return bool(
+        width >= 4
+        and spans
+        and (sample.max() <= n or by_chance > 5 or width >= 10)
+        and not repeats.any()
+    )
 
 
 def _are_codes(sample: Array) -> bool:
@@ -97,8 +102,13 @@ def _are_codes(sample: Array) -> bool:
     low, high = sample.min(), sample.max()
     if not ((low >= 0 and high < 256) or (low >= -128 and high < 128)) or high - low < 128:
         return False
-    bits = np.bitwise_count(sample[sample != 0].astype(np.int16).astype(np.uint8))
-    if np.mean(bits <= 2) > 0.8 and np.mean(sample[sample != 0] >= 16) > 0.4:  # sparse fingerprints
+    if sample.shape[1] < 4:  # places and colours
+        return False
+    # Bits that are mostly the same: far from its column's usual byte, a byte differs in one or two.
+    as_bytes = sample.astype(np.int16).astype(np.uint8)
+    usual = np.array([np.bincount(column).argmax() for column in as_bytes.T], np.uint8)
+    is_far = abs(sample - sample[(as_bytes == usual).argmax(axis=0), np.arange(len(usual))]) >= 16
+    if is_far.any() and np.mean(np.bitwise_count(as_bytes ^ usual)[is_far] <= 2) > 0.5:
         return True
     centred = sample - sample.mean(axis=0)
     spread = np.maximum(centred.std(axis=0), 1e-9)
@@ -113,6 +123,7 @@ def _are_counts(sample: Array) -> bool:
     if sample.shape[1] < 8 or sample.min() < 0 or not sample.any():
         return False
     totals, filled = sample.sum(axis=1), sample[sample > 0]
-    has_tail = filled.max() >= 3 * filled.mean() and np.mean(filled == 1) >= 0.05
-    is_uneven = totals.std() > 0.15 * totals.mean() or np.mean(sample == 0) > 0.3
-    return bool(has_tail and is_uneven and np.mean(sample == 0) > 0.05)
+    zeros, unevenness = np.mean(sample == 0), totals.std() / totals.mean()
+    is_shallow = filled.max() >= 3 * filled.mean() and np.mean(filled == 1) >= 0.05 and zeros > 0.05
+    is_deep = filled.max() >= 30 * np.median(filled) and sample.shape[1] >= 50
+    return bool((is_shallow or is_deep) and (unevenness > 0.15 or zeros > 0.3))

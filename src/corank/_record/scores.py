@@ -124,7 +124,7 @@ class Scores:
             return None
         terms = self.point_scores[criterion][:, self.run.position_of(k)].astype(np.float64)
         terms = terms[~np.isnan(terms)]
-        return self._mean_of(terms, float(terms.mean()), worst=None)
+        return self._mean_of(terms, float(terms.mean()), worst=None) if len(terms) else None
 
     @property
     def area(self) -> Estimate:

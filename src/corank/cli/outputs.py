@@ -10,9 +10,11 @@ from corank._base.files import check_writable, would_overwrite
 
 def check_outputs(outputs: dict[str, str | None], specs: Iterable[str]) -> None:
     """`outputs` maps flags to paths. `specs` are the inputs, as typed."""
+    from corank.io.formats.cell_ranger import files_of
     from corank.io.source import split_part
 
-    taken = [("an input", Path(split_part(spec)[0]).expanduser()) for spec in specs]
+    inputs = (Path(split_part(spec)[0]).expanduser() for spec in specs)
+    taken = [("an input", file) for path in inputs for file in files_of(path)]
     for flag, given in outputs.items():
         if given is None:
             continue

@@ -58,7 +58,11 @@ def align(data: Table, *embeddings: Table, match: str = "names") -> list[Table]:
         embeddings = tuple(_turned_to_fit(embedding, data) or embedding for embedding in embeddings)
         for embedding in embeddings:
             data = _with_hidden_names(data, embedding)
-        tables = [data, *(_with_hidden_names(embedding, data) for embedding in embeddings)]
+        tables = [data]
+        for embedding in map(_with_numbers_behind_x, embeddings):
+            tables[0], matched = _with_shared_labels(tables[0], _with_hidden_names(embedding, data))
+            tables.append(matched)
+        data = tables[0]
 
     # Data without names follows the first embedding that has some, so that the others agree too.
     named = (t for t in tables if t.row_names and len(t) == len(data) and not _pair_keys(data, t))
@@ -127,6 +131,46 @@ def _with_hidden_names(table: Table, other: Table) -> Table:
             table = take_columns(table, kept, f"column {title} holds the rows' names")
             return replace(table, _other_keys=[*table._other_keys, [name_of[x] for x in column]])
     return table
+
+
+def _with_numbers_behind_x(table: Table) -> Table:
+    """R turns the names 1, 2, 3 into X1, X2, X3."""
+    if not table.row_names or not all(name.startswith("X") for name in table.row_names):
+        return table
+    numbers = [name[1:] for name in table.row_names]
+    if not _is_shuffled_count(numbers):
+        return table
+    return replace(table, _other_keys=[*table._other_keys, numbers])
+
+
+def _with_shared_labels(data: Table, other: Table) -> tuple[Table, Table]:
+    """Columns of one name in both tables, such as a sample and a barcode, may name the rows."""
+    titles = [title for title in data.annotations if title in other.annotations]
+    if not titles or other._is_placed or _pair_keys(data, other):
+        return data, other
+
+    def joined(table: Table, columns: list[str]) -> list[str]:
+        return [
+            "/".join(map(str, row))
+            for row in zip(*(table.annotations[c] for c in columns), strict=True)
+        ]
+
+    # Only those that hold the same values in both: each table may have clusters of its own.
+    titles = [c for c in titles if Counter(joined(data, [c])) == Counter(joined(other, [c]))]
+    ours, theirs = joined(data, titles), joined(other, titles)
+    if ours == theirs:
+        return data, other
+    if len(set(ours)) == len(ours) and set(ours) == set(theirs):
+        note = f"matched by {some(titles)}"
+        return (
+            replace(data, _other_keys=[*data._other_keys, ours]),
+            noted(other, note, _other_keys=[*other._other_keys, theirs]),
+        )
+    warn(
+        f"{data.source} and {other.source} hold {some(titles)} in different orders, but have no "
+        "names to match the rows by. If they are in the same order, --match position says so."
+    )
+    return data, other
 
 
 def _in_spelling_of(lead: Table, table: Table) -> Table:

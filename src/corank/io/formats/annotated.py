@@ -51,6 +51,17 @@ class Cells:
             plain[key] = single.decode() if isinstance(single, bytes) else single
         return {key: value for key, value in plain.items() if value is not None}
 
+    def steps(self) -> list[str]:
+        """The keys of uns whose entries point to a graph of neighbours."""
+        return [
+            key
+            for key, entry in self._uns().items()
+            if hasattr(entry, "keys") and "distances_key" in entry
+        ]
+
+    def _uns(self) -> Any:
+        return self._adata.uns
+
     def _parameters(self, step: str) -> Any:
         noted = self._adata.uns.get(step)
         return noted.get("params") if isinstance(noted, Mapping) else None
@@ -94,6 +105,8 @@ class Cells:
     @cached_property
     def _rows(self) -> dict[str, Any]:
         names = list(map(str, self.obs.index))
+        if names.count("") > 1:  # as zarr reads a chunk that is lost
+            raise self.source.error("it is damaged or cut short: some of its cells have no name.")
         labels = {
             str(key): labels_of(column)
             for key, column in self.obs.items()
@@ -137,6 +150,10 @@ class StoredCells(Cells):
     @cached_property
     def genes(self) -> list[str]:
         return list(map(str, self.load("var").index))
+
+    def _uns(self) -> Any:
+        uns = self._adata.get("uns") or ()
+        return {key: uns[key] for key in uns}
 
     def _parameters(self, step: str) -> Any:
         return self.load(path) if (path := f"uns/{step}/params") in self._adata else None

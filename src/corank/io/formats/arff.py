@@ -57,8 +57,10 @@ def read_arff(text: Text, source: Source) -> Table:
 
 def _cells(line: str, width: int) -> list[str] | None:
     """None for a sparse row, such as {1 0.5, 4 b}, that is not whole."""
+    line = re.sub(r",\s*\{[0-9.]+\}$", "", line)  # the row's weight
     if line[0] != "{":
-        return [("" if cell == "?" else cell) for cell in map(_unquoted, _split(line))]
+        split = _split(line) if "," in line or "\t" in line else re.findall(rf"{_QUOTED}|\S+", line)
+        return [("" if cell == "?" else cell) for cell in map(_unquoted, split)]
     cells = ["0"] * width
     for entry in filter(str.strip, _split(line[1:-1])):
         index, _, value = entry.strip().partition(" ")

@@ -69,7 +69,10 @@ def read_batches(batches: Iterator[Any], source: Source, note: str) -> Table:
         for c, field in enumerate(schema)
         if not pa.types.is_primitive(field.type) and holds_lists(_cells(batch.column(c)[:20]))
     ]
-    chosen = choose_list({name: _cells(batch.column(name)[:SAMPLE]) for name in lists}, source)
+    n_plain = sum(pa.types.is_floating(kind) or pa.types.is_integer(kind) for kind in schema.types)
+    chosen = choose_list(
+        {name: _cells(batch.column(name)[:SAMPLE]) for name in lists}, n_plain, source
+    )
     plain, stack, size = [], Stack(source), 0
     batches = chain(iter([batch]), batches)  # an iterator lets go of its list, and the batch
     for batch in batches:

@@ -26,6 +26,17 @@ def matrix_in(folder: Path) -> Path | None:
     return None
 
 
+def files_of(path: Path) -> list[Path]:
+    """The file itself and, for a matrix, those beside it that are read with it."""
+    prefix, is_matrix, _ = path.name.partition("matrix.mtx")
+    names = (
+        f"{prefix}{kind}.tsv{end}"
+        for kind in ("barcodes", "features", "genes")
+        for end in ("", ".gz")
+    )
+    return [path, *(path.with_name(name) for name in names if is_matrix)]
+
+
 def names_beside(matrix: Path, kind: str) -> list[list[str]] | None:
     prefix, found, _ = matrix.name.partition("matrix.mtx")
     for ending in (".tsv", ".tsv.gz") if found else ():

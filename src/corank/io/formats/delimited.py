@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
+from corank._base.errors import warn
 from corank._base.text import count, quoted
 from corank.io.decoding import Text
 from corank.io.source import Source
@@ -15,7 +16,7 @@ from corank.io.tables.building import build_table
 from corank.io.tables.cells import decimal_mark, is_integer, is_number, is_padded, settle_decimal
 from corank.io.tables.column import Column, is_id_name
 from corank.io.tables.layout import Layout, Row, find_layout
-from corank.io.tables.lists import PRINTED, holds_lists
+from corank.io.tables.lists import BARE, PRINTED, holds_lists
 from corank.io.tables.rows import Dialect, cells_of, read_rows
 from corank.io.tables.table import Table
 
@@ -81,6 +82,9 @@ def _sniff(text: Text) -> str:
     marks = [
         mark for mark in SEPARATORS.values() if 2 * sum(mark in line for line in bare) > len(bare)
     ]
+    for mark in marks if " " in marks else ():  # the spaces may be within a vector
+        if mark != " " and all(any(map(BARE.fullmatch, line.split(mark))) for line in bare):
+            return mark
     # A mark separates only if it sets numbers free: "1,5;2,5" is not 1 and 5 with text between.
     freed = {mark: _number_characters(bare, mark) for mark in marks}
     marks = [mark for mark in marks if freed[mark] == max(freed.values())]
@@ -137,6 +141,16 @@ def parse(text: Text, dialect: Dialect, source: Source, unit: str = "line") -> T
     remarks = _Remarks(dialect, layout)
     lines = remarks.blanked(islice(text, layout.first_line - 1, None))
     frame = read_rows(lines, dialect, shape.width, numeric, layout.first_line, source, decimal)
+    # Bare separators are a spreadsheet's empty row, or how pandas writes a point of NaN.
+    hollow = [line for line in remarks.hollow if len(frame) and line < frame.index[-1]]
+    is_positional = len(columns) == shape.width and (header is None or not is_id_name(header[0]))
+    if hollow and is_positional and source.overrides.allow_missing:
+        frame = frame.reindex(frame.index.union(hollow))
+    elif hollow and is_positional:
+        warn(
+            f"{source.name}: {count(len(hollow), 'row')} of empty cells, from line {hollow[0]}, "
+            "count as no points. If they are points with missing values, give --drop-missing."
+        )
     first_cell = next((c for c in frame.iloc[-1] if c == c), "") if len(frame) > 1 else ""
     if has_total := header is not None and _TOTAL.fullmatch(str(first_cell).strip()):
         frame = frame.iloc[:-1]
@@ -201,10 +215,14 @@ class _Remarks:
 
     def __init__(self, dialect: Dialect, layout: Layout) -> None:
         self._dialect, self._shape, self.count = dialect, layout.shape, 0
+        self._first_line, self.hollow = layout.first_line, list[int]()  # lines of bare separators
 
     def blanked(self, lines: Iterator[str]) -> Iterator[str]:
         last: deque[str] = deque(islice(lines, 1))
-        for line in lines:
+        marks = f'{self._dialect.separator}"'
+        for number, line in enumerate(lines, self._first_line + 1):
+            if line[0] in marks.strip(" ") and not line.strip(f"{marks}\n"):
+                self.hollow.append(number)
             if line[0] == "#" and self._shape.is_comment(next(self._dialect.split([line]))):
                 line, self.count = "\n", self.count + 1
             last.append(line)

@@ -47,7 +47,8 @@ def read_records(records: Iterator[Record], source: Source, note: str) -> Table:
     first = list(islice(records, SAMPLE))
     columns = {name: [record.get(name) for record in first] for name in _keys(first)}
     samples = {name: cells for name, cells in columns.items() if holds_lists(cells)}
-    chosen = choose_list(samples, source)
+    n_plain = sum(type(cells[0]) in (int, float) for cells in columns.values())
+    chosen = choose_list(samples, n_plain, source)
     plain, stack = [], Stack(source)
     for batch in chain([first], iter(lambda: list(islice(records, SAMPLE)), [])):
         if chosen is not None:
@@ -70,6 +71,8 @@ def _flat(record: Record, prefix: str = "") -> Record:
     """{"a": {"b": 1}} has the column a.b."""
     flat: Record = {}
     for key, value in record.items():
+        if isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict):
+            value = value[0]  # as a service answers one request
         flat |= (
             _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
         )

@@ -12,7 +12,9 @@ from corank.io.tables.table import Table
 _NUMERIC = ("continuous", "c", "numeric", "n", "")
 _TYPES = {*_NUMERIC, "discrete", "d", "categorical", "string", "s", "text", "time", "t"}
 _ASIDE = {"class", "c", "meta", "m", "weight", "w", "ignore", "i"}
-_PREFIX = re.compile(r"([cimwCNDST]|[cimw][CNDST]|[CNDST][cimw])#(.+)")
+_PREFIX = re.compile(
+    r"([cimwCNDST]|[cimw][CNDST]|[CNDST][cimw])#(?![0-9]+$)(.+)"
+)  # S#1 is a sample
 
 
 def _header(text: Text) -> tuple[Dialect, list[str], list[int], int] | None:
@@ -44,5 +46,13 @@ def read_orange(text: Text, source: Source) -> Table:
     if (header := _header(text)) is None:
         raise source.error("it lacks Orange's rows of types and flags below the names.")
     dialect, names, aside, start = header
-    table = read_declared(text, dialect, names, range(start, sys.maxsize), source, categories=aside)
+
+    def whole(number: int, line: str) -> str:
+        if line[-1] != "\n" and 0 < len(next(dialect.split([line]))) < len(names):
+            raise source.error("the last row lacks cells. Is the file cut short?", f"line {number}")
+        return line
+
+    table = read_declared(
+        text.rewritten(whole), dialect, names, range(start, sys.maxsize), source, categories=aside
+    )
     return replace(table, notes=["Orange table", *table.notes])

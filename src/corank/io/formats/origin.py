@@ -22,14 +22,14 @@ _OTHER_KEY = re.compile(
     r"|counts|expression|variance"
 )
 _NO_PCA_UP_TO = 50  # genes: Scanpy's settings.N_PCS
-_NOTED = 'uns["neighbors"]'
 
 
 def data_of(cells: Cells, name: str | None) -> tuple[str, Table]:
     """The part that was named or, without a name, what the neighbours were found in."""
     if name is not None:
         return (path := cells.find(name)), cells.table(path)
-    noted_as = cells.parameters("neighbors")
+    step = _step_to_follow(cells)
+    noted_as, noted_in = cells.parameters(step), f'uns["{visible(step)}"]'
     path, metric = _representation(cells, noted_as), _metric(cells, noted_as)
     table, components = cells.stored_table(path), noted_as.get("n_pcs", 0)
     facts = [short_name(path)]
@@ -41,11 +41,26 @@ def data_of(cells: Cells, name: str | None) -> tuple[str, Table]:
     if not noted_as.keys() & {"use_rep", "n_pcs", "metric"}:
         return path, noted(table, "chosen as the data")
     facts += [f"under the {metric} metric"] if metric not in (None, "euclidean") else []
-    origin = f"The data is {visible(facts[0])}, following {_NOTED}."
+    origin = f"The data is {visible(facts[0])}, following {noted_in}."
     if noted_as.get("use_rep", short_name(path)) != short_name(path):
         return path, noted(table, "chosen as the data", _metric=metric)
-    note = f"chosen as the data, since {_NOTED} found the neighbours in {' '.join(facts)}"
+    note = f"chosen as the data, since {noted_in} found the neighbours in {' '.join(facts)}"
     return path, noted(table, note, _metric=metric, _origin=origin)
+
+
+def _step_to_follow(cells: Cells) -> str:
+    """Scanpy notes the neighbours under a key of the user's choice, and t-SNE finds its own."""
+    graphs = cells.steps()
+    step = "neighbors" if cells.parameters("neighbors") else next(iter(graphs), "tsne")
+    inputs = {own: cells.parameters(own).get("use_rep", "X_pca") for own in [step, *graphs]}
+    if rivals := [own for own in graphs if str(inputs[own]) != str(inputs[step])]:
+        warn(
+            f"{cells.source.name}: it has neighbours in {quoted(inputs[step])}, which are "
+            "followed, "
+            f"and in {some(inputs[own] for own in rivals)}. For maps that were made from those, "
+            "name the data, as in FILE::NAME (data=)."
+        )
+    return step
 
 
 def _representation(cells: Cells, noted_as: dict[str, Any]) -> str:
@@ -56,8 +71,11 @@ def _representation(cells: Cells, noted_as: dict[str, Any]) -> str:
     ):
         return path
     is_small = "X" in cells.parts and bool(noted_as) and len(cells.genes) <= _NO_PCA_UP_TO
-    uses_pca = "obsm/X_pca" in cells.parts and not (is_small and _graph_is_of_x(cells, noted_as))
-    path = cells.find("X_pca" if uses_pca else "X")
+    # R's converters call it PCA.
+    pca = next(
+        (key for key in ("X_pca", "PCA", "pca", "X_PCA") if f"obsm/{key}" in cells.parts), None
+    )
+    path = cells.find("X" if pca is None or (is_small and _graph_is_of_x(cells, noted_as)) else pca)
     if wanted is not None:
         warn(
             f"{cells.source.name}: its neighbours were found in {quoted(wanted)}, which it does "

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from corank._base.arrays import Array, is_sparse, row_blocks
+from corank._base.errors import warn
 from corank._base.text import count, quoted, some
 from corank.io.decoding import decode
 from corank.io.formats.arrow import arrow_batches, parquet_batches, read_batches
 from corank.io.formats.json_lines import json_records, read_records
 from corank.io.source import Source, blaming
+from corank.io.tables.column import counts_rows
 from corank.io.tables.table import Table
 
 Read = Callable[[Source], Table]
@@ -35,7 +37,8 @@ _TABLES = (
 def read_shards(source: Source, read: Read) -> Table:
     """`read` reads one file."""
     paths = _find_shards(source)
-    note = f"{count(len(paths), 'shard')}, from {quoted(paths[0].name)} to {quoted(paths[-1].name)}"
+    first, last = (path.relative_to(source.path) for path in (paths[0], paths[-1]))
+    note = f"{count(len(paths), 'shard')}, from {quoted(first)} to {quoted(last)}"
 
     def shard(path: Path) -> Source:
         part = Source(str(path), replace(source.overrides, transpose=False, distances=False))
@@ -51,7 +54,13 @@ def read_shards(source: Source, read: Read) -> Table:
             with blaming(part):
                 yield from items_of(part)
 
-    return read_items(items(), source, note)
+    table = read_items(items(), source, note)
+    if first.parent != last.parent and table.row_names is None:
+        warn(
+            f"{source.name}: its partitions have regrouped the rows, which have no names. "
+            "They may not be in the order of any other file."
+        )
+    return table
 
 
 def _find_shards(source: Source) -> list[Path]:
@@ -68,6 +77,8 @@ def _find_shards(source: Source) -> list[Path]:
         pieces = re.split("([0-9]+)", str(path.relative_to(source.path)))
         return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)]
 
+    if (source.path / "_delta_log").exists():
+        raise source.error("a Delta table keeps its old files too. Export it as plain Parquet.")
     paths = sorted(files_in(source.path), key=in_order)
     if not paths:
         raise source.error(
@@ -91,7 +102,7 @@ def _check_complete(names: list[str], source: Source) -> None:
         )
     numbers = [list(map(int, re.findall("[0-9]+", name))) for name in names]
     varying = [own for own in zip(*numbers, strict=False) if len(set(own)) > 1]
-    if len(varying) == 1 and varying[0][0] <= 1:
+    if len(varying) == 1:
         # Shards may also be named after their first rows, which are far apart.
         missing = sorted(
             set(range(varying[0][0], min(varying[0][-1], 2 * len(names)))) - set(varying[0])
@@ -104,7 +115,7 @@ def _joined(shards: list[Source], read: Read, source: Source, note: str) -> Tabl
     tables = [read(shard) for shard in shards]
     first = replace(tables[0], values=tables[0].values[:0].copy())
     for table in tables:
-        own, wanted = ((t.shape[1:], t.column_names, bool(t.row_names)) for t in (table, first))
+        own, wanted = ((t.shape[1:], t.column_names) for t in (table, first))
         if own != wanted or list(table.annotations) != list(first.annotations):
             raise source.error(f"{table.source} does not have the columns of {first.source}.")
     if is_sparse(first.values):
@@ -113,15 +124,19 @@ def _joined(shards: list[Source], read: Read, source: Source, note: str) -> Tabl
         values = vstack([table.values for table in tables], "csr")
     else:
         values = _copied(tables, shards, read, source)
+    # An index that runs on from shard to shard counts from 0 in the first one alone.
+    keys = [table.row_names or next(iter(table._other_keys), []) for table in tables]
+    names = [name for own in keys for name in own]
+    is_named = any(table.row_names for table in tables) and all(keys) and not counts_rows(names)
     return replace(
         first,
         values=values,
-        row_names=first.row_names and [name for t in tables for name in t.row_names or ()],
+        row_names=names if is_named else None,
         annotations={
             key: np.concatenate([t.annotations[key] for t in tables]) for key in first.annotations
         },
         notes=[note, *(own for own in first.notes if own != "memory-mapped")],
-        _other_keys=[],
+        _other_keys=[names] if counts_rows(names) else [],
         _may_transpose=True,
     )
 

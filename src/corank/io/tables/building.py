@@ -9,7 +9,7 @@ from corank._base.arrays import Array, object_array, row_blocks, warn_of_large_i
 from corank._base.text import quoted, some
 from corank.io.source import Source
 from corank.io.tables.cells import is_missing
-from corank.io.tables.column import Column, counts_rows, is_index_name
+from corank.io.tables.column import Column, counts_rows, is_id_name, is_index_name
 from corank.io.tables.lists import Stack, add_vectors, choose_list, is_regular
 from corank.io.tables.roles import Role, assign_roles
 from corank.io.tables.table import Table
@@ -104,7 +104,13 @@ def _unfold_lists(
         return stack.whole()
 
     lists = {column.title: column for column in columns if column.is_list}
-    if name := choose_list({title: column.cells for title, column in lists.items()}, source):
+    n_plain = sum(
+        not c.is_list and c.numeric_share == 1 and (c.name is None or not is_id_name(c.name))
+        for c in columns
+    )
+    if name := choose_list(
+        {title: column.cells for title, column in lists.items()}, n_plain, source
+    ):
         others = [title for title in lists if title != name]
         vectors = Vectors(name, stacked(lists[name]), others)
         return [column for column in columns if not column.is_list], vectors, others

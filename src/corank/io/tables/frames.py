@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from corank._base.arrays import Array, object_array
+from corank._base.errors import warn
+from corank._base.text import quoted
 from corank.io.source import Source
 from corank.io.tables.building import Vectors, build_table
 from corank.io.tables.column import Column
@@ -40,9 +42,25 @@ def frame_table(
             cells = series.to_numpy(object)
         else:
             cells = labels_of(series)
+            if vectors is None and source.overrides.columns is None and _are_blobs(series):
+                warn(
+                    f"{source.name}: column {quoted(name)} may hold vectors as raw bytes, and is "
+                    "no "
+                    "coordinate here. Save them as lists, or give "
+                    f"{source.overrides.flag('columns')}."
+                )
         columns.append(
             Column(position, name, cells, is_category=name in categories, is_list=is_list)
         )
     rows = len(frame) if vectors is None else len(vectors.values)
     table = build_table(columns, np.arange(1, rows + 1), "row", source, vectors)
     return replace(table, notes=[note, *table.notes])
+
+
+def _are_blobs(series: Any) -> bool:
+    """Of one length, and longer than a UUID."""
+    lengths = {
+        len(cell) if isinstance(cell, bytes) and not cell.isascii() else 0
+        for cell in series.iloc[:20]
+    }
+    return len(lengths) == 1 and min(lengths) > 16

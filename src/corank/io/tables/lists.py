@@ -18,9 +18,14 @@ _NUMBER = r"(?:np\.\w+\()?[-+]?(?:[0-9.]+(?:[eE][-+]?[0-9]+)?|nan|inf)\)?"
 _NUMBERS = rf"\s*{_NUMBER}(?:[\s,]+{_NUMBER})++[\s,]*"
 PRINTED = re.compile(
     rf"(?:(?:array|tensor)\()?\[\[?{_NUMBERS}\]\]?(?:,\s*\w+=[^)\n]*\)|\))?"
-    rf"|\((?:\s*{_NUMBER},)++\s*{_NUMBER}(?<=\))|\{{{_NUMBERS}\}}"
+    rf"|c?\((?:\s*{_NUMBER},)++\s*{_NUMBER}(?<=\))|\{{{_NUMBERS}\}}"
 )
-_TRIMMINGS = re.compile(r"np\.\w+|array|tensor|\w+=[^)]*")
+BARE = re.compile(r"(?:-?[0-9]*\.[0-9]+(?:e[-+]?[0-9]+)?(?:, ?| +|$)){3,}+")  # without brackets
+_VECTOR_NAME = re.compile(r"(?i)emb|vec|feature|latent|repr|encoding|values|umap|t-?sne|pca")
+_OTHER_NAME = re.compile(
+    r"(?i)(?<![a-z])(b?box|ids|tokens?|mask|size|shape|location|tags)(?![a-z])"
+)
+_TRIMMINGS = re.compile(r"^c|np\.\w+|array|tensor|\w+=[^)]*")
 _BRACKETS = str.maketrans("[](){},", "       ")
 
 
@@ -58,13 +63,17 @@ class Stack:
 def as_vector(cell: Any) -> Array | None:
     """None for what is no list of numbers."""
     if isinstance(cell, str):
-        if not (cell := cell.strip()).endswith(("]", ")", "}")):
+        if not ((cell := cell.strip()).endswith(("]", ")", "}")) or BARE.fullmatch(cell)):
             return None
         words = (_TRIMMINGS.sub("", cell) if "(" in cell else cell).translate(_BRACKETS).split()
         try:
             return np.array(words, np.float64 if re.search("[.eEn]", cell) else np.int64)
         except (ValueError, OverflowError):
             return None
+    if isinstance(cell, dict) and cell.keys() == {"type", "size", "indices", "values"}:  # Spark's
+        if cell["indices"] is None:
+            return as_vector(cell["values"])
+        return np.bincount(cell["indices"], cell["values"], int(cell["size"]))
     if not isinstance(cell, list | tuple | np.ndarray):
         return None
     try:
@@ -82,7 +91,8 @@ def holds_lists(cells: Cells) -> bool:
 
     def is_list(cell: Any) -> bool:
         if isinstance(cell, str):  # a list that numpy has shortened counts, so as to be refused
-            return PRINTED.fullmatch(cell.strip().replace("...", "0")) is not None
+            text = cell.strip().replace("...", "0")
+            return bool(PRINTED.fullmatch(text) or BARE.fullmatch(text))
         return (vector := as_vector(cell)) is not None and len(vector) > 0
 
     filled = [cell for cell in cells[:20] if not (cell is None or isinstance(cell, float))]
@@ -96,19 +106,33 @@ def is_regular(cells: Cells) -> bool:
     return not vectors or _has_fractions(cells) or max(lengths.values()) >= 0.8 * len(vectors)
 
 
+def _length(cells: Cells) -> int:
+    return max((len(v) for v in map(as_vector, cells[:20]) if v is not None), default=0)
+
+
 def _has_fractions(cells: Cells) -> bool:
     vectors = map(as_vector, cells[:20])
     return any(v is not None and v.dtype.kind == "f" and (v != np.rint(v)).any() for v in vectors)
 
 
-def choose_list(samples: Mapping[str, Cells], source: Source) -> str | None:
-    """The column of lists that holds the points. None if there is none, or others were chosen."""
+def choose_list(samples: Mapping[str, Cells], n_plain: int, source: Source) -> str | None:
+    """The column of lists that holds the points. None if there is none, or others were chosen.
+
+    Beside `n_plain` columns of numbers, a short list such as a place or a box is not the point.
+    """
     chosen = source.overrides.columns
     if source.overrides.for_labels or chosen is not None:
         names = [chosen] if isinstance(chosen, str) else list(chosen or ())
         return str(names[0]) if len(names) == 1 and names[0] in samples else None
     regular = [name for name, cells in samples.items() if is_regular(cells)]
-    rivals = [name for name in regular if _has_fractions(samples[name])] or regular
+    likely = [
+        name
+        for name in regular
+        if _VECTOR_NAME.search(name)
+        or not (_OTHER_NAME.search(name) or _length(samples[name]) < n_plain)
+    ]
+    best = [name for name in likely if _VECTOR_NAME.search(name) or _has_fractions(samples[name])]
+    rivals = best or likely or (regular if n_plain < 2 else [])
     if len(rivals) > 1:
         raise source.error(
             f"more than one column holds vectors. Choose among {some(rivals, 20)}, "

@@ -8,22 +8,33 @@ from corank._base.errors import InputError
 from corank._base.text import some, visible
 from corank.io.tables.table import Table, take_columns
 
+_SURE = r"umap|(?:t|vi|bh|opt|fit|h)[-_. ]?sne(?!w)|pacmap|localmap|trimap|densmap|isomap|largevis"
 _METHOD = re.compile(
-    r"(?i)umap|(?:t|vi|bh|opt|fit|h)[-_. ]?sne(?!w)|pacmap|localmap|trimap|densmap|isomap|largevis"
-    r"|embedsom|diffmap|draw_graph|force_?atlas|(?<![a-z])(?:phate|lle|mde|ivis)(?![a-z])"
+    rf"({_SURE})|embedsom|diff(?:usion)?_?map|draw_graph|force_?atlas|nmds"
+    r"|(?<![a-z])(?:phate|lle|mde|ivis)(?![a-w])"
 )
-_AXIS = re.compile(r"[0-9]+|(?<![a-z])[xyz](?![a-z])|[xyz]$(?<=map.)|[xyz]$(?<=sne.)")
+_AXIS = re.compile(r"[0-9]+|(?<![a-z])[abcxyz](?![a-z])")
 
 
-def is_map_axis(name: object) -> bool:
-    """Named like an axis of a nonlinear map: tSNE_1, UMAP2, X_umap-0, phate.x."""
-    found = _METHOD.search(name := str(name))
-    return found is not None and _AXIS.search(name[found.end() :].lower()) is not None
+def find_maps(names: Sequence[object]) -> list[list[int]]:
+    """The columns of each nonlinear map, by their names: tSNE_1, UMAP2, x_umap, phate.x."""
+    maps: dict[str, list[int]] = {}
+    is_sure = {}
+    for c, name in enumerate(str(name).lower() for name in names):
+        if (method := _METHOD.search(name)) is None:
+            continue
+        rest = f"{name[: method.start()]} {name[method.end() :]}"
+        if _AXIS.search(rest) or not rest.strip():  # pandas reads two UMAP as UMAP and UMAP.1
+            family = method[0] + re.sub(r"[\W_]", "", _AXIS.sub("", rest))
+            maps.setdefault(family, []).append(c)
+            is_sure[family] = bool(method[1] and rest.strip())
+    # One column may be a gene, such as Mde2.
+    return [axes for family, axes in maps.items() if len(axes) > 1 or is_sure[family]]
 
 
 def map_axes(names: Sequence[object]) -> list[int]:
     """Where such columns stand, unless there are no others."""
-    axes = [c for c, name in enumerate(names) if is_map_axis(name)]
+    axes = sorted(c for own in find_maps(names) for c in own)
     return axes if len(axes) < len(names) else []
 
 
@@ -44,17 +55,15 @@ def only_the_map(embedding: Table) -> Table:
     names = embedding.column_names or []
     if embedding._columns_chosen or embedding.distances:
         return embedding
-    maps: dict[str, list[int]] = {}
-    for c in (c for c, name in enumerate(names) if is_map_axis(name)):
-        maps.setdefault(_AXIS.sub("", names[c].lower()), []).append(c)
+    maps = [axes for axes in find_maps(names) if len(axes) > 1]
     if len(maps) > 1:
-        choices = [",".join(names[c] for c in axes) for axes in maps.values()]
+        choices = [",".join(names[c] for c in axes) for axes in maps]
         raise InputError(
             f"{embedding.source} holds more than one map. Choose among {some(choices, 9)}, "
             f"as in {embedding.source}::{visible(choices[0])}"
         )
-    axes = next(iter(maps.values()), [])
-    if len(axes) in (0, 1, len(names)):
+    axes = maps[0] if maps else []
+    if len(axes) in (0, len(names)):
         return embedding
     others = some((name for c, name in enumerate(names) if c not in axes), 6)
     note = f"left out beside the map's axes: {others} (--embedding-columns chooses otherwise)"

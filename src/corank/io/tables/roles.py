@@ -12,6 +12,7 @@ from corank.io.tables.column import Column, is_id_name, is_label_name, pick_colu
 _SURE_ROWS = 10  # fewer integers may rise, or be equal, by chance
 _MOST_COUNTERS = 3  # where more columns rise, they are sums over time
 _CLOCK_NAME = re.compile(r"(?i)time(stamp)?|event[-_. ]?(#|n[or]\.?|num(ber)?|index|count)?")
+_SURE_ID = re.compile("(?i)id$|sample|name|key|subject|patient|group")
 _CONSTANT_NAMES = ("SOL", "label", "numOtus", "numASVs")  # PLINK's and mothur's
 
 
@@ -87,7 +88,7 @@ def _role_of_text(column: Column, filled: list[Column]) -> Role | None:
     if is_text or (stands_alone and len(filled) > 1 and column.is_padded and column.is_whole):
         return Role.NAMES if column.is_distinct else Role.LABELS
     # QIIME's 10317.0001 and a hash of twenty digits are IDs too. NO and a UV index are not.
-    is_id = bool(name and is_id_name(name) and re.search("(?i)id$|sample|name|key", name))
+    is_id = bool(name and (is_id_name(name) or name == "group") and _SURE_ID.search(name))
     if is_id and stands_alone and len(filled) > 1 and not column.is_whole and column.is_distinct:
         return Role.NAMES
     return None
@@ -126,7 +127,10 @@ def _find_keys_and_labels(
     """Among the columns of whole numbers, peeled off both ends, where such columns stand."""
     fractional = sum(not column.is_whole for column in numeric)
     roles: dict[Column, Role] = {}
-    counters = [column for column in numeric if _is_counter(column)]
+    families = Counter(map(_family, numeric))  # rows may be sorted by x, or by their first OTU
+    counters = [
+        c for c in numeric if (c.name is None or families[_family(c)] == 1) and _is_counter(c)
+    ]
     if len(counters) > min(_MOST_COUNTERS, len(numeric) - len(counters) + has_vectors):
         counters = []
     for side in (numeric, numeric[::-1]):
