@@ -7,8 +7,10 @@ from ._jobs.distances import distance_criteria
 from ._jobs.drop_in import continuity, trustworthiness
 from ._jobs.explore.run import explore
 from ._jobs.scorer import scorer
+from ._jobs.separation import separation
 from ._record.curve import Curve
 from ._record.distances import DistanceCriteria
+from ._record.structure import Separation, Structure
 from ._results.exploration import Exploration
 from ._results.results import Assessment, Comparison, load
 from ._spaces.spaces import Distances, Points
@@ -29,6 +31,8 @@ __all__ = [
     "Exploration",
     "InputError",
     "Points",
+    "Separation",
+    "Structure",
     "Table",
     "TieWarning",
     "__version__",
@@ -46,5 +50,6 @@ __all__ = [
     "read",
     "reduce",
     "scorer",
+    "separation",
     "trustworthiness",
 ]

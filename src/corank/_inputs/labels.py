@@ -23,27 +23,27 @@ class Labels(NamedTuple):
         return np.bincount(self.codes[self.codes >= 0], minlength=len(self.names))
 
 
-def as_labels(given: Any, n: int, noun: str = "point") -> Labels:
+def as_labels(given: Any, n: int, noun: str = "point", kind: str = "label") -> Labels:
     import pandas as pd
 
     if getattr(given, "ndim", 1) == 2 and given.shape[1] == 1:
         given = given.iloc[:, 0] if is_pandas(given) else np.asarray(given)[:, 0]
     unordered = isinstance(given, dict | set)
     if getattr(given, "ndim", 1) != 1 or not hasattr(given, "__len__") or unordered:
-        raise InputError(f"labels must be one label for each {noun}, in one column.")
+        raise InputError(f"{kind}s must be one {kind} for each {noun}, in one column.")
     if len(given) != n:
-        raise InputError(f"There are {count(len(given), 'label')} for {count(n, noun)}.")
+        raise InputError(f"There are {count(len(given), kind)} for {count(n, noun)}.")
     if isinstance(given, np.ndarray) and given.dtype.kind in "iuf":  # pandas lacks some dtypes
         given = given.tolist()
     try:
         classes = pd.Categorical(given.to_list() if hasattr(given, "is_null") else given)
     except TypeError as error:
-        raise InputError(f"labels must be names or numbers: {error}.") from None
+        raise InputError(f"{kind}s must be names or numbers: {error}.") from None
 
     texts = list(map(_as_text, classes.categories))
     if 2 * sum(bool(_FRACTION.fullmatch(text)) for text in texts) > max(n, 20):
         raise InputError(
-            f"The labels are measurements, not classes: {some(texts)}. Bin them first."
+            f"The {kind}s are measurements, not classes: {some(texts)}. Bin them first."
         )
     names = list(dict.fromkeys(text for text in texts if text not in _NO_LABEL))
     if all(name.isascii() and name.isdecimal() for name in names):

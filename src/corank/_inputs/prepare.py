@@ -32,6 +32,7 @@ class Inputs(NamedTuple):
     spaces: list[Space]  # the data's first
     row_names: Array | None  # of the points or, if there are any, of the queries
     labels: Labels | None  # likewise
+    batches: Labels | None
     sources: list[dict[str, Any]]  # how each table was read
     dropped_rows: list[int]  # for their missing values
     origin: str | None  # a sentence, where a file chose the data
@@ -45,6 +46,7 @@ def prepare(
     *,
     scale: bool = False,
     labels: Any = None,
+    batch: Any = None,
     queries: list[Any] | None = None,
     drop_missing: bool = False,
 ) -> Inputs:
@@ -60,9 +62,13 @@ def prepare(
         rows = _paired_queries(contents, queries)
         names = _row_names(rows)
         queries = [one.values if isinstance(one, Table) else one for one in rows.values()]
-    if labels is not None:
-        _row_names(rows | {"the labels": labels}, are_labels_last=True)
-        labels = _find_column(labels, rows)
+    if batch is not None and queries is not None:
+        raise InputError("Batches are those of points, so they cannot go with queries.")
+    columns = {"label": labels, "batch name": batch}
+    columns = {noun: column for noun, column in columns.items() if column is not None}
+    for noun, column in columns.items():
+        _row_names(rows | {f"the {noun}s": column}, are_labels_last=True)
+        columns[noun] = _find_column(column, rows)
 
     metrics = dict.fromkeys(given, embedding_metric) | {_DATA: metric_for(unwrap(data), metric)}
     wrapped = {name: _wrap(given[name], contents[name], metrics[name]) for name in given}
@@ -78,11 +84,12 @@ def prepare(
     spaces = as_spaces(data, wrapped, queries)
     if kept is not None and queries is None:
         names = object_array(kept.tolist()) if names is None else names[kept]
-    if labels is not None:
+    for noun, column in columns.items():
         n = spaces[0].n_queries or spaces[0].n + len(dropped)
-        labels = as_labels(labels, n, "query" if queries else "point")
-        if kept is not None and queries is None:
-            labels = labels._replace(codes=labels.codes[kept])
+        coded = as_labels(column, n, "query" if queries else "point", noun)
+        columns[noun] = (
+            coded if kept is None or queries else coded._replace(codes=coded.codes[kept])
+        )
 
     for (name, content), space in zip(contents.items(), spaces, strict=True):
         is_stated = is_chosen(metrics[name]) or isinstance(given[name], Points)
@@ -94,7 +101,9 @@ def prepare(
         if isinstance(one, Table)
     ]
     origin = contents[_DATA]._origin if isinstance(contents[_DATA], Table) else None
-    return Inputs(spaces, names, labels, sources, dropped, origin)
+    return Inputs(
+        spaces, names, columns.get("label"), columns.get("batch name"), sources, dropped, origin
+    )
 
 
 def metric_for(data: Any, metric: MetricLike) -> MetricLike:

@@ -7,7 +7,9 @@ import numpy as np
 
 from corank._base.errors import InputError
 from corank._jobs.assess import compare
+from corank._record.record import record_of
 from corank._results.results import Comparison
+from corank._views.obs import obs_columns
 from corank.io.formats.annotated import Cells
 from corank.io.formats.origin import data_and_embeddings
 from corank.io.source import Overrides, Source
@@ -40,9 +42,10 @@ def assess_anndata(
         Keep this many of the data's first components.
     key_added
         If given, each cell's scores at the first K are put in `adata.obs`. With "corank", those of
-        `X_umap` are in `corank_umap_q_nx`, `_trustworthiness`, `_continuity` and `_auc`.
+        `X_umap` are in `corank_umap_q_nx`, `_trustworthiness`, `_continuity` and `_auc`; with
+        `structure=True` also in `_misplaced`, `_island` and `_population`.
     **options
-        As for `assess`. `labels` may name a column of `obs`.
+        As for `assess`. `labels` and `batch` may name a column of `obs`.
 
     Returns
     -------
@@ -62,17 +65,16 @@ def assess_anndata(
     overrides = Overrides(allow_missing=allow_missing, all_components=data_dims is not None)
     keys = [embeddings] if isinstance(embeddings, str) else embeddings
     table, named = data_and_embeddings(Cells(adata, Source("adata", overrides)), data, keys)
-    if isinstance(options.get("labels"), str) and options["labels"] in adata.obs:
-        options["labels"] = adata.obs[options["labels"]].array  # with its empty categories
+    for key in ("labels", "batch"):
+        if isinstance(options.get(key), str) and options[key] in adata.obs:
+            options[key] = adata.obs[options[key]].array  # with its empty categories
     if key_added and options.get("queries") is not None:
         raise InputError("With queries, the cells have no scores of their own for key_added.")
     result = compare(
         table if data_dims is None else first_columns(table, data_dims), named, **options
     )
-    for name, a in result.items() if key_added else ():
-        label = name if name.removeprefix("X_") in result else name.removeprefix("X_")
-        for score, values in a.pointwise().items():
-            column = np.full(len(table), np.nan)
-            column[np.delete(np.arange(len(table)), a.dropped_rows)[a.rows]] = values
-            adata.obs[f"{key_added}_{label}_{score}"] = column
+    if key_added:
+        columns = obs_columns(record_of(result), key_added, np.arange(len(table)), len(table))
+        for name, column in columns.items():
+            adata.obs[name] = column
     return result

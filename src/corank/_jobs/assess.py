@@ -34,7 +34,9 @@ def assess(
     ties: str = "index",
     weights: Iterable[Weights] = (),
     labels: Any = None,
+    batch: Any = None,
     controls: bool = False,
+    structure: bool = False,
     queries: tuple[Any, Any] | None = None,
     drop_missing: bool = False,
     target: float = TARGET,
@@ -75,9 +77,15 @@ def assess(
     labels
         A class for each point, or the name of a column of a `Table`'s annotations. They give
         `classes`, `knn_gain` and the correlation of centroid distances. Some may be missing.
+    batch
+        A batch for each point, given as `labels` are. `batches` then says whether the embedding
+        mixes them more or less than the data does.
     controls
         Also assess, in the same pass, PCA to the same dimension and, for up to three dimensions,
         the embedding shuffled within clusters: those of `labels`, or else found ones.
+    structure
+        For a map, also find which gaps are real, which groups overlap and which points are
+        misplaced. The result's `structure` has them.
     queries
         A pair: separate rows for the data and for the embedding. Each query is ranked against all
         points, and scores are means over the queries, to which any `labels` then belong.
@@ -119,11 +127,12 @@ def assess(
         seed=seed,
         ties=ties,
         controls=controls,
+        structure=structure,
         scale=scale,
         drop_missing=drop_missing,
         target=target,
     )
-    given = Given(data, {ALONE: embedding}, metric, embedding_metric, labels, queries)
+    given = Given(data, {ALONE: embedding}, metric, embedding_metric, labels, batch, queries)
     means = Means(checks.thread_count(n_jobs), backend, checkpoint, progress)
     return Assessment(*_measure(given, options, means, is_comparison=False))
 
@@ -143,7 +152,9 @@ def compare(
     ties: str = "index",
     weights: Iterable[Weights] = (),
     labels: Any = None,
+    batch: Any = None,
     controls: bool = False,
+    structure: bool = False,
     queries: tuple[Any, Any] | None = None,
     drop_missing: bool = False,
     target: float = TARGET,
@@ -162,7 +173,7 @@ def compare(
         Each embedding by its name.
     k, metric, embedding_metric, scale, up_to_k, sample, tolerance, seed, ties, weights
         As for `assess`.
-    labels, controls, drop_missing, target, n_jobs, backend, checkpoint, progress
+    labels, batch, controls, structure, drop_missing, target, n_jobs, backend, checkpoint, progress
         As for `assess`.
     queries
         A pair: the data's queries, and each embedding's by the same names.
@@ -191,11 +202,12 @@ def compare(
         seed=seed,
         ties=ties,
         controls=controls,
+        structure=structure,
         scale=scale,
         drop_missing=drop_missing,
         target=target,
     )
-    given = Given(data, embeddings, metric, embedding_metric, labels, queries)
+    given = Given(data, embeddings, metric, embedding_metric, labels, batch, queries)
     means = Means(checks.thread_count(n_jobs), backend, checkpoint, progress)
     return Comparison(*_measure(given, options, means, is_comparison=True))
 
@@ -206,6 +218,7 @@ class Given(NamedTuple):
     metric: MetricLike
     embedding_metric: MetricLike
     labels: Any
+    batch: Any
     queries: Any
 
 
@@ -226,6 +239,7 @@ def _measure(
             given.embedding_metric,
             scale=options.scale,
             labels=given.labels,
+            batch=given.batch,
             queries=None if given.queries is None else _each_query(given.queries, names),
             drop_missing=options.drop_missing,
         )

@@ -136,7 +136,7 @@ _TABLE = [
         "How many more of the K nearest have the point's own label here than in the data.",
         lambda sums: sums.share_alike(sums.tally.alike[1] - sums.tally.alike[0]),
         per_point=lambda rows: np.diff(rows.records["alike"], axis=1)[:, 0] / rows.k,
-        title="gain",
+        title="more than in the data",
         style="+.1%",
         axis="gain in neighbours of the same label",
         needs_labels=True,

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from corank._base.arrays import Array
 from corank._base.errors import InputError
 from corank._measures.intervals import margins
 from corank._record.curve import bounds
-from corank._record.scores import Scores
+from corank._record.scores import SHUFFLED, Scores
+from corank._record.structure import Structure
 
 
 def by_point(scores: Scores, k: int | None = None) -> pd.DataFrame:
@@ -17,6 +19,18 @@ def by_point(scores: Scores, k: int | None = None) -> pd.DataFrame:
     if run.up_to_k is None:
         columns["auc"] = scores.point_areas
     return pd.DataFrame(columns, index=run.rows if run.row_names is None else run.row_names)
+
+
+def structure_columns(scores: Scores) -> dict[str, Array]:
+    """For all points, ranked or not."""
+    if not isinstance(found := scores.structure, Structure):
+        return {}
+    columns = {
+        "misplaced": found.misplaced,
+        "island": found.islands,
+        "population": found.populations,
+    }
+    return columns if found.tested.all() else columns | {"tested": found.tested}
 
 
 def by_k(scores: Scores) -> pd.DataFrame:
@@ -36,8 +50,10 @@ def by_class(scores: Scores, k: int | None = None) -> pd.DataFrame:
     labels, sizes = scores.run.labels, scores.run.class_sizes
     if labels is None or sizes is None:
         raise InputError("This run has no labels. Run again with labels=.")
-    points = by_point(scores, k).reset_index(drop=True)
+    points = _with_added_rows(scores, k)
     codes = np.where(labels.codes < 0, len(labels.names), labels.codes)
+    if scores.run.added_classes is not None:
+        codes = np.r_[codes, scores.run.added_classes]
     groups = points.groupby(codes)
     frame = groups.mean().reindex(range(len(sizes)))
     frame.insert(0, "n_points", sizes)
@@ -50,5 +66,25 @@ def by_class(scores: Scores, k: int | None = None) -> pd.DataFrame:
             ends[:, code] = mean - reach.below, np.minimum(mean + reach.above, 1)
         for c, name in enumerate(points):
             frame[f"{name}_low"], frame[f"{name}_high"] = ends[:, :, c]
+    if shuffled := scores.control(SHUFFLED):  # points without a label are not shuffled
+        kept = _with_added_rows(shuffled, k)["q_nx"].groupby(codes).mean()
+        frame["q_nx_shuffled"] = kept.reindex(range(len(labels.names)))
     frame.index = pd.Index([*labels.names, ""], name="label")
     return frame if sizes[-1] else frame.iloc[:-1]
+
+
+def worst_first(classes: pd.DataFrame) -> pd.DataFrame:
+    """By what each keeps of the neighbours that shuffling loses. Small classes lose few."""
+    baseline = classes["q_nx_shuffled"].fillna(0) if "q_nx_shuffled" in classes else 0
+    lead = (classes["q_nx"] - baseline) / np.maximum(1 - baseline, 1e-9)
+    return classes.iloc[np.argsort(lead.where(np.less(baseline, 0.8)).to_numpy(), kind="stable")]
+
+
+def _with_added_rows(scores: Scores, k: int | None) -> pd.DataFrame:
+    points, position = by_point(scores, k).reset_index(drop=True), scores.run.position_of(k)
+    if not scores.added_scores:
+        return points
+    added = pd.DataFrame(
+        {name: values[:, position] for name, values in scores.added_scores.items()}
+    )
+    return pd.concat([points, added.filter(points.columns)], ignore_index=True)

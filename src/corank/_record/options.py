@@ -12,6 +12,7 @@ from corank._spaces.validation import MAX_POINTS
 
 DEFAULT_K = 12
 Weights = tuple[float, float]  # the exponents v and w
+_FLAGS = ("controls", "structure", "scale", "drop_missing")
 _STANDARD_WEIGHTS = ((0, 0), (1, 1))
 
 
@@ -27,6 +28,7 @@ class Options:
     seed: int = 0
     ties: str = "index"
     controls: bool = False
+    structure: bool = False
     scale: bool = False
     drop_missing: bool = False
     target: float = TARGET
@@ -38,7 +40,7 @@ class Options:
             "seed": checks.seed(self.seed),
             "weights": tuple(dict.fromkeys([*_STANDARD_WEIGHTS, *_exponent_pairs(self.weights)])),
             "target": checks.share("target", self.target),
-            **{flag: bool(getattr(self, flag)) for flag in ("controls", "scale", "drop_missing")},
+            **{flag: bool(getattr(self, flag)) for flag in _FLAGS},
         }
         if self.sample is not None:
             checked["sample"] = whole_number("sample", self.sample, 2, MAX_POINTS)

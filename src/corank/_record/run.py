@@ -37,6 +37,8 @@ class Run:
     class_sizes: Array | None  # over all rows, and last those without a label
     found_clusters: int | None
     detail: Detail | None
+    added_classes: Array | None = None  # of the rows that a sample ranked for the class table alone
+    ceiling: float | None = None  # an estimate of the most that a flat map keeps, at the first K
 
     @property
     def k(self) -> tuple[int, ...]:

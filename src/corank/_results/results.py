@@ -18,6 +18,7 @@ from corank._measures.criteria import AREA, CRITERIA, KNN_GAIN, weighted_name
 from corank._record.curve import Curve, Interval, position_of
 from corank._record.record import Difference, Record
 from corank._record.scores import CoRankingMatrix, Layout, Scores, TieCounts
+from corank._record.structure import Mixing, Structure
 from corank._results.dimension import LazyDimension
 from corank._store import migrations, runs
 from corank._views import json, markup, summary
@@ -191,6 +192,32 @@ class Assessment(_Result):
         return self._scores.layout
 
     @property
+    def structure(self) -> Structure | None:
+        """Gaps, overlaps and misplaced points. None without `structure=True`, or for no map."""
+        found = self._scores.structure
+        return found if isinstance(found, Structure) else None
+
+    @property
+    def ceiling(self) -> float | None:
+        """An estimate of the most that two dimensions keep of the K nearest, at the first K.
+
+        It comes with `structure` or `controls`, from 200 points on and for K from 5 to 30.
+        """
+        return self._record.run.ceiling
+
+    def batches(self) -> "pd.DataFrame":
+        """The share of the K nearest that are of another batch, in the data and in the embedding.
+
+        The first row, named "", is of all points. The others are within each label.
+        """
+        import pandas as pd
+
+        if self._scores.mixing is None:
+            raise InputError("This run has no batches. Run again with batch=.")
+        rows = [one._replace(label=one.label or "") for one in self._scores.mixing]
+        return pd.DataFrame(rows, columns=Mixing._fields).set_index("label")
+
+    @property
     def k_max(self) -> int | None:
         """The first K at which lcmc is largest. None under `up_to_k`."""
         return self._scores.scalars.k_max
@@ -232,7 +259,9 @@ class Assessment(_Result):
     def classes(self, k: int | None = None) -> "pd.DataFrame":
         """For each label: its points, how many of them were ranked, and their mean scores.
 
-        Points without a label are the last row, named "". A sampled run adds the intervals.
+        Points without a label are the last row, named "". A sampled run adds the intervals, and
+        ranks further rows until each class has 20. With `controls`, `q_nx_shuffled` is what a
+        class keeps when its points are shuffled within it.
         """
         from corank._record.frames import by_class
 
@@ -245,10 +274,14 @@ class Assessment(_Result):
         return Blocks(kept, lost, lost, pairs - kept - 2 * lost)
 
     def pointwise(self, k: int | None = None) -> "pd.DataFrame":
-        """Each point's q_nx, trustworthiness, continuity and auc. Their means are the scores."""
-        from corank._record.frames import by_point
+        """Each point's q_nx, trustworthiness, continuity and auc. Their means are the scores.
 
-        return by_point(self._scores, k)
+        With a `structure`, also whether it is `misplaced`, its `island` and its `population`.
+        """
+        from corank._record.frames import by_point, structure_columns
+
+        columns = structure_columns(self._scores).items()
+        return by_point(self._scores, k).assign(**{name: one[self.rows] for name, one in columns})
 
     def to_frame(self) -> "pd.DataFrame":
         """All curves over K, one in each column. Those undefined at N - 1 hold NaN there.

@@ -14,6 +14,7 @@ from corank._inputs.prepare import Inputs
 from corank._measures import layout
 from corank._record.run import Detail
 from corank._record.scores import Layout
+from corank._record.structure import Structure
 from corank._run.schedule import Plan
 from corank._spaces.spaces import Space, is_map
 
@@ -22,6 +23,7 @@ ALL_POINTS_UP_TO = 100_000
 ENTRIES, SCATTERED_ENTRIES = 2_400_000, 150_000
 _LONGEST, _FEW_ROWS = 100, 3000  # for more rows, lists are half as long
 _SAMPLED_LENGTH = 25
+_OF_AN_ISLAND = 20
 _BACKGROUND = 10_000  # points, so that the map of a sample has a shape
 
 
@@ -87,7 +89,11 @@ def measure_layouts(
 
 
 def choose_detail(
-    inputs: Inputs, listed: Array, lists: list[Array], n_ranked: int
+    inputs: Inputs,
+    listed: Array,
+    lists: list[Array],
+    n_ranked: int,
+    structures: list[Structure | str | None],
 ) -> Detail | None:
     """The points that a report draws: all, or those with lists, their neighbours and some more."""
     data, *embeddings = inputs.spaces
@@ -98,6 +104,7 @@ def choose_detail(
     if n_ranked < data.n or data.n > ALL_POINTS_UP_TO:
         background = at_most(data.n, _BACKGROUND, np.random.default_rng(0))
         parts = [listed, background, neighbours, *in_maps]
+        parts += [_landmarks(one) for one in structures if isinstance(one, Structure)]
         points = np.unique(np.concatenate([part.ravel() for part in parts]))
     return Detail(
         points=points,
@@ -106,6 +113,14 @@ def choose_detail(
         rows=listed,
         neighbours=neighbours,
     )
+
+
+def _landmarks(structure: Structure) -> Array:
+    """The misplaced points, and a few of every island."""
+    order = np.argsort(structure.islands, kind="stable")
+    islands = structure.islands[order]
+    firsts = order[np.arange(len(order)) - np.searchsorted(islands, islands) < _OF_AN_ISLAND]
+    return np.r_[np.flatnonzero(structure.misplaced), firsts]
 
 
 def drawn_map(embedding: Space, lists: Array, detail: Detail | None) -> dict[str, Any]:

@@ -20,8 +20,10 @@ from corank._record.options import Options
 from corank._record.run import Run
 from corank._record.scores import Control, Scores
 from corank._run.checkpoint import Checkpoint, was_begun_without_controls
+from corank._run.classes import rows_to_add, score_added_rows
 from corank._run.controls import Controls, make_controls, no_controls
 from corank._run.detail import choose_detail, choose_lists, drawn_map, measure_layouts
+from corank._run.meaning import find_meaning
 from corank._run.schedule import Plan, rank_rows
 from corank._run.scoring import score
 from corank._run.ties import tie_effects, warn_of_ties
@@ -69,6 +71,12 @@ def run_assessment(
         has_ties = any(tally.records["ties"].any() for tally in tallies[: len(names)])
         if has_ties and options.tie_seed is None:
             effects = list(tie_effects(workers, request, rows, options.seed, tallies))
+        added = (
+            rows[:0]
+            if inputs.labels is None
+            else rows_to_add(plan.order, len(rows), inputs.labels.codes)
+        )
+        added_scores = score_added_rows(workers, request, added) if len(added) else []
     for embedding, effect in zip(embeddings, effects, strict=False):
         warn_of_ties(embedding.name, effect, 'Use ties="random" (--ties random).')
 
@@ -77,6 +85,7 @@ def run_assessment(
     is_wanted = options.controls or inputs.labels is not None
     clusters = point_labels or controls.clusters
     layouts = measure_layouts(job, listed, lists, clusters, options.seed, is_wanted=is_wanted)
+    meaning = find_meaning(inputs, job.rulers[0], options, rows, listed, lists, means.threads)
     infos = [space.info for space in job.spaces[1:]]
     del workers, job  # with the packed data and the threads' buffers, before the curves need memory
 
@@ -93,7 +102,9 @@ def run_assessment(
         labels=None if labels is None else labels._replace(codes=labels.codes[rows]),
         class_sizes=None if labels is None else np.r_[labels.sizes, np.sum(labels.codes < 0)],
         found_clusters=None if controls.clusters is None else len(controls.clusters.names),
-        detail=choose_detail(inputs, listed, lists, len(rows)),
+        detail=choose_detail(inputs, listed, lists, len(rows), meaning.structures),
+        added_classes=labels.codes[added] if labels is not None and len(added) else None,
+        ceiling=meaning.ceiling,
     )
     scores = [
         score(run, tally, request, space=info, tie_effect=effect, layout=layout, shepard=shepard)
@@ -101,9 +112,13 @@ def run_assessment(
             tallies, infos, effects, layouts, strict=True
         )
     ]
+    for place, own in enumerate(added_scores):
+        scores[place] = replace(scores[place], added_scores=own)
     return {
         name: replace(
             scores[place],
+            structure=meaning.structures[place],
+            mixing=meaning.mixings[place],
             controls=_controls_of(place, controls, scores[len(names) :]),
             **drawn_map(embeddings[place], lists[place], run.detail),
         )

@@ -85,6 +85,10 @@ class SpaceInfo(NamedTuple):
         return not self.rules.reads_bits and 0 < (self.n_features or 0) <= MAP_DIMENSIONS
 
     @property
+    def is_flat(self) -> bool:
+        return self.is_map and self.n_features == 2
+
+    @property
     def is_for_search(self) -> bool:
         return self.n_features is not None and not self.is_map
 

@@ -35,7 +35,9 @@ def current_header(header: dict[str, Any]) -> dict[str, Any]:
         options, provenance = _parted(header["provenance"])
         options |= {name: header[name] for name in ("k", "up_to_k", "seed", "ties")}
         header = header | {"options": options, "provenance": provenance}
-        header |= {"format_version": 3, "dropped_rows": [], "explored": None}
+        header |= {"format_version": 3, "dropped_rows": [], "explored": None, "ceiling": None}
+        for group in ("embeddings", "controls"):
+            header[group] = [e | {"structure": None, "mixing": None} for e in header[group]]
     return header
 
 

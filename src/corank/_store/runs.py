@@ -25,6 +25,7 @@ from corank._record.scores import (
     TieCounts,
 )
 from corank._spaces.spaces import SpaceInfo
+from corank._store import structures
 from corank._store.migrations import current_header, with_means_of_r_nx
 
 FORMAT_VERSION = 3
@@ -62,6 +63,8 @@ def load(source: PathLike | bytes, row_names: Array | None = None) -> Record:
             class_sizes=arrays.get("class_sizes"),
             found_clusters=header["found_clusters"],
             detail=_get_detail(arrays) if "detail/points" in arrays else None,
+            added_classes=arrays.get("added_classes"),
+            ceiling=header["ceiling"],
         )
         entries, own = [*header["embeddings"], *header["controls"]], len(header["embeddings"])
         scores = [_get_scores(run, entry, f"{i}/", arrays) for i, entry in enumerate(entries)]
@@ -96,6 +99,7 @@ def _write(record: Record, file: IO[bytes], k: Array, *, compress: bool) -> None
         "row_names": _names_as_bytes(run.row_names),
         "classes": None if run.labels is None else run.labels.codes,
         "class_sizes": run.class_sizes,
+        "added_classes": run.added_classes,
     }
     if run.detail is not None:
         parts = vars(run.detail) | {"names": _names_as_bytes(run.detail.names)}
@@ -114,6 +118,7 @@ def _write(record: Record, file: IO[bytes], k: Array, *, compress: bool) -> None
         "dropped_rows": run.dropped_rows,
         "class_names": None if run.labels is None else run.labels.names,
         "found_clusters": run.found_clusters,
+        "ceiling": run.ceiling,
         "provenance": asdict(record.provenance),
         "dimension": record.dimension,
         "explored": None if record.explored is None else asdict(record.explored),
@@ -153,6 +158,7 @@ def _entry(scores: Scores) -> dict[str, Any]:
         "curves": scores.curve_names,
         "point_scores": list(scores.point_scores),
         "layout": scores.layout._asdict(),
+        **structures.entry(scores),
         "controls": {
             kind: (control.name, None) if isinstance(control, Control) else (None, control)
             for kind, control in scores.controls.items()
@@ -172,6 +178,8 @@ def _arrays(scores: Scores, k: Array) -> dict[str, Any]:
         "neighbours": scores.neighbours,
         "shared": written(scores.shared),
         "points/area": scores.point_areas,
+        **{f"added/{name}": values for name, values in scores.added_scores.items()},
+        **structures.arrays(scores),
         **{f"points/{name}": values for name, values in scores.point_scores.items()},
         **{f"curves/{name}": written(scores[name].values) for name in scores.curve_names},
         **{f"bands/{name}": np.array(band, np.float64) for name, band in scores.bands.items()},
@@ -217,4 +225,7 @@ def _get_scores(
         shepard=(shepard["counts"], shepard["ranges"]) if shepard else None,
         coordinates=arrays.get(f"{prefix}coordinates"),
         neighbours=arrays.get(f"{prefix}neighbours"),
+        added_scores=group("added", [*entry["point_scores"], "auc"]),
+        structure=structures.get_structure(entry, prefix, arrays),
+        mixing=structures.get_mixing(entry),
     )

@@ -4,6 +4,7 @@ from typing import Any
 
 from corank._base.text import count, listing, visible
 from corank._record.record import Record
+from corank._views.answers import is_near_chance
 
 WORST = 0.1  # the share of the points that count as badly placed in one run
 
@@ -14,7 +15,7 @@ def spread_table(record: Record) -> list[list[str]]:
         setting_row["runs"] == 1 for setting_row in record.explored.settings
     ):
         return record.provenance.spread
-    rows = [["auc over seeds", "runs", "mean", "lowest", "highest", "always badly placed"]]
+    rows = [["score over seeds", "runs", "mean", "lowest", "highest", "always badly placed"]]
     for setting in record.explored.settings:
         aucs, bad = (
             (f"{setting[key]:.3f}" for key in ("mean", "min", "max")),
@@ -31,7 +32,9 @@ def remarks(record: Record) -> list[str]:
     from corank.reduce.methods import METHODS
 
     auc = record.embeddings[explored.best].auc
-    said = [f"The most faithful map is {explored.best}, with an auc of {auc:.3f}."]
+    said = [f"The most faithful map is {explored.best}, with a score of {auc:.3f}."]
+    if is_near_chance(record.embeddings[explored.best]):
+        said = [f"No map is much better than chance. {explored.best} has a score of {auc:.3f}."]
     said += filter(None, (METHODS[name].caveat for name in explored.methods if name in METHODS))
     if record.dimension:
         said.append(
@@ -53,7 +56,7 @@ def remarks(record: Record) -> list[str]:
         )
     elif explored.n_trials > 1:
         said.append(
-            "The seed alone can move auc by 0.02. --repeats (repeats=) shows how far it does."
+            "The seed alone can move a score by 0.02. --repeats (repeats=) shows how far it does."
         )
     said += [f"{name} gave no map. {why}" for name, why in explored.failures.items()]
     return said + [f"{name}: {why}" for name, why in explored.warnings.items()]

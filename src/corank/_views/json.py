@@ -3,13 +3,18 @@
 import math
 from typing import Any
 
+import numpy as np
+
+from corank._base.arrays import Array
 from corank._base.version import JSON_VERSION
 from corank._measures.criteria import AREA, CRITERIA
 from corank._record.curve import Estimate, estimate_at
 from corank._record.record import Record
 from corank._record.scores import Control, Scores
+from corank._record.structure import Structure
+from corank._views.answers import answers
 from corank._views.tables import shortlist_lengths
-from corank._views.verdict import answers, verdict
+from corank._views.verdict import verdict
 
 
 def as_json(record: Record) -> dict[str, Any]:
@@ -28,6 +33,7 @@ def as_json(record: Record) -> dict[str, Any]:
         "ties": run.options.ties,
         "up_to_k": run.up_to_k,
         "found_clusters": run.found_clusters,
+        "ceiling": run.ceiling,
         "embeddings": [_embedding(name, scores) for name, scores in record.embeddings.items()],
         "controls": [_control(name, scores, record) for name, scores in record.controls.items()],
         "differences": [
@@ -46,6 +52,30 @@ def _embedding(name: str, scores: Scores) -> dict[str, Any]:
         },
         "missing_controls": {kind: why for kind, why in controls if isinstance(why, str)},
         "answers": {key: answer._asdict() for key, answer in answers(scores).items()},
+        "structure": _structure(scores.structure),
+        "missing_structure": scores.structure if isinstance(scores.structure, str) else None,
+        "batches": None if scores.mixing is None else [one._asdict() for one in scores.mixing],
+    }
+
+
+def _structure(found: Structure | str | None) -> dict[str, Any] | None:
+    if not isinstance(found, Structure):
+        return None
+
+    def groups(names: list[str], codes: Array) -> list[dict[str, Any]]:
+        sizes = np.bincount(codes).tolist()
+        return [{"name": name, "n_points": size} for name, size in zip(names, sizes, strict=True)]
+
+    return {
+        "islands": groups(found.island_names, found.islands),
+        "populations": groups(found.population_names, found.populations),
+        "gaps": [gap._asdict() for gap in found.gap_list],
+        "has_all_gaps": found.has_all_gaps,
+        "overlaps": [
+            one._asdict() | {"evidence": found.evidence_of(one)} for one in found.overlap_list
+        ],
+        "n_tested": int(found.tested.sum()),
+        "misplaced": np.flatnonzero(found.misplaced).tolist(),
     }
 
 

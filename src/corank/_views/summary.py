@@ -1,14 +1,18 @@
 """A result as tables with verdicts: as text, and as HTML for a notebook."""
 
 from html import escape
+from itertools import pairwise
 
 from corank._base.text import columns, count, paragraph, visible
 from corank._record.record import Record
 from corank._record.scores import PCA
 from corank._spaces.spaces import SpaceInfo
+from corank._views.answers import answers, percent
 from corank._views.exploration import remarks, spread_table
+from corank._views.findings import headline, of_groups
+from corank._views.group_tables import group_tables
 from corank._views.tables import DOUBTFUL, MOST_CLASSES, Rows, tables
-from corank._views.verdict import answers, percent, verdict
+from corank._views.verdict import by_ranks
 
 
 def as_text(record: Record, width: int = 88) -> str:
@@ -20,8 +24,8 @@ def as_text(record: Record, width: int = 88) -> str:
         for first, *rest in _verdicts(record)
     ]
     parts = ["\n".join(paragraph(line, width) for line in heading(record))]
-    parts += ["\n".join(columns(rows)) for rows in shown]
-    parts.append(("\n\n" if any("?" in one for one in verdicts) else "\n").join(verdicts))
+    parts += verdicts
+    parts += ["\n".join(columns(rows)) for rows in (*shown, *group_tables(record))]
     parts += (paragraph(note, width) for note in notes(record, shown))
     parts.append("\n".join(columns(spread_table(record))))
     parts.append("\n".join(paragraph(visible(text), width, "  ") for text in remarks(record)))
@@ -40,12 +44,11 @@ def as_html(record: Record) -> str:
         return f"<table><thead>{row(rows[0], 'th')}</thead><tbody>{body}</tbody></table>"
 
     shown = tables(record)
-    after = ["<br>".join(map(safe, lines)) for lines in _verdicts(record)]
-    after += map(safe, notes(record, shown))
-    return (
-        f"<div><p>{safe(' '.join(heading(record)))}</p>{''.join(map(table, shown))}"
-        f"{''.join(f'<p>{text}</p>' for text in after)}</div>"
-    )
+    parts = [f"<p>{safe(' '.join(heading(record)))}</p>"]
+    parts += (f"<p>{'<br>'.join(map(safe, lines))}</p>" for lines in _verdicts(record))
+    parts += map(table, (*shown, *group_tables(record)))
+    parts += (f"<p>{safe(note)}</p>" for note in notes(record, shown))
+    return f"<div>{''.join(parts)}</div>"
 
 
 def describe(space: SpaceInfo) -> str:
@@ -57,6 +60,11 @@ def describe(space: SpaceInfo) -> str:
 
 
 def heading(record: Record) -> list[str]:
+    size, method = size_and_method(record)
+    return [" ".join(filter(None, [record.provenance.origin, size])), method]
+
+
+def size_and_method(record: Record) -> tuple[str, str]:
     run = record.run
     spaces = (scores.space for scores in record.embeddings.values())
     targets = " or ".join(dict.fromkeys(map(describe, spaces)))
@@ -77,20 +85,19 @@ def heading(record: Record) -> list[str]:
     size = f"{queries}{run.n_points:,} points, from {describe(run.data)} to {targets}."
     if dropped := len(run.dropped_rows):
         size += f" Left out for missing values: {count(dropped, 'more point')}."
-    return [
-        " ".join(filter(None, [record.provenance.origin, size])),
-        how + ties,
-    ]
+    return size, how + ties
 
 
 def _verdicts(record: Record) -> list[list[str]]:
     return [
         [
-            (f"{visible(name)}: " if record.is_comparison else "") + verdict(scores),
+            (f"{visible(name)}: " if record.is_comparison else "") + headline(scores),
+            *(finding.text for finding in of_groups(scores)),
             *(
                 f"{one.question} {one.answer.capitalize()}: {one.why}"
                 for one in answers(scores).values()
             ),
+            by_ranks(scores),
         ]
         for name, scores in record.ranked.items()
     ]
@@ -123,16 +130,20 @@ def notes(record: Record, shown: list[Rows]) -> list[str]:
     return said + notes_on_sample(record, doubts=doubts)
 
 
-def notes_on_sample(record: Record, *, doubts: bool = True) -> list[str]:
+def notes_on_sample(
+    record: Record, *, doubts: bool = True, neighbours_only: bool = False
+) -> list[str]:
     said: list[str] = []
     if record.run.exact:
         return said
+    next_in_rank = set(pairwise(record.ranked))
     for (first_name, second_name), (value, low, high) in record.differences().items():
-        if low <= 0 <= high:
+        if low <= 0 <= high and (not neighbours_only or (first_name, second_name) in next_in_rank):
             said.append(
                 f"{visible(first_name)} and {visible(second_name)} cannot be told apart on "
                 "this sample: "
-                f"their auc differs by {value:.2g}, with an interval from {low:.2g} to {high:.2g}."
+                f"their score differs by {value:.2g}, with an interval from {low:.2g} to "
+                f"{high:.2g}."
             )
     if doubts:
         said.append(
@@ -155,7 +166,7 @@ def notes_on_controls(record: Record) -> list[str]:
     ]
     if record.run.found_clusters:
         said.append(
-            f"The {record.run.found_clusters} clusters were found in the data by k-means. "
-            "For your own, give labels."
+            f"The parts of the data are {record.run.found_clusters} cuts by k-means, which need "
+            "not be clusters. For your own, give labels."
         )
     return [" ".join(said)] if said else []

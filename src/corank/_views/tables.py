@@ -9,6 +9,7 @@ from corank._measures.criteria import AREA, CRITERIA, IN_READING_ORDER, KNN_GAIN
 from corank._record.curve import Estimate, Interval, estimate_at
 from corank._record.record import Record
 from corank._record.scores import Scores
+from corank._record.structure import FALSE, Structure
 
 DOUBTFUL = "*"
 NO_LABEL = "(no label)"
@@ -76,7 +77,7 @@ LAYOUT = [
         "The rank correlation of the distances between clusters, here and in the data.",
     ),
     _of_layout(
-        "triplets",
+        "nearer stays nearer",
         "triplet_accuracy",
         ".1%",
         "How often the nearer of two random points stays the nearer. Chance gets 50%.",
@@ -88,11 +89,27 @@ LAYOUT = [
         "The rank correlation of how crowded each point's place is, here and in the data.",
     ),
     _of_layout(
-        "cluster sizes",
+        "cluster spreads",
         "size_agreement",
         ".2f",
         "1 if the clusters are as loose or tight, against each other, as in the data.",
     ),
+]
+
+
+def _of_structure(title: str, number: Callable[[Structure], int]) -> Column:
+    def cell(scores: Scores, _: int) -> Cell:
+        return Cell(
+            number(scores.structure) if isinstance(scores.structure, Structure) else None, ","
+        )
+
+    return Column(title, title.replace(" ", "_"), cell, by_k=False)
+
+
+_FAULTS = [
+    _of_structure("false gaps", lambda found: sum(len(one) - 1 for one in found.linked(FALSE))),
+    _of_structure("overlaps", lambda found: len(found.overlap_list)),
+    _of_structure("misplaced", lambda found: int(found.misplaced.sum())),
 ]
 
 
@@ -128,7 +145,7 @@ def _shortlist_column(record: Record) -> Column:
 
     target = f"{100 * record.run.options.target:g}%"
     meaning = f"How many candidates a search must fetch to hold {target} of the true K nearest."
-    return Column(f"L for {target}", "shortlist", cell, meaning=meaning)
+    return Column(f"shortlist for {target}", "shortlist", cell, meaning=meaning)
 
 
 def _recall_column(times: int) -> Column:
@@ -146,8 +163,9 @@ def _metric_if_it_differs(record: Record) -> list[Column]:
 
 
 def _lines(group: Group, columns: list[Column]) -> Iterator[list[str]]:
+    has_k = any(column.key == K.key for column in columns)
     for name, scores in group.items():
-        for place, k in enumerate(scores.run.k if K in columns else scores.run.k[:1]):
+        for place, k in enumerate(scores.run.k if has_k else scores.run.k[:1]):
             cells = (str(c.cell(scores, k)) if c.by_k or not place else "" for c in columns)
             yield ["" if place else visible(name), *cells]
 
@@ -193,16 +211,40 @@ def tables(record: Record) -> list[Rows]:
     return shown
 
 
+def short_table(record: Record, controls: Group) -> Rows:
+    """All embeddings in one table, with no word that needs the manual."""
+    own, sizes = record.embeddings.values(), record.run.k
+    has_search = any(scores.space.is_for_search for scores in own)
+    kept = "kept" if len(sizes) > 1 else f"{sizes[0]:,} nearest kept"
+    columns = [
+        *_metric_if_it_differs(record),
+        _area_column(record)._replace(title="score"),
+        *([K._replace(title="nearest")] if len(sizes) > 1 else []),
+        _of_criterion(CRITERIA["q_nx"], kept),
+        *([_shortlist_column(record)] if has_search else []),
+        *(_FAULTS if any(isinstance(scores.structure, Structure) for scores in own) else []),
+    ]
+    controls = {f"({name})": scores for name, scores in controls.items()}
+    header = ["embedding", *(column.title for column in columns)]
+    return [header, *_lines(record.ranked, columns), *_lines(controls, columns)]
+
+
 def class_table(record: Record, most: int) -> Rows:
-    from corank._record.frames import by_class
+    from corank._record.frames import by_class, worst_first
 
     run, frames = record.run, {name: by_class(scores) for name, scores in record.ranked.items()}
-    first = next(iter(frames.values())).sort_values("q_nx", kind="stable")
+    first = worst_first(next(iter(frames.values())))
     counts = {"n_points": "queries" if run.n_queries else "points"}
     counts |= {} if run.exact else {"n_sampled": "sampled"}
-    rows = [[f"kept of {run.k[0]:,}, by class", *counts.values(), *map(visible, frames)]]
+    shown = [
+        (title, frame[key])
+        for name, frame in frames.items()
+        for key, title in (("q_nx", visible(name)), ("q_nx_shuffled", "shuffled"))
+        if key in frame
+    ]
+    rows = [[f"kept of {run.k[0]:,}, by class", *counts.values(), *(title for title, _ in shown)]]
     for label in first.index[:most]:
-        shares = (frame.at[label, "q_nx"] for frame in frames.values())
+        shares = (column[label] for _, column in shown)
         rows.append(
             [
                 visible(label or NO_LABEL),

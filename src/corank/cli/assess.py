@@ -18,7 +18,14 @@ from corank.cli.options import (
 )
 from corank.cli.outputs import check_outputs
 from corank.cli.reading import EMBEDDING, reading_options
-from corank.cli.terminal import BELOW_THRESHOLD, json_option, print_result, say, typed_provenance
+from corank.cli.terminal import (
+    BELOW_THRESHOLD,
+    json_option,
+    print_result,
+    say,
+    typed_provenance,
+    verbose_option,
+)
 from corank.cli.thresholds import Threshold, parse_thresholds, shortfalls
 
 _TABLES = ("markdown", "latex", "csv")
@@ -49,6 +56,16 @@ _TABLES = ("markdown", "latex", "csv")
     ),
 )
 @labels_option
+@click.option(
+    "--batch",
+    metavar="COLUMN|FILE",
+    help="Batches, given as --labels are: does an embedding mix them more than the data does?",
+)
+@click.option(
+    "--structure/--no-structure",
+    default=True,
+    help="Whether to test each map for false gaps, overlaps and misplaced points.",
+)
 @click.option(
     "--controls/--no-controls",
     default=True,
@@ -105,8 +122,13 @@ _TABLES = ("markdown", "latex", "csv")
 )
 @run_options
 @json_option
+@verbose_option
 @click.option("--curves", type=click.Path(), help="Write every criterion at every K as CSV.")
-@click.option("--points", type=click.Path(), help="Write each point's scores as CSV.")
+@click.option(
+    "--points",
+    type=click.Path(),
+    help="Write each point's scores as CSV. If the name ends in .h5ad, into a copy of DATA.",
+)
 @click.option("--report", type=click.Path(), help="Write an HTML report to explore and send on.")
 @result_plots
 @click.option(
@@ -132,6 +154,7 @@ def assess(
     embeddings: tuple[str, ...],
     k: list[int],
     as_json: bool,
+    verbose: bool,
     curves: str | None,
     points: str | None,
     save: str | None,
@@ -155,12 +178,18 @@ def assess(
     from corank._record.record import record_of
     from corank._results.results import with_provenance
     from corank.cli.inputs import read_inputs
+    from corank.cli.points import points_writer
     from corank.io.csv_output import write_csv
 
     outputs = {"--curves": curves, "--points": points, "--save": save, "--report": report}
     check_outputs(
         outputs | checked_plots(plots) | {"--checkpoint": options["checkpoint"]},
-        [data, *embeddings, *options["queries"], *filter(None, [options["labels"]])],
+        [
+            data,
+            *embeddings,
+            *options["queries"],
+            *filter(None, [options["labels"], options["batch"]]),
+        ],
     )
     share("--target", options["target"])
     table = _take_table_format(options, as_json)
@@ -175,11 +204,14 @@ def assess(
     for line in () if quiet else inputs.how_read():
         say(line)
 
+    write_points = None if points is None else points_writer(points, data, inputs)
+
     result = compare(
         inputs.data,
         inputs.embeddings,
         k=k or None,
         labels=None if inputs.labels is None else inputs.labels.values,
+        batch=None if inputs.batch is None else inputs.batch.values,
         queries=inputs.queries,
         progress=not quiet,
         **options,
@@ -190,13 +222,12 @@ def assess(
             result.save(save)
         if curves is not None:
             write_csv(result.to_frame().reset_index().assign(exact=result.exact), curves)
-        if points is not None:
-            scores = result.pointwise().reset_index(names="row")
-            write_csv(scores.assign(exact=result.exact), points)
+        if write_points is not None:
+            write_points(result)
         write_report(result, report, quiet=quiet)
         write_plots(record_of(result), plots)
     finally:
-        print_result(result, as_json=as_json, table=table, inputs=inputs.sources())
+        print_result(result, as_json=as_json, table=table, verbose=verbose, inputs=inputs.sources())
     if failures := shortfalls(record_of(result), fail_under):
         say(f"Failed: {' '.join(failures)}")
         click.get_current_context().exit(BELOW_THRESHOLD)

@@ -2,13 +2,14 @@ import click
 
 from corank.cli.figures import write_report
 from corank.cli.outputs import check_outputs
-from corank.cli.terminal import json_option, print_result, say
+from corank.cli.terminal import json_option, print_result, say, verbose_option
 
 
 @click.command()
 @json_option
+@verbose_option
 @click.option("--report", type=click.Path(), help="Write an HTML report to explore.")
-def demo(as_json: bool, report: str | None) -> None:
+def demo(as_json: bool, verbose: bool, report: str | None) -> None:
     """Assess PCA, Isomap and t-SNE of scikit-learn's handwritten digits."""
     from sklearn.datasets import load_digits
     from sklearn.decomposition import PCA
@@ -27,8 +28,8 @@ def demo(as_json: bool, report: str | None) -> None:
     for name, reducer in reducers.items():
         say(f"Embedding {len(digits):,} digits with {name}...")
         embeddings[name] = reducer.fit_transform(digits)
-    result = compare(digits, embeddings, k=[12, 100], labels=labels, controls=True)
+    result = compare(digits, embeddings, k=[12, 100], labels=labels, controls=True, structure=True)
     try:
         write_report(result, report)
     finally:
-        print_result(result, as_json=as_json)
+        print_result(result, as_json=as_json, verbose=verbose)

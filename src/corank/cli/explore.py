@@ -21,6 +21,7 @@ from corank.cli.terminal import (
     print_result,
     say,
     typed_provenance,
+    verbose_option,
 )
 
 
@@ -61,6 +62,7 @@ from corank.cli.terminal import (
 @data_options
 @run_options
 @json_option
+@verbose_option
 @reading_options()
 @reading_options(EMBEDDING)
 def explore(
@@ -71,6 +73,7 @@ def explore(
     tries: dict[str, str],
     k: list[int],
     as_json: bool,
+    verbose: bool,
     quiet: bool,
     **options: Any,
 ) -> None:
@@ -105,7 +108,7 @@ def explore(
     if as_json:
         print_json(exploration.to_dict() | {"inputs": inputs.sources(), "output": output})
     else:
-        print_result(best_runs(exploration))
+        print_result(best_runs(exploration), verbose=verbose)
     if not quiet:
         say(f"Coordinates: {Path(output, 'best.csv').resolve()}")
         say(f"Report: {Path(output, 'report.html').resolve()}")

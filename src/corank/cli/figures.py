@@ -38,7 +38,8 @@ def plot_option(kinds: str) -> Any:
 
 
 result_plots = plot_option(
-    "r_nx (the default), balance, recall, shares, matrix, shepard, points, or a curve's name"
+    "r_nx (the default), balance, recall, shares, matrix, shepard, points, structure, or a "
+    "curve's name"
 )
 
 

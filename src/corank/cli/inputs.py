@@ -25,17 +25,15 @@ class Inputs:
     embeddings: dict[str, Table | Points]
     queries: tuple[Table, dict[str, Table]] | None
     labels: LabelColumn | None
+    batch: LabelColumn | None
 
     def how_read(self) -> list[str]:
-        labels = (
-            None
-            if self.labels is None
-            else visible(f"{self.labels.source}: {'; '.join(self.labels.notes)}")
-        )
-        return [*dict.fromkeys(map(repr, self._tables())), *filter(None, [labels])]
+        columns = filter(None, [self.labels, self.batch])
+        notes = (visible(f"{one.source}: {'; '.join(one.notes)}") for one in columns)
+        return [*dict.fromkeys(map(repr, self._tables())), *notes]
 
     def sources(self) -> list[dict[str, Any]]:
-        read: list[Any] = [*self._tables(), *filter(None, [self.labels])]
+        read: list[Any] = [*self._tables(), *filter(None, [self.labels, self.batch])]
         return [{"source": table.source, "notes": table.notes} for table in read]
 
     def _tables(self) -> list[Table]:
@@ -52,12 +50,13 @@ def read_inputs(
 ) -> Inputs:
     """Takes the flags that concern the files from `options`."""
     for_data, for_embeddings = take_overrides(options), take_overrides(options, EMBEDDING)
-    data_dims, match, labels = map(options.pop, ("data_dims", "match", "labels"))
+    data_dims, match = map(options.pop, ("data_dims", "match"))
+    columns = [options.pop(key, None) for key in ("labels", "batch")]
     metrics, dims, names, queries = (
         options.pop(key, ()) for key in ("metrics", "dims", "names", "queries")
     )
     files = [split_part(spec)[0] for spec in (data, *specs, *queries)]
-    if [*files, split_part(labels or "")[0]].count(STANDARD_INPUT) > 1:
+    if [*files, *(split_part(one or "")[0] for one in columns)].count(STANDARD_INPUT) > 1:
         raise InputError("Standard input can be read only once.")
 
     allow_missing = options.get("drop_missing", False)
@@ -96,14 +95,18 @@ def read_inputs(
         pairs = zip(points, align(*asked, match=match), strict=True)
         first, *rest = (with_columns_of(one, own, one.source) for one, own in pairs)
         rows = [first, *map(placed, rest)]
-    if labels is not None:
-        file, column = split_part(labels)
+    for spec in filter(None, columns):
+        file, column = split_part(spec)
         for tables in (points, rows):
-            own = column if column and file in files else labels
+            own = column if column and file in files else spec
             tables[:] = [without_column(one, own) for one in tables]
-        labels = find_labels(
-            labels, rows, by_position=match == "position", encoding=for_data.encoding
-        )
+    labels, batch = (
+        spec
+        and find_labels(spec, rows, by_position=match == "position", encoding=for_data.encoding)
+        for spec in columns
+    )
+    if batch is not None:
+        batch.notes[:] = [note.replace("labels from", "batches from", 1) for note in batch.notes]
     _check_widths(points, rows)
 
     prefixes = [
@@ -117,7 +120,7 @@ def read_inputs(
     }
     cut = _Prefix("", 0, data_dims)
     paired = (cut.of(rows), {one.name: one.of(rows) for one in prefixes}) if queries else None
-    return Inputs(cut.of(points), embeddings, paired, labels)
+    return Inputs(cut.of(points), embeddings, paired, labels, batch)
 
 
 class _Prefix(NamedTuple):

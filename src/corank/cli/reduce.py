@@ -8,7 +8,15 @@ from corank._base.version import JSON_VERSION
 from corank.cli.options import FILE, data_options, run_options, settings, value_of
 from corank.cli.outputs import check_outputs
 from corank.cli.reading import read_data, reading_options
-from corank.cli.terminal import json_option, print_json, print_result, say, show, text_width
+from corank.cli.terminal import (
+    json_option,
+    print_json,
+    print_result,
+    say,
+    show,
+    text_width,
+    verbose_option,
+)
 
 if TYPE_CHECKING:
     from corank.io.tables.table import Table
@@ -57,6 +65,7 @@ _FLAGS_FOR = {
 @click.option("--quality/--no-quality", default=True, help="Whether to assess the result.")
 @run_options
 @json_option
+@verbose_option
 @reading_options()
 def reduce(
     data: str,
@@ -66,6 +75,7 @@ def reduce(
     chosen: dict[str, str],
     quality: bool,
     as_json: bool,
+    verbose: bool,
     **options: Any,
 ) -> None:
     """Reduce DATA, write the coordinates with their row names, and print their quality.
@@ -98,7 +108,9 @@ def reduce(
     facts = reduction.facts()
     summary = {"method": method, "output": output, "n_components": coordinates.shape[1], **facts}
     if quality:
-        facts |= _print_quality(table, coordinates, summary, as_json, options)
+        facts |= _print_quality(
+            table, coordinates, summary, options, as_json=as_json, verbose=verbose
+        )
     elif as_json:
         print_json({"format_version": JSON_VERSION, "reduction": summary})
     if not as_json and (words := f"{_in_words(facts)} {about.caveat if quality else ''}".strip()):
@@ -109,17 +121,21 @@ def _print_quality(
     table: "Table",
     coordinates: Any,
     summary: dict[str, Any],
-    as_json: bool,
     options: dict[str, Any],
+    *,
+    as_json: bool,
+    verbose: bool,
 ) -> dict[str, Any]:
     from corank import compare, distance_criteria
     from corank.reduce.methods import rows_to_assess
 
     options = options | {"sample": rows_to_assess(len(coordinates))}
     with without_repeats():
-        result = compare(table, {summary["method"]: coordinates}, **options)
+        result = compare(table, {summary["method"]: coordinates}, structure=True, **options)
         distances = distance_criteria(table, coordinates, **options).to_dict()
-    print_result(result, as_json=as_json, reduction=summary, distance_criteria=distances)
+    print_result(
+        result, as_json=as_json, verbose=verbose, reduction=summary, distance_criteria=distances
+    )
     return {name: distances[name] for name in ("stress", "rank_correlation")}
 
 

@@ -20,6 +20,9 @@ BELOW_THRESHOLD, BAD_INPUT, INTERRUPTED = 1, 2, 130
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on standard output."
 )
+verbose_option = click.option(
+    "--verbose", "-v", is_flag=True, help="Print every table, and not the short answer alone."
+)
 
 
 def say(message: object) -> None:
@@ -40,10 +43,16 @@ def print_json(value: Any) -> None:
 
 
 def print_result(
-    result: "Comparison", *, as_json: bool = False, table: str | None = None, **extra: Any
+    result: "Comparison",
+    *,
+    as_json: bool = False,
+    table: str | None = None,
+    verbose: bool = False,
+    **extra: Any,
 ) -> None:
     """`table` names a format for papers, and `extra` joins the JSON."""
     from corank._record.record import record_of
+    from corank._views.brief import as_brief_text
     from corank._views.summary import as_text
 
     if as_json:
@@ -51,7 +60,7 @@ def print_result(
     elif table:
         show(result.to_table(table), end="")
     else:
-        show(as_text(record_of(result), text_width()))
+        show((as_text if verbose else as_brief_text)(record_of(result), text_width()))
 
 
 def typed_provenance(inputs: list[dict[str, Any]]) -> dict[str, Any]:

@@ -9,6 +9,7 @@
 
 from corank.plot.densities import matrix, shepard
 from corank.plot.dimensions import dimension, spectrum
+from corank.plot.groups import structure
 from corank.plot.lines import balance, curve, r_nx, recall, shares
 from corank.plot.maps import points
 
@@ -23,4 +24,5 @@ __all__ = [
     "shares",
     "shepard",
     "spectrum",
+    "structure",
 ]

@@ -20,7 +20,7 @@ Drawing = Callable[..., Any]
 FORMATS = ("png", "svg", "pdf")
 OF_ALL: dict[str, Drawing] = {"r_nx": plot.r_nx, "balance": plot.balance, "recall": plot.recall}
 OF_EACH: dict[str, Drawing] = {
-    name: getattr(plot, name) for name in ("shares", "matrix", "shepard", "points")
+    name: getattr(plot, name) for name in ("shares", "matrix", "shepard", "points", "structure")
 }
 OF_DIMENSION: dict[str, Drawing] = {"dimension": plot.dimension, "spectrum": plot.spectrum}
 _PANEL = (5.4, 4.4)
@@ -40,7 +40,7 @@ def figure_of(source: Record | Dimension, kind: str) -> Figure:
     if kind in OF_EACH:
         named = source.embeddings
         maps = {name: scores for name, scores in named.items() if scores.space.is_map}
-        shown = maps if kind == "points" and maps else named
+        shown = maps if kind in ("points", "structure") and maps else named
         return panels(
             [(name, OF_EACH[kind], source.of_one(scores)) for name, scores in shown.items()]
         )

@@ -56,11 +56,11 @@ def points(
     columns = by_point(scores, k)
     if score not in columns:
         raise InputError(f"There is no score {score!r}. The names are: {', '.join(columns)}.")
-    shown, places = _coordinates(scores, embedding)
+    shown, places = coordinates_of(scores, embedding)
     values = np.full(scores.run.population, np.nan)
     values[scores.run.rows] = columns[score]
     values = values[shown]
-    x, y, x_title, y_title = _view(places, on_sphere=scores.space.rules.is_on_sphere)
+    x, y, x_title, y_title = flat_view(places, on_sphere=scores.space.rules.is_on_sphere)
 
     known = np.isfinite(values)
     size = float(np.clip(12_000 / max(known.sum(), 1), 0.6, 28))
@@ -92,7 +92,7 @@ def points(
     return ax
 
 
-def _coordinates(scores: Scores, embedding: Any) -> tuple[Array, Array]:
+def coordinates_of(scores: Scores, embedding: Any) -> tuple[Array, Array]:
     if embedding is not None:
         places = np.asarray(as_matrix(embedding, "the embedding"), np.float64)
         places = places.reshape(len(places), -1)
@@ -117,7 +117,7 @@ def _coordinates(scores: Scores, embedding: Any) -> tuple[Array, Array]:
     return scores.run.detail.points, scores.coordinates
 
 
-def _view(places: Array, *, on_sphere: bool) -> tuple[Array, Array, str, str]:
+def flat_view(places: Array, *, on_sphere: bool) -> tuple[Array, Array, str, str]:
     if places.shape[1] == 1:
         return (
             places[:, 0],

@@ -38,12 +38,17 @@ def plain(name: object, most: int = 40) -> str:
 
 
 def legend(
-    ax: Axes, handles: Sequence[Artist], labels: Sequence[str], *, below: bool = False
+    ax: Axes,
+    handles: Sequence[Artist],
+    labels: Sequence[str],
+    *,
+    below: bool = False,
+    drop: float = 0.17,
 ) -> None:
     """The names are set afterwards, or one with a leading underscore would be dropped."""
     place: dict[str, Any] = {"loc": "best"}
     if below or len(labels) > 5 or max(map(len, labels)) > 32:
-        place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.17), "ncols": 2}
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, -drop), "ncols": 2}
     drawn = ax.legend(handles, ["-"] * len(labels), edgecolor="none", fontsize="small", **place)
     for text, label in zip(drawn.get_texts(), labels, strict=True):
         text.set_text(label)

@@ -16,11 +16,15 @@ from corank._base.text import shortened, visible
 from corank._record.curve import Curve, bounds, has_intervals, spread_positions
 from corank._record.record import Record
 from corank._record.scores import PCA, Scores
+from corank._record.structure import Structure
 from corank._views import tables
+from corank._views.answers import answers
 from corank._views.exploration import remarks, spread_table
+from corank._views.findings import headline, of_groups
+from corank._views.group_tables import group_tables
 from corank._views.summary import describe, heading, notes_on_controls, notes_on_sample
 from corank._views.tables import Cell
-from corank._views.verdict import answers, verdict
+from corank._views.verdict import by_ranks
 from corank.dimension.result import from_dict
 from corank.plot.files import Drawing, as_bytes, panels
 from corank.plot.style import COLOURS, GREY
@@ -83,8 +87,15 @@ def render(record: Record) -> str:
         heading=heading(record),
         overview=overview(record),
         verdicts={
-            name: (verdict(scores), answers(scores).values()) for name, scores in named.items()
+            name: (headline(scores), of_groups(scores), answers(scores).values(), by_ranks(scores))
+            for name, scores in named.items()
         },
+        structures={
+            name: _image(plot.structure, record.of_one(scores))
+            for name, scores in list(maps.items())[:_MOST_FIGURES]
+            if isinstance(scores.structure, Structure)
+        },
+        group_tables=group_tables(record, _MOST_CLASSES),
         spaces={name: describe(scores.space) for name, scores in named.items()},
         columns=columns,
         everyone=everyone,

@@ -5,8 +5,9 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._base.text import count, listing
 from corank._record.record import Record
+from corank._record.structure import Structure
+from corank._views.answers import is_near_chance, percent
 from corank._views.summary import describe
-from corank._views.verdict import percent
 
 _CLOSE = 0.01  # scores this near count as equal
 
@@ -14,7 +15,7 @@ _CLOSE = 0.01  # scores this near count as equal
 def overview(record: Record) -> list[tuple[str, str, str]]:
     """A question, the names that answer it, and the numbers behind them."""
     named, k = record.embeddings, record.run.k[0]
-    if len(named) < 2:
+    if len(named) < 2 or all(map(is_near_chance, named.values())):
         return []
     kept = {name: scores.point_scores["q_nx"][:, 0] for name, scores in named.items()}
     words = f"{{}} of the {k:,} nearest are the true ones."
@@ -80,11 +81,11 @@ def methods(record: Record) -> str:
     )
     kinds = {kind for scores in named.values() for kind in scores.controls if scores.control(kind)}
     clusters = (
-        f"{run.found_clusters} k-means clusters"
+        f"{run.found_clusters} parts cut by k-means"
         if run.found_clusters
         else "the given classes"
         if run.labels
-        else "k-means clusters"
+        else "parts cut by k-means"
     )
     controls = {
         "pca": "PCA to the same dimension",
@@ -92,4 +93,9 @@ def methods(record: Record) -> str:
     }
     if kinds:
         parts.append(f"As controls we used {listing([controls[kind] for kind in sorted(kinds)])}.")
+    if any(isinstance(scores.structure, Structure) for scores in named.values()):
+        parts.append(
+            "A gap between two islands of a map counts as real where the data has a valley of "
+            "density between them, in a cross-fitted test, and as false where it is continuous."
+        )
     return " ".join(parts)

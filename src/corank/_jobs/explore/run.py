@@ -153,6 +153,7 @@ def explore(
             k=k,
             labels=labels,
             controls=True,
+            structure=True,
             sample=sample,
             seed=seed,
             **shared,

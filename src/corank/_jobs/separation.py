@@ -1,0 +1,83 @@
+"""Whether the data parts two groups of its points."""
+
+from typing import Any
+
+import numpy as np
+
+from corank._base import checks
+from corank._base.arrays import Array
+from corank._base.checks import DEFAULT_METRIC
+from corank._base.errors import InputError
+from corank._base.text import count
+from corank._inputs.prepare import one_space
+from corank._record.structure import UNCLEAR, Separation
+from corank._spaces.metrics import MetricLike
+from corank._structure.find import separation_of, why_no_structure
+
+
+def separation(
+    data: Any,
+    first: Any,
+    second: Any,
+    *,
+    metric: MetricLike = DEFAULT_METRIC,
+    scale: bool = False,
+    seed: int = 0,
+    n_jobs: int | None = None,
+) -> Separation:
+    """Is the gap between two groups real, or does the data run on from one to the other?
+
+    The groups play no part in finding the data's valleys of density. So they may come from
+    clustering the same data, or from a lasso on its map. All other points count too: the two ends
+    of a trajectory are not parted.
+
+    Parameters
+    ----------
+    data
+        As for `assess`.
+    first, second
+        Each group as a mask with an entry for every point, or as a list of row numbers.
+    metric, scale, seed, n_jobs
+        As for `assess`.
+
+    Returns
+    -------
+    Separation
+        Its `answer` is "real", "false" or "unclear", and its `evidence` says why.
+
+    Examples
+    --------
+    >>> import corank, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(400, 10))
+    >>> right = X[:, 0] > 0
+    >>> corank.separation(X, right, ~right).answer
+    'false'
+    >>> X[right, 0] += 6
+    >>> corank.separation(X, right, ~right).answer
+    'real'
+    """
+    seed, threads = checks.seed(seed), checks.thread_count(n_jobs)
+    space = one_space(data, metric, scale=scale)
+    ours, theirs = _rows("first", first, space.n), _rows("second", second, space.n)
+    if len(both := np.intersect1d(ours, theirs)):
+        raise InputError(f"The groups share {count(len(both), 'row')}, such as row {both[0]}.")
+    if reason := why_no_structure(space):
+        return Separation(UNCLEAR, f"nothing was tested: {reason}", 0.0, None)
+    return separation_of(space, ours, theirs, seed, threads)
+
+
+def _rows(name: str, group: Any, n: int) -> Array:
+    given = np.asarray(sorted(group) if isinstance(group, set) else group)
+    if given.ndim != 1 or (given.size and given.dtype.kind not in "biu"):
+        raise InputError(f"{name} must be a mask of True and False, or a list of row numbers.")
+    if given.dtype.kind == "b" and len(given) != n:
+        raise InputError(f"{name} is a mask of {len(given):,} for {count(n, 'point')}.")
+    rows = np.flatnonzero(given) if given.dtype.kind == "b" else np.unique(given)
+    if not len(rows):
+        raise InputError(f"{name} has no points.")
+    if rows[0] < 0 or rows[-1] >= n:
+        wrong = rows[0] if rows[0] < 0 else rows[-1]
+        raise InputError(f"{name} has row {wrong}, but the rows are 0 to {n - 1:,}.")
+    if given.dtype.kind != "b" and len(given) == n and rows[-1] <= 1:
+        raise InputError(f"{name} looks like a mask of 0 and 1. Give it as {name} == 1.")
+    return rows.astype(np.int64)

@@ -1,0 +1,50 @@
+"""An embedding's structure and its mixing of batches, as a saved run holds them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from corank._base.arrays import Array
+from corank._record.scores import Scores
+from corank._record.structure import Gap, Mixing, Overlap, Structure
+
+_ARRAYS = ("islands", "populations", "misplaced", "tested")
+
+
+def entry(scores: Scores) -> dict[str, Any]:
+    found: Any = scores.structure
+    if isinstance(found, Structure):
+        found = {
+            "island_names": found.island_names,
+            "population_names": found.population_names,
+            "gaps": [gap._asdict() for gap in found.gap_list],
+            "overlaps": [overlap._asdict() for overlap in found.overlap_list],
+            "has_all_gaps": found.has_all_gaps,
+        }
+    mixing = None if scores.mixing is None else [one._asdict() for one in scores.mixing]
+    return {"structure": found, "mixing": mixing}
+
+
+def arrays(scores: Scores) -> dict[str, Array]:
+    if not isinstance(scores.structure, Structure):
+        return {}
+    return {f"structure/{name}": getattr(scores.structure, name) for name in _ARRAYS}
+
+
+def get_structure(
+    entry: dict[str, Any], prefix: str, arrays: Mapping[str, Array]
+) -> Structure | str | None:
+    found: dict[str, Any] | str | None = entry["structure"]
+    if not isinstance(found, dict):
+        return found
+    return Structure(
+        **{name: arrays[f"{prefix}structure/{name}"] for name in _ARRAYS},
+        island_names=found["island_names"],
+        population_names=found["population_names"],
+        gap_list=[Gap(**gap) for gap in found["gaps"]],
+        overlap_list=[Overlap(**overlap) for overlap in found["overlaps"]],
+        has_all_gaps=found["has_all_gaps"],
+    )
+
+
+def get_mixing(entry: dict[str, Any]) -> list[Mixing] | None:
+    return None if entry["mixing"] is None else [Mixing(**one) for one in entry["mixing"]]

@@ -1,0 +1,122 @@
+"""Any space as a few Euclidean coordinates, in which densities can be counted; and neighbours."""
+
+import numpy as np
+
+from corank._base.arrays import Array, row_blocks
+from corank._base.clusters import at_most
+from corank._base.principal import double_centred, leading_vectors, principal_axes
+from corank._engine.routes.neighbours import Neighbours
+from corank._engine.rulers import Ruler, ruler_for
+from corank._engine.scratch import Scratch
+from corank._engine.threads import in_order, split
+from corank._spaces.spaces import Points, PointSpace, Space, has_coordinates
+from corank._spaces.validation import as_spaces
+
+_WIDEST = 100  # columns that are kept as they are
+_AXES = 64  # of wider data
+_FITTED_VALUES = 1 << 24
+_LANDMARKS, _SLOW_LANDMARKS = 400, 60  # the fewer, for a metric in Python
+
+
+def why_no_coordinates(space: Space) -> str | None:
+    if space.metric.is_similarity:
+        return "the dot product is no distance, so the data has no density under it"
+    if space.queries is not None:
+        return "the scores are those of queries, which form no map"
+    return None
+
+
+def of_data(space: Space, rows: Array, rng: np.random.Generator) -> Array:
+    """Centred, of ordinary size, and with about the distances of the space's metric."""
+    if has_coordinates(space) and (space.metric.is_euclidean or space.metric.angular):
+        return _standard(_from_columns(space, rows, rng))
+    return _standard(_from_landmarks(space, rows, rng))
+
+
+def of_map(space: PointSpace) -> Array:
+    """As the eye sees it, whatever its metric. A globe has no edge."""
+    places = space.raw(slice(None))
+    if space.metric.is_on_sphere:
+        north, east = places.T
+        places = np.c_[np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
+    return _standard(places)
+
+
+def without_lattice(points: Array, neighbours: Array, rng: np.random.Generator) -> Array:
+    """Rounded values have empty space between them, which is no gap. Noise of a step fills it."""
+    probed = at_most(len(points), 2000, rng)
+    lengths = np.linalg.norm(points[probed] - points[neighbours[probed, 0]], axis=1)
+    if np.mean(lengths < 1e-9) < 0.2 and points.shape[1] > 8:
+        return points
+    steps = np.zeros(points.shape[1])
+    for column, values in enumerate(points.T):
+        levels = np.unique(values)
+        if 2 < len(levels) <= len(points) / 3:  # two levels are two groups
+            steps[column] = np.median(np.diff(levels))
+    return points + steps * rng.uniform(-0.5, 0.5, points.shape)
+
+
+def nearest(ruler: Ruler, rows: Array, k: int, threads: int) -> Array:
+    """[row, rank - 1], exactly."""
+    search = Neighbours(ruler, k)
+
+    def find(part: Array) -> Array:
+        return search.of(part, Scratch()).points[:, :k].astype(np.int64)
+
+    return np.concatenate(list(in_order(find, split(rows, 240), threads)))
+
+
+def nearest_among(points: Array, k: int, threads: int) -> Array:
+    ruler = ruler_for(as_spaces(Points(points), {}, None)[0])
+    return nearest(ruler, np.arange(len(points)), min(k, len(points) - 1), threads)
+
+
+def _standard(points: Array) -> Array:
+    points = points / (abs(points).max() or 1)
+    points -= np.median(points[:: 1 + len(points) // 5000], axis=0)
+    points /= abs(points).max() or 1
+    points[abs(points) < 1e-30] = 0  # rounding errors, too small to square
+    return points
+
+
+def _from_columns(space: PointSpace, rows: Array, rng: np.random.Generator) -> Array:
+    def prepared(chosen: Array) -> Array:
+        block = space.take(chosen)
+        if space.metric.angular:
+            return block / np.linalg.norm(block, axis=1)[:, None]
+        return block / (space.extent or 1)
+
+    width = space.n_features
+    if width <= _WIDEST:
+        return prepared(rows)
+    most = max(_FITTED_VALUES // width, 500)
+    fitted = prepared(rows[at_most(len(rows), most if width <= 2048 else min(most, 2000), rng)])
+    fitted -= (mean := fitted.mean(axis=0))
+    axes = principal_axes(fitted, max(min(_AXES, len(fitted) // 10), 2))
+    blocks = row_blocks(len(rows), width, 1 << 20)
+    return np.concatenate([(prepared(rows[block]) - mean) @ axes.T for block in blocks])
+
+
+def _from_landmarks(space: Space, rows: Array, rng: np.random.Generator) -> Array:
+    """Landmark scaling (de Silva and Tenenbaum, 2004), of the distances both ways."""
+    ruler = ruler_for(space)
+    chosen = at_most(len(rows), _SLOW_LANDMARKS if space.metric.is_function else _LANDMARKS, rng)
+    lengths = np.empty((len(chosen), len(rows)))
+    for place, landmark in enumerate(rows[chosen]):
+        own = np.full(len(rows), landmark)
+        lengths[place] = ruler.in_true_units(ruler.pairs(own, rows))
+        if space.n_features is None:
+            lengths[place] = (lengths[place] + ruler.in_true_units(ruler.pairs(rows, own))) / 2
+    lengths[np.arange(len(chosen)), chosen] = 0
+    known = np.isfinite(lengths)
+    lengths /= abs(lengths[known]).max() or 1
+    squares = np.where(known, lengths, 2) ** 2  # between parts of a graph there is no path
+    among = squares[:, chosen]
+    inner = double_centred((among + among.T) / 2)
+    values, vectors = leading_vectors(inner, max(min(_AXES // 2, len(chosen) // 4), 2))
+    # A distance that is not Euclidean bends straight data. Axes no larger than the
+    # negative ones are that bend, and not the data's.
+    kept = values > max(-np.linalg.eigvalsh(inner)[0], 1e-9 * values[0], 0)
+    kept[0] = True
+    axes = vectors[kept] / np.sqrt(np.maximum(values[kept, None], 1e-300))
+    return (among.mean(axis=1) - squares.T) @ axes.T / 2

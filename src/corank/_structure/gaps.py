@@ -1,0 +1,59 @@
+"""Whether the data parts two groups of points, such as two islands of a map."""
+
+import numpy as np
+
+from corank._base.arrays import Array
+from corank._record.structure import FALSE, REAL, UNCLEAR, Separation
+from corank._structure.populations import Populations
+
+_PRESENT = 0.2  # of a group or of a part of the data, from which the one holds the other
+_FEWEST = 4  # points
+
+
+class Holdings:
+    """Which parts of the data each group holds. A few stray points make no holding."""
+
+    def __init__(self, groups: list[Array], populations: Populations) -> None:
+        """Each group is a list of rows."""
+        self._valleys = populations.valleys
+        self._cores, self._has_core = _held(groups, populations.cores)
+        self._populations, self._has_population = _held(groups, populations.codes)
+
+    def sharing(self) -> Array:
+        """[group, group]: whether they hold the same population."""
+        held = self._has_population.astype(np.float32)
+        return held @ held.T > 0
+
+    def between(self, first: int, second: int) -> Separation:
+        def shared(shares: Array, held: Array) -> float:
+            """Of the group that has more in what both hold."""
+            return float(shares[[first, second]][:, held[first] & held[second]].sum(axis=1).max())
+
+        if share := shared(self._cores, self._has_core):
+            why = "the data runs on from one to the other, with no valley of density between"
+            return Separation(FALSE, why, share, None)
+        if share := shared(self._populations, self._has_population):
+            why = "the data is too thin between them, or dips too little, to tell"
+            return Separation(UNCLEAR, why, share, None)
+        ours, theirs = (np.flatnonzero(self._has_population[one]) for one in (first, second))
+        if not (len(ours) and len(theirs)):
+            why = "one of them is a few points from here and there"
+            return Separation(UNCLEAR, why, 0.0, None)
+        pairs = [(min(a, b), max(a, b)) for a in ours.tolist() for b in theirs.tolist()]
+        if not (densities := [self._valleys[pair] for pair in pairs if pair in self._valleys]):
+            return Separation(REAL, "they are different populations, which do not touch", 0.0, None)
+        why = f"between them the data's density falls to {max(densities):.0%} of the thinner side's"
+        return Separation(REAL, why, 0.0, max(densities))
+
+
+def _held(groups: list[Array], parts: Array) -> tuple[Array, Array]:
+    """[group, part]: the share of the group that is in the part, and whether it holds the part."""
+    sizes = np.bincount(parts)
+    counts = np.array([np.bincount(parts[rows], minlength=len(sizes)) for rows in groups])
+    totals = np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return counts / totals, (counts >= _FEWEST) & (counts >= _PRESENT * np.minimum(totals, sizes))
+
+
+def members(codes: Array) -> list[Array]:
+    """The rows of each group. Codes start at 0."""
+    return np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])

@@ -1,0 +1,81 @@
+"""The groups that the eye sees on a map: dense patches with clearly emptier space between."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.spatial import Delaunay, cKDTree
+
+from corank._base.arrays import Array
+from corank._structure.populations import by_size
+
+SMALLEST = 8  # points of an island
+_WIDER = 2.0  # a gap is so many times as wide as the neighbourhoods on both of its sides
+_RESOLUTION = 0.004  # of the map's width: nobody sees a finer gap
+
+
+class Islands(NamedTuple):
+    codes: Array  # each point's island, the largest first
+    neighbouring: set[tuple[int, int]]
+
+
+def find_islands(places: Array, rng: np.random.Generator) -> Islands:
+    """Single linkage under mutual reachability, as in HDBSCAN, cut where a link is too long."""
+    finest = resolution(places)
+    places = places[:, np.ptp(places, axis=0) > finest] if finest else places[:, :0]
+    if len(places) < 2 * SMALLEST or not places.size:
+        return Islands(np.zeros(len(places), np.int64), set())
+    places = places + rng.normal(0, finest / 100, places.shape)  # no two points coincide
+    lengths, near = cKDTree(places).query(places, SMALLEST)
+    radii = np.maximum(lengths[:, -1], finest)
+    first, second = _links(places, near)
+    apart = np.linalg.norm(places[first] - places[second], axis=1)
+    # Of links that are equally hard to cross, the shorter is taken.
+    reach = np.maximum(apart, np.maximum(radii[first], radii[second])) + 1e-6 * apart
+    links = coo_array((reach / finest, (first, second)), (len(places),) * 2)
+    tree = minimum_spanning_tree(links).tocoo()
+    wider = _WIDER**2 if places.shape[1] == 1 else _WIDER  # spacings on a line vary more
+    codes = by_size(_cut(tree, np.log(radii / finest), np.log(wider)))
+    crossing = codes[first] != codes[second]
+    pairs = np.sort(np.c_[codes[first], codes[second]][crossing], axis=1)
+    return Islands(codes, set(map(tuple, np.unique(pairs, axis=0).tolist())))
+
+
+def resolution(places: Array) -> float:
+    low, high = np.quantile(places, [0.01, 0.99], axis=0)
+    return _RESOLUTION * float((high - low).max() or np.ptp(places, axis=0).max())
+
+
+def _links(places: Array, near: Array) -> tuple[Array, Array]:
+    """Each pair once: the nearest neighbours, and a triangulation that spans the gaps."""
+    n = len(places)
+    if places.shape[1] == 1:
+        order = np.argsort(places[:, 0])
+        cells = np.c_[order[:-1], order[1:]]
+    else:
+        cells = Delaunay(places, qhull_options="QJ").simplices.astype(np.int64)
+    first = np.r_[np.repeat(np.arange(n), near.shape[1]), cells.ravel()]
+    second = np.r_[near.ravel(), np.roll(cells, 1, axis=1).ravel()]
+    keys = (np.minimum(first, second) * n + np.maximum(first, second))[first != second]
+    return np.divmod(np.unique(keys), n)
+
+
+def _cut(tree: coo_array, log_radii: Array, log_wider: float) -> Array:
+    """Joins along the tree, short links first, unless both ends are islands already."""
+    parents, sizes, sums = list(range(len(log_radii))), [1] * len(log_radii), log_radii.tolist()
+
+    def root(point: int) -> int:
+        while parents[point] != point:
+            point = parents[point]
+        return point
+
+    order = np.argsort(tree.data, kind="stable")
+    levels = np.log(tree.data[order]) - log_wider
+    links = zip(tree.row[order].tolist(), tree.col[order].tolist(), levels.tolist(), strict=True)
+    for first, second, level in links:
+        a, b = root(first), root(second)
+        if min(sizes[a], sizes[b]) < SMALLEST or level < max(sums[x] / sizes[x] for x in (a, b)):
+            a, b = (a, b) if sizes[a] >= sizes[b] else (b, a)
+            parents[b], sizes[a], sums[a] = a, sizes[a] + sizes[b], sums[a] + sums[b]
+    return np.array([root(point) for point in range(len(parents))])

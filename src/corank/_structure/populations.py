@@ -1,0 +1,145 @@
+"""The groups that the data itself parts: pieces are joined unless a valley lies between them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse.csgraph import minimum_spanning_tree
+
+from corank._base.arrays import Array
+from corank._structure.pieces import Pieces, cut_into_pieces
+from corank._structure.valley import CONTINUOUS, UNCLEAR, VALLEY, Dip, dip_between
+
+_LINKS = 5  # the nearest pieces that each is tried against
+_TRIES = 3  # borders between two groups that are tried, before they count as parted
+_SIDES = (3, 9, 27)  # pieces on a side, as a border is looked at from farther away
+_BENT = 0.25  # of the line between two sides: how far off it their border may lie
+
+
+@dataclass(frozen=True, eq=False)
+class Populations:
+    """Within a core the data is shown to be continuous. Between populations, to have a valley."""
+
+    codes: Array  # each row's population, the largest first
+    cores: Array  # each row's core; a population has one or more
+    valleys: dict[tuple[int, int], float]  # the density between neighbouring populations
+
+
+def find_populations(points: Array, neighbours: Array, rng: np.random.Generator) -> Populations:
+    pieces = cut_into_pieces(points, neighbours, rng)
+    borders = _Borders(pieces)
+    cores, conflicts = borders.join_continuous()
+    groups, valleys = borders.join_unclear(cores, conflicts)
+    codes = by_size(groups[pieces.codes])
+    of_piece = np.zeros(len(groups), np.int64)
+    of_piece[pieces.codes] = codes
+    between: dict[tuple[int, int], float] = {}
+    for border, density in valleys:
+        first, second = sorted(of_piece[list(border)].tolist())
+        if first != second:
+            between[first, second] = max(between.get((first, second), 0), density)
+    return Populations(codes, by_size(cores[pieces.codes]), between)
+
+
+def by_size(codes: Array) -> Array:
+    """Numbered anew, from 0 for the largest group."""
+    _, places, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+    return np.argsort(np.argsort(-sizes, kind="stable"))[places]
+
+
+class _Borders:
+    """The pairs of pieces that touch, with the densest first, and what lies between them."""
+
+    def __init__(self, pieces: Pieces) -> None:
+        self.pieces, centres = pieces, pieces.centres
+        self.apart = np.array([np.linalg.norm(centres - centre, axis=1) for centre in centres])
+        touch = minimum_spanning_tree(self.apart / (self.apart.max() or 1) + 1).toarray() > 0
+        np.put_along_axis(touch, np.argsort(self.apart, axis=1)[:, 1 : _LINKS + 1], True, axis=1)
+        first, second = np.nonzero(np.triu(touch | touch.T, 1))
+        thinness = self.apart[first, second] / np.minimum(*pieces.sizes[[first, second]]) ** 0.25
+        order = np.argsort(thinness, kind="stable")
+        self.pairs = list(zip(first[order].tolist(), second[order].tolist(), strict=True))
+        self._dips: dict[tuple[bytes, bytes], Dip] = {}
+
+    def join_continuous(self) -> tuple[Array, list[tuple[int, int]]]:
+        """A core's number for each piece, and the borders at which the evidence conflicts.
+
+        A pair of groups that fails is tried again once they have grown.
+        """
+        groups = np.arange(len(self.apart))
+        while True:
+            before, conflicts = groups.copy(), []
+            failures: dict[frozenset[int], list[Dip]] = {}
+            for a, b in self.pairs:
+                pair = frozenset(groups[[a, b]].tolist())
+                if len(pair) == 1 or len(earlier := failures.setdefault(pair, [])) >= _TRIES:
+                    continue
+                dip = self._dip(groups, a, b)
+                if dip.kind == CONTINUOUS and not any(one.is_low for one in earlier):
+                    smaller, larger = sorted(pair, key=lambda one: (np.sum(groups == one), one))
+                    groups[groups == smaller] = larger
+                    continue
+                earlier.append(dip)
+                if dip.kind == CONTINUOUS:
+                    conflicts.append((a, b))
+            if np.array_equal(groups, before):
+                return groups, conflicts
+
+    def join_unclear(
+        self, cores: Array, conflicts: list[tuple[int, int]]
+    ) -> tuple[Array, list[tuple[tuple[int, int], float]]]:
+        """Cores stay apart only where a valley is shown. Also returns those valleys."""
+        groups, valleys = cores.copy(), []
+        sizes = np.bincount(cores, self.pieces.sizes)
+        parted: set[frozenset[int]] = set()
+        for a, b in [*conflicts, *self.pairs]:
+            pair = frozenset(groups[[a, b]].tolist())
+            if len(pair) == 1 or pair in parted:
+                continue
+            # A group is numbered as its largest core. A stray piece must not tie two together.
+            mains = [np.flatnonzero(cores == groups[piece]) for piece in (a, b)]
+            near = self.apart[np.ix_(*mains)]
+            row, column = np.unravel_index(near.argmin(), near.shape)
+            dips = [self._dip(cores, a, b), self._dip(cores, mains[0][row], mains[1][column])]
+            shown = [dip.density for dip in dips if dip.kind == VALLEY]
+            if shown and (a, b) not in conflicts:
+                valleys.append(((a, b), max(shown)))
+                parted.add(pair)
+            else:
+                smaller, larger = sorted(pair, key=lambda core: (sizes[core], core))
+                groups[groups == smaller] = larger
+        return groups, valleys
+
+    def _dip(self, groups: Array, a: int, b: int) -> Dip:
+        """At the border of pieces a and b, from near and from afar.
+
+        A piece may lie in a valley's floor, and then nothing dips between it and the next.
+        """
+        centres = self.pieces.centres
+        border = (centres[a] + centres[b]) / 2
+        members = [np.flatnonzero(groups == groups[piece]) for piece in (a, b)]
+        members = [
+            own[np.argsort(self.apart[piece, own], kind="stable")]
+            for piece, own in zip((a, b), members, strict=True)
+        ]
+        dips = [self._between(np.array([a]), np.array([b]))]
+        for size in _SIDES:
+            if dips[-1].kind == VALLEY or max(map(len, members)) <= size // 3:
+                break
+            sides = [own[:size] for own in members]
+            start, end = (np.average(centres[s], 0, self.pieces.sizes[s]) for s in sides)
+            line = end - start
+            share = np.clip((border - start) @ line / (line @ line or 1), 0, 1)
+            off = np.linalg.norm(border - start - share * line)
+            if off <= max(_BENT * np.linalg.norm(line), self.pieces.radii[[a, b]].min()):
+                dips.append(self._between(*sides))
+        if dips[-1].kind == VALLEY:
+            return dips[-1]
+        # From afar there are more points. A dip that shows only there still leaves a doubt.
+        doubts = [dip for dip in dips[1:] if dip.kind == UNCLEAR]
+        return doubts[0] if doubts else dips[-1]
+
+    def _between(self, first: Array, second: Array) -> Dip:
+        key = first.tobytes(), second.tobytes()
+        if key not in self._dips:
+            self._dips[key] = dip_between(self.pieces, first, second)
+        return self._dips[key]

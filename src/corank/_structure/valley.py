@@ -1,0 +1,118 @@
+"""Whether the data thins out between two groups of points.
+
+Two things would make a valley where there is none, and both are kept out. A line that is fitted to
+the points finds a valley in any cloud of many columns, so each half of them is measured along the
+other half's line. And groups that were cut from a cloud have borders of their own, so all points
+in a convex tube are counted, whichever group they are in. Along such a tube, the density of a
+log-concave cloud has one peak.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import bdtr
+
+from corank._base.arrays import Array
+from corank._structure.pieces import Pieces
+
+VALLEY, CONTINUOUS, UNCLEAR = "valley", "continuous", "unclear"
+_DEEP = 0.2  # of the lower peak's density, under which a dip is a valley
+_SHALLOW = 0.4  # likewise, above which it is none
+# Counts must rule out that a valley is as full as this, or continuous data as empty.
+_NO_VALLEY, _NOT_CONTINUOUS = 0.7, 0.1
+_VALLEY_LEVEL, _CONTINUOUS_LEVEL = 1e-3, 0.02
+_WALL, _FAR = 3.5, 7.0  # in spreads from the line: a piece bounds the tube; its points are skipped
+_MOST_WALLS = 24
+_FEWEST = 4  # points on a side
+
+
+class Dip(NamedTuple):
+    kind: str
+    density: float  # the lowest between the sides, over that of the thinner side
+
+    @property
+    def is_low(self) -> bool:
+        return self.density < _SHALLOW
+
+
+def dip_between(pieces: Pieces, first: Array, second: Array) -> Dip:
+    """Each side is some of the pieces."""
+    sides = [pieces.rows_of(side) for side in (first, second)]
+    if min(map(len, sides)) < _FEWEST:
+        return Dip(UNCLEAR, np.nan)
+    points = [pieces.points[rows] for rows in sides]
+    halves = [[one[half::2].mean(axis=0) for one in points] for half in (0, 1)]
+    if any(np.array_equal(start, end) for start, end in halves):
+        return Dip(UNCLEAR, np.nan)
+    others = _others_in_tube(pieces, points, np.r_[first, second])
+
+    def positions(of: Array) -> Array:
+        """The odd rows along the line of the even ones, and the reverse."""
+        return np.concatenate(
+            [
+                (of[1 - half :: 2] - (start + end) / 2)
+                @ (end - start)
+                / np.linalg.norm(end - start)
+                for half, (start, end) in enumerate(halves)
+            ]
+        )
+
+    left, right = map(positions, points)
+    return _judge(np.sort(np.r_[left, right, positions(others)]), left, right)
+
+
+def _others_in_tube(pieces: Pieces, sides: list[Array], own: Array) -> Array:
+    """The tube's walls lie halfway to the pieces that are far from the line between the sides."""
+    start, end = (side.mean(axis=0) for side in sides)
+    length = np.linalg.norm(end - start)
+    axis, offsets = (end - start) / (length or 1), pieces.centres - start
+    along = offsets @ axis
+    across = offsets - np.outer(along, axis)
+    away = np.linalg.norm(across, axis=1)
+    normals = across / np.maximum(away, 1e-30)[:, None]
+    scatter = np.concatenate([(side - side.mean(axis=0))[:: 1 + len(side) // 64] for side in sides])
+    spreads = np.sqrt(np.mean((scatter @ normals.T) ** 2, axis=0))
+    is_other = abs(along - length / 2) < length + 2 * pieces.radii
+    is_other[own] = False
+    others = pieces.points[pieces.rows_of(np.flatnonzero(is_other & (away <= _FAR * spreads)))]
+    walls = np.flatnonzero(is_other & (away > _WALL * spreads))
+    walls = walls[np.argsort(away[walls], kind="stable")[:_MOST_WALLS]]
+    limits = away[walls] / 2 + normals[walls] @ start
+    return others[np.all(others @ normals[walls].T < limits, axis=1)]
+
+
+def _judge(everyone: Array, left: Array, right: Array) -> Dip:
+    """All are positions along the line, and `everyone` is sorted."""
+
+    def within(middles: Array | float, width: Array | float) -> Array:
+        ends = np.searchsorted(everyone, middles + width / 2, side="right")
+        return np.asarray(ends - np.searchsorted(everyone, middles - width / 2))
+
+    quartiles = np.array([np.sort(x)[np.array([1, 2, 3]) * len(x) // 4] for x in (left, right)])
+    middles = quartiles[:, 1]
+    span = middles[1] - middles[0]
+    widths = np.maximum(1.1 * (quartiles[:, 2] - quartiles[:, 0]), span / 8)
+    if not widths.all():
+        return Dip(UNCLEAR, np.nan)
+    peaks = within(middles, widths)
+    height = (peaks / widths).min()
+
+    def chances(counts: Array, width: float, share: float) -> Array:
+        """Of so few points or fewer, against each peak, if the density were `share` of its."""
+        odds = share * width / (share * width + widths)
+        return np.asarray(bdtr(counts[..., None], counts[..., None] + peaks, odds))
+
+    def emptiest(width: float) -> Array:
+        room = max(span - width, 0) / 2
+        return np.asarray(within(middles.mean() + np.linspace(-room, room, 13), width).min())
+
+    for width in np.array([0.8, 0.65, 0.5, 0.35, 0.2]) * span if span > 0 else ():
+        count = emptiest(width)
+        density = float(count / width / height)
+        if density <= _DEEP and chances(count, width, _NO_VALLEY).max() < _VALLEY_LEVEL:
+            return Dip(VALLEY, float(emptiest(span / 5) / (span / 5) / height))
+    width = max(span / 3, widths.min() * 0.7)
+    count = emptiest(width)
+    density = float(count / width / height)
+    is_full = count > 0 and 1 - chances(count - 1, width, _NOT_CONTINUOUS).max() < _CONTINUOUS_LEVEL
+    return Dip(CONTINUOUS if density >= _SHALLOW and is_full else UNCLEAR, density)

@@ -1,0 +1,69 @@
+"""An embedding against its controls, in words."""
+
+from itertools import groupby
+
+import numpy as np
+
+from corank._base.arrays import Array
+from corank._base.text import listing
+from corank._record.curve import bounds
+from corank._record.scores import Scores
+from corank._views.answers import nearest, percent
+
+_ALIKE = 0.01  # r_nx within this of a control's is no better
+_LITTLE = 0.05  # of the neighbours that a shuffled map loses
+
+
+def against_shuffled(scores: Scores, shuffled: Scores) -> str:
+    """That a map beats its shuffled self does not show that clusters have any shape inside."""
+    k = scores.run.k[0]
+    ours, theirs = (one.point_scores["q_nx"][:, 0] for one in (scores, shuffled))
+    groups = "class" if scores.run.labels else "part of the data"
+    numbers = (
+        f"shuffled within each {groups}, it would keep {percent(shuffled['q_nx'].at(k))} of the "
+        f"{nearest(k)}, against {percent(scores['q_nx'].at(k))}."
+    )
+    lead = ours - theirs - _LITTLE * (1 - theirs)
+    if lead.mean() + scores.run.margins(lead).above < 0:
+        return f"A point's exact place says little about its neighbours: {numbers}"
+    return numbers[0].upper() + numbers[1:]
+
+
+def against_pca(scores: Scores, pca: Scores) -> tuple[str, bool]:
+    """Also whether it is worse somewhere, and better nowhere."""
+    shown = scores["r_nx"].k <= max(scores.run.n_points // 2, 1)
+    shown &= np.isin(scores["r_nx"].k, scores.written_k)  # so that a saved run says the same
+    at = np.flatnonzero(shown)
+    k = scores["r_nx"].k[at]
+
+    def ahead(first: Scores, second: Scores) -> list[tuple[int, int]]:
+        ours, theirs = first["r_nx"].values[at], second["r_nx"].values[at]
+        noise = np.hypot(
+            ours - bounds(first["r_nx"], at)[0], bounds(second["r_nx"], at)[1] - theirs
+        )
+        return _stretches(k, ours - theirs > np.maximum(noise, _ALIKE))
+
+    better, worse = ahead(scores, pca), ahead(pca, scores)
+    hedge = "" if scores.run.exact else ", as far as this sample shows"
+    if not (better or worse):
+        return f"It is no better than PCA{hedge}.", False
+    parts = [f"beats PCA {_where(better, k[-1])}"] if better else []
+    parts += [f"is worse than PCA {_where(worse, k[-1])}"] if worse else []
+    if not worse and better[-1][1] < k[-1]:
+        parts.append(f"is no better than PCA beyond that{hedge}")
+    return f"It {', but '.join(parts)}.", not better
+
+
+def _stretches(k: Array, holds: Array) -> list[tuple[int, int]]:
+    """A stretch counts if it spans a doubling of K, or all there is: curves cross by chance too."""
+    runs = [list(group) for is_so, group in groupby(range(len(k)), holds.__getitem__) if is_so]
+    return [(k[r[0]], k[r[-1]]) for r in runs if k[r[-1]] >= 2 * k[r[0]] or len(r) == len(k)]
+
+
+def _where(stretches: list[tuple[int, int]], largest: int) -> str:
+    if len(stretches) > 1:
+        return f"for {listing([f'{low:,}-{high:,}' for low, high in stretches])} neighbours"
+    ((low, high),) = stretches
+    if high == largest:
+        return "at every scale that was measured" if low <= 3 else f"from {low:,} neighbours on"
+    return f"up to {high:,} neighbours" if low <= 3 else f"from {low:,} to {high:,} neighbours"

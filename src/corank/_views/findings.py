@@ -1,0 +1,191 @@
+"""What was found of one embedding, in plain sentences, the worst first."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from corank._base.text import count, listing, shortened, visible
+from corank._record.scores import PCA, SHUFFLED, Scores
+from corank._record.structure import FALSE, REAL, UNCLEAR, Mixing, Structure
+from corank._views import baselines
+from corank._views.answers import answers, is_near_chance, nearest, percent
+
+MISLEADING, BAD, DOUBTFUL, FAIR, GOOD = range(5)
+_GRADES = {"no": BAD, "partly": FAIR, "unknown": GOOD, "yes": GOOD}
+_NAMED = 3  # things in one sentence; the rest are counted
+_FEWEST = 10  # rows of a class that is named
+
+
+class Finding(NamedTuple):
+    grade: int
+    text: str
+
+
+def findings(scores: Scores) -> list[Finding]:
+    found = [*of_groups(scores), *_of_answers(scores), *_of_controls(scores), *_of_classes(scores)]
+    return sorted(found, key=lambda finding: finding.grade)
+
+
+def of_groups(scores: Scores) -> list[Finding]:
+    """Those of the structure and the batches."""
+    found = _of_batches(scores.mixing) if scores.mixing else []
+    if isinstance(structure := scores.structure, str):
+        found.append(Finding(DOUBTFUL, f"Gaps and overlaps were not tested: {structure}."))
+    elif structure is not None:
+        found += [*_of_gaps(structure), *_of_overlaps(structure), *_of_misplaced(structure)]
+    return sorted(found, key=lambda finding: finding.grade)
+
+
+def headline(scores: Scores) -> str:
+    """The answer to "can I trust it?"."""
+    k, structure = scores.run.k[0], scores.structure
+    kept = percent(scores["q_nx"].at(k))
+    if scores.space.is_for_search:
+        return (
+            f"A search finds {kept} of the true {nearest(k)}, and a shortlist of "
+            f"{scores.shortlist(k):,} holds {100 * scores.run.options.target:g}% of them."
+        )
+    if is_near_chance(scores):
+        return "Do not trust this map: it is hardly better than chance."
+    keeps = f"keeps {kept} of each {'query' if scores.run.n_queries else 'point'}'s {nearest(k)}"
+    if not isinstance(structure, Structure):
+        return f"This map {keeps}."
+    gaps = Counter(gap.answer for gap in structure.gap_list)
+    faults = ["shows gaps that the data does not have"] if gaps[FALSE] else []
+    faults += ["mixes groups that the data parts"] if structure.overlap_list else []
+    if faults:
+        return f"Read this map with care: it {', and '.join(faults)}."
+    if gaps[UNCLEAR]:
+        return f"Some gaps in this map may not be real. It {keeps}."
+    if gaps[REAL]:
+        return f"The {len(structure.island_names):,} islands of this map are real. It {keeps}."
+    return f"This map is one island, and no overlap was found. It {keeps}."
+
+
+def _some(texts: list[str], rest: str = "more") -> str:
+    more = [f"{len(texts) - _NAMED:,} {rest}"] if len(texts) > _NAMED + 1 else texts[_NAMED:]
+    return listing([*texts[:_NAMED], *more])
+
+
+def _short(name: str) -> str:
+    """An island's number stays, since it may be all that tells two apart."""
+    label, bracket, number = visible(name).rpartition(" (")
+    return shortened(label, 60) + bracket + number if len(number) < 20 else shortened(name, 60)
+
+
+def _linked(structure: Structure, answer: str) -> list[list[str]]:
+    return [[_short(structure.island_names[i]) for i in one] for one in structure.linked(answer)]
+
+
+def _between(sets: list[list[str]]) -> str:
+    named = "; and between ".join(_some(names, "more islands") for names in sets[:2])
+    return f"between {named}" + (
+        f"; and in {count(len(sets) - 2, 'more place')}" if sets[2:] else ""
+    )
+
+
+def _of_gaps(structure: Structure) -> list[Finding]:
+    found, islands = [], len(structure.island_names)
+    if false := _linked(structure, FALSE):
+        text = f"False gaps: the data runs on without a break {_between(false)}."
+        found.append(Finding(MISLEADING, text))
+    if unclear := _linked(structure, UNCLEAR):
+        pairs = [gap for gap in structure.gap_list if gap.answer == UNCLEAR]
+        names = [_short(structure.island_names[island]) for island in pairs[0][:2]]
+        which = _between([names]) + (
+            f", nor in {count(len(pairs) - 1, 'more pair')}" if pairs[1:] else ""
+        )
+        found.append(
+            Finding(BAD, f"Unclear: the data does not show whether there is a gap {which}.")
+        )
+    doubted = {island for gap in structure.gap_list if gap.answer != REAL for island in gap[:2]}
+    sound = [_short(name) for i, name in enumerate(structure.island_names) if i not in doubted]
+    if not structure.has_all_gaps:
+        found.append(Finding(DOUBTFUL, f"Of {islands:,} islands, not all pairs were judged."))
+    elif islands > 1 and not (false or unclear):
+        found.append(Finding(GOOD, f"Real gaps: the data parts {_some(sound, 'more islands')}."))
+    elif islands > 1 and sound:
+        text = f"Real gaps: the data parts {_some(sound, 'more islands')} from all others."
+        found.append(Finding(FAIR, text))
+    return found
+
+
+def _of_overlaps(structure: Structure) -> list[Finding]:
+    texts = []
+    for overlap in structure.overlap_list[:2]:
+        first, second = map(_short, structure.names_of(overlap))
+        if isinstance(overlap.first, int):
+            first += f" ({count(int(np.sum(structure.populations == overlap.first)), 'point')})"
+        texts.append(f"{overlap.mixed_in_map:.0%} of {first} lies among {second}")
+    if (more := len(structure.overlap_list) - len(texts)) > 0:
+        texts.append(f"{count(more, 'more pair')} overlap{'s' if more == 1 else ''}")
+    text = f"Mixed on the map, but apart in the data: {'; '.join(texts)}."
+    return [Finding(MISLEADING, text)] if texts else []
+
+
+def _of_misplaced(structure: Structure) -> list[Finding]:
+    number, tested = int(structure.misplaced.sum()), int(structure.tested.sum())
+    among = "" if structure.tested.all() else f" of the {tested:,} that were tested"
+    if not number:
+        return [Finding(GOOD, f"No point{among} stands out as misplaced.")]
+    text = (
+        f"Misplaced among strangers: {count(number, 'point')}{among} ({percent(number / tested)})."
+    )
+    return [Finding(BAD if number >= tested / 100 else DOUBTFUL, text)]
+
+
+def _of_batches(mixing: list[Mixing]) -> list[Finding]:
+    overall, *within = mixing
+    if not overall.if_mixed:
+        return [Finding(GOOD, "Batches: all points are of one.")]
+    how = {
+        "more": "mixed more here than in the data",
+        "less": "mixed less here than in the data",
+        "same": "mixed about as much as in the data",
+        UNCLEAR: "it is unclear whether their mixing changed",
+    }[overall.answer]
+    text = (
+        f"Batches: {how}. {overall.in_embedding:.0%} of near neighbours are of another batch, "
+        f"against {overall.in_data:.0%} ({overall.if_mixed:.0%} if fully mixed)."
+    )
+    for answer in ("more", "less"):
+        if names := [_short(str(one.label)) for one in within if one.answer == answer]:
+            text += f" They mix {answer} within {_some(names)}."
+    changed = any(one.answer in ("more", "less") for one in mixing)
+    return [Finding(BAD if changed else FAIR, text)]
+
+
+def _of_answers(scores: Scores) -> list[Finding]:
+    return [
+        Finding(_GRADES[one.answer], f"{one.question} {one.answer.capitalize()}: {one.why}")
+        for one in answers(scores).values()
+    ]
+
+
+def _of_controls(scores: Scores) -> list[Finding]:
+    found = []
+    if pca := scores.control(PCA):
+        sentence, is_worse = baselines.against_pca(scores, pca)
+        found.append(Finding(BAD if is_worse else FAIR, sentence))
+    if shuffled := scores.control(SHUFFLED):
+        found.append(Finding(GOOD, baselines.against_shuffled(scores, shuffled)))
+    return found
+
+
+def _of_classes(scores: Scores) -> list[Finding]:
+    if scores.run.labels is None or scores.control(SHUFFLED) is None:
+        return []
+    from corank._record.frames import by_class, worst_first
+
+    classes = worst_first(by_class(scores))
+    classes = classes[classes.q_nx_shuffled.notna() & (classes.n_sampled >= _FEWEST)]
+    if len(classes) < 2:
+        return []
+    worst = classes.iloc[0]
+    text = (
+        f"Of the classes, {_short(classes.index[0])} keeps least of its inner order: "
+        f"{percent(worst.q_nx)} of its neighbours, against {percent(worst.q_nx_shuffled)} if "
+        "shuffled."
+    )
+    return [Finding(GOOD, text)]

@@ -1,0 +1,27 @@
+"""Each point's scores as columns of an AnnData's obs."""
+
+import numpy as np
+
+from corank._base.arrays import Array
+from corank._record.frames import by_point, structure_columns
+from corank._record.record import Record
+
+
+def obs_columns(record: Record, prefix: str, cells: Array, n_cells: int) -> dict[str, Array]:
+    """`cells` has the place in obs of each row of the input. Others get NaN, -1 or False."""
+    points, columns = np.delete(cells, record.run.dropped_rows), {}
+
+    def spread(values: Array, places: Array) -> Array:
+        column = np.full(n_cells, {"b": False, "i": -1}.get(values.dtype.kind, np.nan))
+        column[places] = values
+        return column
+
+    for name, scores in record.embeddings.items():
+        label = name if name.removeprefix("X_") in record.embeddings else name.removeprefix("X_")
+        for score, values in by_point(scores).items():
+            columns[f"{prefix}_{label}_{score}"] = spread(
+                values.to_numpy(), points[record.run.rows]
+            )
+        for score, everyone in structure_columns(scores).items():
+            columns[f"{prefix}_{label}_{score}"] = spread(everyone, points)
+    return columns

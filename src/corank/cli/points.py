@@ -1,0 +1,32 @@
+"""--points: each point's scores as CSV, or in a copy of the data's .h5ad."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from corank._base.errors import InputError
+from corank._record.record import record_of
+from corank._results.results import Comparison
+from corank._views.obs import obs_columns
+from corank.cli.inputs import Inputs
+from corank.io.csv_output import write_csv
+from corank.io.source import split_part
+
+
+def points_writer(path: str, data: str, inputs: Inputs) -> Callable[[Comparison], None]:
+    """What cannot be written is refused now, before the long work."""
+    if Path(path).suffix.lower() != ".h5ad":
+        return lambda result: _as_csv(result, path)
+    from corank.io.obs_output import cells_of, write_copy
+
+    if inputs.queries is not None:
+        raise InputError("With --queries, the cells have no scores of their own for an .h5ad.")
+    source = Path(split_part(data)[0]).expanduser()
+    cells = cells_of(inputs.data, source)
+    return lambda result: write_copy(source, path, obs_columns(record_of(result), "corank", *cells))
+
+
+def _as_csv(result: Comparison, path: str) -> None:
+    scores = result.pointwise().reset_index(names="row").assign(exact=result.exact)
+    # These come last, so that the others keep their places.
+    later = scores.filter(["misplaced", "island", "population", "tested"]).convert_dtypes()
+    write_csv(scores.drop(columns=later.columns).join(later), path)

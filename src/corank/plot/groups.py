@@ -1,0 +1,135 @@
+"""A map's islands, with what is false in it marked."""
+
+import textwrap
+from typing import Any
+
+import numpy as np
+from matplotlib import patheffects
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from scipy.cluster.hierarchy import DisjointSet
+from scipy.spatial import cKDTree
+
+from corank._base.arrays import Array
+from corank._base.errors import InputError
+from corank._record.record import Source, only_scores
+from corank._record.structure import FALSE, UNCLEAR, Structure
+from corank.plot.maps import coordinates_of, flat_view
+from corank.plot.style import GREY, axes, legend, plain
+
+# Tol's muted colours, without those near the red of the marks.
+_COLOURS = ("#6699cc", "#44aa99", "#ddcc77", "#aa99dd", "#999933", "#88ccee", "#117733", "#332288")
+_RED = "#cc3311"
+_NAME_WIDTH = 18  # letters on a line
+_MOST_NAMES, _MOST_OVERLAPS = 15, 4
+
+
+def structure(result: Source, embedding: Any = None, *, ax: Axes | None = None) -> Axes:
+    """The map, with its islands named, false gaps bridged and misplaced points marked.
+
+    A colour is one of the data's populations, so an overlap shows as two colours in one place.
+
+    Parameters
+    ----------
+    result
+        An assessment with `structure=True`, or such a comparison of one embedding.
+    embedding
+        The coordinates. The result keeps those of up to 100,000 points; pass them to draw more.
+    ax
+        Where to draw; a new figure by default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import corank
+    >>> X = corank.datasets.sphere(100).points
+    >>> corank.plot.structure(corank.assess(X, X[:, :2], structure=True)).get_xlabel()
+    'axis 1'
+    """
+    scores = only_scores(result)
+    if not isinstance(found := scores.structure, Structure):
+        why = found or "it needs a map, and a run with structure=True"
+        raise InputError(f"This embedding has no structure to draw: {why}.")
+    ax = axes(ax, (6.2, 5.4))
+    shown, places = coordinates_of(scores, embedding)
+    x, y, x_title, y_title = flat_view(places, on_sphere=scores.space.rules.is_on_sphere)
+    flat, populations = np.c_[x, y].astype(float), found.populations[shown]
+    size = float(np.clip(9000 / len(x), 0.6, 20))
+    # Rare populations come last, so that they stay in sight. Large ones are drawn mixed.
+    is_rare = np.bincount(populations)[populations] < len(x) / 30
+    order = np.lexsort((np.random.default_rng(0).random(len(x)), is_rare))
+    colours = np.array(_COLOURS)[populations[order] % len(_COLOURS)]
+    ax.scatter(x[order], y[order], s=size, c=colours, linewidths=0, rasterized=len(x) > 5000)
+
+    keys: dict[str, Any] = {}
+    if (misplaced := found.misplaced[shown]).any():
+        marks = ax.scatter(
+            x[misplaced], y[misplaced], s=max(2 * size, 9), c="k", marker="x", linewidths=0.7
+        )
+        keys[f"misplaced ({found.misplaced.sum():,})"] = marks
+    keys |= _bridge(ax, found, flat, found.islands[shown])
+    _name(ax, found, flat, found.islands[shown])
+    for overlap in found.overlap_list[:_MOST_OVERLAPS]:
+        first, second = (plain(name, 24) for name in found.names_of(overlap))
+        own = found.populations == overlap.first if isinstance(overlap.first, int) else None
+        colour = GREY if own is None else _COLOURS[int(overlap.first) % len(_COLOURS)]
+        keys[f"overlap: {first} in {second}"] = Line2D([], [], marker="o", ls="", color=colour)
+    if keys:
+        legend(ax, list(keys.values()), list(keys), below=True, drop=0.07)
+    ax.set(xticks=[], yticks=[], xlabel=x_title, ylabel=y_title)
+    if places.shape[1] > 1:
+        ax.set_aspect("equal", adjustable="datalim")
+    return ax
+
+
+def _bridge(ax: Axes, found: Structure, flat: Array, islands: Array) -> dict[str, Any]:
+    """The fewest and shortest lines that tie together what belongs together."""
+    own = {island: flat[islands == island] for island in np.unique(islands).tolist()}
+    trees = {island: cKDTree(points) for island, points in own.items()}
+    middles = {island: np.median(points, axis=0) for island, points in own.items()}
+    tied, keys = DisjointSet(own), {}
+    styles = {FALSE: ("false gap", _RED, "-"), UNCLEAR: ("unclear gap", GREY, ":")}
+    gaps = [gap for gap in found.gap_list if gap.answer in styles and {*gap[:2]} <= own.keys()]
+    gaps.sort(key=lambda g: (g.answer != FALSE, np.hypot(*(middles[g.first] - middles[g.second]))))
+    for gap in gaps:
+        if tied.merge(gap.first, gap.second):
+            lengths, nearest = trees[gap.first].query(own[gap.second])
+            # Not the very nearest pair, which may be two strays.
+            typical = np.argsort(lengths)[len(lengths) // 10]
+            ends = np.array([own[gap.first][nearest[typical]], own[gap.second][typical]])
+            title, colour, dashes = styles[gap.answer]
+            (keys[title],) = ax.plot(*ends.T, color=colour, ls=dashes, lw=1.6, marker=".")
+    return keys
+
+
+def _name(ax: Axes, found: Structure, flat: Array, islands: Array) -> None:
+    """The largest islands, each unless its name would cover another's."""
+    halo = [patheffects.withStroke(linewidth=2.5, foreground="white")]
+    extent = np.ptp(flat, axis=0).max() or 1
+    taken: list[tuple[Array, int]] = []
+    for island in np.unique(islands)[:_MOST_NAMES].tolist():
+        own, text = (
+            flat[islands == island],
+            textwrap.fill(plain(found.island_names[island], 50), _NAME_WIDTH),
+        )
+        middle, is_small = np.median(own, axis=0), np.ptp(own, axis=0).max() < extent / 8
+        if is_small:  # the name would hide it
+            middle[1] = own[:, 1].max() + extent / 100
+        reach = [
+            (abs(middle - at) / extent, (min(len(text), _NAME_WIDTH) + length) / 150)
+            for at, length in taken
+        ]
+        if all(apart[0] > width or apart[1] > 0.05 for apart, width in reach):
+            ax.text(
+                middle[0],
+                middle[1],
+                text,
+                ha="center",
+                va="center",
+                size="small",
+                path_effects=halo,
+            )
+            taken.append((middle, min(len(text), _NAME_WIDTH)))
