@@ -3,6 +3,7 @@ from ._base.errors import CorankWarning, InputError, TieWarning
 from ._base.version import __version__
 from ._jobs.anndata import assess_anndata
 from ._jobs.assess import assess, compare
+from ._jobs.clusters import ClusterCriteria, cluster_criteria
 from ._jobs.distances import distance_criteria
 from ._jobs.drop_in import continuity, trustworthiness
 from ._jobs.explore.run import explore
@@ -22,6 +23,7 @@ from .io.tables.table import Table
 
 __all__ = [
     "Assessment",
+    "ClusterCriteria",
     "Comparison",
     "CorankWarning",
     "Curve",
@@ -39,6 +41,7 @@ __all__ = [
     "align",
     "assess",
     "assess_anndata",
+    "cluster_criteria",
     "compare",
     "continuity",
     "datasets",

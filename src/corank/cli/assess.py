@@ -67,6 +67,11 @@ _TABLES = ("markdown", "latex", "csv")
     help="Whether to test each map for false gaps, overlaps and misplaced points.",
 )
 @click.option(
+    "--cluster-criteria",
+    is_flag=True,
+    help="Also give steadiness, cohesiveness, and label trustworthiness and continuity.",
+)
+@click.option(
     "--controls/--no-controls",
     default=True,
     help="Whether to assess PCA, and each map shuffled within its clusters, for comparison.",
@@ -155,6 +160,7 @@ def assess(
     k: list[int],
     as_json: bool,
     verbose: bool,
+    cluster_criteria: bool,
     curves: str | None,
     points: str | None,
     save: str | None,
@@ -177,6 +183,7 @@ def assess(
     from corank import compare
     from corank._record.record import record_of
     from corank._results.results import with_provenance
+    from corank.cli import clusters
     from corank.cli.inputs import read_inputs
     from corank.cli.points import points_writer
     from corank.io.csv_output import write_csv
@@ -197,6 +204,8 @@ def assess(
         raise InputError(
             "There is no auc under --up-to-k. Name another criterion, as in --fail-under q_nx=0.5."
         )
+    if cluster_criteria and (options["queries"] or table):
+        raise InputError("--cluster-criteria goes with neither --queries nor a table of --format.")
     if scheduler is not None:
         options["backend"] = click.get_current_context().with_resource(connect(scheduler))
 
@@ -217,6 +226,7 @@ def assess(
         **options,
     )
     result = with_provenance(result, **typed_provenance(inputs.sources()))
+    further: dict[str, Any] = {"inputs": inputs.sources()}
     try:  # files first: printing may block or fail
         if save is not None:
             result.save(save)
@@ -226,8 +236,12 @@ def assess(
             write_points(result)
         write_report(result, report, quiet=quiet)
         write_plots(record_of(result), plots)
+        if cluster_criteria:
+            further["cluster_criteria"] = clusters.measure(inputs, options)
     finally:
-        print_result(result, as_json=as_json, table=table, verbose=verbose, inputs=inputs.sources())
+        print_result(result, as_json=as_json, table=table, verbose=verbose, **further)
+    if cluster_criteria and not as_json:
+        clusters.show_table(further["cluster_criteria"])
     if failures := shortfalls(record_of(result), fail_under):
         say(f"Failed: {' '.join(failures)}")
         click.get_current_context().exit(BELOW_THRESHOLD)

@@ -128,8 +128,8 @@ def _name(ax: Axes, found: Structure, flat: Array, islands: Array) -> None:
                 middle[1],
                 text,
                 ha="center",
-                va="center",
-                size="small",
+                va="bottom" if is_small else "center",
+                size="x-small",
                 path_effects=halo,
             )
             taken.append((middle, min(len(text), _NAME_WIDTH)))
