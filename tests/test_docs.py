@@ -92,6 +92,7 @@ def test_the_reference_has_every_public_name():
         "Dimension",
         "DistanceCriteria",
         "Exploration",
+        "Structure",
         "Table",
     ):
         own = getattr(corank, kind)

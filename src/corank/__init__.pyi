@@ -11,9 +11,10 @@ from ._jobs.scorer import scorer
 from ._jobs.separation import separation
 from ._record.curve import Curve
 from ._record.distances import DistanceCriteria
-from ._record.structure import Separation, Structure
+from ._record.structure import Separation
 from ._results.exploration import Exploration
 from ._results.results import Assessment, Comparison, load
+from ._results.structure import Structure
 from ._spaces.spaces import Distances, Points
 from .dimension.estimate import intrinsic_dimension
 from .dimension.result import Dimension

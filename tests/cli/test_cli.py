@@ -39,9 +39,9 @@ def run(line, *more, status=0):
 
 
 def test_the_table_ranks_and_explains():
-    result = run("assess x.npy bad.npy good.csv --k 5 --k 20")
+    result = run("assess x.npy bad.npy good.csv --k 5 --k 20 --verbose")
     a = corank.assess(X, Y)
-    best = next(line for line in result.stdout.splitlines() if line.startswith(("good", "bad")))
+    best = next(line for line in result.stdout.splitlines() if line.startswith(("good ", "bad ")))
     assert best.split()[:5] == [
         "good",
         f"{a.auc:.3f}",
@@ -49,7 +49,7 @@ def test_the_table_ranks_and_explains():
         f"{a.q_nx.at(5):.1%}",
         f"{a.trustworthiness.at(5):.4f}",
     ]
-    assert f"good: Keeps {a.q_nx.at(5):.0%} of each point's 5 nearest" in result.stdout
+    assert f"  Keeps {a.q_nx.at(5):.0%} of each point's 5 nearest" in result.stdout
     assert [line.split(":")[0] for line in result.stderr.splitlines()] == [
         "x.npy",
         "bad.npy",
@@ -104,7 +104,7 @@ def test_outputs():
         "=\x1b[2J",
     )
     assert "\x1b" not in result.output
-    a = corank.assess(X, Y, k=[5, 9], controls=True)
+    a = corank.assess(X, Y, k=[5, 9], controls=True, structure=True)
     assert_same_bits(corank.load("run.npz")["=\x1b[2J"], a)
     close(pd.read_csv("c.csv").iloc[:, 2:-1], a.to_frame())
     with open("p.csv", newline="", encoding="utf-8") as file:
@@ -378,8 +378,8 @@ def test_controls_are_on_by_default_and_outside_the_gate():
         ("good shuffled", "shuffled", ["good"]),
     ]
     between = (found["controls"][1]["auc"] + found["embeddings"][0]["auc"]) / 2
-    assert "controls:" in run(f"assess x.csv good.csv --fail-under {between}").stdout
-    assert "controls:" not in run("assess x.csv good.csv --no-controls").stdout
+    assert "controls:" in run(f"assess x.csv good.csv -v --fail-under {between}").stdout
+    assert "controls:" not in run("assess x.csv good.csv -v --no-controls").stdout
 
 
 @pytest.mark.filterwarnings("ignore::corank.TieWarning")
@@ -399,9 +399,9 @@ def test_search_from_the_command():
         assert (entry["name"], entry["metric"], entry["auc"]) == (f"x[:{p}]", "dot", a.auc)
         assert entry["recall"][0]["shortlist"] == a.shortlist(target=0.8)
     line = "assess x.npy x.npy bits.npy --embedding-metric cosine --embedding-metric bits"
-    text = run(f"{line} --queries q.npy --queries q.npy --queries qbits.npy").stdout
+    text = run(f"{line} --queries q.npy --queries q.npy --queries qbits.npy -v").stdout
     assert "8 bits (Hamming)" in text
-    assert text.split("\n\n")[1].split()[:4] == ["search", "metric", "K", "recall"]
+    assert text.split("\n\n")[3].split()[:4] == ["search", "metric", "K", "recall"]
     assert "3 files are needed" in run(f"{line} --queries q.npy", status=2).stderr
     np.save("narrow.npy", Q[:, :5])
     assert "have 5 columns" in run("assess x.npy --dims 2 --queries narrow.npy", status=2).stderr

@@ -23,6 +23,7 @@ C = corank.compare(
     X,
     dict(zip(AWKWARD, (Y, X[:, :1], X[:, :3]), strict=True)),
     controls=True,
+    structure=True,
     labels=np.arange(200) % 3,
 )
 A = C["_hidden"]
@@ -104,7 +105,7 @@ def test_the_shepard_diagram_has_the_data_across():
 @pytest.mark.slow
 def test_extremes_draw(embedding, options):
     a = corank.assess([0, 1, 3], embedding, **options)
-    for name in set(plot.__all__) - {"dimension", "spectrum"}:
+    for name in set(plot.__all__) - {"dimension", "spectrum", "structure"}:
         assert drawn(getattr(plot, name), a).has_data()
 
 

@@ -51,7 +51,8 @@ def test_the_command_goes_on_from_a_checkpoint_without_controls(tmp_path):
         assert resumed.missing_controls["two"]["pca"] == "the checkpoint has none"
 
 
-def test_a_run_of_the_second_format():
+def test_a_run_of_the_second_format(monkeypatch):
+    monkeypatch.setattr("corank._run.classes.EACH_CLASS", 0)  # it has no further rows for classes
     loaded, fresh = corank.load(RELEASED / "run-2.npz"), corank.compare(X, EMBEDDINGS, **LABELLED)
     assert list(loaded.controls) == list(fresh.controls)
     for old, new in zip(

@@ -4,6 +4,7 @@ import gzip
 import json
 import pickle
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -55,9 +56,13 @@ def test_json_keeps_its_keys_and_values(line):
 
 @pytest.fixture(scope="module")
 def objects():
-    return pickle.loads(
-        gzip.decompress((FOLDER / "objects.pickle.gz").read_bytes())
-    ), recipes.objects()
+    old = pickle.loads(gzip.decompress((FOLDER / "objects.pickle.gz").read_bytes()))
+    # The release's samples had no further rows for their classes, and its runs no ceiling.
+    with (
+        patch("corank._run.classes.EACH_CLASS", 0),
+        patch("corank._structure.ceiling._FITTED_K", ()),
+    ):
+        return old, recipes.objects()
 
 
 @pytest.mark.parametrize(

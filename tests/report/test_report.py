@@ -305,7 +305,7 @@ def test_a_thinned_report_says_so_and_marks_the_right_points(visit, tmp_path, mo
 def test_an_exploration_marks_the_points_that_are_always_badly_placed(visit, tmp_path):
     found = corank.explore(X, methods=["pca", "cca"], repeats=2, progress=False)
     page = visit(found.report(tmp_path / "r.html"))
-    expect(page.locator("#verdict")).to_contain_text("auc over seeds")
+    expect(page.locator("#verdict")).to_contain_text("score over seeds")
     page.locator("#colour").select_option("bad")
     settle(page)
     orange = """(c) => new Uint32Array(c.getContext("2d").getImageData(0, 0, c.width, c.height)

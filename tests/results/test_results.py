@@ -64,7 +64,7 @@ def test_verdicts_tell_crushing_from_tearing_and_shuffling():
     assert "tears (" not in flattened
     assert "tears (" in verdict(corank.assess(sheet[:, 1], sheet))
     jittered = verdict(corank.assess(sheet, sheet + 0.3 * rng.normal(size=sheet.shape)))
-    assert "only shuffles" in jittered
+    assert "keeps most neighbours, in another order" in jittered
     assert "crushes (" not in jittered
     assert "no better than chance at K = 3-500" in verdict(corank.assess(sheet, rng.random(1000)))
     assert "exact rank" in verdict(corank.assess(sheet, sheet))

@@ -26,6 +26,7 @@ from corank._inputs.labels import as_labels
 from corank._measures import layout
 from corank._run import controls as _controls
 from corank._run import detail as _detail
+from corank._run.schedule import Plan
 from corank._spaces.validation import as_spaces
 
 X, LABELS = make_blobs(300, 8, centers=6, cluster_std=[1, 1, 2, 2, 3, 0.5], random_state=0)
@@ -119,7 +120,8 @@ def test_the_verdict_uses_the_controls_and_answers_three_questions():
     torn = assess(sphere, corank.reduce.CCA().fit_transform(sphere), controls=True)
     pca = torn.controls["PCA to 2"]
     verdict = torn.to_dict()["embeddings"][0]["verdict"]
-    assert "order inside clusters is real" in verdict
+    assert f"against {torn.q_nx.at(12):.0%}." in verdict
+    assert "exact place says little" not in verdict
     assert torn.r_nx.at(10) > pca.r_nx.at(10)
     assert "It beats PCA" in verdict
 
@@ -129,7 +131,7 @@ def test_the_verdict_uses_the_controls_and_answers_three_questions():
         X, {"islands": islands, "pca": PCA(2).fit_transform(X)}, labels=LABELS, controls=True
     )
     first, second = c.to_dict()["embeddings"]
-    assert "order inside clusters means little" in first["verdict"]
+    assert "exact place says little about its neighbours" in first["verdict"]
     assert "It is no better than PCA." in second["verdict"]
     assert [one["answer"] for one in first["answers"].values()] == ["no", "no", "no"]
     copy = assess(Y, 3 * Y, labels=LABELS).to_dict()["embeddings"][0]
@@ -157,10 +159,9 @@ def test_the_verdict_sees_erased_sizes_mixed_classes_and_the_samples_noise():
         (2 * np.cov(a, b, bias=True)[0, 1] + 0.01) / (a.var(ddof=0) + b.var(ddof=0) + 0.01),
     )
 
-    assert (
-        "the classes mix"
-        in entry(assess(X, Y, labels=np.arange(300) % 3, controls=True))["verdict"]
-    )
+    mixed = entry(assess(X, Y, labels=np.arange(300) % 3, controls=True))["verdict"]
+    assert "Shuffled within each class" in mixed
+    assert "is real" not in mixed
     for seed in range(15):
         random = assess(X, np.random.default_rng(seed).normal(size=(300, 2)), labels=LABELS)
         assert {one["answer"] for one in entry(random)["answers"].values()} == {"no"}
@@ -175,7 +176,7 @@ def test_the_verdict_sees_erased_sizes_mixed_classes_and_the_samples_noise():
 def test_no_better_than_pca_names_where_the_curves_meet():
     digits = load_digits().data[:600] + np.random.default_rng(0).random((600, 64))
     a = assess(digits, corank.reduce.embed(digits, "tsne", max_iter=300).coordinates, controls=True)
-    beyond = int(a.to_dict()["embeddings"][0]["verdict"].split("PCA beyond ")[1].split()[0])
+    beyond = int(a.to_dict()["embeddings"][0]["verdict"].split("beats PCA up to ")[1].split()[0])
     gain = a.r_nx.values - a.controls["PCA to 2"].r_nx.values
     assert gain[2:beyond].min() > 0.01 >= gain[beyond]
 
@@ -200,11 +201,16 @@ def test_classes_equal_their_definitions(route):
     table, own = a.classes(12), Oracle.of(X, Y).pointwise(12)
     assert list(table.index) == ["empty", "alone", *"abcdef", ""]
     assert table.n_points[["empty", "alone", ""]].tolist() == [0, 1, 7]
-    assert table.n_sampled.sum() == a.n_sampled
+    order = Plan.shuffled(300, 0)  # each class has the next rows of the sample's order, up to 20
+    ranked = np.unique(
+        np.concatenate([a.rows, *(order[names[order] == x][:20] for x in table.index)])
+    )
+    assert table.n_sampled.sum() == len(ranked)
+    assert table.n_sampled[[*"abcdef"]].min() >= 20
     assert np.isnan(table.q_nx["empty"])
     for label in "abcdef":
         for score, values in own.items():
-            close(table.at[label, score], values[a.rows[names[a.rows] == label]].mean())
+            close(table.at[label, score], values[ranked[names[ranked] == label]].mean())
     if not a.exact:
         assert np.all(table.q_nx_low[[*"abcdef"]] < table.q_nx[[*"abcdef"]])
         low, high = a.knn_gain.interval(5)

@@ -10,7 +10,9 @@ from corank._base.errors import InputError
 from corank._measures.intervals import margins
 from corank._record.curve import bounds
 from corank._record.scores import SHUFFLED, Scores
-from corank._record.structure import Structure
+from corank._record.structure import MapStructure
+
+_TOO_SMALL = 0.5  # a class that keeps this much when it is shuffled has no inner order to lose
 
 
 def by_point(scores: Scores, k: int | None = None) -> pd.DataFrame:
@@ -23,7 +25,7 @@ def by_point(scores: Scores, k: int | None = None) -> pd.DataFrame:
 
 def structure_columns(scores: Scores) -> dict[str, Array]:
     """For all points, ranked or not."""
-    if not isinstance(found := scores.structure, Structure):
+    if not isinstance(found := scores.structure, MapStructure):
         return {}
     columns = {
         "misplaced": found.misplaced,
@@ -75,9 +77,9 @@ def by_class(scores: Scores, k: int | None = None) -> pd.DataFrame:
 
 def worst_first(classes: pd.DataFrame) -> pd.DataFrame:
     """By what each keeps of the neighbours that shuffling loses. Small classes lose few."""
-    baseline = classes["q_nx_shuffled"].fillna(0) if "q_nx_shuffled" in classes else 0
-    lead = (classes["q_nx"] - baseline) / np.maximum(1 - baseline, 1e-9)
-    return classes.iloc[np.argsort(lead.where(np.less(baseline, 0.8)).to_numpy(), kind="stable")]
+    baseline = classes.reindex(columns=["q_nx_shuffled"]).iloc[:, 0].fillna(0)
+    lead = (classes["q_nx"] - baseline) / (1 - baseline.where(baseline < _TOO_SMALL))
+    return classes.iloc[np.argsort(lead.to_numpy(), kind="stable")]
 
 
 def _with_added_rows(scores: Scores, k: int | None) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from corank._measures.intervals import interval_grid
 from corank._measures.sums import Sums
 from corank._record.curve import Band, Curve, Estimate, estimate_at
 from corank._record.run import Run
-from corank._record.structure import Mixing, Structure
+from corank._record.structure import MapStructure, Mixing
 from corank._spaces.spaces import SpaceInfo
 
 PCA, SHUFFLED = "pca", "shuffled"  # the kinds of controls
@@ -91,7 +91,7 @@ class Scores:
     neighbours: Array | None = None  # in a map, of `run.detail.rows`
     controls: dict[str, "Control | str"] = field(default_factory=dict)  # by kind, or why not
     added_scores: dict[str, Array] = field(default_factory=dict)  # of `run.added_classes`
-    structure: Structure | str | None = None  # or why a map has none
+    structure: MapStructure | str | None = None  # or why a map has none
     mixing: list[Mixing] | None = None  # of batches: overall, and then within each label
 
     @cached_property

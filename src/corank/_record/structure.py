@@ -1,13 +1,9 @@
 """What a map shows of the data's groups, and how it treats batches."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from corank._base.arrays import Array
-from corank._base.text import count
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 REAL, FALSE, UNCLEAR = "real", "false", "unclear"
 POPULATIONS, CLASSES = "populations", "classes"  # the kinds of overlaps
@@ -25,28 +21,24 @@ class Separation(NamedTuple):
 class Gap(NamedTuple):
     first: int
     second: int
-    neighbouring: bool  # on the map
     answer: str
     evidence: str
     shared: float
     density: float | None
+    neighbouring: bool  # on the map
 
 
 class Overlap(NamedTuple):
-    kind: str
     first: int | str  # a population's number, or a class's label
     second: int | str
+    kind: str
     mixed_in_map: float  # the share of the first that lies among the second
     mixed_in_data: float
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Structure:
-    """A map's islands against the data's populations. Both are numbered from 0, the largest.
-
-    The arrays have an entry for each point. One that was not `tested` has the island and the
-    population of the nearest on the map that was, and is never `misplaced`.
-    """
+class MapStructure:
+    """A map's islands against the data's populations. `corank.Structure` explains the members."""
 
     islands: Array
     populations: Array
@@ -57,27 +49,6 @@ class Structure:
     gap_list: list[Gap]
     overlap_list: list[Overlap]
     has_all_gaps: bool  # False where there were too many pairs of islands
-
-    @property
-    def gaps(self) -> "pd.DataFrame":
-        """Pairs of islands: `first`, `second`, the `answer` and its `evidence`."""
-        import pandas as pd
-
-        frame = pd.DataFrame(self.gap_list, columns=Gap._fields).astype({"density": float})
-        for side in ("first", "second"):
-            frame[f"{side}_name"] = [self.island_names[island] for island in frame[side]]
-        return frame[[*Gap._fields[:2], *frame.columns[3:], "neighbouring"]]
-
-    @property
-    def overlaps(self) -> "pd.DataFrame":
-        """Pairs that the data parts and the map mixes: the `first` lies among the `second`."""
-        import pandas as pd
-
-        rows = [(*one, self.evidence_of(one), *self.names_of(one)) for one in self.overlap_list]
-        frame = pd.DataFrame(
-            rows, columns=[*Overlap._fields, "evidence", "first_name", "second_name"]
-        )
-        return frame[[*frame.columns[1:3], "kind", *frame.columns[3:]]]
 
     def linked(self, answer: str) -> list[tuple[int, ...]]:
         """The sets of islands that gaps with this answer tie together."""
@@ -103,14 +74,6 @@ class Structure:
         return (
             f"{overlap.mixed_in_map:.0%} of {first} lies among {second} on the map; "
             f"in the data, {overlap.mixed_in_data:.0%} do"
-        )
-
-    def __repr__(self) -> str:
-        false = sum(gap.answer == FALSE for gap in self.gap_list)
-        return (
-            f"<Structure: {count(len(self.island_names), 'island')}, "
-            f"{count(len(self.population_names), 'population')}, {count(false, 'false gap')}, "
-            f"{count(len(self.overlap_list), 'overlap')}, {self.misplaced.sum():,} misplaced>"
         )
 
 

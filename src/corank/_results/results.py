@@ -18,8 +18,9 @@ from corank._measures.criteria import AREA, CRITERIA, KNN_GAIN, weighted_name
 from corank._record.curve import Curve, Interval, position_of
 from corank._record.record import Difference, Record
 from corank._record.scores import CoRankingMatrix, Layout, Scores, TieCounts
-from corank._record.structure import Mixing, Structure
+from corank._record.structure import MapStructure, Mixing
 from corank._results.dimension import LazyDimension
+from corank._results.structure import Structure
 from corank._store import migrations, runs
 from corank._views import json, markup, summary
 
@@ -195,7 +196,7 @@ class Assessment(_Result):
     def structure(self) -> Structure | None:
         """Gaps, overlaps and misplaced points. None without `structure=True`, or for no map."""
         found = self._scores.structure
-        return found if isinstance(found, Structure) else None
+        return Structure(found) if isinstance(found, MapStructure) else None
 
     @property
     def ceiling(self) -> float | None:

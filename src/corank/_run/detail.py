@@ -14,7 +14,7 @@ from corank._inputs.prepare import Inputs
 from corank._measures import layout
 from corank._record.run import Detail
 from corank._record.scores import Layout
-from corank._record.structure import Structure
+from corank._record.structure import MapStructure
 from corank._run.schedule import Plan
 from corank._spaces.spaces import Space, is_map
 
@@ -93,7 +93,7 @@ def choose_detail(
     listed: Array,
     lists: list[Array],
     n_ranked: int,
-    structures: list[Structure | str | None],
+    structures: list[MapStructure | str | None],
 ) -> Detail | None:
     """The points that a report draws: all, or those with lists, their neighbours and some more."""
     data, *embeddings = inputs.spaces
@@ -104,7 +104,7 @@ def choose_detail(
     if n_ranked < data.n or data.n > ALL_POINTS_UP_TO:
         background = at_most(data.n, _BACKGROUND, np.random.default_rng(0))
         parts = [listed, background, neighbours, *in_maps]
-        parts += [_landmarks(one) for one in structures if isinstance(one, Structure)]
+        parts += [_landmarks(one) for one in structures if isinstance(one, MapStructure)]
         points = np.unique(np.concatenate([part.ravel() for part in parts]))
     return Detail(
         points=points,
@@ -115,7 +115,7 @@ def choose_detail(
     )
 
 
-def _landmarks(structure: Structure) -> Array:
+def _landmarks(structure: MapStructure) -> Array:
     """The misplaced points, and a few of every island."""
     order = np.argsort(structure.islands, kind="stable")
     islands = structure.islands[order]

@@ -6,11 +6,11 @@ from corank._base.arrays import Array
 from corank._engine.rulers import Ruler
 from corank._inputs.prepare import Inputs
 from corank._record.options import Options
-from corank._record.structure import Mixing, Structure
+from corank._record.structure import MapStructure, Mixing
 
 
 class Meaning(NamedTuple):
-    structures: list[Structure | str | None]  # of each embedding, as in `Scores`
+    structures: list[MapStructure | str | None]  # of each embedding, as in `Scores`
     mixings: list[list[Mixing] | None]
     ceiling: float | None
 

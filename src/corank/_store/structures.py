@@ -5,14 +5,14 @@ from typing import Any
 
 from corank._base.arrays import Array
 from corank._record.scores import Scores
-from corank._record.structure import Gap, Mixing, Overlap, Structure
+from corank._record.structure import Gap, MapStructure, Mixing, Overlap
 
 _ARRAYS = ("islands", "populations", "misplaced", "tested")
 
 
 def entry(scores: Scores) -> dict[str, Any]:
     found: Any = scores.structure
-    if isinstance(found, Structure):
+    if isinstance(found, MapStructure):
         found = {
             "island_names": found.island_names,
             "population_names": found.population_names,
@@ -25,18 +25,18 @@ def entry(scores: Scores) -> dict[str, Any]:
 
 
 def arrays(scores: Scores) -> dict[str, Array]:
-    if not isinstance(scores.structure, Structure):
+    if not isinstance(scores.structure, MapStructure):
         return {}
     return {f"structure/{name}": getattr(scores.structure, name) for name in _ARRAYS}
 
 
 def get_structure(
     entry: dict[str, Any], prefix: str, arrays: Mapping[str, Array]
-) -> Structure | str | None:
+) -> MapStructure | str | None:
     found: dict[str, Any] | str | None = entry["structure"]
     if not isinstance(found, dict):
         return found
-    return Structure(
+    return MapStructure(
         **{name: arrays[f"{prefix}structure/{name}"] for name in _ARRAYS},
         island_names=found["island_names"],
         population_names=found["population_names"],

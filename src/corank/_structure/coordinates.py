@@ -14,6 +14,7 @@ from corank._spaces.validation import as_spaces
 
 _WIDEST = 100  # columns that are kept as they are
 _AXES = 64  # of wider data
+_FARTHEST = 1000  # times the usual radius. Farther outliers would take all digits from the rest.
 _FITTED_VALUES = 1 << 24
 _LANDMARKS, _SLOW_LANDMARKS = 400, 60  # the fewer, for a metric in Python
 
@@ -74,6 +75,9 @@ def nearest_among(points: Array, k: int, threads: int) -> Array:
 def _standard(points: Array) -> Array:
     points = points / (abs(points).max() or 1)
     points -= np.median(points[:: 1 + len(points) // 5000], axis=0)
+    radii = np.sqrt(np.einsum("ij,ij->i", points, points))
+    if limit := _FARTHEST * np.quantile(radii, 0.98):
+        points *= (limit / np.maximum(radii, limit))[:, None]
     points /= abs(points).max() or 1
     points[abs(points) < 1e-30] = 0  # rounding errors, too small to square
     return points

@@ -11,7 +11,7 @@ from corank._base.blas import one_blas_thread
 from corank._base.clusters import at_most
 from corank._engine.rulers import Ruler, ruler_for
 from corank._inputs.labels import Labels
-from corank._record.structure import CLASSES, POPULATIONS, Gap, Overlap, Separation, Structure
+from corank._record.structure import CLASSES, POPULATIONS, Gap, MapStructure, Overlap, Separation
 from corank._spaces.spaces import Space, is_map
 from corank._structure import coordinates
 from corank._structure.gaps import Holdings, members
@@ -53,7 +53,7 @@ def find_structures(
     ranked: Array,
     seed: int,
     threads: int,
-) -> list[Structure | str | None]:
+) -> list[MapStructure | str | None]:
     """For each embedding: its structure; why a map has none; or None, if it is no map."""
     space, *embeddings = spaces
     reason = why_no_structure(space)
@@ -114,7 +114,7 @@ def _study(space: Space, rows: Array, seed: int, threads: int) -> _Data:
 
 def _of_map(
     data: _Data, whole: Array, labels: Labels | None, rng: np.random.Generator
-) -> Structure:
+) -> MapStructure:
     places = whole[data.rows]
     tree = cKDTree(places)
     in_map = _without_self(tree.query(places, _NEIGHBOURS + 1)[1])
@@ -127,7 +127,7 @@ def _of_map(
     own = None if labels is None else labels._replace(codes=labels.codes[data.rows])
     gaps, are_all = _gaps(islands, data.populations)
     population_names = group_names("population", data.populations.codes, own)
-    return Structure(
+    return MapStructure(
         islands=islands.codes[stand_in].astype(np.int32),
         populations=data.populations.codes[stand_in].astype(np.int32),
         misplaced=misplaced,
@@ -157,7 +157,7 @@ def _gaps(islands: Islands, populations: Populations) -> tuple[list[Gap], bool]:
         further = list(zip(earlier[: _MOST_GAPS + 1].tolist(), later.tolist(), strict=False))
     pairs = sorted(islands.neighbouring.union(further[:_MOST_GAPS]))
     gaps = [
-        Gap(a, b, (a, b) in islands.neighbouring, **holdings.between(a, b)._asdict())
+        Gap(a, b, **holdings.between(a, b)._asdict(), neighbouring=(a, b) in islands.neighbouring)
         for a, b in pairs
     ]
     return gaps, len(further) <= _MOST_GAPS
@@ -167,20 +167,17 @@ def _overlaps(data: _Data, places: Array, in_map: Array, labels: Labels | None) 
     """Of classes; and of populations, unless an overlap of their classes says the same."""
     codes = data.populations.codes
     found = find_mixtures(codes, places, in_map, data.neighbours)
+    of_populations = [Overlap(a, b, POPULATIONS, here, there) for a, b, here, there in found]
     if labels is None or labels.codes.max() < 0:
-        return [Overlap(POPULATIONS, *one) for one in found]
-    of_classes = find_mixtures(labels.codes, places, in_map, data.neighbours)
-    named = {frozenset(one[:2]) for one in of_classes}
+        return of_populations
+    found = find_mixtures(labels.codes, places, in_map, data.neighbours)
+    named, names = {frozenset(one[:2]) for one in found}, labels.names
 
-    def class_of(population: int) -> int:
+    def class_of(population: int | str) -> int:
         counts = np.bincount(labels.codes[codes == population] + 1)
         return int(counts.argmax()) - 1 if counts.max() > _SAME_GROUP * counts.sum() else -1
 
     return [
-        *(Overlap(CLASSES, labels.names[a], labels.names[b], *rest) for a, b, *rest in of_classes),
-        *(
-            Overlap(POPULATIONS, *one)
-            for one in found
-            if frozenset(map(class_of, one[:2])) not in named
-        ),
+        *(Overlap(names[a], names[b], CLASSES, here, there) for a, b, here, there in found),
+        *(one for one in of_populations if frozenset(map(class_of, one[:2])) not in named),
     ]

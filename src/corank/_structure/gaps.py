@@ -16,7 +16,7 @@ class Holdings:
     def __init__(self, groups: list[Array], populations: Populations) -> None:
         """Each group is a list of rows."""
         self._valleys = populations.valleys
-        self._cores, self._has_core = _held(groups, populations.cores)
+        self._cores, self._has_core = _held(groups, _unbroken(groups, populations))
         self._populations, self._has_population = _held(groups, populations.codes)
 
     def sharing(self) -> Array:
@@ -33,7 +33,7 @@ class Holdings:
             why = "the data runs on from one to the other, with no valley of density between"
             return Separation(FALSE, why, share, None)
         if share := shared(self._populations, self._has_population):
-            why = "the data is too thin between them, or dips too little, to tell"
+            why = "the data thins out between them, but shows no clear valley"
             return Separation(UNCLEAR, why, share, None)
         ours, theirs = (np.flatnonzero(self._has_population[one]) for one in (first, second))
         if not (len(ours) and len(theirs)):
@@ -44,6 +44,21 @@ class Holdings:
             return Separation(REAL, "they are different populations, which do not touch", 0.0, None)
         why = f"between them the data's density falls to {max(densities):.0%} of the thinner side's"
         return Separation(REAL, why, 0.0, max(densities))
+
+
+def _unbroken(groups: list[Array], populations: Populations) -> Array:
+    """The cores, cut again where the data dips just at the border between two groups.
+
+    A core is a chain of small steps, and the chain may lead round a valley by a thin path.
+    """
+    pieces = populations.borders.pieces.codes
+    number = pieces.max() + 1
+    counts = np.array([np.bincount(pieces[rows], minlength=number) for rows in groups])
+    owners = np.vstack([counts, np.bincount(pieces) - counts.sum(axis=0)]).argmax(axis=0)
+    cores = np.zeros(number, np.int64)
+    cores[pieces] = populations.cores
+    joined = populations.borders.join_full(owners * number + cores, cores)
+    return np.unique(joined, return_inverse=True)[1][pieces]
 
 
 def _held(groups: list[Array], parts: Array) -> tuple[Array, Array]:

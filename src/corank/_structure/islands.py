@@ -12,6 +12,7 @@ from corank._structure.populations import by_size
 
 SMALLEST = 8  # points of an island
 _WIDER = 2.0  # a gap is so many times as wide as the neighbourhoods on both of its sides
+_BEAD, _WIDER_THAN_BEADS = 3, 3.5  # likewise for the 3 nearest, on a map shattered into beads
 _RESOLUTION = 0.004  # of the map's width: nobody sees a finer gap
 
 
@@ -35,8 +36,11 @@ def find_islands(places: Array, rng: np.random.Generator) -> Islands:
     reach = np.maximum(apart, np.maximum(radii[first], radii[second])) + 1e-6 * apart
     links = coo_array((reach / finest, (first, second)), (len(places),) * 2)
     tree = minimum_spanning_tree(links).tocoo()
-    wider = _WIDER**2 if places.shape[1] == 1 else _WIDER  # spacings on a line vary more
-    codes = by_size(_cut(tree, np.log(radii / finest), np.log(wider)))
+    widths = np.c_[_WIDER * radii, _WIDER_THAN_BEADS * np.maximum(lengths[:, _BEAD], finest)]
+    if places.shape[1] == 1:  # spacings on a line vary more
+        widths *= [_WIDER, 2 * _WIDER_THAN_BEADS]
+    empty = np.linalg.norm(places[tree.row] - places[tree.col], axis=1)
+    codes = by_size(_cut(tree, np.log(np.c_[tree.data * finest, empty]), np.log(widths)))
     crossing = codes[first] != codes[second]
     pairs = np.sort(np.c_[codes[first], codes[second]][crossing], axis=1)
     return Islands(codes, set(map(tuple, np.unique(pairs, axis=0).tolist())))
@@ -61,21 +65,31 @@ def _links(places: Array, near: Array) -> tuple[Array, Array]:
     return np.divmod(np.unique(keys), n)
 
 
-def _cut(tree: coo_array, log_radii: Array, log_wider: float) -> Array:
-    """Joins along the tree, short links first, unless both ends are islands already."""
-    parents, sizes, sums = list(range(len(log_radii))), [1] * len(log_radii), log_radii.tolist()
+def _cut(tree: coo_array, lengths: Array, widths: Array) -> Array:
+    """Joins along the tree, short links first, unless both ends are islands already.
+
+    A link has two lengths and a point two widths, as logarithms. A link parts two islands if
+    either length is above the mean of that width in both.
+    """
+    parents, sizes, sums = list(range(len(widths))), [1] * len(widths), widths.tolist()
 
     def root(point: int) -> int:
         while parents[point] != point:
             point = parents[point]
         return point
 
+    def parts(a: int, b: int, link: list[float]) -> bool:
+        return min(sizes[a], sizes[b]) >= SMALLEST and any(
+            length > max(sums[a][i] / sizes[a], sums[b][i] / sizes[b])
+            for i, length in enumerate(link)
+        )
+
     order = np.argsort(tree.data, kind="stable")
-    levels = np.log(tree.data[order]) - log_wider
-    links = zip(tree.row[order].tolist(), tree.col[order].tolist(), levels.tolist(), strict=True)
-    for first, second, level in links:
-        a, b = root(first), root(second)
-        if min(sizes[a], sizes[b]) < SMALLEST or level < max(sums[x] / sizes[x] for x in (a, b)):
-            a, b = (a, b) if sizes[a] >= sizes[b] else (b, a)
-            parents[b], sizes[a], sums[a] = a, sizes[a] + sizes[b], sums[a] + sums[b]
+    links = zip(*(part[order].tolist() for part in (tree.row, tree.col, lengths)), strict=True)
+    for first, second, link in links:
+        smaller, larger = sorted((root(first), root(second)), key=sizes.__getitem__)
+        if not parts(smaller, larger, link):
+            parents[smaller] = larger
+            sizes[larger] += sizes[smaller]
+            sums[larger] = [x + y for x, y in zip(sums[larger], sums[smaller], strict=True)]
     return np.array([root(point) for point in range(len(parents))])

@@ -4,12 +4,17 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from corank._base.arrays import Array
 from corank._base.clusters import class_sums, k_means, nearest_centres
+from corank._base.principal import leading_vectors
 
 _SMALLEST = 20  # points, on average
-_SMOOTHING = 8  # neighbours
+_SMOOTHING, _LINKED = 8, 6  # neighbours
+_FEWEST = 7  # points that are split off a piece
+_TWO_GROUPS = 0.17  # of the variance along a line is left by a cut. A uniform piece leaves 0.25.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +46,41 @@ def cut_into_pieces(points: Array, neighbours: Array, rng: np.random.Generator) 
     smooth -= smooth.mean(axis=0)
     number = max(round(len(points) / max(_SMALLEST, math.sqrt(len(points)))), 3)
     found = nearest_centres(smooth, k_means(smooth, number, rng, max_rounds=12)[0])
+    found = _split_further(_apart_in_graph(found, neighbours), points, smooth)
     _, codes, sizes = np.unique(found, return_inverse=True, return_counts=True)
     centres = class_sums(points, codes, len(sizes)) / sizes[:, None]
     squares = np.bincount(codes, np.sum((points - centres[codes]) ** 2, axis=1))
     order = np.lexsort((rng.random(len(points)), codes))
     return Pieces(codes, points[order], np.r_[0, sizes.cumsum()], centres, np.sqrt(squares / sizes))
+
+
+def _apart_in_graph(codes: Array, neighbours: Array) -> Array:
+    """Data may have more clusters than k-means has pieces. No neighbour leads out of those."""
+    n, near = len(codes), neighbours[:, :_LINKED]
+    rows, ranks = np.nonzero(codes[near] == codes[:, None])
+    graph = coo_array((np.ones(len(rows)), (rows, near[rows, ranks])), (n, n))
+    parts = connected_components(graph, directed=False)[1]
+    # A crumb goes where its nearest neighbour in a larger part is, if it has one.
+    is_whole = np.bincount(parts)[parts] >= _FEWEST
+    hosts = np.c_[np.arange(n), neighbours]
+    host = hosts[np.arange(n), is_whole[hosts].argmax(axis=1)]
+    return np.where(is_whole[host], parts[host], n + codes)
+
+
+def _split_further(codes: Array, points: Array, smooth: Array) -> Array:
+    """Cuts each piece that is two groups along its longest axis, again and again."""
+    waiting, final = [np.flatnonzero(codes == code) for code in np.unique(codes)], codes.copy()
+    number = 0
+    while waiting:
+        rows = waiting.pop()
+        if len(rows) >= 2 * _FEWEST:
+            centred = smooth[rows] - smooth[rows].mean(axis=0)
+            along = points[rows] @ leading_vectors(centred.T @ centred, 1)[1][0]
+            order, before = np.argsort(along), np.arange(_FEWEST, len(rows) - _FEWEST + 1)
+            sums = np.cumsum(along[order] - along.mean())[before - 1]
+            explained = sums**2 / (before * (len(rows) - before))
+            if explained.max() > (1 - _TWO_GROUPS) * along.var() > 0:
+                waiting += np.split(rows[order], [before[explained.argmax()]])
+                continue
+        final[rows], number = number, number + 1
+    return final

@@ -12,6 +12,7 @@ from corank._structure.valley import CONTINUOUS, UNCLEAR, VALLEY, Dip, dip_betwe
 _LINKS = 5  # the nearest pieces that each is tried against
 _TRIES = 3  # borders between two groups that are tried, before they count as parted
 _SIDES = (3, 9, 27)  # pieces on a side, as a border is looked at from farther away
+_VOTES, _ALIKE = 5, 1.5  # borders that judge two groups; none is more times as wide as the first
 _BENT = 0.25  # of the line between two sides: how far off it their border may lie
 
 
@@ -22,11 +23,12 @@ class Populations:
     codes: Array  # each row's population, the largest first
     cores: Array  # each row's core; a population has one or more
     valleys: dict[tuple[int, int], float]  # the density between neighbouring populations
+    borders: "Borders"
 
 
 def find_populations(points: Array, neighbours: Array, rng: np.random.Generator) -> Populations:
     pieces = cut_into_pieces(points, neighbours, rng)
-    borders = _Borders(pieces)
+    borders = Borders(pieces)
     cores, conflicts = borders.join_continuous()
     groups, valleys = borders.join_unclear(cores, conflicts)
     codes = by_size(groups[pieces.codes])
@@ -37,7 +39,7 @@ def find_populations(points: Array, neighbours: Array, rng: np.random.Generator)
         first, second = sorted(of_piece[list(border)].tolist())
         if first != second:
             between[first, second] = max(between.get((first, second), 0), density)
-    return Populations(codes, by_size(cores[pieces.codes]), between)
+    return Populations(codes, by_size(cores[pieces.codes]), between, borders)
 
 
 def by_size(codes: Array) -> Array:
@@ -46,7 +48,7 @@ def by_size(codes: Array) -> Array:
     return np.argsort(np.argsort(-sizes, kind="stable"))[places]
 
 
-class _Borders:
+class Borders:
     """The pairs of pieces that touch, with the densest first, and what lies between them."""
 
     def __init__(self, pieces: Pieces) -> None:
@@ -109,8 +111,33 @@ class _Borders:
                 groups[groups == smaller] = larger
         return groups, valleys
 
+    def join_full(self, groups: Array, cores: Array) -> Array:
+        """Joins groups of pieces, each within one core, unless most of their borders show a dip."""
+        borders: dict[frozenset[int], list[tuple[int, int]]] = {}
+        for a, b in self.pairs:
+            if cores[a] == cores[b] and groups[a] != groups[b]:
+                borders.setdefault(frozenset(groups[[a, b]].tolist()), []).append((a, b))
+        joined = groups.copy()
+        for (a, b), *further in borders.values():
+            if joined[a] == joined[b]:
+                continue
+            alike = [pair for pair in further if self.apart[pair] < _ALIKE * self.apart[a, b]]
+            tried = [(a, b), *alike[: _VOTES - 1]]
+            dips = sum(
+                any(dip.is_shown for dip in self._from_afar(groups, *pair)) for pair in tried
+            )
+            if 2 * dips <= len(tried):
+                joined[joined == joined[b]] = joined[a]
+        return joined
+
     def _dip(self, groups: Array, a: int, b: int) -> Dip:
-        """At the border of pieces a and b, from near and from afar.
+        dips = self._from_afar(groups, a, b)
+        # From afar there are more points. A dip that shows only there still leaves a doubt.
+        doubts = [dip for dip in dips[1:] if dip.kind == UNCLEAR]
+        return doubts[0] if doubts and dips[-1].kind != VALLEY else dips[-1]
+
+    def _from_afar(self, groups: Array, a: int, b: int) -> list[Dip]:
+        """At the border of pieces a and b, between ever larger sides, until one is a valley.
 
         A piece may lie in a valley's floor, and then nothing dips between it and the next.
         """
@@ -132,11 +159,7 @@ class _Borders:
             off = np.linalg.norm(border - start - share * line)
             if off <= max(_BENT * np.linalg.norm(line), self.pieces.radii[[a, b]].min()):
                 dips.append(self._between(*sides))
-        if dips[-1].kind == VALLEY:
-            return dips[-1]
-        # From afar there are more points. A dip that shows only there still leaves a doubt.
-        doubts = [dip for dip in dips[1:] if dip.kind == UNCLEAR]
-        return doubts[0] if doubts else dips[-1]
+        return dips
 
     def _between(self, first: Array, second: Array) -> Dip:
         key = first.tobytes(), second.tobytes()

@@ -11,7 +11,8 @@ from corank._structure.coordinates import nearest
 from corank._structure.islands import SMALLEST, resolution
 
 _RARE = 30  # points that are added of a patch which the random part hardly touches
-_MOST_ADDED = 1500
+_MOST_PATCHES = 50
+_CELLS = (16, 4, 1)  # widths of a grid, in units of the finest that the eye sees
 _SURROUNDINGS = 10  # neighbours in the data of each added point
 
 
@@ -29,19 +30,39 @@ def with_rare_islands(
 
 
 def _missed(places: Array, rows: Array, rng: np.random.Generator) -> Array:
-    """Points of the patches on a grid that stand alone and have few of `rows`."""
-    cells = np.floor(places / (2 * resolution(places) or 1)).clip(-(1 << 19), 1 << 19)
+    """Some points of each patch that stands alone and has few of `rows`."""
+    tree, chosen = cKDTree(places), [rows[:0]]
+    is_taken = np.zeros(len(places), bool)
+    for cell in _CELLS:
+        patches = _patches(places, cell * resolution(places) or 1)
+        sizes = np.bincount(patches)
+        drawn = np.bincount(patches[rows], minlength=len(sizes))
+        thin = np.flatnonzero((sizes >= 2 * SMALLEST) & (drawn < np.minimum(sizes, _RARE)))
+        for patch in thin[np.argsort(-sizes[thin], kind="stable")[: 4 * _MOST_PATCHES]]:
+            own = np.flatnonzero(patches == patch)
+            some = rng.permutation(own)[:_RARE]
+            if (
+                len(chosen) <= _MOST_PATCHES
+                and not is_taken[own].any()
+                and _is_alone(tree, own, some)
+            ):
+                chosen.append(some)
+                is_taken[own] = True
+    return np.concatenate(chosen)
+
+
+def _is_alone(tree: cKDTree, patch: Array, some: Array) -> bool:
+    """A grid also breaks the thin rim of an island into patches, but others lie close to those."""
+    lengths, near = tree.query(tree.data[some], min(2 * len(patch), tree.n))
+    to_others = np.where(np.isin(near, patch), np.inf, lengths).min(axis=1)
+    return bool(np.median(to_others) > 3 * np.median(lengths[:, SMALLEST]))
+
+
+def _patches(places: Array, width: float) -> Array:
+    """Each point's patch of touching cells."""
+    cells = np.floor(places / width).clip(-(1 << 19), 1 << 19)
     keys = (cells.astype(np.int64) + (1 << 19)) @ (1 << 21 * np.arange(places.shape[1]))
-    _, first, cell_of, counts = np.unique(
-        keys, return_index=True, return_inverse=True, return_counts=True
-    )
+    _, first, cell_of = np.unique(keys, return_index=True, return_inverse=True)
     links = cKDTree(cells[first]).query_pairs(1.8, output_type="ndarray")
-    links = links[np.all(counts[links] > 1, axis=1)]  # stray points build no bridge
     graph = coo_array((np.ones(len(links)), tuple(links.T)), (len(first),) * 2)
-    patches = connected_components(graph, directed=False)[1][cell_of]
-    sizes = np.bincount(patches)
-    drawn = np.bincount(patches[rows], minlength=len(sizes))
-    thin = np.flatnonzero((sizes >= 2 * SMALLEST) & (drawn < np.minimum(sizes, _RARE)))
-    thin = thin[np.argsort(-sizes[thin], kind="stable")[: _MOST_ADDED // _RARE]]
-    chosen = [rng.permutation(np.flatnonzero(patches == patch))[:_RARE] for patch in thin]
-    return np.concatenate([rows[:0], *chosen])
+    return np.asarray(connected_components(graph, directed=False)[1][cell_of])

@@ -21,18 +21,20 @@ _SHALLOW = 0.4  # likewise, above which it is none
 # Counts must rule out that a valley is as full as this, or continuous data as empty.
 _NO_VALLEY, _NOT_CONTINUOUS = 0.7, 0.1
 _VALLEY_LEVEL, _CONTINUOUS_LEVEL = 1e-3, 0.02
+_SOME_DIP, _DIP_LEVEL = 0.45, 0.05
 _WALL, _FAR = 3.5, 7.0  # in spreads from the line: a piece bounds the tube; its points are skipped
-_MOST_WALLS = 24
+_MOST_PIECES, _MOST_WALLS = 400, 24
 _FEWEST = 4  # points on a side
 
 
 class Dip(NamedTuple):
     kind: str
     density: float  # the lowest between the sides, over that of the thinner side
+    is_shown: bool = False  # whether the counts show some dip, if not a valley
 
     @property
     def is_low(self) -> bool:
-        return self.density < _SHALLOW
+        return self.kind == VALLEY or self.density < _SHALLOW
 
 
 def dip_between(pieces: Pieces, first: Array, second: Array) -> Dip:
@@ -69,14 +71,14 @@ def _others_in_tube(pieces: Pieces, sides: list[Array], own: Array) -> Array:
     along = offsets @ axis
     across = offsets - np.outer(along, axis)
     away = np.linalg.norm(across, axis=1)
-    normals = across / np.maximum(away, 1e-30)[:, None]
-    scatter = np.concatenate([(side - side.mean(axis=0))[:: 1 + len(side) // 64] for side in sides])
-    spreads = np.sqrt(np.mean((scatter @ normals.T) ** 2, axis=0))
     is_other = abs(along - length / 2) < length + 2 * pieces.radii
     is_other[own] = False
-    others = pieces.points[pieces.rows_of(np.flatnonzero(is_other & (away <= _FAR * spreads)))]
-    walls = np.flatnonzero(is_other & (away > _WALL * spreads))
-    walls = walls[np.argsort(away[walls], kind="stable")[:_MOST_WALLS]]
+    near = np.flatnonzero(is_other)[np.argsort(away[is_other], kind="stable")[:_MOST_PIECES]]
+    away, normals = away[near], across[near] / np.maximum(away[near], 1e-30)[:, None]
+    scatter = np.concatenate([(side - side.mean(axis=0))[:: 1 + len(side) // 64] for side in sides])
+    spreads = np.sqrt(np.mean((scatter @ normals.T) ** 2, axis=0))
+    others = pieces.points[pieces.rows_of(near[away <= _FAR * spreads])]
+    walls = np.flatnonzero(away > _WALL * spreads)[:_MOST_WALLS]
     limits = away[walls] / 2 + normals[walls] @ start
     return others[np.all(others @ normals[walls].T < limits, axis=1)]
 
@@ -110,9 +112,10 @@ def _judge(everyone: Array, left: Array, right: Array) -> Dip:
         count = emptiest(width)
         density = float(count / width / height)
         if density <= _DEEP and chances(count, width, _NO_VALLEY).max() < _VALLEY_LEVEL:
-            return Dip(VALLEY, float(emptiest(span / 5) / (span / 5) / height))
+            return Dip(VALLEY, float(emptiest(span / 5) / (span / 5) / height), is_shown=True)
     width = max(span / 3, widths.min() * 0.7)
     count = emptiest(width)
     density = float(count / width / height)
     is_full = count > 0 and 1 - chances(count - 1, width, _NOT_CONTINUOUS).max() < _CONTINUOUS_LEVEL
-    return Dip(CONTINUOUS if density >= _SHALLOW and is_full else UNCLEAR, density)
+    is_shown = density < _SOME_DIP and chances(count, width, _NO_VALLEY).max() < _DIP_LEVEL
+    return Dip(CONTINUOUS if density >= _SHALLOW and is_full else UNCLEAR, density, bool(is_shown))

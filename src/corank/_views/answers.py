@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from corank._record.scores import Scores
-from corank._record.structure import FALSE, REAL, Structure
+from corank._record.structure import FALSE, REAL, MapStructure
 
 _NOTHING = 0.05  # of auc
 _FEWEST_ROWS = 200  # of a sample, for a correlation over its rows
@@ -94,7 +94,7 @@ def _distances(scores: Scores) -> Answer:
         )
     else:
         return Answer(question, "unknown", "they were not measured.")
-    if answer != "no" and isinstance(structure := scores.structure, Structure):
+    if answer != "no" and isinstance(structure := scores.structure, MapStructure):
         gaps = {gap.answer for gap in structure.gap_list}
         if FALSE in gaps:
             answer = "partly" if REAL in gaps else "no"

@@ -50,7 +50,7 @@ def against_pca(scores: Scores, pca: Scores) -> tuple[str, bool]:
     parts = [f"beats PCA {_where(better, k[-1])}"] if better else []
     parts += [f"is worse than PCA {_where(worse, k[-1])}"] if worse else []
     if not worse and better[-1][1] < k[-1]:
-        parts.append(f"is no better than PCA beyond that{hedge}")
+        parts.append(f"is no better than PCA beyond {better[-1][1]:,}{hedge}")
     return f"It {', but '.join(parts)}.", not better
 
 

@@ -1,13 +1,14 @@
 """What was found of one embedding, in plain sentences, the worst first."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from corank._base.text import count, listing, shortened, visible
 from corank._record.scores import PCA, SHUFFLED, Scores
-from corank._record.structure import FALSE, REAL, UNCLEAR, Mixing, Structure
+from corank._record.structure import FALSE, REAL, UNCLEAR, MapStructure, Mixing
 from corank._views import baselines
 from corank._views.answers import answers, is_near_chance, nearest, percent
 
@@ -23,7 +24,7 @@ class Finding(NamedTuple):
 
 
 def findings(scores: Scores) -> list[Finding]:
-    found = [*of_groups(scores), *_of_answers(scores), *_of_controls(scores), *_of_classes(scores)]
+    found = [*of_groups(scores), *_of_controls(scores), *_of_answers(scores), *_of_classes(scores)]
     return sorted(found, key=lambda finding: finding.grade)
 
 
@@ -49,7 +50,7 @@ def headline(scores: Scores) -> str:
     if is_near_chance(scores):
         return "Do not trust this map: it is hardly better than chance."
     keeps = f"keeps {kept} of each {'query' if scores.run.n_queries else 'point'}'s {nearest(k)}"
-    if not isinstance(structure, Structure):
+    if not isinstance(structure, MapStructure):
         return f"This map {keeps}."
     gaps = Counter(gap.answer for gap in structure.gap_list)
     faults = ["shows gaps that the data does not have"] if gaps[FALSE] else []
@@ -74,44 +75,40 @@ def _short(name: str) -> str:
     return shortened(label, 60) + bracket + number if len(number) < 20 else shortened(name, 60)
 
 
-def _linked(structure: Structure, answer: str) -> list[list[str]]:
-    return [[_short(structure.island_names[i]) for i in one] for one in structure.linked(answer)]
+def _islands(structure: MapStructure, islands: Sequence[int]) -> str:
+    names = [structure.island_names[island] for island in islands]
+    if len(islands) == len(structure.island_names) > 2:
+        return f"all {len(islands):,} islands"
+    if names == [f"island {island}" for island in islands] and len(names) > 1:
+        return f"islands {_some(list(map(str, islands)))}"
+    return _some(list(map(_short, names)), "more islands")
 
 
-def _between(sets: list[list[str]]) -> str:
-    named = "; and between ".join(_some(names, "more islands") for names in sets[:2])
-    return f"between {named}" + (
-        f"; and in {count(len(sets) - 2, 'more place')}" if sets[2:] else ""
-    )
-
-
-def _of_gaps(structure: Structure) -> list[Finding]:
-    found, islands = [], len(structure.island_names)
-    if false := _linked(structure, FALSE):
-        text = f"False gaps: the data runs on without a break {_between(false)}."
+def _of_gaps(structure: MapStructure) -> list[Finding]:
+    found, number = [], len(structure.island_names)
+    if false := structure.linked(FALSE):
+        which = "; and between ".join(_islands(structure, one) for one in false[:2])
+        more = f"; and in {count(len(false) - 2, 'more place')}" if false[2:] else ""
+        text = f"False gaps: the data runs on without a break between {which}{more}."
         found.append(Finding(MISLEADING, text))
-    if unclear := _linked(structure, UNCLEAR):
-        pairs = [gap for gap in structure.gap_list if gap.answer == UNCLEAR]
-        names = [_short(structure.island_names[island]) for island in pairs[0][:2]]
-        which = _between([names]) + (
-            f", nor in {count(len(pairs) - 1, 'more pair')}" if pairs[1:] else ""
-        )
-        found.append(
-            Finding(BAD, f"Unclear: the data does not show whether there is a gap {which}.")
-        )
+    if unclear := [gap[:2] for gap in structure.gap_list if gap.answer == UNCLEAR]:
+        which = _islands(structure, unclear[0])
+        more = f", nor in {count(len(unclear) - 1, 'more pair')}" if unclear[1:] else ""
+        text = f"Unclear: the data does not show whether there is a gap between {which}{more}."
+        found.append(Finding(BAD, text))
     doubted = {island for gap in structure.gap_list if gap.answer != REAL for island in gap[:2]}
-    sound = [_short(name) for i, name in enumerate(structure.island_names) if i not in doubted]
+    sound = [island for island in range(number) if island not in doubted]
     if not structure.has_all_gaps:
-        found.append(Finding(DOUBTFUL, f"Of {islands:,} islands, not all pairs were judged."))
-    elif islands > 1 and not (false or unclear):
-        found.append(Finding(GOOD, f"Real gaps: the data parts {_some(sound, 'more islands')}."))
-    elif islands > 1 and sound:
-        text = f"Real gaps: the data parts {_some(sound, 'more islands')} from all others."
-        found.append(Finding(FAIR, text))
+        found.append(Finding(DOUBTFUL, f"Of {number:,} islands, not all pairs were judged."))
+    elif number > 1 and sound:
+        text = f"Real gaps: the data parts {_islands(structure, sound)}"
+        found.append(
+            Finding(FAIR, f"{text} from all others.") if doubted else Finding(GOOD, f"{text}.")
+        )
     return found
 
 
-def _of_overlaps(structure: Structure) -> list[Finding]:
+def _of_overlaps(structure: MapStructure) -> list[Finding]:
     texts = []
     for overlap in structure.overlap_list[:2]:
         first, second = map(_short, structure.names_of(overlap))
@@ -124,7 +121,7 @@ def _of_overlaps(structure: Structure) -> list[Finding]:
     return [Finding(MISLEADING, text)] if texts else []
 
 
-def _of_misplaced(structure: Structure) -> list[Finding]:
+def _of_misplaced(structure: MapStructure) -> list[Finding]:
     number, tested = int(structure.misplaced.sum()), int(structure.tested.sum())
     among = "" if structure.tested.all() else f" of the {tested:,} that were tested"
     if not number:

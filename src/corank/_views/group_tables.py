@@ -2,7 +2,7 @@
 
 from corank._base.text import shortened, visible
 from corank._record.record import Record
-from corank._record.structure import FALSE, REAL, UNCLEAR, Mixing, Structure
+from corank._record.structure import FALSE, REAL, UNCLEAR, MapStructure, Mixing
 from corank._views.tables import Rows
 
 _MOST = 20  # rows of a table; `structure.gaps` and the JSON have all
@@ -12,7 +12,7 @@ def group_tables(record: Record, most: int = _MOST) -> list[Rows]:
     shown = []
     for name, scores in record.ranked.items():
         of = f" of {visible(name)}" if record.is_comparison else ""
-        if isinstance(scores.structure, Structure):
+        if isinstance(scores.structure, MapStructure):
             shown += [_gaps(scores.structure, of), _overlaps(scores.structure, of)]
         shown.append(_batches(scores.mixing or [], of))
     return [_cut(rows, most) for rows in shown if rows[1:]]
@@ -30,7 +30,7 @@ def _pair(names: list[str]) -> str:
     )
 
 
-def _gaps(structure: Structure, of: str) -> Rows:
+def _gaps(structure: MapStructure, of: str) -> Rows:
     """The doubted first; of the real ones, those that the eye compares."""
     gaps = [gap for gap in structure.gap_list if gap.neighbouring or gap.answer != REAL]
     gaps.sort(key=lambda gap: (FALSE, UNCLEAR, REAL).index(gap.answer))
@@ -48,7 +48,7 @@ def _gaps(structure: Structure, of: str) -> Rows:
     ]
 
 
-def _overlaps(structure: Structure, of: str) -> Rows:
+def _overlaps(structure: MapStructure, of: str) -> Rows:
     return [
         [f"overlaps{of}", "mixed on the map", "in the data"],
         *(

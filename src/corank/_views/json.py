@@ -11,7 +11,7 @@ from corank._measures.criteria import AREA, CRITERIA
 from corank._record.curve import Estimate, estimate_at
 from corank._record.record import Record
 from corank._record.scores import Control, Scores
-from corank._record.structure import Structure
+from corank._record.structure import MapStructure
 from corank._views.answers import answers
 from corank._views.tables import shortlist_lengths
 from corank._views.verdict import verdict
@@ -58,8 +58,8 @@ def _embedding(name: str, scores: Scores) -> dict[str, Any]:
     }
 
 
-def _structure(found: Structure | str | None) -> dict[str, Any] | None:
-    if not isinstance(found, Structure):
+def _structure(found: MapStructure | str | None) -> dict[str, Any] | None:
+    if not isinstance(found, MapStructure):
         return None
 
     def groups(names: list[str], codes: Array) -> list[dict[str, Any]]:

@@ -9,7 +9,7 @@ from corank._measures.criteria import AREA, CRITERIA, IN_READING_ORDER, KNN_GAIN
 from corank._record.curve import Estimate, Interval, estimate_at
 from corank._record.record import Record
 from corank._record.scores import Scores
-from corank._record.structure import FALSE, Structure
+from corank._record.structure import FALSE, MapStructure
 
 DOUBTFUL = "*"
 NO_LABEL = "(no label)"
@@ -97,10 +97,10 @@ LAYOUT = [
 ]
 
 
-def _of_structure(title: str, number: Callable[[Structure], int]) -> Column:
+def _of_structure(title: str, number: Callable[[MapStructure], int]) -> Column:
     def cell(scores: Scores, _: int) -> Cell:
         return Cell(
-            number(scores.structure) if isinstance(scores.structure, Structure) else None, ","
+            number(scores.structure) if isinstance(scores.structure, MapStructure) else None, ","
         )
 
     return Column(title, title.replace(" ", "_"), cell, by_k=False)
@@ -222,7 +222,7 @@ def short_table(record: Record, controls: Group) -> Rows:
         *([K._replace(title="nearest")] if len(sizes) > 1 else []),
         _of_criterion(CRITERIA["q_nx"], kept),
         *([_shortlist_column(record)] if has_search else []),
-        *(_FAULTS if any(isinstance(scores.structure, Structure) for scores in own) else []),
+        *(_FAULTS if any(isinstance(scores.structure, MapStructure) for scores in own) else []),
     ]
     controls = {f"({name})": scores for name, scores in controls.items()}
     header = ["embedding", *(column.title for column in columns)]

@@ -13,7 +13,7 @@ from scipy.spatial import cKDTree
 from corank._base.arrays import Array
 from corank._base.errors import InputError
 from corank._record.record import Source, only_scores
-from corank._record.structure import FALSE, UNCLEAR, Structure
+from corank._record.structure import FALSE, UNCLEAR, MapStructure
 from corank.plot.maps import coordinates_of, flat_view
 from corank.plot.style import GREY, axes, legend, plain
 
@@ -50,7 +50,7 @@ def structure(result: Source, embedding: Any = None, *, ax: Axes | None = None) 
     'axis 1'
     """
     scores = only_scores(result)
-    if not isinstance(found := scores.structure, Structure):
+    if not isinstance(found := scores.structure, MapStructure):
         why = found or "it needs a map, and a run with structure=True"
         raise InputError(f"This embedding has no structure to draw: {why}.")
     ax = axes(ax, (6.2, 5.4))
@@ -85,7 +85,7 @@ def structure(result: Source, embedding: Any = None, *, ax: Axes | None = None) 
     return ax
 
 
-def _bridge(ax: Axes, found: Structure, flat: Array, islands: Array) -> dict[str, Any]:
+def _bridge(ax: Axes, found: MapStructure, flat: Array, islands: Array) -> dict[str, Any]:
     """The fewest and shortest lines that tie together what belongs together."""
     own = {island: flat[islands == island] for island in np.unique(islands).tolist()}
     trees = {island: cKDTree(points) for island, points in own.items()}
@@ -105,7 +105,7 @@ def _bridge(ax: Axes, found: Structure, flat: Array, islands: Array) -> dict[str
     return keys
 
 
-def _name(ax: Axes, found: Structure, flat: Array, islands: Array) -> None:
+def _name(ax: Axes, found: MapStructure, flat: Array, islands: Array) -> None:
     """The largest islands, each unless its name would cover another's."""
     halo = [patheffects.withStroke(linewidth=2.5, foreground="white")]
     extent = np.ptp(flat, axis=0).max() or 1

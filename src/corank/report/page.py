@@ -16,7 +16,7 @@ from corank._base.text import shortened, visible
 from corank._record.curve import Curve, bounds, has_intervals, spread_positions
 from corank._record.record import Record
 from corank._record.scores import PCA, Scores
-from corank._record.structure import Structure
+from corank._record.structure import MapStructure
 from corank._views import tables
 from corank._views.answers import answers
 from corank._views.exploration import remarks, spread_table
@@ -93,7 +93,7 @@ def render(record: Record) -> str:
         structures={
             name: _image(plot.structure, record.of_one(scores))
             for name, scores in list(maps.items())[:_MOST_FIGURES]
-            if isinstance(scores.structure, Structure)
+            if isinstance(scores.structure, MapStructure)
         },
         group_tables=group_tables(record, _MOST_CLASSES),
         spaces={name: describe(scores.space) for name, scores in named.items()},

@@ -5,7 +5,7 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._base.text import count, listing
 from corank._record.record import Record
-from corank._record.structure import Structure
+from corank._record.structure import MapStructure
 from corank._views.answers import is_near_chance, percent
 from corank._views.summary import describe
 
@@ -93,7 +93,7 @@ def methods(record: Record) -> str:
     }
     if kinds:
         parts.append(f"As controls we used {listing([controls[kind] for kind in sorted(kinds)])}.")
-    if any(isinstance(scores.structure, Structure) for scores in named.values()):
+    if any(isinstance(scores.structure, MapStructure) for scores in named.values()):
         parts.append(
             "A gap between two islands of a map counts as real where the data has a valley of "
             "density between them, in a cross-fitted test, and as false where it is continuous."
