@@ -15,7 +15,7 @@ import corank
 
 SHAPES = [(300, 2), (300, 50), (300, 1000), (3000, 2), (3000, 10), (3000, 50), (3000, 1000)]
 LARGE_SHAPES = [(30_000, 2), (30_000, 50)]
-REDUCED_SHAPES = [(300, 1000), (1500, 50)]  # t-SNE and UMAP are slow
+REDUCED_SHAPES = [(300, 1000), (1500, 2), (1500, 50)]  # t-SNE and UMAP are slow
 PURE = 0.9  # of an island is one population, or its gaps have no plain truth
 RATES = {
     "false gaps called real": ("false gap", "real"),

@@ -99,14 +99,14 @@ def test_other_pickled_objects(objects, tmp_path):
         == corank.assess(recipes.X, exploration.coordinates).auc
     )
     assert exploration.best in repr(exploration)
-    assert "auc over seeds" in exploration.report(tmp_path / "a.html").read_text("utf-8")
+    assert "score over seeds" in exploration.report(tmp_path / "a.html").read_text("utf-8")
 
 
 @pytest.mark.slow
 def test_an_explorations_saved_run_keeps_its_remarks(tmp_path):
     corank.load(FOLDER / "explored.npz").save(tmp_path / "again.npz")
     page = corank.load(tmp_path / "again.npz").report(tmp_path / "a.html").read_text("utf-8")
-    for words in ("The most faithful map is cca", "auc over seeds", "ran with 2 seeds"):
+    for words in ("The most faithful map is cca", "score over seeds", "ran with 2 seeds"):
         assert words in page
 
 

@@ -29,6 +29,18 @@ def test_the_points_between_count():
     assert corank.separation(X[ends], left[ends], right[ends]).answer == "real"
 
 
+def test_copies_of_points_are_no_evidence():
+    X = np.repeat(np.random.default_rng(0).normal(size=(80, 20)), 15, axis=0)
+    assert corank.separation(X, X[:, 0] > 0, X[:, 0] <= 0).answer == "false"
+
+
+def test_a_thin_bridge_is_no_real_gap():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 10))
+    X[400:, 0] += np.r_[np.full(400, 20), rng.uniform(0, 20, 200)]
+    assert corank.separation(X, range(400), range(400, 800)).answer != "real"
+
+
 def test_too_few_points_leave_it_unclear():
     X = np.random.default_rng(0).normal(size=(200, 3))
     X[:3] += 50

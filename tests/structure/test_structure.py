@@ -112,6 +112,11 @@ def test_more_clusters_than_the_root_of_the_points(columns):
     assert np.mean(s.gaps.answer == "real") > 0.95
 
 
+def test_copies_make_no_islands():
+    s = found(*(np.repeat(one[:150], 10, axis=0) for one in (X, Y)), ties="random")
+    assert list(s.gaps.answer) == ["real"] * 3
+
+
 def test_rounded_values_have_no_real_gaps():
     data = np.round(np.random.default_rng(0).normal(size=(1500, 2)) * 1.5)
     assert "real" not in set(found(data, data, ties="random").gaps.answer)

@@ -15,6 +15,7 @@ from corank._spaces.validation import as_spaces
 _WIDEST = 100  # columns that are kept as they are
 _AXES = 64  # of wider data
 _FARTHEST = 1000  # times the usual radius. Farther outliers would take all digits from the rest.
+_LATTICE_COLUMNS = 8  # in more, a lattice shows only if many points coincide
 _FITTED_VALUES = 1 << 24
 _LANDMARKS, _SLOW_LANDMARKS = 400, 60  # the fewer, for a metric in Python
 
@@ -43,18 +44,25 @@ def of_map(space: PointSpace) -> Array:
     return _standard(places)
 
 
-def without_lattice(points: Array, neighbours: Array, rng: np.random.Generator) -> Array:
+def without_lattice(points: Array, rng: np.random.Generator) -> Array:
     """Rounded values have empty space between them, which is no gap. Noise of a step fills it."""
-    probed = at_most(len(points), 2000, rng)
-    lengths = np.linalg.norm(points[probed] - points[neighbours[probed, 0]], axis=1)
-    if np.mean(lengths < 1e-9) < 0.2 and points.shape[1] > 8:
+    distinct = len(distinct_rows(points)[0])
+    if distinct > 0.9 * len(points) and points.shape[1] > _LATTICE_COLUMNS:
         return points
     steps = np.zeros(points.shape[1])
     for column, values in enumerate(points.T):
-        levels = np.unique(values)
-        if 2 < len(levels) <= len(points) / 3:  # two levels are two groups
-            steps[column] = np.median(np.diff(levels))
-    return points + steps * rng.uniform(-0.5, 0.5, points.shape)
+        gaps = np.diff(np.unique(values))
+        # Two levels are two groups.
+        if len(gaps) > 1 and (len(gaps) < distinct / 3 or np.median(gaps) < 1.01 * gaps.min()):
+            steps[column] = np.median(gaps)
+    return points + steps * rng.uniform(-0.5, 0.5, points.shape) if steps.any() else points
+
+
+def distinct_rows(points: Array) -> tuple[Array, Array]:
+    """The first row of each distinct point, and every row's place among those."""
+    keys = np.ascontiguousarray(points + 0.0).view(f"V{8 * points.shape[1]}")[:, 0]
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    return firsts, places
 
 
 def nearest(ruler: Ruler, rows: Array, k: int, threads: int) -> Array:

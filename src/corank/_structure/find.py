@@ -105,11 +105,20 @@ def _study(space: Space, rows: Array, seed: int, threads: int) -> _Data:
     rng = _rng(seed)
     points = coordinates.of_data(space, rows, rng)
     neighbours = coordinates.nearest_among(points, _NEIGHBOURS, threads)
-    smooth = coordinates.without_lattice(points, neighbours, rng)
-    near = (
-        neighbours if smooth is points else coordinates.nearest_among(smooth, _NEIGHBOURS, threads)
-    )
-    return _Data(rows, points, neighbours, find_populations(smooth, near, rng))
+    smooth = coordinates.without_lattice(points, rng)
+    firsts, places = _without_copies(smooth)
+    near = neighbours
+    if smooth is not points or len(firsts) < len(points):
+        near = coordinates.nearest_among(smooth[firsts], _NEIGHBOURS, threads)
+    return _Data(rows, points, neighbours, find_populations(smooth[firsts], near, places, rng))
+
+
+def _without_copies(points: Array) -> tuple[Array, Array]:
+    """Copies of a point make no peak and no island. A handful of values are groups, though."""
+    firsts, places = coordinates.distinct_rows(points)
+    if FEWEST_POINTS <= len(firsts) < len(points):
+        return firsts, places
+    return np.arange(len(points)), np.arange(len(points))
 
 
 def _of_map(
@@ -118,7 +127,8 @@ def _of_map(
     places = whole[data.rows]
     tree = cKDTree(places)
     in_map = _without_self(tree.query(places, _NEIGHBOURS + 1)[1])
-    islands = find_islands(places, rng)
+    firsts, of_row = _without_copies(np.c_[places, data.points])
+    islands = find_islands(places[firsts], of_row, rng)
     tested, misplaced = np.zeros((2, len(whole)), bool)
     tested[data.rows] = True
     misplaced[data.rows] = find_misplaced(data.points, places, data.neighbours, in_map, rng)

@@ -51,7 +51,7 @@ def _unbroken(groups: list[Array], populations: Populations) -> Array:
 
     A core is a chain of small steps, and the chain may lead round a valley by a thin path.
     """
-    pieces = populations.borders.pieces.codes
+    pieces = populations.pieces
     number = pieces.max() + 1
     counts = np.array([np.bincount(pieces[rows], minlength=number) for rows in groups])
     owners = np.vstack([counts, np.bincount(pieces) - counts.sum(axis=0)]).argmax(axis=0)

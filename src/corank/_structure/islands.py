@@ -21,12 +21,15 @@ class Islands(NamedTuple):
     neighbouring: set[tuple[int, int]]
 
 
-def find_islands(places: Array, rng: np.random.Generator) -> Islands:
-    """Single linkage under mutual reachability, as in HDBSCAN, cut where a link is too long."""
+def find_islands(places: Array, of_row: Array, rng: np.random.Generator) -> Islands:
+    """Single linkage under mutual reachability, as in HDBSCAN, cut where a link is too long.
+
+    `of_row` has each row's place in `places`.
+    """
     finest = resolution(places)
     places = places[:, np.ptp(places, axis=0) > finest] if finest else places[:, :0]
     if len(places) < 2 * SMALLEST or not places.size:
-        return Islands(np.zeros(len(places), np.int64), set())
+        return Islands(np.zeros(len(of_row), np.int64), set())
     places = places + rng.normal(0, finest / 100, places.shape)  # no two points coincide
     lengths, near = cKDTree(places).query(places, SMALLEST)
     radii = np.maximum(lengths[:, -1], finest)
@@ -40,10 +43,11 @@ def find_islands(places: Array, rng: np.random.Generator) -> Islands:
     if places.shape[1] == 1:  # spacings on a line vary more
         widths *= [_WIDER, 2 * _WIDER_THAN_BEADS]
     empty = np.linalg.norm(places[tree.row] - places[tree.col], axis=1)
-    codes = by_size(_cut(tree, np.log(np.c_[tree.data * finest, empty]), np.log(widths)))
+    codes = _cut(tree, np.log(np.c_[tree.data * finest, empty]), np.log(widths))
+    codes[of_row] = by_size(codes[of_row])
     crossing = codes[first] != codes[second]
     pairs = np.sort(np.c_[codes[first], codes[second]][crossing], axis=1)
-    return Islands(codes, set(map(tuple, np.unique(pairs, axis=0).tolist())))
+    return Islands(codes[of_row], set(map(tuple, np.unique(pairs, axis=0).tolist())))
 
 
 def resolution(places: Array) -> float:

@@ -10,9 +10,10 @@ from corank._base.arrays import Array, row_blocks
 from corank._base.clusters import at_most
 
 _REFERENCES = 1000  # points, among which a rank is estimated
+_LEVELS = 64  # of ranks that are told apart
 _NEAR = 0.01  # of all points: ranks below this share are all alike
-_FARTHER = 2.2  # times the ordinary error, at least
-_DEVIATIONS = 3.3  # one point in 2,000 passes this by chance
+_FARTHER = 2.0  # times the ordinary error, at least
+_DEVIATIONS = 2.6  # one point in 200 passes this by chance
 
 
 def find_misplaced(
@@ -21,9 +22,9 @@ def find_misplaced(
     """`in_data` and `in_map` are each point's neighbours."""
     references = at_most(len(points), _REFERENCES, rng)
     floor = _NEAR + in_data.shape[1] / len(points)
-    strangers = _median_rank(points, in_map, references) + floor
-    thrown = _median_rank(places, in_data, references) + floor
-    errors = np.log(strangers * thrown) / 2
+    strangers = np.log(_ranks(points, in_map, references) + floor).mean(axis=1)
+    thrown = np.log(_ranks(places, in_data, references) + floor).mean(axis=1)
+    errors = (strangers + thrown) / 2
     ordinary = np.maximum(*(np.median(errors[near], axis=1) for near in (in_data, in_map)))
     excess = errors - ordinary
     spread = np.subtract(*np.quantile(excess, [0.75, 0.25])) / 1.349
@@ -33,13 +34,15 @@ def find_misplaced(
     return stands_out & (kept <= 1 + in_data.shape[1] ** 2 / len(points))
 
 
-def _median_rank(points: Array, others: Array, references: Array) -> Array:
-    """The share of all points that are nearer to each point than the median of its `others`."""
-    anchors = points[references]
-    norms, shares = np.sum(anchors**2, axis=1), np.empty(len(points))
+def _ranks(points: Array, others: Array, references: Array) -> Array:
+    """For each point and each of its `others`, about the share of all points that are nearer."""
+    anchors, shares = points[references], np.empty(others.shape)
+    norms = np.sum(anchors**2, axis=1)
+    levels = np.unique(np.geomspace(1, len(anchors), _LEVELS).round().astype(np.int64))
     for rows in row_blocks(len(points), max(len(anchors), others.shape[1] * points.shape[1])):
-        own = points[rows]
-        squares = np.median(np.sum((points[others[rows]] - own[:, None]) ** 2, axis=2), axis=1)
-        limits = squares - np.sum(own**2, axis=1)
-        shares[rows] = np.count_nonzero(norms - 2 * own @ anchors.T < limits[:, None], axis=1)
+        own, theirs = points[rows], points[others[rows]]
+        # Both lack the point's own squared norm, which changes no order.
+        ladder = np.sort(norms - 2 * own @ anchors.T, axis=1)[:, levels - 1]
+        squares = np.einsum("ijk,ijk->ij", theirs, theirs - 2 * own[:, None])
+        shares[rows] = np.r_[0, levels][np.sum(ladder[:, None] < squares[..., None], axis=2)]
     return shares / len(anchors)

@@ -22,24 +22,28 @@ class Populations:
 
     codes: Array  # each row's population, the largest first
     cores: Array  # each row's core; a population has one or more
+    pieces: Array  # each row's piece
     valleys: dict[tuple[int, int], float]  # the density between neighbouring populations
     borders: "Borders"
 
 
-def find_populations(points: Array, neighbours: Array, rng: np.random.Generator) -> Populations:
+def find_populations(
+    points: Array, neighbours: Array, places: Array, rng: np.random.Generator
+) -> Populations:
+    """`places` has each row's place in `points`."""
     pieces = cut_into_pieces(points, neighbours, rng)
-    borders = Borders(pieces)
+    borders, of_row = Borders(pieces), pieces.codes[places]
     cores, conflicts = borders.join_continuous()
     groups, valleys = borders.join_unclear(cores, conflicts)
-    codes = by_size(groups[pieces.codes])
+    codes = by_size(groups[of_row])
     of_piece = np.zeros(len(groups), np.int64)
-    of_piece[pieces.codes] = codes
+    of_piece[of_row] = codes
     between: dict[tuple[int, int], float] = {}
     for border, density in valleys:
         first, second = sorted(of_piece[list(border)].tolist())
         if first != second:
             between[first, second] = max(between.get((first, second), 0), density)
-    return Populations(codes, by_size(cores[pieces.codes]), between, borders)
+    return Populations(codes, by_size(cores[of_row]), of_row, between, borders)
 
 
 def by_size(codes: Array) -> Array:
