@@ -168,7 +168,11 @@ def test_the_verdict_sees_erased_sizes_mixed_classes_and_the_samples_noise():
     noise = rng.normal(size=(2000, 32))
     for seed in range(4):
         found = entry(assess(noise, noise[:, :2], sample=100, seed=seed, controls=True))
-        assert "It is no better than PCA, as far as this sample shows." in found["verdict"]
+        assert "beats PCA" not in found["verdict"]
+        same = assess(noise, PCA(2).fit_transform(noise), sample=100, seed=seed, controls=True)
+        assert "It is no better than PCA, as far as this sample shows." in entry(same)["verdict"]
+    # Even in noise, PCA finds the directions that happen to be longest.
+    assert "worse than PCA" in entry(assess(noise, noise[:, :2], controls=True))["verdict"]
     assert entry(assess(X, Y, sample=100))["answers"]["cluster_sizes"]["answer"] == "unknown"
 
 

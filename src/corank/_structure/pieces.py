@@ -29,9 +29,11 @@ class Pieces:
     def sizes(self) -> Array:
         return np.diff(self.starts)
 
-    def rows_of(self, pieces: Array) -> Array:
-        sizes = self.sizes[pieces]
-        return np.arange(sizes.sum()) + np.repeat(self.starts[pieces + 1] - sizes.cumsum(), sizes)
+    def points_of(self, pieces: Array, share: float) -> Array:
+        """That share of each piece's points, at random."""
+        sizes = np.ceil(share * self.sizes[pieces]).astype(np.int64)
+        offsets = np.repeat(self.starts[pieces] + sizes - sizes.cumsum(), sizes)
+        return self.points.take(np.arange(sizes.sum()) + offsets, axis=0)
 
 
 def cut_into_pieces(points: Array, neighbours: Array, rng: np.random.Generator) -> Pieces:

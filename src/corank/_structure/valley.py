@@ -25,7 +25,7 @@ _SOME_DIP, _DIP_LEVEL = 0.45, 0.05
 _BRIDGE, _BEYOND_TAILS = 0.01, 7  # of the density; interquartile ranges
 _WALL, _FAR = 3.5, 7.0  # in spreads from the line: a piece bounds the tube; its points are skipped
 _MOST_PIECES, _MOST_WALLS = 400, 24
-_FEWEST = 4  # points on a side
+_FEWEST, _ENOUGH = 4, 300  # points on a side
 
 
 class Dip(NamedTuple):
@@ -40,31 +40,29 @@ class Dip(NamedTuple):
 
 def dip_between(pieces: Pieces, first: Array, second: Array) -> Dip:
     """Each side is some of the pieces."""
-    sides = [pieces.rows_of(side) for side in (first, second)]
-    if min(map(len, sides)) < _FEWEST:
+    smaller = min(pieces.sizes[side].sum() for side in (first, second))
+    if smaller < _FEWEST:
         return Dip(UNCLEAR, np.nan)
-    points = [pieces.points[rows] for rows in sides]
+    share = min(_ENOUGH / smaller, 1)
+    points = [pieces.points_of(side, share) for side in (first, second)]
     halves = [[one[half::2].mean(axis=0) for one in points] for half in (0, 1)]
     if any(np.array_equal(start, end) for start, end in halves):
         return Dip(UNCLEAR, np.nan)
-    others = _others_in_tube(pieces, points, np.r_[first, second])
+    axes = [(end - start) / np.linalg.norm(end - start) for start, end in halves]
+    lines = [(axis, axis @ (a + b) / 2) for axis, (a, b) in zip(axes, halves, strict=True)]
+    others = _others_in_tube(pieces, points, np.r_[first, second], share)
 
     def positions(of: Array) -> Array:
         """The odd rows along the line of the even ones, and the reverse."""
         return np.concatenate(
-            [
-                (of[1 - half :: 2] - (start + end) / 2)
-                @ (end - start)
-                / np.linalg.norm(end - start)
-                for half, (start, end) in enumerate(halves)
-            ]
+            [of[1 - half :: 2] @ axis - middle for half, (axis, middle) in enumerate(lines)]
         )
 
     left, right = map(positions, points)
     return _judge(np.sort(np.r_[left, right, positions(others)]), left, right)
 
 
-def _others_in_tube(pieces: Pieces, sides: list[Array], own: Array) -> Array:
+def _others_in_tube(pieces: Pieces, sides: list[Array], own: Array, share: float) -> Array:
     """The tube's walls lie halfway to the pieces that are far from the line between the sides."""
     start, end = (side.mean(axis=0) for side in sides)
     length = np.linalg.norm(end - start)
@@ -78,10 +76,10 @@ def _others_in_tube(pieces: Pieces, sides: list[Array], own: Array) -> Array:
     away, normals = away[near], across[near] / np.maximum(away[near], 1e-30)[:, None]
     scatter = np.concatenate([(side - side.mean(axis=0))[:: 1 + len(side) // 64] for side in sides])
     spreads = np.sqrt(np.mean((scatter @ normals.T) ** 2, axis=0))
-    others = pieces.points[pieces.rows_of(near[away <= _FAR * spreads])]
+    others = pieces.points_of(near[away <= _FAR * spreads], share)
     walls = np.flatnonzero(away > _WALL * spreads)[:_MOST_WALLS]
     limits = away[walls] / 2 + normals[walls] @ start
-    return others[np.all(others @ normals[walls].T < limits, axis=1)]
+    return others[np.all(normals[walls] @ others.T < limits[:, None], axis=0)]
 
 
 def _judge(everyone: Array, left: Array, right: Array) -> Dip:
