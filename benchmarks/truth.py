@@ -138,11 +138,12 @@ def cost():
         case = families.rare(n, 50, np.random.default_rng(0))
         data, places, seconds = case.data.astype(np.float32), families.cut(case), []
         corank.assess(data[:5000], places[:5000], structure=True)
-        for structure in (False, True):
+        for structure in (False, True) * (1 if sample else 5):
             start = time.perf_counter()
             corank.assess(data, places, sample=sample, structure=structure, progress=False)
             seconds.append(time.perf_counter() - start)
-        row(f"{n:,}", f"{sample or n:,}", f"{seconds[0]:.1f}", f"{seconds[1] - seconds[0]:.1f}")
+        without, with_it = np.median(seconds[::2]), np.median(seconds[1::2])
+        row(f"{n:,}", f"{sample or n:,}", f"{without:.1f}", f"{with_it - without:.1f}")
 
 
 def main():

@@ -109,9 +109,26 @@ def counts(n, columns, rng):
     return Case(np.log1p(drawn / drawn.mean(axis=1, keepdims=True)), groups, state, state[:, 0])
 
 
-# The constants of the tests were chosen on the first, and the second were held out.
+def uneven_path(n, columns, rng):
+    """A winding trajectory that is three times as dense in some stretches as in others."""
+    t = rng.uniform(0, 1, 4 * n)
+    t = t[rng.random(4 * n) < (2 + np.sin(14 * t)) / 3][:n]
+    latent = np.c_[60 * t, 8 * np.sin(7 * t)]
+    return _one(_lifted(latent, columns, 0.7, rng), np.c_[t, rng.normal(0, 0.03, n)], t)
+
+
+def hierarchy(n, columns, rng):
+    """Three lineages of three types each."""
+    groups = _groups([3, 2, 1] * 3, n, rng)
+    types = _mixture(groups % 3, rng.normal(size=(len(groups), columns)), 9, rng)
+    return types._replace(
+        data=types.data + _centres(3, columns, 60, rng)[groups // 3], groups=groups
+    )
+
+
+# No constant was chosen on the second of these.
 TUNED = [cloud, trajectory, blobs, rare]
-HELD_OUT = [sheet, branches, rings, unequal, heavy_tails, counts]
+HELD_OUT = [sheet, branches, rings, unequal, heavy_tails, counts, uneven_path, hierarchy]
 
 
 def honest(case):

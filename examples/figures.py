@@ -21,6 +21,14 @@ def digits(path):
     figure.savefig(path, dpi=90)
 
 
+def islands(path):
+    X, labels = load_digits(return_X_y=True)
+    places = corank.reduce.embed(X, "t-SNE").coordinates
+    ax = corank.plot.structure(corank.assess(X, places, labels=labels, structure=True))
+    ax.set_title("t-SNE of 1,797 handwritten digits")
+    ax.figure.savefig(path, dpi=110)
+
+
 def figure_1(path):
     """Of Lee and Verleysen's paper."""
     comparison, _ = sphere.run()
@@ -33,4 +41,5 @@ def figure_1(path):
 if __name__ == "__main__":
     folder = Path(sys.argv[1] if len(sys.argv) > 1 else ".")
     digits(folder / "digits.png")
+    islands(folder / "structure.png")
     figure_1(folder / "sphere.png")

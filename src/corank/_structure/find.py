@@ -82,9 +82,9 @@ def separation_of(space: Space, first: Array, second: Array, seed: int, threads:
             rows = np.union1d(
                 rng.choice(space.n, SUBSET, replace=False), _rare(space, first, second)
             )
-        populations = _study(space, rows, seed, threads).populations
+        data = _study(space, rows, seed, threads)
     groups = [np.flatnonzero(np.isin(rows, group)) for group in (first, second)]
-    return Holdings(groups, populations).between(0, 1)
+    return Holdings(groups, data.populations, data.neighbours).between(0, 1)
 
 
 def _rare(space: Space, *groups: Array) -> Array:
@@ -135,7 +135,7 @@ def _of_map(
     stand_in = np.cumsum(tested) - 1
     stand_in[~tested] = tree.query(whole[~tested])[1]
     own = None if labels is None else labels._replace(codes=labels.codes[data.rows])
-    gaps, are_all = _gaps(islands, data.populations)
+    gaps, are_all = _gaps(islands, data)
     population_names = group_names("population", data.populations.codes, own)
     return MapStructure(
         islands=islands.codes[stand_in].astype(np.int32),
@@ -156,10 +156,10 @@ def _without_self(near: Array) -> Array:
     return np.take_along_axis(near, last[:, :-1], axis=1)
 
 
-def _gaps(islands: Islands, populations: Populations) -> tuple[list[Gap], bool]:
+def _gaps(islands: Islands, data: _Data) -> tuple[list[Gap], bool]:
     """Also whether every pair that is due has an answer. Large islands come first."""
     groups = members(islands.codes)
-    holdings = Holdings(groups, populations)
+    holdings = Holdings(groups, data.populations, data.neighbours)
     if len(groups) <= _ALL_PAIRS_UP_TO:
         further = list(combinations(range(len(groups)), 2))
     else:

@@ -7,14 +7,22 @@ from corank._record.structure import FALSE, REAL, UNCLEAR, Separation
 from corank._structure.populations import Populations
 
 _PRESENT = 0.2  # of a group or of a part of the data, from which the one holds the other
-_FEWEST = 4  # points
+_FEWEST, _SMALL = 4, 20  # points
+_NEAREST, _CLOSED = (
+    5,
+    0.93,
+)  # a small group with this share of its nearest inside it keeps to itself
 
 
 class Holdings:
     """Which parts of the data each group holds. A few stray points make no holding."""
 
-    def __init__(self, groups: list[Array], populations: Populations) -> None:
-        """Each group is a list of rows."""
+    def __init__(self, groups: list[Array], populations: Populations, neighbours: Array) -> None:
+        """Each group is a list of rows. `neighbours` are those of the data."""
+        self._keeps_to_itself = [
+            len(rows) < _SMALL and np.isin(neighbours[rows, :_NEAREST], rows).mean() > _CLOSED
+            for rows in groups
+        ]
         self._valleys = populations.valleys
         self._cores, self._has_core = _held(groups, _unbroken(groups, populations))
         self._populations, self._has_population = _held(groups, populations.codes)
@@ -30,6 +38,9 @@ class Holdings:
             return float(shares[[first, second]][:, held[first] & held[second]].sum(axis=1).max())
 
         if share := shared(self._cores, self._has_core):
+            if self._keeps_to_itself[first] or self._keeps_to_itself[second]:
+                why = "one of them keeps to itself in the data, but is too small to show a valley"
+                return Separation(UNCLEAR, why, share, None)
             why = "the data runs on from one to the other, with no valley of density between"
             return Separation(FALSE, why, share, None)
         if share := shared(self._populations, self._has_population):

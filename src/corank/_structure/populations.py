@@ -63,6 +63,7 @@ class Borders:
         first, second = np.nonzero(np.triu(touch | touch.T, 1))
         thinness = self.apart[first, second] / np.minimum(*pieces.sizes[[first, second]]) ** 0.25
         order = np.argsort(thinness, kind="stable")
+        self._ends = np.array([first[order], second[order]])
         self.pairs = list(zip(first[order].tolist(), second[order].tolist(), strict=True))
         self._dips: dict[tuple[bytes, bytes], Dip] = {}
 
@@ -106,6 +107,11 @@ class Borders:
             near = self.apart[np.ix_(*mains)]
             row, column = np.unravel_index(near.argmin(), near.shape)
             dips = [self._dip(cores, a, b), self._dip(cores, mains[0][row], mains[1][column])]
+            if dips[0].is_shown:  # if not deeply enough, the cores' other borders may decide
+                others = [self._dip(cores, *one) for one in self._further(cores, a, b)]
+                dips += (
+                    others if 2 * sum(dip.kind == VALLEY for dip in others) > len(others) else []
+                )
             shown = [dip.density for dip in dips if dip.kind == VALLEY]
             if shown and (a, b) not in conflicts:
                 valleys.append(((a, b), max(shown)))
@@ -117,16 +123,13 @@ class Borders:
 
     def join_full(self, groups: Array, cores: Array) -> Array:
         """Joins groups of pieces, each within one core, unless most of their borders show a dip."""
-        borders: dict[frozenset[int], list[tuple[int, int]]] = {}
+        joined, seen = groups.copy(), set()
         for a, b in self.pairs:
-            if cores[a] == cores[b] and groups[a] != groups[b]:
-                borders.setdefault(frozenset(groups[[a, b]].tolist()), []).append((a, b))
-        joined = groups.copy()
-        for (a, b), *further in borders.values():
-            if joined[a] == joined[b]:
+            pair = frozenset(groups[[a, b]].tolist())
+            if cores[a] != cores[b] or joined[a] == joined[b] or pair in seen:
                 continue
-            alike = [pair for pair in further if self.apart[pair] < _ALIKE * self.apart[a, b]]
-            tried = [(a, b), *alike[: _VOTES - 1]]
+            seen.add(pair)
+            tried = [(a, b), *self._further(groups, a, b)]
             dips = sum(
                 any(dip.is_shown for dip in self._from_afar(groups, *pair)) for pair in tried
             )
@@ -134,10 +137,17 @@ class Borders:
                 joined[joined == joined[b]] = joined[a]
         return joined
 
+    def _further(self, groups: Array, a: int, b: int) -> list[tuple[int, int]]:
+        """A few more borders between the groups of these pieces, about as narrow as theirs."""
+        sides = np.sort(groups[self._ends], axis=0).T
+        is_alike = self.apart[tuple(self._ends)] < _ALIKE * self.apart[a, b]
+        places = np.flatnonzero(np.all(sides == np.sort(groups[[a, b]]), axis=1) & is_alike)
+        return [self.pairs[place] for place in places if self.pairs[place] != (a, b)][: _VOTES - 1]
+
     def _dip(self, groups: Array, a: int, b: int) -> Dip:
         dips = self._from_afar(groups, a, b)
-        # From afar there are more points. A dip that shows only there still leaves a doubt.
-        doubts = [dip for dip in dips[1:] if dip.kind == UNCLEAR]
+        # From afar there are more points, so two pieces alone leave a doubt only by a clear dip.
+        doubts = [dip for dip in dips[0 if dips[0].is_shown else 1 :] if dip.kind == UNCLEAR]
         return doubts[0] if doubts and dips[-1].kind != VALLEY else dips[-1]
 
     def _from_afar(self, groups: Array, a: int, b: int) -> list[Dip]:

@@ -1,5 +1,6 @@
 """A map's islands, with what is false in it marked."""
 
+import re
 import textwrap
 from typing import Any
 
@@ -113,7 +114,7 @@ def _name(ax: Axes, found: MapStructure, flat: Array, islands: Array) -> None:
     for island in np.unique(islands)[:_MOST_NAMES].tolist():
         own, text = (
             flat[islands == island],
-            textwrap.fill(plain(found.island_names[island], 50), _NAME_WIDTH),
+            _wrapped(found.island_names[island]),
         )
         middle, is_small = np.median(own, axis=0), np.ptp(own, axis=0).max() < extent / 8
         if is_small:  # the name would hide it
@@ -122,7 +123,7 @@ def _name(ax: Axes, found: MapStructure, flat: Array, islands: Array) -> None:
             (abs(middle - at) / extent, (min(len(text), _NAME_WIDTH) + length) / 150)
             for at, length in taken
         ]
-        if all(apart[0] > width or apart[1] > 0.05 for apart, width in reach):
+        if all(apart[0] > width or apart[1] > 0.07 for apart, width in reach):
             ax.text(
                 middle[0],
                 middle[1],
@@ -133,3 +134,8 @@ def _name(ax: Axes, found: MapStructure, flat: Array, islands: Array) -> None:
                 path_effects=halo,
             )
             taken.append((middle, min(len(text), _NAME_WIDTH)))
+
+
+def _wrapped(name: str) -> str:
+    whole = re.sub(r"(?<=island) (?=[0-9])", "\N{NO-BREAK SPACE}", plain(name, 50))
+    return textwrap.fill(whole, _NAME_WIDTH)
