@@ -41,6 +41,17 @@ def test_a_thin_bridge_is_no_real_gap():
     assert corank.separation(X, range(400), range(400, 800)).answer != "real"
 
 
+def test_logged_counts_have_no_gaps_between_their_levels():
+    X = np.log1p(np.random.default_rng(0).poisson(3, (900, 2)))
+    assert corank.separation(X, X[:, 0] > 0.8, X[:, 0] <= 0.8).answer != "real"
+
+
+def test_long_clusters_side_by_side():
+    second = np.arange(900) % 2 == 1
+    X = np.random.default_rng(3).normal(size=(900, 2)) * [30, 1] + second[:, None] * [0, 8]
+    assert corank.separation(X, second, ~second).answer != "false"
+
+
 def test_too_few_points_leave_it_unclear():
     X = np.random.default_rng(0).normal(size=(200, 3))
     X[:3] += 50

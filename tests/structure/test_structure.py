@@ -112,6 +112,13 @@ def test_more_clusters_than_the_root_of_the_points(columns):
     assert np.mean(s.gaps.answer == "real") > 0.95
 
 
+def test_a_part_torn_off_and_put_beside_another_cluster_is_not_endorsed():
+    torn = (GROUPS == 0) & (Y[:, 0] > 1.1)
+    s = found(X, Y + torn[:, None] * [17, 0])
+    (gap,) = s.gaps.query("answer != 'real'").itertuples()
+    assert {gap.first, gap.second} == set(s.islands[GROUPS == 0])
+
+
 def test_copies_make_no_islands():
     s = found(*(np.repeat(one[:150], 10, axis=0) for one in (X, Y)), ties="random")
     assert list(s.gaps.answer) == ["real"] * 3

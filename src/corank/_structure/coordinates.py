@@ -49,13 +49,18 @@ def without_lattice(points: Array, rng: np.random.Generator) -> Array:
     distinct = len(distinct_rows(points)[0])
     if distinct > 0.9 * len(points) and points.shape[1] > _LATTICE_COLUMNS:
         return points
-    steps = np.zeros(points.shape[1])
+    smooth = points
     for column, values in enumerate(points.T):
-        gaps = np.diff(np.unique(values))
+        levels, level_of = np.unique(values, return_inverse=True)
+        gaps = np.diff(levels)
         # Two levels are two groups.
         if len(gaps) > 1 and (len(gaps) < distinct / 3 or np.median(gaps) < 1.01 * gaps.min()):
-            steps[column] = np.median(gaps)
-    return points + steps * rng.uniform(-0.5, 0.5, points.shape) if steps.any() else points
+            # Steps may shrink, as those of logged counts do. One far wider than the next is a gap.
+            steps = np.minimum(gaps, 2 * np.maximum(np.r_[0, gaps[:-1]], np.r_[gaps[1:], 0]))
+            below, above = np.r_[steps[0], steps][level_of], np.r_[steps, steps[-1]][level_of]
+            smooth = smooth.copy() if smooth is points else smooth
+            smooth[:, column] += rng.uniform(-below / 2, above / 2)
+    return smooth
 
 
 def distinct_rows(points: Array) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@ from corank._record.structure import FALSE, REAL, UNCLEAR, Separation
 from corank._structure.populations import Populations
 
 _PRESENT = 0.2  # of a group or of a part of the data, from which the one holds the other
+_SOME, _SOME_POINTS = 0.08, 15  # likewise, from which that is more than strays
 _FEWEST, _SMALL = 4, 20  # points
 _NEAREST, _CLOSED = (
     5,
@@ -26,10 +27,13 @@ class Holdings:
         self._valleys = populations.valleys
         self._cores, self._has_core = _held(groups, _unbroken(groups, populations))
         self._populations, self._has_population = _held(groups, populations.codes)
+        self._has_some = (
+            _held(groups, populations.codes, _SOME, _SOME_POINTS)[1] | self._has_population
+        )
 
     def sharing(self) -> Array:
         """[group, group]: whether they hold the same population."""
-        held = self._has_population.astype(np.float32)
+        held = self._has_some.astype(np.float32)
         return held @ held.T > 0
 
     def between(self, first: int, second: int) -> Separation:
@@ -41,10 +45,13 @@ class Holdings:
             if self._keeps_to_itself[first] or self._keeps_to_itself[second]:
                 why = "one of them keeps to itself in the data, but is too small to show a valley"
                 return Separation(UNCLEAR, why, share, None)
-            why = "the data runs on from one to the other, with no valley of density between"
+            why = "the data runs on from one to the other, and no valley of density was found"
             return Separation(FALSE, why, share, None)
         if share := shared(self._populations, self._has_population):
             why = "the data thins out between them, but shows no clear valley"
+            return Separation(UNCLEAR, why, share, None)
+        if share := shared(self._populations, self._has_some):
+            why = "they are mostly different populations, but a part of one lies in the other"
             return Separation(UNCLEAR, why, share, None)
         ours, theirs = (np.flatnonzero(self._has_population[one]) for one in (first, second))
         if not (len(ours) and len(theirs)):
@@ -72,12 +79,14 @@ def _unbroken(groups: list[Array], populations: Populations) -> Array:
     return np.unique(joined, return_inverse=True)[1][pieces]
 
 
-def _held(groups: list[Array], parts: Array) -> tuple[Array, Array]:
+def _held(
+    groups: list[Array], parts: Array, share: float = _PRESENT, fewest: int = _FEWEST
+) -> tuple[Array, Array]:
     """[group, part]: the share of the group that is in the part, and whether it holds the part."""
     sizes = np.bincount(parts)
     counts = np.array([np.bincount(parts[rows], minlength=len(sizes)) for rows in groups])
     totals = np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    return counts / totals, (counts >= _FEWEST) & (counts >= _PRESENT * np.minimum(totals, sizes))
+    return counts / totals, (counts >= fewest) & (counts >= share * np.minimum(totals, sizes))
 
 
 def members(codes: Array) -> list[Array]:

@@ -12,7 +12,7 @@ _MOSTLY, _MUCH = 0.75, 0.2  # of a group
 
 
 def group_names(noun: str, codes: Array, labels: Labels | None) -> list[str]:
-    """As "B cells", "B cells & T cells", "B cells etc." or "island 3". No two are the same."""
+    """As "B cells", "B cells & T cells", "B cells & others" or "island 3". No two are the same."""
     names = [_by_labels(labels, rows) for rows in members(codes)]
     uses = Counter(names)
     return [
@@ -30,4 +30,6 @@ def _by_labels(labels: Labels | None, rows: Array) -> str:
         return ""
     named = [order[0], *(code for code in order[1:2] if shares[code] >= _MUCH)]
     texts = [f"class {x}" if x.isdecimal() else x for x in (labels.names[code] for code in named)]
-    return " & ".join(texts) if shares[named].sum() >= _MOSTLY else f"{texts[0]} etc."
+    if shares[named].sum() >= _MOSTLY:
+        return " & ".join(texts)
+    return f"{texts[0]} & others"

@@ -13,6 +13,7 @@ from corank._base.principal import leading_vectors
 
 _SMALLEST = 20  # points, on average
 _SMOOTHING, _LINKED = 8, 6  # neighbours
+_AXES = 6
 _FEWEST = 7  # points that are split off a piece
 _TWO_GROUPS = 0.17  # of the variance along a line is left by a cut. A uniform piece leaves 0.25.
 
@@ -70,19 +71,21 @@ def _apart_in_graph(codes: Array, neighbours: Array) -> Array:
 
 
 def _split_further(codes: Array, points: Array, smooth: Array) -> Array:
-    """Cuts each piece that is two groups along its longest axis, again and again."""
+    """Cuts each piece that is two groups along one of its longest axes, again and again."""
     waiting, final = [np.flatnonzero(codes == code) for code in np.unique(codes)], codes.copy()
     number = 0
     while waiting:
         rows = waiting.pop()
         if len(rows) >= 2 * _FEWEST:
             centred = smooth[rows] - smooth[rows].mean(axis=0)
-            along = points[rows] @ leading_vectors(centred.T @ centred, 1)[1][0]
-            order, before = np.argsort(along), np.arange(_FEWEST, len(rows) - _FEWEST + 1)
-            sums = np.cumsum(along[order] - along.mean())[before - 1]
+            along = points[rows] @ leading_vectors(centred.T @ centred, _AXES)[1].T
+            along = (along - along.mean(axis=0)) / np.maximum(along.std(axis=0), 1e-12)
+            before = np.arange(_FEWEST, len(rows) - _FEWEST + 1)[:, None]
+            sums = np.cumsum(np.sort(along, axis=0), axis=0)[before[:, 0] - 1]
             explained = sums**2 / (before * (len(rows) - before))
-            if explained.max() > (1 - _TWO_GROUPS) * along.var() > 0:
-                waiting += np.split(rows[order], [before[explained.argmax()]])
+            if explained.max() > 1 - _TWO_GROUPS:
+                place, axis = np.unravel_index(explained.argmax(), explained.shape)
+                waiting += np.split(rows[np.argsort(along[:, axis])], before[place])
                 continue
         final[rows], number = number, number + 1
     return final

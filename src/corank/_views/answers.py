@@ -84,7 +84,7 @@ def _distances(scores: Scores) -> Answer:
     question = "Long distances?"
     if centroids is not None and groups >= _FEWEST_CLUSTERS:
         answer = _graded(round(centroids, 2), 0.7, 0.9)
-        between = "parts of the data" if sizes is None else "the classes"
+        between = "parts cut by k-means" if sizes is None else "the classes"
         why = f"those between {between} correlate {centroids:.2f} with the true ones"
     elif triplets is not None:
         answer = _graded(_as_printed(triplets), 0.75, 0.9)
@@ -111,7 +111,7 @@ def _spreads(scores: Scores) -> Answer:
     if not scores.run.exact and len(scores.run.rows) < _FEWEST_ROWS:
         return Answer(question, "unknown", f"that needs a sample of {_FEWEST_ROWS} rows.")
     if sizes is not None:
-        group = "class" if scores.run.labels else "part of the data"
+        group = "class" if scores.run.labels else "k-means part"
         why = f"how spread out each {group} looks agrees {sizes:.2f} with the truth (1 is fully)."
         return Answer(question, _graded(round(sizes, 2), 0.5, 0.8), why)
     if density is not None:

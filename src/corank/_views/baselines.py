@@ -10,7 +10,7 @@ from corank._record.curve import bounds
 from corank._record.scores import Scores
 from corank._views.answers import nearest, percent
 
-_ALIKE = 0.01  # r_nx within this of a control's is no better
+_ALIKE, _CLEAR = 0.01, 0.05  # of r_nx: within this of a control's is no better; a clear lead
 _LITTLE = 0.05  # of the neighbours that a shuffled map loses
 
 
@@ -18,7 +18,7 @@ def against_shuffled(scores: Scores, shuffled: Scores) -> str:
     """That a map beats its shuffled self does not show that clusters have any shape inside."""
     k = scores.run.k[0]
     ours, theirs = (one.point_scores["q_nx"][:, 0] for one in (scores, shuffled))
-    groups = "class" if scores.run.labels else "part of the data"
+    groups = "class" if scores.run.labels else "k-means part"
     numbers = (
         f"shuffled within each {groups}, it would keep {percent(shuffled['q_nx'].at(k))} of the "
         f"{nearest(k)}, against {percent(scores['q_nx'].at(k))}."
@@ -41,7 +41,7 @@ def against_pca(scores: Scores, pca: Scores) -> tuple[str, bool]:
         noise = np.hypot(
             ours - bounds(first["r_nx"], at)[0], bounds(second["r_nx"], at)[1] - theirs
         )
-        return _stretches(k, ours - theirs > np.maximum(noise, _ALIKE))
+        return _stretches(k, ours - theirs > np.maximum(noise, _ALIKE), ours - theirs - noise)
 
     better, worse = ahead(scores, pca), ahead(pca, scores)
     hedge = "" if scores.run.exact else ", as far as this sample shows"
@@ -54,10 +54,16 @@ def against_pca(scores: Scores, pca: Scores) -> tuple[str, bool]:
     return f"It {', but '.join(parts)}.", not better
 
 
-def _stretches(k: Array, holds: Array) -> list[tuple[int, int]]:
-    """A stretch counts if it spans a doubling of K, or all there is: curves cross by chance too."""
+def _stretches(k: Array, holds: Array, lead: Array) -> list[tuple[int, int]]:
+    """Curves cross by chance too. A stretch spans a doubling of K, or all, or leads clearly."""
     runs = [list(group) for is_so, group in groupby(range(len(k)), holds.__getitem__) if is_so]
-    return [(k[r[0]], k[r[-1]]) for r in runs if k[r[-1]] >= 2 * k[r[0]] or len(r) == len(k)]
+    return [
+        (k[run[0]], k[run[-1]])
+        for run in runs
+        if k[run[-1]] >= 2 * k[run[0]]
+        or len(run) == len(k)
+        or (run[9:] and lead[run].max() > _CLEAR)
+    ]
 
 
 def _where(stretches: list[tuple[int, int]], largest: int) -> str:

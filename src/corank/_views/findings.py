@@ -81,7 +81,7 @@ def _islands(structure: MapStructure, islands: Sequence[int]) -> str:
         return f"all {len(islands):,} islands"
     if names == [f"island {island}" for island in islands] and len(names) > 1:
         return f"islands {_some(list(map(str, islands)))}"
-    return _some(list(map(_short, names)), "more islands")
+    return _some([f"[{_short(x)}]" if " & " in x else _short(x) for x in names], "more islands")
 
 
 def _of_gaps(structure: MapStructure) -> list[Finding]:
@@ -91,10 +91,16 @@ def _of_gaps(structure: MapStructure) -> list[Finding]:
         more = f"; and in {count(len(false) - 2, 'more place')}" if false[2:] else ""
         text = f"False gaps: the data runs on without a break between {which}{more}."
         found.append(Finding(MISLEADING, text))
-    if unclear := [gap[:2] for gap in structure.gap_list if gap.answer == UNCLEAR]:
-        which = _islands(structure, unclear[0])
-        more = f", nor in {count(len(unclear) - 1, 'more pair')}" if unclear[1:] else ""
-        text = f"Unclear: the data does not show whether there is a gap between {which}{more}."
+    if unclear := [gap for gap in structure.gap_list if gap.answer == UNCLEAR]:
+        first = next((gap for gap in unclear if gap.neighbouring), unclear[0])
+        more = (
+            f" So {'is' if len(unclear) == 2 else 'are'} {len(unclear) - 1:,} more."
+            if unclear[1:]
+            else ""
+        )
+        text = (
+            f"The gap between {_islands(structure, first[:2])} is unclear: {first.evidence}.{more}"
+        )
         found.append(Finding(BAD, text))
     doubted = {island for gap in structure.gap_list if gap.answer != REAL for island in gap[:2]}
     sound = [island for island in range(number) if island not in doubted]

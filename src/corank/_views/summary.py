@@ -166,7 +166,7 @@ def notes_on_controls(record: Record) -> list[str]:
     ]
     if record.run.found_clusters:
         said.append(
-            f"The parts of the data are {record.run.found_clusters} cuts by k-means, which need "
+            f"k-means cut the data into {record.run.found_clusters} parts, which need "
             "not be clusters. For your own, give labels."
         )
     return [" ".join(said)] if said else []

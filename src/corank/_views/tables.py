@@ -106,6 +106,12 @@ def _of_structure(title: str, number: Callable[[MapStructure], int]) -> Column:
     return Column(title, title.replace(" ", "_"), cell, by_k=False)
 
 
+_BATCHES = Column(
+    "batch mixing",
+    "batch_mixing",
+    lambda scores, _: Cell(scores.mixing[0].answer if scores.mixing else None),
+    by_k=False,
+)
 _FAULTS = [
     _of_structure("false gaps", lambda found: sum(len(one) - 1 for one in found.linked(FALSE))),
     _of_structure("overlaps", lambda found: len(found.overlap_list)),
@@ -223,6 +229,7 @@ def short_table(record: Record, controls: Group) -> Rows:
         _of_criterion(CRITERIA["q_nx"], kept),
         *([_shortlist_column(record)] if has_search else []),
         *(_FAULTS if any(isinstance(scores.structure, MapStructure) for scores in own) else []),
+        *([_BATCHES] if record.first.mixing else []),
     ]
     controls = {f"({name})": scores for name, scores in controls.items()}
     header = ["embedding", *(column.title for column in columns)]

@@ -75,9 +75,12 @@ def structure(result: Source, embedding: Any = None, *, ax: Axes | None = None) 
     _name(ax, found, flat, found.islands[shown])
     for overlap in found.overlap_list[:_MOST_OVERLAPS]:
         first, second = (plain(name, 24) for name in found.names_of(overlap))
-        own = found.populations == overlap.first if isinstance(overlap.first, int) else None
-        colour = GREY if own is None else _COLOURS[int(overlap.first) % len(_COLOURS)]
+        colour = (
+            _COLOURS[overlap.first % len(_COLOURS)] if isinstance(overlap.first, int) else "none"
+        )
         keys[f"overlap: {first} in {second}"] = Line2D([], [], marker="o", ls="", color=colour)
+    if populations.any():
+        keys["a colour is a population of the data"] = Line2D([], [], ls="")
     if keys:
         legend(ax, list(keys.values()), list(keys), below=True, drop=0.07)
     ax.set(xticks=[], yticks=[], xlabel=x_title, ylabel=y_title)
