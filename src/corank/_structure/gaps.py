@@ -10,8 +10,8 @@ _PRESENT = 0.2  # of a group or of a part of the data, from which the one holds 
 _SOME, _SOME_POINTS = 0.08, 15  # likewise, from which that is more than strays
 _FEWEST, _SMALL = 4, 20  # points
 _NEAREST, _CLOSED = (
-    5,
-    0.93,
+    12,
+    0.9,
 )  # a small group with this share of its nearest inside it keeps to itself
 
 
@@ -21,7 +21,9 @@ class Holdings:
     def __init__(self, groups: list[Array], populations: Populations, neighbours: Array) -> None:
         """Each group is a list of rows. `neighbours` are those of the data."""
         self._keeps_to_itself = [
-            len(rows) < _SMALL and np.isin(neighbours[rows, :_NEAREST], rows).mean() > _CLOSED
+            len(rows) < _SMALL
+            and np.isin(neighbours[rows, : max(min(len(rows) - 1, _NEAREST), 1)], rows).mean()
+            > _CLOSED
             for rows in groups
         ]
         self._valleys = populations.valleys

@@ -23,7 +23,8 @@ _NO_VALLEY, _NOT_CONTINUOUS = 0.7, 0.1
 _VALLEY_LEVEL, _CONTINUOUS_LEVEL = 1e-3, 0.02
 _SOME_DIP, _DIP_LEVEL = 0.45, 0.05
 _BRIDGE, _BEYOND_TAILS = 0.01, 7  # of the density; interquartile ranges
-_FLAT = 1.35
+_FLAT = 1.35  # at most so much denser is the whole of a flat floor than its middle
+_SLANTED_COLUMNS = 12
 _WALL, _FAR = 3.5, 7.0  # in spreads from the line: a piece bounds the tube; its points are skipped
 _MOST_PIECES, _MOST_WALLS = 400, 24
 _FEWEST, _ENOUGH = 4, 300  # points on a side
@@ -46,21 +47,44 @@ def dip_between(pieces: Pieces, first: Array, second: Array) -> Dip:
         return Dip(UNCLEAR, np.nan)
     share = min(_ENOUGH / smaller, 1)
     points = [pieces.points_of(side, share) for side in (first, second)]
-    halves = [[one[half::2].mean(axis=0) for one in points] for half in (0, 1)]
-    if any(np.array_equal(start, end) for start, end in halves):
+    halves = [[one[half::2] for one in points] for half in (0, 1)]
+    if any(np.array_equal(start.mean(axis=0), end.mean(axis=0)) for start, end in halves):
         return Dip(UNCLEAR, np.nan)
-    axes = [(end - start) / np.linalg.norm(end - start) for start, end in halves]
-    lines = [(axis, axis @ (a + b) / 2) for axis, (a, b) in zip(axes, halves, strict=True)]
     others = _others_in_tube(pieces, points, np.r_[first, second], share)
 
-    def positions(of: Array) -> Array:
-        """The odd rows along the line of the even ones, and the reverse."""
-        return np.concatenate(
-            [of[1 - half :: 2] @ axis - middle for half, (axis, middle) in enumerate(lines)]
+    def look(*, slanted: bool) -> Dip:
+        """The odd rows are measured along the line of the even ones, and the reverse."""
+        lines = [_line(*half, slanted=slanted) for half in halves]
+        left, right, rest = (
+            np.concatenate(
+                [of[1 - i :: 2] @ axis - middle for i, (axis, middle) in enumerate(lines)]
+            )
+            for of in (*points, others)
         )
+        return _judge(np.sort(np.r_[left, right, rest]), left, right)
 
-    left, right = map(positions, points)
-    return _judge(np.sort(np.r_[left, right, positions(others)]), left, right)
+    dip = look(slanted=False)
+    columns = pieces.points.shape[1]
+    if dip.kind != VALLEY and 1 < columns <= min(_SLANTED_COLUMNS, sum(map(len, points)) / 6):
+        slanted = look(slanted=True)
+        return slanted if slanted.kind == VALLEY else dip
+    return dip
+
+
+def _line(start: Array, end: Array, *, slanted: bool) -> tuple[Array, float]:
+    """A direction, and the middle of the two sides along it.
+
+    Between two flat groups, the line through their means may cross the gap at a low angle. The
+    slanted one is Fisher's, which crosses it squarely.
+    """
+    means = start.mean(axis=0), end.mean(axis=0)
+    axis = means[1] - means[0]
+    if slanted:
+        scatter = np.r_[start - means[0], end - means[1]]
+        within = scatter.T @ scatter
+        axis = np.linalg.solve(within + (0.002 * within.trace() or 1) * np.eye(len(axis)), axis)
+    axis = axis / np.linalg.norm(axis)
+    return axis, float(axis @ (means[0] + means[1]) / 2)
 
 
 def _others_in_tube(pieces: Pieces, sides: list[Array], own: Array, share: float) -> Array:
