@@ -69,6 +69,19 @@ def test_a_run_of_the_second_format(monkeypatch):
     assert record_of(loaded).dimension["estimate"] >= 1
 
 
+def test_a_run_of_the_third_format():
+    """Three clusters of 80. The map cuts the first in two, and lays the third on the second."""
+    loaded, kinds = corank.load(RELEASED / "run-3.npz"), np.arange(240) % 3
+    found = loaded.structure
+    assert len(set(zip(found.populations, kinds, strict=True))) == found.populations.max() + 1 == 3
+    assert sorted(found.gaps.answer) == ["false", "real", "real"]
+    assert {*found.overlaps.loc[0, ["first", "second"]]} == {"b", "c"}
+    assert list(loaded.batches().index) == ["", "a", "b", "c"]
+    assert (loaded.n_sampled, loaded.classes().n_sampled.min()) == (30, 20)
+    assert 0 < loaded.ceiling < 1
+    assert "False gaps" in repr(loaded)
+
+
 def test_a_checkpoint_of_the_second_format(tmp_path):
     path, seen = shutil.copy(RELEASED / "checkpoint-2.npz", tmp_path), []
     resumed = corank.compare(

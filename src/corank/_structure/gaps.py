@@ -9,10 +9,7 @@ from corank._structure.populations import Populations
 _PRESENT = 0.2  # of a group or of a part of the data, from which the one holds the other
 _SOME, _SOME_POINTS = 0.08, 15  # likewise, from which that is more than strays
 _FEWEST, _SMALL = 4, 20  # points
-_NEAREST, _CLOSED = (
-    12,
-    0.9,
-)  # a small group with this share of its nearest inside it keeps to itself
+_NEAREST, _CLOSED = 12, 0.9  # a small group keeps to itself if it has this share of its nearest
 
 
 class Holdings:
@@ -27,15 +24,14 @@ class Holdings:
             for rows in groups
         ]
         self._valleys = populations.valleys
-        self._cores, self._has_core = _held(groups, _unbroken(groups, populations))
+        cores = _unbroken(groups, populations)
+        self._cores, self._has_core = _held(groups, cores)
+        self._has_some = _held(groups, cores, _SOME, _SOME_POINTS)[1] | self._has_core
         self._populations, self._has_population = _held(groups, populations.codes)
-        self._has_some = (
-            _held(groups, populations.codes, _SOME, _SOME_POINTS)[1] | self._has_population
-        )
 
     def sharing(self) -> Array:
         """[group, group]: whether they hold the same population."""
-        held = self._has_some.astype(np.float32)
+        held = np.c_[self._has_population, self._has_some].astype(np.float32)
         return held @ held.T > 0
 
     def between(self, first: int, second: int) -> Separation:
@@ -50,9 +46,9 @@ class Holdings:
             why = "the data runs on from one to the other, and no valley of density was found"
             return Separation(FALSE, why, share, None)
         if share := shared(self._populations, self._has_population):
-            why = "the data thins out between them, but shows no clear valley"
+            why = "the data shows neither a clear valley nor a full passage"
             return Separation(UNCLEAR, why, share, None)
-        if share := shared(self._populations, self._has_some):
+        if share := shared(self._cores, self._has_some):
             why = "they are mostly different populations, but a part of one lies in the other"
             return Separation(UNCLEAR, why, share, None)
         ours, theirs = (np.flatnonzero(self._has_population[one]) for one in (first, second))
