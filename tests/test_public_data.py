@@ -53,7 +53,10 @@ def test_stated_controls(monkeypatch):
     found = json.loads(result.stdout)
     pca, shuffled = (control["auc"] for control in found["controls"])
     assert (pca, shuffled) == (approx(0.286, abs=5e-4), approx(0.21, abs=0.01))
-    assert "means little" in found["embeddings"][0]["verdict"]
+    assert (
+        "it would keep 15% of the 12 nearest neighbours, against 36%"
+        in found["embeddings"][0]["verdict"]
+    )
 
 
 @pytest.mark.skipif(not FOLDER, reason="CORANK_PUBLIC_DATA is not set")
