@@ -152,7 +152,7 @@ def test_the_shortest_shortlist(tmp_path):
             assert c[name].shortlist(target=target) == expected
             assert loaded[name].shortlist(10, target=target) == expected
     text = repr(c)
-    assert text.index("L for 95%") < text.index("trustworthiness")
+    assert text.index("shortlist for 95%") < text.index("trustworthiness")
     assert "A search finds" in text
     with pytest.raises(InputError, match="share above 0"):
         c["8"].shortlist(target=95)

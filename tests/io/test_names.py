@@ -89,7 +89,7 @@ def test_respelled_names_match_with_a_note(ours, theirs):
     assert_scores("x.csv y.csv", RIGHT, "another spelling")
     pd.DataFrame({"kind": np.arange(40) % 3}, theirs).iloc[SHUFFLE].to_csv("kinds.csv")
     command("assess x.csv y.csv --labels kinds.csv --save run.npz")
-    expected = corank.assess(X, Y, labels=np.arange(40) % 3).classes()
+    expected = corank.assess(X, Y, labels=np.arange(40) % 3, controls=True).classes()
     assert corank.load("run.npz")["y"].classes().equals(expected)
     with pytest.raises(corank.InputError, match="another order"):
         corank.assess(pd.DataFrame(X, ours), pd.DataFrame(Y, theirs).iloc[SHUFFLE])

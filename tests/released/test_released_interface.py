@@ -106,7 +106,7 @@ def test_other_pickled_objects(objects, tmp_path):
 def test_an_explorations_saved_run_keeps_its_remarks(tmp_path):
     corank.load(FOLDER / "explored.npz").save(tmp_path / "again.npz")
     page = corank.load(tmp_path / "again.npz").report(tmp_path / "a.html").read_text("utf-8")
-    for words in ("The most faithful map is cca", "score over seeds", "ran with 2 seeds"):
+    for words in ("The most faithful map is cca", "auc over seeds", "ran with 2 seeds"):
         assert words in page
 
 

@@ -23,7 +23,7 @@ _NO_VALLEY, _NOT_CONTINUOUS = 0.7, 0.1
 _VALLEY_LEVEL, _CONTINUOUS_LEVEL = 1e-3, 0.02
 _SOME_DIP, _DIP_LEVEL = 0.45, 0.05
 _BRIDGE, _BEYOND_TAILS = 0.01, 7  # of the density; interquartile ranges
-_FLAT = 1.35  # at most so much denser is the whole of a flat floor than its middle
+_FLAT = 1.55  # at most so much denser is the whole of a flat floor than its middle
 _SLANTED_COLUMNS = 12
 _WALL, _FAR = 3.5, 7.0  # in spreads from the line: a piece bounds the tube; its points are skipped
 _MOST_PIECES, _MOST_WALLS = 400, 24
@@ -140,7 +140,7 @@ def _judge(everyone: Array, left: Array, right: Array) -> Dip:
             # Far beyond the reach of both sides' tails, a steady trickle of points is a bridge.
             is_far = span > _BEYOND_TAILS * np.max(quartiles[:, 2] - quartiles[:, 0])
             # So is a flat floor: between two tails, the middle is much emptier than the rest.
-            narrow, wide = (within(middles.mean(), part * span) / part for part in (1 / 8, 0.4))
+            narrow, wide = (within(middles.mean(), part * span) / part for part in (0.2, 0.5))
             is_bridged = (is_far or wide < _FLAT * narrow) and floor >= max(
                 _FEWEST, _BRIDGE * height * span / 8
             )
