@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import signal
+import time
 
 import numpy as np
 import pytest
@@ -99,6 +100,11 @@ def test_data_travels_once_and_few_tasks_are_in_flight(client):
         return Job.made
 
     client.wait_for_workers(2)
+    # A task that an earlier test left behind may still bring its own job.
+    for _ in range(100):
+        if not any(client.run(lambda dask_worker: len(dask_worker.state.tasks)).values()):
+            break
+        time.sleep(0.1)
     client.run(count_jobs)
     in_flight = []
     corank.assess(

@@ -6,6 +6,7 @@ import corank
 
 
 @pytest.mark.parametrize(("n", "columns"), [(40, 1), (60, 500), (200, 2), (200, 30), (400, 1000)])
+@pytest.mark.slow
 def test_a_cloud_that_k_means_cut_is_never_really_parted(n, columns):
     for seed in range(5):
         X = np.random.default_rng(seed).normal(size=(n, columns))

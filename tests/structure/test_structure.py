@@ -67,6 +67,7 @@ def test_an_honest_map():
         (np.c_[X, np.random.default_rng(1).normal(size=(600, 300))], {}),
     ],
 )
+@pytest.mark.slow
 def test_a_cluster_split_in_two(data, options):
     s = found(data, SPLIT, **options)
     assert s.islands.max() == 3
@@ -90,6 +91,7 @@ def test_a_curved_trajectory_cut_in_three():
     assert entry["answers"]["cluster_distances"]["answer"] == "no"
 
 
+@pytest.mark.slow
 def test_hundreds_of_islands_in_one_cloud():
     data = np.random.default_rng(0).random((6000, 2)) * 15
     s = found(data, data + 4 * np.floor(data), up_to_k=12)
@@ -100,6 +102,7 @@ def test_hundreds_of_islands_in_one_cloud():
 
 
 @pytest.mark.parametrize("columns", [2, 30])
+@pytest.mark.slow
 def test_more_clusters_than_the_root_of_the_points(columns):
     rng = np.random.default_rng(0)
     groups = np.arange(3000) % 150
@@ -175,6 +178,7 @@ def test_noise_has_nothing_to_find():
 @pytest.mark.filterwarnings("ignore::corank.CorankWarning")
 @pytest.mark.parametrize("side", ["data", "map", "both"])
 @pytest.mark.parametrize("odd", ["equal", "two values", "a line", "an outlier"])
+@pytest.mark.slow
 def test_degenerate_inputs_get_answers(side, odd):
     made = {
         "equal": np.ones((600, 2)),
