@@ -10,11 +10,19 @@ from scipy import sparse
 
 import corank
 from corank._engine import job
-from corank._engine.routes import neighbours
 from corank._engine.rulers import dense
+from corank._engine.search import pruned, tree
 
 pytestmark = pytest.mark.filterwarnings("ignore::corank.TieWarning")
 METRICS = ["euclidean", "manhattan", "cosine", "correlation"]
+
+
+def build_for_any_size(patch, searches):
+    """Trees and cells are made for large data. Here they serve a few points, or none at all."""
+    for module in (tree, pruned):
+        patch.setattr(module, "FEWEST_POINTS", 0 if module in searches else 1 << 40)
+        patch.setattr(module, "FEWEST_ROWS", 0)
+    patch.setattr(pruned, "NARROW_ROWS", 0)
 
 
 def check_every_route(X, Y, K, metric="euclidean", given_as=np.asarray, sizes=()):
@@ -37,12 +45,12 @@ def check_every_route(X, Y, K, metric="euclidean", given_as=np.asarray, sizes=()
     p=st.integers(1, 7),
     metric=st.sampled_from(["euclidean", *METRICS]),
     storage=st.sampled_from(["dense", "streamed", "sparse"]),
-    tree=st.booleans(),
+    searches=st.sampled_from([(), (tree,), (pruned,), (tree, pruned)]),
     seed=st.integers(0, 2**32),
 )
 @pytest.mark.filterwarnings("ignore:.*(the default|looks like)")  # of random input, rightly
 @pytest.mark.slow
-def test_random_inputs(kinds, n, d, p, metric, storage, tree, seed):
+def test_random_inputs(kinds, n, d, p, metric, storage, searches, seed):
     rng = np.random.default_rng(seed)
     X, Y = KINDS[kinds[0]](rng, n, d), KINDS[kinds[1]](rng, n, p)
     if storage == "sparse":
@@ -50,7 +58,7 @@ def test_random_inputs(kinds, n, d, p, metric, storage, tree, seed):
     assume(metric != "correlation" or np.ptp(X, axis=1).all())
     assume(metric != "cosine" or X.any(axis=1).all())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(neighbours, "TREE_POINTS", 0 if tree else n + 1)
+        build_for_any_size(patch, searches)
         if storage == "streamed":
             patch.setattr(dense, "RESIDENT_BYTES", 0)
         given_as = {"dense": np.asarray, "streamed": np.asfortranarray, "sparse": sparse.csr_array}
@@ -59,8 +67,9 @@ def test_random_inputs(kinds, n, d, p, metric, storage, tree, seed):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.slow
-def test_several_tiles_and_chunks(kind, monkeypatch):
-    monkeypatch.setattr(neighbours, "TREE_POINTS", 0)
+@pytest.mark.parametrize("searches", [(), (tree, pruned)], ids=["swept", "built"])
+def test_several_tiles_and_chunks(kind, searches, monkeypatch):
+    build_for_any_size(monkeypatch, searches)
     rng = np.random.default_rng(1)
     X, Y = KINDS[kind](rng, 1100, 9), KINDS[kind](rng, 1100, 2)
     oracle = Oracle.of(X, Y)

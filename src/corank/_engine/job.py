@@ -14,18 +14,15 @@ from corank._engine.kernels import ordering, tiles
 from corank._engine.kernels.sorting import index_type
 from corank._engine.request import Request
 from corank._engine.routes.by_sorting import VALUES, Ordered, order_by_distance
-from corank._engine.routes.counting import Counter, Targets, ranks_of
-from corank._engine.routes.neighbours import Neighbours
-from corank._engine.routes.sweep import TILE_ROWS
 from corank._engine.rulers import Ruler, ruler_for
 from corank._engine.scratch import Scratch
+from corank._engine.search import search_for
 from corank._engine.tally import Tally, compose
 from corank._engine.threads import split, stop_if_asked
 from corank._spaces.spaces import Space
 
 COUNT_UP_TO = 64  # counting takes time in proportion to K; beyond this, sorting is faster
 BLOCK_PAIRS = 12 << 20  # the pairs in a large block of sorted rows, about 17 bytes each
-_LONG_ROWS, _COUNTED_ROWS = 200_000, 576  # where packing the data weighs more than the cache
 _SORT_COST = 8.0  # nanoseconds for a pair in one space, beside measuring it
 _CHUNK_TIME = 0.25e9
 _FEWEST_ROWS = 24  # or making and merging its tally would rival ranking its rows
@@ -56,7 +53,8 @@ class Job:
             and request.tie_seed is None
             and can_count(self.rulers, request.depth)
         )
-        self._neighbours = [Neighbours(ruler, request.depth) for ruler in self.rulers]
+        n_rows = request.n_planned or request.population
+        self._searches = [search_for(ruler, n_rows) for ruler in self.rulers]
         self._other_rules: dict[int | None, Job] = {}
 
     def __reduce__(self) -> tuple[type, tuple[list[Space], Request]]:
@@ -80,7 +78,7 @@ class Job:
     def block_rows(self) -> int:
         """Enough rows to pay for reading the data, few enough to stay in the cache."""
         if self._counts:
-            return _COUNTED_ROWS if self.request.n > _LONG_ROWS else TILE_ROWS
+            return self._searches[0].block_rows
         wanted = 48 if max(ruler.cost for ruler in self.rulers) < 16 else 192
         # Wide data is packed again for each block, so a block may take a third of its memory.
         rows = max(BLOCK_PAIRS // self.request.n, (self.spaces[0].n_features or 0) // 12)
@@ -135,22 +133,18 @@ class Job:
         return result
 
     def _by_counting(self, rows: Array) -> Iterator[Ranked]:
-        scratch, (data, *embeddings) = self._scratch, self.rulers
-        index = index_type(data.n)
-        in_embeddings = [neighbours.of(rows, scratch) for neighbours in self._neighbours[1:]]
-
+        scratch, (data, *embeddings) = self._scratch, self._searches
+        index, k = index_type(self.request.n), self.request.depth
+        in_embeddings = [search.nearest(rows, k, scratch) for search in embeddings]
         # One pass over the data serves its own neighbours and those of every embedding.
-        gauge = data.screen(np.float32)
-        probe, chosen = (
-            gauge.probe(rows),
-            np.hstack([nearest_found.points for nearest_found in in_embeddings]),
-        )
-        counter = Counter(data, gauge, Targets.measure(data, gauge, probe, chosen))
-        in_data = self._neighbours[0].from_sweep(gauge, probe, scratch, counter.read)
-        data_ranks = np.hsplit(counter.ranks(scratch), len(embeddings))
+        chosen = np.hstack([nearest_found.points for nearest_found in in_embeddings])
+        in_data, ranks = data.find(rows, k, chosen, scratch)
+        data_ranks = np.hsplit(ranks, len(embeddings))
 
-        for ruler, nearest_found, k_of_l in zip(embeddings, in_embeddings, data_ranks, strict=True):
-            l_of_k = ranks_of(ruler, rows, in_data.points, scratch)
+        for search, nearest_found, k_of_l in zip(
+            embeddings, in_embeddings, data_ranks, strict=True
+        ):
+            l_of_k = search.ranks(rows, in_data.points, scratch)
             ties = np.column_stack([in_data.tied.sum(axis=1), nearest_found.tied.sum(axis=1)])
             nearest = (
                 np.ascontiguousarray(in_data.points),

@@ -24,6 +24,7 @@ class Request:
     classes: Array | None = None  # of each point, from 0; -1 for none
     listed: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # rows, rising,
     list_length: int = 0  # that keep this many of their nearest neighbours
+    n_planned: int | None = None  # rows, if not all: it decides what is worth building for them
 
     @property
     def population(self) -> int:

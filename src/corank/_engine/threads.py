@@ -18,6 +18,12 @@ def split(rows: Array, size: int) -> list[Array]:
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
+def split_evenly(rows: Array, most: int, threads: int) -> list[Array]:
+    """Whole rounds of equal tasks, so that no thread ends long before the others."""
+    rounds = -(-len(rows) // (most * threads))
+    return split(rows, most if rounds > 8 else -(-len(rows) // (max(rounds, 1) * threads)) or 1)
+
+
 def stop_if_asked() -> None:
     """Called between kernels, so that Ctrl-C need not wait for a whole chunk of rows."""
     stop = getattr(_worker, "stop", None)

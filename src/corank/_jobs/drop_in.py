@@ -8,7 +8,7 @@ from corank._base import checks
 from corank._engine.backends.choice import Threads
 from corank._engine.job import Job, can_count
 from corank._engine.request import Request
-from corank._engine.routes.one_sided import ranks_of_neighbours
+from corank._engine.search.one_sided import ranks_of_neighbours
 from corank._inputs.prepare import prepare
 from corank._measures.pointwise import pair_weights
 from corank._measures.sums import worst_excess

@@ -137,6 +137,7 @@ def _request(inputs: Inputs, options: Options, plan: Plan) -> Request:
         exponents=tuple(options.weights),
         tie_seed=options.tie_seed,
         grid=interval_grid(depth, options.k, data.n) if plan.is_sample else (),
+        n_planned=plan.first_round,
         n_queries=data.n_queries,
         classes=None if labels is None or data.n_queries else labels.codes,
     )

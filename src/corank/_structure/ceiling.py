@@ -8,7 +8,7 @@ import numpy as np
 
 from corank._base.clusters import at_most
 from corank._engine.rulers import Ruler
-from corank._structure.coordinates import nearest
+from corank._engine.search import nearest
 
 _FITTED_K = range(5, 31)
 _FEWEST_POINTS = 200

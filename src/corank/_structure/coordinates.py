@@ -5,10 +5,8 @@ import numpy as np
 from corank._base.arrays import Array, row_blocks
 from corank._base.clusters import at_most
 from corank._base.principal import double_centred, leading_vectors, principal_axes
-from corank._engine.routes.neighbours import Neighbours
-from corank._engine.rulers import Ruler, ruler_for
-from corank._engine.scratch import Scratch
-from corank._engine.threads import in_order, split
+from corank._engine.rulers import ruler_for
+from corank._engine.search import nearest
 from corank._spaces.spaces import Points, PointSpace, Space, has_coordinates
 from corank._spaces.validation import as_spaces
 
@@ -68,16 +66,6 @@ def distinct_rows(points: Array) -> tuple[Array, Array]:
     keys = np.ascontiguousarray(points + 0.0).view(f"V{8 * points.shape[1]}")[:, 0]
     _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
     return firsts, places
-
-
-def nearest(ruler: Ruler, rows: Array, k: int, threads: int) -> Array:
-    """[row, rank - 1], exactly."""
-    search = Neighbours(ruler, k)
-
-    def find(part: Array) -> Array:
-        return search.of(part, Scratch()).points[:, :k].astype(np.int64)
-
-    return np.concatenate(list(in_order(find, split(rows, 240), threads)))
 
 
 def nearest_among(points: Array, k: int, threads: int) -> Array:

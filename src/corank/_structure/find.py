@@ -10,6 +10,7 @@ from corank._base.arrays import Array
 from corank._base.blas import one_blas_thread
 from corank._base.clusters import at_most
 from corank._engine.rulers import Ruler, ruler_for
+from corank._engine.search import nearest
 from corank._inputs.labels import Labels
 from corank._record.structure import CLASSES, POPULATIONS, Gap, MapStructure, Overlap, Separation
 from corank._spaces.spaces import Space, is_map
@@ -91,9 +92,7 @@ def _rare(space: Space, *groups: Array) -> Array:
     """Of groups that a subset would nearly miss, some points and their surroundings."""
     few = [group[:: 1 + len(group) // 60] for group in groups if len(group) * SUBSET < 30 * space.n]
     added = np.concatenate([groups[0][:0], *few])
-    return (
-        np.r_[added, coordinates.nearest(ruler_for(space), added, 10, 1).ravel()] if few else added
-    )
+    return np.r_[added, nearest(ruler_for(space), added, 10, 1).ravel()] if few else added
 
 
 def _rng(seed: int) -> np.random.Generator:

@@ -7,7 +7,7 @@ from scipy.spatial import cKDTree
 
 from corank._base.arrays import Array
 from corank._engine.rulers import Ruler
-from corank._structure.coordinates import nearest
+from corank._engine.search import nearest
 from corank._structure.islands import SMALLEST, resolution
 
 _RARE = 30  # points that are added of a patch which the random part hardly touches

@@ -8,7 +8,7 @@ from corank._base.arrays import Array
 from corank._base.errors import InputError
 from corank._engine.job import Job
 from corank._engine.tally import Tally
-from corank._engine.threads import in_order, split
+from corank._engine.threads import in_order, split_evenly
 
 Tallies = Generator[list[Tally], None, None]
 
@@ -24,10 +24,7 @@ class Threads:
 
     def tally(self, rows: Array, tie_seed: int | None) -> Tallies:
         job = self._job.with_tie_seed(tie_seed)
-        # Whole rounds of equal tasks, so that no thread ends long before the others.
-        rounds = -(-len(rows) // (job.chunk_rows * self._threads))
-        size = job.chunk_rows if rounds > 8 else -(-len(rows) // (rounds * self._threads))
-        return in_order(job.tally, split(rows, size), self._threads)
+        return in_order(job.tally, split_evenly(rows, job.chunk_rows, self._threads), self._threads)
 
 
 def check_backend(backend: Any) -> None:

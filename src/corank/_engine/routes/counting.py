@@ -41,7 +41,7 @@ class Targets(NamedTuple):
 
 
 @helper
-def _count_below(row: Array, low: float, high: float) -> tuple[int, int]:
+def count_below(row: Array, low: float, high: float) -> tuple[int, int]:
     """How many values are below `low`, and how many more are not above `high`."""
     lows, highs = splat(row, low), splat(row, high)
     below = up_to = simd.counters(row)
@@ -53,7 +53,7 @@ def _count_below(row: Array, low: float, high: float) -> tuple[int, int]:
 
 
 @helper
-def _least(row: Array) -> Any:
+def least_in_lanes(row: Array) -> Any:
     """For each lane."""
     least = load(row, 0)
     for first in range(0, len(row), simd.lanes(row)):
@@ -89,12 +89,12 @@ def _count_tile(
         if allowance[r] < 0:
             continue
         row, own, before = tile[r - first_row], targets.own[r], n_doubts
-        label, copies, least = -1, 0, _least(row)
+        label, copies, least = -1, 0, least_in_lanes(row)
         for t in range(width):
             low, high, target = targets.low[r, t], targets.high[r, t], targets.points[r, t]
             if not simd.bits(least <= splat(row, high)):  # as in most tiles of a long row
                 continue
-            count, close = _count_below(row, low, high)
+            count, close = count_below(row, low, high)
             nearer[r, t] += count
             if close == 0:
                 continue
@@ -136,11 +136,11 @@ class Counter:
         rows, width = targets.points.shape
         self.nearer = np.zeros((rows, width), np.int64)
         self.allowance = np.full(rows, ruler.n // _DOUBTFUL_SHARE + 4 * width)
-        self._doubts = np.empty((2 * min(rows, TILE_COLUMNS) * _DOUBTS_IN_TILE, 2), np.int64)
-        self._n_doubts = 0
+        self.doubts = np.empty((2 * min(rows, TILE_COLUMNS) * _DOUBTS_IN_TILE, 2), np.int64)
+        self.n_doubts = 0
 
     def read(self, tile: Array, start: int, first_row: int = 0) -> None:
-        self._n_doubts = _count_tile(
+        self.n_doubts = _count_tile(
             tile,
             first_row,
             min(len(tile), len(self.nearer) - first_row),
@@ -150,16 +150,16 @@ class Counter:
             self.gauge.decisive,
             self.nearer,
             self.allowance,
-            self._doubts,
-            self._n_doubts,
+            self.doubts,
+            self.n_doubts,
         )
-        if self._n_doubts > len(self._doubts) // 2:
+        if self.n_doubts > len(self.doubts) // 2:
             self.settle()
 
     def settle(self) -> None:
         """Decide the doubts by the canonical formula."""
-        slots, points = self._doubts[: self._n_doubts].T
-        self._n_doubts, targets = 0, self.targets
+        slots, points = self.doubts[: self.n_doubts].T
+        self.n_doubts, targets = 0, self.targets
         distances = self.ruler.pairs(targets.rows[slots // self.nearer.shape[1]], points)
         limits, chosen = targets.distances.ravel()[slots], targets.points.ravel()[slots]
         before = (distances < limits) | ((distances == limits) & (points < chosen))
@@ -167,8 +167,8 @@ class Counter:
 
     def ranks(self, scratch: Scratch) -> Array:
         self.settle()
-        failed, targets = self.allowance < 0, self.targets
-        if failed.any():
+        targets = self.targets
+        for failed in split(np.flatnonzero(self.allowance < 0), TILE_ROWS):
             self.nearer[failed] = -1 + _ranks_by(
                 self.ruler.exact, self.ruler, targets.rows[failed], targets.points[failed], scratch
             )
@@ -182,13 +182,8 @@ def _ranks_by(gauge: Gauge, ruler: Ruler, rows: Array, points: Array, scratch: S
     return counter.ranks(scratch)
 
 
-def ranks_of(ruler: Ruler, rows: Array, points: Array, scratch: Scratch) -> Array:
-    """The rank of each of points[r] among the neighbours of rows[r]."""
-    return _ranks_by(ruler.screen(np.float32), ruler, rows, points, scratch)
-
-
 def ranks_by_symmetry(ruler: Ruler, gauge: Gauge, targets: Targets, threads: int) -> Array:
-    """`ranks_of` for all rows of a symmetric space: each tile also serves its mirror image."""
+    """The ranks for all rows of a symmetric space: each tile also serves its mirror image."""
     n, scratch = ruler.n, Scratch()
     counters: list[Counter] = []
 

@@ -1,8 +1,5 @@
-"""Points under a tuned metric. docs/architecture.md proves the filter's error bound."""
+"""Points under a tuned metric."""
 
-import math
-import weakref
-from abc import abstractmethod
 from functools import partial
 
 import numpy as np
@@ -10,13 +7,13 @@ import numpy as np
 from corank._base.arrays import Array, is_sparse, read_only, row_blocks
 from corank._engine.kernels import tiles
 from corank._engine.rulers.base import (
-    ROUNDING,
     Gauge,
-    Probe,
     TunedRuler,
     find_twins,
     fingerprint_weights,
 )
+from corank._engine.rulers.filters import DotFilter, Filter
+from corank._engine.rulers.packed import Canonical
 from corank._engine.scratch import shared
 from corank._engine.threads import stop_if_asked
 from corank._spaces.metrics import ABSOLUTE_DIFFERENCE, PRODUCT
@@ -32,7 +29,7 @@ class DenseRuler(TunedRuler):
     def __init__(self, space: PointSpace) -> None:
         super().__init__(space)
         self.cost = space.n_features / 15
-        self.exact = _Canonical(self)
+        self.exact = Canonical(self)
 
     def screen(self, dtype: type) -> Gauge:
         if self.term == ABSOLUTE_DIFFERENCE:
@@ -76,7 +73,7 @@ class DenseRuler(TunedRuler):
         return self._filter(np.float64)
 
     def _filter(self, dtype: type) -> Gauge:
-        return (_DotFilter if self.space.metric.is_similarity else _Filter)(self, dtype)
+        return (DotFilter if self.space.metric.is_similarity else Filter)(self, dtype)
 
     @shared
     def _whole(self) -> Array | None:
@@ -99,151 +96,3 @@ class DenseRuler(TunedRuler):
             else:
                 tiles.sum_pairs(term, self._whole, i[part], self._whole, j[part], out[part])
         return out
-
-
-class _Packed(Gauge):
-    """A gauge that sums a term over packed rows and columns."""
-
-    def __init__(self, ruler: DenseRuler, term: int, depth: int) -> None:
-        # Weak, so that the packed data is freed with the ruler and not by a later collection.
-        self.ruler: DenseRuler = weakref.proxy(ruler)
-        self.space, self.term, self.depth = ruler.space, term, depth
-
-    @abstractmethod
-    def pack_columns(self, points: slice, panels: Array) -> None: ...
-
-    def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
-        for first, last in self._pieces(start, stop, 1 << (18 if self._panels is None else 21)):
-            stop_if_asked()
-            if self._panels is None:
-                columns = tiles.column_panels(last - first, self.depth, self.dtype)
-                self.pack_columns(slice(first, last), columns)
-            else:
-                columns = self._part(self._panels, first, last)
-            tiles.sum_tile(self.term, probe.packed, columns, out, first - start)
-
-    def _pieces(self, start: int, stop: int, values: int) -> list[tuple[int, int]]:
-        step = tiles.round_up(max(values // self.depth, 1))
-        return [(first, min(first + step, stop)) for first in range(start, stop, step)]
-
-    @staticmethod
-    def _part(panels: Array, first: int, last: int) -> Array:
-        width = panels.shape[2]
-        return panels[first // width : -(-last // width)]
-
-    @shared
-    def _panels(self) -> Array | None:
-        if not self.ruler.may_keep(np.dtype(self.dtype).itemsize):
-            return None
-        panels = tiles.column_panels(self.space.n, self.depth, self.dtype)
-        for first, last in self._pieces(0, self.space.n, 1 << 18):
-            self.pack_columns(slice(first, last), self._part(panels, first, last))
-        return panels
-
-
-class _Canonical(_Packed):
-    def __init__(self, ruler: DenseRuler) -> None:
-        super().__init__(ruler, ruler.term, ruler.space.n_features)
-
-    def pack_columns(self, points: slice, panels: Array) -> None:
-        tiles.pack(self.space.take(points), panels)
-
-    def probe(self, rows: Array) -> Probe:
-        panels = tiles.row_panels(len(rows), self.depth, self.dtype)
-        tiles.pack(self.space.take(rows), panels)
-        return Probe(rows, np.zeros(len(rows)), panels)
-
-    def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
-        super().fill(probe, start, stop, out)
-        self.ruler.finish(out, probe.rows, start, stop)
-
-
-class _Filter(_Packed):
-    """Squared Euclidean distance as one matrix product; for angles, between unit vectors."""
-
-    def __init__(self, ruler: DenseRuler, dtype: type) -> None:
-        space, features = ruler.space, ruler.space.n_features
-        super().__init__(ruler, tiles.FUSED_PRODUCT, features + 2)
-        self.dtype, angular = dtype, space.metric.angular
-
-        self.centre = self._find_centre()
-        self.scale = math.ldexp(1.0, 40 - math.frexp(space.extent)[1])
-        self.unit = self.scale**2 * (2 if angular else 1)
-
-        precision = float(np.finfo(dtype).eps) / 2
-        if not angular and self._is_lattice(1 / precision):
-            self.floor = 0.0
-            return
-        roundings = min(self.depth, tiles.RUN) + self.depth // tiles.RUN + 16
-        self.relative = 3 * (roundings * precision + 3 * (features + 4) * ROUNDING)
-        self.floor = self.depth * 2.0**-120  # underflow
-        if angular:
-            self.floor += 10 * (features + 8) * ROUNDING * self.scale**2
-
-    def pack_columns(self, points: slice, panels: Array) -> None:
-        self._pack(points, panels, as_rows=False)
-
-    def probe(self, rows: Array) -> Probe:
-        panels = tiles.row_panels(len(rows), self.depth, self.dtype)
-        norms = self._pack(rows, panels, as_rows=True)
-        return Probe(rows, self.relative * norms + self.floor, panels)
-
-    def _find_centre(self) -> Array:
-        """The bound grows with the distance from it. A median ignores outliers, and being one of
-        the coordinates it keeps integers integers."""
-        rows = np.arange(0, self.space.n, max(self.space.n // 63, 1))
-        sample = self.space.take(rows)
-        sample = sample / self.ruler.norms[rows, None] if self.space.metric.angular else sample
-        return np.sort(sample, axis=0)[len(sample) // 2]
-
-    def _pack(self, rows: slice | Array, panels: Array, *, as_rows: bool) -> Array:
-        points = self.space.compact(rows)
-        norms, factors = np.empty(len(points)), np.full(len(points), self.scale)
-        if self.space.metric.angular:
-            factors /= self.ruler.norms[rows]
-        staged: Array = np.zeros((panels.shape[2], self.depth), self.dtype)
-        centre = self.centre * self.scale
-        tiles.pack_for_product(points, factors, centre, as_rows, panels, norms, staged)
-        return norms
-
-    def _is_lattice(self, largest_integer: float) -> bool:
-        """Whether every partial sum is an integer that the dtype holds, so that nothing rounds."""
-        if not np.array_equal(self.centre, np.rint(self.centre)):
-            return False
-        whole = self.space.dtype.kind != "f"
-        for rows in self.space.blocks():
-            block = self.space.take(rows)
-            offsets = block - self.centre
-            if 4 * np.einsum("ij,ij->i", offsets, offsets).max() >= largest_integer:
-                return False
-            if not (whole or np.array_equal(block, np.rint(block))):
-                return False
-        return True
-
-
-class _DotFilter(_Filter):
-    """Twice (the largest squared norm less the product): positive, and falling as it rises."""
-
-    def __init__(self, ruler: DenseRuler, dtype: type) -> None:
-        super().__init__(ruler, dtype)
-        self.largest = float(ruler.norms.max()) * self.scale
-        # Of integers the squared norm is one too, so that their values stay exact.
-        self.offset = 2 * self.largest**2
-        if self.decisive:
-            self.offset = 2 * round(float(ruler.norms.max()) ** 2) * self.unit
-        self.precision = float(np.finfo(dtype).eps) / 2
-
-    def expected(self, canonical: Array) -> Array:
-        return self.offset - 2 * self.unit * tiles.keys_to_products(canonical)
-
-    def probe(self, rows: Array) -> Probe:
-        panels = tiles.row_panels(len(rows), self.depth, self.dtype)
-        norms = np.sqrt(self._pack(rows, panels, as_rows=True))
-        panels[:, -2], panels[:, -1] = self.offset, 0  # in place of the two norms
-        if self.decisive:
-            return Probe(rows, np.zeros(len(rows)), panels)
-        rounding = self.relative * norms * self.largest + 16 * self.precision * self.offset
-        return Probe(rows, rounding + self.depth * 2.0**-100, panels)
-
-    def _find_centre(self) -> Array:
-        return np.zeros(self.space.n_features)

@@ -1,0 +1,71 @@
+"""Gauges that sum a term over packed rows and columns; the canonical formula is one."""
+
+import weakref
+from abc import abstractmethod
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from corank._base.arrays import Array
+from corank._engine.kernels import tiles
+from corank._engine.rulers.base import Gauge, Probe
+from corank._engine.scratch import shared
+from corank._engine.threads import stop_if_asked
+
+if TYPE_CHECKING:
+    from corank._engine.rulers.dense import DenseRuler
+
+
+class Packed(Gauge):
+    def __init__(self, ruler: "DenseRuler", term: int, depth: int) -> None:
+        # Weak, so that the packed data is freed with the ruler and not by a later collection.
+        self.ruler: DenseRuler = weakref.proxy(ruler)
+        self.space, self.term, self.depth = ruler.space, term, depth
+
+    @abstractmethod
+    def pack_columns(self, points: slice, panels: Array) -> None: ...
+
+    def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
+        for first, last in self._pieces(start, stop, 1 << (18 if self._panels is None else 21)):
+            stop_if_asked()
+            if self._panels is None:
+                columns = tiles.column_panels(last - first, self.depth, self.dtype)
+                self.pack_columns(slice(first, last), columns)
+            else:
+                columns = self._part(self._panels, first, last)
+            tiles.sum_tile(self.term, probe.packed, columns, out, first - start)
+
+    def _pieces(self, start: int, stop: int, values: int) -> list[tuple[int, int]]:
+        step = tiles.round_up(max(values // self.depth, 1))
+        return [(first, min(first + step, stop)) for first in range(start, stop, step)]
+
+    @staticmethod
+    def _part(panels: Array, first: int, last: int) -> Array:
+        width = panels.shape[2]
+        return panels[first // width : -(-last // width)]
+
+    @shared
+    def _panels(self) -> Array | None:
+        if not self.ruler.may_keep(np.dtype(self.dtype).itemsize):
+            return None
+        panels = tiles.column_panels(self.space.n, self.depth, self.dtype)
+        for first, last in self._pieces(0, self.space.n, 1 << 18):
+            self.pack_columns(slice(first, last), self._part(panels, first, last))
+        return panels
+
+
+class Canonical(Packed):
+    def __init__(self, ruler: "DenseRuler") -> None:
+        super().__init__(ruler, ruler.term, ruler.space.n_features)
+
+    def pack_columns(self, points: slice, panels: Array) -> None:
+        tiles.pack(self.space.take(points), panels)
+
+    def probe(self, rows: Array) -> Probe:
+        panels = tiles.row_panels(len(rows), self.depth, self.dtype)
+        tiles.pack(self.space.take(rows), panels)
+        return Probe(rows, np.zeros(len(rows)), panels)
+
+    def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
+        super().fill(probe, start, stop, out)
+        self.ruler.finish(out, probe.rows, start, stop)

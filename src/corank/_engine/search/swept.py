@@ -1,0 +1,166 @@
+"""The search that measures every pair, in tiles. It serves any ruler, and backs up the others."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from corank._base.arrays import Array
+from corank._engine.kernels import simd
+from corank._engine.kernels.jit import helper, kernel
+from corank._engine.kernels.simd import load, splat
+from corank._engine.routes.by_sorting import Ordered
+from corank._engine.routes.counting import Counter, Targets
+from corank._engine.routes.sweep import TILE_ROWS, Reader, sweep
+from corank._engine.rulers import Gauge, Probe, Ruler
+from corank._engine.scratch import Scratch
+from corank._engine.threads import split
+
+NOBODY = np.iinfo(np.int32).max
+_LONG_ROWS, _LARGER_BLOCK = 200_000, 576  # where packing the data weighs more than the cache
+
+
+class Found(NamedTuple):
+    nearest: Ordered  # ranks 1 to k, in columns 0 to k - 1
+    ranks: Array  # of the chosen points
+
+
+class Search:
+    def __init__(self, ruler: Ruler) -> None:
+        self.ruler = ruler
+
+    @property
+    def block_rows(self) -> int:
+        """How many rows it likes to be given at once."""
+        return self._tile_rows
+
+    def nearest(self, rows: Array, k: int, scratch: Scratch) -> Ordered:
+        return self.find(rows, k, np.zeros((len(rows), 0), np.int64), scratch).nearest
+
+    def ranks(self, rows: Array, chosen: Array, scratch: Scratch) -> Array:
+        """The rank of each of chosen[r] among the neighbours of rows[r]."""
+        return self.find(rows, 0, chosen, scratch).ranks
+
+    def find(self, rows: Array, k: int, chosen: Array, scratch: Scratch) -> Found:
+        """Both in one pass. If both are asked for, each row's chosen are k distinct or more."""
+        return self.sweep(self.ruler.screen(np.float32), rows, k, chosen, scratch)
+
+    def skips_most(self, chosen: Array, scratch: Scratch) -> bool:
+        """Whether ranking these, for all points, beats measuring one half of the pairs."""
+        return False
+
+    def sweep(self, gauge: Gauge, rows: Array, k: int, chosen: Array, scratch: Scratch) -> Found:
+        found = Found(_unfilled(len(rows), k), np.empty(chosen.shape, np.int64))
+        for block in split(np.arange(len(rows)), self._tile_rows):
+            probe, readers = gauge.probe(rows[block]), list[Reader]()
+            if k:
+                shortlist = _Shortlist(self.ruler, gauge, probe, k)
+                readers.append(shortlist.read)
+            if chosen.size:
+                targets = Targets.measure(self.ruler, gauge, probe, chosen[block])
+                counter = Counter(self.ruler, gauge, targets)
+                readers.append(counter.read)
+            sweep(gauge, probe, self.ruler, scratch, *readers)
+            if k:
+                nearest, unproven = shortlist.nearest()
+                self.mend(nearest, probe.rows, unproven, scratch)
+                found.nearest.points[block], found.nearest.tied[block] = nearest
+            if chosen.size:
+                found.ranks[block] = counter.ranks(scratch)
+        return found
+
+    def mend(self, nearest: Ordered, rows: Array, unproven: Array, scratch: Scratch) -> None:
+        """Find the nearest of the unproven rows again, by the canonical formula."""
+        if unproven.any():
+            k, no_one = nearest.points.shape[1], np.zeros((unproven.sum(), 0), np.int64)
+            again = self.sweep(self.ruler.exact, rows[unproven], k, no_one, scratch)
+            nearest.points[unproven], nearest.tied[unproven] = again.nearest
+
+    @property
+    def _tile_rows(self) -> int:
+        return _LARGER_BLOCK if self.ruler.n > _LONG_ROWS else TILE_ROWS
+
+
+def shortlist_length(k: int) -> int:
+    """Enough that a filter's errors hardly ever push one of the k nearest off the end."""
+    return k + k // 4 + 8
+
+
+def measure_some(ruler: Ruler, rows: Array, points: Array, wanted: Array) -> Array:
+    """Canonical distances from rows[r] to points[r], and infinity where they are not wanted."""
+    distances = np.full(points.shape, np.inf)
+    distances[wanted] = ruler.pairs(np.repeat(rows, wanted.sum(axis=1)), points[wanted])
+    return distances
+
+
+def first_of(points: Array, distances: Array, k: int) -> tuple[Ordered, Array]:
+    """The k nearest of each row's candidates, and the distance of the last of them."""
+    order = np.lexsort((points, distances))[:, :k]
+    nearest = np.take_along_axis(distances, order, axis=1)
+    return with_ties(np.take_along_axis(points, order, axis=1), nearest), nearest[:, -1]
+
+
+def with_ties(points: Array, distances: Array) -> Ordered:
+    """Of points that are in order."""
+    tied = np.zeros(points.shape, np.bool_)
+    tied[:, 1:] = distances[:, 1:] == distances[:, :-1]
+    return Ordered(points, tied)
+
+
+def _unfilled(n_rows: int, k: int) -> Ordered:
+    return Ordered(np.empty((n_rows, k), np.int64), np.empty((n_rows, k), np.bool_))
+
+
+class _Shortlist:
+    """Reads tiles and keeps each row's least values."""
+
+    def __init__(self, ruler: Ruler, gauge: Gauge, probe: Probe, k: int) -> None:
+        self.ruler, self.gauge, self.probe, self.k = ruler, gauge, probe, k
+        shape = (len(probe.rows), k if gauge.decisive else shortlist_length(k))
+        self.values: Array = np.full(shape, np.finfo(gauge.dtype).max, gauge.dtype)
+        self.points = np.full(shape, NOBODY, np.int64)
+
+    def read(self, tile: Array, start: int) -> None:
+        _keep_nearest(tile, start, self.ruler.repeats, self.k, self.values, self.points)
+
+    def nearest(self) -> tuple[Ordered, Array]:
+        """And the rows for which a point beyond the list may be one of them."""
+        gauge, probe, points, k = self.gauge, self.probe, self.points, self.k
+        if gauge.decisive:
+            return with_ties(points, self.values), np.zeros(len(points), np.bool_)
+        values = self.values.astype(np.float64)
+        kth = values[:, k - 1, None]
+        within = values - kth <= 2 * probe.absolute[:, None] + gauge.relative * (values + kth)
+        within &= points != NOBODY
+        distances = measure_some(self.ruler, probe.rows, points, within)
+        return first_of(points, distances, k)[0], within[:, -1]
+
+
+@kernel
+def _keep_nearest(
+    tile: Array, start: int, repeats: Array, k: int, best: Array, points: Array
+) -> None:
+    """Of identical points, only the first k + 1 can be among anyone's k nearest."""
+    last = best.shape[1] - 1
+    for r in range(len(best)):
+        row, values, owners = tile[r], best[r], points[r]
+        limit = splat(row, values[last])
+        for first in range(0, len(row), simd.lanes(row)):
+            hits = simd.bits(load(row, first) <= limit)
+            while hits:
+                column = first + simd.lowest_bit(hits)
+                hits &= hits - 1
+                if repeats[start + column] <= k:
+                    insert(values, owners, row[column], start + column)
+                    limit = splat(row, values[last])
+
+
+@helper
+def insert(values: Array, points: Array, value: float, point: int) -> None:
+    """Into a sorted list of fixed length, whose last entry drops off."""
+    p = len(values) - 1
+    if (value, point) > (values[p], points[p]):
+        return
+    while p > 0 and (value, point) < (values[p - 1], points[p - 1]):
+        values[p], points[p] = values[p - 1], points[p - 1]
+        p -= 1
+    values[p], points[p] = value, point
