@@ -11,8 +11,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-from corank._base.machine import available_cores
-
 MEMORY_CAP = 16 << 30
 
 
@@ -63,6 +61,8 @@ def race(contenders, rounds, **options):
 
 
 def describe_machine(*packages):
+    from corank._base.machine import available_cores  # not above: a child may want another corank
+
     versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", *packages))
     print(
         f"{platform.machine()}, {available_cores()} cores, "

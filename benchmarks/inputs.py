@@ -1,6 +1,8 @@
 """Seeded data with a two-dimensional embedding. Nothing is downloaded."""
 
+import gzip
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -29,6 +31,31 @@ def photographs(n, d):
     ]
     X = np.concatenate(patches).reshape(n, -1)[:, :d].astype(np.float64)
     return X, project(X)
+
+
+def atlas(n, d):
+    """Thirty clusters whose variance falls as 1 / j along turned axes; the map keeps them apart."""
+    rng = np.random.default_rng(0)
+    spreads, turn = np.arange(1, d + 1) ** -0.5, np.linalg.qr(rng.normal(size=(d, d)))[0]
+    centres, codes = 4 * rng.normal(size=(30, d)) * spreads, rng.integers(30, size=n)
+    X, Y = np.empty((n, d), np.float32), 15.0 * np.c_[codes // 6, codes % 6]
+    for start in range(0, n, 20_000):
+        part = slice(start, start + 20_000)
+        inside = rng.normal(size=X[part].shape) * spreads
+        X[part] = (centres[codes[part]] + inside) @ turn
+        Y[part] += inside[:, :2]
+    return X, Y
+
+
+def cloud(n, d):
+    X = np.random.default_rng(0).normal(size=(n, d))
+    return X, project(X)
+
+
+def fashion_images(folder="/usr/share/datasets/fashion-mnist"):
+    """The 60,000 training images of Xiao, Rasul and Vollgraf, from Debian's package."""
+    with gzip.open(Path(folder) / "train-images-idx3-ubyte.gz") as file:
+        return np.frombuffer(file.read(), np.uint8, offset=16).reshape(-1, 784)
 
 
 def far_outlier(n, d):

@@ -23,6 +23,7 @@ def build_for_any_size(patch, searches):
         patch.setattr(module, "FEWEST_POINTS", 0 if module in searches else 1 << 40)
         patch.setattr(module, "FEWEST_ROWS", 0)
     patch.setattr(pruned, "NARROW_ROWS", 0)
+    patch.setattr(pruned, "MOST_LEFT", 1)
 
 
 def check_every_route(X, Y, K, metric="euclidean", given_as=np.asarray, sizes=()):

@@ -92,9 +92,7 @@ class Tally:
         marks = np.array(sorted({*request.sizes, *request.rank_grid, request.depth}))
         counts = np.zeros((len(rows), 2, len(marks)), np.int32)
         for side, points in enumerate(nearest):
-            for r in np.flatnonzero(request.classes[rows] >= 0):
-                own, total = request.classes[rows[r]], self.alike[side]
-                _add_alike(points[r], request.classes, own, marks, total, counts[r, side])
+            _add_alike(points, request.classes, rows, marks, self.alike[side], counts[:, side])
         for name, at in (("alike", request.sizes), ("alike_on_grid", request.rank_grid)):
             self.parts[-1][name] = counts[:, :, np.searchsorted(marks, at)]
 
@@ -213,16 +211,17 @@ def _add_to_bins(l_of_k: Array, shift: int, bins: int, cells: Array, binned: Arr
 
 @kernel
 def _add_alike(
-    points: Array, classes: Array, own: int, marks: Array, total: Array, counts: Array
+    points: Array, classes: Array, rows: Array, marks: Array, total: Array, counts: Array
 ) -> None:
-    count = start = 0
-    for m in range(len(marks)):
-        some, sums = points[start : marks[m]], total[start:]
-        for k in range(len(some)):
-            same = classes[uint32(some[k])] == own
-            sums[k] += same
-            count += same
-        counts[m], start = count, marks[m]
+    for r in range(len(rows)):
+        own, count, start = classes[rows[r]], 0, 0
+        for m in range(len(marks) if own >= 0 else 0):
+            some, sums = points[r, start : marks[m]], total[start:]
+            for k in range(len(some)):
+                same = classes[uint32(some[k])] == own
+                sums[k] += same
+                count += same
+            counts[r, m], start = count, marks[m]
 
 
 @kernel

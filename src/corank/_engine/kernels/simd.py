@@ -129,6 +129,20 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def add_pair_products(_: Any, sums: Any, a: Any, b: Any) -> Any:
+    """Each lane of a and b holds two 16-bit integers. Add their two products to the lane's sum."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        count = 2 * sums.lanes
+        halves, wide = (ir.VectorType(ir.IntType(size), count) for size in (16, 32))
+        products = builder.mul(*(builder.sext(builder.bitcast(x, halves), wide) for x in args[1:]))
+        even, odd = (_shuffle(builder, products, products, [*range(i, count, 2)]) for i in (0, 1))
+        return builder.add(args[0], builder.add(even, odd))
+
+    return sums(sums, a, b), generate
+
+
+@intrinsic
 def absolute(_: Any, a: Any) -> Any:
     return a(a), lambda _, builder, __, args: _call(builder, "fabs", *args)
 
@@ -160,6 +174,14 @@ def count_bits(_: Any, word: Any) -> Any:
 def smaller(_: Any, a: Any, b: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", *args), *args)
+
+    return a(a, b), generate
+
+
+@intrinsic
+def larger(_: Any, a: Any, b: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *args), *args)
 
     return a(a, b), generate
 
@@ -252,8 +274,16 @@ def _test(relation: str) -> Any:
     return _binary(lambda builder, a, b: builder.fcmp_ordered(relation, a, b), is_test=True)
 
 
-_operator(operator.add, _binary(ir.IRBuilder.fadd))
-_operator(operator.sub, _binary(ir.IRBuilder.fsub))
-_operator(operator.mul, _binary(ir.IRBuilder.fmul))
+def _arithmetic(name: str) -> Any:
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        is_whole = isinstance(a.type.element, ir.IntType)
+        return getattr(builder, name if is_whole else f"f{name}")(a, b)
+
+    return _binary(emit)
+
+
+_operator(operator.add, _arithmetic("add"))
+_operator(operator.sub, _arithmetic("sub"))
+_operator(operator.mul, _arithmetic("mul"))
 _operator(operator.lt, _test("<"))
 _operator(operator.le, _test("<="))

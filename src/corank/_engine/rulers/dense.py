@@ -13,15 +13,17 @@ from corank._engine.rulers.base import (
     fingerprint_weights,
 )
 from corank._engine.rulers.filters import DotFilter, Filter
+from corank._engine.rulers.integers import IntegerProduct, Lattice
 from corank._engine.rulers.packed import Canonical
 from corank._engine.scratch import shared
 from corank._engine.threads import stop_if_asked
-from corank._spaces.metrics import ABSOLUTE_DIFFERENCE, PRODUCT
+from corank._spaces.metrics import ABSOLUTE_DIFFERENCE, PRODUCT, SQUARED_DIFFERENCE
 from corank._spaces.spaces import PointSpace
 
 RESIDENT_BYTES = 512 << 20  # larger data is packed again for each block of rows, piece by piece
 _SMALL_BYTES = 16 << 20
 _FEW_FEATURES = 4  # up to here the canonical formula is as fast as a float64 product
+INTEGER_FEATURES = 16  # from here on, integers have a faster product of their own
 _MOST_FEATURES = 1 << 20  # beyond this a float32 product's error bound says little
 
 
@@ -34,9 +36,12 @@ class DenseRuler(TunedRuler):
     def screen(self, dtype: type) -> Gauge:
         if self.term == ABSOLUTE_DIFFERENCE:
             return self.exact
-        if dtype == np.float32 and self.space.n_features <= _MOST_FEATURES:
-            return self._narrow
-        return self.exact if self.space.n_features <= _FEW_FEATURES else self._wide
+        features = self.space.n_features
+        if features >= INTEGER_FEATURES and self.lattice is not None:
+            return self._integers_narrow if dtype == np.float32 else self._integers_wide
+        if dtype == np.float32 and features <= _MOST_FEATURES:
+            return self.narrow
+        return self.exact if features <= _FEW_FEATURES else self._wide
 
     def may_keep(self, bytes_per_value: int, growth: int = 2) -> bool:
         """Unless it is small, a copy may be at most `growth` times the input's size."""
@@ -65,14 +70,28 @@ class DenseRuler(TunedRuler):
         return products
 
     @shared
-    def _narrow(self) -> Gauge:
+    def narrow(self) -> Filter:
         return self._filter(np.float32)
 
     @shared
     def _wide(self) -> Gauge:
         return self._filter(np.float64)
 
-    def _filter(self, dtype: type) -> Gauge:
+    @shared
+    def lattice(self) -> Lattice | None:
+        return Lattice.of(self.space) if self.term == SQUARED_DIFFERENCE else None
+
+    @shared
+    def _integers_narrow(self) -> Gauge:
+        assert self.lattice is not None
+        return IntegerProduct(self, self.lattice, np.float32)
+
+    @shared
+    def _integers_wide(self) -> Gauge:
+        assert self.lattice is not None
+        return IntegerProduct(self, self.lattice, np.float64)
+
+    def _filter(self, dtype: type) -> Filter:
         return (DotFilter if self.space.metric.is_similarity else Filter)(self, dtype)
 
     @shared

@@ -58,6 +58,9 @@ class Filter(Packed):
             return self.scale / self.ruler.norms[rows, None]
         return np.broadcast_to(self.scale, (self.space.n_rows, 1))[rows].copy()
 
+    def scaled(self, rows: slice | Array) -> Array:
+        return self.space.compact(rows) * self.factors(rows)
+
     def pack(
         self, rows: slice | Array, panels: Array, centre: Array | None = None, *, as_rows: bool
     ) -> Array:

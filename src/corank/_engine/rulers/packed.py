@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class Packed(Gauge):
+    packed_as: type | None = None  # if not as the values
+
     def __init__(self, ruler: "DenseRuler", term: int, depth: int) -> None:
         # Weak, so that the packed data is freed with the ruler and not by a later collection.
         self.ruler: DenseRuler = weakref.proxy(ruler)
@@ -29,11 +31,17 @@ class Packed(Gauge):
         for first, last in self._pieces(start, stop, 1 << (18 if self._panels is None else 21)):
             stop_if_asked()
             if self._panels is None:
-                columns = tiles.column_panels(last - first, self.depth, self.dtype)
+                columns = self._new_panels(last - first)
                 self.pack_columns(slice(first, last), columns)
             else:
                 columns = self._part(self._panels, first, last)
-            tiles.sum_tile(self.term, probe.packed, columns, out, first - start)
+            self.sum_tile(probe.packed, columns, out, first - start)
+
+    def sum_tile(self, rows: Array, columns: Array, out: Array, offset: int) -> None:
+        tiles.sum_tile(self.term, rows, columns, out, offset)
+
+    def _new_panels(self, count: int) -> Array:
+        return tiles.column_panels(count, self.depth, self.packed_as or self.dtype)
 
     def _pieces(self, start: int, stop: int, values: int) -> list[tuple[int, int]]:
         step = tiles.round_up(max(values // self.depth, 1))
@@ -46,9 +54,9 @@ class Packed(Gauge):
 
     @shared
     def _panels(self) -> Array | None:
-        if not self.ruler.may_keep(np.dtype(self.dtype).itemsize):
+        if not self.ruler.may_keep(2 if self.packed_as else np.dtype(self.dtype).itemsize):
             return None
-        panels = tiles.column_panels(self.space.n, self.depth, self.dtype)
+        panels = self._new_panels(self.space.n)
         for first, last in self._pieces(0, self.space.n, 1 << 18):
             self.pack_columns(slice(first, last), self._part(panels, first, last))
         return panels

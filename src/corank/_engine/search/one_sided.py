@@ -21,7 +21,7 @@ def ranks_of_neighbours(
     found = list(in_order(lambda block: choosing.nearest(block, k, scratch), blocks, threads))
     chosen, tied = map(np.concatenate, zip(*found, strict=True))
 
-    if isinstance(ranked_in, DenseRuler) and not ranking.skips_most(chosen, scratch):
+    if isinstance(ranked_in, DenseRuler) and not ranking.skips_most(chosen):
         gauge = ranked_in.screen(np.float32)
 
         def measure(block: Array) -> Targets:

@@ -3,22 +3,21 @@
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._base.blas import one_blas_thread
 from corank._engine.kernels import tiles
 from corank._engine.routes.by_sorting import Ordered
 from corank._engine.routes.counting import Counter, Targets
 from corank._engine.rulers import DenseRuler, Probe, Ruler
 from corank._engine.rulers.filters import Filter
 from corank._engine.scratch import Scratch, shared
-from corank._engine.search import cells, visiting
+from corank._engine.search import sketch, visiting
 from corank._engine.search.cells import Cells
+from corank._engine.search.goals import Goals
+from corank._engine.search.sketch import Sketcher
 from corank._engine.search.swept import (
-    NOBODY,
     Found,
     Search,
     first_of,
     measure_some,
-    shortlist_length,
     with_ties,
 )
 from corank._engine.threads import stop_if_asked
@@ -29,7 +28,9 @@ FEWEST_POINTS = 8000
 FEWEST_ROWS, NARROW_ROWS = 3000, 300_000
 _CROWD = 256  # with more than one in so many points a twin, the sweep's shortcut for twins wins
 _LARGE = 200_000
-_TRIED_ROWS, _FEW_NEARER = 48, 0.06
+# With more than these shares of the pairs left by their sketches, it is faster to sweep them all,
+# or one half of them.
+MOST_LEFT, _MOST_LEFT_OF_HALF = 0.4, 0.12
 
 
 class PrunedSearch(Search):
@@ -40,7 +41,7 @@ class PrunedSearch(Search):
         return (
             isinstance(ruler, DenseRuler)
             and (ruler.term == SQUARED_DIFFERENCE or ruler.space.metric.angular)
-            and ruler.space.n_features <= cells.MOST_FEATURES
+            and ruler.space.n_features <= sketch.MOST_FEATURES
             and ruler.n >= FEWEST_POINTS
             and n_rows >= FEWEST_ROWS + NARROW_ROWS // ruler.space.n_features
         )
@@ -51,45 +52,46 @@ class PrunedSearch(Search):
         return 6144 if self.ruler.n > _LARGE else 2048
 
     def find(self, rows: Array, k: int, chosen: Array, scratch: Scratch) -> Found:
-        ruler, layout = self.ruler, self._cells
-        if layout is None:
+        ruler, sketcher = self.ruler, self._sketcher
+        if sketcher is None:
             return super().find(rows, k, chosen, scratch)
-        gauge = layout.gauge
+        gauge, reach = sketcher.gauge, np.full(len(rows), np.inf)
+        left = self._share_left(sketcher, rows, chosen)
+        if left > MOST_LEFT:
+            return super().find(rows, k, chosen, scratch)
+
         targets = Targets.measure(ruler, gauge, Probe(rows, np.zeros(len(rows))), chosen)
-        counter, expected = Counter(ruler, gauge, targets), gauge.expected(targets.distances)
-        shape = (len(rows), shortlist_length(k) if k else 0)
-        goals = visiting.Goals(
-            targets=targets.points,
-            expected=expected,
-            nearer=counter.nearer,
-            allowance=counter.allowance,
-            doubts=counter.doubts,
-            k=k,
-            bounds=np.full(shape, np.inf),
-            shortlist=np.full(shape, NOBODY, np.int64),
-        )
-        reach = expected.max(axis=1) + gauge.floor if chosen.size else np.full(len(rows), np.inf)
-        visitors = _visitors(layout, rows, reach)
+        if chosen.size:
+            reach = gauge.expected(targets.distances.max(axis=1)) + gauge.floor
+        counter, layout = Counter(ruler, gauge, targets), self._cells
+        goals, visitors = Goals.of(counter, k), _visitors(sketcher, layout, rows, reach)
         # Without targets, each row's own cell comes first, and sets a reach for the others.
         for which in [visiting.EVERYWHERE] if chosen.size else [visiting.AT_HOME, visiting.ABROAD]:
             _visit_all(layout, which, visitors, goals, counter)
+        goals.hand_counts_to(counter)
 
-        nearest = with_ties(goals.shortlist, goals.bounds)
+        nearest = with_ties(*goals.shortlists())
         if k:
             nearest, is_proven = self._confirm(rows, goals, gauge)
             self.mend(nearest, rows, ~is_proven | (counter.allowance < 0), scratch)
         return Found(nearest, counter.ranks(scratch))
 
-    def skips_most(self, chosen: Array, scratch: Scratch) -> bool:
-        """By a few rows: the points that are nearer than their targets cannot be skipped."""
-        rows = np.arange(0, len(chosen), 1 + len(chosen) // _TRIED_ROWS)
-        ranks = Search.find(self, rows, 0, chosen[rows], scratch).ranks
-        return bool(ranks.max(axis=1).mean() < _FEW_NEARER * len(chosen)) and bool(self._cells)
+    def skips_most(self, chosen: Array) -> bool:
+        rows, sketcher = np.arange(len(chosen)), self._sketcher
+        return bool(sketcher and self._share_left(sketcher, rows, chosen) < _MOST_LEFT_OF_HALF)
 
-    def _confirm(self, rows: Array, goals: visiting.Goals, gauge: Filter) -> tuple[Ordered, Array]:
+    def _share_left(self, sketcher: Sketcher, rows: Array, chosen: Array) -> float:
+        if not chosen.size:
+            return sketcher.share_left_for_nearest
+        step = 1 + len(rows) // sketch.TRIED_ROWS
+        rows, chosen = rows[::step], chosen[::step]
+        distances = measure_some(self.ruler, rows, chosen, np.ones(chosen.shape, np.bool_))
+        return sketcher.share_left(rows, sketcher.gauge.expected(distances.max(axis=1)))
+
+    def _confirm(self, rows: Array, goals: Goals, gauge: Filter) -> tuple[Ordered, Array]:
         """The k nearest on the shortlists, and whether no point beyond a list can be as near."""
-        k, points, bounds = goals.k, goals.shortlist, goals.bounds
-        is_real = points != NOBODY
+        k, (points, bounds) = goals.k, goals.shortlists()
+        is_real = bounds < np.inf
         head = measure_some(self.ruler, rows, points[:, :k], is_real[:, :k])
         within = bounds[:, k:] <= gauge.expected(head.max(axis=1))[:, None]
         tail = measure_some(self.ruler, rows, points[:, k:], within & is_real[:, k:])
@@ -97,34 +99,36 @@ class PrunedSearch(Search):
         return nearest, gauge.expected(kth) < bounds[:, -1]
 
     @shared
-    def _cells(self) -> Cells | None:
+    def _sketcher(self) -> Sketcher | None:
         """None for data full of ties, which the sweep counts without a look at each."""
-        ruler, gauge = self.ruler, self.ruler.screen(np.float32)
-        assert isinstance(gauge, Filter)
+        ruler, gauge = self.ruler, self.ruler.narrow
         is_crowded = ruler.repeats.mean() > max(ruler.n / _CROWD, 8)
-        return None if gauge.decisive or is_crowded else Cells(ruler, gauge)
+        return None if gauge.decisive or is_crowded else Sketcher(gauge)
+
+    @shared
+    def _cells(self) -> Cells:
+        assert self._sketcher is not None
+        return Cells(self._sketcher)
 
 
-def _visitors(layout: Cells, rows: Array, reach: Array) -> visiting.Visitors:
-    with one_blas_thread():
-        sketches = layout.sketch(rows)
-        homes = layout.homes(rows, sketches)
-    packed, padding = cells.as_rows(sketches), (0, -len(rows) % tiles.ALIGN)
+def _visitors(sketcher: Sketcher, layout: Cells, rows: Array, reach: Array) -> visiting.Visitors:
+    sketches = sketcher.sketch(rows)
+    packed, padding = sketch.as_rows(sketches), (0, -len(rows) % tiles.ALIGN)
     is_point = rows < len(layout.places)
     return visiting.Visitors(
-        coordinates=layout.ruler.space.compact(rows),
+        coordinates=(layout.lattice.words if layout.lattice else layout.gauge.space.compact)(rows),
         factors=layout.gauge.factors(rows)[:, 0],
         sketches=packed,
         turned=np.ascontiguousarray(np.pad(packed.T, ((0, 0), padding))),
         places=np.where(is_point, layout.places[rows * is_point], -1),
-        homes=homes,
+        homes=layout.homes(rows, sketches),
         reach=reach.astype(np.float32),
         roots=np.pad(np.sqrt(reach).astype(np.float32), padding),
     )
 
 
 def _visit_all(
-    layout: Cells, which: int, rows: visiting.Visitors, goals: visiting.Goals, counter: Counter
+    layout: Cells, which: int, rows: visiting.Visitors, goals: Goals, counter: Counter
 ) -> None:
     arrays = visiting.Layout(
         panel_starts=layout.panel_starts,
@@ -133,18 +137,18 @@ def _visit_all(
         balls=layout.balls,
         radii=layout.radii,
         centres=layout.centres,
-        twins=layout.ruler.twins,
-        repeats=layout.ruler.repeats,
+        unit=layout.gauge.unit,
         relative=layout.gauge.relative,
         floor=layout.gauge.floor,
     )
     buffers = visiting.Buffers.of(len(rows.homes), layout.gauge.depth)
+    visit = visiting.visit_integers if layout.lattice else visiting.visit
     for number in range(layout.n_pieces):
         piece = layout.piece(number)
         cell = piece.first
         while cell < piece.stop:
             stop_if_asked()
-            cell = visiting.visit(cell, *piece, which, arrays, rows, goals, buffers)
+            cell = visit(cell, *piece, which, arrays, rows, goals, buffers)
             if cell < piece.stop or (number + 1, cell) == (layout.n_pieces, piece.stop):
                 counter.n_doubts, buffers.state[0] = buffers.state[0], 0
                 counter.settle()

@@ -44,7 +44,7 @@ class Search:
         """Both in one pass. If both are asked for, each row's chosen are k distinct or more."""
         return self.sweep(self.ruler.screen(np.float32), rows, k, chosen, scratch)
 
-    def skips_most(self, chosen: Array, scratch: Scratch) -> bool:
+    def skips_most(self, chosen: Array) -> bool:
         """Whether ranking these, for all points, beats measuring one half of the pairs."""
         return False
 

@@ -78,7 +78,7 @@ class TreeSearch(Search):
             np.put_along_axis(ranks, order, 1 + steps.cumsum(axis=1)[:, :-1] - counted_itself, 1)
         return Found(with_ties(points, distances), ranks)
 
-    def skips_most(self, chosen: Array, scratch: Scratch) -> bool:
+    def skips_most(self, chosen: Array) -> bool:
         return self.ruler.space.n_features <= _COUNTING_FEATURES
 
     @shared

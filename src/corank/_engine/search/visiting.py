@@ -13,9 +13,9 @@ from corank._engine.kernels import simd, tiles
 from corank._engine.kernels.jit import fitting_kernel, helper, kernel
 from corank._engine.kernels.simd import load, multiply_add, splat, store
 from corank._engine.kernels.tiles import ROWS, RUN
-from corank._engine.routes.counting import count_below, least_in_lanes
+from corank._engine.rulers.integers import square_distances
 from corank._engine.search.cells import CELL, PANEL
-from corank._engine.search.swept import insert
+from corank._engine.search.goals import Goals, add_to_counts, add_to_shortlist, bound_of_last
 
 _BATCH = 32 * ROWS  # rows whose values for one cell stay in the second cache
 _UNSCREENED = 15  # batches that skip the sketches, after one where they saved nothing
@@ -31,8 +31,7 @@ class Layout(NamedTuple):
     balls: Array
     radii: Array
     centres: Array
-    twins: Array
-    repeats: Array
+    unit: float
     relative: float
     floor: float
 
@@ -40,7 +39,7 @@ class Layout(NamedTuple):
 class Visitors(NamedTuple):
     """The rows. Distances are in the gauge's units."""
 
-    coordinates: Array
+    coordinates: Array  # or the words of a lattice
     factors: Array
     sketches: Array  # [row, feature]
     turned: Array  # [feature, row], padded to whole vectors
@@ -48,19 +47,6 @@ class Visitors(NamedTuple):
     homes: Array
     reach: Array  # no point beyond this matters; -1 once a row has been given up
     roots: Array  # of the reach, padded like `turned`
-
-
-class Goals(NamedTuple):
-    """What the rows gather. Either the targets or the shortlists may have no columns."""
-
-    targets: Array
-    expected: Array  # the targets' distances
-    nearer: Array
-    allowance: Array  # of doubts
-    doubts: Array
-    k: int
-    bounds: Array  # the least lower bounds so far, rising,
-    shortlist: Array  # and their points
 
 
 class Buffers(NamedTuple):
@@ -72,6 +58,8 @@ class Buffers(NamedTuple):
     centred: Array  # [slot]: the row, packed about the cell's centre
     absolute: Array  # [slot]: its part of the error bound
     tile: Array  # [slot]: the values of its panels, side by side
+    six: Array
+    squares: Array
     state: Array  # the number of doubts, and of batches that go unscreened
 
     @classmethod
@@ -86,6 +74,8 @@ class Buffers(NamedTuple):
             centred=tiles.aligned((_BATCH + 1, tiles.round_up(depth, 16)), np.float32),
             absolute=np.empty(_BATCH),
             tile=tiles.aligned((_BATCH + 1, (panels + 1) * PANEL), np.float32),
+            six=np.empty(ROWS, np.int64),
+            squares=np.empty((ROWS, PANEL), np.int32),
             state=np.zeros(2, np.int64),
         )
 
@@ -174,6 +164,22 @@ def _centre_row(point: Array, factor: float, centre: Array, out: Array) -> float
 
 
 @helper
+def _centre_batch(
+    centre: Array, n_panels: int, batch: Array, layout: Any, rows: Any, buffers: Any
+) -> None:
+    """The rows that need any panel."""
+    for panel in range(n_panels):
+        for slot in buffers.lists[panel, : buffers.lengths[panel]]:
+            buffers.n_needed[slot] = 1
+    for slot in range(_BATCH):
+        if buffers.n_needed[slot]:
+            r, out = batch[slot], buffers.centred[slot]
+            norm = _centre_row(rows.coordinates[r], rows.factors[r], centre, out)
+            buffers.absolute[slot] = layout.relative * norm + layout.floor
+            buffers.n_needed[slot] = 0
+
+
+@helper
 def _measure(panels: Array, buffers: Any) -> None:
     """The sums restart as those of `sum_tile` do, and so keep its error bound."""
     tile, needed, n_needed, depth = buffers.tile, buffers.needed, buffers.n_needed, panels.shape[1]
@@ -214,57 +220,25 @@ def _measure(panels: Array, buffers: Any) -> None:
 
 
 @helper
-def _count(
-    row: Array,
-    panels: Array,
-    points: Array,
-    r: int,
-    absolute: float,
-    layout: Any,
-    goals: Any,
-    at: int,
-) -> int:
-    """Add to `nearer`, and from `at` on to the doubts. Returns where they end, or -1 if full."""
-    least, width = least_in_lanes(row), goals.targets.shape[1]
-    for t in range(width):
-        expected, target = goals.expected[r, t], goals.targets[r, t]
-        error = absolute + layout.relative * expected
-        low, high = np.float32(expected - error), np.float32(expected + error)
-        if not simd.bits(least <= splat(row, high)):
-            continue
-        count, close = count_below(row, low, high)
-        goals.nearer[r, t] += count
-        if close == 0:
-            continue
-        for p in range(len(row) // PANEL):
-            values = load(row, p * PANEL)
-            hits = simd.bits(values <= splat(row, high)) ^ simd.bits(values < splat(row, low))
-            while hits:
-                j = points[panels[p] * PANEL + simd.lowest_bit(hits)]
-                hits &= hits - 1
-                if layout.twins[j] == layout.twins[target]:
-                    goals.nearer[r, t] += j < target
-                elif at == len(goals.doubts):
-                    return -1
-                else:
-                    goals.doubts[at, 0], goals.doubts[at, 1] = r * width + t, j
-                    at += 1
-    return at
-
-
-@helper
-def _shortlist(
-    row: Array, panels: Array, points: Array, r: int, absolute: float, layout: Any, goals: Any
+def _measure_integers(
+    panels: Array, points: Array, batch: Array, layout: Any, rows: Any, buffers: Any
 ) -> None:
-    bounds, owners, growth = goals.bounds[r], goals.shortlist[r], 1 + layout.relative
-    for p in range(len(row) // PANEL):
-        hits = simd.bits(load(row, p * PANEL) <= splat(row, bounds[-1] * growth + absolute))
-        while hits:
-            lane = simd.lowest_bit(hits)
-            hits &= hits - 1
-            value, j = row[p * PANEL + lane], points[panels[p] * PANEL + lane]
-            if value < np.inf and layout.repeats[j] <= goals.k:
-                insert(bounds, owners, (value - absolute) / growth, j)
+    """Exactly, but for one rounding."""
+    six, squares, unit = buffers.six, buffers.squares, np.float32(layout.unit)
+    buffers.absolute[:] = layout.floor
+    for panel in range(len(panels)):
+        slots, count, own = buffers.lists[panel], buffers.lengths[panel], points[panel * PANEL :]
+        for top in range(0, count, ROWS):
+            for i in range(ROWS):
+                six[i] = batch[slots[min(top + i, count - 1)]]
+            square_distances(rows.coordinates, six, panels[panel], squares)
+            for i in range(min(ROWS, count - top)):
+                slot = slots[top + i]
+                out = buffers.tile[slot, buffers.n_needed[slot] * PANEL :]
+                for lane in range(PANEL):
+                    out[lane] = np.float32(squares[i, lane]) * unit if own[lane] >= 0 else np.inf
+                buffers.needed[slot, buffers.n_needed[slot]] = panel
+                buffers.n_needed[slot] += 1
 
 
 @helper
@@ -281,12 +255,12 @@ def _read_batch(
             if first_panel + panels[p] == own // PANEL:
                 row[p * PANEL + own % PANEL] = np.inf
         if goals.k:
-            _shortlist(row, panels, points, r, absolute, layout, goals)
+            add_to_shortlist(row, panels, points, r, absolute, goals)
         if goals.targets.shape[1] == 0:
-            reach = max(goals.bounds[r, -1], 0.0) + layout.floor
+            reach = bound_of_last(goals, r) + layout.floor
             rows.reach[r], rows.roots[r] = reach, np.sqrt(reach)
             continue
-        end = _count(row, panels, points, r, absolute, layout, goals, state[0])
+        end = add_to_counts(row, panels, points, r, absolute, goals, state[0])
         goals.allowance[r] -= end - state[0]
         if end < 0 or goals.allowance[r] < 0:
             goals.allowance[r] = rows.reach[r] = -1
@@ -294,54 +268,60 @@ def _read_batch(
             state[0] = end
 
 
-@kernel
-def visit(
-    start: int,
-    first: int,
-    stop: int,
-    panels: Array,
-    which: int,
-    layout: Layout,
-    rows: Visitors,
-    goals: Goals,
-    buffers: Buffers,
-) -> int:
-    """Visit a piece's cells from `start` on. Returns the next, early if doubts need settling."""
-    state, lengths = buffers.state, buffers.lengths
-    for cell in range(start, stop):
-        if 2 * state[0] > len(goals.doubts):
-            return cell
-        low, high = layout.panel_starts[cell], layout.panel_starts[cell + 1]
-        n_panels, sketches = high - low, layout.sketches[low:high]
-        own_panels = panels[low - layout.panel_starts[first] :][:n_panels]
-        active = buffers.active
-        count = _choose_rows(layout.balls[cell], layout.radii[cell], cell, which, rows, active)
-        active[count : count + ROWS] = 0
-        for top in range(0, count, _BATCH):
-            batch, size = active[top:], min(_BATCH, count - top)
-            if state[1] > 0 or which == AT_HOME:
-                state[1] -= 1
-                for panel in range(n_panels):
-                    lengths[panel] = size
-                    for slot in range(size):
-                        buffers.lists[panel, slot] = slot
-            else:
-                skipped = n_panels * size - _choose_panels(sketches, batch, size, rows, buffers)
-                if skipped * panels.shape[1] < n_panels * size * sketches.shape[1] // 2:
-                    state[1] = _UNSCREENED * (size > _BATCH // 4)
+@helper
+def _list_panels(
+    sketches: Array, depth: int, which: int, batch: Array, size: int, rows: Any, buffers: Any
+) -> None:
+    """By the sketches, unless they have just failed to pay for themselves."""
+    state, everything = buffers.state, len(sketches) * size
+    if state[1] <= 0 and which != AT_HOME:
+        skipped = everything - _choose_panels(sketches, batch, size, rows, buffers)
+        if 2 * skipped * depth < everything * sketches.shape[1] and 4 * size > _BATCH:
+            state[1] = _UNSCREENED
+        return
+    state[1] -= 1
+    for panel in range(len(sketches)):
+        buffers.lengths[panel] = size
+        for slot in range(size):
+            buffers.lists[panel, slot] = slot
 
-            buffers.n_needed[:] = 0
-            for panel in range(n_panels):
-                for slot in buffers.lists[panel, : lengths[panel]]:
-                    buffers.n_needed[slot] = 1
-            for slot in range(size):
-                if buffers.n_needed[slot]:
-                    r, out = batch[slot], buffers.centred[slot]
-                    norm = _centre_row(
-                        rows.coordinates[r], rows.factors[r], layout.centres[cell], out
-                    )
-                    buffers.absolute[slot] = layout.relative * norm + layout.floor
-                    buffers.n_needed[slot] = 0
-            _measure(own_panels, buffers)
-            _read_batch(batch, size, low, layout, rows, goals, buffers)
-    return stop
+
+def _visiting_kernel(of_integers: bool) -> Any:
+    def visit(
+        start: int,
+        first: int,
+        stop: int,
+        panels: Array,
+        which: int,
+        layout: Layout,
+        rows: Visitors,
+        goals: Goals,
+        buffers: Buffers,
+    ) -> int:
+        """Visit a piece's cells from `start` on. Returns the next: early, if doubts pile up."""
+        active = buffers.active
+        for cell in range(start, stop):
+            if 2 * buffers.state[0] > len(goals.doubts):
+                return cell
+            low, high = layout.panel_starts[cell], layout.panel_starts[cell + 1]
+            sketches, points = layout.sketches[low:high], layout.points[low * PANEL :]
+            own = panels[low - layout.panel_starts[first] :][: high - low]
+            count = _choose_rows(layout.balls[cell], layout.radii[cell], cell, which, rows, active)
+            active[count : count + ROWS] = 0
+            for top in range(0, count, _BATCH):
+                batch, size = active[top:], min(_BATCH, count - top)
+                _list_panels(sketches, own.shape[1], which, batch, size, rows, buffers)
+                buffers.n_needed[:] = 0
+                if of_integers:
+                    _measure_integers(own, points, batch, layout, rows, buffers)
+                else:
+                    _centre_batch(layout.centres[cell], len(own), batch, layout, rows, buffers)
+                    _measure(own, buffers)
+                _read_batch(batch, size, low, layout, rows, goals, buffers)
+        return stop
+
+    visit.__qualname__ = f"visit_{of_integers}"  # numba names cache files after the function
+    return kernel(visit)
+
+
+visit, visit_integers = _visiting_kernel(False), _visiting_kernel(True)
