@@ -16,7 +16,6 @@ from scipy.spatial.distance import cdist
 import corank
 from corank._engine.job import Job
 from corank._engine.kernels import ordering, tiles
-from corank._engine.kernels.sorting import SortSpace
 from corank._engine.records import record_type
 from corank._engine.request import Request
 from corank._engine.rulers import ruler_for
@@ -48,7 +47,7 @@ def test_sort_equals_numpys_stable_sort(kind, n):
     row, own = ROWS[kind](np.random.default_rng(n), n), n // 3
     order, tied = np.empty((1, n), np.uint32), np.empty((1, n), np.uint8)
     ordering.order_rows(
-        row[None], np.array([own]), np.zeros(1), 0.0, order, tied, SortSpace.for_length(n)
+        row[None], np.array([own]), np.zeros(1), 0.0, order, tied, ordering.OrderSpace.for_length(n)
     )
     row[own] = -1
     expected = np.argsort(row, kind="stable")

@@ -22,7 +22,7 @@ from corank._engine.threads import split, stop_if_asked
 from corank._spaces.spaces import Space
 
 COUNT_UP_TO = 64  # counting takes time in proportion to K; beyond this, sorting is faster
-BLOCK_PAIRS = 12 << 20  # the pairs in a large block of sorted rows, about 17 bytes each
+BLOCK_PAIRS = 24 << 20  # the pairs in a large block of sorted rows, about 17 bytes each
 _SORT_COST = 8.0  # nanoseconds for a pair in one space, beside measuring it
 _CHUNK_TIME = 0.25e9
 _FEWEST_ROWS = 24  # or making and merging its tally would rival ranking its rows

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._engine.kernels.jit import kernel
+from corank._engine.kernels.jit import helper, kernel
 from corank._engine.request import Request
 from corank._engine.scratch import Scratch
+
+_STRETCH = 64
 
 
 def record_type(request: Request) -> np.dtype[Any]:
@@ -56,25 +58,48 @@ def add_at_size(
 
 
 @kernel
-def _sums_on_grid(other: Array, grid: Array, counts: Array, ratios: Array) -> None:
+def _counts_on_grid(other: Array, grid: Array, counts: Array) -> None:
     for r in range(len(other)):
         larger = larger_ranks = smaller = smaller_at = start = 0
-        above = below = 0.0
         for g in range(len(grid)):
             ranks = other[r, start : grid[g]]
             for i in range(len(ranks)):
                 o, m = ranks[i], start + i + 1
                 larger += o > m
-                larger_ranks += o * (o > m)
+                larger_ranks += o if o > m else 0
                 smaller += o < m
-                smaller_at += m * (o < m)
-            for i in range(len(ranks)):
-                ratio = ranks[i] / (start + i + 1) - 1
-                above += (abs(ratio) + ratio) / 2
-                below += (abs(ratio) - ratio) / 2
+                smaller_at += m if o < m else 0
             counts[0, r, g], counts[1, r, g] = larger, larger_ranks
-            counts[2, r, g], counts[3, r, g] = smaller, smaller_at
-            ratios[0, r, g], ratios[1, r, g], start = above, below, grid[g]
+            counts[2, r, g], counts[3, r, g], start = smaller, smaller_at, grid[g]
+
+
+@kernel
+def _ratios_on_grid(other: Array, grid: Array, ratios: Array, parts: Array) -> None:
+    """The sums of o / m - 1 where it is positive, and where negative. Each runs in order of rank.
+
+    The divisions are done first, in vectors. Two rows are summed side by side.
+    """
+    for r in range(0, len(other), 2):
+        s, start = min(r + 1, len(other) - 1), 0
+        above = below = next_above = next_below = 0.0
+        for g in range(len(grid)):
+            for first in range(start, grid[g], _STRETCH):
+                length = min(_STRETCH, grid[g] - first)
+                own, following, x, y = other[r, first:], other[s, first:], parts[0], parts[1]
+                for i in range(length):
+                    m = np.int32(first + i + 1)
+                    x[i], y[i] = np.int32(own[i]) / m - 1, np.int32(following[i]) / m - 1
+                for i in range(length):
+                    above, below = above + _positive(x[i]), below + _positive(-x[i])
+                    next_above += _positive(y[i])
+                    next_below += _positive(-y[i])
+            ratios[0, r, g], ratios[1, r, g] = above, below
+            ratios[0, s, g], ratios[1, s, g], start = next_above, next_below, grid[g]
+
+
+@helper
+def _positive(value: float) -> float:
+    return value if value > 0 else 0.0
 
 
 @kernel
@@ -97,7 +122,8 @@ def fill_grid(
     counts = np.empty((2, 4, len(records), len(grid)), np.int64)
     ratios = np.empty((2, 2, len(records), len(grid)))
     for side, table in enumerate(tables):
-        _sums_on_grid(table, grid, counts[side], ratios[side])
+        _counts_on_grid(table, grid, counts[side])
+        _ratios_on_grid(table, grid, ratios[side], np.empty((2, _STRETCH)))
     for side, table in enumerate(tables):
         (larger, larger_ranks, smaller, _), (*_, inside, inside_ranks) = (
             counts[side],

@@ -15,6 +15,7 @@ from numpy import int32, uint32
 
 from corank._base.arrays import Array
 from corank._engine.kernels.jit import kernel
+from corank._engine.kernels.simd import prefetch
 from corank._engine.records import add_at_size, fill_grid, power_table, record_type
 from corank._engine.request import Request
 from corank._engine.scratch import Scratch
@@ -24,6 +25,7 @@ from corank._engine.scratch import Scratch
 LARGER, LARGER_BY, SMALLER, SMALLER_BY = range(4)
 _LIMBS = 3  # powers are summed as fixed-point numbers of this many 32-bit parts
 _STRETCH = 1024  # ranks whose 32-bit sums stay in the first cache
+_IN_CACHE, _AHEAD = 200_000, 48  # in longer rows, random places are fetched so many steps ahead
 
 
 @dataclass
@@ -141,11 +143,20 @@ def compose(
     """Two orders of the same points, each with the row's own point first -> the tables of ranks."""
     for r in range(len(by_data)):
         first, second, forward, backward = by_data[r, 1:], by_embedding[r, 1:], l_of_k[r], k_of_l[r]
-        for l in range(len(second)):
-            ranks[second[l]] = l
-        for k in range(len(first)):
-            l = ranks[first[k]]
-            forward[k], backward[l] = l + 1, k + 1
+        n = len(first)
+        ahead = _AHEAD if n > _IN_CACHE else 0
+        for l in range(n):
+            if ahead:
+                prefetch(ranks, second[uint32(min(l + ahead, n - 1))])
+            ranks[second[l]] = l + 1
+        for k in range(n):
+            if ahead:
+                prefetch(ranks, first[uint32(min(k + ahead, n - 1))])
+            forward[k] = ranks[first[k]]
+        for k in range(n):
+            if ahead:
+                prefetch(backward, forward[uint32(min(k + ahead, n - 1))])
+            backward[uint32(forward[k] - 1)] = k + 1
 
 
 @kernel

@@ -1,28 +1,71 @@
 """Rows of distances -> the points in order of rank, with the neighbours that are too close to call.
 
-An item holds a distance's leading bits above the point's index, so sorting items breaks ties by
-index. Items that differ only in the index are sorted again on the bits that were left out.
+A long row is cut into pieces that fit the cache. Each is sorted roughly by the fast sort, and what
+that leaves open, or does not suit it, by the general one.
+
+An item of the general sort holds a distance's leading bits above the point's index, so sorting
+items breaks ties by index. Items that differ only in the index are sorted again on the bits that
+were left out.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import float64, int64, uint8, uint32, uint64
+from numpy import float64, int64, uint8, uint16, uint32, uint64
 
 from corank._base.arrays import Array
+from corank._engine.kernels import network, simd
 from corank._engine.kernels.jit import helper, kernel
-from corank._engine.kernels.sorting import sort_items
+from corank._engine.kernels.network import NetworkSpace
+from corank._engine.kernels.sorting import SortSpace, index_type, sort_items
 
 _ZERO = 1 << 60  # the item of distance 0: a normal float, as is every item above it
-_SELF = _ZERO - (1 << 52)
 _STRETCH = 512
 _TINY = 4 * np.finfo(float64).smallest_normal
+_INSERTION = 24  # the longest run that is sorted by insertion
+_REST = 15  # pieces that skip the fast sort, after one that it did not suit
+_SEGMENT_BITS, _SAMPLED = 12, 4096  # of the histogram by which a long row is cut
+_LONG = 50_000  # from here on a row is cut, so that its buckets stay in the second cache
+_PIECE, _MOST_PIECES = 16_000, 250
+
+
+class OrderSpace(NamedTuple):
+    """The buffers of one thread. Their pages take memory only once they are used."""
+
+    general: SortSpace
+    fast: NetworkSpace
+    resting: Array
+    segments: Array  # of each point of a long row
+    pieces: Array  # of each segment
+    cursors: Array
+    values: Array  # piece by piece
+    order: Array  # within one piece
+    moved: Array
+
+    @classmethod
+    def for_length(cls, n: int) -> "OrderSpace":
+        return cls(
+            general=SortSpace.for_length(n),
+            fast=NetworkSpace.new(),
+            resting=np.zeros(1, int64),
+            segments=np.empty(n, uint16),
+            pieces=np.empty(1 << _SEGMENT_BITS, uint32),
+            cursors=np.empty((1 << _SEGMENT_BITS) + 1, uint32),
+            values=np.empty(n),
+            order=np.empty(n, index_type(n)),
+            moved=np.empty(n, uint32),
+        )
 
 
 @helper
 def _bits(distance: float) -> Any:
     """Integers in the order of the distances. A filter's values below zero count as zero."""
     return max(float64(distance).view(int64), 0)
+
+
+@helper
+def _item(distance: float, point: int, index_mask: int) -> Any:
+    return (int64(uint64(_bits(distance)) >> uint64(1)) & ~index_mask) + _ZERO + point
 
 
 @helper
@@ -82,42 +125,42 @@ def _unpack(items: Array, index_mask: int, gap: int, order: Array, marks: Array)
 
 
 @helper
-def _order_row(
-    row: Array, own: int, absolute: float, relative: float, order: Array, close: Array, space: Any
+def _order_any(
+    row: Array, absolute: float, relative: float, order: Array, close: Array, space: Any
 ) -> None:
+    """By the general sort: the points that `order` holds or, if it is as long as the row, all."""
     n, bits = len(order), 1
-    while 1 << bits < n:
+    while 1 << bits < len(row):
         bits += 1
     unsorted, items, index_mask = space.unsorted, space.items, (1 << bits) - 1
     used = 0
-    for j in range(n):
-        distance = _bits(row[j])
-        unsorted[j] = (int64(uint64(distance) >> uint64(1)) & ~index_mask) + _ZERO + j
-        used |= distance
-    unsorted[own] = _SELF + own
+    if n == len(row):
+        for j in range(n):
+            unsorted[j] = _item(row[j], j, index_mask)
+            used |= _bits(row[j])
+    else:
+        for p in range(n):
+            unsorted[p] = _item(row[order[p]], order[p], index_mask)
+            used |= _bits(row[order[p]])
     sort_items(int64(0), n, _ZERO + (1 << bits), space)
 
-    if (
-        relative == 0 and (used & ((2 << bits) - 1)) == 0
-    ):  # exact, and no bit was left out: integers
+    close[0] = 0
+    if relative == 0 and (used & ((2 << bits) - 1)) == 0:  # exact, and no bit was left out
         later, marks = items[1:], close[1:]
         for p in range(n):
             order[p] = items[p] & index_mask
         for p in range(n - 1):
             marks[p] = (later[p] ^ items[p]) <= index_mask
-        close[0] = 0
         return
 
     suspects = 0
-    for start in range(1, n, _STRETCH):
+    for start in range(0, n, _STRETCH):
         stop = min(start + _STRETCH, n)
         gap = _widest_close_gap(items[start], absolute, relative, bits)
         suspects += _unpack(
             items[start:], index_mask, gap, order[start:stop], close[start + 1 : stop + 1]
         )
-    order[0], close[0], close[1] = own, 0, 0
-
-    p = 2
+    p = 1
     while suspects:
         p = next_marked(close, p)
         start = p - 1
@@ -127,6 +170,102 @@ def _order_row(
         if not _link_run(row, order[start:p], close[start:p], absolute, relative):
             _sort_on_last_bits(row, order, start, p, bits, space)
             _link_run(row, order[start:p], close[start:p], absolute, relative)
+
+
+@helper
+def _insert_each(row: Array, order: Array) -> None:
+    for p in range(1, len(order)):
+        point, q = order[p], p
+        while q and (_bits(row[order[q - 1]]), order[q - 1]) > (_bits(row[point]), point):
+            order[q] = order[q - 1]
+            q -= 1
+        order[q] = point
+
+
+@helper
+def _order_piece(
+    row: Array, absolute: float, relative: float, order: Array, close: Array, space: Any
+) -> None:
+    n, marked = len(row), -1
+    if space.resting[0]:
+        space.resting[0] -= 1
+    elif network.SHORTEST <= n <= network.LONGEST:
+        marked = network.sort_roughly(row, absolute, relative, order, close, space.fast)
+        space.resting[0] = _REST * (marked < 0)
+    if marked < 0:
+        _order_any(row, absolute, relative, order, close, space.general)
+        return
+    p = next_marked(close, 1) if marked else n
+    while p < n:
+        start = p - 1
+        while p < n and close[p]:
+            p += 1
+        if p - start <= _INSERTION:
+            _insert_each(row, order[start:p])
+            _link_run(row, order[start:p], close[start:p], absolute, relative)
+        else:
+            _order_any(row, absolute, relative, order[start:p], close[start:p], space.general)
+        p = next_marked(close, p)
+
+
+@helper
+def _cut(row: Array, absolute: float, points: Array, space: Any) -> int:
+    """Into pieces of rising distances, each in the order of its points. Returns their number.
+
+    Afterwards each of `space.cursors` is the end of its piece.
+    """
+    segments, pieces, cursors, values = space.segments, space.pieces, space.cursors, space.values
+    first, last, shift = network.find_range(row, absolute, _SAMPLED, _SEGMENT_BITS)
+    step, size = uint64(shift + network.FINE), max(_PIECE, len(row) // _MOST_PIECES)
+    for j in range(len(row)):
+        segments[j] = uint64(min(max(float64(row[j]).view(int64), first), last) - first) >> step
+    pieces[:] = 0
+    for j in range(len(row)):
+        pieces[segments[j]] += uint32(1)
+    piece = filled = cursors[0] = 0
+    for segment in range(len(pieces)):
+        count = pieces[segment]
+        if count and filled > cursors[piece] and filled + count > cursors[piece] + size:
+            piece += 1
+            cursors[piece] = filled
+        pieces[segment], filled = piece, filled + count
+    for j in range(len(row)):
+        own = pieces[segments[j]]
+        at = cursors[own]
+        cursors[own] = at + uint32(1)
+        values[at], points[at] = row[j], j
+        simd.prefetch(values, at + 16)
+        simd.prefetch(points, at + 32)
+    return piece + 1
+
+
+@helper
+def _order_row(
+    row: Array, own: int, absolute: float, relative: float, order: Array, close: Array, space: Any
+) -> None:
+    row[own] = 0.0
+    if len(row) <= _LONG:
+        _order_piece(row, absolute, relative, order, close, space)
+    else:
+        start = 0
+        for stop in space.cursors[: _cut(row, absolute, order, space)]:
+            points, within = order[start:stop], space.order[: stop - start]
+            values = space.values[start:stop]
+            _order_piece(values, absolute, relative, within, close[start:stop], space)
+            moved = space.moved
+            for p in range(len(points)):  # in sequence, since they come from memory
+                moved[p] = points[p]
+            for p in range(len(points)):
+                points[p] = moved[within[p]]
+            if start:
+                _link_run(row, order[start - 1 : start + 1], close[start - 1 :], absolute, relative)
+            start = stop
+    # The row's own point goes before its twins.
+    p, carried = 0, own
+    while order[p] != own:
+        order[p], carried = carried, order[p]
+        p += 1
+    order[p], close[1] = carried, 0
 
 
 @helper
@@ -161,7 +300,9 @@ def order_rows(
     With a bound of zero, that is a tie.
     """
     for r in range(len(own)):
-        _order_row(values[r], own[r], absolute[r], relative, order[r], close[r], space)
+        _order_row(
+            values[r, : order.shape[1]], own[r], absolute[r], relative, order[r], close[r], space
+        )
 
 
 @kernel

@@ -8,7 +8,7 @@ Nothing here checks bounds, and arrays are addressed by flat position, so they m
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from llvmlite import binding, ir
@@ -27,6 +27,7 @@ def _vector_bytes() -> int:
 
 VECTOR_BYTES = _vector_bytes()  # two registers on x86-64, four on Arm
 SQUARE = 8  # the side of the block that `transpose_square` turns
+SLOTS = 2 * SQUARE  # the length of the columns that `sort_columns` sorts
 
 
 class Vector(types.Type):
@@ -231,6 +232,65 @@ def order_pairs(_: Any, vector: Any) -> Any:
     return vector(vector), generate
 
 
+def _turned(builder: Any, rows: list[Any]) -> list[Any]:
+    for size in (4, 2, 1):  # swap the off-diagonal blocks of each size
+        upper = [SQUARE + c - size if c & size else c for c in range(SQUARE)]
+        lower = [SQUARE + c if c & size else c + size for c in range(SQUARE)]
+        rows = [
+            _shuffle(builder, rows[i & ~size], rows[i | size], lower if i & size else upper)
+            for i in range(SQUARE)
+        ]
+    return rows
+
+
+def _network(first: int, count: int) -> Iterator[tuple[int, int]]:
+    """The exchanges of Batcher's odd-even merge sort."""
+
+    def merge(start: int, step: int) -> Iterator[tuple[int, int]]:
+        if 2 * step >= count:
+            yield start, start + step
+            return
+        yield from merge(start, 2 * step)
+        yield from merge(start + step, 2 * step)
+        yield from ((i, i + step) for i in range(start + step, first + count - step, 2 * step))
+
+    if count > 1:
+        yield from _network(first, count // 2)
+        yield from _network(first + count // 2, count // 2)
+        yield from merge(first, 1)
+
+
+@intrinsic
+def sort_columns(_: Any, table: Any, first: Any, step: Any, out: Any, starts: Any) -> Any:
+    """Sort SQUARE columns of unsigned integers, from column `first` on, and fill them with ones.
+
+    Rows lie `step` apart. Column c is written to `out` at starts[c], all SLOTS of it, in turn.
+    """
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        def offset(by: Any, times: int) -> Any:
+            return builder.add(args[1], builder.mul(by, by.type(times)))
+
+        rows = []
+        for slot in range(SLOTS):
+            address = _address(context, builder, table, args[0], offset(args[2], slot), SQUARE)
+            rows.append(builder.load(address, align=1))
+            builder.store(ir.Constant(rows[0].type, -1), address, align=1)
+        for i, j in _network(0, SLOTS):
+            is_less = builder.icmp_unsigned("<", a := rows[i], b := rows[j])
+            rows[i], rows[j] = builder.select(is_less, a, b), builder.select(is_less, b, a)
+        halves = _turned(builder, rows[:SQUARE]), _turned(builder, rows[SQUARE:])
+        for column in range(SQUARE):
+            place = _address(context, builder, starts, args[4], offset(args[1].type(1), column), 1)
+            start = builder.extract_element(builder.load(place, align=1), ir.IntType(32)(0))
+            for half, turned in enumerate(halves):
+                at = builder.add(builder.zext(start, args[1].type), args[1].type(half * SQUARE))
+                address = _address(context, builder, out, args[3], at, SQUARE)
+                builder.store(turned[column], address, align=1)
+
+    return types.void(table, types.intp, types.intp, out, starts), generate
+
+
 @intrinsic
 def transpose_square(_: Any, source: Any, at: Any, step: Any, out: Any, to: Any, hop: Any) -> Any:
     """Turn the block at `at`, whose rows lie `step` apart, into `to`, with rows `hop` apart."""
@@ -242,13 +302,7 @@ def transpose_square(_: Any, source: Any, at: Any, step: Any, out: Any, to: Any,
             return _address(context, builder, kind, array, position, SQUARE)
 
         rows = [builder.load(row(source, args[:3], i), align=1) for i in range(SQUARE)]
-        for size in (4, 2, 1):  # swap the off-diagonal blocks of each size
-            upper = [SQUARE + c - size if c & size else c for c in range(SQUARE)]
-            lower = [SQUARE + c if c & size else c + size for c in range(SQUARE)]
-            rows = [
-                _shuffle(builder, rows[i & ~size], rows[i | size], lower if i & size else upper)
-                for i in range(SQUARE)
-            ]
+        rows = _turned(builder, rows)
         for i in range(SQUARE):
             builder.store(rows[i], row(out, args[3:], i), align=1)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from corank._base.arrays import Array
 from corank._engine.kernels import ordering, tiles
-from corank._engine.kernels.sorting import SortSpace, index_type
+from corank._engine.kernels.sorting import index_type
 from corank._engine.rulers import Gauge, Ruler
 from corank._engine.scratch import Scratch
 
@@ -52,7 +52,7 @@ def _sort(ruler: Ruler, gauge: Gauge, rows: Array, scratch: Scratch, out: Ordere
     shape = (tiles.round_up(len(rows), tiles.ROWS), tiles.round_up(ruler.n))
     values, probe = scratch.array(VALUES, shape, np.float64), gauge.probe(rows)
     gauge.fill(probe, 0, ruler.n, values)
-    space = scratch.keep("sort", lambda: SortSpace.for_length(ruler.n))
+    space = scratch.keep("sort", lambda: ordering.OrderSpace.for_length(ruler.n))
     close = out.tied.view(np.uint8)
     ordering.order_rows(
         values, ruler.own(rows), probe.absolute, gauge.relative, out.points, close, space
