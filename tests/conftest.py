@@ -1,3 +1,4 @@
+import math
 import os
 
 import pytest
@@ -19,6 +20,14 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("corank")
+
+
+@pytest.fixture(autouse=True)
+def with_kernels(monkeypatch):
+    """Small inputs would go to plain numpy until a process has worked for a while."""
+    from corank._engine import thrift
+
+    monkeypatch.setattr(thrift, "_spent", math.inf)
 
 
 @pytest.fixture

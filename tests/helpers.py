@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracle import count_ties
 
 import corank
+from corank._engine.search import pruned, tree
 from corank.cli import main
 
 
@@ -68,6 +69,15 @@ def example(n=60, d=6, seed=0):
     return X, X[:, :2] + 0.3 * rng.normal(size=(n, 2))
 
 
+def build_for_any_size(patch, searches):
+    """Trees and cells are made for large data. Here they serve a few points, or none at all."""
+    for module in (tree, pruned):
+        patch.setattr(module, "FEWEST_POINTS", 0 if module in searches else 1 << 40)
+        patch.setattr(module, "FEWEST_ROWS", 0)
+    patch.setattr(pruned, "NARROW_ROWS", 0)
+    patch.setattr(pruned, "MOST_LEFT", 1)
+
+
 def close(actual, expected, note=""):
     assert_allclose(actual, expected, rtol=1e-11, atol=1e-12, err_msg=note)
 
@@ -125,7 +135,7 @@ def assert_same_bits(a, b):
     for part in ("corner", "binned", "edges"):
         assert_array_equal(getattr(a.matrix, part), getattr(b.matrix, part))
     for K in a.k:
-        assert_array_equal(a.pointwise(K), b.pointwise(K))
+        assert_array_equal(a.pointwise(K).astype(float), b.pointwise(K).astype(float))
         assert_array_equal(
             a.recall(K).values, b.recall(K).values[np.isin(b.recall(K).k, a.recall(K).k)]
         )

@@ -1,8 +1,8 @@
-"""Both routes against the literal definition, on data that is made to break filters."""
+"""Every route against the literal definition, on data that is made to break filters."""
 
 import numpy as np
 import pytest
-from helpers import KINDS, assert_literal, assert_same_bits, close, example
+from helpers import KINDS, assert_literal, assert_same_bits, build_for_any_size, close, example
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from oracle import Oracle, distances
@@ -15,15 +15,6 @@ from corank._engine.search import pruned, tree
 
 pytestmark = pytest.mark.filterwarnings("ignore::corank.TieWarning")
 METRICS = ["euclidean", "manhattan", "cosine", "correlation"]
-
-
-def build_for_any_size(patch, searches):
-    """Trees and cells are made for large data. Here they serve a few points, or none at all."""
-    for module in (tree, pruned):
-        patch.setattr(module, "FEWEST_POINTS", 0 if module in searches else 1 << 40)
-        patch.setattr(module, "FEWEST_ROWS", 0)
-    patch.setattr(pruned, "NARROW_ROWS", 0)
-    patch.setattr(pruned, "MOST_LEFT", 1)
 
 
 def check_every_route(X, Y, K, metric="euclidean", given_as=np.asarray, sizes=()):
@@ -42,7 +33,7 @@ def check_every_route(X, Y, K, metric="euclidean", given_as=np.asarray, sizes=()
 @given(
     kinds=st.tuples(st.sampled_from(list(KINDS)), st.sampled_from(list(KINDS))),
     n=st.integers(3, 150),
-    d=st.sampled_from([1, 2, 5, 9, 63, 70, 300]),
+    d=st.sampled_from([1, 2, 3, 5, 9, 17, 63, 70, 300]),
     p=st.integers(1, 7),
     metric=st.sampled_from(["euclidean", *METRICS]),
     storage=st.sampled_from(["dense", "streamed", "sparse"]),

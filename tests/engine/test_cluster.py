@@ -65,6 +65,18 @@ def test_same_bits_as_one_machine(data, options, client):
     assert there.to_dict() == here.to_dict()
 
 
+@pytest.mark.slow
+def test_workers_build_their_own_trees_and_cells(client):
+    rng = np.random.default_rng(0)
+    data = rng.normal(size=(9000, 80)) + 5 * rng.normal(size=(9, 80))[rng.integers(9, size=9000)]
+    here, there = (
+        corank.assess(data, data[:, :2], sample=50, every_point=True, backend=backend)
+        for backend in (None, client)
+    )
+    assert_same_bits(there, here)
+    assert len(there.pointwise()) == 9000
+
+
 @pytest.mark.parametrize(
     "victims", [[0], [0, 1], [(0, 1)]], ids=["one", "each in turn", "all at once"]
 )

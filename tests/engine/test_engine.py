@@ -55,6 +55,40 @@ def test_sort_equals_numpys_stable_sort(kind, n):
     assert_array_equal(tied[0, 1:], row[expected[1:]] == row[expected[:-1]])
 
 
+@pytest.mark.parametrize("n", [300, 5000, 120_000])
+@pytest.mark.parametrize(("absolute", "relative"), [(0, 1e-13), (1e-12, 1e-9), (1e-7, 1e-13)])
+@pytest.mark.slow
+def test_sort_marks_the_close_neighbours_and_no_others(n, absolute, relative):
+    """Pairs are planted just inside and just outside the bound, so some straddle two buckets."""
+    rng = np.random.default_rng(n)
+    row = rng.chisquare(30, n)
+    planted = n // 40
+    bounds = 2 * (absolute + relative * row[:planted])
+    row[-planted:] = row[:planted] + bounds * rng.choice([0, 0.5, 0.9, 1.1], planted)
+    order, marks = np.empty((1, n), np.uint32), np.empty((1, n), np.uint8)
+    own, space = np.array([n // 2]), ordering.OrderSpace.for_length(n)
+    ordering.order_rows(row[None], own, np.full(1, absolute * 1.0), relative, order, marks, space)
+    assert_array_equal(order[0], np.argsort(row, kind="stable"))
+    before, after = row[order[0, 1:-1]], row[order[0, 2:]]
+    expected = after - before <= 2 * absolute + relative * after + relative * before
+    assert_array_equal(marks[0], np.r_[0, 0, expected])
+    assert expected.any()
+
+
+@pytest.mark.parametrize("spread", [1, 255, 4000, 5600])
+@pytest.mark.parametrize("d", [16, 17, 131])
+def test_integers_are_multiplied_exactly_as_far_as_they_fit(spread, d):
+    X = np.random.default_rng(d).choice([0, spread], (50, d)) + 10**9
+    X[:26] = X.min()  # the centre, from which the others lie as far as they can
+    X[26], X[27, ::2] = X.max(), X.min() - spread
+    ruler, exact = ruler_for(as_spaces(corank.Points(X), {})[0]), distances(X, "euclidean")
+    assert (ruler.lattice is not None) == (d * spread**2 < 2**29)
+    for gauge in map(ruler.screen, (np.float64, np.float32)):
+        (values, absolute), expected = measured(gauge, 50), exact * gauge.unit
+        assert np.all(abs(values - expected) <= absolute + gauge.relative * expected)
+    assert ruler.screen(np.float64).decisive
+
+
 def measured(gauge, n):
     probe, out = gauge.probe(np.arange(n)), tiles.aligned((tiles.round_up(n),) * 2, gauge.dtype)
     gauge.fill(probe, 0, n, out)

@@ -4,6 +4,7 @@ Everything else only chooses rows and schedules `Job.tally`. See docs/architectu
 """
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,14 +17,13 @@ from corank._engine.request import Request
 from corank._engine.routes.by_sorting import VALUES, Ordered, order_by_distance
 from corank._engine.rulers import Ruler, ruler_for
 from corank._engine.scratch import Scratch
-from corank._engine.search import search_for
+from corank._engine.search import can_count, search_for
 from corank._engine.tally import Tally, compose
 from corank._engine.threads import split, stop_if_asked
 from corank._spaces.spaces import Space
 
-COUNT_UP_TO = 64  # counting takes time in proportion to K; beyond this, sorting is faster
 BLOCK_PAIRS = 24 << 20  # the pairs in a large block of sorted rows, about 17 bytes each
-_SORT_COST = 8.0  # nanoseconds for a pair in one space, beside measuring it
+SORT_COST = 8.0  # nanoseconds for a pair in one space, beside measuring it
 _CHUNK_TIME = 0.25e9
 _FEWEST_ROWS = 24  # or making and merging its tally would rival ranking its rows
 
@@ -37,10 +37,6 @@ class Ranked(NamedTuple):
     nearest: tuple[Array, Array]  # each row's points from rank 1 on, in both spaces
 
 
-def can_count(rulers: list[Ruler], k: int) -> bool:
-    return k <= COUNT_UP_TO and all(ruler.tiled for ruler in rulers)
-
-
 class Job:
     def __init__(
         self, spaces: list[Space], request: Request, rulers: list[Ruler] | None = None
@@ -48,11 +44,6 @@ class Job:
         """The data's space comes first."""
         self.spaces, self.request, self._scratch = spaces, request, Scratch()
         self.rulers = rulers or [ruler_for(space) for space in spaces]
-        self._counts = (
-            request.up_to_k is not None
-            and request.tie_seed is None
-            and can_count(self.rulers, request.depth)
-        )
         n_rows = request.n_planned or request.population
         self._searches = [search_for(ruler, n_rows) for ruler in self.rulers]
         self._other_rules: dict[int | None, Job] = {}
@@ -65,14 +56,21 @@ class Job:
         if seed == self.request.tie_seed:
             return self
         if seed not in self._other_rules:
-            other = Job(
-                self.spaces,
-                replace(self.request, tie_seed=seed, grid=(), classes=None),
-                self.rulers,
-            )
-            other._scratch = self._scratch
+            other = copy(self)
+            other.request = replace(self.request, tie_seed=seed, grid=(), classes=None)
             self._other_rules[seed] = other
         return self._other_rules[seed]
+
+    def __copy__(self) -> "Job":
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), _other_rules={})
+        return other
+
+    @property
+    def _counts(self) -> bool:
+        request = self.request
+        is_simple = request.up_to_k is not None and request.tie_seed is None
+        return is_simple and can_count(self.rulers, request.depth)
 
     @property
     def block_rows(self) -> int:
@@ -90,7 +88,7 @@ class Job:
         n, block = self.request.n, self.block_rows
         if self._counts:
             return block
-        in_time = _CHUNK_TIME / (n * sum(ruler.cost + _SORT_COST for ruler in self.rulers))
+        in_time = _CHUNK_TIME / (n * sum(ruler.cost + SORT_COST for ruler in self.rulers))
         # Each chunk has a corner of its own, which should not cost more than its rows.
         balanced = max(n // 48, self.request.corner // 4)
         return block * max(int(min(max(in_time, _FEWEST_ROWS), balanced)) // block, 1)

@@ -1,7 +1,6 @@
 """Distances themselves, where ranks need only their order: for stress, reducers and dimension."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from corank._base.errors import InputError
 from corank._engine.kernels import tiles
 from corank._engine.kernels.jit import fitting_kernel
 from corank._engine.rulers import ruler_for
+from corank._engine.search import can_count, nearest
 from corank._engine.threads import in_order, split
 from corank._spaces.spaces import Space, has_means
 
@@ -78,8 +78,7 @@ class Lengths:
         _convert(out, _TRUSTED * probe.absolute, self._factor / gauge.unit, self._root, doubts)
         if len(unsure := np.flatnonzero(doubts)):
             r, c = np.nonzero(out[unsure] < 0)
-            values = self.ruler.pairs(rows[unsure[r]], c + start) * self._factor
-            out[unsure[r], c] = np.sqrt(values) if self._root else values
+            out[unsure[r], c] = self.between(rows[unsure[r]], c + start)
         if self._angular:
             out[out < _PARALLEL * self._factor] = 0.0
         out[:, stop - start :] = out[own, rows[own] - start] = 0.0
@@ -89,13 +88,26 @@ class Lengths:
         """Pieces of `rows` whose tiles are of a handy size."""
         return split(rows, tiles.ROWS * min(max(_BLOCK_PAIRS // self.n // tiles.ROWS, 4), 40))
 
-    def nearest(self, k: int, threads: int) -> Iterator[tuple[Array, Array]]:
-        """Block by block, each point's k nearest others in no order, and their distances."""
+    def nearest(self, k: int, threads: int) -> tuple[Array, Array]:
+        """Each point's k nearest others in no order, and their distances."""
+        rows = np.arange(self.n)
+        if can_count([self.ruler], k):
+            points = nearest(self.ruler, rows, k, threads)
+            return points, self.between(np.repeat(rows, k), points.ravel()).reshape(-1, k)
 
-        def select(rows: Array) -> tuple[Array, Array]:
-            tile = self.tile(rows)
-            tile[np.arange(len(rows)), rows] = np.inf
+        def select(block: Array) -> tuple[Array, Array]:
+            tile = self.tile(block)
+            tile[np.arange(len(block)), block] = np.inf
             points = np.argpartition(tile, k - 1, axis=1)[:, :k].copy()
             return points, np.take_along_axis(tile, points, axis=1)
 
-        return in_order(select, self.blocks(np.arange(self.n)), threads)
+        found, lengths = zip(*in_order(select, self.blocks(rows), threads), strict=True)
+        return np.vstack(found), np.vstack(lengths)
+
+    def between(self, i: Array, j: Array) -> Array:
+        """Of single pairs."""
+        values = self.ruler.pairs(i, j)
+        values = (self._to_distance(values) if self._to_distance else values) * self._factor
+        if self._angular:
+            values[values < _PARALLEL * self._factor] = 0.0
+        return np.sqrt(values) if self._root else values

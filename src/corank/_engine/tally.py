@@ -7,6 +7,7 @@ every update sequential, so it vectorises.
 Every sum is an integer, so no order of rows, threads or machines can change a bit of it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -84,11 +85,15 @@ class Tally:
         self.parts += later.parts
         self.lists += later.lists
 
-    def add_neighbours(self, request: Request, rows: Array, nearest: tuple[Array, Array]) -> None:
-        """After `add_rows`. `nearest` has each row's points from rank 1 on, in both spaces."""
+    def add_lists(self, request: Request, rows: Array, nearest: Sequence[Array]) -> None:
+        """`nearest` has each row's points from rank 1 on, in both spaces."""
         chosen = np.flatnonzero(request.is_listed(rows))
         heads = [points[chosen, : request.list_length] for points in nearest]
         self.lists.append(np.stack(heads, axis=1, dtype=np.int32, casting="unsafe"))
+
+    def add_neighbours(self, request: Request, rows: Array, nearest: Sequence[Array]) -> None:
+        """After `add_rows`: the lists, and the neighbours of each row's own class."""
+        self.add_lists(request, rows, nearest)
         if request.classes is None:
             return
         marks = np.array(sorted({*request.sizes, *request.rank_grid, request.depth}))
@@ -113,7 +118,7 @@ class Tally:
             cells = scratch.array("cells", (depth,), np.uint16)
             _add_to_bins(l_of_k, request.bin_shift, request.bins, cells, self.binned.reshape(-1))
         for p, power in enumerate(request.powers):
-            table = scratch.keep(f"limbs {power}", partial(_power_limbs, request.n, power))
+            table = scratch.keep(f"limbs {power}", partial(power_limbs, request.n, power))
             _add_powers(l_of_k, table, self.powers_by_k[p])
             _add_powers(k_of_l, table, self.powers_by_l[p])
         at_sizes = np.empty((len(records), 3, len(request.sizes)), np.int64)
@@ -125,7 +130,7 @@ class Tally:
         self.parts.append(records)
 
 
-def _power_limbs(n: int, power: float) -> Array:
+def power_limbs(n: int, power: float) -> Array:
     rest, limbs = power_table(n, power), np.empty((n - 1, _LIMBS), np.int64)
     for limb in range(_LIMBS):
         rest, limbs[:, limb] = np.modf(rest * 2.0**32)

@@ -12,6 +12,7 @@ from corank._spaces.metrics import (
     find_metric,
     is_precomputed,
 )
+from corank._spaces.scaled import ScaledColumns, Units, is_mapped
 from corank._spaces.spaces import Distances, Points, PointSpace, Space, has_means
 from corank._spaces.validation import finite_points
 
@@ -58,31 +59,32 @@ def standardised(data: Points | Distances, queries: Any = None) -> tuple[Points,
             f"metric{' on sparse data' if sparse else ''}, "
             "where a shift changes what it means. Prepare them as you need beforehand."
         )
-    matrix: Any = (
-        space.values.astype(np.float64) if sparse else np.array(space.values, np.float64, order="C")
-    )
-    values, columns = (matrix.data, matrix.indices) if sparse else (matrix, slice(None))
-    # Each column is first brought near 1, which is exact, so that its squares stay in range.
-    sizes = (
-        abs(matrix).max(axis=0).toarray().ravel()
-        if sparse
-        else np.maximum(matrix.max(axis=0), -matrix.min(axis=0))
-    )
-    np.ldexp(values, -np.frexp(sizes)[1][columns], out=values)
-    mean, spread = moments(replace(space, values=matrix))
-    values -= 0 if sparse else mean
-    values /= np.where(spread > 0, spread, 1)[columns]
-    if (
-        queries is not None
-        and np.shape(queries := as_matrix(queries, "the queries"))[-1:] == sizes.shape
-    ):
-        queries = np.ldexp(
-            queries.toarray() if is_sparse(queries) else queries,
-            -np.frexp(sizes)[1],
-            dtype=np.float64,
-        )
-        queries = (queries - (0 if sparse else mean)) / np.where(spread > 0, spread, 1)
+    matrix, units = (_scale_sparse if sparse else _scale_dense)(space)
+    if queries is not None:
+        queries = as_matrix(queries, "the queries")
+        if np.shape(queries)[-1:] == (space.n_features,):
+            queries = units.apply(queries.toarray() if is_sparse(queries) else queries)
     return Points(matrix, metric=data.metric), queries
+
+
+def _scale_dense(space: PointSpace) -> tuple[Any, Units]:
+    """A file that is mapped is scaled as it is read, and never copied whole."""
+    sizes = np.max([abs(space.raw(rows)).max(axis=0) for rows in space.blocks()], axis=0)
+    units = Units(-np.frexp(sizes)[1])
+    mean, spread = moments(replace(space, values=ScaledColumns(space.values, units)))
+    units = units._replace(mean=mean, spread=np.where(spread > 0, spread, 1))
+    scaled = ScaledColumns(space.values, units)
+    return scaled if is_mapped(space.values) else scaled[:], units
+
+
+def _scale_sparse(space: PointSpace) -> tuple[Any, Units]:
+    matrix = space.values.astype(np.float64)
+    exponents = -np.frexp(abs(matrix).max(axis=0).toarray().ravel())[1]
+    np.ldexp(matrix.data, exponents[matrix.indices], out=matrix.data)
+    spread = moments(replace(space, values=matrix))[1]
+    spread = np.where(spread > 0, spread, 1)
+    matrix.data /= spread[matrix.indices]
+    return matrix, Units(exponents, spread=spread)
 
 
 def warn_if_one_column_decides(space: Space, names: list[str] | None) -> None:

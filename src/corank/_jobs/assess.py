@@ -1,7 +1,7 @@
 """assess and compare, and what their options mean."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from corank._base import checks
 from corank._base.checks import DEFAULT_METRIC, TARGET
@@ -15,7 +15,8 @@ from corank._record.options import Options, Weights
 from corank._record.record import ALONE, Provenance, Record
 from corank._results import Assessment, Comparison
 from corank._results.dimension import LazyDimension
-from corank._run.run import Means, run_assessment
+from corank._run.ranking import Means
+from corank._run.run import run_assessment
 from corank._spaces.metrics import MetricLike
 
 
@@ -35,8 +36,9 @@ def assess(
     weights: Iterable[Weights] = (),
     labels: Any = None,
     batch: Any = None,
-    controls: bool = False,
+    controls: bool | Literal["sampled"] = False,
     structure: bool = False,
+    every_point: bool = False,
     queries: tuple[Any, Any] | None = None,
     drop_missing: bool = False,
     target: float = TARGET,
@@ -82,10 +84,14 @@ def assess(
         mixes them more or less than the data does.
     controls
         Also assess, in the same pass, PCA to the same dimension and, for up to three dimensions,
-        the embedding shuffled within clusters: those of `labels`, or else found ones.
+        the embedding shuffled within clusters: those of `labels`, or else found ones. With
+        "sampled", an exact run of more than 20,000 points scores them on 2,000 rows.
     structure
         For a map, also find which gaps are real, which groups overlap and which points are
         misplaced. The result's `structure` has them.
+    every_point
+        In a sample, also give every point its own exact scores at each K of `k`. That takes as
+        long as a run with `up_to_k`.
     queries
         A pair: separate rows for the data and for the embedding. Each query is ranked against all
         points, and scores are means over the queries, to which any `labels` then belong.
@@ -96,7 +102,8 @@ def assess(
     n_jobs
         Threads; all cores by default. The result does not depend on it.
     backend
-        A `dask.distributed.Client` whose workers rank the rows, to the very same result.
+        Who ranks the rows, to the very same result: a `dask.distributed.Client`, or "cuda" (or
+        "cuda:1") for a GPU through PyTorch. "cpu" runs the GPU's code on CPU tensors, slowly.
     checkpoint
         A file that keeps the run's progress. After any stop, the same call goes on from it.
     progress
@@ -128,6 +135,7 @@ def assess(
         ties=ties,
         controls=controls,
         structure=structure,
+        every_point=every_point,
         scale=scale,
         drop_missing=drop_missing,
         target=target,
@@ -153,8 +161,9 @@ def compare(
     weights: Iterable[Weights] = (),
     labels: Any = None,
     batch: Any = None,
-    controls: bool = False,
+    controls: bool | Literal["sampled"] = False,
     structure: bool = False,
+    every_point: bool = False,
     queries: tuple[Any, Any] | None = None,
     drop_missing: bool = False,
     target: float = TARGET,
@@ -173,7 +182,9 @@ def compare(
         Each embedding by its name.
     k, metric, embedding_metric, scale, up_to_k, sample, tolerance, seed, ties, weights
         As for `assess`.
-    labels, batch, controls, structure, drop_missing, target, n_jobs, backend, checkpoint, progress
+    labels, batch, controls, structure, every_point, drop_missing, target
+        As for `assess`.
+    n_jobs, backend, checkpoint, progress
         As for `assess`.
     queries
         A pair: the data's queries, and each embedding's by the same names.
@@ -203,6 +214,7 @@ def compare(
         ties=ties,
         controls=controls,
         structure=structure,
+        every_point=every_point,
         scale=scale,
         drop_missing=drop_missing,
         target=target,

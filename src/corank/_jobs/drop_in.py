@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from corank._base import checks
-from corank._engine.backends.choice import Threads
-from corank._engine.job import Job, can_count
+from corank._engine.backends.choice import on_this_machine
+from corank._engine.job import Job
 from corank._engine.request import Request
+from corank._engine.search import can_count
 from corank._engine.search.one_sided import ranks_of_neighbours
 from corank._inputs.prepare import prepare
 from corank._measures.pointwise import pair_weights
@@ -106,9 +107,9 @@ def _one_criterion(
     n = spaces[0].n
     k = checks.whole_number("n_neighbors", k, 1, n - 2, f" for {n:,} points")
     job, rows = Job(spaces, Request(n, k, (k,), pair_weights(n, k))), np.arange(n)
-    backend = Threads(job, threads)
+    backend = on_this_machine(job, threads)
 
-    if can_count(job.rulers, k):
+    if backend.job is job and can_count(job.rulers, k):
         ranked_in, chosen_in = job.rulers if ranked_in_data else job.rulers[::-1]
         ranks, ties = ranks_of_neighbours(chosen_in, ranked_in, k, threads)
         excess = np.maximum(ranks - k, 0).sum(axis=1)

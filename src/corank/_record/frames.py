@@ -7,15 +7,35 @@ import pandas as pd
 
 from corank._base.arrays import Array
 from corank._base.errors import InputError
+from corank._inputs.labels import Labels
 from corank._measures.intervals import margins
 from corank._record.curve import bounds
+from corank._record.run import Run
 from corank._record.scores import SHUFFLED, Scores
 from corank._record.structure import MapStructure
 
 _TOO_SMALL = 0.5  # a class that keeps this much when it is shuffled has no inner order to lose
 
 
+def scored_rows(scores: Scores) -> Array:
+    """Those of `by_point`."""
+    return np.arange(scores.run.population) if scores.every_point else scores.run.rows
+
+
 def by_point(scores: Scores, k: int | None = None) -> pd.DataFrame:
+    """With every point's scores, auc is still known only for the sample."""
+    ranked = _by_ranked_row(scores, k)
+    if not scores.every_point:
+        return ranked
+    run, position = scores.run, scores.run.position_of(k)
+    columns = {name: values[:, position] for name, values in scores.every_point.items()}
+    if "auc" in ranked:
+        columns["auc"] = np.full(run.population, np.nan)
+        columns["auc"][run.rows] = ranked["auc"]
+    return pd.DataFrame(columns, index=run.all_row_names)
+
+
+def _by_ranked_row(scores: Scores, k: int | None) -> pd.DataFrame:
     run, position = scores.run, scores.run.position_of(k)
     columns = {name: values[:, position] for name, values in scores.point_scores.items()}
     if run.up_to_k is None:
@@ -53,9 +73,7 @@ def by_class(scores: Scores, k: int | None = None) -> pd.DataFrame:
     if labels is None or sizes is None:
         raise InputError("This run has no labels. Run again with labels=.")
     points = _with_added_rows(scores, k)
-    codes = np.where(labels.codes < 0, len(labels.names), labels.codes)
-    if scores.run.added_classes is not None:
-        codes = np.r_[codes, scores.run.added_classes]
+    codes = _class_codes(scores.run, labels)
     groups = points.groupby(codes)
     frame = groups.mean().reindex(range(len(sizes)))
     frame.insert(0, "n_points", sizes)
@@ -69,7 +87,8 @@ def by_class(scores: Scores, k: int | None = None) -> pd.DataFrame:
         for c, name in enumerate(points):
             frame[f"{name}_low"], frame[f"{name}_high"] = ends[:, :, c]
     if shuffled := scores.control(SHUFFLED):  # points without a label are not shuffled
-        kept = _with_added_rows(shuffled, k)["q_nx"].groupby(codes).mean()
+        own_codes = _class_codes(shuffled.run, shuffled.run.labels or labels)
+        kept = _with_added_rows(shuffled, k)["q_nx"].groupby(own_codes).mean()
         frame["q_nx_shuffled"] = kept.reindex(range(len(labels.names)))
     frame.index = pd.Index([*labels.names, ""], name="label")
     return frame if sizes[-1] else frame.iloc[:-1]
@@ -82,8 +101,14 @@ def worst_first(classes: pd.DataFrame) -> pd.DataFrame:
     return classes.iloc[np.argsort(lead.to_numpy(), kind="stable")]
 
 
+def _class_codes(run: Run, labels: Labels) -> Array:
+    """Of the ranked and the added rows. Those without a label have the last."""
+    codes = np.where(labels.codes < 0, len(labels.names), labels.codes)
+    return codes if run.added_classes is None else np.r_[codes, run.added_classes]
+
+
 def _with_added_rows(scores: Scores, k: int | None) -> pd.DataFrame:
-    points, position = by_point(scores, k).reset_index(drop=True), scores.run.position_of(k)
+    points, position = _by_ranked_row(scores, k).reset_index(drop=True), scores.run.position_of(k)
     if not scores.added_scores:
         return points
     added = pd.DataFrame(

@@ -12,7 +12,8 @@ from corank._spaces.validation import MAX_POINTS
 
 DEFAULT_K = 12
 Weights = tuple[float, float]  # the exponents v and w
-_FLAGS = ("controls", "structure", "scale", "drop_missing")
+SAMPLED = "sampled"  # controls that a large exact run scores on some of its rows
+_FLAGS = ("structure", "every_point", "scale", "drop_missing")
 _STANDARD_WEIGHTS = ((0, 0), (1, 1))
 
 
@@ -27,8 +28,9 @@ class Options:
     tolerance: float | None = None
     seed: int = 0
     ties: str = "index"
-    controls: bool = False
+    controls: bool | str = False
     structure: bool = False
+    every_point: bool = False
     scale: bool = False
     drop_missing: bool = False
     target: float = TARGET
@@ -40,6 +42,7 @@ class Options:
             "seed": checks.seed(self.seed),
             "weights": tuple(dict.fromkeys([*_STANDARD_WEIGHTS, *_exponent_pairs(self.weights)])),
             "target": checks.share("target", self.target),
+            "controls": SAMPLED if str(self.controls) == SAMPLED else bool(self.controls),
             **{flag: bool(getattr(self, flag)) for flag in _FLAGS},
         }
         if self.sample is not None:

@@ -64,6 +64,10 @@ class Record:
         return {control.name: control.scores for control in made if isinstance(control, Control)}
 
     @property
+    def run_of_controls(self) -> Run:
+        return next((scores.run for scores in self.controls.values()), self.run)
+
+    @property
     def missing_controls(self) -> dict[str, dict[str, str]]:
         reasons = {
             name: {kind: why for kind, why in scores.controls.items() if isinstance(why, str)}
@@ -81,8 +85,13 @@ class Record:
         return next(iter(self.embeddings.values()))
 
     def difference(self, first: Scores, second: Scores) -> Difference:
+        """Over the rows that both have."""
+        run = min(first.run, second.run, key=lambda run: len(run.rows))
+        terms = first.point_areas[first.rows_of(second)] - second.point_areas[second.rows_of(first)]
         value = first.scalars.area - second.scalars.area
-        below, above, _ = self.run.margins(first.point_areas - second.point_areas)
+        if len(first.run.rows) != len(second.run.rows):
+            value = float(terms.mean())
+        below, above, _ = run.margins(terms)
         return Difference(value, value - float(below), value + float(above))
 
     def differences(self) -> dict[tuple[str, str], Difference]:
@@ -91,7 +100,8 @@ class Record:
         return {(a, b): self.difference(first, second) for (a, first), (b, second) in pairs}
 
     def of_one(self, scores: Scores) -> "Record":
-        return replace(self, embeddings={ALONE: scores}, is_comparison=False, explored=None)
+        alone = {ALONE: scores}
+        return replace(self, run=scores.run, embeddings=alone, is_comparison=False, explored=None)
 
 
 class Result(Protocol):

@@ -1,6 +1,6 @@
 """What the embeddings of one run share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,6 +39,20 @@ class Run:
     detail: Detail | None
     added_classes: Array | None = None  # of the rows that a sample ranked for the class table alone
     ceiling: float | None = None  # an estimate of the most that a flat map keeps, at the first K
+    all_row_names: Array | None = None  # where a sample also has every point's scores
+    every_point_seconds: float | None = None  # that those would take on one core; never stored
+
+    def on_sample(self, rows: Array, added_classes: Array | None) -> "Run":
+        """Of an exact run: that of its controls, if they were ranked on these rows alone."""
+        labels = self.labels
+        return replace(
+            self,
+            options=replace(self.options, sample=len(rows)),
+            rows=rows,
+            row_names=None if self.row_names is None else self.row_names[rows],
+            labels=None if labels is None else labels._replace(codes=labels.codes[rows]),
+            added_classes=added_classes,
+        )
 
     @property
     def k(self) -> tuple[int, ...]:

@@ -91,6 +91,7 @@ class Scores:
     neighbours: Array | None = None  # in a map, of `run.detail.rows`
     controls: dict[str, "Control | str"] = field(default_factory=dict)  # by kind, or why not
     added_scores: dict[str, Array] = field(default_factory=dict)  # of `run.added_classes`
+    every_point: dict[str, Array] = field(default_factory=dict)  # as `point_scores`, for all rows
     structure: MapStructure | str | None = None  # or why a map has none
     mixing: list[Mixing] | None = None  # of batches: overall, and then within each label
 
@@ -159,6 +160,10 @@ class Scores:
         spaced = np.rint(10 ** np.arange(3, 9, 0.01)).astype(np.int64)
         k = np.unique(np.r_[1:1000, spaced, grid, run.n_ranks])
         return k[k <= run.n_ranks]
+
+    def rows_of(self, other: "Scores") -> Array | slice:
+        """Where the other's rows are among these. A control may have fewer than its embedding."""
+        return slice(None) if len(other.run.rows) >= len(self.run.rows) else other.run.rows
 
     def control(self, kind: str) -> "Scores | None":
         control = self.controls.get(kind)

@@ -133,7 +133,8 @@ class _Result:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """In the format of a saved run, which every later release reads. It has no row of data."""
-        state = runs.as_whole_bytes(self._with_dimension()), self._record.run.row_names
+        run = self._record.run
+        state = runs.as_whole_bytes(self._with_dimension()), run.row_names, run.all_row_names
         return copyreg.__newobj__, (type(self),), state  # type: ignore[attr-defined]
 
     def __setstate__(self, state: Any) -> None:
@@ -278,11 +279,12 @@ class Assessment(_Result):
         """Each point's q_nx, trustworthiness, continuity and auc. Their means are the scores.
 
         With a `structure`, also whether it is `misplaced`, its `island` and its `population`.
+        A sample has its own rows; with `every_point` it has all, and auc for its own.
         """
-        from corank._record.frames import by_point, structure_columns
+        from corank._record.frames import by_point, scored_rows, structure_columns
 
-        columns = structure_columns(self._scores).items()
-        return by_point(self._scores, k).assign(**{name: one[self.rows] for name, one in columns})
+        columns, rows = structure_columns(self._scores).items(), scored_rows(self._scores)
+        return by_point(self._scores, k).assign(**{name: one[rows] for name, one in columns})
 
     def to_frame(self) -> "pd.DataFrame":
         """All curves over K, one in each column. Those undefined at N - 1 hold NaN there.
@@ -313,7 +315,7 @@ class Comparison(_Result, Mapping[str, Assessment]):
         """The first embedding's auc less the second's; under `up_to_k`, the areas up to that K.
 
         Both were measured on the same rows, so the interval is that of the rows' differences.
-        Either may be a control.
+        Either may be a control. If that was sampled and the other not, they meet on its rows.
         """
         controls = self._record.controls
         return self._record.difference(

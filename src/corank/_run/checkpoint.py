@@ -37,6 +37,7 @@ class Checkpoint:
     ) -> None:
         """The controls follow from the spaces and the options, so they need no fingerprint."""
         tallied = {name: value for name, value in options.as_json().items() if name in _TALLIED}
+        tallied["controls"] = options.controls is True  # sampled ones are ranked apart
         self._path, self._request, self._n_tallies = path, request, len(spaces) - 1 + n_controls
         self._names = [space.name for space in spaces]
         self._header: dict[str, Any] = {
@@ -147,6 +148,14 @@ def was_begun_without_controls(path: PathLike | None) -> bool:
         return False
     with open_archive(path, _KIND, FORMAT_VERSION) as (header, _):
         return _is_from_first_format(header)
+
+
+def was_begun_with_controls(path: PathLike | None) -> bool:
+    """Then they are ranked on all its rows."""
+    if path is None or not os.path.exists(path):
+        return False
+    with open_archive(path, _KIND, FORMAT_VERSION) as (header, _):
+        return bool(header["options"].get("controls"))
 
 
 def _is_from_first_format(header: dict[str, Any]) -> bool:

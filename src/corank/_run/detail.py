@@ -92,7 +92,7 @@ def choose_detail(
     inputs: Inputs,
     listed: Array,
     lists: list[Array],
-    n_ranked: int,
+    n_scored: int,
     structures: list[MapStructure | str | None],
 ) -> Detail | None:
     """The points that a report draws: all, or those with lists, their neighbours and some more."""
@@ -101,7 +101,7 @@ def choose_detail(
     if not in_maps or data.queries is not None:
         return None
     neighbours, points = lists[0][:, 0].copy(), np.arange(data.n)
-    if n_ranked < data.n or data.n > ALL_POINTS_UP_TO:
+    if n_scored < data.n or data.n > ALL_POINTS_UP_TO:
         background = at_most(data.n, _BACKGROUND, np.random.default_rng(0))
         parts = [listed, background, neighbours, *in_maps]
         parts += [_landmarks(one) for one in structures if isinstance(one, MapStructure)]

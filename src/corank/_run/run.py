@@ -1,43 +1,25 @@
-"""One run: plan it, rank the rows, and score the tallies."""
+"""One run: its passes over the rows, and all that is found beside them."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from corank._base.arrays import Array
-from corank._base.files import PathLike
-from corank._base.progress import Report, reporting
 from corank._base.version import __version__
-from corank._engine.backends.choice import open_backend
-from corank._engine.job import Job
-from corank._engine.request import Request
-from corank._engine.tally import Tally
+from corank._engine.rulers import Ruler, ruler_for
+from corank._inputs.labels import Labels
 from corank._inputs.prepare import Inputs
-from corank._measures.intervals import interval_grid
-from corank._measures.pointwise import pair_weights
-from corank._record.options import Options
+from corank._record.options import SAMPLED, Options
 from corank._record.run import Run
 from corank._record.scores import Control, Scores
-from corank._run.checkpoint import Checkpoint, was_begun_without_controls
-from corank._run.classes import rows_to_add, score_added_rows
+from corank._run.checkpoint import was_begun_with_controls, was_begun_without_controls
 from corank._run.controls import Controls, make_controls, no_controls
-from corank._run.detail import choose_detail, choose_lists, drawn_map, measure_layouts
+from corank._run.detail import choose_detail, drawn_map
+from corank._run.every_point import score_every_point, seconds_for_every_point
 from corank._run.meaning import find_meaning
-from corank._run.schedule import Plan, rank_rows
-from corank._run.scoring import score
-from corank._run.ties import tie_effects, warn_of_ties
+from corank._run.ranking import Means, Ranking, rank
+from corank._run.ties import warn_of_ties
 
-_ADVICE = "For an estimate with 95% intervals, rank fewer rows: --sample 2000 (sample=2000)."
-
-
-class Means(NamedTuple):
-    """How a run is carried out. No result depends on these."""
-
-    threads: int
-    backend: Any
-    checkpoint: PathLike | None
-    progress: bool | Report
+EXACT_CONTROLS_UP_TO, CONTROL_ROWS = 20_000, 2000
 
 
 def run_assessment(
@@ -46,50 +28,28 @@ def run_assessment(
     """The scores of each named embedding."""
     data, *embeddings = inputs.spaces
     n_points = data.n - 1 if data.n_queries else data.n
-    options = options.for_ranks(data.n, n_points)
-    plan = Plan.of(data.n_queries or data.n, options, watched=len(names))
-    request = _request(inputs, options, plan)
-    point_labels = None if data.n_queries else inputs.labels
-    controls = no_controls(len(names))
-    if options.controls and was_begun_without_controls(means.checkpoint):
-        controls = no_controls(len(names), "the checkpoint has none")
-        options = replace(options, controls=False)
-    elif options.controls:
-        controls = make_controls(inputs.spaces, names, point_labels, options.seed)
-    checkpoint = None
-    if means.checkpoint is not None:
-        checkpoint = Checkpoint(
-            means.checkpoint, inputs.spaces, len(controls.spaces), request, options
-        )
+    labels, point_labels = inputs.labels, None if data.n_queries else inputs.labels
+    options, controls = _settle_controls(inputs, names, options.for_ranks(data.n, n_points), means)
+    clusters, rulers = point_labels or controls.clusters, list(map(ruler_for, inputs.spaces))
 
-    job = Job([*inputs.spaces, *controls.spaces], request)
-    effects: list[float | None] = [None] * (len(job.spaces) - 1)
-    with open_backend(job, means.backend, means.threads) as workers:
-        with reporting(means.progress, "" if plan.is_sample else _ADVICE) as report:
-            tallies = rank_rows(plan, request, workers, checkpoint, report)
-        rows = plan.order[: tallies[0].n_rows]
-        has_ties = any(tally.records["ties"].any() for tally in tallies[: len(names)])
-        if has_ties and options.tie_seed is None:
-            effects = list(tie_effects(workers, request, rows, options.seed, tallies))
-        added = (
-            rows[:0]
-            if inputs.labels is None
-            else rows_to_add(plan.order, len(rows), inputs.labels.codes)
-        )
-        added_scores = score_added_rows(workers, request, added) if len(added) else []
-    for embedding, effect in zip(embeddings, effects, strict=False):
+    together = controls.spaces if options.controls != SAMPLED else []
+    ranking = rank(inputs, together, [*rulers, *map(ruler_for, together)], clusters, options, means)
+    for embedding, effect in zip(embeddings, ranking.tie_effects, strict=False):
         warn_of_ties(embedding.name, effect, 'Use ties="random" (--ties random).')
+    apart = None
+    if options.controls == SAMPLED and controls.spaces:
+        apart = _rank_controls(inputs, controls, rulers[0], clusters, options, means)
 
-    rows, listed = _put_in_order(tallies, rows, request)
-    lists = [tally.neighbours for tally in tallies]
-    is_wanted = options.controls or inputs.labels is not None
-    clusters = point_labels or controls.clusters
-    layouts = measure_layouts(job, listed, lists, clusters, options.seed, is_wanted=is_wanted)
-    meaning = find_meaning(inputs, job.rulers[0], options, rows, listed, lists, means.threads)
-    infos = [space.info for space in job.spaces[1:]]
-    del workers, job  # with the packed data and the threads' buffers, before the curves need memory
+    rows, listed, lists = ranking.rows, ranking.listed, ranking.lists
+    everyone, seconds = [], None
+    if len(rows) < ranking.request.population and options.every_point:
+        everyone = score_every_point(inputs, rulers, options, means)
+    elif len(rows) < ranking.request.population:
+        seconds = seconds_for_every_point(rulers, ranking)
+    meaning = find_meaning(inputs, rulers[0], options, rows, listed, lists, means.threads)
+    del rulers  # with the packed data, before the curves need memory
 
-    labels = inputs.labels
+    n_scored = ranking.request.population if everyone else len(rows)
     run = Run(
         version=__version__,
         options=options,
@@ -102,55 +62,64 @@ def run_assessment(
         labels=None if labels is None else labels._replace(codes=labels.codes[rows]),
         class_sizes=None if labels is None else np.r_[labels.sizes, np.sum(labels.codes < 0)],
         found_clusters=None if controls.clusters is None else len(controls.clusters.names),
-        detail=choose_detail(inputs, listed, lists, len(rows), meaning.structures),
-        added_classes=labels.codes[added] if labels is not None and len(added) else None,
+        detail=choose_detail(inputs, listed, lists, n_scored, meaning.structures),
+        added_classes=labels.codes[ranking.added] if labels and len(ranking.added) else None,
         ceiling=meaning.ceiling,
+        all_row_names=inputs.row_names if everyone else None,
+        every_point_seconds=seconds,
     )
-    scores = [
-        score(run, tally, request, space=info, tie_effect=effect, layout=layout, shepard=shepard)
-        for tally, info, effect, (layout, shepard) in zip(
-            tallies, infos, effects, layouts, strict=True
-        )
-    ]
-    for place, own in enumerate(added_scores):
-        scores[place] = replace(scores[place], added_scores=own)
+    scores = ranking.scores(run)
+    if apart is not None:
+        added = labels.codes[apart.added] if labels and len(apart.added) else None
+        scores += apart.scores(run.on_sample(apart.rows, added))
     return {
         name: replace(
             scores[place],
             structure=meaning.structures[place],
             mixing=meaning.mixings[place],
             controls=_controls_of(place, controls, scores[len(names) :]),
+            every_point=everyone[place] if everyone else {},
             **drawn_map(embeddings[place], lists[place], run.detail),
         )
         for place, name in enumerate(names)
     }
 
 
-def _request(inputs: Inputs, options: Options, plan: Plan) -> Request:
-    data, labels = inputs.spaces[0], inputs.labels
-    depth = options.up_to_k or data.n - 1
-    request = Request(
-        n=data.n,
-        up_to_k=options.up_to_k,
-        sizes=options.k,
-        pair_weights=pair_weights(data.n, depth),
-        exponents=tuple(options.weights),
-        tie_seed=options.tie_seed,
-        grid=interval_grid(depth, options.k, data.n) if plan.is_sample else (),
-        n_planned=plan.first_round,
-        n_queries=data.n_queries,
-        classes=None if labels is None or data.n_queries else labels.codes,
+def _settle_controls(
+    inputs: Inputs, names: list[str], options: Options, means: Means
+) -> tuple[Options, Controls]:
+    """A checkpoint goes on with the controls that it began with."""
+    data = inputs.spaces[0]
+    if not options.controls:
+        return options, no_controls(len(names))
+    if was_begun_without_controls(means.checkpoint):
+        return replace(options, controls=False), no_controls(len(names), "the checkpoint has none")
+    population = data.n_queries or data.n
+    is_sample = options.tolerance is not None or (options.sample or population) < population
+    is_small = population <= EXACT_CONTROLS_UP_TO
+    if is_sample or is_small or was_begun_with_controls(means.checkpoint):
+        options = replace(options, controls=True)
+    labels = None if data.n_queries else inputs.labels
+    return options, make_controls(inputs.spaces, names, labels, options.seed)
+
+
+def _rank_controls(
+    inputs: Inputs,
+    controls: Controls,
+    ruler: Ruler,
+    clusters: Labels | None,
+    options: Options,
+    means: Means,
+) -> Ranking:
+    """On a sample of the rows. That is short, so it has no checkpoint."""
+    return rank(
+        inputs._replace(spaces=inputs.spaces[:1]),
+        controls.spaces,
+        [ruler, *map(ruler_for, controls.spaces)],
+        clusters,
+        replace(options, sample=CONTROL_ROWS),
+        means._replace(checkpoint=None, progress=False),
     )
-    return choose_lists(request, plan, len(inputs.spaces), options.seed)
-
-
-def _put_in_order(tallies: list[Tally], rows: Array, request: Request) -> tuple[Array, Array]:
-    """Sorts the records and the lists by row. Returns the rows of each."""
-    listed = rows[request.is_listed(rows)]
-    in_order, lists_in_order = np.argsort(rows), np.argsort(listed)
-    for tally in tallies:
-        tally.parts, tally.lists = [tally.records[in_order]], [tally.neighbours[lists_in_order]]
-    return rows[in_order], listed[lists_in_order]
 
 
 def _controls_of(place: int, controls: Controls, scores: list[Scores]) -> dict[str, Control | str]:

@@ -21,6 +21,7 @@ from corank._spaces.metrics import (
     find_metric,
     is_precomputed,
 )
+from corank._spaces.scaled import ScaledColumns
 from corank._spaces.spaces import Distances, DistanceSpace, Points, PointSpace, Space, unwrap
 
 MIN_POINTS = 3
@@ -95,7 +96,8 @@ def _check_enough_points(data: Space) -> None:
 
 
 def _shaped(name: str, given: Any) -> Space:
-    values = as_matrix(unwrap(given), name)
+    values: Matrix = unwrap(given)
+    values = values if isinstance(values, ScaledColumns) else as_matrix(values, name)
     metric = given.metric if isinstance(given, Points) else "euclidean"
     if isinstance(given, Distances) or is_precomputed(metric):
         return DistanceSpace(name, values, _count_points(values, name))

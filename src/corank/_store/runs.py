@@ -44,8 +44,10 @@ def as_whole_bytes(record: Record) -> bytes:
     return file.getvalue()
 
 
-def load(source: PathLike | bytes, row_names: Array | None = None) -> Record:
-    """A pickle brings its `row_names` apart, since they may be any objects."""
+def load(
+    source: PathLike | bytes, row_names: Array | None = None, all_names: Array | None = None
+) -> Record:
+    """A pickle brings its rows' names apart, since they may be any objects."""
     with open_archive(source, _KIND, FORMAT_VERSION) as (stored, arrays):
         header = current_header(stored)
         run = Run(
@@ -65,9 +67,18 @@ def load(source: PathLike | bytes, row_names: Array | None = None) -> Record:
             detail=_get_detail(arrays) if "detail/points" in arrays else None,
             added_classes=arrays.get("added_classes"),
             ceiling=header["ceiling"],
+            all_row_names=_names_from(arrays.get("all_row_names"))
+            if all_names is None
+            else all_names,
         )
+        apart = run
+        if "controls/rows" in arrays:
+            apart = run.on_sample(arrays["controls/rows"], arrays.get("controls/added_classes"))
         entries, own = [*header["embeddings"], *header["controls"]], len(header["embeddings"])
-        scores = [_get_scores(run, entry, f"{i}/", arrays) for i, entry in enumerate(entries)]
+        scores = [
+            _get_scores(run if place < own else apart, entry, f"{place}/", arrays)
+            for place, entry in enumerate(entries)
+        ]
         controls = {
             e["name"]: Control(e["name"], s)
             for e, s in zip(entries[own:], scores[own:], strict=True)
@@ -100,7 +111,10 @@ def _write(record: Record, file: IO[bytes], k: Array, *, compress: bool) -> None
         "classes": None if run.labels is None else run.labels.codes,
         "class_sizes": run.class_sizes,
         "added_classes": run.added_classes,
+        "all_row_names": _names_as_bytes(run.all_row_names),
     }
+    if len((apart := record.run_of_controls).rows) < len(run.rows):
+        arrays |= {"controls/rows": apart.rows, "controls/added_classes": apart.added_classes}
     if run.detail is not None:
         parts = vars(run.detail) | {"names": _names_as_bytes(run.detail.names)}
         arrays |= {f"detail/{name}": part for name, part in parts.items()}
@@ -179,6 +193,7 @@ def _arrays(scores: Scores, k: Array) -> dict[str, Any]:
         "shared": written(scores.shared),
         "points/area": scores.point_areas,
         **{f"added/{name}": values for name, values in scores.added_scores.items()},
+        **{f"every_point/{name}": values for name, values in scores.every_point.items()},
         **structures.arrays(scores),
         **{f"points/{name}": values for name, values in scores.point_scores.items()},
         **{f"curves/{name}": written(scores[name].values) for name in scores.curve_names},
@@ -226,6 +241,7 @@ def _get_scores(
         coordinates=arrays.get(f"{prefix}coordinates"),
         neighbours=arrays.get(f"{prefix}neighbours"),
         added_scores=group("added", [*entry["point_scores"], "auc"]),
+        every_point=group("every_point", entry["point_scores"]),
         structure=structures.get_structure(entry, prefix, arrays),
         mixing=structures.get_mixing(entry),
     )

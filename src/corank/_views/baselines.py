@@ -17,14 +17,15 @@ _LITTLE = 0.05  # of the neighbours that a shuffled map loses
 def against_shuffled(scores: Scores, shuffled: Scores) -> str:
     """That a map beats its shuffled self does not show that clusters have any shape inside."""
     k = scores.run.k[0]
-    ours, theirs = (one.point_scores["q_nx"][:, 0] for one in (scores, shuffled))
+    ours = scores.point_scores["q_nx"][scores.rows_of(shuffled), 0]
+    theirs = shuffled.point_scores["q_nx"][:, 0]
     groups = "class" if scores.run.labels else "k-means part"
     numbers = (
         f"shuffled within each {groups}, it would keep {percent(shuffled['q_nx'].at(k))} of the "
         f"{nearest(k)}, against {percent(scores['q_nx'].at(k))}."
     )
     lead = ours - theirs - _LITTLE * (1 - theirs)
-    if lead.mean() + scores.run.margins(lead).above < 0:
+    if lead.mean() + shuffled.run.margins(lead).above < 0:
         return f"A point's exact place says little about its neighbours: {numbers}"
     return numbers[0].upper() + numbers[1:]
 
@@ -44,7 +45,7 @@ def against_pca(scores: Scores, pca: Scores) -> tuple[str, bool]:
         return _stretches(k, ours - theirs > np.maximum(noise, _ALIKE), ours - theirs - noise)
 
     better, worse = ahead(scores, pca), ahead(pca, scores)
-    hedge = "" if scores.run.exact else ", as far as this sample shows"
+    hedge = "" if pca.run.exact else ", as far as this sample shows"
     if not (better or worse):
         return f"It is no better than PCA{hedge}.", False
     parts = [f"beats PCA {_where(better, k[-1])}"] if better else []

@@ -9,7 +9,7 @@ from corank._base.arrays import Array
 from corank._base.version import JSON_VERSION
 from corank._measures.criteria import AREA, CRITERIA
 from corank._record.curve import Estimate, estimate_at
-from corank._record.record import Record
+from corank._record.record import Difference, Record
 from corank._record.scores import Control, Scores
 from corank._record.structure import MapStructure
 from corank._views.answers import answers
@@ -37,8 +37,8 @@ def as_json(record: Record) -> dict[str, Any]:
         "embeddings": [_embedding(name, scores) for name, scores in record.embeddings.items()],
         "controls": [_control(name, scores, record) for name, scores in record.controls.items()],
         "differences": [
-            {"first": first, "second": second, "auc": value, "auc_interval": [low, high]}
-            for (first, second), (value, low, high) in record.differences().items()
+            _difference(first, second, lead)
+            for (first, second), lead in record.differences().items()
             if run.up_to_k is None
         ],
     }
@@ -86,7 +86,21 @@ def _control(name: str, scores: Scores, record: Record) -> dict[str, Any]:
         for kind, control in embedding.controls.items()
         if isinstance(control, Control) and control.name == name
     ]
-    return _scores(name, scores) | {"kind": uses[0][0], "of": [owner for _, owner in uses]}
+    leads = {owner: record.difference(record.embeddings[owner], scores) for _, owner in uses}
+    return _scores(name, scores) | {
+        "kind": uses[0][0],
+        "of": [owner for _, owner in uses],
+        "exact": scores.run.exact,
+        "n_sampled": len(scores.run.rows),
+        "differences": [_difference(owner, name, lead) for owner, lead in leads.items()]
+        if scores.auc is not None
+        else [],
+    }
+
+
+def _difference(first: str, second: str, lead: Difference) -> dict[str, Any]:
+    interval = [lead.low, lead.high]
+    return {"first": first, "second": second, "auc": lead.value, "auc_interval": interval}
 
 
 def _scores(name: str, scores: Scores) -> dict[str, Any]:

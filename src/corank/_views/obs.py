@@ -3,7 +3,7 @@
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._record.frames import by_point, structure_columns
+from corank._record.frames import by_point, scored_rows, structure_columns
 from corank._record.record import Record
 
 
@@ -20,7 +20,7 @@ def obs_columns(record: Record, prefix: str, cells: Array, n_cells: int) -> dict
         label = name if name.removeprefix("X_") in record.embeddings else name.removeprefix("X_")
         for score, values in by_point(scores).items():
             columns[f"{prefix}_{label}_{score}"] = spread(
-                values.to_numpy(), points[record.run.rows]
+                values.to_numpy(), points[scored_rows(scores)]
             )
         for score, everyone in structure_columns(scores).items():
             columns[f"{prefix}_{label}_{score}"] = spread(everyone, points)

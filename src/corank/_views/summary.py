@@ -81,6 +81,10 @@ def size_and_method(record: Record) -> tuple[str, str]:
             "ranked "
             "against all points. ± gives 95% intervals."
         )
+    if record.first.every_point:
+        how += " Every point has its own exact scores."
+    if run.exact and not (apart := record.run_of_controls).exact:
+        how += f" Controls were scored on {len(apart.rows):,} rows, with ± for 95% intervals."
     queries = f"{count(run.n_queries, 'query')} among " if run.n_queries else ""
     size = f"{queries}{run.n_points:,} points, from {describe(run.data)} to {targets}."
     if dropped := len(run.dropped_rows):
@@ -134,10 +138,11 @@ def notes_on_sample(
     record: Record, *, doubts: bool = True, neighbours_only: bool = False
 ) -> list[str]:
     said: list[str] = []
-    if record.run.exact:
+    if record.run_of_controls.exact:
         return said
     next_in_rank = set(pairwise(record.ranked))
-    for (first_name, second_name), (value, low, high) in record.differences().items():
+    differences = {} if record.run.exact else record.differences()
+    for (first_name, second_name), (value, low, high) in differences.items():
         if low <= 0 <= high and (not neighbours_only or (first_name, second_name) in next_in_rank):
             said.append(
                 f"{visible(first_name)} and {visible(second_name)} cannot be told apart on "
@@ -146,10 +151,11 @@ def notes_on_sample(
                 f"{high:.2g}."
             )
     if doubts:
+        unseen = percent(min(3 / len(record.run_of_controls.rows), 1))
         said.append(
             f"{DOUBTFUL} This interval may be too narrow: a few unusual points decide it, "
             "or could, and the sample "
-            f"may have missed them. Up to {percent(min(3 / len(record.run.rows), 1))} of the "
+            f"may have missed them. Up to {unseen} of the "
             "points can differ from all that were sampled. Sample more rows."
         )
     return said

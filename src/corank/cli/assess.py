@@ -1,9 +1,11 @@
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from corank._base.checks import TARGET, share
+from corank._base.checks import TARGET, share, thread_count
 from corank._base.errors import InputError
+from corank._base.progress import duration
+from corank._base.text import listing
 from corank.cli.cluster import connect
 from corank.cli.figures import Plot, checked_plots, result_plots, write_plots, write_report
 from corank.cli.options import (
@@ -27,6 +29,9 @@ from corank.cli.terminal import (
     verbose_option,
 )
 from corank.cli.thresholds import Threshold, parse_thresholds, shortfalls
+
+if TYPE_CHECKING:
+    from corank._record.run import Run
 
 _TABLES = ("markdown", "latex", "csv")
 
@@ -77,6 +82,11 @@ _TABLES = ("markdown", "latex", "csv")
     help="Whether to assess PCA, and each map shuffled within its clusters, for comparison.",
 )
 @click.option(
+    "--exact-controls",
+    is_flag=True,
+    help="Score the controls on all rows. Above 20,000 points they get 2,000 by default.",
+)
+@click.option(
     "--queries",
     multiple=True,
     type=FILE,
@@ -116,6 +126,11 @@ _TABLES = ("markdown", "latex", "csv")
     help="Sample rows until the interval of auc is ±T, such as 0.005.",
 )
 @click.option(
+    "--every-point",
+    is_flag=True,
+    help="With a sample, also give every point its own exact scores at each K of -k.",
+)
+@click.option(
     "--checkpoint",
     type=click.Path(),
     help="Keep the progress here; the same command goes on from it.",
@@ -124,6 +139,11 @@ _TABLES = ("markdown", "latex", "csv")
     "--scheduler",
     metavar="ADDRESS",
     help="Run on the Dask cluster of this address or scheduler file.",
+)
+@click.option(
+    "--backend",
+    metavar="DEVICE",
+    help="Rank on a GPU through PyTorch: cuda, or cuda:1 for the second.",
 )
 @run_options
 @json_option
@@ -161,6 +181,7 @@ def assess(
     as_json: bool,
     verbose: bool,
     cluster_criteria: bool,
+    exact_controls: bool,
     curves: str | None,
     points: str | None,
     save: str | None,
@@ -181,6 +202,8 @@ def assess(
     --no-embedding-header, they say how the embeddings are read.
     """
     from corank import compare
+    from corank._engine.backends.choice import check_backend
+    from corank._record.options import SAMPLED
     from corank._record.record import record_of
     from corank._results.results import with_provenance
     from corank.cli import clusters
@@ -206,6 +229,13 @@ def assess(
         )
     if cluster_criteria and (options["queries"] or table):
         raise InputError("--cluster-criteria goes with neither --queries nor a table of --format.")
+    if exact_controls and not options["controls"]:
+        raise InputError("Choose one of --exact-controls and --no-controls.")
+    if options["controls"] and not exact_controls:
+        options["controls"] = SAMPLED
+    if scheduler is not None and options["backend"] is not None:
+        raise InputError("Choose one of --scheduler and --backend.")
+    check_backend(options["backend"])
     if scheduler is not None:
         options["backend"] = click.get_current_context().with_resource(connect(scheduler))
 
@@ -242,9 +272,21 @@ def assess(
         print_result(result, as_json=as_json, table=table, verbose=verbose, **further)
     if cluster_criteria and not as_json:
         clusters.show_table(further["cluster_criteria"])
+    if not quiet:
+        _offer_every_point(record_of(result).run, options["n_jobs"])
     if failures := shortfalls(record_of(result), fail_under):
         say(f"Failed: {' '.join(failures)}")
         click.get_current_context().exit(BELOW_THRESHOLD)
+
+
+def _offer_every_point(run: "Run", n_jobs: int | None) -> None:
+    if run.every_point_seconds is not None:
+        wait = duration(run.every_point_seconds / thread_count(n_jobs))
+        sizes = listing(list(map(str, run.k)))
+        say(
+            f"{run.population - len(run.rows):,} points have no scores of their own. --every-point "
+            f"gives all of them theirs at K = {sizes}, in roughly {wait} more."
+        )
 
 
 def _take_table_format(options: dict[str, Any], as_json: bool) -> str | None:

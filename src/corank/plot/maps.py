@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from corank._base.arrays import Array, as_matrix
 from corank._base.errors import InputError
-from corank._record.frames import by_point
+from corank._record.frames import by_point, scored_rows
 from corank._record.record import Source, only_scores
 from corank._record.scores import Scores
 from corank._spaces.spaces import MAP_DIMENSIONS
@@ -26,7 +26,7 @@ def points(
 ) -> Axes:
     """The map, with badly placed points dark.
 
-    Points that a sample left out are grey.
+    Points that a sample left out are grey, unless the run had `every_point=True`.
 
     Parameters
     ----------
@@ -58,7 +58,7 @@ def points(
         raise InputError(f"There is no score {score!r}. The names are: {', '.join(columns)}.")
     shown, places = coordinates_of(scores, embedding)
     values = np.full(scores.run.population, np.nan)
-    values[scores.run.rows] = columns[score]
+    values[scored_rows(scores)] = columns[score]
     values = values[shown]
     x, y, x_title, y_title = flat_view(places, on_sphere=scores.space.rules.is_on_sphere)
 

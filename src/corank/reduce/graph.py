@@ -15,7 +15,7 @@ def neighbour_graph(lengths: Lengths, n_neighbors: Any, threads: int) -> Any:
     """Edges in the units of `lengths`, to be read both ways. A graph in pieces is refused."""
     n = lengths.n
     k = checks.whole_number("n_neighbors", n_neighbors, 1, n - 1, f" for {n:,} points")
-    points, distances = map(np.vstack, zip(*lengths.nearest(k, threads), strict=True))
+    points, distances = lengths.nearest(k, threads)
     # Sparse graphs take an edge of length 0 for none.
     edges = np.maximum(distances.ravel(), np.finfo(float).tiny)
     graph = csr_array((edges, points.ravel(), np.arange(0, n * k + 1, k)), (n, n))

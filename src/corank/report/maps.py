@@ -47,6 +47,8 @@ def _pack(
         return _whole_numbers(np.searchsorted(points, np.asarray(of)[listed]))
 
     def shades(values: Array) -> dict[str, Any]:
+        if len(values) > len(run.rows):  # every point has one
+            return _whole_numbers(np.rint(values[points].clip(0, 1) * 254))
         return _whole_numbers(np.where(known, np.rint(values[scored].clip(0, 1) * 254), _UNKNOWN))
 
     def one_map(name: str, scores: Scores) -> dict[str, Any]:
@@ -54,7 +56,7 @@ def _pack(
         coordinates -= coordinates.min(axis=0)
         coordinates *= _FIXED_POINT / (coordinates.max() or 1)
         sphere = scores.space.rules.is_on_sphere
-        kept = scores.point_scores["q_nx"].T
+        kept = (scores.every_point or scores.point_scores)["q_nx"].T
         return {
             "name": name,
             "axes": [

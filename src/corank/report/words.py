@@ -93,6 +93,8 @@ def methods(record: Record) -> str:
     }
     if kinds:
         parts.append(f"As controls we used {listing([controls[kind] for kind in sorted(kinds)])}.")
+    if run.exact and not (apart := record.run_of_controls).exact:
+        parts.append(f"They were scored on {len(apart.rows):,} random rows, with 95% intervals.")
     if any(isinstance(scores.structure, MapStructure) for scores in named.values()):
         parts.append(
             "A gap between two islands of a map counts as real where the data has a valley of "

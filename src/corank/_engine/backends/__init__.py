@@ -1,1 +1,1 @@
-"""Who ranks the rows: threads, or a Dask cluster."""
+"""Who ranks the rows: threads, a GPU, or a Dask cluster."""

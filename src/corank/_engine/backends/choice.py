@@ -1,11 +1,16 @@
 """Who ranks the rows. A backend only cuts them into tasks, and any cut gives the same tally."""
 
+import math
+import re
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, Protocol
 
 from corank._base.arrays import Array
 from corank._base.errors import InputError
+from corank._engine import thrift
+from corank._engine.arrays.job import ArrayJob
+from corank._engine.arrays.library import Numpy, Torch
 from corank._engine.job import Job
 from corank._engine.tally import Tally
 from corank._engine.threads import in_order, split_evenly
@@ -20,29 +25,44 @@ class Backend(Protocol):
 
 class Threads:
     def __init__(self, job: Job, threads: int) -> None:
-        self._job, self._threads = job, threads
+        self.job, self._threads = job, threads
 
     def tally(self, rows: Array, tie_seed: int | None) -> Tallies:
-        job = self._job.with_tie_seed(tie_seed)
+        job = self.job.with_tie_seed(tie_seed)
         return in_order(job.tally, split_evenly(rows, job.chunk_rows, self._threads), self._threads)
 
 
 def check_backend(backend: Any) -> None:
-    if backend is not None and not all(hasattr(backend, name) for name in ("submit", "nthreads")):
+    if _is_device(backend):
+        Torch(backend)
+    elif backend is not None and not all(hasattr(backend, name) for name in ("submit", "nthreads")):
         raise InputError(
-            f"backend must be a dask.distributed.Client, or None for threads, not {backend!r}."
+            "backend must be a dask.distributed.Client, a device of PyTorch such as 'cuda', or "
+            f"None for threads, not {backend!r}."
         )
+
+
+def on_this_machine(job: Job, threads: int) -> Threads:
+    """In plain numpy, if that finishes before the kernels could start."""
+    request = job.request
+    pairs = request.population * request.n * len(job.rulers)
+    needs_kernels = request.grid or any(ruler.needs_kernels for ruler in job.rulers)
+    is_plain = thrift.stays_plain(math.inf if needs_kernels else pairs * thrift.PAIR_SECONDS)
+    return Threads(ArrayJob(job, Numpy()) if is_plain else job, threads)
 
 
 @contextmanager
 def open_backend(job: Job, backend: Any, threads: int) -> Iterator[Backend]:
-    if backend is None:
-        yield Threads(job, threads)
-        return
-    from corank._engine.backends.cluster import Cluster
+    if _is_device(backend):
+        yield Threads(ArrayJob(job, Torch(backend)), 1)
+    elif backend is None:
+        yield on_this_machine(job, threads)
+    else:
+        from corank._engine.backends.cluster import Cluster
 
-    cluster = Cluster(job, backend)
-    try:
-        yield cluster
-    finally:
-        cluster.close()
+        with closing(Cluster(job, backend)) as cluster:
+            yield cluster
+
+
+def _is_device(backend: Any) -> bool:
+    return re.fullmatch(r"cpu|cuda(:(0|[1-9]\d?))?", str(backend)) is not None

@@ -29,6 +29,12 @@ def kernel(function: Callable[..., Any], **options: Any) -> Kernel:
         return numba.njit(**_OPTIONS, **options)(function)
 
 
+def is_on_disk(compiled: Any) -> bool:
+    """Whether an earlier process has kept this kernel."""
+    folder, name = compiled.stats.cache_path, compiled.py_func.__qualname__
+    return folder is not None and any(Path(folder).glob(f"*.{name}-*.nbi"))
+
+
 def fitting_kernel(function: Callable[..., Any]) -> Kernel:
     """A kernel whose sums may be regrouped into vectors. No canonical formula is one."""
     return kernel(function, fastmath={"reassoc", "contract", "nsz"})

@@ -96,7 +96,7 @@ def _plan(values: Array, absolute: float, relative: float, space: Any) -> Any:
         counts[places[j] >> uint32(FINE)] += uint32(1)
     edge = steepest = 0
     for segment in range(segments):
-        slope = int64(counts[segment]) * ((1 << 16) // _MEAN)
+        slope = int(int64(counts[segment])) * ((1 << 16) // _MEAN)
         lines[segment] = edge << 32 | slope
         edge, steepest = edge + slope, max(steepest, slope)
     share = 4 * (absolute / low + relative)

@@ -62,6 +62,7 @@ class Ruler(ABC):
     exact: Gauge
     tiled = True  # whether narrow tiles and single pairs are cheap, as counting needs
     windowed = True  # whether a gauge can fill some of the columns alone
+    needs_kernels = False  # whether plain arrays cannot measure it
     distrust = 0  # how many more blocks skip the filter, after it failed to decide one
 
     def screen(self, dtype: type) -> Gauge:

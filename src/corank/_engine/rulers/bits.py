@@ -33,6 +33,8 @@ def _count_differing(
 
 
 class BitRuler(Ruler):
+    needs_kernels = True
+
     def __init__(self, space: PointSpace) -> None:
         self.n, width = space.n, -(-space.n_features // 8)
         self.words = np.empty((width, space.n_rows), np.uint64)  # a word of all points together

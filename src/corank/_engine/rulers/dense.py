@@ -17,10 +17,12 @@ from corank._engine.rulers.integers import IntegerProduct, Lattice
 from corank._engine.rulers.packed import Canonical
 from corank._engine.scratch import shared
 from corank._engine.threads import stop_if_asked
+from corank._engine.thrift import stays_plain
 from corank._spaces.metrics import ABSOLUTE_DIFFERENCE, PRODUCT, SQUARED_DIFFERENCE
 from corank._spaces.spaces import PointSpace
 
 RESIDENT_BYTES = 512 << 20  # larger data is packed again for each block of rows, piece by piece
+_TERM_SECONDS = 8e-9  # in numpy
 _SMALL_BYTES = 16 << 20
 _FEW_FEATURES = 4  # up to here the canonical formula is as fast as a float64 product
 INTEGER_FEATURES = 16  # from here on, integers have a faster product of their own
@@ -41,7 +43,7 @@ class DenseRuler(TunedRuler):
             return self._integers_narrow if dtype == np.float32 else self._integers_wide
         if dtype == np.float32 and features <= _MOST_FEATURES:
             return self.narrow
-        return self.exact if features <= _FEW_FEATURES else self._wide
+        return self.exact if features <= _FEW_FEATURES else self.wide
 
     def may_keep(self, bytes_per_value: int, growth: int = 2) -> bool:
         """Unless it is small, a copy may be at most `growth` times the input's size."""
@@ -66,7 +68,7 @@ class DenseRuler(TunedRuler):
             stop_if_asked()
             block, each = self.space.compact(rows), np.arange(rows.stop - rows.start)
             other = block if vector is None else read_only(vector.astype(block.dtype))
-            tiles.sum_pairs(PRODUCT, block, each, other, each * (vector is None), products[rows])
+            _sum_pairs(PRODUCT, block, each, other, each * (vector is None), products[rows])
         return products
 
     @shared
@@ -74,7 +76,7 @@ class DenseRuler(TunedRuler):
         return self._filter(np.float32)
 
     @shared
-    def _wide(self) -> Gauge:
+    def wide(self) -> Filter:
         return self._filter(np.float64)
 
     @shared
@@ -98,7 +100,7 @@ class DenseRuler(TunedRuler):
     def _whole(self) -> Array | None:
         """All rows as `compact` gives them, if that needs no copy or only a small one."""
         space, corner = self.space, self.space.compact(slice(0, 2))
-        free = not is_sparse(space.values) and np.may_share_memory(corner, space.values)
+        free = isinstance(space.values, np.ndarray) and np.may_share_memory(corner, space.values)
         small = self.may_keep(corner.itemsize, 1) and space.values.nbytes <= RESIDENT_BYTES // 4
         return space.compact(slice(None)) if small or (free and space.queries is None) else None
 
@@ -111,7 +113,23 @@ class DenseRuler(TunedRuler):
             if self._whole is None:
                 rows, left = np.unique(i[part], return_inverse=True)
                 each, take = np.arange(len(left)), self.space.compact
-                tiles.sum_pairs(term, take(rows), left, take(j[part]), each, out[part])
+                _sum_pairs(term, take(rows), left, take(j[part]), each, out[part])
             else:
-                tiles.sum_pairs(term, self._whole, i[part], self._whole, j[part], out[part])
+                _sum_pairs(term, self._whole, i[part], self._whole, j[part], out[part])
         return out
+
+
+def _sum_pairs(term: int, left: Array, i: Array, right: Array, j: Array, out: Array) -> None:
+    if not stays_plain(len(out) * left.shape[1] * _TERM_SECONDS):
+        tiles.sum_pairs(term, left, i, right, j, out)
+        return
+    for part in row_blocks(len(out), left.shape[1]):
+        x, y = left[i[part]].astype(np.float64), right[j[part]]
+        terms = (
+            x * y
+            if term == PRODUCT
+            else abs(x - y)
+            if term == ABSOLUTE_DIFFERENCE
+            else (x - y) ** 2
+        )
+        out[part] = 0.0 + np.cumsum(terms, axis=1)[:, -1]  # unlike `sum`, from first to last

@@ -42,7 +42,26 @@ class Filter(Packed):
     def probe(self, rows: Array) -> Probe:
         panels = tiles.row_panels(len(rows), self.depth, self.dtype)
         norms = self.pack(rows, panels, as_rows=True)
-        return Probe(rows, self.relative * norms + self.floor, panels)
+        return Probe(rows, self.absolute(norms), panels)
+
+    def absolute(self, norms: Array) -> Array:
+        """The rows' part of the error bound, from their squared norms."""
+        return self.relative * norms + self.floor
+
+    def offsets(self, rows: slice | Array) -> tuple[Array, Array]:
+        """The rows about the centre, and their squared norms.
+
+        A value is -2 times the product of two offsets, plus a row's and a column's term.
+        """
+        offsets = self.scaled(rows)
+        offsets -= self.centre * self.scale
+        return offsets, np.einsum("ij,ij->i", offsets, offsets)
+
+    def row_terms(self, norms: Array) -> Array:
+        return norms
+
+    def column_terms(self, norms: Array) -> Array:
+        return norms
 
     def _find_centre(self) -> Array:
         """The bound grows with the distance from it. A median ignores outliers, and being one of
@@ -104,12 +123,21 @@ class DotFilter(Filter):
 
     def probe(self, rows: Array) -> Probe:
         panels = tiles.row_panels(len(rows), self.depth, self.dtype)
-        norms = np.sqrt(self.pack(rows, panels, as_rows=True))
+        norms = self.pack(rows, panels, as_rows=True)
         panels[:, -2], panels[:, -1] = self.offset, 0  # in place of the two norms
+        return Probe(rows, self.absolute(norms), panels)
+
+    def absolute(self, norms: Array) -> Array:
         if self.decisive:
-            return Probe(rows, np.zeros(len(rows)), panels)
-        rounding = self.relative * norms * self.largest + 16 * self.precision * self.offset
-        return Probe(rows, rounding + self.depth * 2.0**-100, panels)
+            return np.zeros(len(norms))
+        rounding = self.relative * np.sqrt(norms) * self.largest + 16 * self.precision * self.offset
+        return rounding + self.depth * 2.0**-100
+
+    def row_terms(self, norms: Array) -> Array:
+        return np.full(len(norms), self.offset, np.float64)
+
+    def column_terms(self, norms: Array) -> Array:
+        return np.zeros(len(norms))
 
     def _find_centre(self) -> Array:
         return np.zeros(self.space.n_features)

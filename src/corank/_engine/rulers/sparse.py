@@ -72,6 +72,7 @@ def _compressed(matrix: Any) -> Compressed:
 
 class SparseRuler(TunedRuler):
     tiled = windowed = False
+    needs_kernels = True
 
     def __init__(self, space: PointSpace) -> None:
         from scipy.sparse import vstack

@@ -6,15 +6,24 @@ All searches give the very same answers. They differ in how many pairs they leav
 import numpy as np
 
 from corank._base.arrays import Array
+from corank._engine import thrift
+from corank._engine.arrays.library import Numpy
+from corank._engine.arrays.ordering import Sorter
 from corank._engine.routes.by_sorting import Ordered
 from corank._engine.rulers import Ruler
 from corank._engine.scratch import Scratch
 from corank._engine.search.pruned import PrunedSearch
 from corank._engine.search.swept import Search
 from corank._engine.search.tree import TreeSearch
-from corank._engine.threads import in_order, split_evenly
+from corank._engine.threads import in_order, split, split_evenly
 
-__all__ = ["Search", "nearest", "search_for"]
+__all__ = ["Search", "can_count", "nearest", "search_for"]
+
+COUNT_UP_TO = 64  # counting takes time in proportion to K; beyond this, sorting is faster
+
+
+def can_count(rulers: list[Ruler], k: int) -> bool:
+    return k <= COUNT_UP_TO and all(ruler.tiled for ruler in rulers)
 
 
 def search_for(ruler: Ruler, n_rows: int) -> Search:
@@ -27,6 +36,11 @@ def search_for(ruler: Ruler, n_rows: int) -> Search:
 
 def nearest(ruler: Ruler, rows: Array, k: int, threads: int) -> Array:
     """[row, rank - 1] -> point."""
+    seconds = len(rows) * ruler.n * thrift.PAIR_SECONDS / 2
+    if not ruler.needs_kernels and thrift.stays_plain(seconds):
+        sorter = Sorter(ruler, Numpy())
+        blocks = split(rows, max(Numpy.block_pairs // ruler.n, 1))
+        return np.concatenate([sorter.order(block)[0][:, 1 : k + 1].copy() for block in blocks])
     search, scratch = search_for(ruler, len(rows)), Scratch()
 
     def find(block: Array) -> Ordered:

@@ -27,6 +27,7 @@ FEWEST_POINTS = 8000
 # Building cells takes as long as sweeping FEWEST_ROWS + NARROW_ROWS / columns.
 FEWEST_ROWS, NARROW_ROWS = 3000, 300_000
 _CROWD = 256  # with more than one in so many points a twin, the sweep's shortcut for twins wins
+_MEASURED_FOR_EACH_LEFT = 2.5  # panels are measured whole, and sketches cost time too
 _LARGE = 200_000
 # With more than these shares of the pairs left by their sketches, it is faster to sweep them all,
 # or one half of them.
@@ -75,6 +76,11 @@ class PrunedSearch(Search):
             nearest, is_proven = self._confirm(rows, goals, gauge)
             self.mend(nearest, rows, ~is_proven | (counter.allowance < 0), scratch)
         return Found(nearest, counter.ranks(scratch))
+
+    def cost_of_row(self, rows: Array, chosen: Array) -> float:
+        swept, settling = super().cost_of_row(rows, chosen), self._cost_of_settling
+        left = self._share_left(self._sketcher, rows, chosen) if self._sketcher else 1
+        return settling + (swept - settling) * min(_MEASURED_FOR_EACH_LEFT * left, 1)
 
     def skips_most(self, chosen: Array) -> bool:
         rows, sketcher = np.arange(len(chosen)), self._sketcher

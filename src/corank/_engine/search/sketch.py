@@ -24,11 +24,10 @@ class Sketcher:
     def __init__(self, gauge: Filter) -> None:
         self.gauge, n = gauge, gauge.space.values.shape[0]
         rows = np.random.default_rng(0).choice(n, min(n, _SAMPLED), replace=False)
-        sample = self._offsets(rows)
+        sample, norms = gauge.offsets(rows)
         with one_blas_thread():
             self._axes = _find_axes(sample)
             self._sampled = as_columns(self.sketch(rows))
-            norms = np.einsum("ij,ij->i", sample, sample)
             squares = norms[:TRIED_ROWS, None] + norms - 2 * sample[:TRIED_ROWS] @ sample.T
         np.fill_diagonal(squares, np.inf)
         self.share_left_for_nearest = self.share_left(rows[:TRIED_ROWS], squares.min(axis=1))
@@ -38,10 +37,10 @@ class Sketcher:
         return len(self._axes) + 1
 
     def sketch(self, rows: slice | Array) -> Array:
-        offsets = self._offsets(rows)
+        offsets, norms = self.gauge.offsets(rows)
         with one_blas_thread():
             along = offsets @ self._axes.T
-        rest = np.einsum("ij,ij->i", offsets, offsets) - np.einsum("ij,ij->i", along, along)
+        rest = norms - np.einsum("ij,ij->i", along, along)
         return np.c_[along, np.sqrt(np.maximum(rest, 0))]
 
     def share_left(self, rows: Array, reach: Array) -> float:
@@ -49,11 +48,6 @@ class Sketcher:
         with one_blas_thread():
             bounds = as_rows(self.sketch(rows)) @ self._sampled.T
         return float(np.mean(bounds <= reach[:, None]))
-
-    def _offsets(self, rows: slice | Array) -> Array:
-        offsets = self.gauge.scaled(rows)
-        offsets -= self.gauge.centre * self.gauge.scale
-        return offsets
 
 
 def as_rows(sketches: Array) -> Array:

@@ -44,6 +44,10 @@ class Search:
         """Both in one pass. If both are asked for, each row's chosen are k distinct or more."""
         return self.sweep(self.ruler.screen(np.float32), rows, k, chosen, scratch)
 
+    def cost_of_row(self, rows: Array, chosen: Array) -> float:
+        """Roughly, the nanoseconds of `find` for each row that is like these."""
+        return self.ruler.n * (self.ruler.cost / 3 + 1.5) + self._cost_of_settling
+
     def skips_most(self, chosen: Array) -> bool:
         """Whether ranking these, for all points, beats measuring one half of the pairs."""
         return False
@@ -74,6 +78,10 @@ class Search:
             k, no_one = nearest.points.shape[1], np.zeros((unproven.sum(), 0), np.int64)
             again = self.sweep(self.ruler.exact, rows[unproven], k, no_one, scratch)
             nearest.points[unproven], nearest.tied[unproven] = again.nearest
+
+    @property
+    def _cost_of_settling(self) -> float:
+        return 8000 + 1000 * self.ruler.cost
 
     @property
     def _tile_rows(self) -> int:

@@ -78,6 +78,11 @@ class TreeSearch(Search):
             np.put_along_axis(ranks, order, 1 + steps.cumsum(axis=1)[:, :-1] - counted_itself, 1)
         return Found(with_ties(points, distances), ranks)
 
+    def cost_of_row(self, rows: Array, chosen: Array) -> float:
+        if self.ruler.space.n_features > _COUNTING_FEATURES:
+            return super().cost_of_row(rows, chosen)
+        return 60 * self.ruler.n**0.5  # a circle cuts about the root of all boxes
+
     def skips_most(self, chosen: Array) -> bool:
         return self.ruler.space.n_features <= _COUNTING_FEATURES
 

@@ -92,7 +92,7 @@ def explore(
     titled = {f"the embedding '{visible(name)}'": item for name, item in brought.items()}
     inputs = prepare(data, titled, metric, DEFAULT_METRIC, scale=scale, labels=labels)
     (space, *own), names = inputs.spaces, inputs.row_names
-    check_varies(space.values.reshape(space.values.shape[0], -1))
+    check_varies(space.values if space.values.ndim > 1 else space.values[:, None])
     components(n_components, space.n, space.n_features)
     Options(k=k).for_ranks(space.n, space.n)
     trials = plan(

@@ -1,0 +1,132 @@
+"""Rows in order of distance: a float64 product, a sort, and the canonical formula for doubts."""
+
+import numpy as np
+
+from corank._base.arrays import Array
+from corank._engine.arrays.library import Numpy, Tensor
+from corank._engine.kernels import tiles
+from corank._engine.rulers import DenseRuler, Ruler
+from corank._engine.scratch import shared
+from corank._spaces.metrics import ABSOLUTE_DIFFERENCE, PRODUCT
+
+_FEW_FEATURES = 4  # up to here the canonical formula is as fast as a product
+_DOUBTFUL_SHARE = 16  # with more than one doubt in this many ranks, measuring again is faster
+
+
+class Sorter:
+    """Dense points are measured where the arrays are. Other rulers measure on the host."""
+
+    def __init__(self, ruler: Ruler, library: Numpy) -> None:
+        self.ruler, self.library = ruler, library
+
+    def order(self, rows: Array) -> tuple[Tensor, Tensor]:
+        """As `Ordered`: the point of each rank from 0 on, and whether it ties with the last."""
+        ruler = self.ruler
+        if (
+            not isinstance(ruler, DenseRuler)
+            or ruler.term == ABSOLUTE_DIFFERENCE
+            or ruler.space.n_features <= _FEW_FEATURES
+        ):
+            return self._by_formula(rows)
+        gauge, put = ruler.wide, self.library.put
+        offsets, norms = gauge.offsets(rows)
+        columns, column_terms = self._columns
+        values = put(-2 * offsets) @ columns.T
+        values += put(gauge.row_terms(norms))[:, None]
+        values += column_terms
+        values, points = self._sort(values.clip(0, None), rows)
+
+        close = self.library.zeros_like(points) != 0
+        before, after = values[:, 1:-1], values[:, 2:]
+        bounds = 2 * put(gauge.absolute(norms))[:, None] + gauge.relative * (before + after)
+        close[:, 2:] = after - before <= bounds
+        if not gauge.decisive:
+            failed = self.library.nonzero(close.sum(1) > ruler.n // _DOUBTFUL_SHARE)
+            close[failed] = False
+            self._settle(rows, points, close)
+            if len(failed):
+                points[failed], close[failed] = self._by_formula(rows[self.library.fetch(failed)])
+        return points, close
+
+    def _sort(self, values: Tensor, rows: Array) -> tuple[Tensor, Tensor]:
+        values[self.library.arange(0, len(rows)), self.library.put(self.ruler.own(rows))] = -np.inf
+        return self.library.sort(values)
+
+    def _settle(self, rows: Array, points: Tensor, close: Tensor) -> None:
+        """Turn the marks of close ranks into marks of ties."""
+        put, fetch = self.library.put, self.library.fetch
+        in_run = close | close  # a copy, in either library
+        in_run[:, :-1] |= close[:, 1:]
+        places = self.library.nonzero(in_run)
+        if not len(places):
+            return
+        flat_points, flat_close = points.reshape(-1), close.reshape(-1)
+        candidates, tied = fetch(flat_points[places]), fetch(flat_close[places])
+        distances = self.ruler.pairs(rows[fetch(places) // self.ruler.n], candidates)
+        order = np.lexsort((candidates, distances, np.cumsum(~tied)))
+        tied[1:] &= np.diff(distances[order]) == 0
+        flat_points[places], flat_close[places] = put(candidates[order]), put(tied)
+
+    def _by_formula(self, rows: Array) -> tuple[Tensor, Tensor]:
+        values, points = self._sort(self._canonical(rows), rows)
+        tied = self.library.zeros_like(points) != 0
+        tied[:, 1:] = values[:, 1:] == values[:, :-1]
+        return points, tied
+
+    def _canonical(self, rows: Array) -> Tensor:
+        """Or values in the same order. Each operator rounds alone, so that nothing is fused."""
+        ruler, put = self.ruler, self.library.put
+        if not isinstance(ruler, DenseRuler):
+            out = np.empty((tiles.round_up(len(rows), tiles.ROWS), tiles.round_up(ruler.n)))
+            ruler.exact.fill(ruler.exact.probe(rows), 0, ruler.n, out)
+            return put(out[: len(rows), : ruler.n] + 0.0)  # a GPU sorts -0 before 0
+        sums: Tensor = 0.0
+        for x, y in zip(put(ruler.space.take(rows).T[:, :, None]), self._features, strict=True):
+            if ruler.term == PRODUCT:
+                sums += x * y
+            else:
+                difference = x - y
+                sums += (
+                    abs(difference)
+                    if ruler.term == ABSOLUTE_DIFFERENCE
+                    else difference * difference
+                )
+        if ruler.space.metric.angular:
+            lengths = put(ruler.norms[rows, None]) * put(ruler.norms[: ruler.n])
+            return 1.0 - (sums / lengths).clip(-1.0, 1.0)
+        return 0.0 - sums if ruler.term == PRODUCT else sums
+
+    @shared
+    def _features(self) -> Tensor:
+        """[feature, point]."""
+        assert isinstance(self.ruler, DenseRuler)
+        points = self.ruler.space.take(slice(0, self.ruler.n))
+        return self.library.put(np.ascontiguousarray(points.T))
+
+    @shared
+    def _columns(self) -> tuple[Tensor, Tensor]:
+        assert isinstance(self.ruler, DenseRuler)
+        offsets, norms = self.ruler.wide.offsets(slice(0, self.ruler.n))
+        return self.library.put(offsets), self.library.put(self.ruler.wide.column_terms(norms))
+
+
+def shuffle_ties(points: Array, tied: Array, own: Array, key: np.uint64) -> None:
+    """As the kernel of this name does: the second of every run takes its turn, then the third."""
+    rows, places = np.nonzero(tied)
+    starts = np.maximum.accumulate(np.where(tied, 0, np.arange(tied.shape[1])), axis=1)
+    turns = places - starts[rows, places]
+    streams = _mix(_mix(np.array([key])) + own.astype(np.uint64))
+    draws = _mix(streams[rows] + places.astype(np.uint64)) % (turns + 1).astype(np.uint64)
+    others = places - turns + draws.astype(np.int64)
+    by_turn = np.argsort(turns)
+    for now in np.split(by_turn, np.flatnonzero(np.diff(turns[by_turn])) + 1):
+        r, p, q = rows[now], places[now], others[now]
+        points[r, p], points[r, q] = points[r, q], points[r, p]
+
+
+def _mix(states: Array) -> Array:
+    """The next numbers of the SplitMix64 generator."""
+    z = states + np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ z >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ z >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return z ^ z >> np.uint64(31)
