@@ -74,7 +74,7 @@ def million(folder):
 
 
 def ten_million(folder):
-    sampled(folder, 10_000_000, "float32", 60)
+    sampled(folder, 10_000_000, "float32", 600)
 
 
 def timed(call):

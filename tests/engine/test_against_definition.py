@@ -53,6 +53,7 @@ def test_random_inputs(kinds, n, d, p, metric, storage, searches, seed):
         build_for_any_size(patch, searches)
         if storage == "streamed":
             patch.setattr(dense, "RESIDENT_BYTES", 0)
+            patch.setattr(dense, "STREAMED_POINTS", seed % 2 * n)
         given_as = {"dense": np.asarray, "streamed": np.asfortranarray, "sparse": sparse.csr_array}
         check_every_route(X, Y, int(rng.integers(1, n - 1)), metric, given_as[storage])
 

@@ -19,6 +19,7 @@ from corank._engine.kernels import ordering, tiles
 from corank._engine.records import record_type
 from corank._engine.request import Request
 from corank._engine.rulers import ruler_for
+from corank._engine.rulers.streamed import Streamed
 from corank._engine.tally import LARGER, LARGER_BY, SMALLER, SMALLER_BY, Tally
 from corank._measures import criteria
 from corank._measures.pointwise import pair_weights
@@ -107,7 +108,10 @@ def test_gauges_keep_their_error_bound(kind, metric):
         )
         assert_array_equal(measured(ruler.exact, 50)[0], exact)
         assert_array_equal(ruler.pairs(*np.indices((50, 50)).reshape(2, -1)), exact.ravel())
-        for gauge in map(ruler.screen, (np.float32, np.float64)):
+        gauges = list(map(ruler.screen, (np.float32, np.float64)))
+        if metric == "euclidean":
+            gauges += [Streamed(ruler.space, is_exact=is_exact) for is_exact in (True, False)]
+        for gauge in gauges:
             (values, absolute), expected = measured(gauge, 50), exact * gauge.unit
             assert np.all(abs(values - expected) <= absolute + gauge.relative * expected)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._engine.kernels import ordering, tiles
+from corank._engine.kernels import ordering
 from corank._engine.kernels.sorting import index_type
 from corank._engine.request import Request
 from corank._engine.routes.by_sorting import VALUES, Ordered, order_by_distance
@@ -23,6 +23,7 @@ from corank._engine.threads import split, stop_if_asked
 from corank._spaces.spaces import Space
 
 BLOCK_PAIRS = 24 << 20  # the pairs in a large block of sorted rows, about 17 bytes each
+_SMALL_BLOCK_PAIRS = 4 << 20  # in a smaller one, the calls between kernels begin to show
 SORT_COST = 8.0  # nanoseconds for a pair in one space, beside measuring it
 _CHUNK_TIME = 0.25e9
 _FEWEST_ROWS = 24  # or making and merging its tally would rival ranking its rows
@@ -77,10 +78,12 @@ class Job:
         """Enough rows to pay for reading the data, few enough to stay in the cache."""
         if self._counts:
             return self._searches[0].block_rows
-        wanted = 48 if max(ruler.cost for ruler in self.rulers) < 16 else 192
+        n, step = self.request.n, max(ruler.fewest_rows for ruler in self.rulers)
+        is_narrow = max(ruler.cost for ruler in self.rulers) < 16
+        wanted = min(max(_SMALL_BLOCK_PAIRS // n, 48), 192) if is_narrow else 192
         # Wide data is packed again for each block, so a block may take a third of its memory.
-        rows = max(BLOCK_PAIRS // self.request.n, (self.spaces[0].n_features or 0) // 12)
-        return min(wanted, max(rows // tiles.ROWS, 1) * tiles.ROWS)  # fewer rows cost as much
+        rows = min(wanted, max(BLOCK_PAIRS // n, (self.spaces[0].n_features or 0) // 12))
+        return max(rows // step, 1) * step
 
     @property
     def chunk_rows(self) -> int:

@@ -63,6 +63,7 @@ class Ruler(ABC):
     tiled = True  # whether narrow tiles and single pairs are cheap, as counting needs
     windowed = True  # whether a gauge can fill some of the columns alone
     needs_kernels = False  # whether plain arrays cannot measure it
+    fewest_rows = tiles.ROWS  # that its float64 gauge measures at once; fewer cost as much
     distrust = 0  # how many more blocks skip the filter, after it failed to decide one
 
     def screen(self, dtype: type) -> Gauge:

@@ -6,6 +6,7 @@ import numpy as np
 
 from corank._base.arrays import Array, is_sparse, read_only, row_blocks
 from corank._engine.kernels import tiles
+from corank._engine.rulers import streamed
 from corank._engine.rulers.base import (
     Gauge,
     TunedRuler,
@@ -15,6 +16,7 @@ from corank._engine.rulers.base import (
 from corank._engine.rulers.filters import DotFilter, Filter
 from corank._engine.rulers.integers import IntegerProduct, Lattice
 from corank._engine.rulers.packed import Canonical
+from corank._engine.rulers.streamed import Streamed
 from corank._engine.scratch import shared
 from corank._engine.threads import stop_if_asked
 from corank._engine.thrift import stays_plain
@@ -22,6 +24,8 @@ from corank._spaces.metrics import ABSOLUTE_DIFFERENCE, PRODUCT, SQUARED_DIFFERE
 from corank._spaces.spaces import PointSpace
 
 RESIDENT_BYTES = 512 << 20  # larger data is packed again for each block of rows, piece by piece
+# With more points, six rows of distances would take much memory, and packing for them much time.
+STREAMED_POINTS, _STREAMED_FEATURES = 4_000_000, 72
 _TERM_SECONDS = 8e-9  # in numpy
 _SMALL_BYTES = 16 << 20
 _FEW_FEATURES = 4  # up to here the canonical formula is as fast as a float64 product
@@ -34,11 +38,17 @@ class DenseRuler(TunedRuler):
         super().__init__(space)
         self.cost = space.n_features / 15
         self.exact = Canonical(self)
+        is_narrow = self.term == SQUARED_DIFFERENCE and space.n_features <= _STREAMED_FEATURES
+        self._is_streamed = is_narrow and space.n > STREAMED_POINTS
+        if self._is_streamed:
+            self.fewest_rows = streamed.ROWS
 
     def screen(self, dtype: type) -> Gauge:
         if self.term == ABSOLUTE_DIFFERENCE:
             return self.exact
         features = self.space.n_features
+        if self._is_streamed and dtype == np.float64:
+            return Streamed(self.space, is_exact=features <= _FEW_FEATURES or self.wide.decisive)
         if features >= INTEGER_FEATURES and self.lattice is not None:
             return self._integers_narrow if dtype == np.float32 else self._integers_wide
         if dtype == np.float32 and features <= _MOST_FEATURES:

@@ -50,7 +50,7 @@ class PrunedSearch(Search):
     @property
     def block_rows(self) -> int:
         """Each cell is read once for a block, and should meet many of its rows."""
-        return 6144 if self.ruler.n > _LARGE else 2048
+        return self._tile_rows * (10 if self.ruler.n > _LARGE else 4)
 
     def find(self, rows: Array, k: int, chosen: Array, scratch: Scratch) -> Found:
         ruler, sketcher = self.ruler, self._sketcher

@@ -1,0 +1,52 @@
+"""For millions of narrow points: a few rows against the data as it lies, with nothing packed."""
+
+import numpy as np
+
+from corank._base.arrays import Array, row_blocks
+from corank._engine.kernels.jit import Kernel, fitting_kernel, kernel
+from corank._engine.rulers.base import ROUNDING, Gauge, Probe
+from corank._engine.threads import stop_if_asked
+from corank._spaces.spaces import PointSpace
+
+ROWS = 3
+
+
+class Streamed(Gauge):
+    """Squared differences: in the canonical order, or regrouped into vectors."""
+
+    def __init__(self, space: PointSpace, *, is_exact: bool) -> None:
+        self.space, self._sum = space, _sum_in_order if is_exact else _sum_regrouped
+        if not is_exact:  # neither sum has negative terms, so each errs by (D + 2) roundings
+            self.relative = 3 * (space.n_features + 4) * ROUNDING
+
+    def probe(self, rows: Array) -> Probe:
+        underflow = 0.0 if self.decisive else 2.0**-980
+        return Probe(rows, np.full(len(rows), underflow), self.space.take(rows))
+
+    def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
+        for part in row_blocks(stop - start, self.space.n_features, 1 << 20):
+            stop_if_asked()
+            points = self.space.compact(slice(start + part.start, start + part.stop))
+            self._sum(probe.packed, points, out, part.start)
+
+
+def _summing(name: str) -> Kernel:
+    def sum_squares(rows: Array, points: Array, out: Array, offset: int) -> None:
+        last = len(rows) - 1
+        for r0 in range(0, len(rows), ROWS):
+            r1, r2 = min(r0 + 1, last), min(r0 + 2, last)
+            x0, x1, x2 = rows[r0], rows[r1], rows[r2]
+            out0, out1, out2 = out[r0, offset:], out[r1, offset:], out[r2, offset:]
+            for j in range(len(points)):
+                point, s0, s1, s2 = points[j], 0.0, 0.0, 0.0
+                for f in range(len(point)):
+                    d0, d1, d2 = x0[f] - point[f], x1[f] - point[f], x2[f] - point[f]
+                    s0, s1, s2 = s0 + d0 * d0, s1 + d1 * d1, s2 + d2 * d2
+                out0[j], out1[j], out2[j] = s0, s1, s2
+
+    sum_squares.__qualname__ = name  # numba names cache files after the function
+    return sum_squares
+
+
+_sum_in_order = kernel(_summing("sum_in_order"))
+_sum_regrouped = fitting_kernel(_summing("sum_regrouped"))
