@@ -52,10 +52,13 @@ def test_sampled_controls_are_the_exact_ones_on_some_rows(large, up_to_k):
     assert "Controls were scored on 200 rows" in " ".join(repr(some).split())
 
 
-def test_the_interval_of_a_difference_is_paired(large):
+def test_differences_and_verdicts_are_paired(large):
     """A map that is the control itself differs from it in no row."""
     centred = X - X.mean(axis=0)
     pca = centred @ np.linalg.svd(centred, full_matrices=False)[2][:2].T
+    for seed in range(40):
+        c = corank.compare(X, {"own": pca}, controls="sampled", up_to_k=20, seed=seed)
+        assert "It is no better than PCA" in c.to_dict()["embeddings"][0]["verdict"]
     c = corank.compare(X, {"own": pca}, controls="sampled")
     low, high = c.controls["PCA to 2"].auc_interval
     assert high - low > 0.005
@@ -99,6 +102,8 @@ def test_the_command_samples_controls_unless_told_or_resuming(large, files):
 
     assert are_exact("--checkpoint new") == are_exact("--checkpoint new") == {False}
     assert are_exact("--exact-controls --checkpoint old") == are_exact("--checkpoint old") == {True}
+    refusal = command("assess x.npy y.npy --exact-controls --checkpoint new", status=2).stderr
+    assert "a run with sampled controls" in " ".join(refusal.split())
     command("assess x.npy y.npy --exact-controls --no-controls", status=2)
 
 
@@ -139,7 +144,7 @@ def test_every_point_has_a_checkpoint_of_its_own(tmp_path):
 def test_the_command_offers_every_point(files):
     line = "assess x.npy y.npy --no-structure --points p.csv"
     said = " ".join(command(f"{line} --sample 50").stderr.split())
-    assert "850 points have no scores of their own. --every-point" in said
+    assert "leaves 850 points without scores. --every-point" in said
     assert "in roughly 1 s more" in said
     for more in ("", "--sample 50 --every-point"):
         assert "--every-point" not in command(f"{line} {more}").stderr

@@ -23,7 +23,7 @@ from corank._engine.threads import split, stop_if_asked
 from corank._spaces.spaces import Space
 
 BLOCK_PAIRS = 24 << 20  # the pairs in a large block of sorted rows, about 17 bytes each
-_SMALL_BLOCK_PAIRS = 4 << 20  # in a smaller one, the calls between kernels begin to show
+_SMALL_BLOCK_PAIRS = 3 << 19  # in a smaller one, the calls between kernels begin to show
 SORT_COST = 8.0  # nanoseconds for a pair in one space, beside measuring it
 _CHUNK_TIME = 0.25e9
 _FEWEST_ROWS = 24  # or making and merging its tally would rival ranking its rows

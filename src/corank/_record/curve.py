@@ -73,6 +73,10 @@ def spread_positions(curve: Curve, most: int) -> Array:
     return np.unique(np.searchsorted(curve.k, np.rint(np.geomspace(1, curve.k[-1], most))))
 
 
+def band_of(curve: Curve) -> Band | None:
+    return curve._band
+
+
 def bounds(curve: Curve, positions: int | Array) -> tuple[Array, Array]:
     values, band = curve.values[positions], curve._band
     if band is None:

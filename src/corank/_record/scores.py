@@ -92,6 +92,7 @@ class Scores:
     controls: dict[str, "Control | str"] = field(default_factory=dict)  # by kind, or why not
     added_scores: dict[str, Array] = field(default_factory=dict)  # of `run.added_classes`
     every_point: dict[str, Array] = field(default_factory=dict)  # as `point_scores`, for all rows
+    paired_r_nx: Curve | None = None  # on the rows of the controls, if those are fewer
     structure: MapStructure | str | None = None  # or why a map has none
     mixing: list[Mixing] | None = None  # of batches: overall, and then within each label
 

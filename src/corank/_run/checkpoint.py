@@ -120,6 +120,11 @@ class Checkpoint:
                 for name, a, b in zip(self._names, theirs, ours, strict=True)
                 if a != b
             ]
+        if reasons == ["it has controls=False, not True"]:
+            raise InputError(
+                f"{visible(self._path)} is the checkpoint of a run with sampled controls, or "
+                "none. To go on from it, ask for the same; for exact ones, name another file."
+            )
         if reasons:
             raise InputError(
                 f"{visible(self._path)} is the checkpoint of another run: {'; '.join(reasons)}. "

@@ -38,7 +38,7 @@ def run_assessment(
         warn_of_ties(embedding.name, effect, 'Use ties="random" (--ties random).')
     apart = None
     if options.controls == SAMPLED and controls.spaces:
-        apart = _rank_controls(inputs, controls, rulers[0], clusters, options, means)
+        apart = _rank_controls(inputs, controls, rulers, clusters, options, means)
 
     rows, listed, lists = ranking.rows, ranking.listed, ranking.lists
     everyone, seconds = [], None
@@ -71,7 +71,11 @@ def run_assessment(
     scores = ranking.scores(run)
     if apart is not None:
         added = labels.codes[apart.added] if labels and len(apart.added) else None
-        scores += apart.scores(run.on_sample(apart.rows, added))
+        some = apart.scores(run.on_sample(apart.rows, added))
+        pairs = zip(scores, some, strict=False)
+        scores = [replace(own, paired_r_nx=part["r_nx"]) for own, part in pairs] + some[
+            len(names) :
+        ]
     return {
         name: replace(
             scores[place],
@@ -106,16 +110,16 @@ def _settle_controls(
 def _rank_controls(
     inputs: Inputs,
     controls: Controls,
-    ruler: Ruler,
+    rulers: list[Ruler],
     clusters: Labels | None,
     options: Options,
     means: Means,
 ) -> Ranking:
-    """On a sample of the rows. That is short, so it has no checkpoint."""
+    """With the embeddings, on a sample of the rows. That is short, so it has no checkpoint."""
     return rank(
-        inputs._replace(spaces=inputs.spaces[:1]),
+        inputs,
         controls.spaces,
-        [ruler, *map(ruler_for, controls.spaces)],
+        [*rulers, *map(ruler_for, controls.spaces)],
         clusters,
         replace(options, sample=CONTROL_ROWS),
         means._replace(checkpoint=None, progress=False),

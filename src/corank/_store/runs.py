@@ -11,7 +11,7 @@ from corank._base.archive import as_bytes, from_bytes, open_archive, write_archi
 from corank._base.arrays import Array, object_array
 from corank._base.files import PathLike, replacing
 from corank._inputs.labels import Labels
-from corank._record.curve import Band
+from corank._record.curve import Band, Curve, band_of
 from corank._record.options import Options
 from corank._record.record import Explored, Provenance, Record
 from corank._record.run import Detail, Run
@@ -202,12 +202,19 @@ def _arrays(scores: Scores, k: Array) -> dict[str, Any]:
         "matrix/corner": corner.astype(np.min_scalar_type(corner.max())),
         **dict(zip(("shepard/counts", "shepard/ranges"), scores.shepard or (), strict=False)),
     }
+    if (paired := scores.paired_r_nx) is not None:
+        parts["paired/r_nx"] = written(paired.values)
+        parts["paired/band"] = np.array(band_of(paired), np.float64)
     for size in scores.run.k if len(k) < k[-1] else ():  # thinned, it would overstate shortlists
         steps, targets = scores.recall_steps(size), np.r_[_TARGETS, scores.run.options.target]
         parts[f"steps/{scores.recall(size).name}"] = steps[
             :, np.unique(np.searchsorted(steps[1], targets))
         ]
     return parts
+
+
+def _band(rows: Array) -> Band:
+    return Band(rows[0].astype(np.int64), rows[1], rows[2], rows[3] == 1)
 
 
 def _get_scores(
@@ -220,14 +227,15 @@ def _get_scores(
     values = {name: arrays[f"{prefix}curves/{name}"] for name in entry["curves"]}
     curves = StoredCurves(arrays["k"], values, group("steps", entry["curves"]))
     bands, shepard = group("bands", entry["curves"]), group("shepard", ["counts", "ranges"])
+    paired = None
+    if own := group("paired", ["r_nx", "band"]):
+        paired = Curve("r_nx", arrays["k"][: len(own["r_nx"])], own["r_nx"], _band(own["band"]))
     return Scores(
         run=run,
         space=SpaceInfo(**entry["space"]),
         scalars=Scalars(**entry["scalars"] | {"ties": TieCounts(**entry["scalars"]["ties"])}),
         curves=with_means_of_r_nx(curves),
-        bands={
-            name: Band(b[0].astype(np.int64), b[1], b[2], b[3] == 1) for name, b in bands.items()
-        },
+        bands={name: _band(rows) for name, rows in bands.items()},
         shared=arrays[f"{prefix}shared"],
         point_areas=arrays[f"{prefix}points/area"],
         point_scores={name: arrays[f"{prefix}points/{name}"] for name in entry["point_scores"]},
@@ -241,6 +249,7 @@ def _get_scores(
         coordinates=arrays.get(f"{prefix}coordinates"),
         neighbours=arrays.get(f"{prefix}neighbours"),
         added_scores=group("added", [*entry["point_scores"], "auc"]),
+        paired_r_nx=paired,
         every_point=group("every_point", entry["point_scores"]),
         structure=structures.get_structure(entry, prefix, arrays),
         mixing=structures.get_mixing(entry),

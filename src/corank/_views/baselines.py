@@ -6,7 +6,7 @@ import numpy as np
 
 from corank._base.arrays import Array
 from corank._base.text import listing
-from corank._record.curve import bounds
+from corank._record.curve import Curve, bounds
 from corank._record.scores import Scores
 from corank._views.answers import nearest, percent
 
@@ -37,14 +37,13 @@ def against_pca(scores: Scores, pca: Scores) -> tuple[str, bool]:
     at = np.flatnonzero(shown)
     k = scores["r_nx"].k[at]
 
-    def ahead(first: Scores, second: Scores) -> list[tuple[int, int]]:
-        ours, theirs = first["r_nx"].values[at], second["r_nx"].values[at]
-        noise = np.hypot(
-            ours - bounds(first["r_nx"], at)[0], bounds(second["r_nx"], at)[1] - theirs
-        )
+    def ahead(first: Curve, second: Curve) -> list[tuple[int, int]]:
+        ours, theirs = first.values[at], second.values[at]
+        noise = np.hypot(ours - bounds(first, at)[0], bounds(second, at)[1] - theirs)
         return _stretches(k, ours - theirs > np.maximum(noise, _ALIKE), ours - theirs - noise)
 
-    better, worse = ahead(scores, pca), ahead(pca, scores)
+    own = scores.paired_r_nx or scores["r_nx"]
+    better, worse = ahead(own, pca["r_nx"]), ahead(pca["r_nx"], own)
     hedge = "" if pca.run.exact else ", as far as this sample shows"
     if not (better or worse):
         return f"It is no better than PCA{hedge}.", False

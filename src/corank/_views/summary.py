@@ -3,7 +3,7 @@
 from html import escape
 from itertools import pairwise
 
-from corank._base.text import columns, count, paragraph, visible
+from corank._base.text import columns, count, listing, paragraph, visible
 from corank._record.record import Record
 from corank._record.scores import PCA
 from corank._spaces.spaces import SpaceInfo
@@ -13,6 +13,8 @@ from corank._views.findings import headline, of_groups
 from corank._views.group_tables import group_tables
 from corank._views.tables import DOUBTFUL, MOST_CLASSES, Rows, tables
 from corank._views.verdict import by_ranks
+
+_ALL_CONTROLS = "Score the controls on all rows with --exact-controls (controls=True)."
 
 
 def as_text(record: Record, width: int = 88) -> str:
@@ -82,7 +84,9 @@ def size_and_method(record: Record) -> tuple[str, str]:
             "against all points. ± gives 95% intervals."
         )
     if record.first.every_point:
-        how += " Every point has its own exact scores."
+        sizes = listing([f"{k:,}" for k in run.k])
+        each = "query" if run.n_queries else "point"
+        how += f" Every {each} has its own exact scores at K = {sizes}."
     if run.exact and not (apart := record.run_of_controls).exact:
         how += f" Controls were scored on {len(apart.rows):,} rows, with ± for 95% intervals."
     queries = f"{count(run.n_queries, 'query')} among " if run.n_queries else ""
@@ -151,12 +155,13 @@ def notes_on_sample(
                 f"{high:.2g}."
             )
     if doubts:
+        advice = _ALL_CONTROLS if record.run.exact else "Sample more rows."
         unseen = percent(min(3 / len(record.run_of_controls.rows), 1))
         said.append(
             f"{DOUBTFUL} This interval may be too narrow: a few unusual points decide it, "
             "or could, and the sample "
             f"may have missed them. Up to {unseen} of the "
-            "points can differ from all that were sampled. Sample more rows."
+            f"points can differ from all that were sampled. {advice}"
         )
     return said
 

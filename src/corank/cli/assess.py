@@ -5,7 +5,7 @@ import click
 from corank._base.checks import TARGET, share, thread_count
 from corank._base.errors import InputError
 from corank._base.progress import duration
-from corank._base.text import listing
+from corank._base.text import count, listing
 from corank.cli.cluster import connect
 from corank.cli.figures import Plot, checked_plots, result_plots, write_plots, write_report
 from corank.cli.options import (
@@ -283,9 +283,10 @@ def _offer_every_point(run: "Run", n_jobs: int | None) -> None:
     if run.every_point_seconds is not None:
         wait = duration(run.every_point_seconds / thread_count(n_jobs))
         sizes = listing(list(map(str, run.k)))
+        blank = count(run.population - len(run.rows), "query" if run.n_queries else "point")
         say(
-            f"{run.population - len(run.rows):,} points have no scores of their own. --every-point "
-            f"gives all of them theirs at K = {sizes}, in roughly {wait} more."
+            f"The sample leaves {blank} without scores. --every-point gives each its own "
+            f"at K = {sizes}, in roughly {wait} more."
         )
 
 

@@ -74,6 +74,7 @@ def _pack(
     return {
         "count": len(points),
         "scored": int(known.sum()),
+        "coloured": len(points) if next(iter(maps.values())).every_point else int(known.sum()),
         "listed": len(listed),
         "length": detail.neighbours.shape[1],
         "numbers": _whole_numbers(points),

@@ -104,7 +104,7 @@ export class Explorer {
     const ramp = make("span", { class: "ramp" });
     ramp.style.background = `linear-gradient(to right, ${DATA.shades.filter((_, i) => i % 23 === 0)})`;
     const [low, high] = by === "kept" ? ["none", `all of the ${number(this.colourK)} nearest kept`] : ["chance", "perfect"];
-    const partial = by === "kept" && !(this.colourK in this.points.maps[0].kept) && this.points.listed < this.points.scored;
+    const partial = by === "kept" && !(this.colourK in this.points.maps[0].kept) && this.points.listed < this.points.coloured;
     byId("colours").replaceChildren(make("span", {}, low, ramp, high), partial ? "At this K only a subset is coloured." : "");
   }
 

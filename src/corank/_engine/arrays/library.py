@@ -6,6 +6,7 @@ import numpy as np
 
 from corank._base.arrays import Array
 from corank._base.errors import InputError
+from corank._base.machine import free_memory
 
 Tensor = Any  # an array of either library
 _BYTES_FOR_A_PAIR = 160  # of a block, at the peak and with room to spare
@@ -60,7 +61,10 @@ class Torch(Numpy):
         self.block_pairs = 1 << 20
         if self._device.type == "cuda":
             self._check_gpu()
-            self.block_pairs = torch.cuda.mem_get_info(self._device)[0] // _BYTES_FOR_A_PAIR
+            torch.cuda.empty_cache()  # or what an earlier pass has freed would count as taken
+            # Random ties and the intervals of a sample take a block to the host too.
+            free = torch.cuda.mem_get_info(self._device)[0]
+            self.block_pairs = int(min(free, free_memory())) // _BYTES_FOR_A_PAIR
 
     def _check_gpu(self) -> None:
         torch = self._torch

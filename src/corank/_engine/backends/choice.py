@@ -37,8 +37,8 @@ def check_backend(backend: Any) -> None:
         Torch(backend)
     elif backend is not None and not all(hasattr(backend, name) for name in ("submit", "nthreads")):
         raise InputError(
-            "backend must be a dask.distributed.Client, a device of PyTorch such as 'cuda', or "
-            f"None for threads, not {backend!r}."
+            f"The backend must be a device such as 'cuda' or 'cuda:1', not {backend!r}. "
+            "In Python it may also be a dask.distributed.Client."
         )
 
 
