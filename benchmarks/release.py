@@ -169,13 +169,18 @@ def command(folder, options):
     bare = "import corank, numpy as np; corank.assess(np.load('X40000.npy'), np.load('Y40000.npy'))"
     large, small = (["-m", "corank", "assess", f"X{n}.npy", f"Y{n}.npy"] for n in (40_000, 1000))
 
-    def best(source, arguments):
-        return min(process_seconds(source, arguments, folder) for _ in range(options.rounds + 1))
-
     table("Whole processes", ["", "0.2.0, s", "now, s"])
-    row("bare assess, 40,000 points", *(f"{best(s, ['-c', bare]):.1f}" for s in (old, new)))
-    row("the command, 40,000 points", *(f"{best(s, large):.1f}" for s in (old, new)))
-    row("the command, 1,000 points", *(f"{best(s, small):.1f}" for s in (old, new)))
+    works = {
+        "bare assess, 40,000 points": ["-c", bare],
+        "the command, 40,000 points": large,
+        "the command, 1,000 points": small,
+    }
+    times = {work: [] for work in works}
+    for _ in range(options.rounds + 1):  # in turns; the first may compile
+        for work, arguments in works.items():
+            times[work].append([process_seconds(s, arguments, folder) for s in (old, new)])
+    for work, found in times.items():
+        row(work, *(f"{seconds:.1f}" for seconds in np.min(found, axis=0)))
     with tempfile.TemporaryDirectory() as empty:
         firsts = [process_seconds(s, small, folder, NUMBA_CACHE_DIR=empty) for s in (old, new)]
     row("the same with nothing compiled", *(f"{seconds:.1f}" for seconds in firsts))

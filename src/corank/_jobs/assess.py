@@ -85,7 +85,7 @@ def assess(
     controls
         Also assess, in the same pass, PCA to the same dimension and, for up to three dimensions,
         the embedding shuffled within clusters: those of `labels`, or else found ones. With
-        "sampled", an exact run of more than 20,000 points scores them on 2,000 rows.
+        "sampled", an exact run of more than 20,000 points scores them on 1,000 rows.
     structure
         For a map, also find which gaps are real, which groups overlap and which points are
         misplaced. The result's `structure` has them.

@@ -19,7 +19,7 @@ from corank._run.meaning import find_meaning
 from corank._run.ranking import Means, Ranking, rank
 from corank._run.ties import warn_of_ties
 
-EXACT_CONTROLS_UP_TO, CONTROL_ROWS = 20_000, 2000
+EXACT_CONTROLS_UP_TO, CONTROL_ROWS = 20_000, 1000
 
 
 def run_assessment(

@@ -70,7 +70,9 @@ def find_structures(
     with one_blas_thread():  # so that the answers do not follow the number of threads
         rows = with_rare_islands(rows, list(maps.values()), ruler, threads, rng)
         data = _study(space, rows, seed, threads)
-        found = {place: _of_map(data, one, labels, _rng(seed)) for place, one in maps.items()}
+        found = {
+            place: _of_map(data, one, labels, _rng(seed), threads) for place, one in maps.items()
+        }
     return [found.get(place) for place in range(len(embeddings))]
 
 
@@ -121,7 +123,7 @@ def _without_copies(points: Array) -> tuple[Array, Array]:
 
 
 def _of_map(
-    data: _Data, whole: Array, labels: Labels | None, rng: np.random.Generator
+    data: _Data, whole: Array, labels: Labels | None, rng: np.random.Generator, threads: int
 ) -> MapStructure:
     places = whole[data.rows]
     tree = cKDTree(places)
@@ -130,7 +132,9 @@ def _of_map(
     islands = find_islands(places[firsts], of_row, rng)
     tested, misplaced = np.zeros((2, len(whole)), bool)
     tested[data.rows] = True
-    misplaced[data.rows] = find_misplaced(data.points, places, data.neighbours, in_map, rng)
+    misplaced[data.rows] = find_misplaced(
+        data.points, places, data.neighbours, in_map, rng, threads
+    )
     stand_in = np.cumsum(tested) - 1
     stand_in[~tested] = tree.query(whole[~tested])[1]
     own = None if labels is None else labels._replace(codes=labels.codes[data.rows])

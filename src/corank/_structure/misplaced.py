@@ -8,6 +8,7 @@ import numpy as np
 
 from corank._base.arrays import Array, row_blocks
 from corank._base.clusters import at_most
+from corank._engine.threads import in_order
 
 _REFERENCES = 1000  # points, among which a rank is estimated
 _LEVELS = 64  # of ranks that are told apart
@@ -17,13 +18,18 @@ _DEVIATIONS = 2.6  # one point in 200 passes this by chance
 
 
 def find_misplaced(
-    points: Array, places: Array, in_data: Array, in_map: Array, rng: np.random.Generator
+    points: Array,
+    places: Array,
+    in_data: Array,
+    in_map: Array,
+    rng: np.random.Generator,
+    threads: int,
 ) -> Array:
     """`in_data` and `in_map` are each point's neighbours."""
     references = at_most(len(points), _REFERENCES, rng)
     floor = _NEAR + in_data.shape[1] / len(points)
-    strangers = np.log(_ranks(points, in_map, references) + floor).mean(axis=1)
-    thrown = np.log(_ranks(places, in_data, references) + floor).mean(axis=1)
+    strangers = np.log(_ranks(points, in_map, references, threads) + floor).mean(axis=1)
+    thrown = np.log(_ranks(places, in_data, references, threads) + floor).mean(axis=1)
     errors = (strangers + thrown) / 2
     ordinary = np.maximum(*(np.median(errors[near], axis=1) for near in (in_data, in_map)))
     excess = errors - ordinary
@@ -34,15 +40,18 @@ def find_misplaced(
     return stands_out & (kept <= 1 + in_data.shape[1] ** 2 / len(points))
 
 
-def _ranks(points: Array, others: Array, references: Array) -> Array:
+def _ranks(points: Array, others: Array, references: Array, threads: int) -> Array:
     """For each point and each of its `others`, about the share of all points that are nearer."""
-    anchors, shares = points[references], np.empty(others.shape)
+    anchors = points[references]
     norms = np.sum(anchors**2, axis=1)
     levels = np.unique(np.geomspace(1, len(anchors), _LEVELS).round().astype(np.int64))
-    for rows in row_blocks(len(points), max(len(anchors), others.shape[1] * points.shape[1])):
+
+    def nearer(rows: slice) -> Array:
         own, theirs = points[rows], points[others[rows]]
         # Both lack the point's own squared norm, which changes no order.
         ladder = np.sort(norms - 2 * own @ anchors.T, axis=1)[:, levels - 1]
         squares = np.einsum("ijk,ijk->ij", theirs, theirs - 2 * own[:, None])
-        shares[rows] = np.r_[0, levels][np.sum(ladder[:, None] < squares[..., None], axis=2)]
-    return shares / len(anchors)
+        return np.r_[0, levels][np.sum(ladder[:, None] < squares[..., None], axis=2)]
+
+    blocks = row_blocks(len(points), max(len(anchors), others.shape[1] * points.shape[1]))
+    return np.concatenate(list(in_order(nearer, blocks, threads))) / len(anchors)

@@ -84,7 +84,7 @@ _TABLES = ("markdown", "latex", "csv")
 @click.option(
     "--exact-controls",
     is_flag=True,
-    help="Score the controls on all rows. Above 20,000 points they get 2,000 by default.",
+    help="Score the controls on all rows. Above 20,000 points they get 1,000 by default.",
 )
 @click.option(
     "--queries",

@@ -6,7 +6,6 @@ from pathlib import Path
 from corank._base.errors import InputError
 from corank._record.record import record_of
 from corank._results.results import Comparison
-from corank._views.obs import obs_columns
 from corank.cli.inputs import Inputs
 from corank.io.csv_output import write_csv
 from corank.io.source import split_part
@@ -16,6 +15,7 @@ def points_writer(path: str, data: str, inputs: Inputs) -> Callable[[Comparison]
     """What cannot be written is refused now, before the long work."""
     if Path(path).suffix.lower() != ".h5ad":
         return lambda result: _as_csv(result, path)
+    from corank._views.obs import obs_columns
     from corank.io.obs_output import cells_of, write_copy
 
     if inputs.queries is not None:
