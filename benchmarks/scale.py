@@ -161,7 +161,7 @@ def cost_model(n, d, rows, tasks, workers=2):
     data, tally = 8 * n * (d + 2), 36 * n + 500_000
     records = 3500 * rows * (rows < n)
     seconds = rows * n * ((26 if n < 64_000 else 42) + d / 17) / workers / 1e9
-    block = min(48 if d < 240 else 192, 12e6 / n) * n
+    block = min(48 if d < 240 else 192, 25e6 / n) * n
     memory = 200e6 + 3 * data + 17 * block + 3 * tally
     return seconds, memory / 1e6, ((1 + workers) * data + 2 * (tasks * tally + records)) / 1e6
 

@@ -167,7 +167,7 @@ def start(folder, options):
         code = f"{data}corank.{name}(X, X[:, :2])"
         row(f"corank.{name} of 1,000 points", seconds(code))
         row(
-            "the same on first use, with compiling",
+            "the same on first use",
             seconds(code, 1, NUMBA_CACHE_DIR=str(folder / name)),
         )
 
