@@ -3,6 +3,7 @@ from ._base.errors import CorankWarning, InputError, TieWarning
 from ._base.version import __version__
 from ._jobs.anndata import assess_anndata
 from ._jobs.assess import assess, compare
+from ._jobs.benchmark.run import benchmark
 from ._jobs.clusters import ClusterCriteria, cluster_criteria
 from ._jobs.distances import distance_criteria
 from ._jobs.drop_in import continuity, trustworthiness
@@ -12,6 +13,7 @@ from ._jobs.separation import separation
 from ._record.curve import Curve
 from ._record.distances import DistanceCriteria
 from ._record.structure import Separation
+from ._results.benchmark import Benchmark
 from ._results.exploration import Exploration
 from ._results.results import Assessment, Comparison, load
 from ._results.structure import Structure
@@ -24,6 +26,7 @@ from .io.tables.table import Table
 
 __all__ = [
     "Assessment",
+    "Benchmark",
     "ClusterCriteria",
     "Comparison",
     "CorankWarning",
@@ -42,6 +45,7 @@ __all__ = [
     "align",
     "assess",
     "assess_anndata",
+    "benchmark",
     "cluster_criteria",
     "compare",
     "continuity",

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import time
+from html import unescape
 from pathlib import Path
 
 import numpy as np
@@ -47,9 +48,13 @@ def test_from_a_table_to_the_best_map_and_a_report():
     text = " ".join(
         command("explore x.csv mine.csv wide.csv -m pca,multiscale --labels side").stdout.split()
     )
-    for words in ("most faithful map is multiscale", "it aims at auc", "2 dimensions can hold it"):
+    for words in (
+        "most faithful map is multiscale",
+        "corank's own reducer",
+        "2 dimensions can hold it",
+    ):
         assert words in text
-        assert words in " ".join(Path("x-explore/report.html").read_text("utf-8").split())
+        assert words in " ".join(unescape(Path("x-explore/report.html").read_text("utf-8")).split())
     scores = json.loads(Path("x-explore/scores.json").read_text())
     aucs = {entry["name"]: entry["auc"] for entry in scores["embeddings"]}
     assert aucs["mine"] == corank.assess(X, X[:, :2]).auc
@@ -154,7 +159,7 @@ def workers(parent=None):
 def test_a_run_past_its_time_is_ended_and_the_next_gets_a_new_process():
     before, own = workers(), worker.Worker(X, {"progress": False})
     endless = own.attempt(plan.Trial("", "", "cca", {"n_epochs": 10**7}, 0), 0.5)
-    assert endless == (None, "It ran out of time after 1 s.")
+    assert endless[:2] == (None, "It ran out of time after 1 s.")
     assert workers() == before
     for seed in (1, 2):
         found = own.attempt(plan.Trial("", "", "cca", {}, seed), 120)
@@ -202,7 +207,8 @@ def test_the_worker_ends_with_its_parent():
 
 
 def test_with_no_time_there_is_still_a_map():
-    found = explore(X, time=0.01, progress=False)
+    with pytest.warns(UserWarning, match="budget of 0.01 s cannot be kept"):
+        found = explore(X, time=0.01, progress=False)
     assert found.best == "pca"
     assert "no time left" in found.failures["multiscale"]
 
@@ -229,6 +235,7 @@ def test_finished_embeddings_survive_ctrl_c(monkeypatch):
         ("-m tsne --try perplexity", "NAME=VALUE"),
         ("-m tsen", "Unknown method"),
         ("--time -1", "above 0"),
+        ("-m mine=nowhere:f", "cannot be imported"),
         ("--repeats 0", "repeats is 0"),
         ("--repeats 500", "from 1 to 200"),
         ("--dims 4", "only 3 features"),

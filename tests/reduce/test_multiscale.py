@@ -4,96 +4,117 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pytest import approx
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
+from scipy.stats import spearmanr
 from sklearn.datasets import load_digits
 from sklearn.manifold import TSNE
+from sklearn.metrics import silhouette_score
 
 import corank
 from corank._engine.lengths import Lengths
 from corank._spaces.validation import as_space
-from corank.reduce import MultiscaleEmbedding
-from corank.reduce.multiscale import forces
-from corank.reduce.multiscale.neighbourhoods import add_scale, find_neighbourhoods
+from corank.reduce import PCA, MultiscaleEmbedding
+from corank.reduce.multiscale import forces, neighbours
+from corank.reduce.multiscale.affinities import add_similarities
 
 DIGITS = load_digits().data
 pytestmark = pytest.mark.filterwarnings("ignore::corank.TieWarning")
 
 
-def lists_of(X, density):
-    rng = np.random.default_rng(0)
-    return find_neighbourhoods(Lengths(as_space(X)), density, rng, 1, lambda *_: None)
+def lists_of(X):
+    rows = np.arange(len(X))
+    return neighbours.nearest_among(Lengths(as_space(X)), rows, np.random.default_rng(0), 1)
 
 
-def tree_of(places):
-    tree = forces.Tree.empty(len(places))
-    return tree, tree.groups[: forces.build(places, tree)], forces.Work.empty(len(places))
+def radii(Y):
+    found = np.linalg.norm(Y - np.median(Y, axis=0), axis=1)
+    return found / np.median(found)
+
+
+@pytest.mark.parametrize("perplexity", [48, 12, 2])
+def test_similarities_reach_their_perplexity(perplexity):
+    distances = lists_of(np.random.default_rng(0).normal(size=(300, 5))).distances
+    found = np.zeros_like(distances)
+    add_similarities(distances, float(perplexity), np.ones(300), np.empty(64), found)
+    assert_allclose(found.sum(axis=1), 1, rtol=1e-5)
+    entropy = -np.sum(found * np.log(np.maximum(found, 1e-30)), axis=1)
+    assert_allclose(np.exp(entropy), perplexity, rtol=0.03)
 
 
 @pytest.mark.slow
-def test_lists_stand_for_all_ranks_and_reach_each_perplexity():
-    X = np.random.default_rng(0).normal(size=(700, 5))
-    near = lists_of(X, 16)
-    ranks = np.take_along_axis(np.argsort(np.argsort(cdist(X, X))), near.points.astype(int), axis=1)
-    assert near.widths.sum() == 699
-    assert np.all(abs(ranks - near.ranks) <= (near.widths - 1) / 2)
-    precisions = np.full(700, 1e-2)
-    for perplexity in (256, 32, 2):
-        found = np.zeros_like(near.squares)
-        add_scale(
-            near.squares, near.widths, perplexity, precisions, np.empty(len(near.ranks)), found
-        )
-        entropy = -np.sum(found * np.log(np.maximum(found / near.widths, 1e-30)), axis=1)
-        assert_allclose(found.sum(axis=1), 1, rtol=1e-5)
-        assert_allclose(np.exp(entropy), perplexity, rtol=0.03)
+def test_lists_from_cells_hold_nearly_all_true_neighbours(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(5000, 6))
+    true = np.argsort(cdist(X[:300], X))[:, 1:13]
+    assert_array_equal(lists_of(X).points[:300, :12], true)
+    monkeypatch.setattr(neighbours, "EXACT_UP_TO", 1000)
+    monkeypatch.setattr(neighbours, "CELL", 800)
+    found = lists_of(X)
+    assert all(len({*row, i}) == 65 for i, row in enumerate(found.points.tolist()))
+    assert np.mean(found.points[:300, :12, None] == true[:, None]) * 12 > 0.98
 
 
-@pytest.mark.parametrize(("angle", "error"), [(1e-9, 1e-4), (0.6, 0.05)])
-def test_the_first_gradient_is_that_of_tsnes_divergence(angle, error):
+@pytest.mark.parametrize(("angle", "error"), [(1e-9, 1e-4), (0.6, 0.08)])
+def test_the_forces_are_those_of_their_formulas(angle, error):
     rng = np.random.default_rng(0)
-    places, near = 3 * rng.normal(size=(300, 3)), lists_of(rng.normal(size=(300, 4)), 4)
-    places[:20] = places[0]
-    similarities, pushes = rng.random(near.points.shape, np.float32), np.zeros((300, 3))
-    tree, groups, work = tree_of(places)
-    total = forces.divergence_gradient(
-        places, tree, angle, near.points, similarities, pushes, groups, work
-    )
-    P, offsets = np.zeros((300, 300)), places[:, None] - places
-    np.put_along_axis(P, near.points.astype(int), similarities, axis=1)
-    kernels = 1 / (1 + np.sum(offsets**2, axis=2))
-    assert total == approx(kernels.sum() - 300, rel=error)
-    assert_allclose(
-        work.on_points, np.einsum("ij,ijk->ik", (P + P.T) * kernels, offsets), atol=1e-4
-    )
-    exact = -np.einsum("ij,ijk->ik", kernels**2, offsets)
+    places, widths = 3 * rng.normal(size=(300, 3)), rng.uniform(0.8, 1.25, 300)
+    places[:20], widths[:20] = places[0], widths[0]
+    offsets, both = places[:, None] - places, np.outer(widths, widths)
+    inverses = 1 / (both + np.sum(offsets**2, axis=2))
+
+    tree, pushes = forces.Tree.empty(300), np.zeros((300, 3))
+    groups = tree.groups[: forces.build(places, widths, tree)]
+    total = forces.repel(tree, angle, groups, np.zeros((5, 300), np.float32), pushes)
+    assert total == approx(np.sum(both * inverses) - 300, rel=error)
+    exact = -np.einsum("ij,ijk->ik", both * inverses**2, offsets)
     assert np.linalg.norm(pushes - exact) < error * np.linalg.norm(exact)
 
-
-def test_the_second_gradient_leads_up_auc_and_moves_nothing_as_a_whole():
-    X = DIGITS[:300]
-    places = np.pad(corank.reduce.PCA().fit_transform(X), ((0, 0), (0, 1)))
-    near, spacings = lists_of(X, 16), np.sort(cdist(places, places))[:, 4].copy()
-    tree, groups, work = tree_of(places)
-    lists = near.points, near.ranks, near.widths
-    forces.area_gradient(places, tree, 0.3, *lists, 1.0, 0.5, spacings, groups, work)
-    slope = work.on_points
-    assert np.all(abs(slope.sum(axis=0)) < 1e-4 * abs(slope).sum())
-    step = 0.2 * spacings[:, None] * slope / np.linalg.norm(slope, axis=1, keepdims=True)
-    down, here, up = (corank.assess(X, places + sign * step).auc for sign in (1, 0, -1))
-    assert down + 0.005 < here < up - 0.005
+    points = lists_of(rng.normal(size=(300, 4))).points
+    similarities, P = rng.random(points.shape, np.float32), np.zeros((300, 300))
+    np.put_along_axis(P, points.astype(int), similarities, axis=1)
+    spots, pulls = np.c_[places, widths].astype(np.float32), np.empty((300, 3), np.float32)
+    forces.attract(spots, points, similarities, tree.order, pulls)
+    assert_allclose(pulls, np.einsum("ij,ijk->ik", (P + P.T) * inverses, offsets), atol=1e-4)
 
 
 @pytest.mark.parametrize(
-    "X", [DIGITS[:400], corank.datasets.sphere(400).points], ids=["digits", "sphere"]
+    "X", [DIGITS[:600], corank.datasets.swiss_roll(600).points], ids=["digits", "roll"]
 )
 @pytest.mark.slow
-def test_it_beats_tsne_and_the_climb_beats_the_first_stage(X):
+def test_it_keeps_tsnes_neighbours_and_pcas_layout(X):
     maps = {
         "tsne": TSNE(random_state=0).fit_transform(X),
-        "first": MultiscaleEmbedding(climbing_steps=0).fit_transform(X),
-        "both": MultiscaleEmbedding().fit_transform(X),
+        "pca": PCA().fit_transform(X),
+        "unclimbed": MultiscaleEmbedding(climbing_steps=0).fit_transform(X),
+        "ours": MultiscaleEmbedding().fit_transform(X),
     }
     found = corank.compare(X, maps)
-    assert found["both"].auc > max(found["tsne"].auc, found["first"].auc) + 0.02
+    layout = {name: spearmanr(pdist(X), pdist(Y)).statistic for name, Y in maps.items()}
+    assert found["ours"].q_nx.at(10) > 0.95 * found["tsne"].q_nx.at(10)
+    assert layout["ours"] > 0.9 * layout["pca"]
+    assert found["ours"].auc > found["tsne"].auc + 0.02
+    assert found["ours"].q_nx.at(10) > found["unclimbed"].q_nx.at(10)
+
+
+@pytest.mark.slow
+def test_one_cloud_gets_no_outliers_and_true_ones_stay_out():
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(1000, 50))
+    Y = MultiscaleEmbedding().fit_transform(X)
+    assert radii(Y).max() < 1.5 * radii(PCA().fit_transform(X)).max()
+    assert len(corank.assess(X, Y, structure=True).structure.island_names) == 1
+    X[:3] *= 6
+    found = radii(MultiscaleEmbedding().fit_transform(X))
+    assert found[:3].min() > 1.5 * found[3:].max()
+
+
+@pytest.mark.slow
+def test_populations_stand_apart_and_keep_the_order_of_their_spreads():
+    rng = np.random.default_rng(2)
+    labels, spreads = np.arange(1000) % 4, np.array([0.5, 0.8, 1.2, 1.8])
+    X = 5 * rng.normal(size=(4, 30))[labels] + spreads[labels, None] * rng.normal(size=(1000, 30))
+    Y = MultiscaleEmbedding().fit_transform(X)
+    assert silhouette_score(Y, labels) > 0.6
+    assert np.all(np.diff([Y[labels == one].var(axis=0).sum() for one in range(4)]) > 0)
 
 
 @pytest.mark.slow

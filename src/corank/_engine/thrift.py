@@ -17,11 +17,11 @@ _spent = 0.0
 def stays_plain(seconds: float) -> bool:
     """For work that takes about so long in numpy. After one no, all answers are no."""
     global _spent
-    worth = LOADING if _has_kernels() else COMPILING
+    worth = LOADING if has_kernels() else COMPILING
     _spent += seconds if seconds < worth else float("inf")
     return _spent < _REPEATS * worth
 
 
 @cache
-def _has_kernels() -> bool:
+def has_kernels() -> bool:
     return is_on_disk(order_rows)

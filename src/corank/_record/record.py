@@ -32,6 +32,11 @@ class Explored:
     indistinguishable: list[tuple[str, str]]
     failures: dict[str, str]
     warnings: dict[str, str]
+    by: str = "auc"  # what chose `best`
+    merits: list[dict[str, Any]] = field(default_factory=list)  # of the settings, the best first
+    unchanging: list[str] = field(default_factory=list)  # settings whose seeds gave one map
+    islands: list[dict[str, Any]] = field(default_factory=list)  # of each setting, over its seeds
+    gaps: list[dict[str, Any]] = field(default_factory=list)  # likewise
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -59,6 +59,11 @@ class MapStructure:
                 sets |= dict.fromkeys(joined := first | second, joined)
         return sorted(tuple(sorted(members)) for members in set(sets.values()))
 
+    @property
+    def n_false_gaps(self) -> int:
+        """A population in n islands has n - 1."""
+        return sum(len(islands) - 1 for islands in self.linked(FALSE))
+
     def names_of(self, overlap: Overlap) -> list[str]:
         return [
             self.population_names[one]

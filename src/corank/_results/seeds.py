@@ -16,9 +16,11 @@ _NEGLIGIBLE = 0.002  # of auc
 class Trial(NamedTuple):
     name: str
     setting: str  # the name, less the seed
-    method: str
+    method: str  # empty for the user's own
     settings: dict[str, Any]
     seed: int
+    is_repeat: bool = False
+    own: Any = None  # the user's estimator or function, which no result keeps
 
 
 class Setting(NamedTuple):
@@ -48,11 +50,15 @@ class Setting(NamedTuple):
         }
 
 
-def by_setting(record: Record, setting_of: dict[str, str]) -> dict[str, Setting]:
-    """The best mean first."""
+def by_setting(
+    record: Record, setting_of: dict[str, str], coordinates: dict[str, Array]
+) -> dict[str, Setting]:
+    """The best mean first. Seeds that gave the very same map are one run."""
     runs: dict[str, list[str]] = {}
     for name in record.ranked:
-        runs.setdefault(setting_of.get(name, name), []).append(name)
+        others = runs.setdefault(setting_of.get(name, name), [])
+        if not any(np.array_equal(coordinates[name], coordinates[other]) for other in others):
+            others.append(name)
     settings = {
         title: Setting(
             names,

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from corank._base.arrays import Array, read_only
 from corank._base.text import count
-from corank._record.structure import FALSE, Gap, MapStructure, Overlap
+from corank._record.structure import Gap, MapStructure, Overlap
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,9 +74,9 @@ class Structure:
 
     def __repr__(self) -> str:
         found = self._found
-        false = sum(len(one) - 1 for one in found.linked(FALSE))
         return (
             f"<Structure: {count(len(found.island_names), 'island')}, "
-            f"{count(len(found.population_names), 'population')}, {count(false, 'false gap')}, "
+            f"{count(len(found.population_names), 'population')}, "
+            f"{count(found.n_false_gaps, 'false gap')}, "
             f"{count(len(found.overlap_list), 'overlap')}, {found.misplaced.sum():,} misplaced>"
         )

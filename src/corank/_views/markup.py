@@ -1,92 +1,96 @@
-"""One table for a paper, as Markdown, LaTeX or CSV. Names stay text in each."""
+"""A table for a paper, as Markdown, LaTeX or CSV. Names stay text in each."""
 
 import csv
 import io
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from corank._base.errors import InputError
 from corank._base.text import visible
 from corank._record.record import Record
 from corank._views.latex import as_latex
-from corank._views.tables import DOUBTFUL, Cell, Column, Group, paper_columns
+from corank._views.tables import DOUBTFUL, Cell, Group, paper_columns
 from corank.io.csv_output import as_text
 
 
-def as_table(record: Record, format: str) -> str:
+class Sheet(NamedTuple):
+    titles: list[str]
+    keys: list[str]  # the titles in CSV
+    groups: list[list[list[Cell]]]  # of rows; LaTeX rules them off
+    note: str = ""
+    names: int = 1  # leading columns that are flush left
+
+
+def as_markup(sheet: Sheet, format: str) -> str:
     if format not in FORMATS:
         raise InputError(f"Unknown format {format!r}. The formats are: {', '.join(FORMATS)}.")
-    return FORMATS[format](record.ranked, record.controls, paper_columns(record))
+    return FORMATS[format](sheet)
 
 
-def _cells(group: Group, columns: list[Column], suffix: str = "") -> list[list[Cell]]:
-    return [
-        [Cell(name + suffix), *(column.cell(scores, k) for column in columns)]
-        for name, scores in group.items()
-        for k in scores.run.k
-    ]
+def as_table(record: Record, format: str) -> str:
+    columns, is_csv = paper_columns(record), format == "csv"
+
+    def rows(group: Group, *, of_controls: bool) -> list[list[Cell]]:
+        suffix, mark = " (control)" if of_controls and not is_csv else "", [Cell(of_controls)]
+        return [
+            [Cell(name + suffix), *(c.cell(scores, k) for c in columns), *(mark if is_csv else [])]
+            for name, scores in group.items()
+            for k in scores.run.k
+        ]
+
+    groups = [rows(record.ranked, of_controls=False), rows(record.controls, of_controls=True)]
+    cells = [cell for group in groups for row in group for cell in row if cell.interval]
+    note = "± gives 95% intervals from a sample of the rows." if cells else ""
+    if not all(cell.holds for cell in cells):
+        note += f" {DOUBTFUL} marks one that may be too narrow."
+    titles = ["embedding", *(column.title for column in columns)]
+    keys = ["embedding", *(column.key for column in columns), "control"]
+    return as_markup(Sheet(titles, keys, groups, note), format)
 
 
-def _header(columns: list[Column]) -> list[Cell]:
-    return [Cell("embedding"), *(Cell(column.title) for column in columns)]
-
-
-def _note(rows: list[list[Cell]]) -> list[str]:
-    cells = [cell for row in rows for cell in row if cell.interval]
-    doubts = (
-        f" {DOUBTFUL} marks one that may be too narrow." if not all(c.holds for c in cells) else ""
-    )
-    return [f"± gives 95% intervals from a sample of the rows.{doubts}"] if cells else []
-
-
-def _markdown(own: Group, controls: Group, columns: list[Column]) -> str:
+def _markdown(sheet: Sheet) -> str:
     def escaped(text: str) -> str:
         return re.sub(r"[\\`*_\[\]<>|~$&]", r"\\\g<0>", text.strip())
 
-    rows = [_header(columns), *_cells(own, columns), *_cells(controls, columns, " (control)")]
+    rows = [list(map(Cell, sheet.titles)), *(row for group in sheet.groups for row in group)]
     lines = [f"| {' | '.join(escaped(str(cell)) for cell in row)} |" for row in rows]
-    lines.insert(1, "|:---|" + "---:|" * len(columns))
-    return "\n\n".join(["\n".join(lines), *map(escaped, _note(rows))]) + "\n"
+    lines.insert(1, "|" + ":---|" * sheet.names + "---:|" * (len(sheet.titles) - sheet.names))
+    return "\n\n".join(filter(None, ["\n".join(lines), escaped(sheet.note)])) + "\n"
 
 
-def _latex(own: Group, controls: Group, columns: list[Column]) -> str:
+def _latex(sheet: Sheet) -> str:
     def escaped(cell: Cell) -> str:
         text = as_latex(str(cell).strip())
         if isinstance(cell.value, str):
             return text
         return "--" if cell.value is None else text.replace("-", "$-$")
 
-    groups = [[_header(columns)], _cells(own, columns), _cells(controls, columns, " (control)")]
+    width, groups = len(sheet.titles), [[list(map(Cell, sheet.titles))], *sheet.groups]
     bodies = ("".join(" & ".join(map(escaped, row)) + " \\\\\n" for row in g) for g in groups if g)
-    notes = "".join(
-        f"\\multicolumn{{{len(columns) + 1}}}{{l}}{{\\footnotesize {as_latex(note)}}} \\\\\n"
-        for note in _note(groups[1] + groups[2])
-    )
+    note = f"\\multicolumn{{{width}}}{{l}}{{\\footnotesize {as_latex(sheet.note)}}} \\\\\n"
     return (
-        f"\\begin{{tabular}}{{l{'r' * len(columns)}}}\n\\toprule\n"
+        f"\\begin{{tabular}}{{{'l' * sheet.names}{'r' * (width - sheet.names)}}}\n\\toprule\n"
         + "\\midrule\n".join(bodies)
-        + f"\\bottomrule\n{notes}\\end{{tabular}}\n"
+        + f"\\bottomrule\n{note if sheet.note else ''}\\end{{tabular}}\n"
     )
 
 
-def _csv(own: Group, controls: Group, columns: list[Column]) -> str:
+def _csv(sheet: Sheet) -> str:
     """With all digits, and an interval's ends in columns of their own."""
-    rows = [
-        (row, control) for control, g in enumerate((own, controls)) for row in _cells(g, columns)
-    ]
-    sampled = [any(row[c].interval for row, _ in rows) for c in range(len(columns) + 1)]
+    rows = [row for group in sheet.groups for row in group]
+    ranged = [any(row[c].interval for row in rows) for c in range(len(sheet.keys))]
     header: list[Any] = []
-    for key, with_ends in zip(["embedding", *(c.key for c in columns)], sampled, strict=True):
+    for key, with_ends in zip(sheet.keys, ranged, strict=True):
         header += [key, *([f"{key}_low", f"{key}_high"] if with_ends else [])]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*header, "control"])
-    for row, control in rows:
+    writer.writerow(header)
+    for row in rows:
         values: list[Any] = []
-        for cell, with_ends in zip(row, sampled, strict=True):
+        for cell, with_ends in zip(row, ranged, strict=True):
             value = as_text(visible(cell.value)) if isinstance(cell.value, str) else cell.value
             values += [value, *(cell.interval or (None, None)) * with_ends]
-        writer.writerow([*values, bool(control)])
+        writer.writerow(values)
     return text.getvalue()
 
 

@@ -9,7 +9,7 @@ from corank._measures.criteria import AREA, CRITERIA, IN_READING_ORDER, KNN_GAIN
 from corank._record.curve import Estimate, Interval, estimate_at
 from corank._record.record import Record
 from corank._record.scores import Scores
-from corank._record.structure import FALSE, MapStructure
+from corank._record.structure import MapStructure
 
 DOUBTFUL = "*"
 NO_LABEL = "(no label)"
@@ -113,7 +113,7 @@ _BATCHES = Column(
     by_k=False,
 )
 _FAULTS = [
-    _of_structure("false gaps", lambda found: sum(len(one) - 1 for one in found.linked(FALSE))),
+    _of_structure("false gaps", lambda found: found.n_false_gaps),
     _of_structure("overlaps", lambda found: len(found.overlap_list)),
     _of_structure("misplaced", lambda found: int(found.misplaced.sum())),
 ]

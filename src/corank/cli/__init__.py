@@ -7,6 +7,7 @@ import click
 
 from corank._base.version import __version__
 from corank.cli.assess import assess
+from corank.cli.benchmark import benchmark
 from corank.cli.demo import demo
 from corank.cli.dimension import dimension
 from corank.cli.explore import explore
@@ -20,7 +21,7 @@ __all__: list[str] = []
 
 @click.group(
     cls=Commands,
-    commands=[assess, demo, dimension, explore, inspect, reduce, report],
+    commands=[assess, benchmark, demo, dimension, explore, inspect, reduce, report],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="corank")

@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from corank.cli.methods import HELP, chosen_methods
 from corank.cli.options import (
     FILE,
     data_options,
@@ -41,7 +42,7 @@ from corank.cli.terminal import (
     "methods",
     multiple=True,
     metavar="NAME,...",
-    help="As for `corank reduce`.  [default: those that suit the data's size]",
+    help=f"{HELP}  [default: those that suit the data's size]",
 )
 @click.option(
     "--try",
@@ -53,6 +54,12 @@ from corank.cli.terminal import (
 )
 @click.option("--repeats", type=int, default=1, metavar="R", help="Run each setting with R seeds.")
 @click.option("--time", type=float, metavar="SECONDS", help="A budget for the whole run.")
+@click.option(
+    "--by",
+    type=click.Choice(["merit", "auc"]),
+    default="merit",
+    help="What chooses the best. Merit weighs near neighbours, layout and false structure.",
+)
 @click.option(
     "--dims", "n_components", type=int, default=2, metavar="P", help="Components.  [default: 2]"
 )
@@ -97,12 +104,13 @@ def explore(
         inputs.data,
         inputs.embeddings,
         output=output,
-        methods=[name for text in methods for name in text.split(",")] or None,
+        methods=chosen_methods(methods),
         tries={name: list(map(value_of, values.split(","))) for name, values in tries.items()},
         labels=None if inputs.labels is None else inputs.labels.values,
         k=k or None,
         progress=not quiet,
         _provenance=typed_provenance(inputs.sources()),
+        _began=click.get_current_context().meta["corank.began"],
         **options,
     )
     if as_json:

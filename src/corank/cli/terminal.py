@@ -4,6 +4,7 @@ import json
 import shlex
 import shutil
 import sys
+import time
 import warnings
 from typing import TYPE_CHECKING, Any
 
@@ -72,7 +73,7 @@ def typed_provenance(inputs: list[dict[str, Any]]) -> dict[str, Any]:
 
 class Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        ctx.meta["corank.arguments"] = list(args)
+        ctx.meta["corank.arguments"], ctx.meta["corank.began"] = list(args), time.monotonic()
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -1,10 +1,12 @@
 """What the figures share. Nothing here changes matplotlib's global settings."""
 
+import colorsys
 from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from corank._base.text import shortened
@@ -14,6 +16,18 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#3
 MARKERS = "osD^v<>P"
 GREY = "#666666"
 SIZE = (6.0, 4.2)
+
+
+def colour_of(place: int) -> str:
+    """After the first eight, hues a golden angle apart, in turn darker and lighter."""
+    if place < len(COLOURS):
+        return COLOURS[place]
+    lightness = (0.32, 0.58, 0.44)[place % 3]
+    return to_hex(colorsys.hls_to_rgb(place * 0.381966 % 1, lightness, 0.7))
+
+
+def marker_of(place: int) -> str:
+    return MARKERS[place % len(MARKERS)]
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:

@@ -36,6 +36,7 @@ from corank.reduce.graph import neighbour_graph, refuse_pieces
 from corank.reduce.scaling import symmetric_matrix, values_of
 
 Settings = dict[str, Any]
+_SHAKE = 0.25  # of the spread along the first component
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,8 @@ METHODS = {
     "multiscale": Method(
         "corank.reduce.MultiscaleEmbedding",
         takes_distances=True,
-        explores_up_to=100_000,
-        caveat="multiscale is corank's own reducer: it aims at auc, the criterion that ranks it.",
+        explores_up_to=math.inf,
+        caveat="multiscale is corank's own reducer, and it aims at neighbours and layout too.",
     ),
     "cca": Method("corank.reduce.CCA", takes_distances=True, explores_up_to=20_000),
     "tsne": Method(
@@ -204,6 +205,7 @@ def embed(
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool | Report = True,
+    _is_repeat: bool = False,
     **settings: Any,
 ) -> Reduction:
     """Reduce the data with the named method, after checking that the method can take it.
@@ -262,12 +264,21 @@ def embed(
         coordinates = estimator.fit_transform(matrix)
     else:
         matrix = _for_others(estimator, name, about, space, threads)
+        if _is_repeat and str(getattr(estimator, "init", None)) == "pca":
+            estimator.set_params(init=_shaken_start(matrix, estimator.n_components, seed))
         coordinates, estimator = _fit_conditioned(estimator, name, matrix)
     if scale and not streams:
         raw = values_of(data)
         scaler = StandardScaler(with_mean=not is_sparse(raw)).fit(raw)
         estimator = Pipeline([("scale", scaler), (name, estimator)])
     return Reduction(coordinates, estimator, matrix)
+
+
+def _shaken_start(matrix: Array, n_components: int, seed: int) -> Array:
+    """From PCA's start itself, t-SNE gives the same map for every seed."""
+    start = make("pca", n_components=n_components).fit_transform(matrix)
+    noise = np.random.default_rng(seed).normal(0, _SHAKE, start.shape)
+    return 1e-4 * (start / start[:, 0].std() + noise)  # the size at which t-SNE starts
 
 
 def _fit_conditioned(estimator: Any, name: str, matrix: Array) -> tuple[Array, Any]:

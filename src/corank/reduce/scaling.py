@@ -8,12 +8,13 @@ import numpy as np
 from scipy.spatial.distance import squareform
 
 from corank._base import checks
-from corank._base.arrays import Array, row_blocks
+from corank._base.arrays import Array, is_sparse, row_blocks
 from corank._base.blas import one_blas_thread
 from corank._base.errors import InputError
 from corank._base.principal import double_centred, leading_vectors
 from corank._engine.kernels.jit import fitting_kernel
 from corank._engine.lengths import Lengths
+from corank._engine.rulers import DenseRuler
 from corank._engine.threads import in_order
 from corank._spaces.metrics import MetricLike, distances_between, is_precomputed
 from corank._spaces.spaces import (
@@ -80,7 +81,7 @@ class Scaling(Reducer):
         self._space = space if has_rows(space) else None
         with one_blas_thread():
             places = self._fit(lengths, generator(self.random_state), threads)
-        self.embedding_ = (places - places.mean(axis=0))[_first_twins(space)] * self._unit
+        self.embedding_ = (places - places.mean(axis=0))[first_twins(lengths)] * self._unit
         return self._finish(self.converged_, self._advice)
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
@@ -139,8 +140,11 @@ class Scaling(Reducer):
         content = unwrap(X)
         given = isinstance(X, Distances) or (isinstance(content, Table) and content.distances)
         if not (given or is_precomputed(metric)):
-            points = dense(self._matrix(content, fitting=True))
-            return as_space(Points(points.copy(), metric=metric))
+            matrix = self._matrix(content, fitting=True)
+            points = dense(matrix)
+            is_callers = not is_sparse(matrix) and np.may_share_memory(points, matrix)
+            kept = np.array(points, order="C", copy=is_callers or None)
+            return as_space(Points(kept, metric=metric))
         values = values_of(X)
         if isinstance(X, Distances | Table) and np.ndim(values) == 1:
             values = symmetric_matrix(as_space(Distances(values)))
@@ -182,15 +186,17 @@ def _distances_to(space: PointSpace, new: Array, unit: float) -> Array:
     return distances_between(space.metric, new, space.values) / unit
 
 
-def _first_twins(space: Space) -> Array:
+def first_twins(lengths: Lengths) -> Array:
     """For each point, the first one that is the very same."""
-    if not has_rows(space):
+    if not has_rows(space := lengths.space):
         blocks = row_blocks(space.n, space.n)
         firsts = np.concatenate([space.values[rows].argmin(axis=1) for rows in blocks])
         for row in np.flatnonzero(firsts != np.arange(space.n)):
             if not np.array_equal(space.values[row], space.values[firsts[row]]):
                 firsts[row] = row
         return firsts
+    if isinstance(lengths.ruler, DenseRuler):  # which finds them without a copy of the data
+        return lengths.ruler.twins
     _, firsts, groups = np.unique(space.values, axis=0, return_index=True, return_inverse=True)
     return firsts[groups.ravel()]
 

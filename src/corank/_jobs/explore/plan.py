@@ -9,8 +9,39 @@ from corank._base.text import visible
 from corank._results.seeds import Trial
 from corank._spaces.spaces import Space
 from corank.reduce.methods import METHODS, SHARED_SETTINGS, find_method, is_installed, make
+from corank.reduce.own import checked_own, parameters_of
 
 MOST_TRIALS = 200
+
+
+def by_name(methods: Any) -> dict[str, Any]:
+    """Each method's title -> its name in the table of reducers, or the user's own object."""
+    if not isinstance(methods, Mapping):
+        is_list = isinstance(methods, Iterable) and not isinstance(methods, str)
+        is_list = is_list and not hasattr(methods, "fit")
+        titled: dict[str, Any] = {}
+        for method in methods if is_list else [methods]:
+            title = find_method(method)[0] if isinstance(method, str) else _title_of(method)
+            if titled.setdefault(title, method) is not method and not isinstance(method, str):
+                raise InputError(f"Two methods are called {title}. Give them names, in a dict.")
+        methods = titled
+    if not all(isinstance(title, str) and title for title in methods):
+        raise InputError(f"The names of methods must be strings, not {list(methods)!r}.")
+    return {
+        title: find_method(method)[0] if isinstance(method, str) else checked_own(title, method)
+        for title, method in methods.items()
+    }
+
+
+def _title_of(method: Any) -> str:
+    return str(getattr(method, "__name__", type(method).__name__))
+
+
+def trial_of(
+    name: str, setting: str, method: Any, settings: dict[str, Any], seed: int, repeat: int
+) -> Trial:
+    own = None if isinstance(method, str) else method
+    return Trial(name, setting, "" if own is not None else method, settings, seed, repeat > 0, own)
 
 
 def plan(
@@ -19,21 +50,17 @@ def plan(
     """Every setting gets its first seed before any gets a second."""
     if tries and methods is None:
         raise InputError("Say which method the settings to try belong to, as with --method tsne.")
-    chosen = (
-        _suited(space) if methods is None else [methods] if isinstance(methods, str) else methods
-    )
-    grids = _grids(list(dict.fromkeys(find_method(name)[0] for name in chosen)), tries or {})
-    trials = []
-    for repeat, (method, settings) in product(range(min(repeats, MOST_TRIALS + 1)), grids):
-        title = visible(" ".join([method, *(f"{key}={value}" for key, value in settings.items())]))
+    chosen = by_name(_suited(space) if methods is None else methods)
+    grids, trials = _grids(chosen, tries or {}), []
+    for repeat, (label, settings) in product(range(min(repeats, MOST_TRIALS + 1)), grids):
+        title = visible(" ".join([label, *(f"{key}={value}" for key, value in settings.items())]))
         while any(name == title or name.startswith(f"{title} seed ") for name in taken):
             title += " (new)"
-        several = repeats > 1 and METHODS[method].is_random
+        method = chosen[label]
+        several = repeats > 1 and (not isinstance(method, str) or METHODS[method].is_random)
         if several or not repeat:
             name = f"{title} seed {seed + repeat}" if several else title
-            trials.append(
-                Trial(name, setting=title, method=method, settings=settings, seed=seed + repeat)
-            )
+            trials.append(trial_of(name, title, method, settings, seed + repeat, repeat))
     if not 0 < len(trials) <= MOST_TRIALS:
         raise InputError(
             f"That makes {len(trials):,} runs, but explore takes from 1 to {MOST_TRIALS}."
@@ -52,9 +79,13 @@ def _suited(space: Space) -> list[str]:
     ]
 
 
-def _grids(methods: list[str], tries: Mapping[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+def _grids(methods: dict[str, Any], tries: Mapping[str, Any]) -> list[tuple[str, dict[str, Any]]]:
     """A setting applies to the methods that have it."""
-    known = {method: make(method).get_params().keys() - SHARED_SETTINGS for method in methods}
+    known = {
+        title: parameters_of(make(method) if isinstance(method, str) else method).keys()
+        - SHARED_SETTINGS
+        for title, method in methods.items()
+    }
     values = {}
     for name, given in tries.items():
         if not any(name in own for own in known.values()):

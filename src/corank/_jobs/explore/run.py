@@ -14,20 +14,21 @@ from corank._base.files import PathLike
 from corank._base.text import tell, visible
 from corank._inputs.prepare import prepare
 from corank._jobs.assess import compare
+from corank._jobs.explore.budget import Budget
 from corank._jobs.explore.folder import Folder
 from corank._jobs.explore.plan import plan
 from corank._jobs.explore.worker import Outcome, Worker, attempt
+from corank._record.merit import MERIT
 from corank._record.options import Options
 from corank._results.exploration import Exploration
 from corank._results.results import with_provenance
 from corank._results.seeds import Trial
 from corank._spaces.metrics import MetricLike
-from corank._spaces.spaces import Space, has_rows
+from corank._spaces.spaces import has_rows
 from corank.dimension.estimate import dimension_of
 from corank.reduce.base import check_varies, components
 from corank.reduce.methods import METHODS, rows_to_assess
 
-_SHARE = 0.7  # of the time that is left, for one run while others wait
 _SHORTEST = 1.0  # seconds that are worth starting a run for
 
 
@@ -36,10 +37,11 @@ def explore(
     embeddings: Mapping[str, Any] | None = None,
     *,
     output: PathLike | None = None,
-    methods: str | Iterable[str] | None = None,
+    methods: Any = None,
     tries: Mapping[str, Any] | None = None,
     repeats: int = 1,
     time: float | None = None,
+    by: str = MERIT,
     n_components: int = 2,
     labels: Any = None,
     k: int | Iterable[int] | None = None,
@@ -49,6 +51,7 @@ def explore(
     n_jobs: int | None = None,
     progress: bool = True,
     _provenance: dict[str, Any] | None = None,
+    _began: float | None = None,
 ) -> Exploration:
     """Estimate the dimension, run the reducers that suit the data, and find the most faithful map.
 
@@ -63,12 +66,18 @@ def explore(
         A folder for the coordinates and the report. Each run is written as soon as it ends.
     methods
         Names from `corank.reduce.method_names()`. By default, those that suit the data's size.
+        A dict may also name your own: an estimator, or a function from the data to coordinates.
+        It gets the seed if it has a parameter `random_state` or `seed`.
     tries
         Values for settings of those methods, as in {"perplexity": [5, 30]}. Several make a grid.
     repeats
         Run each setting with this many seeds, from `seed` on.
     time
-        A budget in seconds. A reducer that overruns its share is ended.
+        A budget in seconds. A reducer that overruns its share is ended. If the rest alone takes
+        longer, a warning says so at the start.
+    by
+        What chooses the best: "merit", which weighs near neighbours, layout and false structure,
+        or "auc".
     n_components
         The dimensions of the maps.
     data, labels, k, metric, scale, seed, n_jobs, progress
@@ -82,11 +91,13 @@ def explore(
     --------
     >>> import corank
     >>> X = corank.datasets.sphere(200).points
-    >>> corank.explore(X, methods=["pca", "cca"], progress=False).best
-    'cca'
+    >>> corank.explore(X, methods=["pca", "cca"], progress=False).merits().index.size
+    2
     """
-    began, seed, brought = clock.monotonic(), checks.seed(seed), dict(embeddings or {})
-    checks.thread_count(n_jobs)
+    began, seed, brought = _began or clock.monotonic(), checks.seed(seed), dict(embeddings or {})
+    threads = checks.thread_count(n_jobs)
+    if by not in (MERIT, "auc"):
+        raise InputError(f"by must be 'merit' or 'auc', not {by!r}.")
     if time is not None and not (isinstance(time, Real) and 0 < float(time) < 1e9):
         raise InputError(f"The time budget must be a number of seconds above 0, not {time!r}.")
     titled = {f"the embedding '{visible(name)}'": item for name, item in brought.items()}
@@ -109,18 +120,19 @@ def explore(
         "n_jobs": n_jobs,
         "progress": progress,
     }
-    deadline = None
-    if time is not None:
-        deadline = began + time - min(_time_to_assess(space, len(trials) + len(own)), time / 2)
+    budget = None if time is None else Budget(time, began, space, threads)
+    if budget:
+        budget.announce(len(own) + 1)
     dimension, interrupted = None, False
     maps, failures, unsettled = dict[str, Array](), dict[str, str](), dict[str, str]()
     try:
         with suppress(InputError):  # too few distinct points, or a metric without distances
-            dimension = dimension_of(space, seed=seed, n_jobs=n_jobs, progress=progress)
+            if budget is None or budget.allows_dimension(len(own) + 1):
+                dimension = dimension_of(space, seed=seed, n_jobs=n_jobs, progress=progress)
         with closing(
-            _attempts(data, trials, shared | {"n_components": n_components}, deadline)
+            _attempts(data, trials, shared | {"n_components": n_components}, budget, len(own))
         ) as attempts:
-            for trial, (coordinates, message) in attempts:
+            for trial, (coordinates, message, _) in attempts:
                 if coordinates is None:
                     failures[trial.name] = message
                     continue
@@ -140,10 +152,10 @@ def explore(
         for name, item in zip(brought, own, strict=True)
         if has_rows(item)
     }
-    if not (maps or any(Y.shape[1] <= n_components for Y in own_maps.values())):
-        raise InputError(
-            f"No method gave a map. {' '.join(f'{name}: {why}' for name, why in failures.items())}"
-        )
+    if not any(Y.shape[1] <= n_components for Y in (own_maps | maps).values()):
+        wide = {name: f"It has {Y.shape[1]:,} dimensions." for name, Y in maps.items()}
+        reasons = " ".join(f"{name}: {why}" for name, why in (failures | wide).items())
+        raise InputError(f"No method gave a map. {reasons}")
 
     with without_repeats():
         sample = rows_to_assess(space.n)
@@ -163,6 +175,7 @@ def explore(
         "n_components": n_components,
         "time": time,
         "repeats": repeats,
+        "by": by,
     }
     exploration = Exploration(
         dimension=dimension,
@@ -172,31 +185,31 @@ def explore(
         warnings=unsettled,
         interrupted=interrupted,
         n_components=n_components,
-        _trials=trials,
+        _trials=[trial._replace(own=None) for trial in trials],
+        _by=by,
     )
     if folder:
         folder.finish(exploration)
     return exploration
 
 
-def _time_to_assess(space: Space, embeddings: int) -> float:
-    """Roughly: each with its control, and its figures."""
-    return (embeddings + 1) * (2e-8 * space.n * (rows_to_assess(space.n) or space.n) + 1.0)
-
-
 def _attempts(
-    data: Any, trials: list[Trial], options: dict[str, Any], deadline: float | None
+    data: Any, trials: list[Trial], options: dict[str, Any], budget: Budget | None, maps: int
 ) -> Generator[tuple[Trial, Outcome], None, None]:
+    """`maps` is the number that the user brought."""
     with closing(Worker(data, options)) as worker:
         for done, trial in enumerate(trials, 1):
             if options["progress"]:
                 tell(f"Running {trial.name} ({done} of {len(trials)})...")
+            is_ours = trial.own is None and METHODS[trial.method].is_ours
             # PCA is quick, so there is always a map. Others' code may crash, so it runs apart.
-            if trial.method == "pca" or (deadline is None and METHODS[trial.method].is_ours):
-                yield trial, attempt(data, trial, options)
-            elif deadline is None:
-                yield trial, worker.attempt(trial, None)
-            elif (left := deadline - clock.monotonic()) < _SHORTEST:
-                yield trial, Outcome(None, "There was no time left to start it.")
+            if trial.method == "pca" or (budget is None and is_ours):
+                outcome = attempt(data, trial, options)
+            elif budget is None:
+                outcome = worker.attempt(trial, None)
+            elif (seconds := budget.for_run(maps, is_last=done == len(trials))) < _SHORTEST:
+                outcome = Outcome(None, "There was no time left to start it.")
             else:
-                yield trial, worker.attempt(trial, left * (_SHARE if done < len(trials) else 1))
+                outcome = worker.attempt(trial, seconds)
+            maps += outcome.coordinates is not None
+            yield trial, outcome

@@ -18,21 +18,26 @@ from corank._base.errors import InputError
 from corank._base.progress import duration
 from corank._results.seeds import Trial
 from corank.reduce.methods import embed
+from corank.reduce.own import embed_own
 
 
 class Outcome(NamedTuple):
     coordinates: Array | None
     message: str  # why there are none, or what the method warned of
+    seconds: float = 0.0
 
 
 def attempt(data: Any, trial: Trial, options: dict[str, Any]) -> Outcome:
+    began = time.perf_counter()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            coordinates = embed(
-                data, trial.method, seed=trial.seed, **options, **trial.settings
-            ).coordinates
-        except Exception as error:  # whatever one method raises, the others go on
+            if trial.own is not None:
+                coordinates = embed_own(data, trial.own, trial.settings, seed=trial.seed, **options)
+            else:
+                shared = options | {"seed": trial.seed, "_is_repeat": trial.is_repeat}
+                coordinates = embed(data, trial.method, **shared, **trial.settings).coordinates
+        except (Exception, SystemExit) as error:  # whatever one method raises, the others go on
             kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
             return Outcome(None, kind + " ".join(str(error).split()))
     unsettled = (
@@ -40,29 +45,31 @@ def attempt(data: Any, trial: Trial, options: dict[str, Any]) -> Outcome:
         for warning in caught
         if warning.category.__name__ == "ConvergenceWarning"
     )
-    return Outcome(coordinates, next(unsettled, ""))
+    return Outcome(coordinates, next(unsettled, ""), time.perf_counter() - began)
 
 
 class Worker:
     """loky, unlike multiprocessing, does not run the user's script again in the child."""
 
     def __init__(self, data: Any, options: dict[str, Any]) -> None:
-        self._data, self._options = data, options
+        self.data, self._options = data, options
         self._pool: Any = None
 
     def attempt(self, trial: Trial, seconds: float | None) -> Outcome:
         if self._pool is None:
             self._pool = loky.ProcessPoolExecutor(1, initializer=_start, initargs=(os.getpid(),))
         try:
-            return self._pool.submit(attempt, self._data, trial, self._options).result(seconds)
+            return self._pool.submit(attempt, self.data, trial, self._options).result(seconds)
         except BaseException as error:
             self.close()
             if isinstance(error, TimeoutError):
                 return Outcome(None, f"It ran out of time after {duration(seconds or 0)}.")
             if isinstance(error, loky.BrokenProcessPool):
                 return Outcome(None, "Its process died: it crashed, or ran out of memory.")
+            if isinstance(error, pickle.PicklingError) and seconds is None:
+                return attempt(self.data, trial, self._options)
             if isinstance(error, pickle.PicklingError):
-                return Outcome(None, "Its metric or settings cannot be sent to another process.")
+                return Outcome(None, "It cannot be sent to another process, as a time limit needs.")
             raise
 
     def close(self) -> None:

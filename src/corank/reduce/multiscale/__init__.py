@@ -1,3 +1,3 @@
-"""MultiscaleEmbedding. docs/reducing.md describes its two stages."""
+"""MultiscaleEmbedding. docs/maps.md describes its stages."""
 
 __all__: list[str] = []

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,29 +10,26 @@ from scipy.spatial.distance import cdist
 
 from corank._base import checks
 from corank._base.arrays import Array
-from corank._base.clusters import at_most
 from corank._base.errors import InputError
 from corank._base.progress import Report
 from corank._engine.lengths import Lengths
 from corank._spaces.metrics import MetricLike
 from corank.reduce.base import positive
-from corank.reduce.multiscale.neighbourhoods import find_neighbourhoods
-from corank.reduce.multiscale.stages import Descent
-from corank.reduce.scaling import LANDMARKS, SAME, Scaling, classical_start
+from corank.reduce.multiscale.levels import Levels, perplexities
+from corank.reduce.scaling import SAME, Scaling, first_twins
 
-MOST_POINTS = 500_000
+_STEPS_PER_SCALE, _CLIMBING_STEPS = 250, 100
 _JUDGES, _HOSTS = 64, 8  # a new point's nearest that score a place, and those that offer one
 
 
 class MultiscaleEmbedding(Scaling):
-    """A map that keeps neighbours at all scales. It has no perplexity to tune.
+    """A map that keeps both near neighbours and the layout. It has no perplexity to tune.
 
-    First comes t-SNE on similarities averaged over the perplexities 2, 4, ... N/2, brought in from
-    coarse to fine (Lee, Peluffo-Ordóñez and Verleysen, 2015; de Bodt et al., 2020). Then it climbs
-    a smooth stand-in for auc. So it aims at the very criterion that corank ranks by.
+    It is t-SNE at several scales, from coarse to fine, with a second force that keeps distances to
+    landmarks in step with the data's. Clusters keep their relative sizes, and outliers stay out.
+    A short climb then puts near neighbours into their true order.
 
-    The data is ranked once, in time that grows with N². The rest takes N log N, in time and memory.
-    Its schedule is fixed, so there is no convergence to report.
+    Time and memory grow about as N does. Its schedule is fixed, so it always counts as converged.
 
     Parameters
     ----------
@@ -42,8 +38,7 @@ class MultiscaleEmbedding(Scaling):
     metric
         As for `corank.assess`, or "precomputed". Asymmetric distances are averaged.
     steps_per_scale, climbing_steps
-        By default 100 and 1,000, and beyond 5,000 points fewer. More gain a little. Without
-        climbing it is plain multiscale t-SNE, whose clusters stand farther apart.
+        By default 250 and 100. More gain a little. Without climbing, fewer neighbours are kept.
     random_state
         A seed or a generator. None is a fresh seed.
     n_jobs
@@ -74,37 +69,26 @@ class MultiscaleEmbedding(Scaling):
         self.random_state, self.n_jobs, self.progress = random_state, n_jobs, progress
 
     def _fit(self, lengths: Lengths, rng: np.random.Generator, threads: int) -> Array:
-        n, p = lengths.n, self.n_components_
-        if p > 3 or n > MOST_POINTS:
-            raise InputError(
-                f"MultiscaleEmbedding makes up to 3 components of up to {MOST_POINTS:,} points, "
-                f"not {p:,} of {n:,}."
-            )
-        effort = min((5000 / n) ** 0.25, 1)
-        each, climbing = round(100 * effort**1.5), round(1000 * effort)
+        if (p := self.n_components_) > 3:
+            raise InputError(f"MultiscaleEmbedding makes up to 3 components, not {p:,}.")
+        each, climbing = _STEPS_PER_SCALE, _CLIMBING_STEPS
         if self.steps_per_scale is not None:
             each = positive("steps_per_scale", self.steps_per_scale)
         if self.climbing_steps is not None:
             climbing = checks.whole_number("climbing_steps", self.climbing_steps, 0, 1 << 30)
-        self.perplexities_ = 2.0 ** np.arange(max(n.bit_length() - 2, 1), 0, -1)
+        # Copies would fill each other's lists, so only the first of them is laid out.
+        twins = first_twins(lengths)
+        rows = rng.permutation(np.unique(twins))
+        self.perplexities_ = perplexities(len(rows))
         self.n_iter_, self.converged_ = each * len(self.perplexities_) + climbing, True
 
-        chosen = at_most(n, LANDMARKS, rng)
-        start = classical_start(lengths.tile(chosen), chosen, p, rng)
-        with self._reporting("rows") as report:
-            near = find_neighbourhoods(lengths, 16 if n <= 10_000 else 12, rng, threads, report)
         with ThreadPoolExecutor(threads) as pool, self._reporting("steps") as report:
-            descent = Descent(
-                start + rng.normal(0, 1e-3 * start[:, 0].std(), start.shape), near, pool
-            )
-            stages = (
-                descent.embed_neighbours(self.perplexities_, each),
-                descent.climb_area(climbing, rng),
-            )
-            for done, _ in enumerate(chain(*stages), 1):
+            levels = Levels(lengths, rows, p, rng, pool, threads)
+            for done, _ in enumerate(levels.steps(each, climbing), 1):
                 report(done, self.n_iter_)
-        places = descent.places[:, :p]
-        return places / places.std()
+        places = np.empty((lengths.n, p))
+        places[rows] = levels.places[:, :p]
+        return places[twins] / places[twins].std()
 
     def _placer(self, places: Array) -> Callable[[Array], Array]:
         tree, judges = cKDTree(places), min(_JUDGES, len(places))

@@ -1,0 +1,74 @@
+"""What a run depends on, as a checksum. A stored run is reused only if that is unchanged."""
+
+import inspect
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import joblib
+
+from corank._base.version import __version__
+from corank.reduce.methods import METHODS
+
+
+def checksum(value: Any) -> str:
+    return str(joblib.hash(_described(value, frozenset()), "sha1"))
+
+
+def of_method(method: Any) -> str:
+    if isinstance(method, str):
+        return checksum([method, __version__ if METHODS[method].is_ours else None])
+    return checksum(method)
+
+
+def _described(value: Any, within: frozenset[int]) -> Any:
+    """Code counts by its text, with the values and the functions of its module that it uses."""
+    if id(value) in within:
+        return None
+    described = partial(_described, within=within | {id(value)})
+    if isinstance(value, list | tuple):
+        return list(map(described, value))
+    if isinstance(value, dict):
+        return {str(key): described(item) for key, item in value.items()}
+    if isinstance(value, partial):
+        return described([value.func, value.args, value.keywords])
+    if inspect.ismodule(value):
+        return value.__name__
+    if inspect.ismethod(value):
+        return described([value.__func__.__name__, value.__self__])
+    if inspect.isclass(value):
+        methods = (getattr(value, name, None) for name in ("fit", "fit_transform", "__call__"))
+        return [_source(value), described(list(filter(inspect.isfunction, methods)))]
+    if inspect.isfunction(value):
+        return [_source(value), described([value.__defaults__, value.__kwdefaults__, _uses(value)])]
+    if hasattr(value, "get_params"):
+        return described([type(value), value.get_params(deep=False)])
+    if (callable(value) or hasattr(value, "fit_transform")) and hasattr(value, "__dict__"):
+        return described([type(value), getattr(value, "__name__", None), vars(value)])
+    try:
+        return joblib.hash(value)
+    except Exception:  # such as a lock or an open file, which holds no setting
+        return type(value).__name__
+
+
+def _uses(function: Any) -> dict[str, Any]:
+    """Of a library's function nothing, or all of the library would count."""
+    if "site-packages" in function.__code__.co_filename or function.__module__.startswith(
+        "corank."
+    ):
+        return {}
+    used = inspect.getclosurevars(function)
+    return {**used.nonlocals, **used.globals}
+
+
+def _source(code: Any) -> Any:
+    if inspect.isfunction(code):  # its text alone would not tell two lambdas of one line apart
+        return _instructions(code.__code__)
+    with suppress(OSError, TypeError):  # a notebook's class has no file
+        return inspect.getsource(code)
+    return code.__qualname__
+
+
+def _instructions(code: Any) -> Any:
+    constants = [_instructions(one) if inspect.iscode(one) else one for one in code.co_consts]
+    return code.co_code, code.co_names, constants

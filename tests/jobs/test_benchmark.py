@@ -1,0 +1,137 @@
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from numpy.testing import assert_array_equal
+from pytest import approx
+from scipy.spatial.distance import pdist
+from scipy.stats import spearmanr
+from sklearn.datasets import make_blobs
+from sklearn.decomposition import PCA
+
+import corank
+from corank import InputError
+from corank._jobs.benchmark import identity
+from corank._jobs.benchmark.folder import read_run
+from corank.cli import main
+
+SETS = {
+    "roll": corank.datasets.swiss_roll(150).points,
+    "blobs": make_blobs(120, 5, random_state=0)[0],
+}
+
+
+def noisy(size):
+    def method(X, seed):
+        with open("calls", "a") as calls:
+            calls.write("x")
+        return X[:, :2] + np.random.default_rng(seed).normal(0, size, (len(X), 2))
+
+    return method
+
+
+def crashing(X):
+    if X.shape[1] == 5:
+        os._exit(9)
+    return X[:, :1]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.slow
+def test_every_run_is_scored_and_a_crash_is_survived():
+    methods = {"pca": "pca", "crash": crashing, "noisy|$": noisy(1.0)}
+    found = corank.benchmark(SETS, methods, repeats=2, output="out", progress=False)
+    runs = found.to_frame().set_index(["data", "method", "seed"])
+    assert len(runs) == 12
+    assert list(found.failures) == [("blobs", "crash", 0), ("blobs", "crash", 1)]
+    for run, Y in found.embeddings.items():
+        X = SETS[run[0]]
+        assert runs.neighbours[run] == corank.assess(X, Y).q_nx.at(10)
+        assert runs.layout[run] == approx(spearmanr(pdist(X), pdist(Y)).statistic)
+
+    by_seed = runs.layout.unstack("method").fillna(-9).rank(axis=1, ascending=False)
+    assert found.ranks("layout").mean_rank.to_dict() == by_seed.mean().to_dict()
+    assert r"| roll | noisy\|\$ |" in Path("out/table.md").read_text("utf-8")
+    assert pd.read_csv("out/runs.csv").error.notna().sum() == 2
+    assert "crash (1 of 2 sets)" in [text.get_text() for text in found.plot().get_legend().texts]
+    assert "the first two cannot be told apart" in repr(found)
+
+
+def test_intervals_of_ranks_are_the_published_critical_difference():
+    """Demšar (JMLR 2006), section 3.2.2: four methods on 14 data sets differ from 1.25 on."""
+    rows = [
+        {"data": str(data), "method": method, "seed": 0, "merit": -place}
+        for data in range(14)
+        for place, method in enumerate("abcd")
+    ]
+    second = corank.Benchmark(rows, {}, 10).ranks().loc["b"]
+    assert (second.mean_rank, second.high - second.low) == approx((2, 1.25), abs=0.005)
+
+
+@pytest.mark.slow
+def test_a_folder_repeats_only_what_changed():
+    def calls(sets, size, **options):
+        Path("calls").write_text("")
+        found = corank.benchmark(sets, {"m": noisy(size)}, output="out", progress=False, **options)
+        return len(Path("calls").read_text()), found.to_frame()
+
+    (first, frame), (second, again) = calls(SETS, 1.0), calls(SETS, 1.0)
+    assert (first, second) == (2, 0)
+    pd.testing.assert_frame_equal(frame, again)
+    assert calls(SETS, 1.0, repeats=2)[0] == 2
+    assert calls(SETS | {"roll": SETS["roll"][1:]}, 1.0)[0] == 1
+    assert calls(SETS, 2.0)[0] == 2
+    Path("out/table.md").write_text("my edits")
+    with pytest.raises(InputError, match="was changed since"):
+        calls(SETS, 1.0)
+
+
+def test_methods_are_told_apart_by_their_code_and_settings():
+    one, other = (lambda X: X[:, :2]), (lambda X: X[:, 1:3])
+    methods = [one, other, noisy(1), noisy(2), PCA(2), PCA(2, whiten=True), PCA(2).fit_transform]
+    assert len(set(map(identity.of_method, methods))) == len(methods)
+    assert identity.of_method(PCA(2)) == identity.of_method(PCA(2))
+
+
+def test_a_stored_run_opens():
+    scores, coordinates = read_run(Path(__file__).parents[1] / "released/benchmark-run-1.npz")
+    assert_array_equal(coordinates, SETS["blobs"][:, :2])
+    assert scores["neighbours"] == corank.assess(SETS["blobs"], coordinates).q_nx.at(10)
+
+
+@pytest.mark.slow
+def test_the_command():
+    for name, X in SETS.items():
+        pd.DataFrame(X).add_prefix("x").assign(kind=np.arange(len(X)) % 3).to_csv(f"{name}.csv")
+    line = "benchmark roll.csv blobs.csv -m pca,cca --labels kind --json"
+    result = CliRunner().invoke(main, line.split())
+    assert result.exit_code == 0, result.output
+    first = json.loads(result.stdout)["runs"][0]
+    assert first["auc"] == approx(
+        corank.assess(SETS["roll"], PCA(2).fit_transform(SETS["roll"])).auc
+    )
+    assert Path("corank-benchmark/tradeoff.png").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"datasets": SETS["roll"]}, "by name"),
+        ({"methods": {"mine": 3}}, "'mine' is a int"),
+        ({"methods": []}, "at least one"),
+        ({"labels": {"rol": []}}, "names of the data sets"),
+        ({"k": 130}, "'blobs': K is 130"),
+    ],
+)
+def test_bad_input_is_refused_before_any_work(given, message):
+    with pytest.raises(InputError, match=message):
+        corank.benchmark(**{"datasets": SETS, "methods": "pca", "output": "out"} | given)
+    assert not Path("out").exists()
