@@ -58,6 +58,19 @@ def fashion_images(folder="/usr/share/datasets/fashion-mnist"):
         return np.frombuffer(file.read(), np.uint8, offset=16).reshape(-1, 784)
 
 
+def fashion(n, d):
+    """Some of those images on their first principal components, as t-SNE is usually given them."""
+    X = fashion_images()[:n].astype(np.float32)
+    X -= X.mean(axis=0)
+    X = X @ np.linalg.eigh(X.T @ X)[1][:, : -d - 1 : -1]
+    return X, X[:, :2]
+
+
+def fashion_labels(folder="/usr/share/datasets/fashion-mnist"):
+    with gzip.open(Path(folder) / "train-labels-idx1-ubyte.gz") as file:
+        return np.frombuffer(file.read(), np.uint8, offset=8)
+
+
 def far_outlier(n, d):
     X, Y = clusters(n, d)
     X[700] *= 1e6

@@ -1,18 +1,19 @@
-"""MultiscaleEmbedding beside other neighbour embeddings, at their defaults. See docs/maps.md."""
+"""MultiscaleEmbedding beside t-SNE, UMAP, PaCMAP and PCA, at their defaults. See docs/maps.md."""
 
 import argparse
 import os
-import subprocess
 import tempfile
-import time
 import warnings
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import truth_families as families
 from harness import describe_machine, measure, row, table
-from inputs import clusters, photographs, stored
+from inputs import atlas, clusters, fashion, fashion_labels, photographs, stored
+from matplotlib.figure import Figure
 from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.metrics import silhouette_score
 from sklearn.preprocessing import scale
 
 import corank
@@ -22,19 +23,6 @@ from corank._base.machine import available_cores
 
 def multiscale(X, seed):
     return corank.reduce.MultiscaleEmbedding(random_state=seed, progress=False).fit_transform(X)
-
-
-def first_stage(X, seed):
-    estimator = corank.reduce.MultiscaleEmbedding(
-        climbing_steps=0, random_state=seed, progress=False
-    )
-    return estimator.fit_transform(X)
-
-
-def sklearn_tsne(X, seed):
-    from sklearn.manifold import TSNE
-
-    return TSNE(random_state=seed).fit_transform(X)
 
 
 def open_tsne(X, seed):
@@ -55,110 +43,134 @@ def pacmap(X, seed):
     return PaCMAP(random_state=seed).fit_transform(X)
 
 
-def fmsne(python, function, X, seed):
-    """The authors' package builds only with Cython 0.29 and numpy 1, so it has its own Python."""
-    code = (
-        "import fmsne, numpy as np, sys; X = np.load(sys.argv[1]); "
-        f"np.save(sys.argv[1], fmsne.{function}(X, rand_state=np.random.RandomState({seed})))"
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        np.save(path := Path(folder, "X.npy"), np.ascontiguousarray(X))
-        subprocess.run([python, "-c", code, path], check=True, capture_output=True)
-        return np.load(path)
-
-
-PEERS = [sklearn_tsne, open_tsne, umap, pacmap]
+PEERS = {"t-SNE": open_tsne, "UMAP": umap, "PaCMAP": pacmap}
+METHODS = {"corank": multiscale, **PEERS, "PCA": "pca"}
 
 
 def data_sets():
+    """By name: the data, and what colours its maps."""
+    digits, tumours, roll = load_digits(), load_breast_cancer(), datasets.swiss_roll(1500).points
+    sphere, (patches, shades), (blobs, places) = (
+        datasets.sphere(1000).points,
+        photographs(2000, 192),
+        clusters(1500, 50),
+    )
     sets = {
-        "digits": load_digits().data,
-        "tumours": scale(load_breast_cancer().data),
-        "photographs": photographs(2000, 192)[0],
-        "noisy sphere": datasets.sphere(1000).points,
-        "Swiss roll": datasets.swiss_roll(1500).points,
-        "clusters": clusters(1500, 50)[0],
+        "digits": (digits.data, digits.target),
+        "photographs": (patches, shades[:, 1]),
+        "noisy sphere": (sphere, sphere[:, 2]),
+        "clusters": (blobs, places[:, 1]),
+        "tumours": (scale(tumours.data), tumours.target),
+        "Swiss roll": (roll, np.hypot(roll[:, 0], roll[:, 2])),
+        "Fashion-MNIST": (fashion(5000, 50)[0], fashion_labels()[:5000]),
     }
     if folder := os.environ.get("CORANK_PUBLIC_DATA"):
-        sets["blood cells"] = np.asarray(corank.read(f"{folder}/pbmc700.h5ad::X_pca"), float)
-        sets["earthquakes"] = scale(np.asarray(corank.read(f"{folder}/r-datasets.xlsx::quakes")))
+        import anndata
+
+        cells = anndata.read_h5ad(f"{folder}/pbmc700.h5ad")
+        quakes = scale(np.asarray(corank.read(f"{folder}/r-datasets.xlsx::quakes")))
+        sets["blood cells"] = (cells.obsm["X_pca"], cells.obs["louvain"].cat.codes.to_numpy())
+        sets["earthquakes"] = (quakes, quakes[:, 2])
     return sets
 
 
-def scores_of(a):
-    return [a.auc, a.r_nx.at(10), a.r_nx.at(a.n_points // 4), *a.layout]
+def side_by_side(result, colours, path):
+    figure = Figure((1.5 * len(colours), 1.55 * len(METHODS)), layout="constrained")
+    axes = figure.subplots(len(METHODS), len(colours), squeeze=False)
+    for line, method in zip(axes, METHODS, strict=True):
+        line[0].set_ylabel(method)
+        for ax, (name, colour) in zip(line, colours.items(), strict=True):
+            if (Y := result.embeddings.get((name, method, 0))) is not None:
+                shades = "tab10" if colour.dtype.kind in "iu" else "viridis"
+                ax.scatter(*Y.T, c=colour, s=45 / len(Y) ** 0.5, cmap=shades, linewidths=0)
+            ax.set(xticks=[], yticks=[])
+            ax.set_aspect("equal", "datalim")
+    for ax, name in zip(axes[0], colours, strict=True):
+        ax.set_title(name, fontsize=10)
+    figure.savefig(path, dpi=130)
 
 
-def quality(seeds, python):
-    methods, leads, results = [multiscale, first_stage, *PEERS], [], {}
-    for function in ("fmstsne", "fmssne") if python else ():
-        methods.append(partial(fmsne, python, function))
-        methods[-1].__name__ = function
-    for method in methods:
-        method(load_digits().data[:300], 0)  # imports and compiles
-    header = [
-        "auc",
-        "r_nx(10)",
-        "r_nx(N/4)",
-        "centroids",
-        "triplets",
-        "density",
-        "sizes",
-        "seconds",
-    ]
-    table(f"Means of {seeds} seeds", ["data", "method", *header, "range of auc"])
-    for name, X in data_sets().items():
-        for method in methods:
-            runs = []
-            for seed in range(1 if isinstance(method, partial) else seeds):
-                start = time.perf_counter()
-                Y = method(X, seed)
-                seconds = time.perf_counter() - start
-                runs.append(
-                    [*scores_of(corank.assess(X, Y, controls=True, progress=False)), seconds]
-                )
-            means = results[name, method] = np.mean(np.array(runs, float), axis=0)
-            row(
-                name,
-                method.__name__,
-                *(f"{x:.3f}" for x in means),
-                f"{np.ptp([run[0] for run in runs]):.3f}",
-            )
-        leads.append(results[name, multiscale][0] - max(results[name, peer][0] for peer in PEERS))
-    table("Means over the data sets", ["method", *header])
-    for method in methods:
-        means = np.nanmean([found for (_, one), found in results.items() if one is method], axis=0)
-        row(method.__name__, *(f"{x:.3f}" for x in means))
-    print(f"\nLead in auc over the best peer: {np.mean(leads):.3f}, at least {min(leads):.3f}")
+def quality(seeds, output):
+    sets = data_sets()
+    data = {name: X for name, (X, _) in sets.items()}
+    result = corank.benchmark(data, METHODS, repeats=seeds, output=output / "quality")
+    side_by_side(result, {name: c for name, (_, c) in sets.items()}, output / "maps.png")
+    print(result)
+    means = result.to_frame().groupby(["method", "data"], sort=False).mean(numeric_only=True)
+    ours, tsne = means.loc["corank"], means.loc["t-SNE"]
+    best_auc = means.loc[list(PEERS)].auc.groupby("data", sort=False).max()
+    targets = {
+        "10 nearest, over t-SNE's": ours.neighbours / tsne.neighbours,
+        "layout, over PCA's": ours.layout / means.loc["PCA"].layout,
+        "auc, less the best peer's": ours.auc - best_auc,
+        "spreads, less t-SNE's": ours.size_agreement - tsne.size_agreement,
+    }
+    table("corank against its peers", ["data", *targets])
+    for name in data:
+        row(name, *(f"{values[name]:.2f}" for values in targets.values()))
+    row("mean", *(f"{values.mean():.2f}" for values in targets.values()))
+
+
+def farthest_over_median(Y):
+    radii = np.linalg.norm(Y - np.median(Y, axis=0), axis=1)
+    return radii.max() / np.median(radii)
+
+
+def known_truth(output):
+    cases = {
+        family.__name__: family(1000, 50, np.random.default_rng(7))
+        for family in families.TUNED + families.HELD_OUT
+    }
+    data = {name: case.data for name, case in cases.items()}
+    result = corank.benchmark(data, METHODS, output=output / "truth")
+    colours = {n: case.groups if case.groups.any() else case.along for n, case in cases.items()}
+    side_by_side(result, colours, output / "truth.png")
+    sums = result.to_frame().groupby("method", sort=False)[["false_gaps", "overlaps"]].sum()
+    header = ["false gaps", "overlaps", "silhouette of blobs", "cloud's farthest radius"]
+    table(f"{len(cases)} sets of known truth", ["method", *header])
+    for method, (gaps, overlaps) in sums.iterrows():
+        apart = silhouette_score(result.embeddings["blobs", method, 0], cases["blobs"].groups)
+        radius = farthest_over_median(result.embeddings["cloud", method, 0])
+        row(method, f"{gaps:.0f}", f"{overlaps:.0f}", f"{apart:.2f}", f"{radius:.1f}")
 
 
 def seeded(method, X, _):
     return method(X, 0)
 
 
-def large(n):
+def timed(make, n, methods):
     table(
-        f"{n:,} photographs, D = 50",
-        ["method", "seconds", "peak MB", "auc", "r_nx(10)", "triplets"],
+        f"{make.__name__}, {n:,} x 50", ["method", "seconds", "peak MB", "10 nearest", "triplets"]
     )
     with tempfile.TemporaryDirectory() as folder:
-        load = stored(photographs, n, 50, Path(folder))
-        for method in (multiscale, open_tsne):
+        load = stored(make, n, 50, Path(folder))
+        for method in methods:
             seconds, megabytes, Y = measure(partial(seeded, method), load, warm_rows=1000)
-            a = corank.assess(load()[0], Y, sample=2000, progress=False)
-            found = (f"{x:.3f}" for x in (a.auc, a.r_nx.at(10), a.layout.triplet_accuracy))
+            a = corank.assess(load()[0], Y, sample=1000, progress=False)
+            found = (f"{x:.3f}" for x in (a.q_nx.at(10), a.layout.triplet_accuracy))
             row(method.__name__, f"{seconds:.0f}", f"{megabytes:.0f}", *found)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--only", choices=["quality", "large"])
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--fmsne", metavar="PYTHON", help="an interpreter that has fmsne")
+def main():
+    parts = ["quality", "truth", "large", "million"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts, action="append")
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--output", type=Path, default=Path("corank-benchmark"))
     options = parser.parse_args()
+    chosen = options.only or parts
     warnings.simplefilter("ignore")
     describe_machine("scikit-learn", "openTSNE", "umap-learn", "pacmap")
-    if options.only != "large":
-        quality(options.seeds, options.fmsne)
-    if options.only != "quality":
-        large(50_000)
+    options.output.mkdir(exist_ok=True)
+    if "quality" in chosen:
+        quality(options.seeds, options.output)
+    if "truth" in chosen:
+        known_truth(options.output)
+    if "large" in chosen:
+        timed(fashion, 50_000, [multiscale, open_tsne])
+    if "million" in chosen:
+        timed(atlas, 1_000_000, [multiscale])
+
+
+if __name__ == "__main__":
+    main()

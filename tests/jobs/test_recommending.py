@@ -66,15 +66,15 @@ def test_a_difference_within_the_seeds_spread_is_no_win():
 def test_own_estimators_get_the_seed_and_are_left_unfitted():
     pipeline, before = make_pipeline(GaussianRandomProjection(2)), BLOBS.copy()
 
-    def careless(X, scale=1):
-        X *= scale
+    def careless(X, factor=1):
+        X *= factor
         return X[:, :2]
 
     methods = {"random": pipeline, "all": PCA(), "careless": careless, "short": lambda X: X[1:]}
-    found = explore(BLOBS, methods=methods, repeats=2, seed=5, tries={"scale": 3})
+    found = explore(BLOBS, methods=methods, repeats=2, seed=5, tries={"factor": 3})
     expected = GaussianRandomProjection(2, random_state=6).fit_transform(BLOBS)
     assert_array_equal(found.embeddings["random seed 6"], expected)
-    assert_array_equal(found.embeddings["careless scale=3 seed 5"], 3 * before[:, :2])
+    assert_array_equal(found.embeddings["careless factor=3 seed 5"], 3 * before[:, :2])
     assert_array_equal(BLOBS, before)
     assert not hasattr(pipeline[0], "components_")
     assert found.embeddings["all seed 5"].shape == (240, 2)

@@ -59,8 +59,8 @@ class Benchmark:
     def ranks(self, by: str = MERIT) -> "pd.DataFrame":
         """Each method's `mean_rank` over the data sets, 1 for the best, with `low` and `high`.
 
-        On each data set the seeds are ranked, and a failed run is last. The intervals are Nemenyi's:
-        two methods differ at the 5% level only if theirs do not overlap. Few data sets tell little.
+        The methods are ranked on each data set and seed, and a failed run is last. The intervals
+        are Nemenyi's: two methods differ at the 5% level only if theirs do not overlap.
         """
         import pandas as pd
         from scipy.stats import studentized_range

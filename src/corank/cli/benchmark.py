@@ -56,7 +56,10 @@ def benchmark(
         tables[name] = read_data(spec, rest := dict(options))
         if labels:
             tables[name] = without_column(tables[name], labels)
-            classes[name] = find_labels(labels, [tables[name]], by_position=False).values
+            found = find_labels(
+                labels, [tables[name]], by_position=False, encoding=options["encoding"]
+            )
+            classes[name] = found.values
     is_quiet = rest.pop("quiet")
     result = benchmark(tables, chosen, labels=classes, progress=not is_quiet, **rest)
     if as_json:

@@ -23,8 +23,9 @@ def tradeoff(runs: Any, k: int, *, ax: Axes | None = None) -> Axes:
     for place, method in enumerate(runs.method.unique()):
         own = points.loc[[method]].dropna()
         style: dict[str, Any] = {"color": colour_of(place), "marker": marker_of(place)}
-        ax.scatter(*own.to_numpy().T, s=14, alpha=0.35, linewidths=0, **style)
-        handles.append(ax.scatter(*own.mean(), s=70, edgecolors="white", zorder=3, **style))
+        ax.scatter(own.layout, own.neighbours, s=14, alpha=0.35, linewidths=0, **style)
+        x, y = own.mean()
+        handles.append(ax.scatter(x, y, s=70, edgecolors="white", zorder=3, **style))
         lacks = " (failed)" if own.empty else f" ({len(own)} of {sets} sets)" * (len(own) < sets)
         names.append(plain(method) + lacks)
     scaled = ", share of the best" if sets > 1 else ""

@@ -89,7 +89,8 @@ def benchmark(
     folder = None if output is None else Folder(output, read)
     of_methods = {title: identity.of_method(method) for title, method in methods.items() if folder}
 
-    rows, maps, total = [], {}, len(judges) * len(methods) * repeats
+    rows: list[dict[str, Any]] = []
+    maps, total = {}, len(judges) * len(methods) * repeats
     with closing(
         Worker(None, shared | {"n_components": n_components, "progress": False})
     ) as worker:

@@ -35,7 +35,10 @@ def attempt(data: Any, trial: Trial, options: dict[str, Any]) -> Outcome:
             if trial.own is not None:
                 coordinates = embed_own(data, trial.own, trial.settings, seed=trial.seed, **options)
             else:
-                shared = options | {"seed": trial.seed, "_is_repeat": trial.is_repeat}
+                shared: dict[str, Any] = options | {
+                    "seed": trial.seed,
+                    "_is_repeat": trial.is_repeat,
+                }
                 coordinates = embed(data, trial.method, **shared, **trial.settings).coordinates
         except (Exception, SystemExit) as error:  # whatever one method raises, the others go on
             kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "

@@ -135,7 +135,7 @@ def repel(tree: Tree, angle: float, groups: Array, near: Array, pushes: Array) -
                     pz + push * dz,
                 )
             counts[member] = 1
-            total += kernels
+            total += np.float64(kernels)
             i = tree.order[tree.first[group] + member]
             pushes[i, 0], pushes[i, 1], pushes[i, 2] = px, py, pz
     return total
