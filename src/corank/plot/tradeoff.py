@@ -33,7 +33,7 @@ def tradeoff(runs: Any, k: int, *, ax: Axes | None = None) -> Axes:
     ax.set_ylabel(f"{k:,} nearest kept{scaled}")
     ax.set_title("means over the data sets" if sets > 1 else plain(runs.data.iloc[0]))
     ax.grid(alpha=0.2)
-    legend(ax, handles, names)
+    legend(ax, handles, names, below=True)  # among the points, its marks would pass for some
     return ax
 
 
