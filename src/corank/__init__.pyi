@@ -10,14 +10,16 @@ from ._jobs.drop_in import continuity, trustworthiness
 from ._jobs.explore.run import explore
 from ._jobs.scorer import scorer
 from ._jobs.separation import separation
+from ._jobs.shrink.run import shrink
 from ._record.curve import Curve
 from ._record.distances import DistanceCriteria
 from ._record.structure import Separation
 from ._results.benchmark import Benchmark
 from ._results.exploration import Exploration
 from ._results.results import Assessment, Comparison, load
+from ._results.shrinkage import Shrinkage, SmallVectors
 from ._results.structure import Structure
-from ._spaces.spaces import Distances, Points
+from ._spaces.spaces import Distances, Neighbours, Points
 from .dimension.estimate import intrinsic_dimension
 from .dimension.result import Dimension
 from .io.alignment import align
@@ -36,8 +38,11 @@ __all__ = [
     "Distances",
     "Exploration",
     "InputError",
+    "Neighbours",
     "Points",
     "Separation",
+    "Shrinkage",
+    "SmallVectors",
     "Structure",
     "Table",
     "TieWarning",
@@ -59,5 +64,6 @@ __all__ = [
     "reduce",
     "scorer",
     "separation",
+    "shrink",
     "trustworthiness",
 ]

@@ -17,7 +17,7 @@ from corank._engine.request import Request
 from corank._engine.routes.by_sorting import VALUES, Ordered, order_by_distance
 from corank._engine.rulers import Ruler, ruler_for
 from corank._engine.scratch import Scratch
-from corank._engine.search import can_count, search_for
+from corank._engine.search import Search, can_count, search_for
 from corank._engine.tally import Tally, compose
 from corank._engine.threads import split, stop_if_asked
 from corank._spaces.spaces import Space
@@ -45,9 +45,11 @@ class Job:
         """The data's space comes first."""
         self.spaces, self.request, self._scratch = spaces, request, Scratch()
         self.rulers = rulers or [ruler_for(space) for space in spaces]
-        n_rows = request.n_planned or request.population
-        self._searches = [search_for(ruler, n_rows) for ruler in self.rulers]
+        self._searches = list(map(self._search, self.rulers))
         self._other_rules: dict[int | None, Job] = {}
+
+    def _search(self, ruler: Ruler) -> Search:
+        return search_for(ruler, self.request.n_planned or self.request.population)
 
     def __reduce__(self) -> tuple[type, tuple[list[Space], Request]]:
         """Only the input travels. Each worker prepares it for its own processor."""

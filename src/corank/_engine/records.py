@@ -33,6 +33,7 @@ def record_type(request: Request) -> np.dtype[Any]:
             ("weighted", np.float32, (len(request.exponents), 2, grid)),
             ("found", np.int32, (*each, len(request.grid))),  # pairs with k <= the size and l <= K
             *(alike if request.classes is not None else ()),
+            *([("true_ranks", np.int32, (request.depth,))] if request.keeps_ranks else ()),
         ]
     )
 

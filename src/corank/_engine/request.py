@@ -25,6 +25,7 @@ class Request:
     listed: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # rows, rising,
     list_length: int = 0  # that keep this many of their nearest neighbours
     n_planned: int | None = None  # rows, if not all: it decides what is worth building for them
+    keeps_ranks: bool = False  # each row keeps the data's ranks of the embedding's neighbours
 
     @property
     def population(self) -> int:

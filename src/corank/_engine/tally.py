@@ -108,6 +108,8 @@ class Tally:
     ) -> None:
         records = np.zeros(len(l_of_k), record_type(request))
         records["ties"] = ties
+        if request.keeps_ranks:
+            records["true_ranks"] = k_of_l
         weights = np.zeros(len(records), np.int64)
         sums, depth = scratch.array("sums", (4, _STRETCH), uint32), request.depth
         _walk(l_of_k, depth, request.n, request.pair_weights, 1, sums, self.by_k, weights)

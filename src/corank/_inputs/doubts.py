@@ -25,19 +25,20 @@ def doubt_space(space: Space, *, is_data: bool, has_chosen_metric: bool) -> None
         sample = sample[:, np.union1d(sample.indices, [0])].toarray()
     sample = np.asarray(sample, np.float64)
     flag = "--metric" if is_data else "--embedding-metric"
+    as_lists = f"{flag.replace('metric', 'neighbours')} (corank.Neighbours)"
     if is_graph:
         taken = "coordinates" if space.n_features else "distances, most of them 0"
         warn(
-            f"{name} looks like a graph of neighbours, but is taken for {taken}. Give the "
-            "coordinates that the graph was built from, such as FILE::X_pca, or with "
-            f"{flag.replace('metric', 'distances')} the distances of all pairs."
+            f"{name} looks like a graph of neighbours, but is taken for {taken}. If it is one, "
+            f"say so with {as_lists}; it must be sparse. Or give the coordinates that it was "
+            "built from, such as FILE::X_pca."
         )
     elif not (has_means(space) and np.array_equal(sample, np.rint(sample))):
         return
     elif _are_indices(sample, rows, space):
         warn(
-            f"{name} looks like the indices of neighbours, but is taken for coordinates. Give "
-            "the vectors that were searched; in a file of several arrays, as FILE::train."
+            f"{name} looks like the indices of neighbours, but is taken for coordinates. If it "
+            f"is, say so with {as_lists}. Or give the vectors that were searched, as FILE::train."
         )
     elif _are_codes(sample) and not (has_chosen_metric and space.metric.is_euclidean):
         warn(

@@ -18,8 +18,9 @@ from corank._inputs.doubts import doubt_default_metric, doubt_space
 from corank._inputs.labels import Labels, as_labels
 from corank._inputs.missing import count_rows, incomplete_rows, with_rows
 from corank._inputs.scaling import standardised, warn_if_one_column_decides
+from corank._spaces.lists import spaces_with_lists
 from corank._spaces.metrics import MetricLike, is_precomputed
-from corank._spaces.spaces import Distances, Points, Space, unwrap
+from corank._spaces.spaces import Distances, ListSpace, Neighbours, Points, Space, unwrap
 from corank._spaces.validation import as_spaces
 from corank.io.respelling import respelled
 from corank.io.tables.column import counts_rows
@@ -35,7 +36,8 @@ class Inputs(NamedTuple):
     batches: Labels | None
     sources: list[dict[str, Any]]  # how each table was read
     dropped_rows: list[int]  # for their missing values
-    origin: str | None  # a sentence, where a file chose the data
+    origin: str | None  # sentences, where a file chose the data or lists were mended
+    point_names: Array | None = None  # also where there are queries
 
 
 def prepare(
@@ -49,6 +51,7 @@ def prepare(
     batch: Any = None,
     queries: list[Any] | None = None,
     drop_missing: bool = False,
+    takes_lists: bool = False,
 ) -> Inputs:
     """Keys name the embeddings in messages. `queries` has the data's, then each embedding's."""
     given = {_DATA: data, **embeddings}
@@ -57,11 +60,19 @@ def prepare(
         name: only_coordinates(one, is_data=name == _DATA, name=name)
         for name, one in contents.items()
     }
-    names, rows = _row_names(contents), contents
+    has_lists = takes_lists and any(isinstance(one, Neighbours) for one in given.values())
+    if has_lists and (drop_missing or (scale and isinstance(data, Neighbours))):
+        raise InputError("Lists of neighbours can neither be scaled nor lose rows.")
+    of_points = {n: c for n, c in contents.items() if not (queries and isinstance(c, Neighbours))}
+    names = point_names = _row_names(of_points)
+    rows = contents
     if queries is not None:
         rows = _paired_queries(contents, queries)
         names = _row_names(rows)
-        queries = [one.values if isinstance(one, Table) else one for one in rows.values()]
+        queries = [
+            own if isinstance(one, Neighbours) else one.values if isinstance(one, Table) else one
+            for one, own in zip(rows.values(), queries, strict=True)
+        ]
     if batch is not None and queries is not None:
         raise InputError("Batches are those of points, so they cannot go with queries.")
     columns = {"label": labels, "batch name": batch}
@@ -81,29 +92,47 @@ def prepare(
     if scale:
         data, scaled = standardised(data, None if queries is None else queries[0])
         queries = None if queries is None else [scaled, *queries[1:]]
-    spaces = as_spaces(data, wrapped, queries)
-    if kept is not None and queries is None:
-        names = object_array(kept.tolist()) if names is None else names[kept]
+    if has_lists:
+        spaces = spaces_with_lists({_DATA: data, **wrapped}, queries)
+    else:
+        spaces = as_spaces(data, wrapped, queries)
+    if kept is not None:
+        point_names = object_array(kept.tolist()) if point_names is None else point_names[kept]
+        names = names if queries else point_names
     for noun, column in columns.items():
         n = spaces[0].n_queries or spaces[0].n + len(dropped)
-        coded = as_labels(column, n, "query" if queries else "point", noun)
+        coded = as_labels(column, n, "query" if spaces[0].n_queries else "point", noun)
         columns[noun] = (
             coded if kept is None or queries else coded._replace(codes=coded.codes[kept])
         )
 
     for (name, content), space in zip(contents.items(), spaces, strict=True):
         is_stated = is_chosen(metrics[name]) or isinstance(given[name], Points)
-        _doubt(content, space, spaces[0], has_chosen_metric=is_stated, is_scaled=scale)
-    read = [*contents.items(), *(rows.items() if queries else ())]
+        if not space.info.is_lists:
+            _doubt(content, space, spaces[0], has_chosen_metric=is_stated, is_scaled=scale)
+    read = [*of_points.items(), *(rows.items() if queries else ())]
     sources = [
-        {"role": role, "source": one.source, "notes": one.notes}
+        {"role": role, "source": table.source, "notes": table.notes}
         for role, one in read
-        if isinstance(one, Table)
+        if isinstance(table := _within(one), Table)
     ]
     origin = contents[_DATA]._origin if isinstance(contents[_DATA], Table) else None
+    notes = (note for space in spaces if isinstance(space, ListSpace) for note in space.notes)
     return Inputs(
-        spaces, names, columns.get("label"), columns.get("batch name"), sources, dropped, origin
+        spaces=spaces,
+        row_names=names,
+        labels=columns.get("label"),
+        batches=columns.get("batch name"),
+        sources=sources,
+        dropped_rows=dropped,
+        origin=" ".join(filter(None, [origin, *notes])) or None,
+        point_names=point_names,
     )
+
+
+def _within(content: Any) -> Any:
+    """Lists stay wrapped, since no alignment may move the rows that their ids count."""
+    return content.values if isinstance(content, Neighbours) else content
 
 
 def metric_for(data: Any, metric: MetricLike) -> MetricLike:
@@ -130,6 +159,9 @@ def _paired_queries(contents: dict[str, Any], queries: list[Any]) -> dict[str, A
     paired = {}
     for (name, points), asked in zip(contents.items(), queries, strict=True):
         title = f"the queries of {name}"
+        if isinstance(points, Neighbours):  # its rows are those of the queries
+            paired[title] = points
+            continue
         if not isinstance(asked, Table):
             asked = only_coordinates(asked, is_data=name == _DATA, name=title)
         paired[title] = with_columns_of(points, asked, name)
@@ -153,7 +185,7 @@ def _find_column(labels: Any, contents: dict[str, Any]) -> Any:
     if not isinstance(labels, str):
         return labels
     columns: dict[str, Array] = {}
-    for content in reversed(contents.values()):
+    for content in map(_within, reversed(contents.values())):
         columns |= content.annotations if isinstance(content, Table) else {}
     if labels not in columns:
         known = (
@@ -188,7 +220,11 @@ def _warn_of_whole_columns(table: Table, *, is_data: bool) -> None:
         )
 
 
-def _wrap(given: Any, content: Any, metric: MetricLike) -> Points | Distances:
+def _wrap(given: Any, content: Any, metric: MetricLike) -> Any:
+    if isinstance(given, Neighbours):
+        if not isinstance(table := given.values, Table):
+            return given
+        return Neighbours(table.values, n_points=given.n_points or table._n_listed)
     values = content.values if isinstance(content, Table) else content
     if isinstance(given, Points):
         return Points(values, metric=given.metric)
@@ -206,7 +242,7 @@ def _wrap(given: Any, content: Any, metric: MetricLike) -> Points | Distances:
 def _row_names(contents: dict[str, Any], *, are_labels_last: bool = False) -> Array | None:
     """The first names among the inputs, after a check of the others against them."""
     named: dict[str, Sequence[Any]] = {}
-    for name, content in contents.items():
+    for name, content in zip(contents, map(_within, contents.values()), strict=True):
         if is_pandas(content):
             named[name] = content.index.tolist()
         elif isinstance(content, Table) and content.row_names:

@@ -15,6 +15,7 @@ from corank._record.options import Options, Weights
 from corank._record.record import ALONE, Provenance, Record
 from corank._results import Assessment, Comparison
 from corank._results.dimension import LazyDimension
+from corank._results.neighbours import HeldInputs
 from corank._run.ranking import Means
 from corank._run.run import run_assessment
 from corank._spaces.metrics import MetricLike
@@ -53,7 +54,7 @@ def assess(
     ----------
     data, embedding
         One row for each point: arrays, DataFrames, sparse matrices, memory maps or `Table`s.
-        Either may be `Points` with a metric of its own, or `Distances`.
+        Either may be `Points` with a metric of its own, `Distances` or `Neighbours`.
     k
         The K at which each point's own scores and recall are kept: one or several. The default is
         12, or less for little data. The curves hold every K regardless.
@@ -95,6 +96,7 @@ def assess(
     queries
         A pair: separate rows for the data and for the embedding. Each query is ranked against all
         points, and scores are means over the queries, to which any `labels` then belong.
+        Intervals are then for queries to come. `Neighbours` answer the queries, and take None.
     drop_missing
         Leave out the points that have NaN in the data or in any embedding. `dropped_rows` has them.
     target
@@ -236,7 +238,7 @@ class Given(NamedTuple):
 
 def _measure(
     given: Given, options: Options, means: Means, *, is_comparison: bool
-) -> tuple[Record, LazyDimension]:
+) -> tuple[Record, LazyDimension, HeldInputs]:
     check_backend(means.backend)
     names = list(given.embeddings)
     titled = {
@@ -254,6 +256,7 @@ def _measure(
             batch=given.batch,
             queries=None if given.queries is None else _each_query(given.queries, names),
             drop_missing=options.drop_missing,
+            takes_lists=True,
         )
         scores = run_assessment(inputs, names, options, means)
     record = Record(
@@ -262,7 +265,7 @@ def _measure(
         is_comparison=is_comparison,
         provenance=Provenance(inputs=inputs.sources, origin=inputs.origin, warnings=warnings),
     )
-    return record, LazyDimension.of(inputs.spaces[0], options.seed)
+    return record, LazyDimension.of(inputs.spaces[0], options.seed), HeldInputs.of(inputs, names)
 
 
 def _each_query(queries: Any, names: list[str]) -> list[Any]:
@@ -270,8 +273,8 @@ def _each_query(queries: Any, names: list[str]) -> list[Any]:
     if not isinstance(queries, tuple | list) or len(queries) != 2:
         raise InputError("queries must be a pair: the queries in the data, and in the embedding.")
     in_data, embedded = queries
-    if not isinstance(embedded, Mapping) and len(names) == 1:
-        return [in_data, embedded]
+    if embedded is None or (not isinstance(embedded, Mapping) and len(names) == 1):
+        return [in_data, *[embedded] * len(names)]
     if not isinstance(embedded, Mapping) or set(embedded) != set(names):
         raise InputError(
             "The second of queries must map each embedding's name to its queries: "

@@ -1,7 +1,6 @@
 """A criterion as a scorer for scikit-learn's model selection."""
 
 import inspect
-import math
 from collections.abc import Callable
 from dataclasses import fields
 from functools import partial
@@ -12,13 +11,11 @@ from corank._base.arrays import as_matrix
 from corank._base.checks import whole_number
 from corank._base.errors import InputError
 from corank._jobs.assess import assess
-from corank._measures.criteria import CRITERIA
+from corank._record.gates import criterion_names, direction_of, is_criterion, value_of
 from corank._record.options import DEFAULT_K, Options
 from corank._record.record import only_scores
 from corank._spaces.metrics import PRECOMPUTED, is_precomputed
 from corank._spaces.spaces import Points
-
-_NAMES = ["auc", *(c.name for c in CRITERIA.values() if c.better and not c.needs_labels)]
 
 
 def scorer(criterion: str = "auc", *, k: int | None = None, **options: Any) -> Callable[..., float]:
@@ -27,10 +24,14 @@ def scorer(criterion: str = "auc", *, k: int | None = None, **options: Any) -> C
     It assesses `estimator.transform(X)`. An estimator that cannot place new points, such as t-SNE,
     is fitted to X anew. The rank errors are negated.
 
+    Scores depend on the size of the fold: among fewer points, neighbours are easier to keep. So
+    compare only scores from folds of one size, and none with that of the whole data.
+
     Parameters
     ----------
     criterion
-        "auc", or a criterion at K, such as "trustworthiness" or "q_nx".
+        "auc", or a criterion at K, such as "trustworthiness" or "q_nx". "recall@100" is the share
+        of the K nearest that a shortlist of 100 holds.
     k
         The neighbourhood size; 12 by default.
     **options
@@ -51,8 +52,9 @@ def scorer(criterion: str = "auc", *, k: int | None = None, **options: Any) -> C
     {'n_components': 3}
     """
     # Checked now: during a search, scikit-learn turns errors into scores of NaN.
-    if criterion not in _NAMES:
-        raise InputError(f"Unknown criterion {criterion!r}. The names are: {', '.join(_NAMES)}.")
+    if not is_criterion(criterion):
+        names = ", ".join(criterion_names())
+        raise InputError(f"Unknown criterion {criterion!r}. The names are: {names}.")
     inspect.signature(assess).bind_partial(None, None, **options)
     if criterion == "auc" and options.get("up_to_k") is not None:
         raise InputError("There is no auc under up_to_k. Choose another criterion.")
@@ -81,8 +83,7 @@ def _score(criterion: str, options: dict[str, Any], estimator: Any, X: Any, y: A
         return float(assess(X, embedded, **options).auc or 0.0)
     reach = options["k"] or min(DEFAULT_K, embedded.shape[0] - 1)
     scores = only_scores(assess(X, embedded, **{"up_to_k": reach, **options}))
-    estimate = scores.at(criterion, scores.run.k[0])
-    return math.nan if estimate is None else CRITERIA[criterion].better * estimate.value
+    return direction_of(criterion) * value_of(scores, criterion, scores.run.k[0])
 
 
 def _takes_pairs(estimator: Any) -> bool:

@@ -1,5 +1,6 @@
-"""95% intervals for a mean over all rows, from a sample of them drawn without replacement."""
+"""95% intervals for a mean: over all rows from a sample of them, or over queries to come."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from corank._base.arrays import Array
 
 FEWEST_ROWS = 30
+ENDLESS = math.inf  # the population of which queries are a sample
 # An interval is in doubt beyond these; benchmarks/intervals.py shows what happens on both sides.
 _SKEW = 0.35  # the skewness of the sample's mean
 _ONE_POINT = 0.5  # what one worst point would move the mean by, in half-widths
@@ -20,22 +22,26 @@ class Margins(NamedTuple):
     holds: Array  # False where it may cover the exact value in fewer than 95% of runs
 
 
-def margins(terms: Array, n: int, worst: float | None = None) -> Margins:
+def margins(
+    terms: Array, n: float, worst: float | None = None, *, mean_of: int | None = None
+) -> Margins:
     """`terms` has a row for each sampled row of the n. `worst` is the worst that a term can be.
 
     Student's interval with the finite-population correction, bent by the sample's skewness: rare
     bad points make the mean and its standard error err together. The bend is the monotone cubic
     known as Hall's transformation, with the coefficients for sampling without replacement.
+
+    If the mean is of more rows than these, which only show their spread, `mean_of` counts them.
     """
     from scipy.special import stdtrit
 
     if len(terms) < 2:  # one point says nothing of the others
         reach = np.full(terms.shape[1:], float(n > 1))
         return Margins(reach, reach, reach == 0)
-    m, unseen = len(terms), 1 - len(terms) / n
-    mean = terms.mean(axis=0)
+    m = mean_of or len(terms)
+    mean, unseen = terms.mean(axis=0), 1 - m / n
     centred = np.where(np.ptp(terms, axis=0) > 0, terms - mean, 0.0)
-    spread = np.sqrt((centred**2).sum(axis=0) / (m - 1))
+    spread = np.sqrt((centred**2).sum(axis=0) / (len(terms) - 1))
     skewness = ((centred / np.where(spread > 0, spread, 1)) ** 3).mean(axis=0)
     if unseen == 0:
         return Margins(0 * spread, 0 * spread, spread >= 0)
@@ -60,6 +66,11 @@ def margins(terms: Array, n: int, worst: float | None = None) -> Margins:
         # A sample that missed all of a few very bad points looks harmless, so its shape cannot
         # tell.
         holds &= abs(mean - worst) / m <= _ONE_POINT * quantile * error
+    if worst is not None and n == ENDLESS:
+        # If all queries so far were alike, at most this share of those to come is unlike them.
+        unlike = np.where(spread == 0, 1 - 0.05 ** (1 / len(terms)), 0) * abs(mean - worst)
+        below, above = (below, above + unlike) if worst else (below + unlike, above)
+        holds |= (spread == 0) & (mean != worst)
     return Margins(below, above, holds)
 
 

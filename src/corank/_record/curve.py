@@ -32,6 +32,8 @@ class Band(NamedTuple):
 class Curve:
     """A criterion over the neighbourhood size: `values[i]` belongs to K = `k[i]`."""
 
+    _limit = "in this run"  # what ends the curve, for an error's sake
+
     def __init__(self, name: str, k: Array, values: Array, band: Band | None = None) -> None:
         self.name, self.k, self.values, self._band = name, read_only(k), read_only(values), band
 
@@ -40,7 +42,7 @@ class Curve:
         return float(self.values[position_of(self, k)])
 
     def interval(self, k: int) -> Interval:
-        """The 95% interval at K, of zero width when nothing was sampled.
+        """The 95% interval at K, of zero width when all points were ranked.
 
         Its width is measured on a logarithmic grid, with the run's `k`, and interpolated between.
         """
@@ -64,13 +66,18 @@ class Curve:
         values = ", ".join(
             f"{self.at(k):.4f} at K={k}" for k in (1, 10, 100, 1000) if k <= self.k[-1]
         )
-        kind = "exact" if self._band is None else "sampled"
+        kind = "exact" if self._band is None else "with intervals"
         return f"<Curve {self.name}, {kind}, for K = 1 to {self.k[-1]:,}: {values}>"
 
 
 def spread_positions(curve: Curve, most: int) -> Array:
     """At most this many, even on a logarithmic axis."""
     return np.unique(np.searchsorted(curve.k, np.rint(np.geomspace(1, curve.k[-1], most))))
+
+
+def ended_by_lists(curve: Curve) -> Curve:
+    curve._limit = "with these lists of neighbours, which tell no more"
+    return curve
 
 
 def band_of(curve: Curve) -> Band | None:
@@ -86,7 +93,7 @@ def bounds(curve: Curve, positions: int | Array) -> tuple[Array, Array]:
 
 
 def position_of(curve: Curve, k: int) -> int:
-    size = whole_number("K", k, 1, int(curve.k[-1]), f" for {curve.name} in this run")
+    size = whole_number("K", k, 1, int(curve.k[-1]), f" for {curve.name} {curve._limit}")
     position = int(np.searchsorted(curve.k, size))
     if curve.k[position] != size:
         raise InputError(

@@ -8,7 +8,7 @@ import pandas as pd
 from corank._base.arrays import Array
 from corank._base.errors import InputError
 from corank._inputs.labels import Labels
-from corank._measures.intervals import margins
+from corank._measures.intervals import ENDLESS, margins
 from corank._record.curve import bounds
 from corank._record.run import Run
 from corank._record.scores import SHUFFLED, Scores
@@ -62,7 +62,7 @@ def by_k(scores: Scores) -> pd.DataFrame:
         k = written[written <= curve.k[-1]]
         positions = np.searchsorted(curve.k, k)
         columns[name] = pd.Series(curve.values[positions], k)
-        if not scores.run.exact:
+        if scores.run.has_intervals:
             low, high = bounds(curve, positions)
             columns |= {f"{name}_low": pd.Series(low, k), f"{name}_high": pd.Series(high, k)}
     return pd.DataFrame(columns).rename_axis("k")
@@ -78,11 +78,12 @@ def by_class(scores: Scores, k: int | None = None) -> pd.DataFrame:
     frame = groups.mean().reindex(range(len(sizes)))
     frame.insert(0, "n_points", sizes)
     frame.insert(1, "n_sampled", np.bincount(codes, minlength=len(sizes)))
-    if not scores.run.exact:
+    if scores.run.has_intervals:
         ends: Any = np.full((2, len(sizes), points.shape[1]), np.nan)
         terms = points.to_numpy()
         for code, rows in groups.indices.items():
-            reach, mean = margins(terms[rows], sizes[code]), terms[rows].mean(axis=0)
+            population = ENDLESS if scores.run.over_queries else sizes[code]
+            reach, mean = margins(terms[rows], population), terms[rows].mean(axis=0)
             ends[:, code] = mean - reach.below, np.minimum(mean + reach.above, 1)
         for c, name in enumerate(points):
             frame[f"{name}_low"], frame[f"{name}_high"] = ends[:, :, c]

@@ -7,7 +7,7 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._base.errors import InputError
 from corank._inputs.labels import Labels
-from corank._measures.intervals import Margins, margins
+from corank._measures.intervals import ENDLESS, Margins, margins
 from corank._record.options import Options
 from corank._spaces.spaces import SpaceInfo
 
@@ -40,6 +40,7 @@ class Run:
     added_classes: Array | None = None  # of the rows that a sample ranked for the class table alone
     ceiling: float | None = None  # an estimate of the most that a flat map keeps, at the first K
     all_row_names: Array | None = None  # where a sample also has every point's scores
+    over_queries: bool = False  # intervals are for queries to come; release 0.2 gave none such
     every_point_seconds: float | None = None  # that those would take on one core; never stored
 
     def on_sample(self, rows: Array, added_classes: Array | None) -> "Run":
@@ -74,11 +75,15 @@ class Run:
     def exact(self) -> bool:
         return len(self.rows) == self.population
 
+    @property
+    def has_intervals(self) -> bool:
+        return self.over_queries or not self.exact
+
     def margins(self, terms: Array, worst: float | None = None) -> Margins:
         """Of the mean of a term for each ranked row."""
-        if self.exact:
+        if not self.has_intervals:
             return Margins(np.zeros(()), np.zeros(()), np.ones((), bool))
-        return margins(terms, self.population, worst)
+        return margins(terms, ENDLESS if self.over_queries else self.population, worst)
 
     def position_of(self, k: int | None) -> int:
         """Among the K that have the points' own scores. None is the first."""

@@ -8,10 +8,11 @@ import numpy as np
 
 from corank._base.arrays import Array
 from corank._base.checks import share
+from corank._base.errors import InputError
 from corank._measures.criteria import AREA, MEAN, formulas, recall_name
 from corank._measures.intervals import interval_grid
 from corank._measures.sums import Sums
-from corank._record.curve import Band, Curve, Estimate, estimate_at
+from corank._record.curve import Band, Curve, Estimate, ended_by_lists, estimate_at
 from corank._record.run import Run
 from corank._record.structure import MapStructure, Mixing
 from corank._spaces.spaces import SpaceInfo
@@ -95,6 +96,12 @@ class Scores:
     paired_r_nx: Curve | None = None  # on the rows of the controls, if those are fewer
     structure: MapStructure | str | None = None  # or why a map has none
     mixing: list[Mixing] | None = None  # of batches: overall, and then within each label
+    undecided: dict[str, str] = field(default_factory=dict)  # why lists of neighbours give no curve
+    true_ranks: Array | None = None  # in the data, of what the embedding's lists hold; -1 for none
+
+    @property
+    def has_lists(self) -> bool:
+        return self.space.is_lists or self.run.data.is_lists
 
     @cached_property
     def curve_names(self) -> list[str]:
@@ -112,11 +119,14 @@ class Scores:
         return {}
 
     def __getitem__(self, name: str) -> Curve:
+        if name in self.undecided:
+            raise InputError(self.undecided[name])
         if name not in self._computed:
             source = self.curves
             values = formulas(source)[name]() if isinstance(source, Sums) else source.values[name]
             k = self.every_k[: len(values)]
-            self._computed[name] = Curve(name, k, values, self.bands.get(name))
+            curve = Curve(name, k, values, self.bands.get(name))
+            self._computed[name] = ended_by_lists(curve) if self.has_lists else curve
         return self._computed[name]
 
     def has(self, criterion: str) -> bool:
@@ -126,7 +136,7 @@ class Scores:
         """None where the criterion has no value at this K."""
         if criterion in self.curve_names:
             return estimate_at(self[criterion], k) if k <= self[criterion].k[-1] else None
-        if k not in self.run.k:
+        if k not in self.run.k or criterion not in self.point_scores:
             return None
         terms = self.point_scores[criterion][:, self.run.position_of(k)].astype(np.float64)
         terms = terms[~np.isnan(terms)]
@@ -181,14 +191,15 @@ class Scores:
         rises = np.diff(recall.values, prepend=0) > 0
         return np.array([recall.k[rises], recall.values[rises]])
 
-    def shortlist(self, k: int | None = None, target: float | None = None) -> int:
-        """By default, for the run's own target."""
+    def shortlist(self, k: int | None = None, target: float | None = None) -> int | None:
+        """By default, for the run's own target. None where lists end before they reach it."""
         lengths, shares = self.recall_steps(k)
         target = self.run.options.target if target is None else share("target", target)
-        return int(lengths[np.searchsorted(shares, target)])
+        step = np.searchsorted(shares, target)
+        return int(lengths[step]) if step < len(lengths) else None
 
     def _mean_of(self, terms: Array, mean: float, worst: float | None) -> Estimate:
-        if self.run.exact:
+        if not self.run.has_intervals:
             return Estimate(mean)
         below, above, holds = self.run.margins(terms, worst)
         return Estimate(mean, (mean - float(below), mean + float(above)), bool(holds))

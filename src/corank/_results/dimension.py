@@ -24,6 +24,8 @@ class LazyDimension:
     @classmethod
     def of(cls, data: Space, seed: int) -> "LazyDimension":
         rng = np.random.default_rng([seed, 3])
+        if data.info.is_lists:
+            return cls()
         if not has_rows(data):
             rows = at_most(data.n, _ROWS_OF_DISTANCES, rng)
             i, j = np.triu_indices(len(rows), 1)

@@ -20,6 +20,7 @@ from corank._record.record import Difference, Record
 from corank._record.scores import CoRankingMatrix, Layout, Scores, TieCounts
 from corank._record.structure import MapStructure, Mixing
 from corank._results.dimension import LazyDimension
+from corank._results.neighbours import HeldInputs, neighbours_of, rank_rows
 from corank._results.structure import Structure
 from corank._store import migrations, runs
 from corank._views import json, markup, summary
@@ -40,7 +41,7 @@ class Blocks(NamedTuple):
 
 def _curve(name: str) -> Any:
     def of(self: "Assessment") -> Curve:
-        if name not in self._scores.curve_names:
+        if name not in (*self._scores.curve_names, *self._scores.undecided):
             raise InputError(
                 f"{name} needs labels for the points, and a ranked point that has one."
             )
@@ -52,8 +53,12 @@ def _curve(name: str) -> Any:
 class _Result:
     """What an assessment and a comparison have in common."""
 
-    def __init__(self, record: Record, dimension: LazyDimension | None = None) -> None:
-        self._record, self._dimension = record, dimension or LazyDimension()
+    _held: HeldInputs | None = None
+
+    def __init__(
+        self, record: Record, dimension: LazyDimension | None = None, held: HeldInputs | None = None
+    ) -> None:
+        self._record, self._dimension, self._held = record, dimension or LazyDimension(), held
 
     @property
     def n_points(self) -> int:
@@ -147,8 +152,9 @@ class _Result:
     def _with_dimension(self) -> Record:
         return replace(self._record, dimension=self._record.dimension or self._dimension.estimate())
 
-    def _of(self, scores: Scores) -> "Assessment":
-        return Assessment(self._record.of_one(scores), self._dimension)
+    def _of(self, scores: Scores, name: str | None = None) -> "Assessment":
+        held = None if self._held is None or name is None else self._held.only(name)
+        return Assessment(self._record.of_one(scores), self._dimension, held)
 
 
 class Assessment(_Result):
@@ -180,7 +186,7 @@ class Assessment(_Result):
 
     @property
     def auc_interval(self) -> Interval | None:
-        """The 95% interval of auc, of zero width when nothing was sampled."""
+        """The 95% interval of auc, of zero width when all points were ranked."""
         return None if self.auc is None else self._scores.area.interval or (self.auc, self.auc)
 
     @property
@@ -254,9 +260,31 @@ class Assessment(_Result):
         """The share of the true K nearest that a shortlist holds, over the shortlist's length."""
         return self._scores.recall(k)
 
-    def shortlist(self, k: int | None = None, *, target: float = TARGET) -> int:
-        """The shortest shortlist that holds this share of the true K nearest."""
+    def shortlist(self, k: int | None = None, *, target: float = TARGET) -> int | None:
+        """The shortest shortlist that holds this share of the true K nearest.
+
+        None if the embedding is `Neighbours`, whose lists end before they do.
+        """
         return self._scores.shortlist(k, target)
+
+    @property
+    def true_ranks(self) -> Array:
+        """For `Neighbours`, the rank in the data of each that `rows` list. -1 stands for none."""
+        if self._scores.true_ranks is None:
+            raise InputError(
+                "True ranks are kept where the embedding is Neighbours, and the data is not. "
+                "For one row of any run, see .neighbours(row)."
+            )
+        return read_only(self._scores.true_ranks)
+
+    def neighbours(self, row: Any, k: int | None = None) -> "pd.DataFrame":
+        """A row's K nearest in both spaces, each with its `data_rank` and `embedding_rank`.
+
+        Their `kind` is "kept", "torn" (near only in the data) or "false" (only in the embedding).
+        The row is a name or a number from 0; with queries, a query's. A rank beyond the end of
+        a list is missing. A saved run has no data, and only the lists that its maps show.
+        """
+        return neighbours_of(self._scores, self._held, row, k)
 
     def classes(self, k: int | None = None) -> "pd.DataFrame":
         """For each label: its points, how many of them were ranked, and their mean scores.
@@ -298,7 +326,7 @@ class Assessment(_Result):
 
     def _weighted(self, side: str, v: float, w: float) -> Curve:
         name = weighted_name(side, v, w)
-        if name not in self._scores.curve_names:
+        if name not in (*self._scores.curve_names, *self._scores.undecided):
             raise InputError(f"{name} was not tallied. Run again with weights=[({v:g}, {w:g})].")
         return self._scores[name]
 
@@ -338,7 +366,7 @@ class Comparison(_Result, Mapping[str, Assessment]):
 
     @cached_property
     def _assessments(self) -> dict[str, Assessment]:
-        return {name: self._of(scores) for name, scores in self._record.embeddings.items()}
+        return {name: self._of(scores, name) for name, scores in self._record.embeddings.items()}
 
     def __getitem__(self, name: str) -> Assessment:
         if name not in self._assessments:
@@ -382,7 +410,15 @@ def load(path: PathLike) -> Assessment | Comparison:
 
 def amended(comparison: Comparison, **changes: Any) -> Comparison:
     """With other members in a copy of its record."""
-    return Comparison(replace(comparison._record, **changes), comparison._dimension)
+    return Comparison(
+        replace(comparison._record, **changes), comparison._dimension, comparison._held
+    )
+
+
+def neighbours_at(assessment: Assessment, places: Array) -> list["pd.DataFrame"]:
+    """As `Assessment.neighbours` of a fresh result, by position, with one pass for all rows."""
+    assert assessment._held is not None
+    return rank_rows(assessment._record.run, assessment._held, places, assessment.k[0])
 
 
 def with_provenance(comparison: Comparison, **changes: Any) -> Comparison:

@@ -19,7 +19,7 @@ from corank._engine.tally import Tally
 from corank._record.options import Options
 from corank._spaces.spaces import Space, has_rows
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _KIND = "checkpoint"
 _TALLIED = ("k", "up_to_k", "weights", "sample", "tolerance", "seed", "ties", "controls")
 SECONDS = 5.0
@@ -56,6 +56,7 @@ class Checkpoint:
             self._check_same_run(header)
             self._written = header["n_rows"]
             self._header["first_format"] = _is_from_first_format(header)
+            self._header["earlier_rules"] = _has_earlier_rules(header)
             embeddings = range(self._n_tallies if self._written else 0)
             tallies = [self._tally(arrays, f"{position}/") for position in embeddings]
         remove_drafts(self._path)
@@ -149,18 +150,28 @@ class Checkpoint:
 
 def was_begun_without_controls(path: PathLike | None) -> bool:
     """As every checkpoint of the first format was. The same command must still go on from it."""
-    if path is None or not os.path.exists(path):
-        return False
-    with open_archive(path, _KIND, FORMAT_VERSION) as (header, _):
-        return _is_from_first_format(header)
+    return (header := _header_of(path)) is not None and _is_from_first_format(header)
 
 
 def was_begun_with_controls(path: PathLike | None) -> bool:
     """Then they are ranked on all its rows."""
+    return (header := _header_of(path)) is not None and bool(header["options"].get("controls"))
+
+
+def has_earlier_rules(path: PathLike | None) -> bool:
+    """Before format 3, every PCA control was Euclidean, and queries had no sums for intervals."""
+    return (header := _header_of(path)) is not None and _has_earlier_rules(header)
+
+
+def _header_of(path: PathLike | None) -> dict[str, Any] | None:
     if path is None or not os.path.exists(path):
-        return False
+        return None
     with open_archive(path, _KIND, FORMAT_VERSION) as (header, _):
-        return bool(header["options"].get("controls"))
+        return header
+
+
+def _has_earlier_rules(header: dict[str, Any]) -> bool:
+    return bool(header.get("earlier_rules") or header["format_version"] < 3)
 
 
 def _is_from_first_format(header: dict[str, Any]) -> bool:

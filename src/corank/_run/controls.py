@@ -12,7 +12,7 @@ from corank._base.principal import Scatter, leading_vectors, principal_axes
 from corank._base.text import count
 from corank._inputs.labels import Labels
 from corank._record.scores import PCA, SHUFFLED
-from corank._spaces.spaces import Points, PointSpace, Space, has_coordinates, is_map
+from corank._spaces.spaces import MAP_DIMENSIONS, Points, PointSpace, Space, has_coordinates, is_map
 from corank._spaces.validation import as_spaces
 
 _FITTED_ROWS = 100_000
@@ -45,30 +45,42 @@ def no_controls(n_embeddings: int, reason: str | None = None) -> Controls:
 
 
 def make_controls(
-    spaces: list[Space], names: list[str], labels: Labels | None, seed: int
+    spaces: list[Space], names: list[str], labels: Labels | None, seed: int, *, by_angle: bool
 ) -> Controls:
-    """`spaces` are the data's and then those of the named embeddings."""
+    """`spaces` are the data's and then those of the named embeddings.
+
+    With `by_angle`, the control of vectors that are searched by cosine is searched so too.
+    """
     data, *embeddings = spaces
     controls, rng = no_controls(len(embeddings)), np.random.default_rng([seed, 1])
     reasons = [_why_no_pca(data, space) for space in embeddings]
     sizes = {
         space.n_features or 0 for space, why in zip(embeddings, reasons, strict=True) if not why
     }
+    angular = {size for size in sizes if by_angle and data.metric.angular and size > MAP_DIMENSIONS}
     to_cluster = labels is None and any(map(is_map, embeddings)) and data.queries is None
 
     places = {}
     with one_blas_thread():  # so that the bits do not follow the number of threads
-        if has_coordinates(data) and (sizes or to_cluster):
+        if has_coordinates(data) and (sizes - angular or to_cluster):
             clustered = min(_CLUSTERED_AXES, data.n_features) if to_cluster else 0
-            projected = _project(data, max([*sizes, clustered]), rng)
+            is_dot = data.metric.is_similarity
+            projected = _project(data, max([*sizes - angular, clustered]), rng, centred=not is_dot)
             if to_cluster:
                 controls.clusters = _find_clusters(projected[:, :clustered], rng)
-            for size in sorted(sizes):
-                components = _as_space(projected[:, :size], data)
+            for size in sorted(sizes - angular):
+                components = _as_space(projected[:, :size], data, "dot" if is_dot else "euclidean")
+                places[size] = controls.add(f"PCA to {size}", components, names)
+            del projected
+        if has_coordinates(data) and angular:
+            projected = _project(data, max(angular), rng, centred=False)
+            for size in sorted(angular):
+                components = _as_space(projected[:, :size], data, "cosine")
                 places[size] = controls.add(f"PCA to {size}", components, names)
             del projected
         for own, embedding, name, why in zip(controls.of, embeddings, names, reasons, strict=True):
-            own[PCA] = why or places[embedding.n_features or 0]
+            if not embedding.info.is_lists:
+                own[PCA] = why or places[embedding.n_features or 0]
             if is_map(embedding):
                 shuffled = _shuffled(embedding, labels or controls.clusters, rng)
                 own[SHUFFLED] = (
@@ -82,15 +94,21 @@ def make_controls(
 def _why_no_pca(data: Space, embedding: Space) -> str | None:
     for space, side in ((data, "the data"), (embedding, "the embedding")):
         if not has_coordinates(space):
-            held = "packed bits" if space.n_features else "distances"
+            held = (
+                "packed bits"
+                if space.n_features
+                else "lists"
+                if space.info.is_lists
+                else "distances"
+            )
             return f"{side} is given as {held}, not as coordinates"
     if (embedding.n_features or 0) >= min(data.n_features or 0, data.n - 1):
         return f"in {count(embedding.n_features or 0, 'dimension')} PCA would keep everything"
     return None
 
 
-def _project(data: PointSpace, number: int, rng: np.random.Generator) -> Array:
-    """The principal components of all rows. Under the dot product nothing is centred."""
+def _project(data: PointSpace, number: int, rng: np.random.Generator, *, centred: bool) -> Array:
+    """The principal components of all rows. Centring would change their products and angles."""
     points, width = data.values.shape
     unit = math.ldexp(1.0, -math.frexp(data.extent)[1])
 
@@ -100,7 +118,6 @@ def _project(data: PointSpace, number: int, rng: np.random.Generator) -> Array:
             block / np.linalg.norm(block, axis=1)[:, None] if data.metric.angular else block * unit
         )
 
-    centred = not data.metric.is_similarity
     if width <= _NARROW:
         rows = at_most(points, _FITTED_ROWS, rng)
         parts = row_blocks(len(rows), width, 1 << 20)
@@ -119,10 +136,10 @@ def _project(data: PointSpace, number: int, rng: np.random.Generator) -> Array:
     return projected
 
 
-def _as_space(projected: Array, data: PointSpace) -> Space:
-    """Between unit vectors, Euclidean distance has the order of the cosine."""
-    metric = "dot" if data.metric.is_similarity else "euclidean"
+def _as_space(projected: Array, data: PointSpace, metric: str) -> Space:
     rounded = np.where(abs(projected) < 1e-30, 0, projected)  # rounding errors, too small to square
+    if metric == "cosine":  # a row across all the axes still needs a direction
+        rounded[~rounded.any(axis=1), -1] = 1
     points, queries = np.split(rounded, [data.values.shape[0]])
     return as_spaces(Points(points, metric=metric), {}, [queries] if len(queries) else None)[0]
 

@@ -53,8 +53,10 @@ def measure_layouts(
 ) -> list[tuple[Layout, tuple[Array, Array] | None]]:
     """For each embedding, its layout and its Shepard diagram."""
     slow = any(space.metric.is_function for space in job.spaces)
-    if slow and not is_wanted:  # a metric in Python measures no further pairs unasked
-        return [(Layout(None, None, None), None)] * len(lists)
+    unmeasured = Layout(None, None, None), None
+    # A metric in Python measures no further pairs unasked.
+    if (slow and not is_wanted) or job.spaces[0].info.is_lists:
+        return [unmeasured] * len(lists)
     request = job.request
     n_points = request.n - (request.n_queries is not None)
     pairs = layout.draw_pairs(n_points, request.n_queries, np.random.default_rng([seed, 2]))
@@ -77,6 +79,9 @@ def measure_layouts(
     distances, lengths, radii, centroids = measure(0, lists[0][:, 0])
     layouts: list[tuple[Layout, tuple[Array, Array] | None]] = []
     for place, both in enumerate(lists, 1):
+        if job.spaces[place].info.is_lists:
+            layouts.append(unmeasured)
+            continue
         own_distances, own_lengths, own_radii, own_centroids = measure(place, both[:, 1])
         measures = Layout(
             layout.correlation(centroids, own_centroids),
@@ -98,7 +103,7 @@ def choose_detail(
     """The points that a report draws: all, or those with lists, their neighbours and some more."""
     data, *embeddings = inputs.spaces
     in_maps = [both[:, 1] for both, space in zip(lists, embeddings, strict=False) if is_map(space)]
-    if not in_maps or data.queries is not None:
+    if not in_maps or data.n_queries:
         return None
     neighbours, points = lists[0][:, 0].copy(), np.arange(data.n)
     if n_scored < data.n or data.n > ALL_POINTS_UP_TO:

@@ -6,7 +6,8 @@ from dataclasses import replace
 from corank._base.arrays import Array
 from corank._base.progress import reporting
 from corank._engine.backends.choice import open_backend
-from corank._engine.job import SORT_COST, Job
+from corank._engine.job import SORT_COST
+from corank._engine.list_job import job_for
 from corank._engine.rulers import Ruler
 from corank._engine.search import can_count, search_for
 from corank._inputs.prepare import Inputs
@@ -31,7 +32,9 @@ def score_every_point(
         path = os.fsdecode(means.checkpoint) + SUFFIX
         checkpoint = Checkpoint(path, inputs.spaces, 0, request, options)
     with (
-        open_backend(Job(inputs.spaces, request, rulers), means.backend, means.threads) as workers,
+        open_backend(
+            job_for(inputs.spaces, request, rulers), means.backend, means.threads
+        ) as workers,
         reporting(means.progress, task="Scored") as report,
     ):
         tallies = rank_rows(plan, request, workers, checkpoint, report)

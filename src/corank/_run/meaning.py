@@ -27,7 +27,10 @@ def find_meaning(
     """`ruler` is the data's. `lists` has each embedding's neighbours of the `listed` rows."""
     data, *embeddings = inputs.spaces
     meaning = Meaning([None] * len(embeddings), [None] * len(embeddings), None)
-    if options.structure:
+    if options.structure and data.info.is_lists:
+        why = "the data is given as lists of neighbours"
+        meaning.structures[:] = [why if space.info.is_map else None for space in embeddings]
+    elif options.structure:
         from corank._structure.find import find_structures
 
         meaning.structures[:] = find_structures(
@@ -44,7 +47,7 @@ def find_meaning(
     is_wanted = (options.structure or options.controls) and any(
         one.info.is_flat for one in embeddings
     )
-    if is_wanted and data.queries is None and not data.metric.is_function:
+    if is_wanted and not (data.n_queries or data.metric.is_function or data.info.is_lists):
         from corank._structure.ceiling import estimate_ceiling
 
         return meaning._replace(

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from corank._base.arrays import Array
+from corank._base.clusters import at_most
 from corank._base.files import PathLike
 from corank._base.progress import Report, reporting
-from corank._engine.backends.choice import open_backend
+from corank._engine.backends.choice import on_this_machine, open_backend
 from corank._engine.job import Job
+from corank._engine.list_job import job_for
 from corank._engine.request import Request
 from corank._engine.rulers import Ruler
 from corank._engine.tally import Tally
@@ -20,15 +22,16 @@ from corank._measures.pointwise import pair_weights
 from corank._record.options import Options
 from corank._record.run import Run
 from corank._record.scores import Layout, Scores
-from corank._run.checkpoint import Checkpoint
+from corank._run.checkpoint import Checkpoint, has_earlier_rules
 from corank._run.classes import rows_to_add, score_added_rows
 from corank._run.detail import choose_lists, measure_layouts
 from corank._run.schedule import Plan, rank_rows
-from corank._run.scoring import score
+from corank._run.scoring import Spread, score
 from corank._run.ties import tie_effects
-from corank._spaces.spaces import Space, SpaceInfo
+from corank._spaces.spaces import Space, SpaceInfo, has_lists
 
 _ADVICE = "For an estimate with 95% intervals, rank fewer rows: --sample 2000 (sample=2000)."
+_MOST_ON_GRID, _FOR_SPREAD = 20_000, 5000  # queries. Sums on the grid take a kilobyte for each.
 
 
 class Means(NamedTuple):
@@ -53,6 +56,7 @@ class Ranking:
     layouts: list[tuple[Layout, tuple[Array, Array] | None]]
     added: Array  # rows for the class table alone
     added_scores: list[dict[str, Array]]
+    spreads: list[Spread | None]
 
     @property
     def lists(self) -> list[Array]:
@@ -61,11 +65,16 @@ class Ranking:
     def scores(self, run: Run) -> list[Scores]:
         scores = [
             score(
-                run, tally, self.request, space=info, tie_effect=effect, layout=one, shepard=cells
+                run,
+                tally,
+                self.request,
+                space=self.spaces[place],
+                tie_effect=self.tie_effects[place],
+                layout=self.layouts[place][0],
+                shepard=self.layouts[place][1],
+                spread=self.spreads[place],
             )
-            for tally, info, effect, (one, cells) in zip(
-                self.tallies, self.spaces, self.tie_effects, self.layouts, strict=True
-            )
+            for place, tally in enumerate(self.tallies)
         ]
         for place, own in enumerate(self.added_scores):
             scores[place] = replace(scores[place], added_scores=own)
@@ -84,18 +93,20 @@ def rank(
     data, n_named = inputs.spaces[0], len(inputs.spaces) - 1
     plan = Plan.of(data.n_queries or data.n, options, watched=n_named)
     request = choose_lists(request_for(inputs, options, plan), plan, n_named + 1, options.seed)
+    if 0 < (data.n_queries or 0) <= _MOST_ON_GRID and not has_earlier_rules(means.checkpoint):
+        request = _with_grid(request)
     checkpoint = None
     if means.checkpoint is not None:
         checkpoint = Checkpoint(means.checkpoint, inputs.spaces, len(controls), request, options)
 
-    job = Job([*inputs.spaces, *controls], request, rulers)
+    job = job_for([*inputs.spaces, *controls], request, rulers)
     effects: list[float | None] = [None] * (len(job.spaces) - 1)
     with open_backend(job, means.backend, means.threads) as workers:
         with reporting(means.progress, "" if plan.is_sample else _ADVICE) as report:
             tallies = rank_rows(plan, request, workers, checkpoint, report)
         rows = plan.order[: tallies[0].n_rows]
         has_ties = any(tally.records["ties"].any() for tally in tallies[:n_named])
-        if has_ties and options.tie_seed is None:
+        if has_ties and options.tie_seed is None and not has_lists(inputs.spaces):
             effects = list(tie_effects(workers, request, rows, options.seed, tallies))
         added = rows[:0]
         if inputs.labels is not None:
@@ -115,7 +126,23 @@ def rank(
         layouts=measure_layouts(job, listed, lists, clusters, options.seed, is_wanted=is_wanted),
         added=added,
         added_scores=added_scores,
+        spreads=_spreads(job, options.seed, means.threads),
     )
+
+
+def _with_grid(request: Request) -> Request:
+    return replace(request, grid=interval_grid(request.depth, request.sizes, request.n))
+
+
+def _spreads(job: Job, seed: int, threads: int) -> list[Spread | None]:
+    """Where queries were ranked without a grid, some are ranked again for their intervals."""
+    if job.request.grid or not job.request.n_queries:
+        return [None] * (len(job.spaces) - 1)
+    rows = at_most(job.request.n_queries, _FOR_SPREAD, np.random.default_rng([seed, 4]))
+    request = replace(_with_grid(job.request), n_planned=len(rows))
+    backend = on_this_machine(job_for(job.spaces, request, job.rulers), threads)
+    parts = [[tally.records for tally in part] for part in backend.tally(rows, request.tie_seed)]
+    return [(np.concatenate(records), request) for records in zip(*parts, strict=True)]
 
 
 def request_for(inputs: Inputs, options: Options, plan: Plan) -> Request:
@@ -132,6 +159,7 @@ def request_for(inputs: Inputs, options: Options, plan: Plan) -> Request:
         n_planned=plan.first_round,
         n_queries=data.n_queries,
         classes=None if labels is None or data.n_queries else labels.codes,
+        keeps_ranks=has_lists(inputs.spaces) and not data.info.is_lists,
     )
 
 

@@ -11,13 +11,19 @@ from corank._inputs.prepare import Inputs
 from corank._record.options import SAMPLED, Options
 from corank._record.run import Run
 from corank._record.scores import Control, Scores
-from corank._run.checkpoint import was_begun_with_controls, was_begun_without_controls
+from corank._run.checkpoint import (
+    has_earlier_rules,
+    was_begun_with_controls,
+    was_begun_without_controls,
+)
 from corank._run.controls import Controls, make_controls, no_controls
 from corank._run.detail import choose_detail, drawn_map
 from corank._run.every_point import score_every_point, seconds_for_every_point
+from corank._run.lists import only_decided, within_lists
 from corank._run.meaning import find_meaning
 from corank._run.ranking import Means, Ranking, rank
 from corank._run.ties import warn_of_ties
+from corank._spaces.spaces import has_lists
 
 EXACT_CONTROLS_UP_TO, CONTROL_ROWS = 20_000, 1000
 
@@ -29,6 +35,8 @@ def run_assessment(
     data, *embeddings = inputs.spaces
     n_points = data.n - 1 if data.n_queries else data.n
     labels, point_labels = inputs.labels, None if data.n_queries else inputs.labels
+    if has_lists(inputs.spaces):
+        options = within_lists(inputs, options, means.backend)
     options, controls = _settle_controls(inputs, names, options.for_ranks(data.n, n_points), means)
     clusters, rulers = point_labels or controls.clusters, list(map(ruler_for, inputs.spaces))
 
@@ -44,7 +52,7 @@ def run_assessment(
     everyone, seconds = [], None
     if len(rows) < ranking.request.population and options.every_point:
         everyone = score_every_point(inputs, rulers, options, means)
-    elif len(rows) < ranking.request.population:
+    elif len(rows) < ranking.request.population and not has_lists(inputs.spaces):
         seconds = seconds_for_every_point(rulers, ranking)
     meaning = find_meaning(inputs, rulers[0], options, rows, listed, lists, means.threads)
     del rulers  # with the packed data, before the curves need memory
@@ -66,6 +74,7 @@ def run_assessment(
         added_classes=labels.codes[ranking.added] if labels and len(ranking.added) else None,
         ceiling=meaning.ceiling,
         all_row_names=inputs.row_names if everyone else None,
+        over_queries=data.n_queries is not None,
         every_point_seconds=seconds,
     )
     scores = ranking.scores(run)
@@ -76,7 +85,7 @@ def run_assessment(
         scores = [replace(own, paired_r_nx=part["r_nx"]) for own, part in pairs] + some[
             len(names) :
         ]
-    return {
+    named = {
         name: replace(
             scores[place],
             structure=meaning.structures[place],
@@ -87,6 +96,7 @@ def run_assessment(
         )
         for place, name in enumerate(names)
     }
+    return only_decided(named, inputs.spaces) if has_lists(inputs.spaces) else named
 
 
 def _settle_controls(
@@ -98,13 +108,17 @@ def _settle_controls(
         return options, no_controls(len(names))
     if was_begun_without_controls(means.checkpoint):
         return replace(options, controls=False), no_controls(len(names), "the checkpoint has none")
+    if data.info.is_lists:
+        reason = "the data is given as lists of neighbours"
+        return replace(options, controls=False), no_controls(len(names), reason)
     population = data.n_queries or data.n
     is_sample = options.tolerance is not None or (options.sample or population) < population
     is_small = population <= EXACT_CONTROLS_UP_TO
     if is_sample or is_small or was_begun_with_controls(means.checkpoint):
         options = replace(options, controls=True)
     labels = None if data.n_queries else inputs.labels
-    return options, make_controls(inputs.spaces, names, labels, options.seed)
+    by_angle = not has_earlier_rules(means.checkpoint)
+    return options, make_controls(inputs.spaces, names, labels, options.seed, by_angle=by_angle)
 
 
 def _rank_controls(

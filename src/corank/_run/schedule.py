@@ -11,7 +11,7 @@ from corank._base.progress import Report
 from corank._engine.backends.choice import Backend
 from corank._engine.request import Request
 from corank._engine.tally import Tally
-from corank._measures.intervals import margins
+from corank._measures.intervals import ENDLESS, margins
 from corank._measures.pointwise import point_areas
 from corank._record.options import Options
 from corank._run.checkpoint import Checkpoint
@@ -49,7 +49,7 @@ class Plan:
         """As the first `done` rows suggest. It is `done` itself once the tolerance is met."""
         if self.tolerance is None:
             return done
-        n = request.population
+        n = ENDLESS if request.n_queries else request.population
         reaches = [
             margins(point_areas(tally.records[:done], request), n)
             for tally in tallies[: self.watched]
@@ -58,7 +58,7 @@ class Plan:
         if ratio <= 1:
             return done
         needed = 1 / ((1 / done - 1 / n) / min(ratio, 1e9) ** 2 + 1 / n)
-        return min(math.ceil(1.02 * needed), n)
+        return min(math.ceil(1.02 * needed), request.population)
 
 
 def rank_rows(

@@ -5,13 +5,15 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._engine.request import Request
 from corank._engine.tally import Tally
-from corank._measures.intervals import margins
+from corank._measures.intervals import ENDLESS, margins
 from corank._measures.pointwise import class_terms_on_grid, point_areas, point_scores, terms_on_grid
 from corank._measures.sums import Sums, log_mean
 from corank._record.curve import Band
 from corank._record.run import Run
 from corank._record.scores import CoRankingMatrix, Layout, Scalars, Scores, TieCounts
 from corank._spaces.spaces import SpaceInfo
+
+Spread = tuple[Array, Request]  # some rows' records on a grid, where the run's own have none
 
 
 def score(
@@ -23,6 +25,7 @@ def score(
     tie_effect: float | None,
     layout: Layout,
     shepard: tuple[Array, Array] | None,
+    spread: Spread | None,
 ) -> Scores:
     """The tally's records are those of `run.rows`."""
     labelled = None if request.classes is None else request.classes[run.rows] >= 0
@@ -42,22 +45,24 @@ def score(
         space=space,
         scalars=Scalars(area, k_max, q_local, q_global, ties, tie_effect),
         curves=sums,
-        bands={} if run.exact else _bands(records, request, labelled),
+        bands=_bands(run, *spread or (records, request), labelled) if run.has_intervals else {},
         shared=sums.shared,
         point_areas=point_areas(records, request),
         point_scores=point_scores(records, request, labelled),
         matrix=_matrix(tally, request),
         layout=layout,
         shepard=shepard,
+        true_ranks=records["true_ranks"].copy() if request.keeps_ranks else None,
     )
 
 
-def _bands(records: Array, request: Request, labelled: Array | None) -> dict[str, Band]:
-    def band(terms: Array, population: int, worst: float | None) -> Band:
-        return Band(np.array(request.grid[: terms.shape[1]]), *margins(terms, population, worst))
+def _bands(run: Run, records: Array, request: Request, labelled: Array | None) -> dict[str, Band]:
+    def band(terms: Array, population: float, worst: float | None) -> Band:
+        reach = margins(terms, population, worst, mean_of=len(run.rows) if run.n_queries else None)
+        return Band(np.array(request.grid[: terms.shape[1]]), *reach)
 
     bands = {
-        name: band(terms, request.population, worst)
+        name: band(terms, ENDLESS if run.n_queries else request.population, worst)
         for name, terms, worst in terms_on_grid(records, request)
     }
     if labelled is not None and request.classes is not None:

@@ -145,6 +145,7 @@ _ALIASES = {
 }
 PRECOMPUTED = "precomputed"
 GIVEN = Metric(PRECOMPUTED)  # of a space whose distances are given
+LISTED = Metric("neighbours")  # of one whose nearest neighbours are given, and no more
 
 
 def metric_names() -> list[str]:

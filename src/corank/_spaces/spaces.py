@@ -1,4 +1,4 @@
-"""What is ranked: points under a metric, or given distances."""
+"""What is ranked: points under a metric, given distances, or given lists of neighbours."""
 
 import math
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ import numpy as np
 from corank._base.arrays import Array, Matrix, is_sparse, read_only, row_blocks
 from corank._spaces.metrics import (
     GIVEN,
+    LISTED,
     Metric,
     MetricLike,
     find_metric,
@@ -70,11 +71,41 @@ class Distances:
         return f"Distances(shape={np.shape(self.values)})"
 
 
+class Neighbours:
+    """Each row's nearest points, as an index returned them or a graph holds them.
+
+    They can stand for the data or for an embedding in `assess` and `compare`, which then give
+    the criteria that the lists decide, as far as they reach.
+
+    Parameters
+    ----------
+    values
+        Rows of the points' numbers from 0, the nearest first, with -1 for none. Or a sparse graph
+        of distances. Without queries, a point is dropped from its own list.
+    n_points
+        How many points were searched, where the rows are queries and no other input says so.
+
+    Examples
+    --------
+    >>> import corank
+    >>> found = corank.Neighbours([[0, 1], [3, 0]])
+    >>> a = corank.assess([0, 1, 4, 9, 16], found, queries=([0.2, 8], None), k=2)
+    >>> a.recall(2).at(2), a.true_ranks.tolist()
+    (0.75, [[1, 2], [1, 4]])
+    """
+
+    def __init__(self, values: Any, *, n_points: int | None = None) -> None:
+        self.values, self.n_points = values, n_points
+
+    def __repr__(self) -> str:
+        return f"Neighbours(shape={getattr(self.values, 'shape', None) or (len(self.values),)})"
+
+
 class SpaceInfo(NamedTuple):
     """What a record keeps of a space."""
 
     metric: str
-    n_features: int | None  # None for given distances
+    n_features: int | None  # None for given distances and lists
 
     @property
     def rules(self) -> Metric:
@@ -90,7 +121,11 @@ class SpaceInfo(NamedTuple):
 
     @property
     def is_for_search(self) -> bool:
-        return self.n_features is not None and not self.is_map
+        return self.is_lists or (self.n_features is not None and not self.is_map)
+
+    @property
+    def is_lists(self) -> bool:
+        return self.metric == LISTED.name
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,7 +232,39 @@ class DistanceSpace:
         return [self.values]
 
 
-Space = PointSpace | DistanceSpace
+@dataclass(frozen=True, eq=False)
+class ListSpace:
+    """Valid lists: [row, rank - 1] -> point, and -1 after a short list's end.
+
+    As in a `PointSpace`, `n` is one more than the number of points that a row can list.
+    """
+
+    name: str
+    values: Array
+    lengths: Array
+    n: int
+    n_queries: int | None
+    notes: tuple[str, ...] = ()  # sentences on what was guessed or left out
+    queries = n_features = None
+    metric = LISTED
+    info = SpaceInfo(LISTED.name, None)
+
+    @property
+    def parts(self) -> list[Matrix]:
+        return [self.values]
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether every row lists every point."""
+        return bool(self.lengths.min() == self.n - 1)
+
+    @property
+    def reach(self) -> int:
+        """The longest list. The last rank is kept for the points that a list lacks."""
+        return self.n - 1 if self.is_whole else min(int(self.lengths.max()), self.n - 2)
+
+
+Space = PointSpace | DistanceSpace | ListSpace
 
 
 # Questions to a space. They are functions so that a type checker learns from their answers.
@@ -215,6 +282,10 @@ def has_means(space: Space) -> TypeGuard[PointSpace]:
 
 def is_map(space: Space) -> TypeGuard[PointSpace]:
     return space.info.is_map
+
+
+def has_lists(spaces: list[Space]) -> bool:
+    return any(space.info.is_lists for space in spaces)
 
 
 def unwrap(given: Any) -> Any:

@@ -22,7 +22,15 @@ from corank._spaces.metrics import (
     is_precomputed,
 )
 from corank._spaces.scaled import ScaledColumns
-from corank._spaces.spaces import Distances, DistanceSpace, Points, PointSpace, Space, unwrap
+from corank._spaces.spaces import (
+    Distances,
+    DistanceSpace,
+    Neighbours,
+    Points,
+    PointSpace,
+    Space,
+    unwrap,
+)
 
 MIN_POINTS = 3
 MAX_POINTS = 1 << 29  # the sort keeps an index, and the bits that it displaces, in 60 bits
@@ -38,7 +46,11 @@ def as_spaces(
 
     `queries` has those of each space.
     """
-    spaces = [_shaped(name, one) for name, one in {"the data": data, **embeddings}.items()]
+    return named_spaces({"the data": data, **embeddings}, queries)
+
+
+def named_spaces(given: dict[str, Any], queries: list[Any] | None) -> list[Space]:
+    spaces = [_shaped(name, one) for name, one in given.items()]
     for other in spaces[1:]:
         _check_same_rows(spaces[0], other)
     _check_enough_points(spaces[0])
@@ -51,8 +63,10 @@ def _with_queries(spaces: list[Space], queries: list[Any]) -> list[Space]:
     extended: list[Space] = []
     for space, given in zip(spaces, queries, strict=True):
         name = f"the queries of {space.name}"
-        if isinstance(space, DistanceSpace) or isinstance(given, Distances):
+        if not isinstance(space, PointSpace) or isinstance(given, Distances):
             raise InputError(f"Queries need coordinates, but {space.name} is given as distances.")
+        if given is None:
+            raise InputError(f"{name.capitalize()} are None. Only lists of neighbours need none.")
         rows = as_matrix(unwrap(given), name)
         if rows.ndim == 1:  # one query, or several of one column
             rows = rows[:, None] if space.n_features == 1 else rows[None]
@@ -96,6 +110,8 @@ def _check_enough_points(data: Space) -> None:
 
 
 def _shaped(name: str, given: Any) -> Space:
+    if isinstance(unwrap(given), Neighbours):
+        raise InputError(f"{name} is lists of neighbours, which only assess and compare take.")
     values: Matrix = unwrap(given)
     values = values if isinstance(values, ScaledColumns) else as_matrix(values, name)
     metric = given.metric if isinstance(given, Points) else "euclidean"
@@ -142,6 +158,7 @@ def _check_same_rows(data: Space, other: Space) -> None:
 def _checked(space: Space) -> Space:
     if isinstance(space, DistanceSpace):
         _check_distances(space)
+    if not isinstance(space, PointSpace):
         return space
     names = space.name, f"the queries of {space.name}"
     lows, highs, tiny = zip(*map(_survey, space.parts, names), strict=True)

@@ -67,6 +67,7 @@ def load(
             detail=_get_detail(arrays) if "detail/points" in arrays else None,
             added_classes=arrays.get("added_classes"),
             ceiling=header["ceiling"],
+            over_queries=header.get("over_queries", False),
             all_row_names=_names_from(arrays.get("all_row_names"))
             if all_names is None
             else all_names,
@@ -133,6 +134,7 @@ def _write(record: Record, file: IO[bytes], k: Array, *, compress: bool) -> None
         "class_names": None if run.labels is None else run.labels.names,
         "found_clusters": run.found_clusters,
         "ceiling": run.ceiling,
+        "over_queries": run.over_queries,
         "provenance": asdict(record.provenance),
         "dimension": record.dimension,
         "explored": None if record.explored is None else asdict(record.explored),
@@ -172,6 +174,7 @@ def _entry(scores: Scores) -> dict[str, Any]:
         "curves": scores.curve_names,
         "point_scores": list(scores.point_scores),
         "layout": scores.layout._asdict(),
+        "undecided": scores.undecided,
         **structures.entry(scores),
         "controls": {
             kind: (control.name, None) if isinstance(control, Control) else (None, control)
@@ -190,6 +193,7 @@ def _arrays(scores: Scores, k: Array) -> dict[str, Any]:
     parts: dict[str, Any] = {
         "coordinates": scores.coordinates,
         "neighbours": scores.neighbours,
+        "true_ranks": scores.true_ranks,
         "shared": written(scores.shared),
         "points/area": scores.point_areas,
         **{f"added/{name}": values for name, values in scores.added_scores.items()},
@@ -207,9 +211,8 @@ def _arrays(scores: Scores, k: Array) -> dict[str, Any]:
         parts["paired/band"] = np.array(band_of(paired), np.float64)
     for size in scores.run.k if len(k) < k[-1] else ():  # thinned, it would overstate shortlists
         steps, targets = scores.recall_steps(size), np.r_[_TARGETS, scores.run.options.target]
-        parts[f"steps/{scores.recall(size).name}"] = steps[
-            :, np.unique(np.searchsorted(steps[1], targets))
-        ]
+        reached = np.unique(np.searchsorted(steps[1], targets))
+        parts[f"steps/{scores.recall(size).name}"] = steps[:, reached[reached < steps.shape[1]]]
     return parts
 
 
@@ -250,6 +253,8 @@ def _get_scores(
         neighbours=arrays.get(f"{prefix}neighbours"),
         added_scores=group("added", [*entry["point_scores"], "auc"]),
         paired_r_nx=paired,
+        undecided=entry.get("undecided", {}),
+        true_ranks=arrays.get(f"{prefix}true_ranks"),
         every_point=group("every_point", entry["point_scores"]),
         structure=structures.get_structure(entry, prefix, arrays),
         mixing=structures.get_mixing(entry),

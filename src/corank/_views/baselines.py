@@ -44,7 +44,8 @@ def against_pca(scores: Scores, pca: Scores) -> tuple[str, bool]:
 
     own = scores.paired_r_nx or scores["r_nx"]
     better, worse = ahead(own, pca["r_nx"]), ahead(pca["r_nx"], own)
-    hedge = "" if pca.run.exact else ", as far as this sample shows"
+    shown_by = "these queries show" if pca.run.over_queries else "this sample shows"
+    hedge = f", as far as {shown_by}" if pca.run.has_intervals else ""
     if not (better or worse):
         return f"It is no better than PCA{hedge}.", False
     parts = [f"beats PCA {_where(better, k[-1])}"] if better else []

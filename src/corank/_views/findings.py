@@ -15,6 +15,7 @@ from corank._views.answers import answers, is_near_chance, nearest, percent
 MISLEADING, BAD, DOUBTFUL, FAIR, GOOD = range(5)
 _GRADES = {"no": BAD, "partly": FAIR, "unknown": GOOD, "yes": GOOD}
 _NAMED = 3  # things in one sentence; the rest are counted
+_LIKE_CHANCE = 0.01  # of r_nx
 _FEWEST = 10  # rows of a class that is named
 
 
@@ -29,8 +30,8 @@ def findings(scores: Scores) -> list[Finding]:
 
 
 def of_groups(scores: Scores) -> list[Finding]:
-    """Those of the structure and the batches."""
-    found = _of_batches(scores.mixing) if scores.mixing else []
+    """Those of the structure, the batches and given lists."""
+    found = _of_lists(scores) + (_of_batches(scores.mixing) if scores.mixing else [])
     if isinstance(structure := scores.structure, str):
         found.append(Finding(DOUBTFUL, f"Gaps and overlaps were not tested: {structure}."))
     elif structure is not None:
@@ -43,10 +44,7 @@ def headline(scores: Scores) -> str:
     k, structure = scores.run.k[0], scores.structure
     kept = percent(scores["q_nx"].at(k))
     if scores.space.is_for_search:
-        return (
-            f"A search finds {kept} of the true {nearest(k)}, and a shortlist of "
-            f"{scores.shortlist(k):,} holds {100 * scores.run.options.target:g}% of them."
-        )
+        return _of_search(scores, k)
     if is_near_chance(scores):
         return "Do not trust this map: it is hardly better than chance."
     keeps = f"keeps {kept} of each {'query' if scores.run.n_queries else 'point'}'s {nearest(k)}"
@@ -62,6 +60,40 @@ def headline(scores: Scores) -> str:
     if gaps[REAL]:
         return f"The {len(structure.island_names):,} islands of this map are real. It {keeps}."
     return f"This map is one island, and no overlap was found. It {keeps}."
+
+
+def _of_search(scores: Scores, k: int) -> str:
+    recall, shortlist = scores.recall(k), scores.shortlist(k)
+    text = f"A search finds {percent(recall.at(k))} of the true {nearest(k)}"
+    if shortlist is not None:
+        target = f"{100 * scores.run.options.target:g}%"
+        return f"{text}, and a shortlist of {shortlist:,} holds {target} of them."
+    if (longest := int(recall.k[-1])) > k:
+        return f"{text}, and its whole lists of {longest:,} hold {percent(recall.at(longest))}."
+    return f"{text}."
+
+
+def _of_lists(scores: Scores) -> list[Finding]:
+    found, k = [], scores.run.k[0]
+    if scores.has_lists and scores["r_nx"].at(k) < _LIKE_CHANCE:
+        text = "The lists are hardly better than chance. Do their ids count the same rows, from 0?"
+        found.append(Finding(MISLEADING, text))
+    if scores.true_ranks is None:
+        return found
+    ranks = scores.true_ranks[:, :k]
+    if short := int(np.sum(ranks[:, -1] < 0)):
+        text = (
+            f"Short of {k:,} neighbours: {count(short, 'list')}. What they lack counts as missed."
+        )
+        found.append(Finding(BAD, text))
+    if len(wrong := ranks[ranks > k]):
+        middle = int(np.quantile(wrong, 0.5, method="higher"))
+        text = (
+            f"Of the points returned in place of a true neighbour, at least half are among the "
+            f"true {middle:,} nearest, and the farthest has rank {wrong.max():,}."
+        )
+        found.append(Finding(FAIR, text))
+    return found
 
 
 def _some(texts: list[str], rest: str = "more") -> str:

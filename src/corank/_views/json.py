@@ -105,7 +105,7 @@ def _difference(first: str, second: str, lead: Difference) -> dict[str, Any]:
 
 def _scores(name: str, scores: Scores) -> dict[str, Any]:
     run, area, mean, sampled = scores.run, scores.area, scores.mean_r_nx, {}
-    if not run.exact:
+    if run.has_intervals:
         sampled = {
             "auc_interval": None if scores.auc is None else list(area.interval or ()),
             "mean_r_nx_interval": list(mean.interval) if mean and mean.interval else None,
@@ -126,13 +126,14 @@ def _scores(name: str, scores: Scores) -> dict[str, Any]:
         "layout": scores.layout._asdict(),
         "classes": None if run.labels is None else _classes(scores),
         "ties": {**scores.scalars.ties._asdict(), "effect": scores.scalars.tie_effect},
+        "undecided": scores.undecided,
         "verdict": verdict(scores),
     }
 
 
-def _values(estimates: dict[str, Estimate], *, exact: bool) -> dict[str, Any]:
+def _values(estimates: dict[str, Estimate], *, has_intervals: bool) -> dict[str, Any]:
     values: dict[str, Any] = {name: estimate.value for name, estimate in estimates.items()}
-    if not exact:
+    if has_intervals:
         values |= {
             f"{name}_interval": list(e.interval) for name, e in estimates.items() if e.interval
         }
@@ -143,13 +144,13 @@ def _values(estimates: dict[str, Estimate], *, exact: bool) -> dict[str, Any]:
 def _criteria(scores: Scores, k: int) -> dict[str, Any]:
     names = [*scores.names_over_k, AREA, *filter(scores.has, CRITERIA)]
     known = {name: estimate for name in names if (estimate := scores.at(name, k)) is not None}
-    return {"k": k, **_values(known, exact=scores.run.exact)}
+    return {"k": k, **_values(known, has_intervals=scores.run.has_intervals)}
 
 
 def _recall(scores: Scores, k: int) -> dict[str, Any]:
     def at(length: int) -> dict[str, Any]:
         recall = {"recall": estimate_at(scores.recall(k), length)}
-        return {"length": length, **_values(recall, exact=scores.run.exact)}
+        return {"length": length, **_values(recall, has_intervals=scores.run.has_intervals)}
 
     return {
         "k": k,

@@ -40,7 +40,8 @@ def as_table(record: Record, format: str) -> str:
 
     groups = [rows(record.ranked, of_controls=False), rows(record.controls, of_controls=True)]
     cells = [cell for group in groups for row in group for cell in row if cell.interval]
-    note = "± gives 95% intervals from a sample of the rows." if cells else ""
+    whence = "for queries to come" if record.run.over_queries else "from a sample of the rows"
+    note = f"± gives 95% intervals {whence}." if cells else ""
     if not all(cell.holds for cell in cells):
         note += f" {DOUBTFUL} marks one that may be too narrow."
     titles = ["embedding", *(column.title for column in columns)]

@@ -54,6 +54,8 @@ def as_html(record: Record) -> str:
 
 
 def describe(space: SpaceInfo) -> str:
+    if space.is_lists:
+        return "lists of neighbours"
     if space.n_features is None:
         return "given distances"
     if space.rules.reads_bits:
@@ -83,6 +85,8 @@ def size_and_method(record: Record) -> tuple[str, str]:
             "ranked "
             "against all points. ± gives 95% intervals."
         )
+    elif run.over_queries:
+        how += " ± gives 95% intervals for queries to come."
     if record.first.every_point:
         sizes = listing([f"{k:,}" for k in run.k])
         each = "query" if run.n_queries else "point"
@@ -142,26 +146,29 @@ def notes_on_sample(
     record: Record, *, doubts: bool = True, neighbours_only: bool = False
 ) -> list[str]:
     said: list[str] = []
-    if record.run_of_controls.exact:
+    if not record.run_of_controls.has_intervals:
         return said
     next_in_rank = set(pairwise(record.ranked))
-    differences = {} if record.run.exact else record.differences()
+    differences = record.differences() if record.run.has_intervals else {}
+    rows = "queries" if record.run.over_queries else "points"
     for (first_name, second_name), (value, low, high) in differences.items():
         if low <= 0 <= high and (not neighbours_only or (first_name, second_name) in next_in_rank):
             said.append(
                 f"{visible(first_name)} and {visible(second_name)} cannot be told apart on "
-                "this sample: "
+                f"{'these queries' if record.run.over_queries else 'this sample'}: "
                 f"their score differs by {value:.2g}, with an interval from {low:.2g} to "
                 f"{high:.2g}."
             )
     if doubts:
         advice = _ALL_CONTROLS if record.run.exact else "Sample more rows."
+        if record.run.over_queries and record.run_of_controls.exact:
+            advice = "Give more queries."
         unseen = percent(min(3 / len(record.run_of_controls.rows), 1))
         said.append(
-            f"{DOUBTFUL} This interval may be too narrow: a few unusual points decide it, "
+            f"{DOUBTFUL} This interval may be too narrow: a few unusual {rows} decide it, "
             "or could, and the sample "
             f"may have missed them. Up to {unseen} of the "
-            f"points can differ from all that were sampled. {advice}"
+            f"{rows} can differ from all that were sampled. {advice}"
         )
     return said
 

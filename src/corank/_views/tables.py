@@ -125,7 +125,8 @@ def shortlist_lengths(scores: Scores, k: int) -> list[int]:
 
 def _criteria(record: Record, *, of_labels: bool) -> list[Column]:
     shown = (c for c in IN_READING_ORDER if c.title and c.needs_labels == of_labels)
-    return [_of_criterion(criterion) for criterion in shown if record.first.has(criterion.name)]
+    everyone = record.embeddings.values()
+    return [_of_criterion(c) for c in shown if any(scores.has(c.name) for scores in everyone)]
 
 
 def _layout(group: Group) -> list[Column]:
@@ -156,10 +157,12 @@ def _shortlist_column(record: Record) -> Column:
 
 def _recall_column(times: int) -> Column:
     def cell(scores: Scores, k: int) -> Cell:
-        is_known = k * times in shortlist_lengths(scores, k)
+        is_known = k in scores.run.k and k * times in shortlist_lengths(scores, k)
         return _cell(estimate_at(scores.recall(k), k * times) if is_known else None, ".1%")
 
-    return Column("recall" if times == 1 else f"in {times}K", f"recall_{times}k", cell)
+    meaning = f"The share of the true K nearest that a shortlist of {times} times K holds."
+    title = "recall" if times == 1 else f"in {times}K"
+    return Column(title, f"recall_{times}k", cell, meaning=meaning)
 
 
 def _metric_if_it_differs(record: Record) -> list[Column]:
@@ -276,7 +279,7 @@ def paper_columns(record: Record) -> list[Column]:
         K,
         _of_criterion(CRITERIA[AREA], "auc up to K"),
         *_criteria(record, of_labels=False),
-        *([_shortlist_column(record)] if has_search else []),
+        *([_shortlist_column(record), *map(_recall_column, (2, 10))] if has_search else []),
         *([_of_criterion(CRITERIA[KNN_GAIN], "KNN gain")] if record.first.has(KNN_GAIN) else []),
         *_layout(record.embeddings),
     ]

@@ -12,6 +12,7 @@ from corank._views.findings import headline, of_groups
 _LEAN = 0.1  # b_nx, as a share of q_nx, from which an embedding crushes or tears
 _NOISE = 3.0  # standard errors that b_nx must pass as well
 _MOSTLY = 0.8  # of the neighbours must stay for the rest to be only a shuffle
+_IN_ORDER = 0.99  # of the neighbours must keep their very rank
 _CHANCE = 0.02  # r_nx within this of 0
 
 _PHRASES = {
@@ -19,6 +20,7 @@ _PHRASES = {
     "tears": "tears (neighbours are pulled away)",
     "shuffles": "keeps most neighbours, in another order,",
     "keeps": "keeps the neighbours in order",
+    "nearly": "keeps over half of the neighbours at their exact rank",
     "loses": "crushes and tears about equally",
     "few": "keeps hardly any neighbours",
     "chance": "is no better than chance",
@@ -77,7 +79,8 @@ def behaviour(scores: Scores, k: int) -> str:
         return "crushes" if balance > 0 else "tears"
     if kept < _MOSTLY:
         return "loses"
-    return "keeps" if scores["u_d"].at(k) > kept / 2 else "shuffles"
+    in_place = scores["u_d"].at(k)
+    return "keeps" if in_place >= _IN_ORDER else "nearly" if in_place > 0.5 else "shuffles"
 
 
 def _by_scale(scores: Scores) -> list[str]:
@@ -87,7 +90,7 @@ def _by_scale(scores: Scores) -> list[str]:
     sizes = [k for k in steps if 3 <= k <= largest] or [largest]
     kinds = [behaviour(scores, k) for k in sizes]
     for i in range(1, len(kinds) - 1):  # a single step between two alike is noise
-        if kinds[i - 1] == kinds[i + 1]:
+        if kinds[i - 1] == kinds[i + 1] and kinds[i - 1] not in ("keeps", "nearly"):
             kinds[i] = kinds[i - 1]
     ranges: dict[str, list[str]] = {}
     for kind, members in groupby(zip(kinds, sizes, strict=True), key=lambda pair: pair[0]):

@@ -28,7 +28,7 @@ from corank.cli.terminal import (
     typed_provenance,
     verbose_option,
 )
-from corank.cli.thresholds import Threshold, parse_thresholds, shortfalls
+from corank.cli.thresholds import Threshold, drops, parse_thresholds, shortfalls
 
 if TYPE_CHECKING:
     from corank._record.run import Run
@@ -164,8 +164,21 @@ _TABLES = ("markdown", "latex", "csv")
     multiple=True,
     callback=parse_thresholds,
     metavar="[CRITERION=]X",
-    help="Exit with 1 if auc, or the criterion at a K of the table, is below X.",
+    help="Exit with 1 if auc, or the criterion at a K of the table, is below X. "
+    "recall@100=0.95 asks for that recall in a shortlist of 100.",
 )
+@click.option(
+    "--baseline",
+    type=click.Path(),
+    metavar="RUN",
+    help="Exit with 1 if recall, or a map's auc, has dropped since this saved run, row by row.",
+)
+@click.option(
+    "--neighbours/--no-neighbours",
+    default=None,
+    help="Whether DATA holds lists of neighbours: rows of ids, or a sparse graph of distances.",
+)
+@click.option("--embedding-neighbours/--no-embedding-neighbours", default=None, hidden=True)
 @reading_options(
     format={
         "multiple": True,
@@ -188,6 +201,7 @@ def assess(
     report: str | None,
     plots: list[Plot],
     fail_under: list[Threshold],
+    baseline: str | None,
     scheduler: str | None,
     quiet: bool,
     **options: Any,
@@ -196,12 +210,13 @@ def assess(
 
     FILE::NAME picks a sheet, an array, a part of an .h5ad, or columns, as in table.csv::x,y. A dash
     is standard input. An AnnData alone has its own embeddings assessed, against what its
-    neighbours were found in.
+    neighbours were found in. What an index returned can stand for an embedding, and true
+    neighbours for DATA; neither needs --queries of its own.
 
     The flags from --format on say how DATA is read. With a prefix, as in --embedding-columns or
     --no-embedding-header, they say how the embeddings are read.
     """
-    from corank import compare
+    from corank import compare, load
     from corank._engine.backends.choice import check_backend
     from corank._record.options import SAMPLED
     from corank._record.record import record_of
@@ -218,7 +233,7 @@ def assess(
             data,
             *embeddings,
             *options["queries"],
-            *filter(None, [options["labels"], options["batch"]]),
+            *filter(None, [options["labels"], options["batch"], baseline]),
         ],
     )
     share("--target", options["target"])
@@ -239,14 +254,19 @@ def assess(
     if scheduler is not None:
         options["backend"] = click.get_current_context().with_resource(connect(scheduler))
 
+    earlier = None if baseline is None else record_of(load(baseline))
+    if earlier is not None and not k:
+        k = list(earlier.run.k)
     inputs = read_inputs(data, list(embeddings), options)
     for line in () if quiet else inputs.how_read():
         say(line)
 
+    if cluster_criteria and inputs.has_lists:
+        raise InputError("--cluster-criteria needs coordinates, and not lists of neighbours.")
     write_points = None if points is None else points_writer(points, data, inputs)
 
     result = compare(
-        inputs.data,
+        inputs.given,
         inputs.embeddings,
         k=k or None,
         labels=None if inputs.labels is None else inputs.labels.values,
@@ -274,7 +294,9 @@ def assess(
         clusters.show_table(further["cluster_criteria"])
     if not quiet:
         _offer_every_point(record_of(result).run, options["n_jobs"])
-    if failures := shortfalls(record_of(result), fail_under):
+    failures = shortfalls(record_of(result), fail_under)
+    failures += [] if earlier is None else drops(record_of(result), earlier, quiet=quiet)
+    if failures:
         say(f"Failed: {' '.join(failures)}")
         click.get_current_context().exit(BELOW_THRESHOLD)
 

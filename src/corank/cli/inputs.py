@@ -8,7 +8,8 @@ from corank._base.errors import InputError
 from corank._base.text import count, visible
 from corank._inputs.columns import with_columns_of, with_note_on_subset
 from corank._spaces.metrics import is_precomputed
-from corank._spaces.spaces import Points
+from corank._spaces.spaces import Neighbours, Points
+from corank.cli.lists import settle_lists
 from corank.cli.names import name_files
 from corank.cli.reading import EMBEDDING, take_overrides
 from corank.io.alignment import align, placed
@@ -22,10 +23,19 @@ from corank.io.tables.table import Table, first_columns
 @dataclass
 class Inputs:
     data: Table
-    embeddings: dict[str, Table | Points]
-    queries: tuple[Table, dict[str, Table]] | None
+    embeddings: dict[str, Table | Points | Neighbours]
+    queries: tuple[Table | None, dict[str, Table | None]] | None
     labels: LabelColumn | None
     batch: LabelColumn | None
+
+    @property
+    def given(self) -> Table | Neighbours:
+        """The data, as the library takes it."""
+        return Neighbours(self.data) if self.data._holds_lists else self.data
+
+    @property
+    def has_lists(self) -> bool:
+        return any(table._holds_lists for table in self._tables())
 
     def how_read(self) -> list[str]:
         columns = filter(None, [self.labels, self.batch])
@@ -38,11 +48,11 @@ class Inputs:
 
     def _tables(self) -> list[Table]:
         own = (
-            embedding.values if isinstance(embedding, Points) else embedding
+            embedding.values if isinstance(embedding, Points | Neighbours) else embedding
             for embedding in self.embeddings.values()
         )
         asked = [self.queries[0], *self.queries[1].values()] if self.queries else []
-        return [self.data, *own, *asked]
+        return [self.data, *own, *(table for table in asked if table is not None)]
 
 
 def read_inputs(
@@ -55,6 +65,8 @@ def read_inputs(
     metrics, dims, names, queries = (
         options.pop(key, ()) for key in ("metrics", "dims", "names", "queries")
     )
+    takes_lists = "neighbours" in options
+    stated = options.pop("neighbours", None), options.pop("embedding_neighbours", None)
     files = [split_part(spec)[0] for spec in (data, *specs, *queries)]
     if [*files, *(split_part(one or "")[0] for one in columns)].count(STANDARD_INPUT) > 1:
         raise InputError("Standard input can be read only once.")
@@ -84,22 +96,21 @@ def read_inputs(
             f"--name needs a different name for each of the embeddings: {', '.join(named)}."
         )
 
-    table, *maps = align(table, *named.values(), match=match)
-    table = without_maps(table)
-    if not of_itself:
-        maps = [with_note_on_subset(only_the_map(one), table) for one in maps]
-    # They are matched now, and the library need not do it, nor warn of it, again.
-    points = rows = [table, *(placed(one) for one in maps)]
+    tables = [table, *named.values()]
+    if takes_lists and specs:
+        tables = settle_lists(table, tables[1:], stated, asked=bool(queries))
+    else:
+        tables = [replace(one, _holds_lists=False) for one in tables]
+    if any(one._holds_lists for one in tables) and (dims or match == "common"):
+        raise InputError("Lists of neighbours go with neither --dims nor --match common.")
+    points = rows = _matched(tables, match, are_maps=not of_itself)
     if queries:
-        asked = _read_queries(queries, [data, *specs], for_data, for_embeddings, len(named))
-        pairs = zip(points, align(*asked, match=match), strict=True)
-        first, *rest = (with_columns_of(one, own, one.source) for one, own in pairs)
-        rows = [first, *map(placed, rest)]
+        rows = _with_queries(points, queries, [data, *specs], (for_data, for_embeddings), match)
     for spec in filter(None, columns):
         file, column = split_part(spec)
-        for tables in (points, rows):
+        for group in (points, rows):
             own = column if column and file in files else spec
-            tables[:] = [without_column(one, own) for one in tables]
+            group[:] = [without_column(one, own) for one in group]
     labels, batch = (
         spec
         and find_labels(spec, rows, by_position=match == "position", encoding=for_data.encoding)
@@ -119,8 +130,44 @@ def read_inputs(
         one.name: _with_metric(one.of(points), metrics[one.place - 1]) for one in prefixes
     }
     cut = _Prefix("", 0, data_dims)
-    paired = (cut.of(rows), {one.name: one.of(rows) for one in prefixes}) if queries else None
-    return Inputs(cut.of(points), embeddings, paired, labels, batch)
+    paired = cut.of_queries(rows), {one.name: one.of_queries(rows) for one in prefixes}
+    return Inputs(cut.of(points), embeddings, paired if queries else None, labels, batch)
+
+
+def _matched(tables: list[Table], match: str, *, are_maps: bool) -> list[Table]:
+    """They are matched now, and the library need not do it, nor warn of it, again.
+
+    Lists of neighbours stay as they are, since their ids count the rows.
+    """
+    matched = list(tables)
+    if places := [place for place, table in enumerate(tables) if not table._holds_lists]:
+        aligned = align(*(tables[place] for place in places), match=match)
+        for place, table in zip(places, aligned, strict=True):
+            if place and are_maps:
+                table = with_note_on_subset(only_the_map(table), matched[0])
+            matched[place] = placed(table) if place else without_maps(table)
+    if match == "position":
+        matched[1:] = [replace(table, row_names=None) for table in matched[1:]]
+    return matched
+
+
+def _with_queries(
+    points: list[Table],
+    specs: tuple[str, ...],
+    files: list[str],
+    overrides: tuple[Overrides, Overrides],
+    match: str,
+) -> list[Table]:
+    """For each table, that of its queries. Lists of neighbours are their own."""
+    rows, places = list(points), [p for p, table in enumerate(points) if not table._holds_lists]
+    if not places:
+        raise InputError("Lists of neighbours answer the queries, and need no --queries.")
+    own_files = [files[min(place, len(files) - 1)] for place in places]
+    asked = _read_queries(specs, own_files, *overrides, len(places) - 1)
+    for place, own in zip(places, align(*asked, match=match), strict=True):
+        own = with_columns_of(points[place], own, points[place].source)
+        rows[place] = own if place == places[0] else placed(own)
+    return rows
 
 
 class _Prefix(NamedTuple):
@@ -131,6 +178,9 @@ class _Prefix(NamedTuple):
     def of(self, tables: list[Table]) -> Table:
         table = tables[self.place]
         return table if self.columns is None else first_columns(table, self.columns)
+
+    def of_queries(self, tables: list[Table]) -> Table | None:
+        return None if tables[self.place]._holds_lists else self.of(tables)
 
 
 def _check_widths(points: list[Table], queries: list[Table]) -> None:
@@ -148,7 +198,9 @@ def _read(spec: str, metric: str, overrides: Overrides) -> Table:
     return read_source(Source(spec, given))
 
 
-def _with_metric(table: Table, metric: str) -> Table | Points:
+def _with_metric(table: Table, metric: str) -> Table | Points | Neighbours:
+    if table._holds_lists:
+        return Neighbours(table)
     if (
         not is_chosen(metric)
         or is_precomputed(metric)

@@ -17,14 +17,14 @@ def chosen_methods(given: tuple[str, ...]) -> dict[str, Any] | None:
     methods: dict[str, Any] = {}
     for text in (part.strip() for flag in given for part in flag.split(",")):
         title, _, target = text.rpartition("=")
-        method = _imported(target) if ":" in target else find_method(target)[0]
+        method = imported(target) if ":" in target else find_method(target)[0]
         title = title or (method if isinstance(method, str) else target.rpartition(":")[2])
         if methods.setdefault(title, method) != method:
             raise InputError(f"Two methods are called {quoted(title)}. Name one, as NAME={target}.")
     return methods or None
 
 
-def _imported(target: str) -> Any:
+def imported(target: str) -> Any:
     module, _, name = target.rpartition(":")
     folder, module = (
         (Path(module).parent, Path(module).stem) if module.endswith(".py") else (".", module)

@@ -85,17 +85,23 @@ match_option = click.option(
     default="names",
     help="Match rows by name where there are names; keep only the common ones; or ignore names.",
 )
-data_options = _together(
-    click.option(
+
+
+def metric_option(whose: str) -> Callable[[Any], Any]:
+    return click.option(
         "--metric",
         callback=_chosen_metric,
         metavar="NAME",
         shell_complete=complete_metric,
         help=(
-            "For the data: euclidean, cosine, correlation, manhattan, or another of scipy's names."
+            f"{whose}: euclidean, cosine, correlation, manhattan, or another of scipy's names."
             "  [default: that of an AnnData's neighbours, else euclidean]"
         ),
-    ),
+    )
+
+
+data_options = _together(
+    metric_option("For the data"),
     click.option("--scale", is_flag=True, help="Standardise the data's columns."),
     click.option("--data-dims", type=int, metavar="P", help="Keep the data's first P columns."),
 )

@@ -58,10 +58,10 @@ def figure_of(source: Record | Dimension, kind: str) -> Figure:
     return figure
 
 
-def panels(parts: list[tuple[str, Drawing, Any]]) -> Figure:
+def panels(parts: list[tuple[str, Drawing, Any]], height: float = _PANEL[1]) -> Figure:
     across = len(parts) if len(parts) <= 3 else math.ceil(math.sqrt(len(parts)))
     down = math.ceil(len(parts) / across)
-    figure = Figure((_PANEL[0] * across, _PANEL[1] * down), layout="constrained")
+    figure = Figure((_PANEL[0] * across, height * down), layout="constrained")
     for place, (title, draw, source) in enumerate(parts, 1):
         draw(source, ax=figure.add_subplot(down, across, place)).set_title(plain(title))
     return figure

@@ -13,7 +13,7 @@ from corank._measures.criteria import CRITERIA
 from corank._record.curve import Curve, bounds, has_intervals, spread_positions
 from corank._record.record import Record, Source, only_scores, record_of
 from corank._record.scores import PCA, Scores
-from corank.plot.style import COLOURS, GREY, MARKERS, axes, legend, log_axis, plain
+from corank.plot.style import COLOURS, GREY, axes, colour_of, legend, log_axis, marker_of, plain
 
 _SIZE_OF = "neighbourhood size K"
 
@@ -51,7 +51,7 @@ def curve(
         return _finish(ax, source.k[-1], source.name)
     record = record_of(source)
     known = record.first.curve_names
-    if name not in known:
+    if name not in (*known, *record.first.undecided):
         raise InputError(f"There is no curve {name!r}. The names are: {', '.join(known)}.")
     detail = _with_area if name == "r_nx" else lambda _: ""
     return _finish(
@@ -155,11 +155,13 @@ def recall(
     record, ax, target = record_of(result), axes(ax), share("target", target)
 
     def detail(scores: Scores) -> str:
-        return f", {100 * target:g}% at {scores.shortlist(k, target=target):,}"
+        length = scores.shortlist(k, target=target)
+        return "" if length is None else f", {100 * target:g}% at {length:,}"
 
     largest = _draw_all(ax, record, lambda scores: scores.recall(k), detail, controls=controls)
     everyone = [*record.embeddings.values(), *(record.controls.values() if controls else ())]
-    _finish(ax, min(largest, max(10 * scores.shortlist(k, target=0.99) for scores in everyone)), "")
+    needed = max(scores.shortlist(k, target=0.99) or largest for scores in everyone)
+    _finish(ax, min(largest, 10 * needed), "")
     ax.axhline(target, color=GREY, linewidth=0.8, zorder=1)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.set(
@@ -220,7 +222,7 @@ def _draw_all(
     lines, labels, drawn = [], [], set[str]()
     baselines = []
     for place, (name, scores) in enumerate(record.embeddings.items()):
-        colour, marker = COLOURS[place % len(COLOURS)], MARKERS[(place + place // 8) % len(MARKERS)]
+        colour, marker = colour_of(place), marker_of(place)
         # Shapes tell the lines apart without colour.
         every = (0.02 * place % 0.16, 0.16)
         lines.append(
@@ -247,7 +249,7 @@ def _draw_all(
         lines.append(Line2D([], [], color=GREY, linestyle=":"))
         labels.append("each, shuffled within clusters")
     legend(ax, lines, labels)
-    return int(pick(scores).k[-1])
+    return max(int(pick(scores).k[-1]) for scores in record.embeddings.values())
 
 
 def _draw(ax: Axes, line: Curve, colour: str, **style: Any) -> Line2D:

@@ -5,13 +5,16 @@ from corank._engine.rulers.base import Gauge, Probe, Ruler
 from corank._engine.rulers.bits import BitRuler
 from corank._engine.rulers.dense import DenseRuler
 from corank._engine.rulers.general import FormulaRuler, GivenRuler
+from corank._engine.rulers.lists import ListRuler
 from corank._engine.rulers.sparse import SparseRuler
-from corank._spaces.spaces import DistanceSpace, Space
+from corank._spaces.spaces import DistanceSpace, ListSpace, Space
 
-__all__ = ["DenseRuler", "Gauge", "Probe", "Ruler", "ruler_for"]
+__all__ = ["DenseRuler", "Gauge", "ListRuler", "Probe", "Ruler", "ruler_for"]
 
 
 def ruler_for(space: Space) -> Ruler:
+    if isinstance(space, ListSpace):
+        return ListRuler(space)
     if isinstance(space, DistanceSpace):
         return GivenRuler(space)
     if space.metric.formula is not None:

@@ -96,7 +96,7 @@ class Filter(Packed):
         if not np.array_equal(self.centre, np.rint(self.centre)):
             return False
         whole = self.space.dtype.kind != "f"
-        for rows in self.space.blocks():
+        for rows in reversed(self.space.blocks()):  # queries first: among codes, they are floats
             block = self.space.take(rows)
             offsets = block - self.centre
             if 4 * np.einsum("ij,ij->i", offsets, offsets).max() >= largest_integer:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from corank._base.arrays import is_pandas
+from corank._base.arrays import is_pandas, is_sparse
 from corank._base.text import some
 from corank.io.formats.arrays import matrix_table
 from corank.io.source import Source
@@ -98,9 +98,8 @@ class Cells:
             )
         within = "" if self._modality is None else f"{self._modality}/"
         name = f"{self.source.name.partition('::')[0]}::{within}{short_name(path)}"
-        return matrix_table(
-            values, self.source, path, column_names=columns, source=name, **self._rows
-        )
+        fields = self._rows | {"_holds_lists": path.startswith("obsp/") and is_sparse(values)}
+        return matrix_table(values, self.source, path, column_names=columns, source=name, **fields)
 
     @cached_property
     def _rows(self) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -20,7 +21,7 @@ from corank.io.formats.origin import data_of
 from corank.io.formats.vectors import mapped
 from corank.io.source import Source
 from corank.io.tables.frames import frame_table
-from corank.io.tables.table import Table
+from corank.io.tables.table import Table, noted
 
 ZARR_MARKS = (".zgroup", ".zarray", "zarr.json")
 # HDF5 crashes on damaged attributes and strings, so those are tried first. No matrix is read.
@@ -61,7 +62,8 @@ class Store:
             return read_cell_ranger_h5(root, source)
         source.part = None if source.part is None else source.part.strip("/")
         name = source.choose_array(dict(self._shapes()), "array")
-        return self._array_table(root[name], f"array '{visible(name)}'")
+        table = self._array_table(root[name], f"array '{visible(name)}'")
+        return _of_benchmark(table, root, name) if "train" in root else table
 
     def cells(self) -> tuple[Cells, str | None]:
         """The AnnData, and the name of the part within it. In a MuData, FILE::rna/X_pca."""
@@ -96,6 +98,17 @@ class Store:
     def _array_table(self, array: Any, note: str) -> Table:
         self.source.must_fit(stored_bytes(array))
         return matrix_table(np.asarray(self._read(array)), self.source, note)
+
+
+def _of_benchmark(table: Table, root: Any, name: str) -> Table:
+    """ann-benchmarks keeps the points, the queries, their true neighbours and the metric."""
+    if name == "neighbors":
+        return replace(
+            table, _holds_lists=True, _n_listed=getattr(root["train"], "shape", [None])[0]
+        )
+    if name == "train" and root.attrs.get("distance") == "angular":
+        return noted(table, "the file says that its distance is angular", _metric="cosine")
+    return table
 
 
 class _Hdf5(Store):

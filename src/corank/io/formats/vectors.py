@@ -45,7 +45,8 @@ def read_vecs(source: Source, dtype: str) -> Table:
                 f"it does not hold {width:,} numbers, as the first does.", f"row {row}"
             )
     note = f"{'memory-mapped ' if source.is_plain_file else ''}vectors, {np.dtype(dtype)}"
-    return matrix_table(mapped(source, row_type, shape)["values"], source, note)
+    values = mapped(source, row_type, shape)["values"]
+    return matrix_table(values, source, note, _holds_lists=values.dtype == np.int32)
 
 
 def read_safetensors(source: Source) -> Table:

@@ -37,6 +37,8 @@ class Table:
     _columns_chosen: bool = False  # by the user, so that no guess leaves one out
     _metric: str | None = None  # that the file's own maps were made with
     _origin: str | None = None  # a sentence, where the file chose this table as the data
+    _holds_lists: bool = False  # of neighbours, as the file's format or the part's name says
+    _n_listed: int | None = None  # the points among which those were found, if the file says
 
     @property
     def shape(self) -> tuple[int, ...]:

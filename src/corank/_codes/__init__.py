@@ -1,0 +1,1 @@
+"""Smaller forms of vectors: how each is fitted, stored and searched."""

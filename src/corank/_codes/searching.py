@@ -1,0 +1,42 @@
+"""Exact searches for queries, in the data or among codes."""
+
+from typing import Any
+
+import numpy as np
+
+from corank._base.arrays import Array
+from corank._engine.rulers import ruler_for
+from corank._engine.scratch import Scratch
+from corank._engine.search import Search, can_count, search_for
+from corank._engine.search.listed import SortedSearch
+from corank._engine.search.swept import Found
+from corank._engine.threads import in_order, split_evenly
+from corank._spaces.spaces import Points, Space
+from corank._spaces.validation import named_spaces
+
+
+def space_of(name: str, points: Points, queries: Any) -> Space:
+    return named_spaces({name: points}, [queries])[0]
+
+
+def nearest(space: Space, k: int, threads: int) -> Array:
+    """[query, rank - 1] -> point."""
+    no_one = np.zeros((space.n_queries or 0, 0), np.int64)
+    return np.concatenate([found.nearest.points for found in _find(space, k, no_one, threads)])
+
+
+def ranks_of(space: Space, chosen: Array, threads: int) -> Array:
+    """The rank of each of chosen[q] among the neighbours of query q."""
+    return np.concatenate([found.ranks for found in _find(space, 0, chosen, threads)])
+
+
+def _find(space: Space, k: int, chosen: Array, threads: int) -> list[Found]:
+    ruler, scratch, queries = ruler_for(space), Scratch(), np.arange(len(chosen))
+    search: Search = SortedSearch(ruler)
+    if can_count([ruler], chosen.shape[1] // 2):  # only one space is counted here, and not two
+        search = search_for(ruler, len(queries))
+
+    def find(block: Array) -> Found:
+        return search.find(block + space.n - 1, k, chosen[block], scratch)
+
+    return list(in_order(find, split_evenly(queries, search.block_rows, threads), threads))

@@ -1,0 +1,18 @@
+"""Given lists of neighbours. They measure nothing: `search/listed.py` looks their ranks up."""
+
+from corank._base.arrays import Array
+from corank._engine.rulers.base import Ruler
+from corank._spaces.spaces import ListSpace
+
+
+class ListRuler(Ruler):
+    needs_kernels, cost = True, 0.0
+
+    def __init__(self, space: ListSpace) -> None:
+        self.space, self.n = space, space.n
+
+    def pairs(self, i: Array, j: Array) -> Array:
+        raise AssertionError("lists of neighbours hold no distances")
+
+    def lists(self, rows: Array) -> Array:
+        return self.space.values[rows if self.space.n_queries is None else rows - (self.n - 1)]

@@ -1,0 +1,1 @@
+"""shrink: the smallest form of some vectors that is good enough."""

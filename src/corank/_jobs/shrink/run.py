@@ -1,0 +1,202 @@
+"""shrink: try smaller forms of the vectors, one at a time, against one ranking of the data."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from corank._base import checks
+from corank._base.arrays import Array, is_sparse
+from corank._base.checks import DEFAULT_METRIC, TARGET, whole_number
+from corank._base.clusters import at_most
+from corank._base.errors import InputError
+from corank._base.progress import Report, reporting
+from corank._base.text import count, quoted
+from corank._codes import quantisers
+from corank._codes.codec import Codec
+from corank._codes.own import Own
+from corank._codes.quantisers import Quantiser
+from corank._codes.searching import space_of
+from corank._codes.standard import standard_recipes, usual_widths
+from corank._inputs.prepare import prepare
+from corank._jobs.shrink.judge import Judge
+from corank._record.variants import Goal, Trial, Variant
+from corank._results.shrinkage import Shrinkage
+from corank._spaces.spaces import Points, PointSpace
+
+_METRICS = ("euclidean", "cosine", "dot")
+_HELD_OUT = 1000  # points that serve as queries, if none are given
+_FITTED_VALUES = 1 << 24  # about so many of the data's numbers are fitted on
+_MOST_COLUMNS = 8192
+_FAISS_UP_TO = 100_000  # points, unless it is asked for
+
+
+def shrink(
+    data: Any,
+    *,
+    queries: Any = None,
+    metric: str = DEFAULT_METRIC,
+    k: int = 10,
+    target: float = TARGET,
+    shortlist: int | None = None,
+    dims: Iterable[int] | None = None,
+    faiss: bool | None = None,
+    variants: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool | Report = True,
+) -> Shrinkage:
+    """Find the smallest form of some vectors in which a search still finds their neighbours.
+
+    It tries the first columns and PCA, each as float32, float16, int8 and sign bits. All are
+    fitted on the data alone, and judged by an exhaustive search.
+
+    Parameters
+    ----------
+    data
+        One vector in each row: an array, a memory map, a DataFrame or a `Table`.
+    queries
+        Vectors like those that will be searched for. Without them, up to 1,000 of the points
+        serve, and nothing is fitted on those.
+    metric
+        "euclidean", "cosine" or "dot".
+    k
+        The number of neighbours that a search must find.
+    target
+        The share of them that it must find.
+    shortlist
+        Allow a search to fetch this many candidates, and rank them again with the original
+        vectors. The target then holds for that.
+    dims
+        The numbers of columns to try; by default the four powers of two below the data's.
+    faiss
+        Whether to try FAISS's PQ, OPQ and RaBitQ. By default, if it is installed and there are
+        at most 100,000 points.
+    variants
+        Your own, by name: a string for FAISS's `index_factory`, an estimator with `fit` and
+        `transform`, a function that changes each row by itself, or finished vectors, in a pair
+        with their queries. Vectors that are searched under another metric come as `Points`.
+    seed, n_jobs, progress
+        As for `assess`.
+
+    Returns
+    -------
+    Shrinkage
+
+    Examples
+    --------
+    >>> import corank
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(600, 32)) * 0.6 ** np.arange(32)
+    >>> corank.shrink(X[:500], queries=X[500:], faiss=False).best
+    'first 8, int8'
+    """
+    threads, rng = checks.thread_count(n_jobs), np.random.default_rng(checks.seed(seed))
+    if not isinstance(variants := {} if variants is None else variants, Mapping):
+        raise InputError('Give your own variants by name, such as {"mine": estimator}.')
+    space, held_out = _space_of(data, queries, metric, rng)
+    (n, columns), others = space.values.shape, space.n - 1 - (held_out is not None)
+    k = whole_number("K", k, 1, others - 1, f" for {n:,} points")
+    if shortlist is not None:
+        shortlist = whole_number("The shortlist", shortlist, k, others, f" for K = {k:,}")
+    goal = Goal(k, checks.share("target", target), shortlist)
+    widths = usual_widths(columns) if dims is None else _checked_widths(dims, columns)
+    notes = [] if held_out is None else [f"The queries are {len(held_out):,} of the points."]
+
+    rows = np.arange(n) if held_out is None else np.delete(np.arange(n), held_out)
+    sample = space.values[
+        rows[at_most(len(rows), max(_FITTED_VALUES // columns, 4 * columns), rng)]
+    ]
+    metric, original_bytes = space.metric.name, space.values[0].nbytes
+    recipes = standard_recipes(sample, metric, widths, rng)
+    recipes = [recipe for recipe in recipes if recipe.bytes < original_bytes]
+    factories = _factories(faiss, space, len(sample), notes)
+    if taken := {*factories, *(recipe.name for recipe in recipes)} & set(variants):
+        factories = [name for name in factories if variants.get(name) != name]
+        if clash := [name for name in taken if variants[name] != name]:
+            raise InputError(
+                f"{quoted(clash[0])} is one of corank's variants. Name yours otherwise."
+            )
+
+    def fitted() -> Iterator[Codec]:
+        """The user's come first, so that a mistake in them shows at once."""
+        for name, given in {**variants, **{name: name for name in factories}}.items():
+            if isinstance(given, str):
+                yield Quantiser.fit(str(name), given, metric, sample, threads)
+            else:
+                yield Own(str(name), given, metric, sample)
+        for recipe in recipes:
+            yield recipe.with_ranges_of(sample) if recipe.precision == "int8" else recipe
+
+    judge, codecs, judged = Judge(space, held_out, goal, threads), {}, list[Variant]()
+    with reporting(progress, task="Tried", steps="variants") as report:
+        for done, codec in enumerate(fitted(), 1):
+            try:
+                judged.append(judge.variant(codec))
+                codecs[codec.name] = codec
+            except InputError as error:
+                if codec.name in variants:
+                    raise
+                notes.append(f"Left out {quoted(codec.name)}. {error}")
+            report(done, len(variants) + len(factories) + len(recipes))
+    trial = Trial(
+        goal=goal,
+        metric=metric,
+        n_points=n,
+        n_features=columns,
+        n_queries=space.n_queries or 0,
+        original_bytes=original_bytes,
+        variants=sorted(judged, key=lambda v: (v.bytes, -v.judged.value, v.shared_bytes or 0)),
+        notes=notes,
+    )
+    return Shrinkage(trial, codecs, space.values)
+
+
+def _space_of(
+    data: Any, queries: Any, metric: str, rng: np.random.Generator
+) -> tuple[PointSpace, Array | None]:
+    """With its queries, and which of the points those are if the user gave none."""
+    asked = None if queries is None else [queries]
+    space = prepare(data, {}, metric, metric, queries=asked).spaces[0]
+    if not isinstance(space, PointSpace) or is_sparse(space.values):
+        raise InputError("shrink needs dense vectors, and not distances or a sparse matrix.")
+    if space.metric.name not in _METRICS:
+        raise InputError(
+            f"shrink takes the metrics {', '.join(_METRICS)}, not {space.metric.name}."
+        )
+    if space.n_features > _MOST_COLUMNS:
+        raise InputError(
+            f"The data has {space.n_features:,} columns; shrink takes {_MOST_COLUMNS:,}."
+        )
+    if queries is not None:
+        return space, None
+    held_out = at_most(space.n, min(_HELD_OUT, max(space.n // 5, 1)), rng)
+    points = Points(space.values, metric=space.metric.name)
+    space = space_of("the data", points, space.values[held_out])
+    assert isinstance(space, PointSpace)
+    return space, held_out
+
+
+def _checked_widths(dims: Any, columns: int) -> list[int]:
+    why = f" for {count(columns, 'column')}"
+    given = dims if isinstance(dims, Iterable) else [dims]
+    return sorted({whole_number("dims", width, 1, columns - 1, why) for width in given})[::-1]
+
+
+def _factories(
+    wanted: bool | None, space: PointSpace, n_fitted: int, notes: list[str]
+) -> list[str]:
+    if wanted is not None and not wanted:
+        return []
+    if wanted:
+        quantisers.library()
+    if not quantisers.has_faiss():
+        why = "pip install 'corank[faiss]' adds them"
+    elif n_fitted < quantisers.FEWEST_ROWS:
+        why = f"they need {quantisers.FEWEST_ROWS} points to train on"
+    elif space.n > _FAISS_UP_TO + 1 and not wanted:
+        why = "they take minutes at this size, and --faiss (faiss=True) asks for them"
+    else:
+        return quantisers.usual_factories(space.n_features)
+    notes.append(f"FAISS's PQ, OPQ and RaBitQ were not tried: {why}.")
+    return []

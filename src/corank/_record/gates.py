@@ -1,0 +1,119 @@
+"""What a gate or a scorer asks of a run: a criterion by its name, or a drop from a baseline."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from corank._base.arrays import Array
+from corank._base.errors import InputError
+from corank._base.text import count, quoted, some
+from corank._measures.criteria import CRITERIA, HIGHER
+from corank._measures.intervals import ENDLESS, margins
+from corank._record.record import Difference, Record
+from corank._record.scores import Scores
+
+_RECALL = re.compile(r"recall(?:@([1-9][0-9]{0,8}))?")
+_ROUNDING = 1e-12
+
+
+def criterion_names(*, only_rising: bool = False) -> list[str]:
+    directed = (c for c in CRITERIA.values() if c.better and not c.needs_labels)
+    own = [c.name for c in directed if c.better == HIGHER or not only_rising]
+    return ["auc", *own, "recall", "recall@LENGTH"]
+
+
+def is_criterion(name: object, *, only_rising: bool = False) -> bool:
+    plain = criterion_names(only_rising=only_rising)[:-1]
+    return isinstance(name, str) and (name in plain or bool(_RECALL.fullmatch(name)))
+
+
+def direction_of(name: str) -> int:
+    return CRITERIA[name].better if name in CRITERIA else HIGHER
+
+
+def value_of(scores: Scores, name: str, k: int) -> float:
+    """A criterion that the run cannot give is an error, so that no gate passes for lack of it."""
+    if name == "auc":
+        if scores.auc is None:
+            raise InputError(
+                "There is no auc for a run that ends at some K, as one with lists of neighbours "
+                "does. Name another criterion, such as recall."
+            )
+        return scores.auc
+    if recall := _RECALL.fullmatch(name):
+        return scores.recall(k).at(int(recall[1] or k))
+    if name in scores.point_scores and name not in scores.curve_names:
+        return float(scores.point_scores[name][:, scores.run.position_of(k)].mean())
+    return scores[name].at(k)
+
+
+class Change(NamedTuple):
+    embedding: str
+    score: str
+    difference: Difference  # the new less the baseline's
+
+    @property
+    def is_drop(self) -> bool:
+        return self.difference.high < -_ROUNDING
+
+
+def changes_from(baseline: Record, record: Record) -> list[Change]:
+    """Row by row: recall at each K that both runs kept and, for maps, auc.
+
+    The rows count as a sample also where all were ranked, so that noise alone is no drop.
+    """
+    sizes = [k for k in record.run.k if k in baseline.run.k]
+    if not sizes:
+        kept = ", ".join(map(str, baseline.run.k))
+        raise InputError(f"The baseline has its rows' scores at K = {kept}. Ask for one of those.")
+    (old_rows, new_rows), changes = _paired_rows(baseline, record), []
+    for name, new in record.embeddings.items():
+        old = _counterpart(baseline, name, is_alone=len(record.embeddings) == 1)
+        terms = {
+            f"recall at K={k}": (_kept(old, k)[old_rows], _kept(new, k)[new_rows]) for k in sizes
+        }
+        if new.space.is_map and None not in (old.auc, new.auc):
+            terms["auc"] = old.point_areas[old_rows], new.point_areas[new_rows]
+        for score, (before, after) in terms.items():
+            value, (below, above, _) = (
+                float(np.mean(after - before)),
+                margins(after - before, ENDLESS),
+            )
+            difference = Difference(value, value - float(below), value + float(above))
+            changes.append(Change(name, score, difference))
+    return changes
+
+
+def _kept(scores: Scores, k: int) -> Array:
+    return scores.point_scores["q_nx"][:, scores.run.position_of(k)]
+
+
+def _counterpart(baseline: Record, name: str, *, is_alone: bool) -> Scores:
+    if name in baseline.embeddings:
+        return baseline.embeddings[name]
+    if is_alone and len(baseline.embeddings) == 1:
+        return baseline.first
+    raise InputError(
+        f"The baseline has no embedding {quoted(name)}, only {some(baseline.embeddings, 9)}. "
+        "--name gives it one of those names."
+    )
+
+
+def _paired_rows(baseline: Record, record: Record) -> tuple[Array, Array]:
+    """Where the rows that both ranked are among each one's: by name, if both have names."""
+    old, new = baseline.run, record.run
+    if (old.n_queries is None, old.population) != (new.n_queries is None, new.population):
+        was, now = (count(r.population, "query" if r.n_queries else "point") for r in (old, new))
+        raise InputError(f"The baseline has {was} and this run {now}, so they cannot be paired.")
+    keys = [old.rows, new.rows]
+    if old.row_names is not None and new.row_names is not None:
+        names = [run_names.astype(str) for run_names in (old.row_names, new.row_names)]
+        keys = names if all(len(set(own)) == len(own) for own in names) else keys
+    _, old_rows, new_rows = np.intersect1d(keys[0], keys[1], return_indices=True)
+    if 2 * len(old_rows) < min(len(old.rows), len(new.rows)) or len(old_rows) < 2:
+        raise InputError(
+            f"The baseline and this run have {count(len(old_rows), 'ranked row')} in common. "
+            "They need the same names and, in a sample, the same seed."
+        )
+    return old_rows, new_rows

@@ -1,0 +1,147 @@
+"""What `shrink` returns, and the vectors that it makes."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from corank._base import checks
+from corank._base.archive import open_archive
+from corank._base.arrays import Array, as_matrix, is_sparse
+from corank._base.errors import InputError
+from corank._base.files import PathLike, replacing
+from corank._base.text import count, quoted, some
+from corank._codes import searching
+from corank._codes.codec import Codec
+from corank._codes.own import Own
+from corank._record.variants import Trial
+from corank._spaces.validation import check_finite
+from corank._store import vectors as store
+from corank._views import shrinkage as views
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+class Shrinkage:
+    """Each variant's size and recall. `corank.shrink` makes it."""
+
+    def __init__(self, trial: Trial, codecs: dict[str, Codec], data: Array | None) -> None:
+        self._trial, self._codecs, self._data = trial, codecs, data
+
+    @property
+    def best(self) -> str | None:
+        """The name of the smallest variant whose recall reaches the target."""
+        return None if self._trial.best is None else self._trial.best.name
+
+    @property
+    def safe(self) -> str | None:
+        """That of the smallest whose whole interval does. If it is another, `best` is in doubt."""
+        return None if self._trial.safe is None else self._trial.safe.name
+
+    @property
+    def verdict(self) -> str:
+        """The answer in words."""
+        return views.verdict(self._trial)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """By name, the smallest first: `bytes`, `recall`, `recall_low`, `recall_high`, `shortlist`.
+
+        `shortlist` would reach the target; it is missing where FAISS's lists of 100 K do not.
+        `shared_bytes` are kept once for all vectors. With `shortlist=`, `rescored` is the recall
+        within it.
+        """
+        import pandas as pd
+
+        frame = pd.DataFrame(map(views.as_row, self._trial.variants)).set_index("name")
+        return frame.astype({"shortlist": float, "shared_bytes": float})
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `corank shrink --json` prints it."""
+        return views.as_json(self._trial)
+
+    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
+        """Recall against bytes."""
+        from corank.plot.sizes import recall_by_bytes
+
+        return recall_by_bytes(self._trial, ax=ax)
+
+    def vectors(self, name: str | None = None, *, n_jobs: int | None = None) -> "SmallVectors":
+        """The data in the form of one variant; by default, the best."""
+        if (name := self.best if name is None else name) is None:
+            raise InputError("No variant reaches the target. Name the one that you want.")
+        if self._data is None:
+            raise InputError("A pickled result holds no vectors. Save .vectors() instead.")
+        if name not in self._codecs:
+            raise InputError(f"There is no variant {quoted(name)}, only {some(self._codecs, 60)}.")
+        codec, trial = self._codecs[name], self._trial
+        codes = codec.encode_all(self._data, checks.thread_count(n_jobs))
+        return SmallVectors(name, trial.metric, trial.n_features, codes, codec)
+
+    def __repr__(self) -> str:
+        return views.as_text(self._trial)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shrinkage, (self._trial, {}, None)
+
+
+class SmallVectors:
+    """Vectors in a smaller form, with what makes new ones. `codes` has a row for each."""
+
+    def __init__(
+        self, name: str, metric: str, n_features: int, codes: Array, codec: Codec | None
+    ) -> None:
+        self.name, self.metric, self.n_features, self.codes = name, metric, n_features, codes
+        self._codec = codec
+
+    def transform(self, vectors: Any) -> Array:
+        """The codes of further vectors."""
+        return self._usable_codec().encode_all(self._checked(vectors, "the vectors"), 1)
+
+    def search(self, queries: Any, k: int = 10, *, n_jobs: int | None = None) -> Array:
+        """For each query the rows of its K nearest codes, by the search that was judged."""
+        codec, threads = self._usable_codec(), checks.thread_count(n_jobs)
+        asked, k = (
+            self._checked(queries, "the queries"),
+            checks.whole_number("K", k, 1, len(self.codes)),
+        )
+        if (searched := codec.searched(self.codes, asked)) is None:
+            return codec.search(self.codes, asked, k, threads)
+        return searching.nearest(searching.space_of("the codes", *searched), k, threads)
+
+    def save(self, path: PathLike) -> None:
+        """Write one .npz, which `SmallVectors.load` reads, and numpy too."""
+        facts = {"name": self.name, "metric": self.metric, "n_features": self.n_features}
+        with replacing(path) as file:
+            store.write(file, self._codec, self.codes, facts)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "SmallVectors":
+        """Read what `save` or `corank shrink --output` wrote."""
+        with open_archive(path, store.KIND, store.FORMAT_VERSION) as (header, arrays):
+            name, metric, columns = header["name"], header["metric"], header["n_features"]
+            return cls(name, metric, columns, arrays["vectors"], store.codec_in(header, arrays))
+
+    def __repr__(self) -> str:
+        size = count(self.codes[0].nbytes, "byte")
+        return f"<SmallVectors {quoted(self.name)}: {count(len(self.codes), 'vector')} of {size}>"
+
+    def _usable_codec(self) -> Codec:
+        if self._codec is None or (isinstance(self._codec, Own) and self._codec.is_finished):
+            raise InputError(f"{quoted(self.name)} is your own, so only your code makes new ones.")
+        return self._codec
+
+    def _checked(self, given: Any, name: str) -> Array:
+        rows = as_matrix(given, name)
+        rows = np.atleast_2d(rows.toarray() if is_sparse(rows) else rows)
+        if rows.ndim != 2 or not len(rows) or rows.shape[1] != self.n_features:
+            raise InputError(
+                f"{name.capitalize()} have the shape {rows.shape}, but each is a row of "
+                f"{self.n_features:,} numbers."
+            )
+        check_finite(rows, name)
+        return rows
+
+
+def trial_of(found: Shrinkage) -> Trial:
+    return found._trial

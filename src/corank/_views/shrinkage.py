@@ -1,0 +1,121 @@
+"""What `shrink` found, as words, a table and JSON."""
+
+from typing import Any
+
+from corank._base.text import columns, count, paragraph, visible
+from corank._base.version import JSON_VERSION, __version__
+from corank._record.curve import Estimate
+from corank._record.variants import Trial, Variant
+from corank._views.answers import nearest
+from corank._views.tables import DOUBTFUL, Cell
+
+
+def verdict(trial: Trial) -> str:
+    (k, target, shortlist), best, safe = trial.goal, trial.best, trial.safe
+    goal = f"{100 * target:g}% of the {nearest(k)}"
+    goal += "" if shortlist is None else f" in a shortlist of {shortlist:,}"
+    if not trial.variants:
+        return "There is no smaller form to try."
+    if best is None:
+        most = max(trial.variants, key=lambda variant: variant.judged.value)
+        said = [f"No smaller form finds {goal}. The most is that of {_described(most, trial)}."]
+    else:
+        ratio = trial.original_bytes / best.bytes
+        size = f"{ratio:.3g} times smaller than" if ratio > 1 else "no smaller than"
+        said = [
+            f"The smallest that finds {goal} is {_described(best, trial)}. That is {size} the "
+            f"{trial.original_bytes:,} bytes of today."
+        ]
+    if best is not None and safe is not best:
+        surer = (
+            "No variant's clears it."
+            if safe is None
+            else f"That of {_described(safe, trial)} clears it."
+        )
+        said.append(f"This is in doubt: its interval reaches below the target. {surer}")
+    if (hopeful := trial.hopeful) is not None:
+        said.append(f"More queries might show that {_described(hopeful, trial)} is enough.")
+    if shortlist is None and (rescued := _smaller_with_rescoring(trial)) is not None:
+        said.append(
+            f"If a shortlist of {rescued.shortlist:,} may be ranked again with the original "
+            f"vectors, '{visible(rescued.name)}' finds as many with {count(rescued.bytes, 'byte')}."
+        )
+    return " ".join(said)
+
+
+def _smaller_with_rescoring(trial: Trial) -> Variant | None:
+    limit = trial.original_bytes if trial.best is None else trial.best.bytes
+    short = [v for v in trial.variants if v.shortlist and v.shortlist <= 10 * trial.goal.k]
+    smaller = (variant for variant in short if variant.bytes < limit)
+    return min(smaller, key=lambda v: (v.bytes, v.shortlist), default=None)
+
+
+def _described(variant: Variant, trial: Trial) -> str:
+    """With as many digits as tell each share from the target."""
+
+    def share(value: float) -> str:
+        side = value >= trial.goal.target
+        digits = next(
+            (d for d in range(1, 6) if (round(value, d + 2) >= trial.goal.target) == side), 6
+        )
+        return f"{value:.{digits}%}"
+
+    low, high = map(share, variant.ends)
+    found = f"{share(variant.judged.value)}, from {low} to {high}"
+    return f"'{visible(variant.name)}' ({count(variant.bytes, 'byte')}; {found})"
+
+
+def as_text(trial: Trial, width: int = 88, *, whole: bool = False) -> str:
+    def cell(estimate: Estimate) -> str:
+        return str(Cell(estimate.value, ".1%", estimate.interval, estimate.holds))
+
+    (k, target, shortlist), shown = trial.goal, trial.variants if whole else trial.frontier
+    rescored = [] if shortlist is None else [f"in {shortlist:,} "]
+    table = [
+        [
+            "variant",
+            "bytes",
+            "recall ",
+            *rescored,
+            f"shortlist for {100 * target:g}%",
+            "shared bytes",
+        ]
+    ]
+    for v in shown:
+        estimates = filter(None, [v.recall, v.rescored])
+        counts = (str(Cell(number, ",")) for number in (v.shortlist, v.shared_bytes))
+        table.append([visible(v.name), f"{v.bytes:,}", *map(cell, estimates), *counts])
+    notes = [
+        f"{count(trial.n_queries, 'query')} among {trial.n_points:,} points of "
+        f"{count(trial.n_features, 'dimension')} ({trial.metric}), at K = {k:,}. "
+        "± gives 95% intervals for queries to come."
+    ]
+    if any(text.endswith(DOUBTFUL) for row in table[1:] for text in row[1:]):
+        notes.append(f"{DOUBTFUL} marks one that may be too narrow.")
+    if len(shown) < len(trial.variants):
+        notes.append(f"Of {len(trial.variants):,} variants, these beat all smaller ones.")
+    parts = [paragraph(verdict(trial), width), "\n".join(columns(table))]
+    return "\n\n".join([*parts, paragraph(" ".join([*notes, *trial.notes]), width)])
+
+
+def as_row(variant: Variant) -> dict[str, Any]:
+    row: dict[str, Any] = {"name": variant.name, "bytes": variant.bytes}
+    for name, estimate in (("recall", variant.recall), ("rescored", variant.rescored)):
+        if estimate is not None and estimate.interval is not None:
+            low, high = estimate.interval
+            row |= {name: estimate.value, f"{name}_low": low, f"{name}_high": high}
+    return row | {"shortlist": variant.shortlist, "shared_bytes": variant.shared_bytes}
+
+
+def as_json(trial: Trial) -> dict[str, Any]:
+    facts = ("metric", "n_points", "n_features", "n_queries", "original_bytes", "notes")
+    return {
+        "format_version": JSON_VERSION,
+        "corank_version": __version__,
+        **trial.goal._asdict(),
+        **{name: getattr(trial, name) for name in facts},
+        "best": trial.best and trial.best.name,
+        "safe": trial.safe and trial.safe.name,
+        "verdict": verdict(trial),
+        "variants": list(map(as_row, trial.variants)),
+    }

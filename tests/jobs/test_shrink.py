@@ -1,0 +1,195 @@
+"""Each recall against FAISS's own search of the same form, or against plain numpy."""
+
+import faiss
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy.spatial.distance import cdist
+from sklearn.decomposition import PCA
+
+import corank
+from corank import InputError, Neighbours, Points, SmallVectors
+
+RNG = np.random.default_rng(0)
+TURN = np.linalg.qr(RNG.normal(size=(64, 64)))[0]
+ALL = ((RNG.normal(size=(2300, 64)) / np.arange(1, 65) ** 0.7) @ TURN + 0.05).astype(np.float32)
+X, Q = np.split(ALL, [2000])
+
+
+def prepared(rows, metric):
+    rows = np.ascontiguousarray(rows, np.float32)
+    return rows / np.linalg.norm(rows, axis=1)[:, None] if metric == "cosine" else rows
+
+
+def searched(factory, metric, points=X, queries=Q, length=10):
+    kind = faiss.METRIC_L2 if metric == "euclidean" else faiss.METRIC_INNER_PRODUCT
+    index = faiss.index_factory(points.shape[1], factory, kind)
+    index.train(prepared(points, metric))
+    index.add(prepared(points, metric))
+    return index.search(prepared(queries, metric), length)[1]
+
+
+def per_query(truth, found):
+    return np.array([len(set(a) & set(b)) / len(a) for a, b in zip(truth, found, strict=True)])
+
+
+@pytest.fixture(scope="module", params=["euclidean", "cosine", "dot"])
+def tried(request):
+    found = corank.shrink(X, queries=Q, metric=request.param, faiss=False, progress=False)
+    return request.param, found, searched("Flat", request.param)
+
+
+def test_recalls_are_those_of_faiss(tried):
+    metric, found, truth = tried
+    frame = found.to_frame()
+    for name, size, ids, tolerance in (
+        ("float16", 128, searched("SQfp16", metric), 0.001),
+        ("int8", 64, searched("SQ8", metric), 0.01),
+        ("first 16, float32", 64, searched("Flat", metric, X[:, :16], Q[:, :16]), 0.001),
+        ("first 32, int8", 32, searched("SQ8", metric, X[:, :32], Q[:, :32]), 0.01),
+    ):
+        assert frame.loc[name, "bytes"] == size
+        assert frame.recall[name] == pytest.approx(per_query(truth, ids).mean(), abs=tolerance)
+
+
+def test_bits_and_their_shortlist(tried):
+    _, found, truth = tried
+    frame = found.to_frame()
+    for name, distances in (
+        ("bits", cdist(Q > 0, X > 0, "hamming")),
+        ("bits, float queries", -Q.astype(float) @ np.where(X > 0, 1, -1).T),
+    ):
+        order, own = np.argsort(distances, kind="stable"), frame.loc[name]
+        terms, length = per_query(truth, order[:, :10]), int(own.shortlist)
+        assert (own.bytes, own.recall) == (8, pytest.approx(terms.mean(), abs=0.001))
+        half_width = 1.97 * terms.std(ddof=1) / np.sqrt(300)
+        assert own.recall_high - own.recall_low == pytest.approx(2 * half_width, rel=0.03)
+        longer, shorter = (per_query(truth, order[:, :n]).mean() for n in (length, length - 1))
+        assert longer >= 0.95 - 1e-9 > shorter - 2e-9
+
+
+def test_pca_is_that_of_scikit_learn():
+    pca, truth = PCA(16).fit(X), searched("Flat", "euclidean")
+    ids = searched("Flat", "euclidean", pca.transform(X), pca.transform(Q))
+    frame = corank.shrink(
+        X, queries=Q, dims=[16], faiss=False, variants={"theirs": PCA(16)}
+    ).to_frame()
+    for name in ("PCA 16, float32", "theirs"):
+        assert frame.recall[name] == pytest.approx(per_query(truth, ids).mean(), abs=0.001)
+    assert frame.shared_bytes["PCA 16, float32"] == 4 * 64 * 17
+
+
+def test_the_best_is_the_smallest_that_reaches_the_target(tried):
+    _, found, _ = tried
+    frame = found.to_frame()
+    assert frame.bytes[found.best] == frame.bytes[frame.recall >= 0.95].min()
+    assert frame.bytes[found.safe] == frame.bytes[frame.recall_low >= 0.95].min()
+    assert frame.bytes.max() < 256
+
+
+def test_written_vectors_give_the_recall_that_was_promised(tried, tmp_path):
+    _, found, truth = tried
+    for name, recall in found.to_frame().recall.items():
+        found.vectors(name).save(tmp_path / "small.npz")
+        small = SmallVectors.load(tmp_path / "small.npz")
+        assert per_query(truth, small.search(Q)).mean() == pytest.approx(recall, abs=0.001)
+        assert_array_equal(small.transform(X), small.codes)
+
+
+def test_doubt_rescoring_and_no_answer():
+    options = {"queries": Q, "faiss": False, "dims": [16]}
+    recall = corank.shrink(X, **options).to_frame().recall["PCA 16, int8"]
+    barely = corank.shrink(X, target=recall - 0.001, **options)
+    assert barely.best == "PCA 16, int8" != barely.safe
+    assert "in doubt" in barely.verdict
+    assert "in doubt" not in corank.shrink(X, target=recall - 0.05, **options).verdict
+    assert "More queries might" in corank.shrink(X, target=recall + 0.001, **options).verdict
+    rescored = corank.shrink(X, shortlist=100, **options)
+    frame = rescored.to_frame()
+    assert_array_equal(frame.rescored >= 0.95, frame.shortlist <= 100)
+    assert frame.bytes[rescored.best] == frame.bytes[frame.shortlist <= 100].min() < 64
+    none = corank.shrink(np.rint(X * 40).astype(np.int8), metric="euclidean", target=1, faiss=False)
+    assert none.best is None
+    with pytest.raises(InputError, match="No variant reaches"):
+        none.vectors()
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "dot"])
+def test_points_that_serve_as_queries_leave_themselves_out_and_are_not_fitted_on(metric):
+    seen = []
+
+    class Spy:
+        def fit(self, rows):
+            seen.append(rows)
+
+        def transform(self, rows):
+            return rows[:, :16]
+
+    variants = {"spy": Spy(), "finished": X[:, :16]}
+    found = corank.shrink(X, metric=metric, faiss=False, dims=[16], variants=variants)
+    is_query = ~np.isin(X[:, 0], seen[0][:, 0])
+    assert is_query.sum() == found.to_dict()["n_queries"] == 400
+    kept = (
+        corank.assess(X, X[:, :16], metric=metric, embedding_metric=metric, k=10).pointwise().q_nx
+    )
+    for name in ("spy", "finished", "first 16, float32"):
+        assert found.to_frame().recall[name] == pytest.approx(kept[is_query].mean())
+
+
+def test_nothing_is_fitted_on_the_queries():
+    first, second = (corank.shrink(X, queries=own, faiss=False) for own in (Q, 50 * Q[:20] + 3))
+    for name in ("PCA 32, int8", "centred bits"):
+        assert_array_equal(first.vectors(name).codes, second.vectors(name).codes)
+
+
+@pytest.mark.slow
+def test_the_quantisers_of_faiss(tmp_path):
+    found = corank.shrink(X, queries=Q, dims=[], variants={"SQ4": "SQ4"}, progress=False)
+    frame, truth = found.to_frame(), searched("Flat", "euclidean")
+    for name, factory, size in (
+        ("PQ16", "PQ16np", 16),
+        ("RaBitQ", "RaBitQ", 16),
+        ("SQ4", "SQ4", 32),
+    ):
+        assert frame.loc[name, "bytes"] == size  # RaBitQ's with its two factors
+        theirs = per_query(truth, searched(factory, "euclidean")).mean()
+        assert frame.recall[name] == pytest.approx(theirs, abs=0.001)
+    assert frame.recall["OPQ8,PQ8"] > frame.recall["PQ8"]
+    found.vectors("OPQ8,PQ8").save(tmp_path / "small.npz")
+    small = SmallVectors.load(tmp_path / "small.npz")
+    a = corank.assess(X, Neighbours(small.search(Q)), queries=(Q, None))
+    assert a.recall().at(10) == pytest.approx(frame.recall["OPQ8,PQ8"], abs=0.002)
+
+
+def test_own_variants_with_their_own_metric():
+    def bits(rows):
+        return Points(np.packbits(rows > 0, axis=1), metric="bits")
+
+    variants = {"function": bits, "pair": (bits(X), bits(Q))}
+    frame = corank.shrink(X, queries=Q, dims=[], faiss=False, variants=variants).to_frame()
+    assert frame.recall["function"] == frame.recall["pair"] == frame.recall["bits"]
+
+
+def test_what_does_not_fit_float16_is_left_out_and_said():
+    found = corank.shrink(X * 1e7, queries=Q * 1e7, dims=[], faiss=False)
+    assert "float16" not in found.to_frame().index
+    assert "too large for float16" in " ".join(repr(found).split())
+    assert found.best == "int8"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"metric": "manhattan"}, "takes the metrics"),
+        ({"queries": Q[:, :9]}, "64 columns"),
+        ({"shortlist": 5}, "shortlist is 5"),
+        ({"dims": [64]}, "dims is 64"),
+        ({"variants": {"int8": np.sign}}, "one of corank's"),
+        ({"variants": {"mine": X[:5]}}, "dense row for each"),
+        ({"variants": {"mine": X[:, :8]}, "queries": Q}, "with its queries"),
+        ({"variants": {"mine": "PQ7"}}, "FAISS cannot make codes of 'mine'"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(InputError, match=message):
+        corank.shrink(X, faiss=False, **options)
