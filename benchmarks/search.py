@@ -1,4 +1,4 @@
-"""Recall of a prefix, beside two exact FAISS searches. See docs/search.md."""
+"""Recall of a prefix and `shrink`, beside exact FAISS searches; and lists. See docs/search.md."""
 
 import argparse
 import tempfile
@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import describe_machine, race, row, table
+from harness import describe_machine, measure, race, row, table
 
 import corank
 
@@ -59,39 +59,71 @@ def with_corank(metric, X, Q):
     return a.recall(K).at(K)
 
 
+def of_prefix(loader, rounds):
+    header = ["FAISS, s", "corank, s", "ratio", "FAISS, MB", "corank, MB", "their recall", "ours"]
+    table(f"Recall at K = {K} of {QUERIES:,} queries", ["metric", *header])
+    for metric in ("euclidean", "dot", "cosine"):
+        contenders = {f: (partial(f, metric), loader) for f in (with_faiss, with_corank)}
+        theirs, ours = race(contenders, rounds, warm_rows=70_000).values()
+        times = (f"{x:.2f}" for x in (theirs.seconds, ours.seconds, ours.seconds / theirs.seconds))
+        sizes = (f"{found.megabytes:,.0f}" for found in (theirs, ours))
+        row(metric, *times, *sizes, f"{theirs.value:.4f}", f"{ours.value:.4f}")
+
+
+def shrunk(X, Q):
+    return corank.shrink(X, queries=Q, metric="cosine", faiss=False, progress=False).to_frame()
+
+
+def of_shrink(loader):
+    theirs = measure(partial(with_faiss, "cosine"), loader)
+    ours = measure(shrunk, loader)
+    table("shrink, beside FAISS on one variant", ["", "variants", "seconds", "MB", "that recall"])
+    recall = ours.value.recall[f"first {PREFIX}, float32"]
+    row("FAISS", 1, f"{theirs.seconds:.0f}", f"{theirs.megabytes:,.0f}", f"{theirs.value:.4f}")
+    row("corank", len(ours.value), f"{ours.seconds:.0f}", f"{ours.megabytes:,.0f}", f"{recall:.4f}")
+
+
+def two_sets_of_lists(n):
+    """The second has the first's neighbours from the 21st on, and twenty others."""
+    steps = np.random.default_rng(0).integers(1, n // 121, (n, 120), np.int32).cumsum(1, np.int32)
+    ids = (steps + np.arange(n, dtype=np.int32)[:, None]) % n
+    return ids[:, :100].copy(), ids[:, 20:].copy()
+
+
+def by_sets(truth, found):
+    return (
+        sum(len({*a.tolist()} & {*b.tolist()}) for a, b in zip(truth, found, strict=True))
+        / truth.size
+    )
+
+
+def by_corank(truth, found):
+    lists = map(corank.Neighbours, (truth, found))
+    return corank.assess(*lists, k=100, progress=False).recall(100).at(100)
+
+
+def of_lists(n):
+    table(f"Two sets of {n:,} lists of 100", ["", "seconds", "MB", "recall"])
+    for function in (by_sets, by_corank):
+        seconds, megabytes, recall = measure(function, partial(two_sets_of_lists, n))
+        row(function.__name__, f"{seconds:.1f}", f"{megabytes:,.0f}", f"{recall:.4f}")
+
+
 if __name__ == "__main__":
+    parts = ["prefix", "shrink", "lists"]
     parser = argparse.ArgumentParser()
+    parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--points", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
+    chosen = options.only or parts
     describe_machine("faiss-cpu")
-    table(
-        f"Recall at K = {K} of {QUERIES:,} queries among {options.points:,} points",
-        [
-            "metric",
-            "FAISS, s",
-            "corank, s",
-            "ratio",
-            "FAISS, MB",
-            "corank, MB",
-            "their recall",
-            "ours",
-        ],
-    )
     with tempfile.TemporaryDirectory() as folder:
         np.save(Path(folder, "points.npy"), vectors(options.points, 1))
         np.save(Path(folder, "queries.npy"), vectors(QUERIES, 2))
-        for metric in ("euclidean", "dot", "cosine"):
-            contenders = {
-                f: (partial(f, metric), partial(load, folder)) for f in (with_faiss, with_corank)
-            }
-            theirs, ours = race(contenders, options.rounds, warm_rows=70_000).values()
-            times = (theirs.seconds, ours.seconds, ours.seconds / theirs.seconds)
-            sizes = (f"{found.megabytes:,.0f}" for found in (theirs, ours))
-            row(
-                metric,
-                *(f"{x:.2f}" for x in times),
-                *sizes,
-                f"{theirs.value:.4f}",
-                f"{ours.value:.4f}",
-            )
+        if "prefix" in chosen:
+            of_prefix(partial(load, folder), options.rounds)
+        if "shrink" in chosen:
+            of_shrink(partial(load, folder))
+    if "lists" in chosen:
+        of_lists(options.points)

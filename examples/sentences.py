@@ -1,4 +1,4 @@
-"""What does a search lose if sentence vectors are cut short or quantised?
+"""How small can sentence vectors be, if a search must still find 95% of their neighbours?
 
 It needs the package sentence-transformers, which fetches its model on first use. The sentences
 are the first lines of the docstrings of the libraries that corank itself installs.
@@ -26,25 +26,8 @@ def sentences():
     return sorted(line for line in found if len(line.split()) >= 5)
 
 
-def variants(X, largest):
-    return {
-        "int8": (np.rint(X / largest * 127).astype(np.int8), "dot"),
-        "bits": (np.packbits(X > 0, axis=1), "bits"),
-        "first 128": (X[:, :128], "cosine"),
-        "first 64": (X[:, :64], "cosine"),
-    }
-
-
 if __name__ == "__main__":
     vectors = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2").encode(sentences())
     queries, points = np.split(np.random.default_rng(0).permutation(vectors), [1000])
-    largest = abs(vectors).max()
-    comparison = corank.compare(
-        points,
-        {name: corank.Points(Y, metric=m) for name, (Y, m) in variants(points, largest).items()},
-        queries=(queries, {name: Y for name, (Y, _) in variants(queries, largest).items()}),
-        metric="cosine",
-        k=10,
-        controls=True,
-    )
-    print(comparison)
+    found = corank.shrink(points, queries=queries, metric="cosine", k=10, target=0.95)
+    print(found, found.to_frame().to_string(), sep="\n\n")

@@ -1,5 +1,7 @@
 """Each recall against FAISS's own search of the same form, or against plain numpy."""
 
+import pickle
+
 import faiss
 import numpy as np
 import pytest
@@ -193,3 +195,11 @@ def test_what_does_not_fit_float16_is_left_out_and_said():
 def test_bad_options(options, message):
     with pytest.raises(InputError, match=message):
         corank.shrink(X, faiss=False, **options)
+
+
+def test_pickles(tried):
+    _, found, _ = tried
+    assert len(pickled := pickle.dumps(found)) < X.nbytes / 20
+    assert pickle.loads(pickled).to_dict() == found.to_dict()
+    small = found.vectors("PCA 16, int8")
+    assert_array_equal(pickle.loads(pickle.dumps(small)).search(Q), small.search(Q))

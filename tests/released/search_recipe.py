@@ -1,4 +1,4 @@
-"""What checkpoint-2-search.npz and vectors-1.npz were made from."""
+"""What checkpoint-2-search.npz, checkpoint-3.npz and vectors-1.npz were made from."""
 
 import numpy as np
 

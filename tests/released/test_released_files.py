@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from helpers import assert_same_bits, close
 from recipes import EMBEDDINGS, LABELLED, OPTIONS, X
+from search_recipe import ASKED, POINTS, SEARCH
 
 import corank
 from corank._record.record import record_of
@@ -98,3 +99,24 @@ def test_checkpoint(tmp_path):
     )
     assert 0 < seen[0] < 35
     assert_same_bits(resumed, corank.compare(X, EMBEDDINGS, **OPTIONS))
+
+
+def test_a_checkpoint_of_the_third_format(tmp_path):
+    path, seen = shutil.copy(RELEASED / "checkpoint-3.npz", tmp_path), []
+    resumed = corank.assess(
+        POINTS, POINTS[:, :4], checkpoint=path, progress=lambda done, _: seen.append(done), **SEARCH
+    )
+    assert 0 < seen[0] < len(ASKED)
+    assert resumed.to_dict() == corank.assess(POINTS, POINTS[:, :4], **SEARCH).to_dict()
+
+
+def test_small_vectors_follow_the_documented_formula():
+    small, stored = (
+        corank.SmallVectors.load(RELEASED / "vectors-1.npz"),
+        np.load(RELEASED / "vectors-1.npz"),
+    )
+    reduced = (ASKED - stored["mean"]) @ stored["axes"].T
+    codes = np.rint((reduced - stored["offset"]) / stored["step"]).clip(-128, 127)
+    assert small.name == "PCA 4, int8"
+    assert np.array_equal(small.transform(ASKED), codes)
+    assert np.array_equal(small.transform(POINTS), stored["vectors"])

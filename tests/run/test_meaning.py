@@ -78,7 +78,7 @@ def test_the_pca_control_suits_the_metric_and_takes_queries(narrow, monkeypatch)
 @pytest.mark.parametrize("labelled", [True, False])
 def test_the_shuffle_stays_within_clusters(labelled):
     labels = as_labels(np.where(np.arange(300) < 10, None, LABELS), 300) if labelled else None
-    made = _controls.make_controls(as_spaces(X, {"map": Y}), ["map"], labels, 0)
+    made = _controls.make_controls(as_spaces(X, {"map": Y}), ["map"], labels, 0, by_angle=True)
     shuffled, codes = made.spaces[made.of[0]["shuffled"]].values, (labels or made.clusters).codes
     source = cdist(shuffled, Y).argmin(axis=1)
     assert sorted(source) == list(range(300))

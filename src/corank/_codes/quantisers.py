@@ -15,7 +15,7 @@ from corank._codes.codec import FAISS, Codec, unit_rows
 
 FEWEST_ROWS = 256  # one for each entry of a codebook
 _MOST_ROWS = 16_384  # to train on; more gain little
-_ROTATION_ROUNDS = 10  # of OPQ. FAISS's 50 take five times as long, for under a point of recall.
+_ROTATION_ROUNDS = 10  # of OPQ. FAISS's own 50 would take minutes.
 
 
 def has_faiss() -> bool:
@@ -34,7 +34,7 @@ def usual_factories(columns: int) -> list[str]:
     """A byte for about two, four and eight columns; and one bit for each."""
     divisors = [m for m in range(1, columns + 1) if columns % m == 0]
     sizes = sorted({max(m for m in divisors if m <= max(columns // per, 1)) for per in (2, 4, 8)})
-    return [*(f"PQ{m}" for m in sizes), *(f"OPQ{m},PQ{m}" for m in sizes[:2]), "RaBitQ"]
+    return [*(f"PQ{m}" for m in sizes), f"OPQ{sizes[0]},PQ{sizes[0]}", "RaBitQ"]
 
 
 class Quantiser(Codec):
@@ -103,7 +103,7 @@ def _train_briefly(index: Any) -> list[Any]:
     for part in parts:
         if isinstance(part, faiss.OPQMatrix):
             helpers.append(helper := faiss.ProductQuantizer(part.d_out, part.M, 8))
-            part.pq, part.niter, part.niter_pq_0 = helper, _ROTATION_ROUNDS, _ROTATION_ROUNDS
+            part.pq, part.niter, part.niter_pq_0, part.niter_pq = helper, _ROTATION_ROUNDS, 4, 2
         if getattr(part, "pq", None) is not None:
             part.pq.cp.min_points_per_centroid = 1
     return helpers

@@ -82,13 +82,18 @@ class Recipe(Codec):
             return Points(codes, metric="bits"), self._codes_of(asked)
         if self.precision == ASYMMETRIC:  # products with 0 and 1 have the order of those with ±1
             bits = Decoded(codes, self.width, lambda c: np.unpackbits(c, axis=1, count=self.width))
-            return Points(bits, metric="dot"), asked
+            return Points(bits, metric="dot"), _of_size(asked, 1)
         metric = "euclidean" if self.metric == "euclidean" else "dot"
         if self.precision != "int8":
             return Points(codes, metric=metric), asked
         if metric == "dot":  # the offset adds the same to each product of a query
-            return Points(codes, metric=metric), asked * self.step
+            return Points(codes, metric=metric), _of_size(asked * self.step, 64)
         return Points(Decoded(codes, self.width, lambda c: c * self.step)), asked - self.offset
+
+
+def _of_size(queries: Array, size: float) -> Array:
+    """Each times a power of two, which keeps its order. The engine is slow on short queries."""
+    return np.ldexp(queries, np.frexp(size)[1] - np.frexp(abs(queries).max(axis=1))[1][:, None])
 
 
 class Decoded(ScaledColumns):

@@ -1,7 +1,7 @@
 """What `shrink` found, and the choice among it."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from corank._record.curve import Estimate, Interval
 
@@ -69,3 +69,16 @@ class Trial:
             if not better or variant.judged.value > better[-1].judged.value:
                 better.append(variant)
         return better
+
+
+def trial_from(plain: dict[str, Any]) -> Trial:
+    """From its fields, as JSON holds them."""
+
+    def variant(own: dict[str, Any]) -> Variant:
+        given = {name: own[name] for name in ("recall", "rescored") if own[name] is not None}
+        return Variant(
+            **own | {n: Estimate(v, tuple(ends), h) for n, (v, ends, h) in given.items()}
+        )
+
+    parts = {"goal": Goal(*plain["goal"]), "variants": list(map(variant, plain["variants"]))}
+    return Trial(**plain | parts)

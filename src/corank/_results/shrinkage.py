@@ -1,6 +1,9 @@
 """What `shrink` returns, and the vectors that it makes."""
 
-from typing import TYPE_CHECKING, Any
+import io
+import json
+from dataclasses import asdict
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +16,7 @@ from corank._base.text import count, quoted, some
 from corank._codes import searching
 from corank._codes.codec import Codec
 from corank._codes.own import Own
-from corank._record.variants import Trial
+from corank._record.variants import Trial, trial_from
 from corank._spaces.validation import check_finite
 from corank._store import vectors as store
 from corank._views import shrinkage as views
@@ -81,8 +84,12 @@ class Shrinkage:
     def __repr__(self) -> str:
         return views.as_text(self._trial)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Shrinkage, (self._trial, {}, None)
+    def __getstate__(self) -> str:
+        """As JSON, which names no private class and holds no vector."""
+        return json.dumps(asdict(self._trial))
+
+    def __setstate__(self, state: str) -> None:
+        self._trial, self._codecs, self._data = trial_from(json.loads(state)), {}, None
 
 
 class SmallVectors:
@@ -111,12 +118,11 @@ class SmallVectors:
 
     def save(self, path: PathLike) -> None:
         """Write one .npz, which `SmallVectors.load` reads, and numpy too."""
-        facts = {"name": self.name, "metric": self.metric, "n_features": self.n_features}
         with replacing(path) as file:
-            store.write(file, self._codec, self.codes, facts)
+            self._write(file)
 
     @classmethod
-    def load(cls, path: PathLike) -> "SmallVectors":
+    def load(cls, path: PathLike | bytes) -> "SmallVectors":
         """Read what `save` or `corank shrink --output` wrote."""
         with open_archive(path, store.KIND, store.FORMAT_VERSION) as (header, arrays):
             name, metric, columns = header["name"], header["metric"], header["n_features"]
@@ -125,6 +131,17 @@ class SmallVectors:
     def __repr__(self) -> str:
         size = count(self.codes[0].nbytes, "byte")
         return f"<SmallVectors {quoted(self.name)}: {count(len(self.codes), 'vector')} of {size}>"
+
+    def __getstate__(self) -> bytes:
+        self._write(file := io.BytesIO())
+        return file.getvalue()
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(vars(self.load(state)))
+
+    def _write(self, file: IO[bytes]) -> None:
+        facts = {"name": self.name, "metric": self.metric, "n_features": self.n_features}
+        store.write(file, self._codec, self.codes, facts)
 
     def _usable_codec(self) -> Codec:
         if self._codec is None or (isinstance(self._codec, Own) and self._codec.is_finished):

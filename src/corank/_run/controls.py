@@ -12,12 +12,13 @@ from corank._base.principal import Scatter, leading_vectors, principal_axes
 from corank._base.text import count
 from corank._inputs.labels import Labels
 from corank._record.scores import PCA, SHUFFLED
-from corank._spaces.spaces import MAP_DIMENSIONS, Points, PointSpace, Space, has_coordinates, is_map
+from corank._spaces.spaces import Points, PointSpace, Space, has_coordinates, is_map
 from corank._spaces.validation import as_spaces
 
 _FITTED_ROWS = 100_000
 _NARROW = 2048  # columns, up to which the covariance matrix is summed
 _WIDE_VALUES = 1 << 25  # of wider data, about this many numbers are read
+_WIDE = 16  # dimensions, from which PCA of sentence vectors finds more by cosine than by distance
 _CLUSTERED_ROWS, _CLUSTERED_AXES = 20_000, 30
 
 
@@ -57,7 +58,8 @@ def make_controls(
     sizes = {
         space.n_features or 0 for space, why in zip(embeddings, reasons, strict=True) if not why
     }
-    angular = {size for size in sizes if by_angle and data.metric.angular and size > MAP_DIMENSIONS}
+    angular = {space.n_features or 0 for space in embeddings if _has_angles(space)} & sizes
+    angular = angular if by_angle and data.metric.angular else set()
     to_cluster = labels is None and any(map(is_map, embeddings)) and data.queries is None
 
     places = {}
@@ -89,6 +91,12 @@ def make_controls(
                     else controls.add(f"{name} shuffled", shuffled, names)
                 )
     return controls
+
+
+def _has_angles(embedding: Space) -> bool:
+    """In a few dimensions, giving up the length would cost the control more than it gains."""
+    is_wide = (embedding.n_features or 0) >= _WIDE
+    return embedding.info.is_for_search and (is_wide or not embedding.metric.sums_differences)
 
 
 def _why_no_pca(data: Space, embedding: Space) -> str | None:

@@ -1,6 +1,7 @@
 """shrink: try smaller forms of the vectors, one at a time, against one ranking of the data."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from corank._base.checks import DEFAULT_METRIC, TARGET, whole_number
 from corank._base.clusters import at_most
 from corank._base.errors import InputError
 from corank._base.progress import Report, reporting
-from corank._base.text import count, quoted
+from corank._base.text import count, quoted, tell, visible
 from corank._codes import quantisers
 from corank._codes.codec import Codec
 from corank._codes.own import Own
@@ -118,27 +119,26 @@ def shrink(
                 f"{quoted(clash[0])} is one of corank's variants. Name yours otherwise."
             )
 
-    def fitted() -> Iterator[Codec]:
-        """The user's come first, so that a mistake in them shows at once."""
-        for name, given in {**variants, **{name: name for name in factories}}.items():
-            if isinstance(given, str):
-                yield Quantiser.fit(str(name), given, metric, sample, threads)
-            else:
-                yield Own(str(name), given, metric, sample)
-        for recipe in recipes:
-            yield recipe.with_ranges_of(sample) if recipe.precision == "int8" else recipe
-
     judge, codecs, judged = Judge(space, held_out, goal, threads), {}, list[Variant]()
-    with reporting(progress, task="Tried", steps="variants") as report:
-        for done, codec in enumerate(fitted(), 1):
+
+    def attempt(codec: Codec) -> None:
+        judged.append(judge.variant(codec))
+        codecs[codec.name] = codec
+
+    # The user's come first, so that a mistake in them shows at once.
+    for name, given in {**variants, **{name: name for name in factories}}.items():
+        if isinstance(given, str) and progress is True:
+            tell(f"Training {visible(name)}...")
+        make = partial(Quantiser.fit, threads=threads) if isinstance(given, str) else Own
+        attempt(make(str(name), given, metric, sample))
+    with reporting(progress, task="Tried", steps="columns of variants") as report:
+        total, done = sum(recipe.width for recipe in recipes), 0
+        for recipe in recipes:
             try:
-                judged.append(judge.variant(codec))
-                codecs[codec.name] = codec
+                attempt(recipe.with_ranges_of(sample) if recipe.precision == "int8" else recipe)
             except InputError as error:
-                if codec.name in variants:
-                    raise
-                notes.append(f"Left out {quoted(codec.name)}. {error}")
-            report(done, len(variants) + len(factories) + len(recipes))
+                notes.append(f"Left out {quoted(recipe.name)}. {error}")
+            report(done := done + recipe.width, total)
     trial = Trial(
         goal=goal,
         metric=metric,
