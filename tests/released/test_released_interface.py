@@ -14,6 +14,7 @@ from pytest import approx
 from sklearn.decomposition import PCA
 
 import corank
+from corank._record.run import Run
 
 FOLDER = Path(__file__).parent / "0.2.0"
 # Sentences are for people, and may be worded anew. TwoNN's value was wrong, and is corrected.
@@ -57,10 +58,12 @@ def test_json_keeps_its_keys_and_values(line):
 @pytest.fixture(scope="module")
 def objects():
     old = pickle.loads(gzip.decompress((FOLDER / "objects.pickle.gz").read_bytes()))
-    # The release's samples had no further rows for their classes, and its runs no ceiling.
+    # The release's samples had no further rows for their classes, and its runs no ceiling and no
+    # intervals over queries.
     with (
         patch("corank._run.classes.EACH_CLASS", 0),
         patch("corank._structure.ceiling._FITTED_K", ()),
+        patch("corank._run.run.Run", lambda **parts: Run(**parts | {"over_queries": False})),
     ):
         return old, recipes.objects()
 

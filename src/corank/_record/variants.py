@@ -76,9 +76,11 @@ def trial_from(plain: dict[str, Any]) -> Trial:
 
     def variant(own: dict[str, Any]) -> Variant:
         given = {name: own[name] for name in ("recall", "rescored") if own[name] is not None}
-        return Variant(
-            **own | {n: Estimate(v, tuple(ends), h) for n, (v, ends, h) in given.items()}
-        )
+        own = own | {n: Estimate(v, tuple(ends), h) for n, (v, ends, h) in given.items()}
+        return Variant(**own)
 
-    parts = {"goal": Goal(*plain["goal"]), "variants": list(map(variant, plain["variants"]))}
+    parts: dict[str, Any] = {
+        "goal": Goal(*plain["goal"]),
+        "variants": list(map(variant, plain["variants"])),
+    }
     return Trial(**plain | parts)
