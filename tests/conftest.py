@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
-pytest.register_assert_rewrite("helpers")
+pytest.register_assert_rewrite("helpers", "page_helpers")
 
 # CORANK_EXAMPLES=3000 turns the property tests into a longer search with fresh seeds.
 settings.register_profile(

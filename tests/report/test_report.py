@@ -1,8 +1,5 @@
 """The report, in a real browser. CORANK_NEEDS_BROWSER=1 makes a missing one a failure."""
 
-import json
-import os
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +8,8 @@ import pytest
 from click.testing import CliRunner
 from helpers import example
 from oracle import distances, ranks
-from playwright.sync_api import Error, expect, sync_playwright
+from page_helpers import assert_marks, figure_of, find, marked, pixels, set_k, settle
+from playwright.sync_api import expect
 from pytest import approx
 from scipy.spatial.distance import cdist, pdist
 
@@ -31,81 +29,8 @@ RESULT = corank.compare(
 
 
 @pytest.fixture(scope="module")
-def browser():
-    path = next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
-    with sync_playwright() as playwright:
-        try:
-            launched = playwright.chromium.launch(executable_path=path)
-        except Error:
-            if os.environ.get("CORANK_NEEDS_BROWSER"):
-                raise
-            pytest.skip("there is no Chromium, so the report is not tested in a browser")
-        yield launched
-        launched.close()
-
-
-@pytest.fixture(scope="module")
 def report(tmp_path_factory):
     return RESULT.report(tmp_path_factory.mktemp("report") / "report.html")
-
-
-@pytest.fixture
-def visit(browser):
-    """Every page must end without an error, and without a request for anything but itself."""
-    problems, contexts = [], []
-
-    def opened(path, **options):
-        contexts.append(browser.new_context(**options))
-        page = contexts[-1].new_page()
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("pageerror", lambda error: problems.append(str(error)))
-        page.on(
-            "request",
-            lambda r: r.url == path.as_uri() or r.url.startswith("data:") or problems.append(r.url),
-        )
-        page.goto(path.as_uri())
-        page.wait_for_selector("body[data-ready]")
-        settle(page)
-        return page
-
-    yield opened
-    for context in contexts:
-        context.close()
-    assert not problems
-
-
-def settle(page):
-    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
-
-
-def set_k(page, k):
-    page.locator("#k").fill(str(json.loads(page.locator("#data").text_content())["sizes"].index(k)))
-    settle(page)
-
-
-def find(page, name):
-    page.get_by_label("Point", exact=True).fill(name)
-    page.keyboard.press("Enter")
-    settle(page)
-
-
-def figure_of(page, name):
-    return page.locator(".map").filter(
-        has=page.get_by_text(name, exact=True).and_(page.locator("figcaption bdi"))
-    )
-
-
-def marked(figure, kind):
-    return set(
-        figure.locator(f".frame .{kind}").evaluate_all("(all) => all.map((m) => +m.dataset.row)")
-    )
-
-
-def assert_marks(figure, row, true, seen):
-    found = [marked(figure, kind) for kind in ("chosen", "kept", "torn", "false")]
-    assert found == [{row}, true & seen, true - seen, seen - true]
 
 
 def assert_oracles_marks(page, row, k):
@@ -116,10 +41,6 @@ def assert_oracles_marks(page, row, k):
         assert_marks(figure_of(page, name), row, nearest(X), nearest(embedding))
 
 
-def pixels(figure):
-    return figure.locator("canvas").evaluate("(canvas) => canvas.toDataURL()")
-
-
 def test_a_click_marks_the_oracles_neighbours(visit, report):
     page = visit(report)
     frame = figure_of(page, "good").locator("canvas")
@@ -128,6 +49,7 @@ def test_a_click_marks_the_oracles_neighbours(visit, report):
         x, y = box["width"] * (0.5 + (Y[row] - middle) * [1, -1] / (1.08 * np.ptp(Y, axis=0).max()))
         frame.click(position={"x": x, "y": y}, force=True)
         assert_oracles_marks(page, row, 12)
+    x, y = np.array([x, y]) * frame.evaluate("(c) => c.width / c.clientWidth")
     colour = frame.evaluate(f"(c) => [...c.getContext('2d').getImageData({x}, {y}, 1, 1).data]")
     assert colour != [255] * 4
     for k in (1, 33, 100):
@@ -140,12 +62,17 @@ def test_a_click_marks_the_oracles_neighbours(visit, report):
 
 def test_search(visit, report):
     page = visit(report)
-    for text, row in (("cell 17", 17), (" CELL 2 ", 2), ("hostile", 0)):
+    for text, row in (("cell 17", 17), (" CELL 2 ", 2), (HOSTILE, 0)):
         find(page, text)
         assert_oracles_marks(page, row, 12)
     find(page, "nobody")
-    expect(page.locator("#chosen")).to_contain_text("No point")
-    assert page.locator(".frame svg *").count() == 0
+    expect(page.locator("#matches")).to_contain_text("No point")
+    assert page.locator(".frame [data-row]").count() == 0
+    find(page, "ell 29")
+    assert not marked(page, "chosen")
+    assert page.locator("#matches button").all_inner_texts() == ["cell 29", *NAMES[290:]]
+    page.locator("#matches button").last.click()
+    assert_oracles_marks(page, 299, 12)
 
 
 def test_the_numbers_are_the_jsons(visit, report):
@@ -162,10 +89,14 @@ def test_the_numbers_are_the_jsons(visit, report):
         for name, cells in rows:
             entry = entries[name]
             expected = entry | entry["criteria"][place] | entry["layout"] | entry["recall"][place]
+            expected |= {f"recall_{at['length'] // k}k": at["recall"] for at in expected["at"]}
             assert len(cells) > 9
             for key, value, text in cells:
                 if key == "metric":
                     assert text == expected[key]
+                    continue
+                if text == "-":
+                    assert key not in expected
                     continue
                 assert float(value) == expected[key]
                 unit = 100 if text.endswith("%") else 1
@@ -174,7 +105,8 @@ def test_the_numbers_are_the_jsons(visit, report):
                     unit * expected[key], abs=0.5001 * 10**-digits
                 )
     for entry in found["embeddings"]:
-        expect(page.locator("#verdict")).to_contain_text(entry["verdict"])
+        for sentence in entry["verdict"].split(". "):
+            expect(page.locator("#verdict")).to_contain_text(sentence)
     best = max(RESULT, key=lambda name: RESULT[name].q_nx.at(12))
     assert page.locator(".best strong").first.text_content() == best
 
@@ -222,7 +154,7 @@ def test_by_keyboard_alone(visit, report):
 
     tab_to("#k")
     page.keyboard.press("ArrowLeft")
-    expect(page.locator("#k-value")).to_have_text("11")
+    expect(page.locator("#k-value")).to_have_value("11")
     tab_to("#query")
     page.keyboard.type("cell 40\n")
     assert_oracles_marks(page, 40, 11)
@@ -285,16 +217,15 @@ def test_a_wide_embedding_gets_recall_and_no_map(visit, report, tmp_path):
 
 
 def test_a_thinned_report_says_so_and_marks_the_right_points(visit, tmp_path, monkeypatch):
-    monkeypatch.setattr(packing, "MOST_BYTES", 300_000)
     data, embedding = example(70_000, 3)  # past two bytes for a point's number
     result = corank.assess(data, embedding, sample=400, up_to_k=12)
     path = result.report(tmp_path / "r.html")
-    monkeypatch.setattr(packing, "MOST_BYTES", 100_000)
+    monkeypatch.setattr(packing, "MOST_BYTES", 400_000)
     thinned = result.report(tmp_path / "thin.html")
     assert thinned.stat().st_size < path.stat().st_size
-    for page in map(visit, (path, thinned)):
-        expect(page.locator("#subset")).to_contain_text("show a subset")
-        page.locator("#worst").click()
+    for page, is_thinned in ((visit(path), False), (visit(thinned), True)):
+        assert ("show a subset" in page.locator("#subset").inner_text()) is is_thinned
+        page.locator(".frame").click()
         (row,) = marked(page, "chosen")
         true, seen = (
             set(np.argsort(cdist(one[[row]], one)[0])[1:13].tolist()) for one in (data, embedding)
@@ -305,7 +236,7 @@ def test_a_thinned_report_says_so_and_marks_the_right_points(visit, tmp_path, mo
 def test_an_exploration_marks_the_points_that_are_always_badly_placed(visit, tmp_path):
     found = corank.explore(X, methods=["pca", "cca"], repeats=2, progress=False)
     page = visit(found.report(tmp_path / "r.html"))
-    expect(page.locator("#verdict")).to_contain_text("score over seeds")
+    expect(page.locator("#verdict")).to_contain_text("always badly placed")
     page.locator("#colour").select_option("bad")
     settle(page)
     orange = """(c) => new Uint32Array(c.getContext("2d").getImageData(0, 0, c.width, c.height)

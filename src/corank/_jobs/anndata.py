@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from corank._base.errors import InputError
+from corank._base.errors import InputError, noting_warnings
 from corank._jobs.assess import compare
 from corank._record.record import record_of
-from corank._results.results import Comparison
+from corank._results.results import Comparison, with_provenance
 from corank._views.obs import obs_columns
 from corank.io.formats.annotated import Cells
 from corank.io.formats.origin import data_and_embeddings
@@ -64,7 +64,8 @@ def assess_anndata(
     allow_missing = bool(options.get("drop_missing"))
     overrides = Overrides(allow_missing=allow_missing, all_components=data_dims is not None)
     keys = [embeddings] if isinstance(embeddings, str) else embeddings
-    table, named = data_and_embeddings(Cells(adata, Source("adata", overrides)), data, keys)
+    with noting_warnings() as warnings:
+        table, named = data_and_embeddings(Cells(adata, Source("adata", overrides)), data, keys)
     for key in ("labels", "batch"):
         if isinstance(options.get(key), str) and options[key] in adata.obs:
             options[key] = adata.obs[options[key]].array  # with its empty categories
@@ -73,6 +74,7 @@ def assess_anndata(
     result = compare(
         table if data_dims is None else first_columns(table, data_dims), named, **options
     )
+    result = with_provenance(result, warnings=warnings + record_of(result).provenance.warnings)
     if key_added:
         columns = obs_columns(record_of(result), key_added, np.arange(len(table)), len(table))
         for name, column in columns.items():

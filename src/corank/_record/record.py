@@ -104,6 +104,30 @@ class Record:
         pairs = combinations(self.ranked.items(), 2)
         return {(a, b): self.difference(first, second) for (a, first), (b, second) in pairs}
 
+    def led_by(self, k: int) -> "Record":
+        """With another of the run's K as its first, which is the one that sentences are about."""
+        if not (first := self.run.position_of(k)):
+            return self
+        order = [first, *(place for place in range(len(self.run.k)) if place != first)]
+
+        def turned_run(run: Run) -> Run:
+            options = replace(run.options, k=tuple(run.k[place] for place in order))
+            return replace(run, options=options, ceiling=None)
+
+        def turned(scores: Scores) -> Scores:
+            columns: dict[str, Any] = {
+                part: {name: values[:, order] for name, values in getattr(scores, part).items()}
+                for part in ("point_scores", "added_scores", "every_point")
+            }
+            controls = {
+                kind: one._replace(scores=turned(one.scores)) if isinstance(one, Control) else one
+                for kind, one in scores.controls.items()
+            }
+            return replace(scores, run=turned_run(scores.run), controls=controls, **columns)
+
+        embeddings = {name: turned(scores) for name, scores in self.embeddings.items()}
+        return replace(self, run=turned_run(self.run), embeddings=embeddings)
+
     def of_one(self, scores: Scores) -> "Record":
         alone = {ALONE: scores}
         return replace(self, run=scores.run, embeddings=alone, is_comparison=False, explored=None)

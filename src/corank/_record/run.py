@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from corank._base.arrays import Array
+from corank._base.clusters import at_most
 from corank._base.errors import InputError
 from corank._inputs.labels import Labels
 from corank._measures.intervals import ENDLESS, Margins, margins
@@ -21,6 +22,16 @@ class Detail:
     classes: Array | None
     rows: Array  # the points that have lists of neighbours, rising
     neighbours: Array  # [row, rank - 1], in the data
+    even: Array | None = None  # where `points` are not all: those that were drawn at random
+
+    def evenly_drawn(self, run: "Run") -> Array:
+        """A mask of `points` with the map's true density. The others crowd about listed rows."""
+        if len(self.points) == run.n_points:
+            return np.ones(len(self.points), bool)
+        even = self.even
+        if even is None:  # release 0.2 kept no mask, but always drew these
+            even = np.isin(self.points, at_most(run.n_points, 10_000, np.random.default_rng(0)))
+        return even | np.isin(self.points, self.rows if run.exact else run.rows)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -60,6 +60,12 @@ class MapStructure:
         return sorted(tuple(sorted(members)) for members in set(sets.values()))
 
     @property
+    def sound_islands(self) -> list[int]:
+        """Those whose gaps are all real."""
+        doubted = {island for gap in self.gap_list if gap.answer != REAL for island in gap[:2]}
+        return [island for island in range(len(self.island_names)) if island not in doubted]
+
+    @property
     def n_false_gaps(self) -> int:
         """A population in n islands has n - 1."""
         return sum(len(islands) - 1 for islands in self.linked(FALSE))

@@ -9,6 +9,7 @@ from corank._base.arrays import Array
 from corank._base.clusters import at_most
 from corank._engine.job import Job
 from corank._engine.request import Request
+from corank._engine.tally import Tally
 from corank._inputs.labels import Labels
 from corank._inputs.prepare import Inputs
 from corank._measures import layout
@@ -23,8 +24,7 @@ ALL_POINTS_UP_TO = 100_000
 ENTRIES, SCATTERED_ENTRIES = 2_400_000, 150_000
 _LONGEST, _FEW_ROWS = 100, 3000  # for more rows, lists are half as long
 _SAMPLED_LENGTH = 25
-_OF_AN_ISLAND = 20
-_BACKGROUND = 10_000  # points, so that the map of a sample has a shape
+_OF_AN_ISLAND, _WORST = 20, 200
 
 
 def choose_lists(request: Request, plan: Plan, n_spaces: int, seed: int) -> Request:
@@ -97,27 +97,34 @@ def choose_detail(
     inputs: Inputs,
     listed: Array,
     lists: list[Array],
-    n_scored: int,
+    worst: Array,
     structures: list[MapStructure | str | None],
 ) -> Detail | None:
-    """The points that a report draws: all, or those with lists, their neighbours and some more."""
+    """The points that a report draws: all, or a random subset and those that it may mark."""
     data, *embeddings = inputs.spaces
     in_maps = [both[:, 1] for both, space in zip(lists, embeddings, strict=False) if is_map(space)]
     if not in_maps or data.n_queries:
         return None
-    neighbours, points = lists[0][:, 0].copy(), np.arange(data.n)
-    if n_scored < data.n or data.n > ALL_POINTS_UP_TO:
-        background = at_most(data.n, _BACKGROUND, np.random.default_rng(0))
-        parts = [listed, background, neighbours, *in_maps]
+    neighbours, points, even = lists[0][:, 0].copy(), np.arange(data.n), None
+    if data.n > ALL_POINTS_UP_TO:
+        background = at_most(data.n, ALL_POINTS_UP_TO, np.random.default_rng(0))
+        parts = [listed, worst, background, neighbours, *in_maps]
         parts += [_landmarks(one) for one in structures if isinstance(one, MapStructure)]
         points = np.unique(np.concatenate([part.ravel() for part in parts]))
+        even = np.isin(points, background)
     return Detail(
         points=points,
         names=None if inputs.row_names is None else inputs.row_names[points],
         classes=None if inputs.labels is None else inputs.labels.codes[points],
         rows=listed,
         neighbours=neighbours,
+        even=even,
     )
+
+
+def worst_rows(rows: Array, tallies: list[Tally]) -> Array:
+    """Of the ranked rows, those that each embedding places worst."""
+    return np.concatenate([rows[np.argsort(one.records["weight"])[:_WORST]] for one in tallies])
 
 
 def _landmarks(structure: MapStructure) -> Array:

@@ -17,12 +17,12 @@ from corank._run.checkpoint import (
     was_begun_without_controls,
 )
 from corank._run.controls import Controls, make_controls, no_controls
-from corank._run.detail import choose_detail, drawn_map
+from corank._run.detail import choose_detail, drawn_map, worst_rows
 from corank._run.every_point import score_every_point, seconds_for_every_point
 from corank._run.lists import only_decided, within_lists
 from corank._run.meaning import find_meaning
 from corank._run.ranking import Means, Ranking, rank
-from corank._run.ties import warn_of_ties
+from corank._run.ties import AT_RANDOM, warn_of_ties
 from corank._spaces.spaces import has_lists
 
 EXACT_CONTROLS_UP_TO, CONTROL_ROWS = 20_000, 1000
@@ -43,7 +43,7 @@ def run_assessment(
     together = controls.spaces if options.controls != SAMPLED else []
     ranking = rank(inputs, together, [*rulers, *map(ruler_for, together)], clusters, options, means)
     for embedding, effect in zip(embeddings, ranking.tie_effects, strict=False):
-        warn_of_ties(embedding.name, effect, 'Use ties="random" (--ties random).')
+        warn_of_ties(embedding.name, effect, AT_RANDOM)
     apart = None
     if options.controls == SAMPLED and controls.spaces:
         apart = _rank_controls(inputs, controls, rulers, clusters, options, means)
@@ -57,7 +57,7 @@ def run_assessment(
     meaning = find_meaning(inputs, rulers[0], options, rows, listed, lists, means.threads)
     del rulers  # with the packed data, before the curves need memory
 
-    n_scored = ranking.request.population if everyone else len(rows)
+    worst = worst_rows(rows, ranking.tallies[: len(names)])
     run = Run(
         version=__version__,
         options=options,
@@ -70,7 +70,7 @@ def run_assessment(
         labels=None if labels is None else labels._replace(codes=labels.codes[rows]),
         class_sizes=None if labels is None else np.r_[labels.sizes, np.sum(labels.codes < 0)],
         found_clusters=None if controls.clusters is None else len(controls.clusters.names),
-        detail=choose_detail(inputs, listed, lists, n_scored, meaning.structures),
+        detail=choose_detail(inputs, listed, lists, worst, meaning.structures),
         added_classes=labels.codes[ranking.added] if labels and len(ranking.added) else None,
         ceiling=meaning.ceiling,
         all_row_names=inputs.row_names if everyone else None,

@@ -9,6 +9,7 @@ from corank._engine.request import Request
 from corank._engine.tally import Tally
 from corank._measures.pointwise import point_areas
 
+AT_RANDOM = 'Use ties="random" (--ties random).'
 _MATTERS = 0.01  # of auc
 _FEWEST_ROWS, _MOST_ROWS = 96, 384
 _FREE_PAIRS = 1 << 20
@@ -39,10 +40,15 @@ def tie_effects(
 
 
 def warn_of_ties(name: str, effect: float | None, advice: str) -> None:
-    if effect is not None and abs(effect) >= _MATTERS:
-        warn(
-            f"Many distances are equal, and breaking those ties by row order "
-            f"{'raises' if effect > 0 else 'lowers'} the score of {name} by about "
-            f"{abs(effect):.2f} on the scale of auc. {advice}",
-            TieWarning,
-        )
+    if warning := tie_warning(name, effect, advice):
+        warn(warning, TieWarning)
+
+
+def tie_warning(name: str, effect: float | None, advice: str = AT_RANDOM) -> str | None:
+    if effect is None or abs(effect) < _MATTERS:
+        return None
+    return (
+        f"Many distances are equal, and breaking those ties by row order "
+        f"{'raises' if effect > 0 else 'lowers'} the score of {name} by about "
+        f"{abs(effect):.2f} on the scale of auc. {advice}"
+    )

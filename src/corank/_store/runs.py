@@ -164,6 +164,7 @@ def _get_detail(arrays: Mapping[str, Array]) -> Detail:
         classes=arrays.get("detail/classes"),
         rows=arrays["detail/rows"],
         neighbours=arrays["detail/neighbours"],
+        even=arrays.get("detail/even"),
     )
 
 

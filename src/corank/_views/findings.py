@@ -13,6 +13,7 @@ from corank._views import baselines
 from corank._views.answers import answers, is_near_chance, nearest, percent
 
 MISLEADING, BAD, DOUBTFUL, FAIR, GOOD = range(5)
+OVERLAP, MISPLACED = "overlap", "misplaced"
 _GRADES = {"no": BAD, "partly": FAIR, "unknown": GOOD, "yes": GOOD}
 _NAMED = 3  # things in one sentence; the rest are counted
 _LIKE_CHANCE = 0.01  # of r_nx
@@ -22,6 +23,7 @@ _FEWEST = 10  # rows of a class that is named
 class Finding(NamedTuple):
     grade: int
     text: str
+    subject: str | None = None  # what a map can show of it: a gap's answer, OVERLAP or MISPLACED
 
 
 def findings(scores: Scores) -> list[Finding]:
@@ -122,7 +124,7 @@ def _of_gaps(structure: MapStructure) -> list[Finding]:
         which = "; and between ".join(_islands(structure, one) for one in false[:2])
         more = f"; and in {count(len(false) - 2, 'more place')}" if false[2:] else ""
         text = f"False gaps: the data runs on without a break between {which}{more}."
-        found.append(Finding(MISLEADING, text))
+        found.append(Finding(MISLEADING, text, FALSE))
     if unclear := [gap for gap in structure.gap_list if gap.answer == UNCLEAR]:
         first = next((gap for gap in unclear if gap.neighbouring), unclear[0])
         more = (
@@ -133,15 +135,17 @@ def _of_gaps(structure: MapStructure) -> list[Finding]:
         text = (
             f"The gap between {_islands(structure, first[:2])} is unclear: {first.evidence}.{more}"
         )
-        found.append(Finding(BAD, text))
-    doubted = {island for gap in structure.gap_list if gap.answer != REAL for island in gap[:2]}
-    sound = [island for island in range(number) if island not in doubted]
+        found.append(Finding(BAD, text, UNCLEAR))
+    sound = structure.sound_islands
+    doubted = len(sound) < number
     if not structure.has_all_gaps:
         found.append(Finding(DOUBTFUL, f"Of {number:,} islands, not all pairs were judged."))
     elif number > 1 and sound:
         text = f"Real gaps: the data parts {_islands(structure, sound)}"
         found.append(
-            Finding(FAIR, f"{text} from all others.") if doubted else Finding(GOOD, f"{text}.")
+            Finding(FAIR, f"{text} from all others.", REAL)
+            if doubted
+            else Finding(GOOD, f"{text}.", REAL)
         )
     return found
 
@@ -156,7 +160,7 @@ def _of_overlaps(structure: MapStructure) -> list[Finding]:
     if (more := len(structure.overlap_list) - len(texts)) > 0:
         texts.append(f"{count(more, 'more pair')} overlap{'s' if more == 1 else ''}")
     text = f"Mixed on the map, but apart in the data: {'; '.join(texts)}."
-    return [Finding(MISLEADING, text)] if texts else []
+    return [Finding(MISLEADING, text, OVERLAP)] if texts else []
 
 
 def _of_misplaced(structure: MapStructure) -> list[Finding]:
@@ -167,7 +171,7 @@ def _of_misplaced(structure: MapStructure) -> list[Finding]:
     text = (
         f"Misplaced among strangers: {count(number, 'point')}{among} ({percent(number / tested)})."
     )
-    return [Finding(BAD if number >= tested / 100 else DOUBTFUL, text)]
+    return [Finding(BAD if number >= tested / 100 else DOUBTFUL, text, MISPLACED)]
 
 
 def _of_batches(mixing: list[Mixing]) -> list[Finding]:

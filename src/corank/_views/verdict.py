@@ -12,6 +12,7 @@ from corank._views.findings import headline, of_groups
 _LEAN = 0.1  # b_nx, as a share of q_nx, from which an embedding crushes or tears
 _NOISE = 3.0  # standard errors that b_nx must pass as well
 _MOSTLY = 0.8  # of the neighbours must stay for the rest to be only a shuffle
+_NEARLY_ALL = 0.98  # with so many kept, too few come or go to speak of crushing or tearing
 _IN_ORDER = 0.99  # of the neighbours must keep their very rank
 _CHANCE = 0.02  # r_nx within this of 0
 
@@ -75,7 +76,7 @@ def behaviour(scores: Scores, k: int) -> str:
         chance = k / scores.run.n_ranks
         by_luck = _NOISE * np.sqrt(chance / (k * len(scores.run.rows)))
         return "few" if kept > 2 * chance + by_luck else "chance"
-    if abs(balance) > max(_LEAN * kept, noise):
+    if kept < _NEARLY_ALL and abs(balance) > max(_LEAN * kept, noise):
         return "crushes" if balance > 0 else "tears"
     if kept < _MOSTLY:
         return "loses"

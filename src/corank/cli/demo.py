@@ -2,7 +2,12 @@ import click
 
 from corank.cli.figures import write_report
 from corank.cli.outputs import check_outputs
-from corank.cli.terminal import json_option, print_result, say, verbose_option
+from corank.cli.terminal import json_option, print_result, say, typed_provenance, verbose_option
+
+_ORIGIN = (
+    "The data is scikit-learn's copy of Alpaydin and Kaynak's handwritten digits, 8 x 8 pixels "
+    "each. The command 'corank demo' repeats this."
+)
 
 
 @click.command()
@@ -16,6 +21,7 @@ def demo(as_json: bool, verbose: bool, report: str | None) -> None:
     from sklearn.manifold import TSNE, Isomap
 
     from corank import compare
+    from corank._results.results import with_provenance
 
     check_outputs({"--report": report}, [])
     digits, labels = load_digits(return_X_y=True)
@@ -29,6 +35,11 @@ def demo(as_json: bool, verbose: bool, report: str | None) -> None:
         say(f"Embedding {len(digits):,} digits with {name}...")
         embeddings[name] = reducer.fit_transform(digits)
     result = compare(digits, embeddings, k=[12, 100], labels=labels, controls=True, structure=True)
+    made = [
+        {"source": name, "notes": [f"scikit-learn's {one!r}"]} for name, one in reducers.items()
+    ]
+    inputs = [{"source": "the data", "notes": ["sklearn.datasets.load_digits()"]}, *made]
+    result = with_provenance(result, origin=_ORIGIN, **typed_provenance(inputs))
     try:
         write_report(result, report)
     finally:

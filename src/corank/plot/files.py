@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from corank import plot
@@ -69,9 +70,12 @@ def panels(parts: list[tuple[str, Drawing, Any]], height: float = _PANEL[1]) -> 
 
 def as_bytes(figure: Figure, format: str, dpi: int = 200) -> bytes:
     content = io.BytesIO()
-    with warnings.catch_warnings():
+    # Without a date and random names, the same figure is the same SVG.
+    with warnings.catch_warnings(), rc_context({"svg.hashsalt": "corank"}):
         warnings.filterwarnings("once", "Glyph")  # a name in a script that the font lacks
-        figure.savefig(content, format=format, dpi=dpi)
+        figure.savefig(
+            content, format=format, dpi=dpi, metadata={"Date": None} if format == "svg" else None
+        )
     return content.getvalue()
 
 

@@ -8,13 +8,12 @@ import numpy as np
 from matplotlib import patheffects
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from scipy.cluster.hierarchy import DisjointSet
-from scipy.spatial import cKDTree
 
 from corank._base.arrays import Array
 from corank._base.errors import InputError
 from corank._record.record import Source, only_scores
 from corank._record.structure import FALSE, UNCLEAR, MapStructure
+from corank._views.bridges import bridges
 from corank.plot.maps import coordinates_of, flat_view
 from corank.plot.style import GREY, axes, legend, plain
 
@@ -55,13 +54,14 @@ def structure(result: Source, embedding: Any = None, *, ax: Axes | None = None) 
         why = found or "it needs a map, and a run with structure=True"
         raise InputError(f"This embedding has no structure to draw: {why}.")
     ax = axes(ax, (6.2, 5.4))
-    shown, places = coordinates_of(scores, embedding)
+    shown, places, is_even = coordinates_of(scores, embedding)
     x, y, x_title, y_title = flat_view(places, on_sphere=scores.space.rules.is_on_sphere)
     flat, populations = np.c_[x, y].astype(float), found.populations[shown]
     size = float(np.clip(9000 / len(x), 0.6, 20))
     # Rare populations come last, so that they stay in sight. Large ones are drawn mixed.
     is_rare = np.bincount(populations)[populations] < len(x) / 30
     order = np.lexsort((np.random.default_rng(0).random(len(x)), is_rare))
+    order = order[is_even[order]]
     colours = np.array(_COLOURS)[populations[order] % len(_COLOURS)]
     ax.scatter(x[order], y[order], s=size, c=colours, linewidths=0, rasterized=len(x) > 5000)
 
@@ -90,22 +90,10 @@ def structure(result: Source, embedding: Any = None, *, ax: Axes | None = None) 
 
 
 def _bridge(ax: Axes, found: MapStructure, flat: Array, islands: Array) -> dict[str, Any]:
-    """The fewest and shortest lines that tie together what belongs together."""
-    own = {island: flat[islands == island] for island in np.unique(islands).tolist()}
-    trees = {island: cKDTree(points) for island, points in own.items()}
-    middles = {island: np.median(points, axis=0) for island, points in own.items()}
-    tied, keys = DisjointSet(own), {}
-    styles = {FALSE: ("false gap", _RED, "-"), UNCLEAR: ("unclear gap", GREY, ":")}
-    gaps = [gap for gap in found.gap_list if gap.answer in styles and {*gap[:2]} <= own.keys()]
-    gaps.sort(key=lambda g: (g.answer != FALSE, np.hypot(*(middles[g.first] - middles[g.second]))))
-    for gap in gaps:
-        if tied.merge(gap.first, gap.second):
-            lengths, nearest = trees[gap.first].query(own[gap.second])
-            # Not the very nearest pair, which may be two strays.
-            typical = np.argsort(lengths)[len(lengths) // 10]
-            ends = np.array([own[gap.first][nearest[typical]], own[gap.second][typical]])
-            title, colour, dashes = styles[gap.answer]
-            (keys[title],) = ax.plot(*ends.T, color=colour, ls=dashes, lw=1.6, marker=".")
+    styles, keys = {FALSE: ("false gap", _RED, "-"), UNCLEAR: ("unclear gap", GREY, ":")}, {}
+    for answer, ends in bridges(found, flat, islands):
+        title, colour, dashes = styles[answer]
+        (keys[title],) = ax.plot(*flat[list(ends)].T, color=colour, ls=dashes, lw=1.6, marker=".")
     return keys
 
 

@@ -56,7 +56,8 @@ def points(
     columns = by_point(scores, k)
     if score not in columns:
         raise InputError(f"There is no score {score!r}. The names are: {', '.join(columns)}.")
-    shown, places = coordinates_of(scores, embedding)
+    shown, places, is_even = coordinates_of(scores, embedding)
+    shown, places = shown[is_even], places[is_even]
     values = np.full(scores.run.population, np.nan)
     values[scored_rows(scores)] = columns[score]
     values = values[shown]
@@ -66,7 +67,7 @@ def points(
     size = float(np.clip(12_000 / max(known.sum(), 1), 0.6, 28))
     style: dict[str, Any] = {"linewidths": 0, "rasterized": len(x) > 5000}
     if not known.all():
-        ax.scatter(x[~known], y[~known], s=min(size, 3), color="#d9d9d9", **style)
+        ax.scatter(x[~known], y[~known], s=min(12_000 / len(x) + 0.3, 3), color="#c4c9cf", **style)
     order = np.random.default_rng(0).permutation(np.flatnonzero(known))  # no class lies on top
     low = 0 if score == "q_nx" else None
     dots = ax.scatter(
@@ -92,7 +93,8 @@ def points(
     return ax
 
 
-def coordinates_of(scores: Scores, embedding: Any) -> tuple[Array, Array]:
+def coordinates_of(scores: Scores, embedding: Any) -> tuple[Array, Array, Array]:
+    """Some points, their places, and which of them can be drawn without making false clumps."""
     if embedding is not None:
         places = np.asarray(as_matrix(embedding, "the embedding"), np.float64)
         places = places.reshape(len(places), -1)
@@ -103,7 +105,7 @@ def coordinates_of(scores: Scores, embedding: Any) -> tuple[Array, Array]:
                 f"A map of this run has {scores.run.population:,} rows and up to {MAP_DIMENSIONS} "
                 f"columns, not the shape {places.shape}."
             )
-        return np.arange(len(places)), places
+        return np.arange(len(places)), places, np.ones(len(places), bool)
     if not scores.space.is_map:
         raise InputError(
             f"Only coordinates of up to {MAP_DIMENSIONS} dimensions make a map. "
@@ -114,7 +116,7 @@ def coordinates_of(scores: Scores, embedding: Any) -> tuple[Array, Array]:
         raise InputError(
             f"This run keeps no map of its rows. In Python, pass the {wanted} as well."
         )
-    return scores.run.detail.points, scores.coordinates
+    return scores.run.detail.points, scores.coordinates, scores.run.detail.evenly_drawn(scores.run)
 
 
 def flat_view(places: Array, *, on_sphere: bool) -> tuple[Array, Array, str, str]:

@@ -1,33 +1,54 @@
 """What the figures share. Nothing here changes matplotlib's global settings."""
 
-import colorsys
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import to_hex
+from matplotlib.colors import to_hex, to_rgba_array
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from corank._base.arrays import Array
 from corank._base.text import shortened
 
 # Okabe and Ito's colours, with Tol's indigo for their yellow, which is faint on white.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#000000")
 MARKERS = "osD^v<>P"
 GREY = "#666666"
+_MOST_COLOURS = 500
 SIZE = (6.0, 4.2)
 
 
 def colour_of(place: int) -> str:
-    """After the first eight, hues a golden angle apart, in turn darker and lighter."""
-    if place < len(COLOURS):
-        return COLOURS[place]
-    lightness = (0.32, 0.58, 0.44)[place % 3]
-    return to_hex(colorsys.hls_to_rgb(place * 0.381966 % 1, lightness, 0.7))
+    return COLOURS[place] if place < len(COLOURS) else _palette()[place % _MOST_COLOURS]
+
+
+@cache
+def _palette() -> list[str]:
+    """After the first eight, each is the one that looks least like all before it."""
+    steps = np.linspace(0, 1, 12)
+    offered = np.stack(np.meshgrid(steps, steps, steps), axis=-1).reshape(-1, 3)
+    looks = _as_oklab(offered)
+    is_usable = (looks[:, 0] > 0.35) & (looks[:, 0] < 0.82) & (np.hypot(*looks[:, 1:].T) > 0.05)
+    offered, looks, chosen = offered[is_usable], looks[is_usable], list(COLOURS)
+    gaps = np.linalg.norm(looks[:, None] - _as_oklab(to_rgba_array(chosen)[:, :3]), axis=2).min(1)
+    while len(chosen) < _MOST_COLOURS:
+        chosen.append(to_hex(tuple(offered[best := gaps.argmax()])))
+        gaps = np.minimum(gaps, np.linalg.norm(looks - looks[best], axis=1))
+    return chosen
+
+
+def _as_oklab(colours: Array) -> Array:
+    """Roughly: Ottosson's space, in which distances are about as the eye sees them."""
+    cones = [[0.412, 0.536, 0.051], [0.212, 0.681, 0.107], [0.088, 0.282, 0.630]]
+    opposed = [[0.210, 0.794, -0.004], [1.978, -2.429, 0.451], [0.026, 0.783, -0.809]]
+    return np.cbrt(colours**2.2 @ np.transpose(cones)) @ np.transpose(opposed)
 
 
 def marker_of(place: int) -> str:
-    return MARKERS[place % len(MARKERS)]
+    return MARKERS[(place + place // len(MARKERS)) % len(MARKERS)]
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:

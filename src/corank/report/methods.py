@@ -1,0 +1,130 @@
+"""The methods paragraph. Every sentence follows from the record, and says only what was done."""
+
+from corank._base.text import count, listing, visible
+from corank._record.merit import MERIT
+from corank._record.record import Record
+from corank._record.scores import PCA, SHUFFLED
+from corank._record.structure import MapStructure
+from corank._views.summary import describe
+
+_NAMED_ROWS = 10
+
+
+def methods(record: Record) -> str:
+    parts = (_inputs, _exploration, _ranking, _criteria, _controls, _structure)
+    return visible(" ".join(sentence for part in parts for sentence in part(record)))
+
+
+def _inputs(record: Record) -> list[str]:
+    run, provenance = record.run, record.provenance
+    embeddings = [
+        f"{name}, in {describe(scores.space)}" if record.is_comparison else describe(scores.space)
+        for name, scores in record.embeddings.items()
+    ]
+    said = [
+        f"We assessed {count(len(embeddings), 'embedding')} with corank {run.version}, in the "
+        'co-ranking framework of Lee and Verleysen ("Rank-based quality assessment of nonlinear '
+        'dimensionality reduction", 2008).',
+        f"The data was {run.n_points:,} points in {describe(run.data)}.",
+        f"The embedding{'s were' if embeddings[1:] else ' was'}: {'; '.join(embeddings)}.",
+        *filter(None, [provenance.origin]),
+        *(f"Input {one['source']}: {'; '.join(one['notes'])}." for one in provenance.inputs),
+    ]
+    if dropped := run.dropped_rows:
+        which = ", ".join(map(str, dropped[:_NAMED_ROWS])) + (
+            ", ..." if dropped[_NAMED_ROWS:] else ""
+        )
+        rows = count(len(dropped), "further row")
+        said.append(f"We left out {rows} with missing values (counted from 0: {which}).")
+    if run.options.scale:
+        said.append("The data's columns were standardised first.")
+    if not provenance.is_recorded:
+        said.append("The saved run does not tell how its inputs were read or scaled.")
+    return said
+
+
+def _exploration(record: Record) -> list[str]:
+    if (explored := record.explored) is None:
+        return []
+    said = []
+    if repeated := [one for one in explored.settings if one["runs"] > 1]:
+        runs = listing([f"{one['setting']} with {one['runs']} seeds" for one in repeated])
+        said.append(
+            f"We ran {runs}, counting from seed {record.run.options.seed}, and show the best."
+        )
+    elif explored.methods:
+        said.append(f"Each map that we made is from one run, with seed {record.run.options.seed}.")
+    rule = (
+        "auc"
+        if explored.by != MERIT
+        else "merit, which weighs neighbours, layout and false structure"
+    )
+    return [*said, f"We chose {explored.best} by {rule}."]
+
+
+def _ranking(record: Record) -> list[str]:
+    run, seed = record.run, record.run.options.seed
+    rows = count(run.population, "query" if run.n_queries else "point")
+    who = f"Each of the {rows}"
+    if not run.exact:
+        who = f"Each of a random sample of {len(run.rows):,} of the {rows} (seed {seed})"
+    ties = "by row order" if run.options.ties == "index" else f"at random (seed {seed})"
+    has_lists = any(scores.has_lists for scores in record.embeddings.values())
+    where = "wherever no lists were given" if has_lists else "in the data and in each embedding"
+    said = [f"{who} was ranked against all points {where}, with ties broken {ties}."]
+    if has_lists and all(scores.space.is_lists for scores in record.embeddings.values()):
+        said = [f"{who} had its lists compared."] if run.data.is_lists else said
+    if run.options.tolerance is not None and not run.exact:
+        said.append(f"The sample grew until the score's interval was ±{run.options.tolerance:g}.")
+    if run.has_intervals:
+        over = "queries to come" if run.over_queries else "all rows"
+        said.append(f"Scores are means over those, with 95% intervals for {over}.")
+    if record.first.every_point:
+        said.append("All other rows were then given their own scores too.")
+    return said
+
+
+def _criteria(record: Record) -> list[str]:
+    run, everyone = record.run, record.embeddings.values()
+    reach = "all K" if run.up_to_k is None else f"K = 1 to {run.up_to_k:,}"
+    said = [
+        f"We report K = {listing([f'{k:,}' for k in run.k])}.",
+        "Q_NX(K) is the share of the K nearest neighbours that are kept, R_NX(K) rescales it so "
+        f"that chance is 0, and the score is the area under R_NX over {reach}, on a logarithmic "
+        "axis.",
+    ]
+    known = [c for c in ("trustworthiness", "continuity") if any(s.has(c) for s in everyone)]
+    if known:
+        said.append(f"We define {listing(known)} as Venna and Kaski (2001) do.")
+    if any(scores.space.is_for_search for scores in everyone):
+        said.append(f"A shortlist must hold {100 * run.options.target:g}% of the true K nearest.")
+    if run.labels is not None:
+        said.append(f"Labels gave {count(len(run.labels.names), 'class')}.")
+    return said
+
+
+def _controls(record: Record) -> list[str]:
+    run, seed, everyone = record.run, record.run.options.seed, record.embeddings.values()
+    pca = (control.space for scores in everyone if (control := scores.control(PCA)))
+    used = [f"PCA to {describe(space)}" for space in dict.fromkeys(pca)]
+    if any(scores.control(SHUFFLED) for scores in everyone):
+        parts = f"{run.found_clusters or ''} parts cut by k-means".strip()
+        groups = "the given classes" if run.labels else parts
+        used.append(f"each map with its points permuted within {groups} (seed {seed})")
+    said = [f"As controls we used {listing(used)}."] if used else []
+    if run.exact and not (apart := record.run_of_controls).exact:
+        said.append(f"They were scored on {len(apart.rows):,} random rows, with 95% intervals.")
+    return said
+
+
+def _structure(record: Record) -> list[str]:
+    said = []
+    if any(isinstance(scores.structure, MapStructure) for scores in record.embeddings.values()):
+        said.append(
+            "A gap between two islands of a map counts as real where the data has a valley of "
+            "density between them, in a cross-fitted test, and as false where it is continuous "
+            f"(seed {record.run.options.seed})."
+        )
+    if record.first.mixing:
+        said.append(f"The mixing of batches was measured at K = {record.run.k[0]:,}.")
+    return said

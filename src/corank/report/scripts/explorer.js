@@ -1,0 +1,146 @@
+// All maps together, and the tools that choose a point, a class or a finding.
+
+import { byChoice, byFinding, colourOfClass, GREY } from "corank/colours.js";
+import { all, byId, DATA, link, make, number } from "corank/common.js";
+import { PointMap } from "corank/map.js";
+import { Points } from "corank/points.js";
+import { saveTable } from "corank/saving.js";
+import { describe, groupRows, neighbourRows } from "corank/selection.js";
+import { change, follow, state } from "corank/state.js";
+
+const LISTED_MATCHES = 30, LISTED_CLASSES = 300;
+
+export class Explorer {
+  constructor(packed) {
+    this.points = new Points(packed);
+    this.choose = (point, map = this.maps[0]) => {
+      byId("matches").replaceChildren();
+      change({ point: point === null ? null : this.points.numbers[point], finding: null });
+      if (point === null) return;
+      for (const part of [map.frame, map.card.querySelector(".found")]) part.scrollIntoView({ block: "nearest" });
+    };
+    this.maps = all(".map").map((card, i) => new PointMap(card, packed.maps[i], this.points, this.choose));
+  }
+
+  start() {
+    const { points } = this;
+    byId("colour").onchange = (event) => change({ colour: event.target.value, group: null, finding: null });
+    byId("class-query").oninput = () => this.listClasses();
+    byId("clear").onclick = () => {
+      byId("query").value = "";
+      byId("matches").replaceChildren();
+      change({ point: null, group: null, finding: null });
+      for (const map of this.maps) map.view.showAll();
+    };
+    byId("worst").disabled = !points.worst.length;
+    byId("worst").onclick = () => {
+      const point = points.worst[(points.worst.indexOf(this.point) + 1) % points.worst.length];
+      this.choose(point, this.worstMap(point));
+    };
+    byId("search").onsubmit = (event) => {
+      event.preventDefault();
+      this.search(byId("query").value);
+    };
+    byId("csv").onclick = () => this.saveSelection();
+    this.maps.forEach((map, place) => {
+      for (const button of all("[data-subject]", map.card)) {
+        const finding = `${place}-${button.dataset.subject}`;
+        button.dataset.finding = finding;
+        button.onclick = () => {
+          change({ finding: state.finding === finding ? null : finding, point: null });
+          map.frame.scrollIntoView({ block: "nearest" });
+        };
+      }
+    });
+    follow(() => this.show());
+  }
+
+  // An address may hold anything, so each part of the state is checked against the page.
+  show() {
+    const { points } = this, select = byId("colour"), k = Math.min(state.k, points.length);
+    select.value = [...select.options].some(({ value }) => value === state.colour) ? state.colour : "kept";
+    this.point = points.ofRow(state.point);
+    this.group = select.value === "label" && DATA.classNames[state.group - 1] !== undefined ? state.group : null;
+    this.finding = all("[data-finding]").some(({ dataset }) => dataset.finding === state.finding) ? state.finding : null;
+    for (const button of all("[data-finding]")) button.setAttribute("aria-pressed", button.dataset.finding === this.finding);
+    byId("csv").disabled = this.point === null && this.group === null && this.finding === null;
+    byId("reach").hidden = state.k === k;
+    byId("reach").textContent = `The report keeps ${k} neighbours of a point, so the ${points.scoredK(state.k) === k ? "maps" : "marks"} stay at K = ${k}.`;
+
+    this.colour({ colour: select.value, group: this.group, k: state.k });
+    for (const map of this.maps) {
+      const marked = this.point === null ? null : points.marks(map.data, this.point, k);
+      map.mark(marked);
+      describe(map, this.point, marked, state.k, this.choose);
+    }
+    byId("chosen").replaceChildren(...(this.point === null ? [] : this.introduce(this.point, k)));
+  }
+
+  colour(choice) {
+    const key = JSON.stringify([choice, this.finding]);
+    if (key === this.coloured) return;
+    this.coloured = key;
+    const [place, subject] = this.finding?.split("-") ?? [], shownOn = this.maps[place];
+    for (const map of this.maps) {
+      map.colour(map === shownOn ? byFinding(this.points, map.data.structure, subject) : byChoice(this.points, map.data, choice));
+    }
+    if (this.finding !== this.zoomedTo?.finding) {
+      this.zoomedTo?.map?.view.showAll();
+      shownOn?.view.fit(this.members(shownOn), 1.3);
+      this.zoomedTo = { finding: this.finding, map: shownOn };
+    }
+    byId("class-picker").hidden = choice.colour !== "label";
+    if (choice.colour === "label") this.listClasses();
+  }
+
+  members(map) {
+    return [...this.points.numbers.keys()].filter((point) => map.colouring.shades[point] !== GREY);
+  }
+
+  worstMap(point) {
+    return this.maps.reduce((worst, map) => (map.data.area[point] < worst.data.area[point] ? map : worst));
+  }
+
+  introduce(point, k) {
+    const { points } = this, label = points.labelOf(point), rank = points.worst.indexOf(point) + 1;
+    const isScored = this.maps.some(({ data }) => Number.isFinite(Object.values(data.scores)[0].q_nx[point]));
+    const rest = points.listOf[point] >= 0 ? ` and its ${k} nearest.` : isScored ? ". The report does not keep its neighbours." : " has no scores: it was not in the sample.";
+    const where = this.maps.length > 1 ? `, on ${this.worstMap(point).data.name}` : "";
+    const standing = rank ? ` Worst placed first, it ranks ${rank} of ${number(points.ranked)}${where}.` : "";
+    return [make("bdi", {}, points.nameOf(point) + (label && ` (${label})`)), rest + standing];
+  }
+
+  // Only a whole name chooses a point. A part of one lists its matches.
+  search(text) {
+    const { points } = this, { exact, partial } = text.trim() ? points.search(text) : { exact: [], partial: [] };
+    this.choose(exact.length === 1 ? exact[0] : null);
+    if (exact.length === 1 || !text.trim()) return;
+    const found = exact.length ? exact : partial, among = points.count < DATA.points ? ` among the ${number(points.count)} that this report keeps, so it has no scores here` : "";
+    const words = exact.length ? `${number(found.length)} points have that name:` : `No point is named “${text.trim()}”${among}.`;
+    const offer = !exact.length && found.length ? ` Names that hold it (${number(found.length)}):` : "";
+    const links = found.slice(0, LISTED_MATCHES).map((point) => link(points.nameOf(point) + (exact.length ? ` (row ${points.numbers[point]})` : ""), () => this.choose(point)));
+    byId("matches").replaceChildren(words + offer, ...links, found.length > LISTED_MATCHES ? " and more." : "");
+  }
+
+  listClasses() {
+    const wanted = byId("class-query").value.trim().toLowerCase(), hadFocus = document.activeElement.dataset.class;
+    const codes = DATA.classNames.flatMap((name, place) => (name.toLowerCase().includes(wanted) ? [place + 1] : []));
+    const buttons = codes.slice(0, LISTED_CLASSES).map((code) => {
+      const dot = make("span", { class: "dot", style: `background: ${colourOfClass(code)}` });
+      const button = make("button", { type: "button", "aria-pressed": code === this.group, "data-class": code }, dot, make("bdi", {}, DATA.classNames[code - 1]));
+      button.onclick = () => change({ group: code === this.group ? null : code, finding: null, point: null });
+      return button;
+    });
+    const rest = codes.length - buttons.length;
+    const hint = !codes.length ? "No class has that in its name." : `${rest ? `Type to find ${number(rest)} more. ` : ""}Pick a class to see it alone.`;
+    byId("colours").replaceChildren(...buttons, make("span", { class: "muted on-screen" }, hint));
+    buttons.find(({ dataset }) => dataset.class === hadFocus)?.focus();
+  }
+
+  saveSelection() {
+    const { points, point } = this;
+    if (point !== null) return saveTable(points.nameOf(point), neighbourRows(points, point, Math.min(state.k, points.length)));
+    const members = this.members(this.maps[this.finding?.split("-")[0] ?? 0]);
+    saveTable(points.count < DATA.points ? "selection-within-the-subset" : "selection", groupRows(points, members, state.k));
+  }
+}

@@ -1,0 +1,51 @@
+// The chosen point or group in words, and as a table.
+
+import { DATA, link, make, number } from "corank/common.js";
+
+const KINDS = { kept: "Kept:", torn: "Torn away:", false: "False:" };
+
+// Beside each map: the point's own scores there, and its neighbours by name.
+export function describe(map, point, marked, k, choose) {
+  const { points, data } = map, holder = map.card.querySelector(".found"), details = holder.querySelector("details");
+  holder.hidden = point === null;
+  if (point === null) return;
+  const size = points.scoredK(k), own = data.scores[size] ?? {}, isListed = points.listOf[point] >= 0;
+  const kept = own.q_nx ? Math.round(own.q_nx[point] * size) : isListed ? marked.kept.length : NaN;
+  const values = [["trustworthiness", own.trustworthiness], ["continuity", own.continuity], ["score", data.area, ` over ${DATA.reach}`]];
+  const facts = values.filter(([, scores]) => Number.isFinite(scores?.[point])).map(([title, scores, after = ""]) => `${title} ${scores[point].toFixed(3)}${after}`);
+  if (Number.isFinite(kept)) facts.unshift(`keeps ${number(kept)} of its ${number(size)} nearest`);
+  const text = facts.length ? `: ${facts.join("; ")}.` : " has no scores: it was not in the sample.";
+  holder.querySelector(".own").replaceChildren(make("b", {}, make("bdi", {}, points.nameOf(point))), text);
+
+  details.hidden = !isListed;
+  details.firstElementChild.textContent = `${marked.kept.length} kept, ${marked.torn.length} torn away, ${marked.false.length} false`;
+  const kinds = Object.entries(KINDS).filter(([kind]) => marked[kind].length);
+  const named = (other) => link(points.nameOf(other), () => {
+    choose(other, map);
+    map.frame.focus({ preventScroll: true });
+  });
+  details.lastElementChild.replaceChildren(...kinds.map(([kind, title]) => make("p", {}, make("b", {}, title), ...marked[kind].map(named))));
+}
+
+// Ranks beyond the lists that the report keeps are left empty.
+export function neighbourRows(points, point, k) {
+  const rows = [["embedding", "k", "kind", "row", "name", "label", "data_rank", "embedding_rank"]];
+  for (const map of points.maps) {
+    const lists = [points.neighbours, map.neighbours].map((own) => points.list(own, point)), marks = points.marks(map, point, k);
+    for (const kind of ["chosen", ...Object.keys(KINDS)]) {
+      for (const other of marks[kind]) {
+        const ranks = lists.map((list) => list.indexOf(other) + 1 || NaN);
+        rows.push([map.name, k, kind, points.numbers[other], points.nameOf(other), points.labelOf(other), ...ranks]);
+      }
+    }
+  }
+  return rows;
+}
+
+export function groupRows(points, members, k) {
+  const size = points.scoredK(k), kept = points.maps.map((map) => points.kept(map, size));
+  return [
+    ["row", "name", "label", ...points.maps.map((map) => `kept of ${size} in ${map.name}`)],
+    ...members.map((point) => [points.numbers[point], points.nameOf(point), points.labelOf(point), ...kept.map((own) => own[point])]),
+  ];
+}
