@@ -41,6 +41,8 @@ def files(tmp_path, monkeypatch):
         np.save(name, values)
     for name, ids in {"truth": TRUTH, "found": FOUND}.items():
         np.c_[np.full(200, ids.shape[1]), ids].astype("<i4").tofile(f"{name}.ivecs")
+    np.save("padded", np.c_[FOUND, np.full(200, np.nan)])
+    np.r_[TRUTH.shape, TRUTH.ravel(), TRUTH.ravel()].astype("<i4").tofile("truth.ibin")
     np.savetxt("found.csv", FOUND, "%d", ",")
     with h5py.File("ann.hdf5", "w") as file:
         file.update(train=X, test=Q, neighbors=TRUTH.astype(np.int32), distances=TRUTH / 7)
@@ -53,7 +55,9 @@ def files(tmp_path, monkeypatch):
         "x.npy found.csv --queries q.npy",
         "truth.ivecs found.ivecs",
         "truth.ivecs found.npy",
-        "truth.npy found.npy --neighbours",
+        "truth.npy found.npy",
+        "truth.ibin found.csv",
+        "x.npy padded.npy --queries q.npy",
         "ann.hdf5::neighbors found.npy",
         "ann.hdf5::train found.ivecs --queries ann.hdf5::test",
     ],
@@ -66,7 +70,9 @@ def test_lists_in_files(inputs):
 def test_true_lists_against_vectors_with_queries():
     np.save("y", X[:, :12])
     np.save("qy", Q[:, :12])
-    assert kept("assess truth.ivecs y.npy --queries qy.npy -k 10") == pytest.approx(RECALL)
+    for truth in ("truth.ivecs", "truth.npy"):
+        assert kept(f"assess {truth} y.npy --queries qy.npy -k 10") == pytest.approx(RECALL)
+    assert "Of 200 queries" in " ".join(run("diff truth.npy found.npy -k 3").stdout.split())
 
 
 def test_graphs_and_the_lists_of_all_points():
@@ -85,9 +91,17 @@ def test_graphs_and_the_lists_of_all_points():
     assert "another order" in run("assess turned.csv cells.h5ad::obsp/distances", 2).stderr
 
 
+def test_narrow_lists_name_each_other():
+    np.save("two", np.argsort(cdist(X, X))[:, 1:3])
+    assert kept("assess x.npy two.npy") == 1
+
+
 def test_whole_coordinates_are_not_taken_for_lists():
-    np.save("whole", np.random.default_rng(0).integers(600, size=(600, 8)))
-    assert "lists of neighbours" not in run("assess x.npy whole.npy").output
+    np.save("own", np.argsort(cdist(X, X))[:, :15])
+    for columns in (2, 8):
+        np.save("whole", np.random.default_rng(0).integers(600, size=(600, columns)))
+        for data in ("x.npy", "own.npy"):
+            assert "--no-embedding-neighbours" not in run(f"assess {data} whole.npy").output
 
 
 def test_gates_on_a_shortlist():
@@ -95,7 +109,7 @@ def test_gates_on_a_shortlist():
     within = np.mean([len(set(a[:10]) & set(b)) for a, b in zip(TRUTH, FOUND, strict=True)]) / 10
     run(f"{line} recall@50={within - 0.001}")
     assert "recall@50 at K=10" in run(f"{line} recall@50={within + 0.001}", 1).stderr
-    for undecided in ("recall@51=0.1", "continuity=0.1", "0.1"):
+    for undecided in ("recall@51=0.1", "recall@9=0.1", "continuity=0.1", "0.1"):
         run(f"{line} {undecided}", 2)
     assert "| in 2K | in 10K |" in run(f"{line} recall=0 --format markdown").stdout
 
@@ -120,6 +134,11 @@ def test_a_baseline_fails_only_on_a_drop_that_the_interval_supports():
         assert "recall at K=10 differs from the baseline's" in run(line, status).stderr
     np.save("new", TRUTH)
     run(line)
+    np.save("other", Q[::-1])
+    assert "other queries" in run(line.replace("q.npy", "other.npy"), 2).stderr
+    assert "same --metric" in run(f"{line} --metric cosine", 2).stderr
+    np.save("new", np.c_[FOUND[:, :10], np.full((200, 40), -1)])
+    assert "Failed: new: recall@20" in run(line, 1).stderr
     assert "at K = 10" in run(f"{line} -k 5", 2).stderr
     assert "overwrite" in run(f"{line} --save old.npz", 2).stderr
     assert "cannot be paired" in run("assess x.npy --dims 8 --baseline old.npz", 2).stderr

@@ -1,5 +1,6 @@
 import json
 import os
+import types
 from pathlib import Path
 
 import numpy as np
@@ -135,3 +136,14 @@ def test_bad_input_is_refused_before_any_work(given, message):
     with pytest.raises(InputError, match=message):
         corank.benchmark(**{"datasets": SETS, "methods": "pca", "output": "out"} | given)
     assert not Path("out").exists()
+
+
+def test_a_change_in_a_module_that_the_method_calls_is_seen(tmp_path):
+    def method_through(columns):
+        helper = types.ModuleType("helper")
+        helper.__file__ = str(tmp_path / "helper.py")
+        exec(f"def project(X): return X[:, {columns}]", vars(helper))
+        return lambda X: helper.project(X)
+
+    first, again, other = (identity.of_method(method_through(c)) for c in ([0, 1], [0, 1], [0, 2]))
+    assert first == again != other

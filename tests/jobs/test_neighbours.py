@@ -229,3 +229,14 @@ def test_one_rows_neighbours_never_come_from_other_data():
     embedding *= 2
     with pytest.raises(InputError, match="changed after it was assessed"):
         a.neighbours("p7")
+
+
+def test_a_search_that_returns_too_few_misses_the_rest():
+    ids = np.c_[lists(X, 5, Q), np.full((40, 5), -1)]
+    a = corank.assess(X, Neighbours(ids), queries=(Q, None))
+    assert (a.k, a.recall().at(10)) == ((10,), 0.5)
+
+
+def test_more_queries_than_points():
+    a = corank.assess(Neighbours(lists(Q, 10, X)), Neighbours(lists(QY, 10, Y)))
+    assert (a.n_points, a.n_queries, a.k) == (40, 300, (10,))

@@ -4,6 +4,7 @@ import pickle
 
 import faiss
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
@@ -187,7 +188,9 @@ def test_what_does_not_fit_float16_is_left_out_and_said():
         ({"shortlist": 5}, "shortlist is 5"),
         ({"dims": [64]}, "dims is 64"),
         ({"variants": {"int8": np.sign}}, "one of corank's"),
-        ({"variants": {"mine": X[:5]}}, "dense row for each"),
+        ({"variants": {"mine": X[:5]}}, "has 5"),
+        ({"variants": {"mine": lambda rows: rows[:5]}}, "dense row for each"),
+        ({"variants": {"mine": lambda rows: rows[:, 99]}}, "failed. IndexError"),
         ({"variants": {"mine": X[:, :8]}, "queries": Q}, "with its queries"),
         ({"variants": {"mine": "PQ7"}}, "FAISS cannot make codes of 'mine'"),
     ],
@@ -203,3 +206,31 @@ def test_pickles(tried):
     assert pickle.loads(pickled).to_dict() == found.to_dict()
     small = found.vectors("PCA 16, int8")
     assert_array_equal(pickle.loads(pickle.dumps(small)).search(Q), small.search(Q))
+
+
+def test_names_guard_against_a_mix_up(tmp_path):
+    frame = pd.DataFrame(X.copy(), [f"p{i}" for i in range(2000)]).add_prefix("c")
+    with pytest.raises(InputError, match="another order"):
+        corank.shrink(frame, faiss=False, variants={"mine": frame[::-1]})
+    found = corank.shrink(frame, faiss=False, dims=[])
+    found.vectors().save(tmp_path / "small.npz")
+    small = SmallVectors.load(tmp_path / "small.npz")
+    assert small.row_names == frame.index.tolist()
+    with pytest.raises(InputError, match="columns in another order"):
+        small.transform(frame.iloc[:, ::-1])
+
+
+def test_doubtful_input():
+    options, data = {"faiss": False, "dims": []}, X.copy()
+    with pytest.warns(corank.CorankWarning, match="100% of the queries are rows of the data"):
+        found = corank.shrink(data, queries=X[:50], **options)
+    data *= 5
+    with pytest.raises(InputError, match="changed after"):
+        found.vectors()
+    with pytest.warns(corank.CorankWarning, match="packed bits"):
+        corank.shrink(X, variants={"mine": lambda rows: np.packbits(rows > 0, axis=1)}, **options)
+
+
+def test_cells_of_an_inverted_file_cost_no_recall():
+    found = corank.shrink(X, queries=Q, faiss=False, dims=[], variants={"cells": "IVF16,Flat"})
+    assert found.to_frame().recall["cells"] == pytest.approx(1, abs=0.001)

@@ -1,59 +1,84 @@
 """The user's own forms of the vectors."""
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from corank._base.arrays import Array, Matrix, as_matrix, is_sparse
-from corank._base.errors import InputError
+from corank._base.errors import InputError, warn
 from corank._base.text import quoted
 from corank._codes.codec import OWN, Codec
-from corank._spaces.spaces import Points, unwrap
+from corank._spaces.spaces import Points, PointSpace, unwrap
+
+
+def is_method(given: Any) -> bool:
+    return callable(given) or (hasattr(given, "fit") and hasattr(given, "transform"))
+
+
+class Finished(Codec):
+    """Vectors that the user made, with their queries if the data has any."""
+
+    family, shared_bytes = OWN, None
+
+    def __init__(self, name: str, space: PointSpace) -> None:
+        if is_sparse(space.values):
+            raise InputError(f"The variant {quoted(name)} is sparse, and has no size in bytes.")
+        self.name, self._space = name, space
+
+    def encode(self, rows: Matrix) -> Array:
+        return self._space.values
+
+    def encode_all(self, rows: Matrix, threads: int) -> Array:
+        return self._space.values
+
+    def searched(self, codes: Array, queries: Matrix) -> tuple[Points, Any]:
+        return Points(codes, metric=self._space.metric.name), self._space.queries
 
 
 class Own(Codec):
-    """An estimator, a function of rows, or finished vectors with their queries."""
+    """An estimator, or a function of rows."""
 
     family, shared_bytes = OWN, None
 
     def __init__(self, name: str, given: Any, metric: Any, sample: Array) -> None:
-        self.name, self.metric, self._finished, self._queries = name, metric, None, None
-        if hasattr(given, "fit") and hasattr(given, "transform"):
+        self.name, self.metric, self._function = name, metric, given
+        if hasattr(given, "fit"):
             from sklearn.base import clone
 
-            estimator = clone(given, safe=False)
-            estimator.fit(sample.copy())
+            estimator = self._called(given) if isinstance(given, type) else clone(given, safe=False)
+            self._called(estimator.fit, sample.copy())
             self._function = estimator.transform
-        elif callable(given):
-            self._function = given
-        elif isinstance(given, tuple) and len(given) == 2:
-            self._finished, self._queries = given
-        else:
-            self._finished = given
-
-    @property
-    def is_finished(self) -> bool:
-        return self._finished is not None
 
     def encode(self, rows: Matrix) -> Array:
-        if self.is_finished:
-            raise InputError(f"{quoted(self.name)} was given as vectors, and cannot make new ones.")
         view = rows.view()
         view.flags.writeable = False  # the data must serve the other variants too
-        return self._checked(self._function(view), rows.shape[0])
-
-    def encode_all(self, rows: Matrix, threads: int) -> Array:
-        return self._checked(self._finished, len(rows)) if self.is_finished else self.encode(rows)
-
-    def searched(self, codes: Array, queries: Matrix) -> tuple[Points, Any]:
-        """Finished vectors without queries give None for them."""
-        asked = unwrap(self._queries) if self.is_finished else self.encode(queries)
-        return Points(codes, metric=self.metric), asked
-
-    def _checked(self, vectors: Any, n: int) -> Array:
-        self.metric = vectors.metric if isinstance(vectors, Points) else self.metric
-        codes = as_matrix(unwrap(vectors), f"The variant {quoted(self.name)}")
-        if is_sparse(codes) or codes.ndim != 2 or len(codes) != n:
+        vectors, name = self._called(self._function, view), f"The variant {quoted(self.name)}"
+        codes = as_matrix(unwrap(vectors), name)
+        if is_sparse(codes) or codes.ndim != 2 or len(codes) != len(rows):
             raise InputError(
-                f"The variant {quoted(self.name)} has the shape {codes.shape}, but it needs a "
-                f"dense row for each of the {n:,} vectors."
+                f"{name} has the shape {codes.shape}, but it needs a dense row for each of the "
+                f"{len(rows):,} vectors."
+            )
+        if isinstance(vectors, Points):
+            self.metric = vectors.metric
+        elif codes.dtype == np.uint8 and codes.shape[1] == -(-rows.shape[1] // 8):
+            warn(
+                f"{name} looks like packed bits, but is searched under {self.metric}. For bits, "
+                'return corank.Points(codes, metric="bits").'
             )
         return codes
+
+    def encode_all(self, rows: Matrix, threads: int) -> Array:
+        return self.encode(rows)
+
+    def searched(self, codes: Array, queries: Matrix) -> tuple[Points, Array]:
+        asked = self.encode(queries)
+        return Points(codes, metric=self.metric), asked
+
+    def _called(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except Exception as error:  # the user's code may raise anything
+            cause = f"{type(error).__name__}: {error}"
+            raise InputError(f"The variant {quoted(self.name)} failed. {cause}") from error

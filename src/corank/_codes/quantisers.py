@@ -83,6 +83,8 @@ class Quantiser(Codec):
                 inner = faiss.downcast_index(index.index)
             inner.add_sa_codes(codes)
             index.ntotal = inner.ntotal
+            if isinstance(inner, faiss.IndexIVF):  # the codes are judged, not the cells
+                inner.nprobe = inner.nlist
             return index.search(_prepared(queries, self.metric), length)[1]
 
     def _index(self) -> Any:

@@ -271,7 +271,7 @@ def _check_order(ours: list[str], theirs: list[str], whose: str) -> None:
     if set(ours) == set(spelled):
         raise InputError(
             f"The row names of {whose} are the same, in another order: {differs}. "
-            "Reorder one with .loc, or pass .to_numpy() to match by position."
+            "Reorder one with .loc, or pass .to_numpy() (--match position) to match by position."
         )
     if are_names:
         warn(

@@ -39,6 +39,7 @@ def what_changed(assessment: Assessment, top: int) -> dict[str, Any]:
         "corank_version": __version__,
         "k": run.k[0],
         "n_points": run.n_points,
+        "n_queries": run.n_queries,
         "n_sampled": len(run.rows),
         "kept": estimate.value,
         "kept_interval": estimate.interval,

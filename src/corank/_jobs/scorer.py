@@ -11,7 +11,13 @@ from corank._base.arrays import as_matrix
 from corank._base.checks import whole_number
 from corank._base.errors import InputError
 from corank._jobs.assess import assess
-from corank._record.gates import criterion_names, direction_of, is_criterion, value_of
+from corank._record.gates import (
+    check_shortlist,
+    criterion_names,
+    direction_of,
+    is_criterion,
+    value_of,
+)
 from corank._record.options import DEFAULT_K, Options
 from corank._record.record import only_scores
 from corank._spaces.metrics import PRECOMPUTED, is_precomputed
@@ -65,6 +71,7 @@ def scorer(criterion: str = "auc", *, k: int | None = None, **options: Any) -> C
     Options(k=None if k is None else whole_number("K", k, 1, 2**31), **of_run).for_ranks(
         2**31, 2**31
     )
+    check_shortlist(criterion, k or DEFAULT_K)
     return partial(_score, criterion, {"progress": False, "k": k, **options})
 
 

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._base.errors import InputError
+from corank._base.errors import InputError, warn
 from corank._base.text import count, quoted, some
 from corank._measures.criteria import CRITERIA, HIGHER
 from corank._measures.intervals import ENDLESS, margins
 from corank._record.record import Difference, Record
+from corank._record.run import Run
 from corank._record.scores import Scores
 
 _RECALL = re.compile(r"recall(?:@([1-9][0-9]{0,8}))?")
@@ -32,6 +33,14 @@ def direction_of(name: str) -> int:
     return CRITERIA[name].better if name in CRITERIA else HIGHER
 
 
+def check_shortlist(name: str, k: int) -> None:
+    if (recall := _RECALL.fullmatch(name)) and int(recall[1] or k) < k:
+        raise InputError(
+            f"In {name}, {recall[1]} is the shortlist's length, which cannot hold the K = {k:,} "
+            f"nearest. For the recall of the {recall[1]} nearest, give -k {recall[1]} (k=)."
+        )
+
+
 def value_of(scores: Scores, name: str, k: int) -> float:
     """A criterion that the run cannot give is an error, so that no gate passes for lack of it."""
     if name == "auc":
@@ -42,7 +51,11 @@ def value_of(scores: Scores, name: str, k: int) -> float:
             )
         return scores.auc
     if recall := _RECALL.fullmatch(name):
-        return scores.recall(k).at(int(recall[1] or k))
+        length, curve = int(recall[1] or k), scores.recall(k)
+        check_shortlist(name, k)
+        if length > curve.k[-1]:
+            raise InputError(f"There is no {name}: the lists end at {curve.k[-1]:,}.")
+        return curve.at(length)
     if name in scores.point_scores and name not in scores.curve_names:
         return float(scores.point_scores[name][:, scores.run.position_of(k)].mean())
     return scores[name].at(k)
@@ -82,7 +95,39 @@ def changes_from(baseline: Record, record: Record) -> list[Change]:
             )
             difference = Difference(value, value - float(below), value + float(above))
             changes.append(Change(name, score, difference))
+        for k in sizes if new.space.is_for_search else ():
+            changes += [Change(name, *change) for change in _in_shortlists(old, new, k)]
     return changes
+
+
+def _in_shortlists(old: Scores, new: Scores, k: int) -> list[tuple[str, Difference]]:
+    """Rows keep no recall within a shortlist, so these get the widest interval that shares can."""
+    changes = []
+    for length in (2 * k, 10 * k):
+        if length in old.recall(k).k and length in new.recall(k).k:
+            shares = [(scores.recall(k).at(length), len(scores.run.rows)) for scores in (old, new)]
+            value = shares[1][0] - shares[0][0]
+            reach = 1.96 * float(np.sqrt(sum(max(p * (1 - p), 1 / m) / m for p, m in shares)))
+            difference = Difference(value, value - reach, value + reach)
+            changes.append((f"recall@{length} at K={k}", difference))
+    return changes
+
+
+def _check_same_questions(old: Run, new: Run, *, are_named: bool) -> None:
+    """A new model changes the points and the queries. Nothing that is fair changes one alone."""
+    if old.data.metric != new.data.metric and not (old.data.is_lists or new.data.is_lists):
+        raise InputError(
+            f"The baseline's data is ranked under {old.data.metric}, and this run's under "
+            f"{new.data.metric}. Give the same --metric."
+        )
+    if are_named or not old.checksums or old.checksums[-1] == new.checksums[-1]:
+        return
+    if len(old.checksums) == len(new.checksums) == 2 and old.checksums[0] == new.checksums[0]:
+        raise InputError("The baseline has the same points, but other queries. Give it its own.")
+    warn(
+        "The baseline was made from other numbers, as after a change of the model. Its rows are "
+        "taken for the same items, in the same order."
+    )
 
 
 def _kept(scores: Scores, k: int) -> Array:
@@ -110,6 +155,7 @@ def _paired_rows(baseline: Record, record: Record) -> tuple[Array, Array]:
     if old.row_names is not None and new.row_names is not None:
         names = [run_names.astype(str) for run_names in (old.row_names, new.row_names)]
         keys = names if all(len(set(own)) == len(own) for own in names) else keys
+    _check_same_questions(old, new, are_named=keys[0] is not old.rows)
     _, old_rows, new_rows = np.intersect1d(keys[0], keys[1], return_indices=True)
     if 2 * len(old_rows) < min(len(old.rows), len(new.rows)) or len(old_rows) < 2:
         raise InputError(

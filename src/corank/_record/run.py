@@ -52,6 +52,7 @@ class Run:
     ceiling: float | None = None  # an estimate of the most that a flat map keeps, at the first K
     all_row_names: Array | None = None  # where a sample also has every point's scores
     over_queries: bool = False  # intervals are for queries to come; release 0.2 gave none such
+    checksums: tuple[str, ...] = ()  # of some rows of the data, and of its queries
     every_point_seconds: float | None = None  # that those would take on one core; never stored
 
     def on_sample(self, rows: Array, added_classes: Array | None) -> "Run":

@@ -1,13 +1,12 @@
 """Single rows' neighbours with both their ranks. They are ranked when they are asked for."""
 
-import hashlib
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from corank._base.arrays import Array, is_sparse
+from corank._base.arrays import Array
 from corank._base.checks import whole_number
 from corank._base.errors import InputError
 from corank._base.text import quoted
@@ -19,13 +18,13 @@ from corank._engine.threads import split
 from corank._inputs.prepare import Inputs
 from corank._record.run import Run
 from corank._record.scores import Scores
+from corank._spaces.checksums import checksum
 from corank._spaces.spaces import Space
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _PAIRS = 12 << 20  # that are sorted at once
-_CHECKED_VALUES = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +35,7 @@ class HeldInputs:
     embeddings: dict[str, Space]
     row_names: Array | None
     point_names: Array | None
-    checksums: dict[int, bytes] = field(default_factory=dict)
+    checksums: dict[int, list[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, inputs: Inputs, names: list[str]) -> "HeldInputs":
@@ -134,12 +133,5 @@ def _frame(in_data: Array, embedded: Array, k: int, names: Array | None) -> "pd.
     )
 
 
-def _checksum(space: Space) -> bytes:
-    """Of some rows: enough to notice an array that was normalised or filled anew."""
-    digest = hashlib.sha256()
-    for part in space.parts:
-        values = part.data if is_sparse(part) else part
-        size = int(np.prod(values.shape))
-        rows = np.arange(0, len(values), max(size // _CHECKED_VALUES, 1))
-        digest.update(np.ascontiguousarray(values[rows]).tobytes())
-    return digest.digest()
+def _checksum(space: Space) -> list[str]:
+    return list(map(checksum, space.parts))

@@ -3,7 +3,7 @@
 import io
 import json
 from dataclasses import asdict
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from corank._base.files import PathLike, replacing
 from corank._base.text import count, quoted, some
 from corank._codes import searching
 from corank._codes.codec import Codec
-from corank._codes.own import Own
+from corank._codes.own import Finished
 from corank._record.variants import Trial, trial_from
+from corank._spaces.checksums import checksum
 from corank._spaces.validation import check_finite
 from corank._store import vectors as store
 from corank._views import shrinkage as views
@@ -26,10 +27,28 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+class Original(NamedTuple):
+    """The vectors that were judged: a reference, and no copy."""
+
+    values: Array
+    checksum: str
+    names: dict[str, list[str] | None]  # of the rows and the columns
+
+    @classmethod
+    def of(cls, given: Any, values: Array, row_names: Array | None) -> "Original":
+        columns, rows = _column_names(given), None if row_names is None else [*map(str, row_names)]
+        columns = columns if len(columns) == values.shape[1] else None
+        return cls(values, checksum(values), {"row_names": rows, "column_names": columns})
+
+
+def _column_names(given: Any) -> Any:
+    return list(map(str, getattr(given, "column_names", None) or getattr(given, "columns", ())))
+
+
 class Shrinkage:
     """Each variant's size and recall. `corank.shrink` makes it."""
 
-    def __init__(self, trial: Trial, codecs: dict[str, Codec], data: Array | None) -> None:
+    def __init__(self, trial: Trial, codecs: dict[str, Codec], data: Original | None) -> None:
         self._trial, self._codecs, self._data = trial, codecs, data
 
     @property
@@ -74,12 +93,17 @@ class Shrinkage:
         if (name := self.best if name is None else name) is None:
             raise InputError("No variant reaches the target. Name the one that you want.")
         if self._data is None:
-            raise InputError("A pickled result holds no vectors. Save .vectors() instead.")
+            raise InputError(
+                "A pickled or copied result holds no vectors. Save .vectors() instead."
+            )
         if name not in self._codecs:
             raise InputError(f"There is no variant {quoted(name)}, only {some(self._codecs, 60)}.")
+        if checksum(self._data.values) != self._data.checksum:
+            raise InputError("The array of the data was changed after it was judged.")
         codec, trial = self._codecs[name], self._trial
-        codes = codec.encode_all(self._data, checks.thread_count(n_jobs))
-        return SmallVectors(name, trial.metric, trial.n_features, codes, codec)
+        codes = codec.encode_all(self._data.values, checks.thread_count(n_jobs))
+        facts = {"name": name, "metric": trial.metric, "n_features": trial.n_features}
+        return SmallVectors(facts | self._data.names, codes, codec)
 
     def __repr__(self) -> str:
         return views.as_text(self._trial)
@@ -93,13 +117,26 @@ class Shrinkage:
 
 
 class SmallVectors:
-    """Vectors in a smaller form, with what makes new ones. `codes` has a row for each."""
+    """Vectors in a smaller form, with what makes new ones.
 
-    def __init__(
-        self, name: str, metric: str, n_features: int, codes: Array, codec: Codec | None
-    ) -> None:
-        self.name, self.metric, self.n_features, self.codes = name, metric, n_features, codes
-        self._codec = codec
+    Attributes
+    ----------
+    codes
+        A row for each vector.
+    name, metric, n_features
+        The variant, and the metric and the columns of the original.
+    row_names
+        Those of the original, if it had any.
+    """
+
+    def __init__(self, facts: dict[str, Any], codes: Array, codec: Codec | None) -> None:
+        self.name, self.metric, self.n_features = (
+            facts["name"],
+            facts["metric"],
+            facts["n_features"],
+        )
+        self.codes, self.row_names = codes, facts.get("row_names")
+        self._facts, self._codec = facts, codec
 
     def transform(self, vectors: Any) -> Array:
         """The codes of further vectors."""
@@ -125,8 +162,7 @@ class SmallVectors:
     def load(cls, path: PathLike | bytes) -> "SmallVectors":
         """Read what `save` or `corank shrink --output` wrote."""
         with open_archive(path, store.KIND, store.FORMAT_VERSION) as (header, arrays):
-            name, metric, columns = header["name"], header["metric"], header["n_features"]
-            return cls(name, metric, columns, arrays["vectors"], store.codec_in(header, arrays))
+            return cls(header, arrays["vectors"], store.codec_in(header, arrays))
 
     def __repr__(self) -> str:
         size = count(self.codes[0].nbytes, "byte")
@@ -140,15 +176,17 @@ class SmallVectors:
         vars(self).update(vars(self.load(state)))
 
     def _write(self, file: IO[bytes]) -> None:
-        facts = {"name": self.name, "metric": self.metric, "n_features": self.n_features}
-        store.write(file, self._codec, self.codes, facts)
+        store.write(file, self._codec, self.codes, self._facts)
 
     def _usable_codec(self) -> Codec:
-        if self._codec is None or (isinstance(self._codec, Own) and self._codec.is_finished):
+        if self._codec is None or (isinstance(self._codec, Finished)):
             raise InputError(f"{quoted(self.name)} is your own, so only your code makes new ones.")
         return self._codec
 
     def _checked(self, given: Any, name: str) -> Array:
+        ours, theirs = self._facts.get("column_names") or [], _column_names(given)
+        if ours != theirs and sorted(ours) == sorted(theirs):
+            raise InputError(f"{name.capitalize()} have the data's columns in another order.")
         rows = as_matrix(given, name)
         rows = np.atleast_2d(rows.toarray() if is_sparse(rows) else rows)
         if rows.ndim != 2 or not len(rows) or rows.shape[1] != self.n_features:

@@ -24,7 +24,7 @@ def within_lists(inputs: Inputs, options: Options, backend: Any) -> Options:
         raise InputError("Lists of neighbours have their order, so ties cannot be random.")
     if backend is not None:
         raise InputError("Lists of neighbours are judged on this machine's cores, with no backend.")
-    if inputs.batches is not None and any(np.ptp(space.lengths) for space in lists):
+    if inputs.batches is not None and any(one.lengths.min() < one.reach for one in lists):
         raise InputError("The mixing of batches needs lists of neighbours that are equally long.")
     reaches = [
         min(one.reach, int(one.lengths.min())) if one is data else one.reach for one in lists
@@ -32,7 +32,7 @@ def within_lists(inputs: Inputs, options: Options, backend: Any) -> Options:
     depth, shortest = min(reaches), lists[int(np.argmin(reaches))]
     sizes = options.for_ranks(data.n, data.n - (data.n_queries is not None)).k
     if options.k is None:
-        usual = min(int(np.median(space.lengths)) for space in lists)
+        usual = min(space.usual for space in lists)
         sizes = (max(min(sizes[0], DEFAULT_K, usual, depth), 1),)
     if (asked := max(*sizes, options.up_to_k or 1)) > depth:
         raise InputError(f"K is {asked:,}, but {_end_of(shortest, is_truth=shortest is data)}.")
@@ -42,7 +42,7 @@ def within_lists(inputs: Inputs, options: Options, backend: Any) -> Options:
 
 
 def _end_of(space: ListSpace, *, is_truth: bool) -> str:
-    if is_truth and np.ptp(space.lengths):
+    if is_truth and space.lengths.min() < space.reach:
         row = int(space.lengths.argmin())
         held = count(int(space.lengths[row]), "neighbour")
         return f"row {row} of {space.name}, counted from 0, lists {held}"

@@ -23,6 +23,7 @@ from corank._run.lists import only_decided, within_lists
 from corank._run.meaning import find_meaning
 from corank._run.ranking import Means, Ranking, rank
 from corank._run.ties import AT_RANDOM, warn_of_ties
+from corank._spaces.checksums import checksum
 from corank._spaces.spaces import has_lists
 
 EXACT_CONTROLS_UP_TO, CONTROL_ROWS = 20_000, 1000
@@ -75,6 +76,7 @@ def run_assessment(
         ceiling=meaning.ceiling,
         all_row_names=inputs.row_names if everyone else None,
         over_queries=data.n_queries is not None,
+        checksums=tuple(map(checksum, data.parts)),
         every_point_seconds=seconds,
     )
     scores = ranking.scores(run)

@@ -115,7 +115,9 @@ def _sizes_of(lists: list[_Ids], notes: list[str], *, has_queries: bool) -> tupl
     rows = len(truth.ids)
     if stated is not None:
         return stated, rows if has_queries or stated != rows else None
-    if not (has_queries or np.mean(truth.ids.max(axis=1) > rows) > 0.5):
+    largest = truth.ids.max(axis=1)
+    are_other_rows = np.mean(largest > rows) > 0.5 or (rows >= 50 and largest.max() < 0.8 * rows)
+    if not (has_queries or are_other_rows):
         return rows, None
     n_points = max(MIN_POINTS, *(int(own.ids.max()) + 1 for own in lists))
     if n_points > MOST_POINTS:
@@ -123,7 +125,7 @@ def _sizes_of(lists: list[_Ids], notes: list[str], *, has_queries: bool) -> tupl
             f"The lists hold the id {n_points - 1:,}, but corank takes those below "
             f"{MOST_POINTS:,}. Number the points from 0."
         )
-    guess = "" if has_queries else "The ids pass the number of rows, so the rows are queries. "
+    guess = "" if has_queries else "The ids do not count the rows, so the rows are queries. "
     notes.append(f"{guess}The number of points is taken from the largest id.")
     return n_points, rows
 
@@ -149,17 +151,17 @@ def _as_space(own: _Ids, n_points: int, n_queries: int | None, notes: list[str])
             block[is_self] = NONE
         _close_up(block)
     if selves:
-        notes = [
-            *notes,
-            f"In {name}, {count(selves, 'point')} listed themselves, and no longer do.",
-        ]
-        # A search for K that did not find the point itself has no claim to one more than the rest.
-        ids = ids if own.is_graph else ids[:, : max(ids.shape[1] - 1, 1)]
-    lengths = np.count_nonzero(ids != NONE, axis=1) if (ids[:, -1] == NONE).any() else None
-    lengths = np.full(rows, ids.shape[1]) if lengths is None else lengths
+        notes = [*notes, f"In {name}, points were dropped from their own lists ({selves:,})."]
+    # A search that mostly finds each point itself was asked for one more than it gives.
+    ids = ids[:, : max(ids.shape[1] - 1, 1)] if 2 * selves > rows else ids
+    lengths = np.full(rows, ids.shape[1])
+    if (ids[:, -1] == NONE).any():
+        lengths = np.count_nonzero(ids != NONE, axis=1)
     if not lengths.any():
         raise InputError(f"The lists of {name} hold no neighbour.")
-    return ListSpace(name, ids, lengths, n_points + (n_queries is not None), n_queries, (*notes,))
+    usual = int(np.median(lengths)) if own.is_graph else ids.shape[1]
+    n = n_points + (n_queries is not None)
+    return ListSpace(name, ids, lengths, n, n_queries, usual, tuple(notes))
 
 
 def _check_range(own: _Ids, n_points: int) -> None:
@@ -168,6 +170,8 @@ def _check_range(own: _Ids, n_points: int) -> None:
         return
     row, place = np.argwhere((ids < NONE) | (ids >= n_points))[0]
     hint = " They seem to count from 1: subtract 1." if high <= n_points and low > 0 else ""
+    if high > n_points == len(ids):
+        hint = " If the rows are queries, say so: Neighbours(ids, n_points=)."
     raise InputError(
         f"Row {row} of {own.name}, counted from 0, lists {int(ids[row, place]):,}, but the points "
         f"are numbered from 0 to {n_points - 1:,}, with -1 for none.{hint}"

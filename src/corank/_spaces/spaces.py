@@ -244,6 +244,7 @@ class ListSpace:
     lengths: Array
     n: int
     n_queries: int | None
+    usual: int  # of the lengths: as many as were asked for, or a graph's median
     notes: tuple[str, ...] = ()  # sentences on what was guessed or left out
     queries = n_features = None
     metric = LISTED
@@ -260,8 +261,8 @@ class ListSpace:
 
     @property
     def reach(self) -> int:
-        """The longest list. The last rank is kept for the points that a list lacks."""
-        return self.n - 1 if self.is_whole else min(int(self.lengths.max()), self.n - 2)
+        """How many were asked for. The last rank is kept for the points that a list lacks."""
+        return self.n - 1 if self.is_whole else min(self.values.shape[1], self.n - 2)
 
 
 Space = PointSpace | DistanceSpace | ListSpace

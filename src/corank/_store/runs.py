@@ -67,6 +67,7 @@ def load(
             detail=_get_detail(arrays) if "detail/points" in arrays else None,
             added_classes=arrays.get("added_classes"),
             ceiling=header["ceiling"],
+            checksums=tuple(header.get("checksums", ())),
             over_queries=header.get("over_queries", False),
             all_row_names=_names_from(arrays.get("all_row_names"))
             if all_names is None
@@ -134,6 +135,7 @@ def _write(record: Record, file: IO[bytes], k: Array, *, compress: bool) -> None
         "class_names": None if run.labels is None else run.labels.names,
         "found_clusters": run.found_clusters,
         "ceiling": run.ceiling,
+        "checksums": run.checksums,
         "over_queries": run.over_queries,
         "provenance": asdict(record.provenance),
         "dimension": record.dimension,

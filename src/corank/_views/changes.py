@@ -7,16 +7,17 @@ from corank._views.answers import nearest, percent
 
 
 def as_text(changes: dict[str, Any], width: int) -> str:
-    k, n, ranked = changes["k"], changes["n_points"], changes["n_sampled"]
-    among = count(n, "row") if ranked == n else f"a sample of {ranked:,} of the {n:,} rows"
+    k, n, ranked = changes["k"], changes["n_queries"] or changes["n_points"], changes["n_sampled"]
+    noun = "query" if changes["n_queries"] else "row"
+    among = count(n, noun) if ranked == n else f"a sample of {ranked:,} of {count(n, noun)}"
     if not changes["n_changed"]:
         return paragraph(f"Nothing changed: each of {among} has the same {nearest(k)}.", width)
     start = (
-        f"The new model keeps {percent(changes['kept'])} of each row's {nearest(k)}. Of {among}, "
-        f"{changes['n_changed']:,} changed. After each neighbour: its old and its new rank."
+        f"The new model keeps {percent(changes['kept'])} of each {noun}'s {nearest(k)}. "
+        f"Of {among}, {changes['n_changed']:,} changed. Brackets have the old and the new rank."
     )
-    parts = [paragraph(start, width), "The rows that changed most:"]
-    parts += [_row(row, k, width) for row in changes["rows"]]
+    parts = [paragraph(start, width), "Those that changed most:"]
+    parts += [_row(row, noun, k, width) for row in changes["rows"]]
     if classes := changes["classes"]:
         table = [["the classes that changed most", "rows", "kept", "neighbours of the same label"]]
         for own in classes:
@@ -26,11 +27,11 @@ def as_text(changes: dict[str, Any], width: int) -> str:
         parts.append("\n".join(columns(table)))
         examples = [own["most_changed"] for own in classes]
         if further := [row for row in examples if row and row not in changes["rows"]]:
-            parts += ["What changed most in each:", *(_row(row, k, width) for row in further)]
+            parts += ["What changed most in each:", *(_row(row, noun, k, width) for row in further)]
     return "\n\n".join(parts)
 
 
-def _row(row: dict[str, Any], k: int, width: int) -> str:
+def _row(row: dict[str, Any], noun: str, k: int, width: int) -> str:
     def neighbour(own: dict[str, Any]) -> str:
         old, new = (
             "unlisted" if r is None else f"{r:,}" for r in (own["old_rank"], own["new_rank"])
@@ -38,12 +39,12 @@ def _row(row: dict[str, Any], k: int, width: int) -> str:
         return f"{_name(own['row'])} ({old} to {new})"
 
     label = "" if row["label"] is None else f" [{shortened(row['label'], 40)}]"
-    lines = [f"{_name(row['row'])}{label} kept {round(row['kept'] * k):,} of {k:,}"]
+    lines = [f"{_name(row['row'], noun)}{label} kept {round(row['kept'] * k):,} of {k:,}"]
     for kind in ("lost", "gained"):
         text = "; ".join(map(neighbour, row[kind])) or "none"
         lines.append(paragraph(f"  {kind + ':':8}{text}", width, " " * 10))
     return "\n".join(lines)
 
 
-def _name(row: int | str) -> str:
-    return f"row {row}" if isinstance(row, int) else shortened(row, 80)
+def _name(row: int | str, noun: str = "row") -> str:
+    return f"{noun} {row}" if isinstance(row, int) else shortened(row, 80)

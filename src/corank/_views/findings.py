@@ -69,6 +69,8 @@ def _of_search(scores: Scores, k: int) -> str:
     text = f"A search finds {percent(recall.at(k))} of the true {nearest(k)}"
     if shortlist is not None:
         target = f"{100 * scores.run.options.target:g}%"
+        if shortlist <= k:
+            return f"{text}, which reaches the target of {target}."
         return f"{text}, and a shortlist of {shortlist:,} holds {target} of them."
     if (longest := int(recall.k[-1])) > k:
         return f"{text}, and its whole lists of {longest:,} hold {percent(recall.at(longest))}."
@@ -78,7 +80,10 @@ def _of_search(scores: Scores, k: int) -> str:
 def _of_lists(scores: Scores) -> list[Finding]:
     found, k = [], scores.run.k[0]
     if scores.has_lists and scores["r_nx"].at(k) < _LIKE_CHANCE:
-        text = "The lists are hardly better than chance. Do their ids count the same rows, from 0?"
+        text = (
+            "The lists are hardly better than chance. Do their ids count the same rows from 0, "
+            "the nearest first? A graph must hold distances, and not similarities."
+        )
         found.append(Finding(MISLEADING, text))
     if scores.true_ranks is None:
         return found

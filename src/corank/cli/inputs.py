@@ -72,8 +72,12 @@ def read_inputs(
         raise InputError("Standard input can be read only once.")
 
     allow_missing = options.get("drop_missing", False)
-    for_data = replace(for_data, allow_missing=allow_missing, all_components=data_dims is not None)
-    for_embeddings = replace(for_embeddings, allow_missing=allow_missing)
+    for_data = replace(
+        for_data,
+        allow_missing=allow_missing or bool(stated[0]),
+        all_components=data_dims is not None,
+    )
+    for_embeddings = replace(for_embeddings, allow_missing=allow_missing or bool(stated[1]))
     source = Source(data, for_data)
     is_annotated = not specs and holds_embeddings(source)
     of_itself = not specs and bool(dims) and not is_annotated

@@ -85,6 +85,8 @@ def shrink(
     check_outputs({"--output": output, "--plot": plot}, specs)
     if plot is not None:
         format_of(plot)
+    if output is not None and not output.lower().endswith(".npz"):
+        raise InputError(f"--output {output}: the vectors are written as an .npz.")
     if choose is not None and output is None:
         raise InputError("--choose names the variant that --output writes. Give that too.")
     overrides = replace(take_overrides(options), distances=False)

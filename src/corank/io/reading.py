@@ -24,7 +24,7 @@ from corank.io.formats.qiime import read_artifact
 from corank.io.formats.shards import read_shards
 from corank.io.formats.stores import ZARR_MARKS, Store, open_hdf5, open_zarr, zarr_within
 from corank.io.formats.text import read_text
-from corank.io.formats.vectors import read_safetensors, read_vecs
+from corank.io.formats.vectors import read_bin, read_safetensors, read_vecs
 from corank.io.formats.word2vec import is_word2vec_binary, read_word2vec_binary
 from corank.io.formats.workbooks import read_workbook
 from corank.io.source import NotTextError, Overrides, Source, blaming
@@ -68,6 +68,8 @@ FORMATS = {
     "fvecs": Format(partial(read_vecs, dtype="<f4"), (".fvecs",)),
     "ivecs": Format(partial(read_vecs, dtype="<i4"), (".ivecs",)),
     "bvecs": Format(partial(read_vecs, dtype="u1"), (".bvecs",)),
+    "fbin": Format(partial(read_bin, dtype="<f4"), (".fbin",)),
+    "ibin": Format(partial(read_bin, dtype="<i4"), (".ibin",)),
     "word2vec": Format(read_word2vec_binary),
     "mtx": Format(read_mtx, (".mtx",), (b"%%MatrixMarket",)),
     "qza": Format(read_artifact, (".qza",)),

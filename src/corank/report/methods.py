@@ -45,7 +45,7 @@ def _inputs(record: Record) -> list[str]:
 
 def _exploration(record: Record) -> list[str]:
     if (explored := record.explored) is None:
-        return []
+        return _earlier_exploration(record)
     said = []
     if repeated := [one for one in explored.settings if one["runs"] > 1]:
         runs = listing([f"{one['setting']} with {one['runs']} seeds" for one in repeated])
@@ -60,6 +60,12 @@ def _exploration(record: Record) -> list[str]:
         else "merit, which weighs neighbours, layout and false structure"
     )
     return [*said, f"We chose {explored.best} by {rule}."]
+
+
+def _earlier_exploration(record: Record) -> list[str]:
+    """Release 0.2 kept a table of text, whose second column counts each setting's runs."""
+    repeated = [(name, runs) for name, runs, *_ in record.provenance.spread[1:] if runs != "1"]
+    return [f"{name} ran with {runs} seeds, of which we show the best." for name, runs in repeated]
 
 
 def _ranking(record: Record) -> list[str]:

@@ -1,6 +1,8 @@
 """What a run depends on, as a checksum. A stored run is reused only if that is unchanged."""
 
 import inspect
+import sysconfig
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -33,7 +35,7 @@ def _described(value: Any, within: frozenset[int]) -> Any:
     if isinstance(value, partial):
         return described([value.func, value.args, value.keywords])
     if inspect.ismodule(value):
-        return value.__name__
+        return _of_module(value, described)
     if inspect.ismethod(value):
         return described([value.__func__.__name__, value.__self__])
     if inspect.isclass(value):
@@ -51,11 +53,21 @@ def _described(value: Any, within: frozenset[int]) -> Any:
         return type(value).__name__
 
 
+def _of_module(module: Any, described: Callable[[Any], Any]) -> Any:
+    """A library counts by its version, and the user's own module by all that it defines."""
+    file = getattr(module, "__file__", None) or sysconfig.get_path("stdlib")
+    if _is_installed(file) or module.__name__.partition(".")[0] == "corank":
+        return module.__name__, str(getattr(module, "__version__", ""))
+    return described({name: item for name, item in vars(module).items() if name[:2] != "__"})
+
+
+def _is_installed(file: str) -> bool:
+    return "-packages" in file or file.startswith(sysconfig.get_path("stdlib"))
+
+
 def _uses(function: Any) -> dict[str, Any]:
     """Of a library's function nothing, or all of the library would count."""
-    if "site-packages" in function.__code__.co_filename or function.__module__.startswith(
-        "corank."
-    ):
+    if _is_installed(function.__code__.co_filename) or function.__module__.startswith("corank."):
         return {}
     used = inspect.getclosurevars(function)
     return {**used.nonlocals, **used.globals}

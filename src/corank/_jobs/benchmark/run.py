@@ -108,6 +108,8 @@ def benchmark(
                     finished = _judged(judge, worker.attempt(trial, time_limit), n_components)
                     if folder and not isinstance(finished, str):
                         folder.keep(key, described, finished)
+                elif progress:
+                    tell(f"Kept from the folder: {described}.")
                 row: dict[str, Any] = dict(zip(("data", "method", "seed"), run, strict=True))
                 if isinstance(finished, str):
                     rows.append(row | {"error": finished})

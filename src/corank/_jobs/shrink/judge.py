@@ -3,7 +3,7 @@
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._base.errors import InputError
+from corank._base.errors import warn
 from corank._base.text import quoted
 from corank._codes import searching
 from corank._codes.codec import Codec
@@ -27,6 +27,11 @@ class Judge:
             order = np.argsort(self._chosen == held_out[:, None], axis=1, kind="stable")
             self._chosen = np.take_along_axis(self._chosen, order, axis=1)
             self._chosen[:, -1] = held_out
+        elif (own := np.all(data.values[self._chosen[:, 0]] == data.queries, axis=1)).mean() > 0.1:
+            warn(
+                f"{own.mean():.0%} of the queries are rows of the data, and find themselves, which "
+                "flatters every variant. Without queries, points serve that leave themselves out."
+            )
 
     def variant(self, codec: Codec) -> Variant:
         codes, goal = codec.encode_all(self._data.values, self._threads), self._goal
@@ -56,14 +61,8 @@ class Judge:
             return np.where(ranks > length, np.inf, ranks)
         points, queries = searched
         name = f"the variant {quoted(codec.name)}"
-        if queries is None and self._held_out is None:
-            raise InputError(f"Give {name} with its queries, as a pair (vectors, queries).")
         queries = codes[self._held_out] if queries is None else queries
         space = searching.space_of(name, points, queries)
-        if space.n_queries != len(self._chosen):
-            raise InputError(
-                f"The data has {len(self._chosen):,} queries, but {name} has {space.n_queries:,}."
-            )
         return searching.ranks_of(space, self._chosen, self._threads).astype(np.float64)
 
 

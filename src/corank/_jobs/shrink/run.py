@@ -1,7 +1,6 @@
 """shrink: try smaller forms of the vectors, one at a time, against one ranking of the data."""
 
 from collections.abc import Iterable, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,19 +9,19 @@ from corank._base import checks
 from corank._base.arrays import Array, is_sparse
 from corank._base.checks import DEFAULT_METRIC, TARGET, whole_number
 from corank._base.clusters import at_most
-from corank._base.errors import InputError
+from corank._base.errors import InputError, without_repeats
 from corank._base.progress import Report, reporting
 from corank._base.text import count, quoted, tell, visible
 from corank._codes import quantisers
 from corank._codes.codec import Codec
-from corank._codes.own import Own
+from corank._codes.own import Finished, Own, is_method
 from corank._codes.quantisers import Quantiser
 from corank._codes.searching import space_of
 from corank._codes.standard import standard_recipes, usual_widths
-from corank._inputs.prepare import prepare
+from corank._inputs.prepare import Inputs, prepare
 from corank._jobs.shrink.judge import Judge
 from corank._record.variants import Goal, Trial, Variant
-from corank._results.shrinkage import Shrinkage
+from corank._results.shrinkage import Original, Shrinkage
 from corank._spaces.spaces import Points, PointSpace
 
 _METRICS = ("euclidean", "cosine", "dot")
@@ -95,7 +94,8 @@ def shrink(
     threads, rng = checks.thread_count(n_jobs), np.random.default_rng(checks.seed(seed))
     if not isinstance(variants := {} if variants is None else variants, Mapping):
         raise InputError('Give your own variants by name, such as {"mine": estimator}.')
-    space, held_out = _space_of(data, queries, metric, rng)
+    inputs = prepare(data, {}, metric, metric, queries=None if queries is None else [queries])
+    space, held_out = _space_of(inputs, rng)
     (n, columns), others = space.values.shape, space.n - 1 - (held_out is not None)
     k = whole_number("K", k, 1, others - 1, f" for {n:,} points")
     if shortlist is not None:
@@ -127,10 +127,14 @@ def shrink(
 
     # The user's come first, so that a mistake in them shows at once.
     for name, given in {**variants, **{name: name for name in factories}}.items():
-        if isinstance(given, str) and progress is True:
-            tell(f"Training {visible(name)}...")
-        make = partial(Quantiser.fit, threads=threads) if isinstance(given, str) else Own
-        attempt(make(str(name), given, metric, sample))
+        if isinstance(given, str):
+            if progress is True:
+                tell(f"Training {visible(name)}...")
+            attempt(Quantiser.fit(str(name), given, metric, sample, threads))
+        elif is_method(given):
+            attempt(Own(str(name), given, metric, sample))
+        else:
+            attempt(_finished(str(name), given, data, queries, metric))
     with reporting(progress, task="Tried", steps="columns of variants") as report:
         total, done = sum(recipe.width for recipe in recipes), 0
         for recipe in recipes:
@@ -149,15 +153,26 @@ def shrink(
         variants=sorted(judged, key=lambda v: (v.bytes, -v.judged.value, v.shared_bytes or 0)),
         notes=notes,
     )
-    return Shrinkage(trial, codecs, space.values)
+    return Shrinkage(trial, codecs, Original.of(data, space.values, inputs.point_names))
 
 
-def _space_of(
-    data: Any, queries: Any, metric: str, rng: np.random.Generator
-) -> tuple[PointSpace, Array | None]:
+def _finished(name: str, given: Any, data: Any, queries: Any, metric: str) -> Finished:
+    """Its rows are matched with the data's, as those of an embedding are."""
+    title, is_pair = f"the variant {quoted(name)}", isinstance(given, tuple) and len(given) == 2
+    if is_pair != (queries is not None):
+        how = "alone, as the data has none" if is_pair else "with its queries, as a pair"
+        raise InputError(f"Give {title} {how}.")
+    vectors, asked = (given[0], [queries, given[1]]) if is_pair else (given, None)
+    with without_repeats():
+        space = prepare(data, {title: vectors}, metric, metric, queries=asked).spaces[1]
+    if not isinstance(space, PointSpace):
+        raise InputError(f"{title.capitalize()} holds distances, and no vectors.")
+    return Finished(name, space)
+
+
+def _space_of(inputs: Inputs, rng: np.random.Generator) -> tuple[PointSpace, Array | None]:
     """With its queries, and which of the points those are if the user gave none."""
-    asked = None if queries is None else [queries]
-    space = prepare(data, {}, metric, metric, queries=asked).spaces[0]
+    space = inputs.spaces[0]
     if not isinstance(space, PointSpace) or is_sparse(space.values):
         raise InputError("shrink needs dense vectors, and not distances or a sparse matrix.")
     if space.metric.name not in _METRICS:
@@ -168,7 +183,7 @@ def _space_of(
         raise InputError(
             f"The data has {space.n_features:,} columns; shrink takes {_MOST_COLUMNS:,}."
         )
-    if queries is not None:
+    if space.queries is not None:
         return space, None
     held_out = at_most(space.n, min(_HELD_OUT, max(space.n // 5, 1)), rng)
     points = Points(space.values, metric=space.metric.name)

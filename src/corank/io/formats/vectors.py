@@ -1,4 +1,4 @@
-"""Files of bare vectors: the .fvecs, .ivecs and .bvecs of search benchmarks, and safetensors."""
+"""Files of bare vectors: those of search benchmarks, and safetensors."""
 
 import json
 from typing import Any
@@ -47,6 +47,19 @@ def read_vecs(source: Source, dtype: str) -> Table:
     note = f"{'memory-mapped ' if source.is_plain_file else ''}vectors, {np.dtype(dtype)}"
     values = mapped(source, row_type, shape)["values"]
     return matrix_table(values, source, note, _holds_lists=values.dtype == np.int32)
+
+
+def read_bin(source: Source, dtype: str) -> Table:
+    """big-ann-benchmarks: the numbers of rows and columns as int32, and then the values."""
+    source.has_no_parts()
+    with source.open() as file:
+        rows, width = (int.from_bytes(file.read(4), "little") for _ in range(2))
+        size = file.seek(0, 2) - 8
+    is_ids = dtype == "<i4"  # true neighbours may be followed by their distances
+    if not rows * width or size not in (4 * rows * width, 4 * rows * width * (1 + is_ids)):
+        raise ValueError(f"{size:,} bytes do not hold {rows:,} rows of {width:,} numbers")
+    values = mapped(source, dtype, (rows, width), 8)
+    return matrix_table(values, source, f"vectors, {values.dtype}", _holds_lists=is_ids)
 
 
 def read_safetensors(source: Source) -> Table:
