@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test test-quick lint check-wheel benchmark
+.PHONY: demo test test-quick lint docs check-wheel benchmark
 
 demo: .venv/has-core
 	$(BIN)/corank demo --report demo-report.html
@@ -20,6 +20,11 @@ lint: .venv/has-lint .venv/has-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	npx --yes @biomejs/biome@2.6.11 lint --error-on-warnings
+
+# The gallery and the reference are written anew each time, so that no old page hides a warning.
+docs: .venv/has-docs
+	rm -rf build/manual docs/gallery docs/reference
+	$(BIN)/sphinx-build --fail-on-warning --quiet docs build/manual
 
 check-wheel: .venv/has-core
 	bash .ci/check-wheel

@@ -1,24 +1,74 @@
 """Draws the pictures of the docs: python examples/figures.py docs"""
 
+import re
+import shutil
 import sys
+import tempfile
+from contextlib import chdir
 from pathlib import Path
 
+import numpy as np
 import sphere
 from matplotlib import pyplot
+from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
+from sklearn.manifold import TSNE
 
 import corank
 
+KINDS = {"kept": ("#0072b2", "o"), "torn": ("#d55e00", "^"), "false": ("#111111", "x")}
 
-def digits(path):
-    X, labels = load_digits(return_X_y=True)
-    maps = {name: corank.reduce.embed(X, name).coordinates for name in ("t-SNE", "Sammon")}
-    comparison = corank.compare(X, maps, labels=labels, controls=True)
-    figure, (*panels, last) = pyplot.subplots(1, 3, figsize=(14, 4.1), layout="constrained")
-    for name, ax in zip(maps, panels, strict=True):
-        corank.plot.points(comparison[name], ax=ax).set_title(f"{name} of 1,797 handwritten digits")
-    corank.plot.r_nx(comparison, ax=last)
+
+def false_gap(path):
+    X = corank.datasets.sphere(1000).points
+    Y = TSNE(init="random", random_state=0).fit_transform(X)
+    a = corank.assess(X, Y, structure=True)
+    figure = pyplot.figure(figsize=(9.5, 4), layout="constrained")
+    left = figure.add_subplot(1, 2, 1, projection="3d", title="The data: one unbroken sphere")
+    left.scatter(*X.T, s=7, color="#6699cc", linewidths=0)
+    left.set_axis_off()
+    left.set_box_aspect((1, 1, 1), zoom=1.55)
+    right = corank.plot.structure(a, ax=figure.add_subplot(1, 2, 2))
+    right.set_title(f"Its t-SNE, with a trustworthiness of {a.trustworthiness.at(12):.3f}")
+    figure.savefig(path, dpi=100)
+
+
+def ranks(path, k=8):
+    """A horseshoe, of which the map keeps only the height."""
+    rng = np.random.default_rng(0)
+    angle = np.linspace(-0.4, 1.25 * np.pi, 40)
+    X = np.c_[np.cos(angle), np.sin(angle)] + rng.normal(0, 0.03, (40, 2))
+    Y, row = X[:, 1:], 9
+    a = corank.assess(X, Y, k=k)
+    near, both = a.neighbours(row), [cdist(Z[[row]], Z)[0].argsort().argsort() for Z in (X, Y)]
+    figure, (first, second, third) = pyplot.subplots(1, 3, figsize=(13, 4.4), layout="constrained")
+    on_map = np.c_[np.full(40, 1.6), Y]
+    for ax, places in ((first, X), (first, on_map), (second, np.transpose(both[::-1]))):
+        ax.scatter(*np.delete(places, [row, *near.index], axis=0).T, color="#c4c9cf", s=16)
+        for kind, (colour, marker) in KINDS.items():
+            own = places[near.index[near.kind == kind]]
+            ax.scatter(*own.T, color=colour, marker=marker, label=kind if ax is second else None)
+    for places, name in ((X, "the data"), (on_map, "the map")):
+        first.plot(*places[row], "o", color="black", fillstyle="none", markersize=11)
+        first.text(np.mean([places[:, 0].min(), places[:, 0].max()]), 1.2, name, ha="center")
+    first.set(aspect="equal", ylim=(-0.9, 1.4), title=f"1. One point's {k} nearest")
+    first.set_axis_off()
+    second.plot([0, k + 0.5, k + 0.5], [k + 0.5, k + 0.5, 0], color="#d55e00", linewidth=1)
+    second.set(xlim=(0, 40), ylim=(40, 0), aspect="equal", title="2. Each other point's two ranks")
+    second.set(xlabel="rank in the embedding", ylabel="rank in the data")
+    second.legend()
+    corank.plot.matrix(a, ax=third).set_title("3. Those of all points: the co-ranking matrix")
     figure.savefig(path, dpi=90)
+
+
+def of_tutorials(folder):
+    """Each draws its own, among other files."""
+    for page in folder.resolve().glob("tutorial-*.md"):
+        code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
+        with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+            exec(code, {"__name__": "tutorial"})
+            for picture in Path().glob("*.png"):
+                shutil.copy(picture, page.parent)
 
 
 def islands(path):
@@ -40,6 +90,8 @@ def figure_1(path):
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1] if len(sys.argv) > 1 else ".")
-    digits(folder / "digits.png")
+    false_gap(folder / "false-gap.png")
+    ranks(folder / "ranks.png")
+    of_tutorials(folder)
     islands(folder / "structure.png")
     figure_1(folder / "sphere.png")

@@ -11,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 from matplotlib import pyplot
 from scipy.spatial.distance import cdist
+from sklearn.neighbors import kneighbors_graph
 
 import corank
 from corank.cli import main
@@ -45,6 +46,8 @@ def write_the_files_that_the_pages_name():
             f"{prefix}int8": (20 * values).astype(np.int8),
             f"{prefix}bits": np.packbits(values > 0, axis=1),
         }
+    arrays["ids"] = cdist(Q, V).argsort()[:, :20]
+    np.c_[np.full(10, 20), arrays["ids"]].astype("<i4").tofile("truth.ivecs")
     for name, values in arrays.items():
         np.save(f"{name}.npy", values)
     names = [f"cell{i}" for i in range(120)]
@@ -54,7 +57,8 @@ def write_the_files_that_the_pages_name():
         pd.DataFrame(cdist(X, X), names, names).to_csv(name, sep="\t")
     pd.DataFrame(Y, names, ["UMAP_1", "UMAP_2"]).assign(cell_type=kinds).to_csv("meta.csv")
     obs = pd.DataFrame({"louvain": kinds}, names)
-    anndata.AnnData(V, obs, obsm={"X_pca": X, "X_umap": Y}).write_h5ad("cells.h5ad")
+    graphs = {"distances": kneighbors_graph(X, 14, mode="distance")}
+    anndata.AnnData(V, obs, obsm={"X_pca": X, "X_umap": Y}, obsp=graphs).write_h5ad("cells.h5ad")
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
@@ -76,32 +80,6 @@ def test_commands(page, tmp_path, monkeypatch):
     for words in commands(page):
         result = CliRunner().invoke(main, words, catch_exceptions=False)
         assert result.exit_code in (0, "--fail-under" in words), (words, result.output)
-
-
-def test_the_reference_has_every_public_name():
-    listed = set(re.findall(r"`(\w+)", PAGES["api.md"]))
-    names = {
-        name
-        for module in (corank, corank.reduce, corank.plot, corank.datasets)
-        for name in module.__all__
-    }
-    for kind in (
-        "Assessment",
-        "Comparison",
-        "Curve",
-        "Dimension",
-        "DistanceCriteria",
-        "Exploration",
-        "Structure",
-        "Table",
-    ):
-        own = getattr(corank, kind)
-        names |= {
-            name
-            for name in [*dir(own), *getattr(own, "__dataclass_fields__", ())]
-            if name[0] != "_"
-        }
-    assert names - listed == {"get", "items", "keys", "values"} - listed
 
 
 def test_links_lead_somewhere():

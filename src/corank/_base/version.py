@@ -1,2 +1,2 @@
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 JSON_VERSION = 1  # of everything that --json prints

@@ -13,6 +13,7 @@ _LINKS = 5  # the nearest pieces that each is tried against
 _TRIES = 3  # borders between two groups that are tried, before they count as parted
 _SIDES = (3, 9, 27)  # pieces on a side, as a border is looked at from farther away
 _VOTES, _ALIKE = 5, 1.5  # borders that judge two groups; none is more times as wide as the first
+_LINKED, _PASSAGE = 8, 0.2  # neighbours; the share of a usual border's links that is a way through
 _BENT = 0.25  # of the line between two sides: how far off it their border may lie
 
 
@@ -32,7 +33,7 @@ def find_populations(
 ) -> Populations:
     """`places` has each row's place in `points`."""
     pieces = cut_into_pieces(points, neighbours, rng)
-    borders, of_row = Borders(pieces), pieces.codes[places]
+    borders, of_row = Borders(pieces, neighbours), pieces.codes[places]
     cores, conflicts = borders.join_continuous()
     groups, valleys = borders.join_unclear(cores, conflicts)
     codes = by_size(groups[of_row])
@@ -55,7 +56,7 @@ def by_size(codes: Array) -> Array:
 class Borders:
     """The pairs of pieces that touch, with the densest first, and what lies between them."""
 
-    def __init__(self, pieces: Pieces) -> None:
+    def __init__(self, pieces: Pieces, neighbours: Array) -> None:
         self.pieces, centres = pieces, pieces.centres
         self.apart = np.array([np.linalg.norm(centres - centre, axis=1) for centre in centres])
         touch = minimum_spanning_tree(self.apart / (self.apart.max() or 1) + 1).toarray() > 0
@@ -65,6 +66,9 @@ class Borders:
         order = np.argsort(thinness, kind="stable")
         self._ends = np.array([first[order], second[order]])
         self.pairs = list(zip(first[order].tolist(), second[order].tolist(), strict=True))
+        links = np.zeros(self.apart.shape)
+        np.add.at(links, (pieces.codes[:, None], pieces.codes[neighbours[:, :_LINKED]]), 1)
+        self._links = np.minimum(links, links.T) * ~np.eye(len(links), dtype=bool)
         self._dips: dict[tuple[bytes, bytes], Dip] = {}
 
     def join_continuous(self) -> tuple[Array, list[tuple[int, int]]]:
@@ -113,7 +117,7 @@ class Borders:
                     others if 2 * sum(dip.kind == VALLEY for dip in others) > len(others) else []
                 )
             shown = [dip.density for dip in dips if dip.kind == VALLEY]
-            if shown and (a, b) not in conflicts:
+            if shown and (a, b) not in conflicts and not self._has_passage(cores, groups, a, b):
                 valleys.append(((a, b), max(shown)))
                 parted.add(pair)
             else:
@@ -136,6 +140,19 @@ class Borders:
             if 2 * dips <= len(tried):
                 joined[joined == joined[b]] = joined[a]
         return joined
+
+    def _has_passage(self, cores: Array, groups: Array, a: int, b: int) -> bool:
+        """Whether the groups of these pieces touch somewhere, closely and without a valley.
+
+        A valley between two windings of a sheet says nothing of the place where they join.
+        """
+        sides = [np.flatnonzero(groups == groups[piece]) for piece in (a, b)]
+        across = self._links[np.ix_(*sides)]
+        row, column = np.unravel_index(across.argmax(), across.shape)
+        inside = [(self._links[np.ix_(own, own)]).max(axis=1) for own in sides]
+        usual = np.median(np.concatenate(inside))
+        is_close = across[row, column] >= _PASSAGE * usual > 0
+        return is_close and self._dip(cores, sides[0][row], sides[1][column]).kind != VALLEY
 
     def _further(self, groups: Array, a: int, b: int) -> list[tuple[int, int]]:
         """A few more borders between the groups of these pieces, about as narrow as theirs."""
