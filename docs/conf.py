@@ -46,8 +46,7 @@ def entry(name, item):
         return f".. autoexception:: {name}\n"
     # Results come from functions, so their own parameters are no part of the interface.
     is_made = name in MADE_BY_USERS or hasattr(item, "fit")
-    bases = "BaseEstimator, TransformerMixin, ClassNamePrefixFeaturesOutMixin, Mapping, tuple"
-    members = f"   :members:\n   :undoc-members:\n   :inherited-members: {bases}\n"
+    members = "   :members:\n   :undoc-members:\n   :inherited-members:\n"
     return f".. autoclass:: {name}{'' if is_made else '()'}\n{members}"
 
 
@@ -78,5 +77,12 @@ def write_reference(app):
         (folder / f"{name}.rst").write_text(page, "utf-8")
 
 
+def is_of_a_library(app, what, name, member, skip, options):
+    """What a class inherits from scikit-learn, a mapping or a tuple is documented there."""
+    home = getattr(member, "__module__", None) or ""
+    return skip or (callable(member) and not home.startswith("corank"))
+
+
 def setup(app):
+    app.connect("autodoc-skip-member", is_of_a_library)
     app.connect("builder-inited", write_reference, priority=100)
