@@ -18,6 +18,7 @@ extensions = [
     "sphinx_gallery.gen_gallery",
 ]
 html_theme, html_title, default_role = "furo", f"corank {release}", "literal"
+exclude_patterns = ["search.md"]  # see `move_search_page`
 myst_heading_anchors = 3
 autodoc_typehints, autodoc_member_order = "none", "groupwise"
 numpydoc_show_class_members = False
@@ -83,6 +84,14 @@ def is_of_a_library(app, what, name, member, skip, options):
     return skip or (callable(member) and not home.startswith("corank"))
 
 
+def move_search_page(app, name, source):
+    """Sphinx writes its own search.html, and would put that over ours without a word."""
+    if name == "vector-search":
+        source[0] = Path(app.srcdir, "search.md").read_text("utf-8")
+    source[0] = source[0].replace("](search.md", "](vector-search.md")
+
+
 def setup(app):
+    app.connect("source-read", move_search_page)
     app.connect("autodoc-skip-member", is_of_a_library)
     app.connect("builder-inited", write_reference, priority=100)

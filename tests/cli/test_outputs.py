@@ -22,6 +22,14 @@ def files(in_empty_folder):
     np.save("y.npy", Y)
 
 
+def as_of_that_release():
+    """0.2 kept no ledger."""
+    Path("out/.corank-files.json").unlink()
+    scores, times = Path("out/scores.json"), Path("out/scores.json").stat()
+    scores.write_text(scores.read_text().replace(corank.__version__, "0.2.0", 1))
+    os.utime(scores, ns=(times.st_atime_ns, times.st_mtime_ns))
+
+
 def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
@@ -34,7 +42,7 @@ def test_explore_replaces_only_what_it_wrote(name, before):
     if before != "nothing":
         command("explore x.npy -m pca -o out")
     if before == "one of release 0.2":
-        Path("out/.corank-files.json").unlink()
+        as_of_that_release()
     Path("out", name).write_text("mine")
     kept = contents("out")
     assert name in command("explore x.npy -m pca -o out", status=2).stderr
@@ -48,7 +56,7 @@ def test_explore_runs_again_into_its_own_folder(has_ledger):
     Path("out/notes.txt").write_text("mine")
     Path("out/best.csv").chmod(0o600)
     if not has_ledger:
-        Path("out/.corank-files.json").unlink()
+        as_of_that_release()
     command("explore x.npy -m pca --dims 3 -o out")
     assert corank.read("out/best.csv").shape == (40, 3)
     assert stat.S_IMODE(Path("out/best.csv").stat().st_mode) == 0o600

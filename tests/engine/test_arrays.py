@@ -138,5 +138,5 @@ def test_repeated_small_runs_turn_to_the_kernels(monkeypatch):
     assert not answers[-1]
     assert answers == sorted(answers, reverse=True)
     corank.assess(X, Y)
-    thrift._has_kernels.cache_clear()
-    assert thrift._has_kernels()
+    thrift.has_kernels.cache_clear()
+    assert thrift.has_kernels()

@@ -57,6 +57,7 @@ def test_an_even_square_is_drawn_even_and_its_names_are_found(n, visit, tmp_path
 
 def test_a_figure_of_an_earlier_sample_has_no_false_clumps(monkeypatch):
     monkeypatch.setattr("corank._run.detail.ALL_POINTS_UP_TO", 10_000)
+    monkeypatch.setattr("corank._run.detail._BACKGROUND", 10_000)
     square = np.random.default_rng(0).random((30_000, 3))
     result = corank.assess(square, square[:, :2], sample=300, up_to_k=12)
     detail, run = record_of(result).run.detail, record_of(result).run
@@ -147,7 +148,8 @@ def test_the_methods_the_warnings_and_the_command(visit, tmp_path, monkeypatch):
     assert page.locator(".warning").all_text_contents() == warnings
     for fact in (
         "499 points in 15 dimensions (cosine)",
-        "y, in 2 dimensions (euclidean)",
+        "The embedding y had 2 dimensions (euclidean)",
+        "The data came from two  spaces.npy",
         "the first 15 of 20 columns",
         "1 further row with missing values (counted from 0: 7)",
         "sample of 200 of the 499 points (seed 3)",
@@ -175,3 +177,28 @@ def test_what_is_not_there_is_not_spoken_of(tmp_path):
     for absent in ("shuffled", "all K", "every K", "island"):
         assert absent not in search
     assert "all K" not in words_of(corank.assess(X, Y, up_to_k=20), tmp_path)
+
+
+@pytest.mark.browser
+def test_with_every_point_the_worst_are_of_all_points_and_numbered_as_given(visit, tmp_path):
+    square = np.random.default_rng(0).random((3000, 2))
+    moved, square[5] = square.copy(), np.nan
+    moved[[7, 77]] = 1 - moved[[7, 77]]
+    options = {"sample": 50, "every_point": True, "drop_missing": True, "structure": True}
+    page = visit(corank.assess(square, moved, **options).report(tmp_path / "r.html"))
+    page.locator('.frame .misplaced[data-row="77"]').click(force=True)
+    assert marked(page, "chosen") == {77}
+    page.locator("#clear").click()
+    worst = set()
+    for _ in range(2):
+        page.locator("#worst").click()
+        worst |= marked(page, "chosen")
+    assert worst == {7, 77}
+    expect(page.locator(".own")).to_contain_text("ranks 2 of 2,999")
+    set_k(page, 13)
+    expect(page.locator(".own")).to_contain_text("has scores only at K = 12")
+
+
+def test_what_only_the_first_k_has_says_so_at_another(tmp_path):
+    said = words_of(corank.assess(X, Y, k=[10, 50], batch=X[:, 0] > 0), tmp_path)
+    assert said.count("That is at K = 10.") == 2

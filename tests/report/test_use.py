@@ -71,7 +71,9 @@ def test_a_finding_is_shown_and_saved(visit, report):
     rows = pd.read_csv(io.BytesIO(saved(page, page.locator("#csv"))))
     assert rows.row.tolist() == np.flatnonzero(KIND == 0).tolist()
     assert rows.name[0] == "'=1+1"
-    assert np.allclose(rows["kept of 12 in cut"], RESULT["cut"].pointwise().q_nx[KIND == 0])
+    assert np.allclose(
+        rows["share of the 12 nearest kept in cut"], RESULT["cut"].pointwise().q_nx[KIND == 0]
+    )
 
 
 def test_a_points_neighbours_are_saved(visit, report):
@@ -202,7 +204,7 @@ def test_on_paper_marks_sit_on_their_points_and_legends_have_colour(paper, visit
     def places(colour):
         return np.argwhere(abs(image[..., :3] - to_rgb(colour)).max(axis=2) < 0.02)
 
-    point, mark = places("#aa3377"), places("#cc1177")
+    point, mark = places(0.6 + 0.4 * np.array(to_rgb("#aa3377"))), places("#cc1177")  # under white
     assert len(point) > 0 < len(mark)
     assert np.allclose(point.mean(axis=0), mark.mean(axis=0), atol=3)
     assert len(places("#0072b2")) > 100  # the dot by the embedding's name

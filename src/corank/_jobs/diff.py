@@ -7,6 +7,7 @@ import pandas as pd
 
 from corank._base.arrays import Array
 from corank._base.version import JSON_VERSION, __version__
+from corank._measures.pointwise import standing
 from corank._record.frames import by_class
 from corank._record.record import only_scores
 from corank._record.scores import Scores
@@ -54,12 +55,9 @@ def what_changed(assessment: Assessment, top: int) -> dict[str, Any]:
 
 def _most_changed_first(scores: Scores) -> Array:
     """Of rows that kept equally few neighbours, first those whose neighbours moved farthest."""
-    own = {name: values[:, 0] for name, values in scores.point_scores.items()}
-    stayed = np.mean(
-        [own[name] for name in ("q_nx", "trustworthiness", "continuity") if name in own], axis=0
-    )
-    order = np.lexsort((stayed, own["q_nx"]))
-    return order[own["q_nx"][order] < 1]
+    kept = scores.point_scores["q_nx"][:, 0]
+    order = np.lexsort((standing(scores.point_scores), kept))
+    return order[kept[order] < 1]
 
 
 def _changed_classes(

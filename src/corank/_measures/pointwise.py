@@ -47,6 +47,12 @@ def point_scores(records: Array, request: Request, labelled: Array | None) -> di
     return scores
 
 
+def standing(scores: dict[str, Array]) -> Array:
+    """For points that have no auc: how well each is placed at the first K."""
+    names = [name for name in ("q_nx", "trustworthiness", "continuity") if name in scores]
+    return np.mean([scores[name][:, 0] for name in names], axis=0)
+
+
 def terms_on_grid(records: Array, request: Request) -> Iterator[tuple[str, Array, float | None]]:
     """Each curve's name, its rows' terms as [row, K of the grid], and the worst possible term."""
     from scipy.special import digamma

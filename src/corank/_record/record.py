@@ -112,7 +112,7 @@ class Record:
 
         def turned_run(run: Run) -> Run:
             options = replace(run.options, k=tuple(run.k[place] for place in order))
-            return replace(run, options=options, ceiling=None)
+            return replace(run, options=options, ceiling=None, earlier_first_k=run.k[0])
 
         def turned(scores: Scores) -> Scores:
             columns: dict[str, Any] = {

@@ -53,6 +53,7 @@ class Run:
     all_row_names: Array | None = None  # where a sample also has every point's scores
     over_queries: bool = False  # intervals are for queries to come; release 0.2 gave none such
     checksums: tuple[str, ...] = ()  # of some rows of the data, and of its queries
+    earlier_first_k: int | None = None  # in `Record.led_by`: that of the layout and the batches
     every_point_seconds: float | None = None  # that those would take on one core; never stored
 
     def on_sample(self, rows: Array, added_classes: Array | None) -> "Run":
@@ -86,6 +87,11 @@ class Run:
     @property
     def exact(self) -> bool:
         return len(self.rows) == self.population
+
+    @property
+    def if_at_other_k(self) -> str:
+        """For the end of a sentence about what only the first K has."""
+        return "" if self.earlier_first_k is None else f" That is at K = {self.earlier_first_k:,}."
 
     @property
     def has_intervals(self) -> bool:

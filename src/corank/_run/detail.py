@@ -13,6 +13,7 @@ from corank._engine.tally import Tally
 from corank._inputs.labels import Labels
 from corank._inputs.prepare import Inputs
 from corank._measures import layout
+from corank._measures.pointwise import standing
 from corank._record.run import Detail
 from corank._record.scores import Layout
 from corank._record.structure import MapStructure
@@ -24,6 +25,7 @@ ALL_POINTS_UP_TO = 100_000
 ENTRIES, SCATTERED_ENTRIES = 2_400_000, 150_000
 _LONGEST, _FEW_ROWS = 100, 3000  # for more rows, lists are half as long
 _SAMPLED_LENGTH = 25
+_BACKGROUND = 20_000  # points without scores, which only show a large map's shape
 _OF_AN_ISLAND, _WORST = 20, 200
 
 
@@ -97,6 +99,7 @@ def choose_detail(
     inputs: Inputs,
     listed: Array,
     lists: list[Array],
+    n_scored: int,
     worst: Array,
     structures: list[MapStructure | str | None],
 ) -> Detail | None:
@@ -107,7 +110,8 @@ def choose_detail(
         return None
     neighbours, points, even = lists[0][:, 0].copy(), np.arange(data.n), None
     if data.n > ALL_POINTS_UP_TO:
-        background = at_most(data.n, ALL_POINTS_UP_TO, np.random.default_rng(0))
+        drawn = ALL_POINTS_UP_TO if n_scored == data.n else _BACKGROUND
+        background = at_most(data.n, drawn, np.random.default_rng(0))
         parts = [listed, worst, background, neighbours, *in_maps]
         parts += [_landmarks(one) for one in structures if isinstance(one, MapStructure)]
         points = np.unique(np.concatenate([part.ravel() for part in parts]))
@@ -122,8 +126,12 @@ def choose_detail(
     )
 
 
-def worst_rows(rows: Array, tallies: list[Tally]) -> Array:
-    """Of the ranked rows, those that each embedding places worst."""
+def worst_rows(rows: Array, tallies: list[Tally], everyone: list[dict[str, Array]]) -> Array:
+    """Those that each embedding places worst, as the report will order them."""
+    if everyone:
+        return np.concatenate(
+            [np.argsort(standing(own), kind="stable")[:_WORST] for own in everyone]
+        )
     return np.concatenate([rows[np.argsort(one.records["weight"])[:_WORST]] for one in tallies])
 
 

@@ -58,7 +58,8 @@ def run_assessment(
     meaning = find_meaning(inputs, rulers[0], options, rows, listed, lists, means.threads)
     del rulers  # with the packed data, before the curves need memory
 
-    worst = worst_rows(rows, ranking.tallies[: len(names)])
+    n_scored = ranking.request.population if everyone else len(rows)
+    worst = worst_rows(rows, ranking.tallies[: len(names)], everyone)
     run = Run(
         version=__version__,
         options=options,
@@ -71,7 +72,7 @@ def run_assessment(
         labels=None if labels is None else labels._replace(codes=labels.codes[rows]),
         class_sizes=None if labels is None else np.r_[labels.sizes, np.sum(labels.codes < 0)],
         found_clusters=None if controls.clusters is None else len(controls.clusters.names),
-        detail=choose_detail(inputs, listed, lists, worst, meaning.structures),
+        detail=choose_detail(inputs, listed, lists, n_scored, worst, meaning.structures),
         added_classes=labels.codes[ranking.added] if labels and len(ranking.added) else None,
         ceiling=meaning.ceiling,
         all_row_names=inputs.row_names if everyone else None,

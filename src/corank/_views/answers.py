@@ -44,6 +44,7 @@ def answers(scores: Scores) -> dict[str, Answer]:
     if scores.space.is_for_search:
         return {}
     apart, loose = _distances(scores), _spreads(scores)
+    loose = loose._replace(why=loose.why + scores.run.if_at_other_k)
     if is_near_chance(scores):  # the clusters are not there, so any agreement is luck
         why = "the map is hardly better than chance."
         apart, loose = (Answer(one.question, "no", why) for one in (apart, loose))

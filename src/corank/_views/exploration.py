@@ -16,7 +16,13 @@ _RULE = (
     "times the share of points in no false structure."
 )
 _PARTS: list[tuple[str, int, Callable[[float], str], str, str]] = [
-    ("neighbours", 1, "{:.2f}".format, "keeps more neighbours", "keeps fewer neighbours"),
+    (
+        "neighbours",
+        1,
+        "{:.2f}".format,
+        "keeps more neighbours beyond chance",
+        "keeps fewer neighbours beyond chance",
+    ),
     ("layout", 1, "{:.2f}".format, "keeps the layout better", "keeps the layout worse"),
     ("false_share", -1, percent, "draws less false structure", "draws more false structure"),
 ]

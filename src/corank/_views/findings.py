@@ -33,7 +33,9 @@ def findings(scores: Scores) -> list[Finding]:
 
 def of_groups(scores: Scores) -> list[Finding]:
     """Those of the structure, the batches and given lists."""
-    found = _of_lists(scores) + (_of_batches(scores.mixing) if scores.mixing else [])
+    found = _of_lists(scores)
+    for grade, text, _ in _of_batches(scores.mixing) if scores.mixing else ():
+        found.append(Finding(grade, text + scores.run.if_at_other_k))
     if isinstance(structure := scores.structure, str):
         found.append(Finding(DOUBTFUL, f"Gaps and overlaps were not tested: {structure}."))
     elif structure is not None:
@@ -112,6 +114,10 @@ def _short(name: str) -> str:
     """An island's number stays, since it may be all that tells two apart."""
     label, bracket, number = visible(name).rpartition(" (")
     return shortened(label, 60) + bracket + number if len(number) < 20 else shortened(name, 60)
+
+
+def _class(label: str) -> str:
+    return f"class {label}" if label.isdecimal() else _short(label)
 
 
 def _islands(structure: MapStructure, islands: Sequence[int]) -> str:
@@ -194,7 +200,7 @@ def _of_batches(mixing: list[Mixing]) -> list[Finding]:
         f"against {overall.in_data:.0%} ({overall.if_mixed:.0%} if fully mixed)."
     )
     for answer in ("more", "less"):
-        if names := [_short(str(one.label)) for one in within if one.answer == answer]:
+        if names := [_class(str(one.label)) for one in within if one.answer == answer]:
             text += f" They mix {answer} within {_some(names)}."
     changed = any(one.answer in ("more", "less") for one in mixing)
     return [Finding(BAD if changed else FAIR, text)]
@@ -228,7 +234,7 @@ def _of_classes(scores: Scores) -> list[Finding]:
         return []
     worst = classes.iloc[0]
     text = (
-        f"Of the classes, {_short(classes.index[0])} keeps least of its inner order: "
+        f"Of the classes, {_class(classes.index[0])} keeps least of its inner order: "
         f"{percent(worst.q_nx)} of its neighbours, against {percent(worst.q_nx_shuffled)} if "
         "shuffled."
     )

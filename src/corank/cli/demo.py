@@ -35,10 +35,11 @@ def demo(as_json: bool, verbose: bool, report: str | None) -> None:
         say(f"Embedding {len(digits):,} digits with {name}...")
         embeddings[name] = reducer.fit_transform(digits)
     result = compare(digits, embeddings, k=[12, 100], labels=labels, controls=True, structure=True)
-    made = [
-        {"source": name, "notes": [f"scikit-learn's {one!r}"]} for name, one in reducers.items()
-    ]
-    inputs = [{"source": "the data", "notes": ["sklearn.datasets.load_digits()"]}, *made]
+    sources = {"the data": "sklearn.datasets.load_digits()"}
+    sources |= {
+        f"the embedding {name}": f"scikit-learn's {one!r}" for name, one in reducers.items()
+    }
+    inputs = [{"role": role, "source": source, "notes": []} for role, source in sources.items()]
     result = with_provenance(result, origin=_ORIGIN, **typed_provenance(inputs))
     try:
         write_report(result, report)

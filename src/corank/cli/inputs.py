@@ -1,6 +1,7 @@
 """The files of `assess` and `explore`, read and matched."""
 
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from corank._base.checks import DEFAULT_METRIC, is_chosen
@@ -43,8 +44,14 @@ class Inputs:
         return [*dict.fromkeys(map(repr, self._tables())), *notes]
 
     def sources(self) -> list[dict[str, Any]]:
-        read: list[Any] = [*self._tables(), *filter(None, [self.labels, self.batch])]
-        return [{"source": table.source, "notes": table.notes} for table in read]
+        roles = ["the data", *(f"the embedding {name}" for name in self.embeddings)]
+        read: list[Any] = [*zip_longest(roles, self._tables(), fillvalue="the queries")]
+        read += [("the labels", self.labels), ("the batches", self.batch)]
+        return [
+            {"role": role, "source": one.source, "notes": one.notes}
+            for role, one in read
+            if one is not None
+        ]
 
     def _tables(self) -> list[Table]:
         own = (

@@ -8,9 +8,10 @@ import numpy as np
 
 from corank._base.arrays import Array
 from corank._base.text import shortened, visible
+from corank._measures.pointwise import standing
 from corank._record.run import Detail, Run
 from corank._record.scores import ALWAYS_BAD, Scores
-from corank._record.structure import CLASSES, FALSE, REAL, UNCLEAR, MapStructure
+from corank._record.structure import FALSE, REAL, UNCLEAR, MapStructure
 from corank._views.bridges import bridges
 from corank._views.findings import OVERLAP
 from corank.report.packing import deflated, fractions, whole_numbers
@@ -38,15 +39,21 @@ def pack_maps(run: Run, maps: dict[str, Scores]) -> dict[str, Any] | None:
         listed = np.sort(rng.permutation(subset.listed)[: (len(subset.listed) + 2) // 3])
         even = rng.permutation(subset.points[subset.even])
         even = np.r_[even[: len(even) // 2], detail.rows[listed]]
-        points = np.unique(np.concatenate([even, worst, *(own[listed].ravel() for own in lists)]))
+        points = np.unique(
+            np.concatenate([even, worst[0], *(own[listed].ravel() for own in lists)])
+        )
         subset = _Subset(run, detail, listed, points, np.isin(points, even))
 
 
 def _worst(run: Run, detail: Detail, maps: dict[str, Scores]) -> Array:
-    """The rows with the lowest score on any map, as far down as the run kept their places."""
-    lowest = np.min([scores.point_areas for scores in maps.values()], axis=0)
-    rows = run.rows[np.argsort(lowest, kind="stable")[:_WORST]]
-    return rows[np.logical_and.accumulate(np.isin(rows, detail.points))]
+    """The worst placed rows, as far down as the run kept their places; and on which map each is."""
+    values = np.array(
+        [standing(s.every_point) if s.every_point else s.point_areas for s in maps.values()]
+    )
+    order = np.argsort(values.min(axis=0), kind="stable")[:_WORST]
+    rows = run.rows[order] if values.shape[1] == len(run.rows) else order
+    is_kept = np.logical_and.accumulate(np.isin(rows, detail.points))
+    return np.array([rows, values[:, order].argmin(axis=0)])[:, is_kept]
 
 
 @dataclass
@@ -61,22 +68,31 @@ class _Subset:
 
     def pack(self, maps: dict[str, Scores], worst: Array) -> dict[str, Any]:
         detail, own = self.detail, np.searchsorted(self.detail.points, self.points)
-        names = None if detail.names is None else json.dumps(list(map(visible, detail.names[own])))
+        # Rows are numbered as in the input, where some may have been left out.
+        run, names = self.run, None
+        numbers = np.delete(
+            np.arange(run.n_points + len(run.dropped_rows)), list(run.dropped_rows)
+        )[self.points]
+        if detail.names is not None and detail.names[own].tolist() != numbers.tolist():
+            names = json.dumps(list(map(visible, detail.names[own])))
         scored = np.isin(self.points, self.run.rows)
         return {
             "count": len(self.points),
             "drawn": int(self.even.sum()),
             "scored": int(scored[self.even].sum()),
-            "ranked": len(self.run.rows),
+            "ranked": self.run.n_points
+            if next(iter(maps.values())).every_point
+            else len(self.run.rows),
             "listed": len(self.listed),
             "length": detail.neighbours.shape[1],
-            "numbers": whole_numbers(self.points),
+            "numbers": whole_numbers(numbers),
             "even": whole_numbers(self.even),
             "names": None if names is None else deflated(names.encode()),
             "classes": None if detail.classes is None else whole_numbers(detail.classes[own] + 1),
             "rows": self._places(detail.rows[self.listed]),
             "neighbours": self._places(detail.neighbours[self.listed]),
-            "worst": self._places(worst),
+            "worst": self._places(worst[0]),
+            "worstOn": worst[1].tolist(),
             "maps": [self._map(name, scores, own) for name, scores in maps.items()],
         }
 
@@ -137,23 +153,32 @@ class _Subset:
             "misplaced": whole_numbers(np.flatnonzero(found.misplaced[self.points])),
             "names": names,
             "bridges": [bridge._asdict() for bridge in bridges(found, places, islands)],
-            "subjects": self._subjects(found),
+            **self._subjects(found),
         }
 
-    def _subjects(self, found: MapStructure) -> dict[str, dict[str, Any]]:
-        """For each kind of finding, the groups that it is about: by which numbering, and which."""
-        subjects: dict[str, dict[str, Any]] = {
-            REAL: {"by": "islands", "groups": found.sound_islands}
-        }
+    def _subjects(self, found: MapStructure) -> dict[str, Any]:
+        """For each kind of gap, its islands; and the groups of the overlaps that are named."""
+        subjects = {REAL: found.sound_islands}
         for answer in (FALSE, UNCLEAR):
-            groups = sorted(island for own in found.linked(answer) for island in own)
-            subjects[answer] = {"by": "islands", "groups": groups}
-        if named := found.overlap_list[:2]:
-            sides = [side for one in named if one.kind == named[0].kind for side in one[:2]]
-            subjects[OVERLAP] = {"by": "populations", "groups": list(dict.fromkeys(sides))}
-            if named[0].kind == CLASSES and self.run.labels is not None:
-                codes = [
-                    self.run.labels.names.index(str(side)) + 1 for side in dict.fromkeys(sides)
-                ]
-                subjects[OVERLAP] = {"by": "classes", "groups": codes}
-        return subjects
+            subjects[answer] = sorted(island for own in found.linked(answer) for island in own)
+        sides = {
+            name: self._members(found, side)
+            for overlap in found.overlap_list[:2]
+            for side, name in zip(overlap[:2], found.names_of(overlap), strict=True)
+        }
+        names, codes = (
+            sorted(sides, key=lambda name: -sides[name].sum()),
+            np.zeros(len(self.points)),
+        )
+        for code, name in enumerate(names, 1):  # a group within another keeps its own colour
+            codes[sides[name]] = code
+        overlaps = {"codes": whole_numbers(codes), "names": list(map(visible, names))}
+        return {"subjects": subjects, OVERLAP: overlaps}
+
+    def _members(self, found: MapStructure, group: int | str) -> Array:
+        if isinstance(group, int):
+            return found.populations[self.points] == group
+        assert self.run.labels is not None
+        assert self.detail.classes is not None
+        classes = self.detail.classes[np.searchsorted(self.detail.points, self.points)]
+        return classes == self.run.labels.names.index(group)

@@ -1,5 +1,9 @@
 """The methods paragraph. Every sentence follows from the record, and says only what was done."""
 
+import re
+from pathlib import PurePath
+from typing import Any
+
 from corank._base.text import count, listing, visible
 from corank._record.merit import MERIT
 from corank._record.record import Record
@@ -17,18 +21,18 @@ def methods(record: Record) -> str:
 
 def _inputs(record: Record) -> list[str]:
     run, provenance = record.run, record.provenance
-    embeddings = [
-        f"{name}, in {describe(scores.space)}" if record.is_comparison else describe(scores.space)
-        for name, scores in record.embeddings.items()
-    ]
+    names = [f" {name}" if record.is_comparison else "" for name in record.embeddings]
     said = [
-        f"We assessed {count(len(embeddings), 'embedding')} with corank {run.version}, in the "
-        'co-ranking framework of Lee and Verleysen ("Rank-based quality assessment of nonlinear '
-        'dimensionality reduction", 2008).',
+        f"We assessed {count(len(record.embeddings), 'embedding')} with corank {run.version}, in "
+        'the co-ranking framework of Lee and Verleysen ("Rank-based quality assessment of '
+        'nonlinear dimensionality reduction", 2008).',
         f"The data was {run.n_points:,} points in {describe(run.data)}.",
-        f"The embedding{'s were' if embeddings[1:] else ' was'}: {'; '.join(embeddings)}.",
+        *(
+            f"The embedding{called} had {describe(scores.space)}."
+            for called, scores in zip(names, record.embeddings.values(), strict=True)
+        ),
         *filter(None, [provenance.origin]),
-        *(f"Input {one['source']}: {'; '.join(one['notes'])}." for one in provenance.inputs),
+        *dict.fromkeys(map(_source, provenance.inputs)),
     ]
     if dropped := run.dropped_rows:
         which = ", ".join(map(str, dropped[:_NAMED_ROWS])) + (
@@ -43,10 +47,23 @@ def _inputs(record: Record) -> list[str]:
     return said
 
 
+def _source(read: dict[str, Any]) -> str:
+    """Without the folder, the advice for a terminal, and how the file was held in memory."""
+    notes = [re.sub(r" \([^()]*--[^()]*\)", "", n) for n in read["notes"] if "mapped" not in n]
+    file, mark, part = read["source"].partition("::")
+    role = read.get("role", "an input")
+    details = f" ({'; '.join(notes)})" if notes else ""
+    return f"{role[0].upper()}{role[1:]} came from {PurePath(file).name}{mark}{part}{details}."
+
+
 def _exploration(record: Record) -> list[str]:
     if (explored := record.explored) is None:
         return _earlier_exploration(record)
-    said = []
+    from corank.reduce.methods import METHODS
+
+    homes = [f"{name} with {METHODS[name].home}" for name in explored.methods if name in METHODS]
+    settings = "at corank's defaults unless a name says otherwise"
+    said = [f"We made {listing(homes)}, {settings}."] if homes else []
     if repeated := [one for one in explored.settings if one["runs"] > 1]:
         runs = listing([f"{one['setting']} with {one['runs']} seeds" for one in repeated])
         said.append(
@@ -125,12 +142,17 @@ def _controls(record: Record) -> list[str]:
 
 def _structure(record: Record) -> list[str]:
     said = []
-    if any(isinstance(scores.structure, MapStructure) for scores in record.embeddings.values()):
+    found = (scores.structure for scores in record.embeddings.values())
+    if tested := [one.tested for one in found if isinstance(one, MapStructure)]:
         said.append(
             "A gap between two islands of a map counts as real where the data has a valley of "
             "density between them, in a cross-fitted test, and as false where it is continuous "
-            f"(seed {record.run.options.seed})."
+            f"(seed {record.run.options.seed}). Groups overlap if they mix among their 15 nearest "
+            "on the map and not in the data. A point is misplaced if its ranks err far more than "
+            "its neighbours' do."
         )
+        if not tested[0].all():
+            said.append(f"That was tested on {int(tested[0].sum()):,} of the points.")
     if record.first.mixing:
         said.append(f"The mixing of batches was measured at K = {record.run.k[0]:,}.")
     return said

@@ -30,7 +30,7 @@ from corank.report.methods import methods
 from corank.report.packing import as_address
 
 _START = "<!doctype html>\n<!-- corank report -->"
-_MOST_CLASSES = 50
+_MOST_CLASSES, _MOST_GROUPS = 50, 200
 _MOST_FIGURES = 24  # embeddings with a matrix and a Shepard diagram
 _OF_DIMENSION: list[tuple[str, Drawing]] = [
     ("The data's dimension at each scale", plot.dimension),
@@ -89,7 +89,7 @@ def render(record: Record) -> str:
             spread=spread_table(record),
             by_k={k: _words_at(record.led_by(k)) for k in run.k[:MOST_SIZES]},
             controls_explained=words.controls_explained(record),
-            group_tables=group_tables(record, _MOST_CLASSES),
+            group_tables=group_tables(record, _MOST_GROUPS),
             spaces={name: describe(scores.space) for name, scores in named.items()},
             columns=columns,
             everyone=everyone,

@@ -9,6 +9,7 @@ import { describe, groupRows, neighbourRows } from "corank/selection.js";
 import { change, follow, state } from "corank/state.js";
 
 const LISTED_MATCHES = 30, LISTED_CLASSES = 300;
+const IN_ORDER = new Intl.Collator("en", { numeric: true });
 
 export class Explorer {
   constructor(packed) {
@@ -34,8 +35,8 @@ export class Explorer {
     };
     byId("worst").disabled = !points.worst.length;
     byId("worst").onclick = () => {
-      const point = points.worst[(points.worst.indexOf(this.point) + 1) % points.worst.length];
-      this.choose(point, this.worstMap(point));
+      const place = (points.worst.indexOf(this.point) + 1) % points.worst.length;
+      this.choose(points.worst[place], this.maps[points.worstOn[place]]);
     };
     byId("search").onsubmit = (event) => {
       event.preventDefault();
@@ -47,7 +48,7 @@ export class Explorer {
         const finding = `${place}-${button.dataset.subject}`;
         button.dataset.finding = finding;
         button.onclick = () => {
-          change({ finding: state.finding === finding ? null : finding, point: null });
+          change({ finding: state.finding === finding ? null : finding, point: null, group: null });
           map.frame.scrollIntoView({ block: "nearest" });
         };
       }
@@ -89,7 +90,7 @@ export class Explorer {
       shownOn?.view.fit(this.members(shownOn), 1.3);
       this.zoomedTo = { finding: this.finding, map: shownOn };
     }
-    byId("class-picker").hidden = choice.colour !== "label";
+    byId("class-picker").hidden = choice.colour !== "label" || this.finding !== null;
     if (choice.colour === "label") this.listClasses();
   }
 
@@ -97,17 +98,13 @@ export class Explorer {
     return [...this.points.numbers.keys()].filter((point) => map.colouring.shades[point] !== GREY);
   }
 
-  worstMap(point) {
-    return this.maps.reduce((worst, map) => (map.data.area[point] < worst.data.area[point] ? map : worst));
-  }
-
   introduce(point, k) {
     const { points } = this, label = points.labelOf(point), rank = points.worst.indexOf(point) + 1;
-    const isScored = this.maps.some(({ data }) => Number.isFinite(Object.values(data.scores)[0].q_nx[point]));
-    const rest = points.listOf[point] >= 0 ? ` and its ${k} nearest.` : isScored ? ". The report does not keep its neighbours." : " has no scores: it was not in the sample.";
-    const where = this.maps.length > 1 ? `, on ${this.worstMap(point).data.name}` : "";
+    const lacking = points.isScored(point) ? ". The report does not keep its neighbours." : " has no scores: it was not in the sample.";
+    const where = rank && this.maps.length > 1 ? `, on ${points.maps[points.worstOn[rank - 1]].name}` : "";
     const standing = rank ? ` Worst placed first, it ranks ${rank} of ${number(points.ranked)}${where}.` : "";
-    return [make("bdi", {}, points.nameOf(point) + (label && ` (${label})`)), rest + standing];
+    const rest = points.listOf[point] >= 0 ? ` and its ${k} nearest.` : lacking;
+    return [make("bdi", {}, points.nameOf(point) + (label && ` (label: ${label})`)), rest + standing];
   }
 
   // Only a whole name chooses a point. A part of one lists its matches.
@@ -125,16 +122,20 @@ export class Explorer {
   listClasses() {
     const wanted = byId("class-query").value.trim().toLowerCase(), hadFocus = document.activeElement.dataset.class;
     const codes = DATA.classNames.flatMap((name, place) => (name.toLowerCase().includes(wanted) ? [place + 1] : []));
+    codes.sort((a, b) => IN_ORDER.compare(DATA.classNames[a - 1], DATA.classNames[b - 1]));
     const buttons = codes.slice(0, LISTED_CLASSES).map((code) => {
       const dot = make("span", { class: "dot", style: `background: ${colourOfClass(code)}` });
       const button = make("button", { type: "button", "aria-pressed": code === this.group, "data-class": code }, dot, make("bdi", {}, DATA.classNames[code - 1]));
-      button.onclick = () => change({ group: code === this.group ? null : code, finding: null, point: null });
+      button.onclick = () => {
+        change({ group: code === this.group ? null : code, finding: null, point: null });
+        this.maps[0].frame.scrollIntoView({ block: "nearest" });
+      };
       return button;
     });
     const rest = codes.length - buttons.length;
-    const hint = !codes.length ? "No class has that in its name." : `${rest ? `Type to find ${number(rest)} more. ` : ""}Pick a class to see it alone.`;
-    byId("colours").replaceChildren(...buttons, make("span", { class: "muted on-screen" }, hint));
-    buttons.find(({ dataset }) => dataset.class === hadFocus)?.focus();
+    const hint = !codes.length ? "No class has that in its name." : `Pick one of ${number(codes.length)} to see it alone${rest ? `; type to find the last ${number(rest)}` : ""}:`;
+    byId("colours").replaceChildren(make("span", { class: "muted on-screen" }, hint), ...buttons);
+    buttons.find(({ dataset }) => dataset.class === hadFocus)?.focus({ preventScroll: true });
   }
 
   saveSelection() {

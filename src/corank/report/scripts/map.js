@@ -1,6 +1,6 @@
 // One map within its card: the picture, its legend and its buttons.
 
-import { GREY, GREY_COLOUR } from "corank/colours.js";
+import { atMost, GREY, GREY_COLOUR } from "corank/colours.js";
 import { all, DATA, FONT, legend, MUTED, make, number, shortened } from "corank/common.js";
 import { overlay } from "corank/marks.js";
 import { paint, radii } from "corank/paint.js";
@@ -14,7 +14,8 @@ export class PointMap {
   constructor(card, data, points, choose) {
     Object.assign(this, { card, data, points, choose, marked: null, isPending: false, frame: card.querySelector(".frame") });
     this.view = new View(data, points, () => this.redraw());
-    this.view.listen(this.frame, (x, y) => choose(this.view.nearest(points.rows, x, y), this));
+    this.choosable = [...points.rows, ...(data.structure?.misplaced ?? [])];
+    this.view.listen(this.frame, (x, y) => choose(this.view.nearest(this.choosable, x, y), this));
     this.listen();
     offerPicture(card, data.name, () => this.picture());
     new ResizeObserver(() => this.redraw()).observe(this.frame);
@@ -41,7 +42,7 @@ export class PointMap {
 
   step(direction) {
     const { view } = this, from = this.marked?.chosen[0];
-    const next = view.nearest(this.points.rows, ...(this.marked ? [view.xs[from], view.ys[from], direction] : [view.x, view.y]));
+    const next = view.nearest(this.choosable, ...(this.marked ? [view.xs[from], view.ys[from], direction] : [view.x, view.y]));
     if (next !== null) this.choose(next, this);
   }
 
@@ -83,12 +84,12 @@ export class PointMap {
     for (const [name, value] of Object.entries({ viewBox: `0 0 ${side} ${side}`, ...FONT })) svg.setAttribute(name, value);
     svg.replaceChildren(group);
     const item = ({ text, sample, size }) => make("li", {}, make("svg", { width: size, height: 18, viewBox: `${-size / 2} -9 ${size} 18` }, sample.cloneNode(true)), make("bdi", {}, text));
-    this.card.querySelector(".legend").replaceChildren(...[...this.colouring.entries, ...entries].map(item));
+    this.card.querySelector(".legend").replaceChildren(...[...atMost(this.colouring.entries, 12), ...entries].map(item));
   }
 
   picture() {
     const side = SAVED_SIDE, { points } = this, marks = overlay(this.view, side, points, this.data.structure, this.marked);
-    const entries = [...this.colouring.entries, ...marks.entries].map((entry) => ({ ...entry, sample: entry.sample.cloneNode(true) }));
+    const entries = [...atMost(this.colouring.entries, 200), ...marks.entries].map((entry) => ({ ...entry, sample: entry.sample.cloneNode(true) }));
     const { group, bottom } = legend(entries, side + 30, side + 2);
     const part = points.drawn < DATA.points ? ` (${number(points.drawn)} of ${number(DATA.points)} points)` : "";
     const chosen = this.marked ? `: ${points.nameOf(this.marked.chosen[0])}` : "";

@@ -8,7 +8,7 @@ const MARKS = {
   kept: { d: "M-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0", fill: "#0072b2", stroke: "white", text: "true neighbour, kept" },
   chosen: { d: "M-7 0a7 7 0 1 0 14 0a7 7 0 1 0-14 0", fill: "none", stroke: "#111111", "stroke-width": 2.2, text: "the chosen point" },
   beyond: { d: "M0-6L5.5 4.5h-11z", fill: "white", stroke: "#d55e00", "stroke-width": 1.8, text: "torn to beyond the edge" },
-  misplaced: { d: "M0-4.5L4.5 0 0 4.5-4.5 0z", fill: "none", stroke: "#cc1177", "stroke-width": 1.3, text: "misplaced point" },
+  misplaced: { d: "M0-4.5L4.5 0 0 4.5-4.5 0z", fill: "white", "fill-opacity": 0.6, stroke: "#cc1177", "stroke-width": 1.6, text: "misplaced point" },
 };
 const BRIDGES = {
   false: { stroke: "#cc3311", "stroke-width": 3, "stroke-linecap": "round", text: "false gap" },
@@ -71,6 +71,7 @@ function islandNames(names, place, side) {
     if (y === undefined || Math.min(across, down) < 0 || Math.max(across, down) > side) return [];
     taken.push({ x, y, half });
     const backing = make("rect", { x: x - half - 2, y: y - 10.5, width: 2 * half + 4, height: 13.5, rx: 3, fill: "white", opacity: 0.8 });
-    return [backing, make("text", { x, y, "text-anchor": "middle", fill: INK, "font-size": 11.5, class: "island" }, text)];
+    const leader = make("path", { d: `M${across} ${down}V${y + (y < down ? 3 : -10)}`, stroke: INK, "stroke-width": 0.8 });
+    return [leader, backing, make("text", { x, y, "text-anchor": "middle", fill: INK, "font-size": 11.5, class: "island" }, text)];
   });
 }

@@ -15,7 +15,8 @@ export function radiusOf(count, side, zoom) {
 export function radii(order, { shades, isSample }, side, zoom) {
   const coloured = order.reduce((sum, point) => sum + (shades[point] !== GREY), 0), usual = radiusOf(order.length, side, zoom);
   const isFew = coloured < order.length / 20;
-  return { grey: usual, coloured: isSample ? radiusOf(coloured, side, zoom) : Math.max(usual, isFew ? side / 250 : 0) };
+  if (!isSample) return { grey: usual, coloured: Math.max(usual, isFew ? side / 250 : 0) };
+  return { grey: radiusOf(Math.max(order.length / 3, coloured), side, zoom), coloured: radiusOf(coloured, side, zoom) };
 }
 
 function disc(radius, side) {

@@ -1,6 +1,6 @@
 // The chosen point or group in words, and as a table.
 
-import { DATA, link, make, number } from "corank/common.js";
+import { byId, DATA, link, make, number } from "corank/common.js";
 
 const KINDS = { kept: "Kept:", torn: "Torn away:", false: "False:" };
 
@@ -14,11 +14,14 @@ export function describe(map, point, marked, k, choose) {
   const values = [["trustworthiness", own.trustworthiness], ["continuity", own.continuity], ["score", data.area, ` over ${DATA.reach}`]];
   const facts = values.filter(([, scores]) => Number.isFinite(scores?.[point])).map(([title, scores, after = ""]) => `${title} ${scores[point].toFixed(3)}${after}`);
   if (Number.isFinite(kept)) facts.unshift(`keeps ${number(kept)} of its ${number(size)} nearest`);
-  const text = facts.length ? `: ${facts.join("; ")}.` : " has no scores: it was not in the sample.";
-  holder.querySelector(".own").replaceChildren(make("b", {}, make("bdi", {}, points.nameOf(point))), text);
+  const elsewhere = points.isScored(point) ? ` has scores only at K = ${DATA.runSizes.join(", ")}.` : " has no scores: it was not in the sample.";
+  const text = facts.length ? `: ${facts.join("; ")}.` : elsewhere;
+  const rank = points.worst.indexOf(point) + 1, isHere = points.maps[points.worstOn[rank - 1]] === data;
+  const standing = isHere ? [` Worst placed first, it ranks ${rank} of ${number(points.ranked)}.`, link("Next", () => byId("worst").click())] : [];
+  holder.querySelector(".own").replaceChildren(make("b", {}, make("bdi", {}, points.nameOf(point))), text, ...standing);
 
   details.hidden = !isListed;
-  details.firstElementChild.textContent = `${marked.kept.length} kept, ${marked.torn.length} torn away, ${marked.false.length} false`;
+  details.firstElementChild.textContent = `Of ${Math.min(k, points.length)}: ${marked.kept.length} kept, ${marked.torn.length} torn away, ${marked.false.length} false`;
   const kinds = Object.entries(KINDS).filter(([kind]) => marked[kind].length);
   const named = (other) => link(points.nameOf(other), () => {
     choose(other, map);
@@ -45,7 +48,7 @@ export function neighbourRows(points, point, k) {
 export function groupRows(points, members, k) {
   const size = points.scoredK(k), kept = points.maps.map((map) => points.kept(map, size));
   return [
-    ["row", "name", "label", ...points.maps.map((map) => `kept of ${size} in ${map.name}`)],
+    ["row", "name", "label", ...points.maps.map((map) => `share of the ${size} nearest kept in ${map.name}`)],
     ...members.map((point) => [points.numbers[point], points.nameOf(point), points.labelOf(point), ...kept.map((own) => own[point])]),
   ];
 }
