@@ -174,7 +174,7 @@ def test_what_is_not_there_is_not_spoken_of(tmp_path):
         assert absent not in earliest
     search = words_of(corank.assess(X, X[:, :5], controls=True, up_to_k=20), tmp_path)
     assert "PCA is the plainest" in search
-    for absent in ("shuffled", "all K", "every K", "island"):
+    for absent in ("shuffled", "all K", "all sizes", "every K", "island"):
         assert absent not in search
     assert "all K" not in words_of(corank.assess(X, Y, up_to_k=20), tmp_path)
 

@@ -137,12 +137,13 @@ def _layout(group: Group) -> list[Column]:
 
 def _area_column(record: Record) -> Column:
     limit = record.run.up_to_k
+    sizes = "all sizes K" if limit is None else f"the sizes up to {limit:,}"
     return Column(
         title="auc" if limit is None else f"auc to K={limit}",
         key="auc" if limit is None else "area",
         cell=lambda scores, _: _cell(scores.area, ".3f"),
         by_k=False,
-        meaning="One score over all sizes K: 1 is perfect, and 0 is what chance gets.",
+        meaning=f"One score over {sizes}: 1 is perfect, and 0 is what chance gets.",
     )
 
 
