@@ -19,7 +19,9 @@ _RIVALS = 48  # a point's nearest on the map, among which its true neighbours ar
 _WANTED = 24  # true neighbours
 _REFRESH = 10  # steps between searches for the rivals
 _BLURS = 1.0, 0.3  # from first to last, of the logarithm of the squared distance
-_STEP, _TETHER = 0.3, 0.06  # shares of the room around a point, and of its way from home
+# Shares of the room around a point, and of its way from home. A looser tether keeps a few more
+# neighbours, but lets a sheet break into beads.
+_STEP, _TETHER = 0.3, 0.3
 _MEAN_DECAY, _SQUARE_DECAY = 0.2, 0.05
 _EVEN_UP_TO = 8.0  # ranks that count about alike
 _EASING = 0.3  # the last share of the steps, which shorten
