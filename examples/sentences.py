@@ -27,7 +27,9 @@ def sentences():
 
 
 if __name__ == "__main__":
-    vectors = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2").encode(sentences())
+    plain = {"use_kernels": False}  # or transformers asks for one more package
+    model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", model_kwargs=plain)
+    vectors = model.encode(sentences())
     queries, points = np.split(np.random.default_rng(0).permutation(vectors), [1000])
     found = corank.shrink(points, queries=queries, metric="cosine", k=10, target=0.95)
     print(found, found.to_frame().to_string(), sep="\n\n")
