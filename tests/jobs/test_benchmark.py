@@ -17,7 +17,7 @@ from sklearn.decomposition import PCA
 import corank
 from corank import InputError
 from corank._jobs.benchmark import identity
-from corank._jobs.benchmark.folder import read_run
+from corank._jobs.benchmark.folder import Folder, read_run
 from corank.cli import main
 
 SETS = {
@@ -147,3 +147,15 @@ def test_a_change_in_a_module_that_the_method_calls_is_seen(tmp_path):
 
     first, again, other = (identity.of_method(method_through(c)) for c in ([0, 1], [0, 1], [0, 2]))
     assert first == again != other
+
+
+def test_a_damaged_run_is_repeated_and_that_of_a_later_release_is_kept(tmp_path, monkeypatch):
+    runs = Folder(tmp_path / "Upgrade", [])
+    (tmp_path / "Upgrade" / "runs" / "damaged.npz").write_bytes(b"PK")
+    with pytest.warns(UserWarning, match="damaged.*That run is repeated"):
+        assert runs.find("damaged") is None
+    with monkeypatch.context() as later:
+        later.setattr("corank._jobs.benchmark.folder.FORMAT_VERSION", 99)
+        runs.keep("later", "pca", ({}, np.zeros((3, 2))))
+    with pytest.raises(InputError, match="version 99"):
+        runs.find("later")

@@ -11,7 +11,7 @@ from typing import IO, Any
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._base.errors import InputError
+from corank._base.errors import InputError, NewerFormatError
 from corank._base.files import PathLike
 from corank._base.text import visible
 
@@ -70,7 +70,7 @@ def open_archive(
                 if not isinstance(header, dict) or header.get("format") != f"corank {kind}":
                     raise InputError(f"{name} is not a corank {kind}.")
                 if header["format_version"] > version:
-                    raise InputError(
+                    raise NewerFormatError(
                         f"{name} has format version {header['format_version']}, and this corank "
                         f"reads up to {version}. Upgrade corank."
                     )

@@ -44,6 +44,12 @@ def thread_count(n_jobs: Any) -> int:
     return jobs if jobs > 0 else max(available_cores() + 1 + jobs, 1)
 
 
+def time_limit(name: str, seconds: Any) -> None:
+    """None is no limit."""
+    if seconds is not None and not (isinstance(seconds, Real) and 0 < float(seconds) < 1e9):
+        raise InputError(f"{name} must be a number of seconds above 0, not {seconds!r}.")
+
+
 def share(name: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= 1:
         raise InputError(

@@ -11,6 +11,10 @@ class InputError(ValueError):
     """The input or an option cannot be used. The message gives the place and the cause."""
 
 
+class NewerFormatError(InputError):
+    """A later release wrote the file, which is not damaged."""
+
+
 class CorankWarning(UserWarning):
     """The result is right for the input, but the input may not be what was meant."""
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from corank._base.arrays import Array, Matrix, as_matrix, is_sparse
+from corank._base.arrays import Array, Matrix, as_matrix, is_sparse, read_only
 from corank._base.errors import InputError, warn
 from corank._base.text import quoted
 from corank._codes.codec import OWN, Codec
@@ -51,8 +51,7 @@ class Own(Codec):
             self._function = estimator.transform
 
     def encode(self, rows: Matrix) -> Array:
-        view = rows.view()
-        view.flags.writeable = False  # the data must serve the other variants too
+        view = read_only(rows)  # the data must serve the other variants too
         vectors, name = self._called(self._function, view), f"The variant {quoted(self.name)}"
         codes = as_matrix(unwrap(vectors), name)
         if is_sparse(codes) or codes.ndim != 2 or len(codes) != len(rows):

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._engine.kernels import ordering
 from corank._engine.kernels.sorting import index_type
 from corank._engine.request import Request
 from corank._engine.routes.by_sorting import VALUES, Ordered, order_by_distance
@@ -130,9 +129,7 @@ class Job:
 
     def _ordered(self, ruler: Ruler, rows: Array, side: str) -> Ordered:
         result = order_by_distance(ruler, rows, self._scratch, side)
-        if self.request.tie_seed is not None:
-            key = np.uint64(2 * self.request.tie_seed + (side == "data"))
-            ordering.shuffle_ties(result.points, result.tied, rows, key)
+        result.shuffle_ties(rows, self.request.tie_seed, is_data=side == "data")
         return result
 
     def _by_counting(self, rows: Array) -> Iterator[Ranked]:

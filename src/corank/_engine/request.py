@@ -11,6 +11,11 @@ CORNER = 256
 BINS = 256  # the most a side; a cell's number fits 16 bits
 
 
+def tie_key(seed: int, *, is_data: bool) -> np.uint64:
+    """Each side shuffles its ties differently, or they would pass for kept neighbours."""
+    return np.uint64(2 * seed + is_data)
+
+
 @dataclass(frozen=True, eq=False)
 class Request:
     n: int  # one more than the number of ranks

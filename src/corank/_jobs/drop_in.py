@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from corank._base import checks
-from corank._engine.backends.choice import on_this_machine
+from corank._engine.backends.choice import on_this_machine, records_of
 from corank._engine.job import Job
 from corank._engine.request import Request
 from corank._engine.search import can_count
@@ -114,7 +114,7 @@ def _one_criterion(
         ranks, ties = ranks_of_neighbours(chosen_in, ranked_in, k, threads)
         excess = np.maximum(ranks - k, 0).sum(axis=1)
     else:
-        records = np.concatenate([tally.records for (tally,) in backend.tally(rows, None)])
+        (records,) = records_of(backend, rows, None)
         excess, ties = records["k_excess" if ranked_in_data else "l_excess"], records["ties"].sum()
 
     effect = tie_effects(backend, job.request, rows, 0)[0] if ties else None

@@ -86,6 +86,12 @@ class Record:
         return dict(sorted(self.embeddings.items(), key=lambda item: -item[1].scalars.area))
 
     @property
+    def recommended_first(self) -> dict[str, Scores]:
+        """As `ranked`, but led by the map that `explore` chose."""
+        chosen = [] if self.explored is None else [self.explored.best]
+        return {name: self.embeddings[name] for name in chosen} | self.ranked
+
+    @property
     def first(self) -> Scores:
         return next(iter(self.embeddings.values()))
 

@@ -12,6 +12,8 @@ from corank._measures.intervals import ENDLESS, Margins, margins
 from corank._record.options import Options
 from corank._spaces.spaces import SpaceInfo
 
+WORST_ROWS = 200  # that a report steps through, so that a run must keep their places
+
 
 @dataclass(frozen=True, eq=False)
 class Detail:

@@ -1,6 +1,6 @@
 """Single rows' neighbours with both their ranks. They are ranked when they are asked for."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,6 @@ from corank._base.arrays import Array
 from corank._base.checks import whole_number
 from corank._base.errors import InputError
 from corank._base.text import quoted
-from corank._engine.kernels.ordering import shuffle_ties
 from corank._engine.routes.by_sorting import order_by_distance
 from corank._engine.rulers import ListRuler, Ruler, ruler_for
 from corank._engine.scratch import Scratch
@@ -35,7 +34,7 @@ class HeldInputs:
     embeddings: dict[str, Space]
     row_names: Array | None
     point_names: Array | None
-    checksums: dict[int, list[str]] = field(default_factory=dict)
+    checksums: dict[int, list[str]]
 
     @classmethod
     def of(cls, inputs: Inputs, names: list[str]) -> "HeldInputs":
@@ -80,10 +79,9 @@ def _orders(ruler: Ruler, rows: Array, run: Run, *, is_data: bool) -> list[Array
     rows = rows + (run.n_points if run.n_queries else 0)
     if isinstance(ruler, ListRuler):
         return [listed[listed >= 0] for listed in ruler.lists(rows)]
-    points, tied = order_by_distance(ruler, rows, Scratch(), "data")
-    if (seed := run.options.tie_seed) is not None:
-        shuffle_ties(points, tied, rows, np.uint64(2 * seed + is_data))
-    return list(points[:, 1:].astype(np.int64))
+    ordered = order_by_distance(ruler, rows, Scratch(), "data")
+    ordered.shuffle_ties(rows, run.options.tie_seed, is_data=is_data)
+    return list(ordered.points[:, 1:].astype(np.int64))
 
 
 def _from_record(scores: Scores, row: Any, k: int) -> "pd.DataFrame":

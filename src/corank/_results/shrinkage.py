@@ -179,7 +179,7 @@ class SmallVectors:
         store.write(file, self._codec, self.codes, self._facts)
 
     def _usable_codec(self) -> Codec:
-        if self._codec is None or (isinstance(self._codec, Finished)):
+        if self._codec is None or isinstance(self._codec, Finished):
             raise InputError(f"{quoted(self.name)} is your own, so only your code makes new ones.")
         return self._codec
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._engine.backends.choice import Backend
+from corank._engine.backends.choice import Backend, records_of
 from corank._engine.request import Request
 from corank._measures.pointwise import point_areas, point_scores
 
@@ -23,10 +23,9 @@ def rows_to_add(order: Array, n_ranked: int, codes: Array) -> Array:
 
 def score_added_rows(backend: Backend, request: Request, rows: Array) -> list[dict[str, Array]]:
     """For each embedding, the rows' scores as [row, position of K]."""
-    parts = [[tally.records for tally in part] for part in backend.tally(rows, request.tie_seed)]
     labelled = None if request.classes is None else np.ones(len(rows), bool)
     return [
         point_scores(records, request, labelled)
         | {"auc": np.repeat(point_areas(records, request)[:, None], len(request.sizes), axis=1)}
-        for records in map(np.concatenate, zip(*parts, strict=True))
+        for records in records_of(backend, rows, request.tie_seed)
     ]

@@ -102,13 +102,7 @@ def _has_angles(embedding: Space) -> bool:
 def _why_no_pca(data: Space, embedding: Space) -> str | None:
     for space, side in ((data, "the data"), (embedding, "the embedding")):
         if not has_coordinates(space):
-            held = (
-                "packed bits"
-                if space.n_features
-                else "lists"
-                if space.info.is_lists
-                else "distances"
-            )
+            held = "packed bits" if space.n_features else "distances"
             return f"{side} is given as {held}, not as coordinates"
     if (embedding.n_features or 0) >= min(data.n_features or 0, data.n - 1):
         return f"in {count(embedding.n_features or 0, 'dimension')} PCA would keep everything"

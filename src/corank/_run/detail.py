@@ -14,7 +14,7 @@ from corank._inputs.labels import Labels
 from corank._inputs.prepare import Inputs
 from corank._measures import layout
 from corank._measures.pointwise import standing
-from corank._record.run import Detail
+from corank._record.run import WORST_ROWS, Detail
 from corank._record.scores import Layout
 from corank._record.structure import MapStructure
 from corank._run.schedule import Plan
@@ -26,7 +26,7 @@ ENTRIES, SCATTERED_ENTRIES = 2_400_000, 150_000
 _LONGEST, _FEW_ROWS = 100, 3000  # for more rows, lists are half as long
 _SAMPLED_LENGTH = 25
 _BACKGROUND = 20_000  # points without scores, which only show a large map's shape
-_OF_AN_ISLAND, _WORST = 20, 200
+_OF_AN_ISLAND = 20
 
 
 def choose_lists(request: Request, plan: Plan, n_spaces: int, seed: int) -> Request:
@@ -99,8 +99,9 @@ def choose_detail(
     inputs: Inputs,
     listed: Array,
     lists: list[Array],
-    n_scored: int,
-    worst: Array,
+    rows: Array,
+    tallies: list[Tally],
+    everyone: list[dict[str, Array]],
     structures: list[MapStructure | str | None],
 ) -> Detail | None:
     """The points that a report draws: all, or a random subset and those that it may mark."""
@@ -110,9 +111,9 @@ def choose_detail(
         return None
     neighbours, points, even = lists[0][:, 0].copy(), np.arange(data.n), None
     if data.n > ALL_POINTS_UP_TO:
-        drawn = ALL_POINTS_UP_TO if n_scored == data.n else _BACKGROUND
+        drawn = ALL_POINTS_UP_TO if everyone or len(rows) == data.n else _BACKGROUND
         background = at_most(data.n, drawn, np.random.default_rng(0))
-        parts = [listed, worst, background, neighbours, *in_maps]
+        parts = [listed, _worst_rows(rows, tallies, everyone), background, neighbours, *in_maps]
         parts += [_landmarks(one) for one in structures if isinstance(one, MapStructure)]
         points = np.unique(np.concatenate([part.ravel() for part in parts]))
         even = np.isin(points, background)
@@ -126,13 +127,13 @@ def choose_detail(
     )
 
 
-def worst_rows(rows: Array, tallies: list[Tally], everyone: list[dict[str, Array]]) -> Array:
+def _worst_rows(rows: Array, tallies: list[Tally], everyone: list[dict[str, Array]]) -> Array:
     """Those that each embedding places worst, as the report will order them."""
     if everyone:
         return np.concatenate(
-            [np.argsort(standing(own), kind="stable")[:_WORST] for own in everyone]
+            [np.argsort(standing(own), kind="stable")[:WORST_ROWS] for own in everyone]
         )
-    return np.concatenate([rows[np.argsort(one.records["weight"])[:_WORST]] for one in tallies])
+    return np.concatenate([rows[np.argsort(one.records["weight"])[:WORST_ROWS]] for one in tallies])
 
 
 def _landmarks(structure: MapStructure) -> Array:

@@ -9,7 +9,7 @@ from corank._base.errors import InputError, warn
 from corank._base.text import count
 from corank._inputs.prepare import Inputs
 from corank._measures.criteria import recall_name, weighted_name
-from corank._record.options import DEFAULT_K, Options
+from corank._record.options import Options
 from corank._record.scores import Scores, StoredCurves
 from corank._spaces.spaces import ListSpace, Space
 
@@ -33,7 +33,7 @@ def within_lists(inputs: Inputs, options: Options, backend: Any) -> Options:
     sizes = options.for_ranks(data.n, data.n - (data.n_queries is not None)).k
     if options.k is None:
         usual = min(space.usual for space in lists)
-        sizes = (max(min(sizes[0], DEFAULT_K, usual, depth), 1),)
+        sizes = (max(min(sizes[0], usual, depth), 1),)
     if (asked := max(*sizes, options.up_to_k or 1)) > depth:
         raise InputError(f"K is {asked:,}, but {_end_of(shortest, is_truth=shortest is data)}.")
     return replace(

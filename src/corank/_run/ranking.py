@@ -9,7 +9,7 @@ from corank._base.arrays import Array
 from corank._base.clusters import at_most
 from corank._base.files import PathLike
 from corank._base.progress import Report, reporting
-from corank._engine.backends.choice import on_this_machine, open_backend
+from corank._engine.backends.choice import on_this_machine, open_backend, records_of
 from corank._engine.job import Job
 from corank._engine.list_job import job_for
 from corank._engine.request import Request
@@ -141,8 +141,7 @@ def _spreads(job: Job, seed: int, threads: int) -> list[Spread | None]:
     rows = at_most(job.request.n_queries, _FOR_SPREAD, np.random.default_rng([seed, 4]))
     request = replace(_with_grid(job.request), n_planned=len(rows))
     backend = on_this_machine(job_for(job.spaces, request, job.rulers), threads)
-    parts = [[tally.records for tally in part] for part in backend.tally(rows, request.tie_seed)]
-    return [(np.concatenate(records), request) for records in zip(*parts, strict=True)]
+    return [(records, request) for records in records_of(backend, rows, request.tie_seed)]
 
 
 def request_for(inputs: Inputs, options: Options, plan: Plan) -> Request:

@@ -17,7 +17,7 @@ from corank._run.checkpoint import (
     was_begun_without_controls,
 )
 from corank._run.controls import Controls, make_controls, no_controls
-from corank._run.detail import choose_detail, drawn_map, worst_rows
+from corank._run.detail import choose_detail, drawn_map
 from corank._run.every_point import score_every_point, seconds_for_every_point
 from corank._run.lists import only_decided, within_lists
 from corank._run.meaning import find_meaning
@@ -58,8 +58,7 @@ def run_assessment(
     meaning = find_meaning(inputs, rulers[0], options, rows, listed, lists, means.threads)
     del rulers  # with the packed data, before the curves need memory
 
-    n_scored = ranking.request.population if everyone else len(rows)
-    worst = worst_rows(rows, ranking.tallies[: len(names)], everyone)
+    tallies = ranking.tallies[: len(names)]
     run = Run(
         version=__version__,
         options=options,
@@ -72,7 +71,7 @@ def run_assessment(
         labels=None if labels is None else labels._replace(codes=labels.codes[rows]),
         class_sizes=None if labels is None else np.r_[labels.sizes, np.sum(labels.codes < 0)],
         found_clusters=None if controls.clusters is None else len(controls.clusters.names),
-        detail=choose_detail(inputs, listed, lists, n_scored, worst, meaning.structures),
+        detail=choose_detail(inputs, listed, lists, rows, tallies, everyone, meaning.structures),
         added_classes=labels.codes[ranking.added] if labels and len(ranking.added) else None,
         ceiling=meaning.ceiling,
         all_row_names=inputs.row_names if everyone else None,

@@ -37,9 +37,8 @@ def as_brief_text(record: Record, width: int = 80) -> str:
             said.pop()
         return _joined([*start, "\n".join(said), *end])
     blocks = [] if record.explored else [wrapped(_ranking(record))]
-    if record.explored:
-        ranked = {record.explored.best: ranked[record.explored.best]} | ranked
-    for name, scores in list(ranked.items())[: _DESCRIBED if len(ranked) <= _DESCRIBED else 1]:
+    described = _DESCRIBED if len(ranked) <= _DESCRIBED else 1
+    for name, scores in list(record.recommended_first.items())[:described]:
         worst = [finding.text for finding in findings(scores) if finding.grade <= BAD][:_WORST]
         blocks.append("\n".join([wrapped(f"{visible(name)}: {headline(scores)}"), *bullets(worst)]))
     return _joined([*start, *blocks, *end])

@@ -17,13 +17,13 @@ def settle_lists(
     data: Table, embeddings: list[Table], stated: tuple[bool | None, bool | None], *, asked: bool
 ) -> list[Table]:
     """All tables, with `_holds_lists` decided. `stated` has the two flags; `asked`, --queries."""
-    is_truth = _is_lists(data, len(data)) or any(
-        _is_truth(data, e, asked=asked) for e in embeddings
+    is_truth = stated[0] is None and (
+        _is_lists(data, len(data)) or any(_is_truth(data, e, asked=asked) for e in embeddings)
     )
     tables = [data := _settled(data, stated[0], guess=is_truth, flag="neighbours")]
     for table in embeddings:
         answers_queries = asked and len(table) != len(data) and not data._holds_lists
-        guess = (
+        guess = stated[1] is None and (
             _is_lists(table, len(data))
             or (answers_queries and (is_sparse(table.values) or _are_ids(table)))
             or (data._holds_lists and _are_distinct_ids(table) and _may_list(table, data))
@@ -33,7 +33,7 @@ def settle_lists(
 
 
 def _settled(table: Table, is_stated: bool | None, *, guess: bool, flag: str) -> Table:
-    if is_stated is None and guess:
+    if guess:
         note = f"taken for lists of neighbours (--no-{flag} says otherwise)"
         return noted(table, note, _holds_lists=True)
     if is_stated:

@@ -78,12 +78,13 @@ def shrink(
     from corank._views.shrinkage import as_text
     from corank.io.reading import read_source
     from corank.io.source import Source
-    from corank.plot.files import format_of, panels, write_figure
-    from corank.plot.sizes import recall_by_bytes
 
     specs = [data, *filter(None, [queries])]
     check_outputs({"--output": output, "--plot": plot}, specs)
     if plot is not None:
+        from corank.plot.files import format_of, panels, write_figure
+        from corank.plot.sizes import recall_by_bytes
+
         format_of(plot)
     if output is not None and not output.lower().endswith(".npz"):
         raise InputError(f"--output {output}: the vectors are written as an .npz.")

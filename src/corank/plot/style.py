@@ -17,12 +17,12 @@ from corank._base.text import shortened
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#000000")
 MARKERS = "osD^v<>P"
 GREY = "#666666"
-_MOST_COLOURS = 500
+MOST_COLOURS = 500
 SIZE = (6.0, 4.2)
 
 
 def colour_of(place: int) -> str:
-    return COLOURS[place] if place < len(COLOURS) else _palette()[place % _MOST_COLOURS]
+    return COLOURS[place] if place < len(COLOURS) else _palette()[place % MOST_COLOURS]
 
 
 @cache
@@ -34,7 +34,7 @@ def _palette() -> list[str]:
     is_usable = (looks[:, 0] > 0.35) & (looks[:, 0] < 0.82) & (np.hypot(*looks[:, 1:].T) > 0.05)
     offered, looks, chosen = offered[is_usable], looks[is_usable], list(COLOURS)
     gaps = np.linalg.norm(looks[:, None] - _as_oklab(to_rgba_array(chosen)[:, :3]), axis=2).min(1)
-    while len(chosen) < _MOST_COLOURS:
+    while len(chosen) < MOST_COLOURS:
         chosen.append(to_hex(tuple(offered[best := gaps.argmax()])))
         gaps = np.minimum(gaps, np.linalg.norm(looks - looks[best], axis=1))
     return chosen

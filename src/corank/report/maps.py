@@ -9,7 +9,7 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._base.text import shortened, visible
 from corank._measures.pointwise import standing
-from corank._record.run import Detail, Run
+from corank._record.run import WORST_ROWS, Detail, Run
 from corank._record.scores import ALWAYS_BAD, Scores
 from corank._record.structure import FALSE, REAL, UNCLEAR, MapStructure
 from corank._views.bridges import bridges
@@ -19,7 +19,7 @@ from corank.report.packing import deflated, fractions, whole_numbers
 MOST_BYTES = 20_000_000  # of the maps; the rest of the page needs a few more
 MOST_SIZES = 5  # of the run's K, that have verdicts and points' scores
 _FIXED_POINT = (1 << 24) - 1
-_WORST, _NAMED_ISLANDS = 200, 40
+_NAMED_ISLANDS = 40
 
 
 def pack_maps(run: Run, maps: dict[str, Scores]) -> dict[str, Any] | None:
@@ -50,7 +50,7 @@ def _worst(run: Run, detail: Detail, maps: dict[str, Scores]) -> Array:
     values = np.array(
         [standing(s.every_point) if s.every_point else s.point_areas for s in maps.values()]
     )
-    order = np.argsort(values.min(axis=0), kind="stable")[:_WORST]
+    order = np.argsort(values.min(axis=0), kind="stable")[:WORST_ROWS]
     rows = run.rows[order] if values.shape[1] == len(run.rows) else order
     is_kept = np.logical_and.accumulate(np.isin(rows, detail.points))
     return np.array([rows, values[:, order].argmin(axis=0)])[:, is_kept]

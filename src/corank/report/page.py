@@ -23,7 +23,7 @@ from corank._views.summary import describe, heading, notes_on_controls, notes_on
 from corank._views.verdict import by_ranks
 from corank.dimension.result import from_dict
 from corank.plot.files import Drawing, as_bytes, panels
-from corank.plot.style import colour_of
+from corank.plot.style import MOST_COLOURS, colour_of
 from corank.report import numbers, words
 from corank.report.maps import MOST_SIZES, pack_maps
 from corank.report.methods import methods
@@ -51,9 +51,7 @@ def is_report(path: PathLike) -> bool:
 
 
 def render(record: Record) -> str:
-    run, named = record.run, record.ranked
-    if record.explored is not None:
-        named = {record.explored.best: named[record.explored.best]} | named
+    run, named = record.run, record.recommended_first
     colours = {name: colour_of(place) for place, name in enumerate(record.embeddings)}
     maps = {name: scores for name, scores in named.items() if scores.coordinates is not None}
     columns, everyone = tables.report_columns(record), {**record.ranked, **record.controls}
@@ -68,7 +66,7 @@ def render(record: Record) -> str:
         "points": run.n_points,
         "maps": pack_maps(run, maps),
         "classNames": class_names,
-        "palette": [colour_of(place) for place in range(500)],
+        "palette": [colour_of(place) for place in range(MOST_COLOURS)],
         "shades": [to_hex(colour) for colour in colormaps["viridis"](np.linspace(0, 1, 255))],
     }
     dimension = None if record.dimension is None else from_dict(record.dimension)

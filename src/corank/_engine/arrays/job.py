@@ -8,6 +8,7 @@ from corank._engine.arrays.ordering import Sorter, shuffle_ties
 from corank._engine.job import Job
 from corank._engine.kernels.sorting import index_type
 from corank._engine.records import fill_grid, record_type
+from corank._engine.request import tie_key
 from corank._engine.tally import Tally, power_limbs
 from corank._engine.threads import split, stop_if_asked
 
@@ -51,7 +52,7 @@ class ArrayJob(Job):
         rows = block if request.n_queries is None else block + request.n - 1
         points, tied = self._sorters[place].order(rows)
         if request.tie_seed is not None:
-            key, points = np.uint64(2 * request.tie_seed + (place == 0)), library.fetch(points)
+            key, points = tie_key(request.tie_seed, is_data=place == 0), library.fetch(points)
             shuffle_ties(points, library.fetch(tied), rows, key)
             points = library.put(points)
         return points, library.fetch(tied[:, : request.depth + 1].sum(1))

@@ -6,6 +6,8 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, Protocol
 
+import numpy as np
+
 from corank._base.arrays import Array
 from corank._base.errors import InputError
 from corank._engine import thrift
@@ -30,6 +32,12 @@ class Threads:
     def tally(self, rows: Array, tie_seed: int | None) -> Tallies:
         job = self.job.with_tie_seed(tie_seed)
         return in_order(job.tally, split_evenly(rows, job.chunk_rows, self._threads), self._threads)
+
+
+def records_of(backend: Backend, rows: Array, tie_seed: int | None) -> list[Array]:
+    """For each embedding, the records of these rows, without the sums."""
+    parts = [[tally.records for tally in part] for part in backend.tally(rows, tie_seed)]
+    return list(map(np.concatenate, zip(*parts, strict=True)))
 
 
 def check_backend(backend: Any) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._engine.kernels import ordering, tiles
 from corank._engine.kernels.sorting import index_type
+from corank._engine.request import tie_key
 from corank._engine.rulers import Gauge, Ruler
 from corank._engine.scratch import Scratch
 
@@ -23,6 +24,11 @@ class Ordered(NamedTuple):
         counts = np.empty(len(self.tied), np.int64)
         ordering.count_marks(self.tied.view(np.uint8), columns, counts)
         return counts
+
+    def shuffle_ties(self, rows: Array, seed: int | None, *, is_data: bool) -> None:
+        """Without a seed, they stay in the order of the rows."""
+        if seed is not None:
+            ordering.shuffle_ties(self.points, self.tied, rows, tie_key(seed, is_data=is_data))
 
 
 def order_by_distance(ruler: Ruler, rows: Array, scratch: Scratch, name: str) -> Ordered:

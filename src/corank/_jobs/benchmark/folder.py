@@ -5,7 +5,7 @@ from typing import Any
 
 from corank._base.archive import open_archive, write_archive
 from corank._base.arrays import Array
-from corank._base.errors import InputError, warn
+from corank._base.errors import InputError, NewerFormatError, warn
 from corank._base.files import PathLike, replacing
 from corank._base.version import __version__
 from corank._jobs.ledger import Ledger
@@ -36,9 +36,9 @@ class Folder:
             return None
         try:
             return read_run(path)
+        except NewerFormatError:
+            raise
         except InputError as error:
-            if "Upgrade" in str(error):
-                raise
             warn(f"{error} That run is repeated.", UserWarning)
             return None
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from contextlib import closing
 from itertools import product
-from numbers import Real
 from typing import Any
 
 from corank._base import checks
@@ -141,7 +140,4 @@ def _check(datasets: Any, labels: Any, time_limit: Any) -> None:
         raise InputError('Give the data sets by name, such as {"digits": X, "cells": Z}.')
     if not isinstance(labels, Mapping) or labels.keys() - datasets.keys():
         raise InputError(f"labels must be a dict, by the names of the data sets: {some(datasets)}.")
-    if time_limit is not None and not (
-        isinstance(time_limit, Real) and 0 < float(time_limit) < 1e9
-    ):
-        raise InputError(f"The time limit must be a number of seconds above 0, not {time_limit!r}.")
+    checks.time_limit("The time limit", time_limit)

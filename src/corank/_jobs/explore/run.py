@@ -3,7 +3,6 @@
 import time as clock
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing, suppress
-from numbers import Real
 from typing import Any
 
 from corank._base import checks
@@ -98,8 +97,7 @@ def explore(
     threads = checks.thread_count(n_jobs)
     if by not in (MERIT, "auc"):
         raise InputError(f"by must be 'merit' or 'auc', not {by!r}.")
-    if time is not None and not (isinstance(time, Real) and 0 < float(time) < 1e9):
-        raise InputError(f"The time budget must be a number of seconds above 0, not {time!r}.")
+    checks.time_limit("The time budget", time)
     titled = {f"the embedding '{visible(name)}'": item for name, item in brought.items()}
     inputs = prepare(data, titled, metric, DEFAULT_METRIC, scale=scale, labels=labels)
     (space, *own), names = inputs.spaces, inputs.row_names

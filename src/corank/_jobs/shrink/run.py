@@ -112,12 +112,9 @@ def shrink(
     recipes = standard_recipes(sample, metric, widths, rng)
     recipes = [recipe for recipe in recipes if recipe.bytes < original_bytes]
     factories = _factories(faiss, space, len(sample), notes)
-    if taken := {*factories, *(recipe.name for recipe in recipes)} & set(variants):
-        factories = [name for name in factories if variants.get(name) != name]
-        if clash := [name for name in taken if variants[name] != name]:
-            raise InputError(
-                f"{quoted(clash[0])} is one of corank's variants. Name yours otherwise."
-            )
+    taken = {*factories, *(recipe.name for recipe in recipes)} & set(variants)
+    if clash := [name for name in taken if variants[name] != name]:
+        raise InputError(f"{quoted(clash[0])} is one of corank's variants. Name yours otherwise.")
 
     judge, codecs, judged = Judge(space, held_out, goal, threads), {}, list[Variant]()
 
