@@ -114,6 +114,29 @@ def objects():
     }
 
 
+def later_objects():
+    """The kinds that came with release 0.3."""
+    kinds = np.arange(240) % 3
+    cloud = (np.arange(1, 961).reshape(240, 4) ** 3 * 7919) % 10_007 / 10_007
+    clusters = cloud + 9 * kinds[:, None]
+    mapped = corank.assess(clusters, clusters[:, :2], labels=kinds, structure=True)
+    shrinkage = corank.shrink(cloud, faiss=False, progress=False)
+    with tempfile.TemporaryDirectory() as folder:
+        benchmark = corank.benchmark({"x": POINTS}, ["pca"], output=folder, progress=False)
+    return {
+        "mapped": mapped,
+        "structure": mapped.structure,
+        "parts": [mapped.layout, mapped.ties, mapped.blocks(5), mapped.matrix],
+        "separation": corank.separation(clusters, kinds == 0, kinds == 1),
+        "cluster criteria": corank.cluster_criteria(POINTS, POINTS[:, :2]),
+        "neighbours": corank.Neighbours((np.arange(40)[:, None] + np.arange(1, 6)) % 40),
+        "shrinkage": shrinkage,
+        "small vectors": shrinkage.vectors("first 2, int8" if shrinkage.best is None else None),
+        "benchmark": benchmark,
+        "error": corank.InputError("a message"),
+    }
+
+
 def fitted_reducers():
     """Each with the places that it gives some new points."""
     fitted = {
@@ -127,7 +150,10 @@ if __name__ == "__main__":
     (folder / "surface.json").write_text(json.dumps(public_surface()) + "\n")
     (folder / "printed.json").write_text(json.dumps({c: printed_json(c) for c in COMMANDS}) + "\n")
     (folder / "objects.pickle.gz").write_bytes(gzip.compress(pickle.dumps(objects())))
+    (folder / "later-objects.pickle.gz").write_bytes(gzip.compress(pickle.dumps(later_objects())))
     (folder / "reducers.pickle").write_bytes(pickle.dumps(fitted_reducers()))
-    corank.explore(X, methods=["pca", "cca"], repeats=2, progress=False, output=folder / "explored")
-    (folder / "explored" / "run.npz").rename(folder / "explored.npz")
-    shutil.rmtree(folder / "explored")
+    with chdir(folder):
+        corank.explore(X, methods=["pca", "cca"], repeats=2, progress=False, output="explored")
+        shutil.copy("explored/run.npz", "explored.npz")
+        shutil.make_archive("explored", "zip", "explored")  # as it is, with its list of files
+        shutil.rmtree("explored")
