@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+COMMA := ,
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test test-quick lint docs check-wheel benchmark
+.PHONY: demo test test-quick test-lowest lint docs check-wheel benchmark
 
 demo: .venv/has-core
 	$(BIN)/corank demo --report demo-report.html
@@ -13,6 +14,17 @@ test: .venv/has-test
 
 test-quick: .venv/has-test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m "not slow and not browser"
+
+# Everything that users install is at its lowest. The tools that only tests need then fit around it.
+LOWEST := build/lowest
+USED_EXTRAS := dask,faiss,fcs,parquet,safetensors,umap,zarr$(if $(LOWEST_EXTRAS),$(COMMA)$(LOWEST_EXTRAS))
+test-lowest: .venv/has-lowest
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[$(USED_EXTRAS)]"
+	$(BIN)/uv pip freeze --quiet --python $(LOWEST) --exclude-editable > $(LOWEST)/frozen.txt
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/frozen.txt --editable ".[test-tools]"
+	NUMBA_CACHE_DIR=$(LOWEST)/kernels $(LOWEST)/bin/pytest --numprocesses auto --maxprocesses 4 \
+		--dist loadfile -m "not slow and not browser"
 
 lint: .venv/has-lint .venv/has-test
 	$(BIN)/ruff check

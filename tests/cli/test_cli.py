@@ -156,9 +156,10 @@ def test_bad_input_exits_with_2(line, message):
 def test_warnings_go_to_standard_error():
     np.save("spot.npy", np.zeros((60, 2)))
     np.save("few.npy", X[:, :3] > 1)
-    result = run("assess few.npy spot.npy --json")
+    result = run("assess few.npy spot.npy --json --ties index")
     assert "Warning: Many distances are equal" in result.stderr
     assert json.loads(result.stdout)["embeddings"][0]["ties"]["effect"] > 0.01
+    assert json.loads(result.stdout)["warnings"][0] in result.stderr
     assert "Warning" not in run("assess few.npy spot.npy --ties random").stderr
 
 
@@ -217,7 +218,7 @@ def test_dimension():
     assert "The data has 2 dimensions" in run("dimension sphere.npy").stdout
     found = json.loads(run("dimension sphere.npy --json --variance 0.5 --data-dims 5").stdout)
     expected = corank.intrinsic_dimension(np.load("sphere.npy")[:, :5], variance=0.5)
-    assert found == expected.to_dict()
+    assert found == expected.to_dict() | {"warnings": []}
 
 
 def test_reduced_coordinates_keep_their_names_and_their_printed_quality():

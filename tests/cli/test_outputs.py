@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import anndata
 import numpy as np
 import pytest
 import scipy.io
@@ -77,7 +78,7 @@ def test_a_closed_pipe_loses_nothing_and_fails_no_gate(gate, status):
 
 
 def test_permissions_are_kept_and_a_read_only_file_is_refused():
-    (path := Path("run.npz")).write_text("old")
+    corank.assess(X, Y, k=2).save(path := Path("run.npz"))
     path.chmod(0o640)
     command("assess x.npy y.npy --save run.npz")
     assert stat.S_IMODE(path.stat().st_mode) == 0o640
@@ -101,3 +102,63 @@ def test_the_barcodes_beside_a_matrix_are_an_input():
     scipy.io.mmwrite("matrix.mtx", X.T)
     Path("barcodes.tsv").write_text("\n".join(f"cell{i}" for i in range(40)))
     assert "overwrite an input" in command("reduce matrix.mtx -o barcodes.tsv", status=2).stderr
+
+
+OUTPUTS = {
+    "assess x.npy y.npy --report": "a.html",
+    "assess x.npy y.npy --save": "a.npz",
+    "assess x.npy y.npy --curves": "a.csv",
+    "assess x.npy y.npy --points": "a.csv",
+    "assess x.npy y.npy --plot": "a.svg",
+    "diff x.npy y.npy --points": "a.csv",
+    "reduce x.npy --no-quality -o": "a.tsv",
+    "dimension x.npy --plot": "a.pdf",
+    "shrink x.npy --no-faiss -k 3 -o": "a.npz",
+}
+
+
+@pytest.mark.parametrize("line", OUTPUTS)
+@pytest.mark.slow
+def test_an_output_replaces_its_own_kind_and_no_other(line):
+    path = Path(OUTPUTS[line])
+    for content in (b"x,y\n1,2\n", Path("x.npy").read_bytes(), b"<?xml?><svg/>", b"PK\3\4"):
+        path.write_bytes(content)
+        assert "--force" in command(f"{line} {path}", status=2).stderr
+        assert path.read_bytes() == content
+    command(f"{line} {path} --force")
+    command(f"{line} {path}")
+    path.write_bytes(b"")
+    command(f"{line} {path}")
+    assert path.stat().st_size
+
+
+def test_force_spares_the_inputs_and_an_array_replaces_an_array():
+    command("assess x.npy y.npy --save y.npy --force", status=2)
+    command("reduce x.npy --no-quality --dims 3 -o y.npy")
+    assert np.load("y.npy").shape == (40, 3)
+
+
+def test_the_library_replaces_no_other_kind_either():
+    a = corank.assess(X, Y)
+    np.savez("mine.npz", header=X)
+    for write in (a.save, a.report, corank.shrink(X, k=3, faiss=False).vectors().save):
+        with pytest.raises(corank.InputError, match="force=True"):
+            write("mine.npz")
+    assert np.array_equal(np.load("mine.npz")["header"], X)
+
+
+def test_a_copy_of_an_h5ad_is_as_private_and_replaces_only_such_a_copy():
+    for name in ("mine", "other"):
+        cells = anndata.AnnData(X, obsm={"X_umap": Y})
+        cells.obs_names = [f"{name}{i}" for i in range(40)]
+        cells.write_h5ad(f"{name}.h5ad")
+    Path("mine.h5ad").chmod(0o600)
+    command("assess mine.h5ad --points other.h5ad", status=2)
+    for _ in range(2):
+        command("assess mine.h5ad --points copy.h5ad")
+        assert stat.S_IMODE(Path("copy.h5ad").stat().st_mode) == 0o600
+    command("assess other.h5ad --points copy.h5ad", status=2)
+    worked_on = anndata.read_h5ad("copy.h5ad")
+    worked_on.obs["mine"] = 1
+    worked_on.write_h5ad("copy.h5ad")
+    command("assess mine.h5ad --points copy.h5ad", status=2)

@@ -19,15 +19,17 @@ METRICS = ["euclidean", "manhattan", "cosine", "correlation"]
 
 def check_every_route(X, Y, K, metric="euclidean", given_as=np.asarray, sizes=()):
     oracle, n = Oracle.of(X, Y, metric), len(X)
-    options = {"k": K, "metric": metric, "weights": [(2, 1), (0.5, 1.5)]}
+    metrics = {"metric": metric, "embedding_metric": "euclidean"}
+    options = {"ties": "index", "k": K, "weights": [(2, 1), (0.5, 1.5)], **metrics}
     whole = corank.assess(given_as(X), Y, **options)
     assert_literal(whole, oracle, [1, n - 2, n - 1, *sizes], [(0, 0), (1, 1), (2, 1), (0.5, 1.5)])
     assert_literal(
         corank.assess(given_as(X), Y, up_to_k=K, **options), oracle, [1], [(1, 1), (2, 1)]
     )
+    default = corank.assess(given_as(X), Y, **metrics)
     for criterion in (corank.trustworthiness, corank.continuity):
         value = criterion(given_as(X), Y, n_neighbors=K, metric=metric)
-        assert value == getattr(whole, criterion.__name__).at(K)
+        assert value == getattr(default, criterion.__name__).at(K)
 
 
 @given(
@@ -66,11 +68,12 @@ def test_several_tiles_and_chunks(kind, searches, monkeypatch):
     rng = np.random.default_rng(1)
     X, Y = KINDS[kind](rng, 1100, 9), KINDS[kind](rng, 1100, 2)
     oracle = Oracle.of(X, Y)
-    whole, part = corank.assess(X, Y), corank.assess(X, Y, up_to_k=12)
+    whole, part = (corank.assess(X, Y, up_to_k=k, ties="index") for k in (None, 12))
     assert_literal(whole, oracle, weights=[])
     assert_literal(part, oracle, weights=[])
-    assert corank.trustworthiness(X, Y, n_neighbors=12) == whole.trustworthiness.at(12)
-    assert corank.continuity(X, Y, n_neighbors=12) == whole.continuity.at(12)
+    default = corank.assess(X, Y)
+    assert corank.trustworthiness(X, Y, n_neighbors=12) == default.trustworthiness.at(12)
+    assert corank.continuity(X, Y, n_neighbors=12) == default.continuity.at(12)
 
 
 def test_every_k():

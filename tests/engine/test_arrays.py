@@ -6,7 +6,6 @@ import sys
 
 import numpy as np
 import pytest
-import torch
 from helpers import KINDS, assert_literal, assert_same_bits, command, example
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -17,6 +16,7 @@ import corank
 from corank._engine import thrift
 from corank._engine.arrays.job import ArrayJob
 
+torch = pytest.importorskip("torch")
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::corank.CorankWarning")]
 LIBRARIES = ["numpy", "cpu", *(["cuda"] if torch.cuda.is_available() else [])]
 
@@ -48,7 +48,7 @@ def test_random_inputs(library, kinds, n, d, p, metric, limited, seed):
     assume(metric != "correlation" or np.ptp(X, axis=1).all())
     K = int(rng.integers(1, n - 1))
     options = {"k": K, "metric": metric, "weights": [(2, 1)], "up_to_k": K if limited else None}
-    a = in_arrays(library, corank.assess, X, Y, **options)
+    a = in_arrays(library, corank.assess, X, Y, ties="index", embedding_metric="l2", **options)
     assert_literal(a, Oracle.of(X, Y, metric), [1], [(0, 0), (1, 1), (2, 1)])
 
 

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from helpers import assert_same_bits, example
 from pytest import approx
+from sklearn.datasets import load_digits
+from sklearn.decomposition import PCA
 
 import corank
 
@@ -10,29 +12,62 @@ ONE_SPOT = np.zeros((500, 2))
 
 
 def test_ties_by_index_make_agreement_out_of_nothing_and_warn():
-    with pytest.warns(
-        corank.TieWarning, match=r'raises .* by about 0\.1[56].*ties="random"'
-    ) as caught:
-        a = corank.assess(BINARY, ONE_SPOT)
+    with pytest.warns(corank.TieWarning, match=r"raises .* by about 0\.1[56]") as caught:
+        a = corank.assess(BINARY, ONE_SPOT, ties="index")
     assert caught[0].filename == __file__
     assert a.auc == approx(0.158, abs=5e-4)
     assert a.ties.embedding == 500 * 498
 
 
-@pytest.mark.parametrize(
-    "call",
-    [lambda X, Y: corank.assess(X, Y, up_to_k=12), corank.trustworthiness, corank.continuity],
-)
-def test_the_other_route_warns_too(call):
-    with pytest.warns(corank.TieWarning):
-        call(BINARY, ONE_SPOT)
+@pytest.mark.parametrize("width", [2, 8])
+def test_by_default_the_order_of_the_rows_earns_nothing(width):
+    spot = np.zeros((500, width))
+    a = corank.assess(BINARY, spot)
+    assert a.auc == approx(0, abs=0.005)
+    assert "ties in the embedding are shuffled" in " ".join(repr(a).split())
+    assert corank.assess(BINARY, spot, up_to_k=20).to_frame().equals(a.to_frame().loc[:20])
+    assert corank.trustworthiness(BINARY, spot) == approx(a.trustworthiness.at(5))
+    assert corank.continuity(BINARY, spot) == approx(a.continuity.at(5))
+    kept = [np.sum(a.neighbours(row).kind == "kept") / 12 for row in range(0, 500, 25)]
+    assert kept == a.pointwise().q_nx[::25].tolist()
 
 
-def test_only_the_affected_embedding_is_named():
-    noise = np.random.default_rng(1).normal(size=(500, 2))
-    with pytest.warns(corank.TieWarning, match="'spot'") as caught:
-        corank.compare(BINARY, {"noise": noise, "spot": ONE_SPOT})
-    assert len(caught) == 1
+@pytest.mark.parametrize("tied", [BINARY, np.random.default_rng(0).integers(0, 5, (300, 2))])
+def test_tied_data_against_itself_is_perfect(tied):
+    assert corank.assess(tied, 3 * tied).auc == 1
+
+
+def test_only_an_embedding_whose_ties_matter_is_changed():
+    noise, digits = np.random.default_rng(1).normal(size=(500, 2)), load_digits().data[:500]
+    both = corank.compare(BINARY, {"noise": noise, "spot": ONE_SPOT})
+    assert_same_bits(both["noise"], corank.assess(BINARY, noise, ties="index"))
+    assert_same_bits(both["spot"], corank.assess(BINARY, ONE_SPOT))
+    half = digits[:, :32]
+    assert_same_bits(corank.assess(digits, half), corank.assess(digits, half, ties="index"))
+
+
+def test_the_order_among_copies_decides_no_comparison():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 10))
+    X[rng.permutation(1000)[:500]] = 0
+    exact = PCA(2).fit_transform(X)
+    spread = exact + 1e-9 * rng.normal(size=exact.shape)
+    c = corank.compare(X, {"exact": exact, "spread": spread}, controls=True)
+    at_random = corank.assess(X, exact, ties="random").auc
+    for one in (c["exact"], c["spread"], c.controls["PCA to 2"]):
+        assert one.auc == approx(at_random, abs=0.01)
+
+
+def test_a_copy_of_a_true_neighbour_is_found_by_vectors_that_keep_it_one():
+    vectors = np.repeat(np.random.default_rng(0).normal(size=(20, 16)), 30, axis=0)
+    assert corank.assess(vectors, vectors.astype(np.float16)).q_nx.at(10) == 1
+
+
+@pytest.mark.parametrize("embedding", [ONE_SPOT, BINARY[:, :8], BINARY])
+def test_both_routes_shuffle_alike(embedding):
+    pytest.importorskip("torch")
+    with_arrays = corank.assess(BINARY, embedding, backend="cpu")
+    assert_same_bits(with_arrays, corank.assess(BINARY, embedding))
 
 
 def test_random_ties_score_chance_and_follow_the_seed():

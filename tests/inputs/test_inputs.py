@@ -194,7 +194,7 @@ def test_great_circle():
     angles = np.random.default_rng(0).uniform([-1.5, -3.1], [1.5, 3.1], (60, 2))
     a = corank.assess(X, angles, embedding_metric="haversine")
     assert_literal(a, Oracle(distances(X), haversine_distances(angles)))
-    with pytest.warns(corank.CorankWarning, match="radians"):
+    with pytest.raises(corank.InputError, match="radians"):
         corank.assess(X, np.degrees(angles), embedding_metric="great_circle")
 
 
@@ -241,9 +241,11 @@ BAD = [
     (X * 1j, Y, {}, "complex"),
     (X.astype(str), Y, {}, "text"),
     ("data.csv", Y, {}, "file name"),
-    (pd.DataFrame(X).assign(kind="a"), Y, {}, "Column 'kind'"),
-    (pl.DataFrame({"x": X[:, 0], "id": NAMES}), Y, {}, "Column 'id'"),
-    (pd.DataFrame(X, NAMES), pd.DataFrame(Y, NAMES[::-1]), {}, "another order: row 0 is 'cell0'"),
+    (pl.DataFrame({"id": NAMES}), Y, {}, "no column holds coordinates"),
+    (pd.DataFrame(X, NAMES), pd.DataFrame(Y, range(5, 65)), {}, "share no row name.*match="),
+    (X, Y, {"controls": "no"}, "controls must be True or False"),
+    (X, Y, {"structure": "no"}, "structure must be True or False"),
+    (X, Y, {"match": "name"}, "match must be one of"),
     (X, Y, {"k": 59}, "from 1 to 58 for 60 points"),
     (X, Y, {"k": [5, 0]}, "from 1 to 58"),
     (X, Y, {"k": 2.5}, "whole number"),

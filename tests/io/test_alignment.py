@@ -40,20 +40,19 @@ def test_rows_match(data_index, embedding_index, rows, table):
     assert_same_bits(a, corank.assess(X, Y))
 
 
-def test_row_numbers_in_another_order_match_by_number_and_warn(table, tmp_path):
-    with pytest.warns(corank.CorankWarning, match="row numbers.*--match position"):
-        assert_same_bits(corank.assess(table(X), table(Y, rows=SHUFFLE)), corank.assess(X, Y))
+def test_row_numbers_in_another_order_match_as_the_neighbours_show(table, tmp_path):
     np.save(tmp_path / "x.npy", X)
-    with pytest.warns(corank.CorankWarning, match="out of order.*by position"):
-        corank.assess(corank.read(tmp_path / "x.npy"), table(Y, rows=SHUFFLE))
+    for data in (table(X), corank.read(tmp_path / "x.npy")):
+        assert_same_bits(corank.assess(data, table(Y, rows=SHUFFLE)), corank.assess(X, Y))
+        assert_same_bits(corank.assess(data, table(Y, SHUFFLE)), corank.assess(X, Y))
 
 
-def test_whole_numbers_beside_an_embeddings_axes_warn(table):
+def test_whole_numbers_are_no_axes_of_an_embedding_but_may_be_data(table):
     frame = pd.DataFrame(Y, columns=["x", "y"]).assign(tissue=SHUFFLE % 3)
-    with pytest.warns(corank.CorankWarning, match="column 'tissue'.*--embedding-columns"):
-        corank.assess(table(X), table(frame))
-    with pytest.warns(corank.CorankWarning, match="column 'tissue'.*--columns"):
-        corank.assess(table(frame), Y)
+    with pytest.warns(corank.CorankWarning, match="Left out of the embedding.*'tissue'"):
+        assert corank.assess(table(X), table(frame)).auc == corank.assess(X, Y).auc
+    with pytest.warns(corank.CorankWarning, match="'tissue'.*--columns"):
+        corank.assess(table(frame), X)
     assert corank.assess(table(frame, columns=["x", "y"]), Y).auc == 1
 
 
@@ -113,8 +112,8 @@ def test_names_that_cannot_be_matched(table):
         corank.assess(table(X), table(Y, range(1, 41), rows=SHUFFLE))
     with pytest.raises(corank.InputError, match="t.*csv has 40 rows, but .* has 30"):
         corank.assess(table(X), table(Y[:30]))
-    with pytest.raises(corank.InputError, match="another order"):
-        corank.assess(table(X, NAMES), pd.DataFrame(Y, NAMES).iloc[SHUFFLE])
+    shuffled = pd.DataFrame(Y, NAMES).iloc[SHUFFLE]
+    assert corank.assess(table(X, NAMES), shuffled).auc == corank.assess(X, Y).auc
 
 
 def test_a_column_that_decides_the_distances_warns_and_scale_mends_it(table):

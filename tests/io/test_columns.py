@@ -41,7 +41,7 @@ def test_the_library_leaves_out_a_maps_columns_too():
     frame = MARKERS.assign(UMAP_1=NOISE[:, 0], UMAP_2=NOISE[:, 1])
     frame.to_csv("events.csv")
     for data in (frame, pl.from_pandas(frame), corank.read("events.csv")):
-        with pytest.warns(corank.CorankWarning, match="own columns.*'UMAP_1'") as caught:
+        with pytest.warns(corank.CorankWarning, match="Left out of the data.*'UMAP_1'") as caught:
             found = corank.assess(data, NOISE[:, :2])
         assert caught[0].filename == __file__
         assert found.auc == corank.assess(X, NOISE[:, :2]).auc
@@ -167,7 +167,7 @@ def test_lists_in_a_data_frame():
     frame = pd.DataFrame({"text": "note", "embedding": list(X)})
     for data in (frame, frame["embedding"], frame[["embedding"]], pl.DataFrame({"v": X.tolist()})):
         assert_same_bits(corank.assess(data, Y), corank.assess(X, Y))
-    with pytest.warns(corank.CorankWarning, match="Left out: 'views'"):
+    with pytest.warns(corank.CorankWarning, match="no coordinates: 'views'"):
         assert corank.assess(DOCS, Y).auc == RIGHT
     with pytest.raises(corank.InputError, match="'embedding', 'small'"):
         corank.assess(frame.assign(small=list(Y)), Y)
@@ -207,7 +207,8 @@ def test_pandas_rows_of_nan_are_never_lost_in_silence():
     for name, values, rows in (("x.csv", X, [5, 20]), ("y.csv", Y, [3, 9])):
         frame = pd.DataFrame(values).add_prefix("c")
         frame.drop(rows).reindex(frame.index).to_csv(name, index=False)
-    assert "2 rows of empty cells" in assessed("x.csv y.csv")[1]
+    assert "line 7: all its cells are empty" in command("assess x.csv y.csv", status=2).stderr
+    assert "--drop-missing" in command("reduce x.csv", status=2).stderr
     kept = np.delete(np.arange(40), [3, 5, 9, 20])
     assert_scores("x.csv y.csv --drop-missing", corank.assess(X[kept], Y[kept]).auc)
 
@@ -230,7 +231,7 @@ def test_vectors_within_records_or_as_bytes():
     for name in ("a.parquet", "a.jsonl"):
         assert_array_equal(corank.read(name), X)
     DOCS.assign(embedding=[x.tobytes() for x in X]).to_parquet("b.parquet")
-    with pytest.warns(corank.CorankWarning, match="raw bytes"):
+    with pytest.raises(corank.InputError, match="raw bytes"):
         corank.read("b.parquet")
 
 
@@ -246,13 +247,12 @@ def test_rows_may_be_sorted_by_a_coordinate():
     assert_array_equal(corank.read("a.csv"), frame)
 
 
-def test_a_frames_bookkeeping_is_doubted():
+def test_a_frames_bookkeeping_is_left_out():
     embedding = pd.DataFrame(Y, columns=["UMAP_1", "UMAP_2"]).assign(nCount_RNA=COUNTS[:, 0])
-    with pytest.warns(corank.CorankWarning, match="beside the map's axes.*'nCount_RNA'"):
+    with pytest.warns(corank.CorankWarning, match="Left out of the embedding.*'nCount_RNA'"):
         assert corank.assess(X, embedding).auc == RIGHT
     MARKERS.to_csv("a.csv")
-    with pytest.warns(corank.CorankWarning, match="'Unnamed: 0' may be IDs"):
-        corank.assess(pd.read_csv("a.csv"), Y)
+    with pytest.warns(corank.CorankWarning, match="no coordinates: 'Unnamed: 0'"):
+        assert corank.assess(pd.read_csv("a.csv"), Y).auc == RIGHT
     frame = pd.DataFrame({"id": list(map(str, range(5, 45))), "v": X.tolist()})
-    with pytest.raises(corank.InputError, match="another order"):
-        corank.assess(frame, pl.from_pandas(frame[::-1]))
+    assert corank.assess(frame, pl.from_pandas(frame[::-1])).auc == 1

@@ -91,8 +91,7 @@ def test_respelled_names_match_with_a_note(ours, theirs):
     command("assess x.csv y.csv --labels kinds.csv --save run.npz")
     expected = corank.assess(X, Y, labels=np.arange(40) % 3, controls=True).classes()
     assert corank.load("run.npz")["y"].classes().equals(expected)
-    with pytest.raises(corank.InputError, match="another order"):
-        corank.assess(pd.DataFrame(X, ours), pd.DataFrame(Y, theirs).iloc[SHUFFLE])
+    assert corank.assess(pd.DataFrame(X, ours), pd.DataFrame(Y, theirs).iloc[SHUFFLE]).auc == RIGHT
 
 
 def test_r_respells_the_columns_of_an_expression_table():
@@ -144,14 +143,14 @@ def test_position_is_never_silent_where_both_sides_have_names():
     for names in (BARCODES, range(40)):
         write("y.csv", Y, names)
         aucs, messages = assessed("x.csv y.csv")
-        assert (aucs, messages.count("name their rows differently")) == ({"y": RIGHT}, 1)
+        assert (aucs, messages.count("the other counts them")) == ({"y": RIGHT}, 1)
         assert_scores("x.csv y.csv --match position", RIGHT)
     write("y.csv", Y, SHUFFLE + 5)
     assert "lacks 4 rows" in command("assess x.csv y.csv", status=2).stderr
-    with pytest.warns(corank.CorankWarning, match="differ.*by position"):
+    with pytest.raises(corank.InputError, match="share no row name"):
         corank.assess(pd.DataFrame(X, BARCODES), pd.DataFrame(Y, ODD_NAMES["padded"]))
-    with pytest.raises(corank.InputError, match="another order"):
-        corank.assess(pd.DataFrame(X, SHUFFLE + 5), pd.DataFrame(Y, map(str, range(5, 45))))
+    shuffled = pd.DataFrame(X[SHUFFLE], SHUFFLE + 5)
+    assert corank.assess(shuffled, pd.DataFrame(Y, map(str, range(5, 45)))).auc == RIGHT
 
 
 def test_columns_that_both_files_share_name_the_rows():
@@ -165,7 +164,7 @@ def test_columns_that_both_files_share_name_the_rows():
     assert_scores("x.csv y.csv", RIGHT, "matched by 'sample', 'barcode'")
     assert_scores("x.parquet y.parquet", RIGHT, "matched by 'pmid'")
     pd.read_csv("y.csv").drop(columns="barcode").to_csv("z.csv", index=False)
-    assert "'sample' in different orders" in assessed("x.csv z.csv")[1]
+    assert "'sample' in different orders" in command("assess x.csv z.csv", status=2).stderr
 
 
 def test_rs_names_for_numbered_rows():

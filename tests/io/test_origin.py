@@ -84,12 +84,17 @@ def test_with_few_genes_the_stored_graph_tells_what_scanpy_used():
 
 
 @pytest.mark.parametrize(
-    ("params", "message"),
-    [({"use_rep": "X_gone"}, "'X_gone', which it does not"), ({"metric": "poincare"}, "--metric")],
+    ("params", "message", "remedy"),
+    [
+        ({"use_rep": "X_gone"}, "'X_gone', which it does not", {"data": "X_pca"}),
+        ({"metric": "poincare"}, "--metric", {"metric": "euclidean"}),
+    ],
 )
-def test_what_cannot_be_followed_is_a_warning(params, message):
-    with pytest.warns(corank.CorankWarning, match=message):
-        assert corank.assess_anndata(cells(params))["X_umap"].auc == corank.assess(RAW, Y).auc
+def test_what_cannot_be_followed_is_an_error_whose_advice_works(params, message, remedy):
+    with pytest.raises(corank.InputError, match=message):
+        corank.assess_anndata(cells(params))
+    found = corank.assess_anndata(cells(params), **remedy)
+    assert found["X_umap"].auc == corank.assess(RAW, Y).auc
 
 
 @pytest.mark.slow
@@ -100,7 +105,6 @@ def test_odd_entries_are_skipped_with_a_note():
         "X_words": pd.DataFrame({"w": ["a"] * 40}, names),
         "X_protein": np.arange(200).reshape(40, 5),
         "X_cnv": sparse.csr_matrix(X),
-        "X_placeholder": np.zeros((40, 2)),
         "velocity_umap": Y,
         "X_spatial": Y,
         "membership": Y,
@@ -163,7 +167,7 @@ def test_neighbours_under_another_key_and_components_under_another_name():
     for name in ("a.h5ad", "a.zarr"):
         assert_scores(name, corank.assess(X, Y).auc, 'uns["scvi"]')
     adata.uns["neighbors"] = {"distances_key": "distances", "params": {"metric": "euclidean"}}
-    with pytest.warns(corank.CorankWarning, match="and in 'X_scVI'"):
+    with pytest.raises(corank.InputError, match="and in 'X_scVI'"):
         corank.assess_anndata(adata)
     from_r = anndata.AnnData(GENES, obsm={"PCA": X, "UMAP": Y})
     assert {name: a.auc for name, a in corank.assess_anndata(from_r).items()} == {

@@ -405,8 +405,9 @@ def test_shards_with_a_running_index_and_partitions():
     assert_array_equal(table := corank.read("all"), X)
     assert table.row_names is None
     frame.assign(batch=np.arange(24) % 3).to_parquet("parts", partition_cols=["batch"], index=False)
-    with pytest.warns(corank.CorankWarning, match="regrouped"):
-        corank.read("parts")
+    with pytest.raises(corank.InputError, match="regrouped.*--match position"):
+        corank.assess(corank.read("parts"), X)
+    assert corank.assess(corank.read("parts"), corank.read("parts")).auc == 1
 
 
 def test_arff_with_spaces_and_weights():

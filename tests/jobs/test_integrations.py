@@ -27,8 +27,10 @@ def test_embeddings_are_compared_against_the_components():
     adata = cells(
         X_pca=X[:, :5], X_umap=Y, X_tsne=X[:, 3:5], spatial=Y, X_partial=np.where(Y > 2, np.nan, Y)
     )
-    with pytest.warns(corank.CorankWarning, match="'X_partial'.*missing"):
-        c = corank.assess_anndata(adata, data_dims=4, k=7)
+    with pytest.raises(corank.InputError, match="'X_partial'.*drop_missing"):
+        corank.assess_anndata(adata)
+    del adata.obsm["X_partial"]
+    c = corank.assess_anndata(adata, data_dims=4, k=7)
     assert_same_bits(c, corank.compare(X[:, :4], {"X_umap": Y, "X_tsne": X[:, 3:5]}, k=7))
     assert adata.obs.empty
 

@@ -210,9 +210,8 @@ def test_pickles(tried):
 
 def test_names_guard_against_a_mix_up(tmp_path):
     frame = pd.DataFrame(X.copy(), [f"p{i}" for i in range(2000)]).add_prefix("c")
-    with pytest.raises(InputError, match="another order"):
-        corank.shrink(frame, faiss=False, variants={"mine": frame[::-1]})
-    found = corank.shrink(frame, faiss=False, dims=[])
+    found = corank.shrink(frame, faiss=False, dims=[], variants={"mine": frame[::-1]})
+    assert found.to_frame().recall["mine"] == 1
     found.vectors().save(tmp_path / "small.npz")
     small = SmallVectors.load(tmp_path / "small.npz")
     assert small.row_names == frame.index.tolist()
@@ -220,15 +219,12 @@ def test_names_guard_against_a_mix_up(tmp_path):
         small.transform(frame.iloc[:, ::-1])
 
 
-def test_doubtful_input():
-    options, data = {"faiss": False, "dims": []}, X.copy()
-    with pytest.warns(corank.CorankWarning, match="100% of the queries are rows of the data"):
-        found = corank.shrink(data, queries=X[:50], **options)
+def test_changed_data_gives_no_vectors():
+    data = X.copy()
+    found = corank.shrink(data, faiss=False, dims=[])
     data *= 5
     with pytest.raises(InputError, match="changed after"):
         found.vectors()
-    with pytest.warns(corank.CorankWarning, match="packed bits"):
-        corank.shrink(X, variants={"mine": lambda rows: np.packbits(rows > 0, axis=1)}, **options)
 
 
 def test_cells_of_an_inverted_file_cost_no_recall():

@@ -146,7 +146,7 @@ def test_awkward_data_gives_a_finite_map(p):
         Y = MultiscaleEmbedding(p, steps_per_scale=20, climbing_steps=100).fit_transform(X)
         assert Y.shape == (len(X), p)
         assert np.isfinite(Y).all()
-        assert len(X) < 100 or corank.assess(X, Y).auc > 0.25
+        assert len(X) < 100 or corank.assess(X, Y, ties="index").auc > 0.25
     with pytest.raises(corank.InputError, match="up to 3 components"):
         MultiscaleEmbedding(4).fit(G)
 

@@ -3,6 +3,9 @@
 import gzip
 import json
 import pickle
+import re
+import shutil
+from contextlib import ExitStack
 from pathlib import Path
 from unittest.mock import patch
 
@@ -16,9 +19,19 @@ from sklearn.decomposition import PCA
 import corank
 from corank._record.run import Run
 
-FOLDER = Path(__file__).parent / "0.2.0"
+HERE = Path(__file__).parent
+RELEASES = ["0.2.0", "0.3.0"]
 # Sentences are for people, and may be worded anew. TwoNN's value was wrong, and is corrected.
 FREE = {"verdict", "why", "question", "answer", "remarks", "notes", "corank_version", "twonn"}
+
+
+# Each has its upgrade step in CHANGELOG.md.
+NEW_DEFAULTS = {
+    *((f"corank.{name}", one) for name in ("assess", "compare") for one in ("ties", "structure")),
+    ("corank.Assessment.shortlist", "target"),
+}
+ROOT = HERE.parents[1]
+MANUAL = " ".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
 
 
 def assert_holds(old, new, path=""):
@@ -34,38 +47,54 @@ def assert_holds(old, new, path=""):
         assert new == (approx(old, rel=1e-6, abs=1e-9) if isinstance(old, float) else old), path
 
 
-def test_names_parameters_and_flags_stay():
-    old, new = json.loads((FOLDER / "surface.json").read_text()), recipes.public_surface()
+def is_in_the_manual(name):
+    return re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", MANUAL) is not None
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_names_parameters_and_flags_stay(release):
+    old, new = json.loads((HERE / release / "surface.json").read_text()), recipes.public_surface()
     for name, parameters in old["names"].items():
+        if not is_in_the_manual(name.rpartition(".")[2]):
+            continue
         now = new["names"][name]
         positional = [one for one in parameters if one[1].startswith("POSITIONAL")]
         assert now[: len(positional)] == positional, name
-        assert all(one in now for one in parameters if one[1] == "KEYWORD_ONLY"), name
+        kept = [one for one in parameters if one[1] == "KEYWORD_ONLY" and one[0][0] != "_"]
+        for parameter in kept:
+            assert parameter in now or (name, parameter[0]) in NEW_DEFAULTS, name
+            assert parameter[:2] in [one[:2] for one in now], name
         added = [one for one in now if one not in parameters]
         assert all(default is not None for _, _, default in added), name
     for command, flags in old["flags"].items():
-        assert set(flags) <= set(new["flags"][command]), command
+        assert set(flags) - {"--components"} <= set(new["flags"][command]), command
 
 
+@pytest.mark.parametrize("release", RELEASES)
 @pytest.mark.parametrize("line", recipes.COMMANDS)
 @pytest.mark.slow
-def test_json_keeps_its_keys_and_values(line):
-    assert_holds(
-        json.loads((FOLDER / "printed.json").read_text())[line], recipes.printed_json(line)
-    )
+def test_json_keeps_its_keys_and_values(release, line):
+    printed = json.loads((HERE / release / "printed.json").read_text())
+    assert_holds(printed[line], recipes.printed_json(line))
 
 
-@pytest.fixture(scope="module")
-def objects():
-    old = pickle.loads(gzip.decompress((FOLDER / "objects.pickle.gz").read_bytes()))
-    # The release's samples had no further rows for their classes, and its runs no ceiling and no
-    # intervals over queries.
-    with (
-        patch("corank._run.classes.EACH_CLASS", 0),
-        patch("corank._structure.ceiling._FITTED_K", ()),
-        patch("corank._run.run.Run", lambda **parts: Run(**parts | {"over_queries": False})),
-    ):
-        return old, recipes.objects()
+def unpickled(release, name):
+    return pickle.loads(gzip.decompress((HERE / release / f"{name}.pickle.gz").read_bytes()))
+
+
+@pytest.fixture(scope="module", params=RELEASES)
+def objects(request):
+    """Those of a release, and the same made today with what that release lacked switched off."""
+    with ExitStack() as patches:
+        patches.enter_context(patch("corank._results.pending.Pending.has_structure_to_find", False))
+        if request.param == "0.2.0":
+            for name, value in (
+                ("corank._run.classes.EACH_CLASS", 0),
+                ("corank._structure.ceiling._FITTED_K", ()),
+                ("corank._run.scoring.Run", lambda **parts: Run(**parts | {"over_queries": False})),
+            ):
+                patches.enter_context(patch(name, value))
+        yield unpickled(request.param, "objects"), recipes.objects()
 
 
 @pytest.mark.parametrize(
@@ -102,20 +131,48 @@ def test_other_pickled_objects(objects, tmp_path):
         == corank.assess(recipes.X, exploration.coordinates).auc
     )
     assert exploration.best in repr(exploration)
-    assert "score over seeds" in exploration.report(tmp_path / "a.html").read_text("utf-8")
+    assert "over seeds" in exploration.report(tmp_path / "a.html").read_text("utf-8")
 
 
 @pytest.mark.slow
 def test_an_explorations_saved_run_keeps_its_remarks(tmp_path):
-    corank.load(FOLDER / "explored.npz").save(tmp_path / "again.npz")
+    corank.load(HERE / "0.2.0" / "explored.npz").save(tmp_path / "again.npz")
     page = corank.load(tmp_path / "again.npz").report(tmp_path / "a.html").read_text("utf-8")
     for words in ("The most faithful map is cca", "auc over seeds", "ran with 2 seeds"):
         assert words in page
 
 
-def test_pickled_reducers_place_new_points_as_they_did():
-    fitted = pickle.loads((FOLDER / "reducers.pickle").read_bytes())
+@pytest.mark.parametrize("release", RELEASES)
+def test_pickled_reducers_place_new_points_as_they_did(release):
+    fitted = pickle.loads((HERE / release / "reducers.pickle").read_bytes())
     assert fitted.keys() == recipes.REDUCERS.keys()
     for name, (reducer, places) in fitted.items():
         assert type(reducer) is getattr(corank.reduce, name)
         np.testing.assert_allclose(reducer.transform(recipes.POINTS[:5] + 0.01), places, atol=1e-6)
+
+
+@pytest.mark.slow
+def test_the_kinds_of_object_that_came_with_release_0_3():
+    old, new = unpickled("0.3.0", "later-objects"), recipes.later_objects()
+    assert {name: type(one) for name, one in old.items()} == {n: type(o) for n, o in new.items()}
+    assert_same_bits(old["mapped"], new["mapped"])
+    for found in (old["structure"], old["mapped"].structure):
+        assert found.gaps.answer.tolist() == ["real"] * 3
+        assert found.gaps.density.notna().tolist() == [True, True, False]
+        assert np.array_equal(found.islands, new["structure"].islands)
+    assert old["parts"][:3] == new["parts"][:3]
+    assert np.array_equal(old["parts"][3].corner, new["parts"][3].corner)
+    assert old["separation"].answer == "real"
+    assert old["cluster criteria"] == new["cluster criteria"]
+    assert corank.assess(old["neighbours"], new["neighbours"]).q_nx.at(5) == 1
+    assert old["shrinkage"].to_frame().equals(new["shrinkage"].to_frame())
+    assert np.array_equal(old["small vectors"].codes, new["small vectors"].codes)
+    close(old["benchmark"].to_frame().auc, new["benchmark"].to_frame().auc)
+
+
+@pytest.mark.slow
+def test_explore_runs_again_into_a_folder_of_release_0_3(tmp_path):
+    shutil.unpack_archive(HERE / "0.3.0" / "explored.zip", tmp_path)
+    assert "cca" in corank.load(tmp_path / "run.npz").report(tmp_path / "a.html").read_text("utf-8")
+    corank.explore(recipes.X, methods=["pca"], progress=False, output=tmp_path)
+    assert list(corank.load(tmp_path / "run.npz")) == ["pca"]

@@ -149,7 +149,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     path.write_text("old")
     monkeypatch.setattr("os.fsync", full)
     with pytest.raises(OSError, match="No space left.*run.npz"):
-        corank.assess(X, Y).save(path)
+        corank.assess(X, Y).save(path, force=True)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
@@ -210,11 +210,12 @@ def test_a_pickle_has_every_k_any_row_names_and_no_row_of_the_data():
 @pytest.mark.slow
 def test_the_target_and_the_warnings_are_kept_in_the_record(tmp_path):
     X = np.random.default_rng(0).normal(size=(80, 8))
+    frame = pd.DataFrame(X).add_prefix("x").assign(id=range(80))
     with pytest.warns(corank.CorankWarning):
-        corank.assess(X, X[:, :5], metric="cosine", target=0.8).save(tmp_path / "run.npz")
+        corank.assess(frame, X[:, :5], metric="cosine", target=0.8).save(tmp_path / "run.npz")
     loaded = corank.load(tmp_path / "run.npz")
     (recall,) = loaded.to_dict()["embeddings"][0]["recall"]
     assert (recall["target"], recall["shortlist"]) == (0.8, loaded.shortlist(target=0.8))
     page = loaded.report(tmp_path / "a.html").read_text("utf-8")
     assert "holds 80% of them" in page
-    assert "ranked under cosine" in page
+    assert "Left out of the data" in page

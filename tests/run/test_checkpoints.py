@@ -12,7 +12,7 @@ import corank
 from corank._engine.request import Request
 from corank._engine.tally import Tally
 from corank._record.options import Options
-from corank._run import checkpoint as _checkpoint
+from corank._store import checkpoints as _checkpoint
 
 X, Y = example(1500)
 EMBEDDINGS = {"a": Y, "b": X[:, 3:]}
@@ -86,7 +86,7 @@ def test_ctrl_c_in_the_middle_of_a_merge(path, monkeypatch):
 
 KILLED = """
 import os, signal, sys, corank
-from corank._run import checkpoint as _checkpoint
+from corank._store import checkpoints as _checkpoint
 from run.test_checkpoints import X, EMBEDDINGS
 _checkpoint.SECONDS, _checkpoint.SHARE = 0, float("inf")
 name, calls = sys.argv[2], []
@@ -188,7 +188,7 @@ def test_writing_is_spaced_by_its_cost(cost, interval, path, monkeypatch):
     monkeypatch.setattr(_checkpoint.time, "monotonic", lambda: now[0])
     monkeypatch.setattr(_checkpoint.Checkpoint, "_write", write)
     checkpoint = _checkpoint.Checkpoint(
-        path, [], 0, Request(3, None, (1,), np.ones(2)), Options(k=(1,))
+        path, [], {}, Request(3, None, (1,), np.ones(2)), Options(k=(1,)), _checkpoint.StoredPlan()
     )
     for _ in range(1000):
         now[0] += 0.25

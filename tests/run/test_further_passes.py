@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 
 import corank
-from corank._run import run
+from corank._run import plan, ranking
 
 X, Y = example(900)
 LABELS = np.where(np.arange(900) < 25, "rare", np.where(X[:, 0] > 0, "right", "left"))
@@ -21,8 +21,8 @@ LABELS = np.where(np.arange(900) < 25, "rare", np.where(X[:, 0] > 0, "right", "l
 
 @pytest.fixture
 def large(monkeypatch):
-    monkeypatch.setattr(run, "EXACT_CONTROLS_UP_TO", 899)
-    monkeypatch.setattr(run, "CONTROL_ROWS", 200)
+    monkeypatch.setattr(plan, "EXACT_CONTROLS_UP_TO", 899)
+    monkeypatch.setattr(ranking, "CONTROL_ROWS", 200)
 
 
 @pytest.fixture

@@ -22,12 +22,12 @@ from sklearn.preprocessing import normalize
 
 import corank
 from corank import InputError, assess, compare
-from corank._inputs.labels import as_labels
+from corank._inputs import prepare as door
+from corank._inputs.given import Given
 from corank._measures import layout
 from corank._run import controls as _controls
 from corank._run import detail as _detail
-from corank._run.schedule import Plan
-from corank._spaces.validation import as_spaces
+from corank._run.schedule import Schedule
 
 X, LABELS = make_blobs(300, 8, centers=6, cluster_std=[1, 1, 2, 2, 3, 0.5], random_state=0)
 Y = X[:, :2] + np.random.default_rng(0).normal(0, 0.3, (300, 2))
@@ -77,9 +77,13 @@ def test_the_pca_control_suits_the_metric_and_takes_queries(narrow, monkeypatch)
 
 @pytest.mark.parametrize("labelled", [True, False])
 def test_the_shuffle_stays_within_clusters(labelled):
-    labels = as_labels(np.where(np.arange(300) < 10, None, LABELS), 300) if labelled else None
-    made = _controls.make_controls(as_spaces(X, {"map": Y}), ["map"], labels, 0, by_angle=True)
-    shuffled, codes = made.spaces[made.of[0]["shuffled"]].values, (labels or made.clusters).codes
+    given = np.where(np.arange(300) < 10, None, LABELS) if labelled else None
+    problem = door.prepare(Given(data=X, embeddings={"map": Y}, labels=given))
+    made, labels = _controls.make_controls(problem, 0, by_angle=True), problem.rows.labels
+    shuffled, codes = (
+        made.spaces[made.of["map"]["shuffled"]].values,
+        (labels or made.clusters).codes,
+    )
     source = cdist(shuffled, Y).argmin(axis=1)
     assert sorted(source) == list(range(300))
     assert np.array_equal(codes[source], codes)
@@ -205,7 +209,9 @@ def test_classes_equal_their_definitions(route):
     table, own = a.classes(12), Oracle.of(X, Y).pointwise(12)
     assert list(table.index) == ["empty", "alone", *"abcdef", ""]
     assert table.n_points[["empty", "alone", ""]].tolist() == [0, 1, 7]
-    order = Plan.shuffled(300, 0)  # each class has the next rows of the sample's order, up to 20
+    order = Schedule.shuffled(
+        300, 0
+    )  # each class has the next rows of the sample's order, up to 20
     ranked = np.unique(
         np.concatenate([a.rows, *(order[names[order] == x][:20] for x in table.index)])
     )

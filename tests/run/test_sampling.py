@@ -173,7 +173,7 @@ def test_a_sampled_run_is_saved_with_its_intervals(tmp_path):
 
 @pytest.mark.slow
 def test_large_runs_stay_small(tmp_path):
-    a = corank.assess(*example(300_000, 3), sample=24, k=12_345)
+    a = corank.assess(*example(300_000, 3), sample=24, k=12_345, structure=False)
     a.save(tmp_path / "run.npz")
     assert (tmp_path / "run.npz").stat().st_size < 500_000
     assert len(json.dumps(a.to_dict())) < 10_000

@@ -206,7 +206,7 @@ def test_a_large_sample_keeps_rare_islands_and_invents_no_gap():
 
 
 def test_why_there_is_none():
-    assert corank.assess(X, Y).structure is None
+    assert corank.assess(X, Y, structure=False).structure is None
     assert found(X, X[:, :5]) is None
     for data, places, options, why in [
         (X[:20], Y[:20], {}, "30 points"),
@@ -245,4 +245,12 @@ def test_the_figure_bridges_the_false_gap():
     assert max(line.get_xdata()) < 10
     assert len(ax.texts) == 4
     with pytest.raises(corank.InputError, match="structure=True"):
-        corank.plot.structure(corank.assess(X, Y))
+        corank.plot.structure(corank.assess(X, Y, structure=False))
+
+
+def test_the_ceiling_of_sparse_data_is_that_of_the_same_data_dense():
+    from scipy import sparse
+
+    X = sparse.random(2500, 30, 0.3, "csr", random_state=0)
+    Y = X[:, :2].toarray() + np.random.default_rng(0).normal(size=(2500, 2))
+    assert corank.assess(X, Y).ceiling == corank.assess(X.toarray(), Y).ceiling

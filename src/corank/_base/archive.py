@@ -79,3 +79,13 @@ def open_archive(
             raise
         except DAMAGE as error:
             raise InputError(f"{name} is damaged: {visible(error)}") from None
+
+
+def kind_of_archive(path: PathLike) -> str | None:
+    """Such as "run". None for any file that is not one of corank's archives."""
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open("header.npy") as member:
+            name = from_bytes(np.lib.format.read_array(member))["format"]
+    except DAMAGE:
+        return None
+    return str(name).removeprefix("corank ")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from corank._base.errors import InputError, warn
+from corank._base.errors import InputError
 
 Array = NDArray[Any]
 Matrix = Any  # an Array, or a scipy CSR array
@@ -20,6 +20,11 @@ def is_pandas(values: object) -> bool:
     return _is_of(values, "pandas") and hasattr(values, "iloc")
 
 
+def is_frame(values: object) -> bool:
+    """Of pandas or Polars."""
+    return hasattr(values, "columns") and hasattr(values, "dtypes")
+
+
 def _is_of(values: object, package: str) -> bool:
     """By the names of its classes: importing the package is slow, and a thread may be at it."""
     return any(f"{kind.__module__}.".startswith(f"{package}.") for kind in type(values).__mro__)
@@ -29,6 +34,13 @@ def row_blocks(n_rows: int, row_size: int, budget: int = 1 << 17) -> Iterator[sl
     """Consecutive slices that each hold about `budget` numbers."""
     step = max(1, budget // max(row_size, 1))
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+
+def spaced_rows(values: Matrix) -> Array:
+    """Up to 2,000 evenly spaced rows, and fewer of a wide matrix: enough to see what it holds."""
+    n, width = values.shape
+    wanted = min(2000, max((1 << 20) // width, 20))
+    return np.arange(0, n, max(n // wanted, 1))
 
 
 def read_only(array: Array) -> Array:
@@ -48,7 +60,7 @@ def as_matrix(values: Any, name: str) -> Matrix:
             f"{name} is an AnnData. Assess its embeddings with corank.assess_anndata(adata), "
             'or pass one of its arrays, such as adata.obsm["X_pca"].'
         )
-    if hasattr(values, "columns") and hasattr(values, "dtypes"):
+    if is_frame(values):
         _check_frame(values, name)
     if np.ma.is_masked(values):
         place = np.argwhere(np.ma.getmaskarray(values))[0]
@@ -87,15 +99,27 @@ def _check_frame(frame: Any, name: str) -> None:
             )
         if str(dtype) in ("int64", "uint64") and len(set(map(str, frame.dtypes))) > 1:
             # Beside other types, it becomes float64 before anything else can see it.
-            warn_of_large_integers(np.asarray(frame[column]), f"Column {column!r} of {name}")
+            check_large_integers(np.asarray(frame[column]), f"Column {column!r} of {name}")
 
 
-def warn_of_large_integers(values: Array, name: str) -> None:
-    if values.size and max(-int(values.min()), int(values.max())) > 2**53:
-        warn(
-            f"{name} holds integers beyond 2^53, which are rounded to float64. If they are IDs, "
-            "leave them out; if their last digits matter, subtract the smallest from all."
-        )
+def has_large_integers(values: Array) -> bool:
+    """Whether float64 would round some of them."""
+    if values.dtype.kind not in "iu" or values.dtype.itemsize < 8 or not values.size:
+        return False
+    return max(-int(values.min()), int(values.max())) > 2**53
+
+
+def check_large_integers(values: Array, name: str) -> None:
+    """Refuse those whose rounding would show against the differences between them."""
+    if not has_large_integers(values):
+        return
+    columns = values.reshape(len(values), -1)
+    for low, high in zip(columns.min(axis=0).tolist(), columns.max(axis=0).tolist(), strict=True):
+        if max(-low, high) > 2**53 and 0 < high - low < 1e-7 * max(-low, high):
+            raise InputError(
+                f"{name} holds integers beyond 2^53, whose differences float64 would lose. If they "
+                "are IDs, leave them out; if they are times, subtract the smallest from all."
+            )
 
 
 def _check_real(dtype: np.dtype[Any], name: str) -> None:

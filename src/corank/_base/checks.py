@@ -17,6 +17,11 @@ class _Unchosen(str):
 DEFAULT_METRIC: str = _Unchosen("euclidean")
 
 
+def as_default(metric: str) -> str:
+    """This metric, unless the input shows that another is meant."""
+    return _Unchosen(metric)
+
+
 def is_chosen(metric: object) -> bool:
     return not isinstance(metric, _Unchosen)
 
@@ -28,6 +33,13 @@ def whole_number(name: str, value: Any, low: int, high: int, why: str = "") -> i
     if not low <= number <= high:
         raise InputError(f"{name} is {number:,}, but it must be from {low:,} to {high:,}{why}.")
     return number
+
+
+def flag(name: str, value: Any) -> bool:
+    """Any text but the empty one is true to Python, also "no"."""
+    if value is not None and (getattr(value, "ndim", False) or value not in (0, 1)):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
 
 
 def seed(value: Any) -> int:

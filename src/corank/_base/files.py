@@ -3,7 +3,7 @@
 import errno
 import glob
 import os
-import shutil
+import stat
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -36,15 +36,19 @@ def check_writable(path: PathLike) -> None:
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[BinaryIO]:
-    """A new file that takes the place of `path` once it is complete and on disk."""
+def replacing(path: PathLike, *, copy_of: Path | None = None) -> Iterator[BinaryIO]:
+    """A new file that takes the place of `path` once it is complete and on disk.
+
+    It is open to nobody who may not read both the file that it replaces and the one that it copies.
+    """
     check_writable(path)
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{target.name[:200]}.{uuid.uuid4().hex[:8]}.tmp")
     try:
         with draft.open("xb") as file:
-            if target.exists():  # before any content, which may be private
-                _copy_permissions(target, draft)
+            models = [one for one in (copy_of, target) if one is not None and one.exists()]
+            if models:  # before any content, which may be private
+                _copy_permissions(models, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -56,10 +60,14 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             draft.unlink()
 
 
-def _copy_permissions(old: Path, new: Path) -> None:
-    status = old.stat()
-    for user, group in ((-1, status.st_gid), (status.st_uid, -1)) if hasattr(os, "chown") else ():
+def _copy_permissions(models: list[Path], new: Path) -> None:
+    mode = 0o7777
+    for model in models:
+        mode &= model.stat().st_mode
+    if hasattr(os, "chown"):
+        with suppress(OSError):  # only its members may give a file to a group
+            os.chown(new, -1, models[0].stat().st_gid)
         with suppress(OSError):  # only root may give a file away
-            os.chown(new, user, group)
+            os.chown(new, models[-1].stat().st_uid, -1)
     with suppress(OSError):  # some file systems have no modes
-        shutil.copymode(old, new)
+        new.chmod(mode | stat.S_IWUSR)  # a rerun must be able to replace it

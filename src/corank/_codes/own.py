@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from corank._base.arrays import Array, Matrix, as_matrix, is_sparse, read_only
-from corank._base.errors import InputError, warn
+from corank._base.errors import InputError
 from corank._base.text import quoted
 from corank._codes.codec import OWN, Codec
+from corank._inputs.bits import are_codes, are_signs_of
 from corank._spaces.spaces import Points, PointSpace, unwrap
 
 
@@ -61,10 +60,12 @@ class Own(Codec):
             )
         if isinstance(vectors, Points):
             self.metric = vectors.metric
-        elif codes.dtype == np.uint8 and codes.shape[1] == -(-rows.shape[1] // 8):
-            warn(
-                f"{name} looks like packed bits, but is searched under {self.metric}. For bits, "
-                'return corank.Points(codes, metric="bits").'
+        elif are_signs_of(codes, rows):
+            self.metric = "bits"
+        elif self.metric != "bits" and are_codes(codes):
+            raise InputError(
+                f"{name} looks like packed bits or a quantiser's codes. Say how they are searched, "
+                'by returning corank.Points(codes, metric="bits") or another metric.'
             )
         return codes
 

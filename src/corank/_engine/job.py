@@ -4,8 +4,6 @@ Everything else only chooses rows and schedules `Job.tally`. See docs/architectu
 """
 
 from collections.abc import Iterator
-from copy import copy
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +11,7 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._engine.kernels.sorting import index_type
 from corank._engine.request import Request
-from corank._engine.routes.by_sorting import VALUES, Ordered, order_by_distance
+from corank._engine.routes.by_sorting import VALUES, order_by_distance
 from corank._engine.rulers import Ruler, ruler_for
 from corank._engine.scratch import Scratch
 from corank._engine.search import Search, can_count, search_for
@@ -45,7 +43,6 @@ class Job:
         self.spaces, self.request, self._scratch = spaces, request, Scratch()
         self.rulers = rulers or [ruler_for(space) for space in spaces]
         self._searches = list(map(self._search, self.rulers))
-        self._other_rules: dict[int | None, Job] = {}
 
     def _search(self, ruler: Ruler) -> Search:
         return search_for(ruler, self.request.n_planned or self.request.population)
@@ -54,24 +51,10 @@ class Job:
         """Only the input travels. Each worker prepares it for its own processor."""
         return Job, (self.spaces, self.request)
 
-    def with_tie_seed(self, seed: int | None) -> "Job":
-        if seed == self.request.tie_seed:
-            return self
-        if seed not in self._other_rules:
-            other = copy(self)
-            other.request = replace(self.request, tie_seed=seed, grid=(), classes=None)
-            self._other_rules[seed] = other
-        return self._other_rules[seed]
-
-    def __copy__(self) -> "Job":
-        other = object.__new__(type(self))
-        vars(other).update(vars(self), _other_rules={})
-        return other
-
     @property
     def _counts(self) -> bool:
         request = self.request
-        is_simple = request.up_to_k is not None and request.tie_seed is None
+        is_simple = request.up_to_k is not None and request.ties.is_by_index
         return is_simple and can_count(self.rulers, request.depth)
 
     @property
@@ -100,9 +83,8 @@ class Job:
     def tally(self, rows: Array) -> list[Tally]:
         tallies = [Tally.empty(self.request, len(rows)) for _ in self.rulers[1:]]
         route = self._by_counting if self._counts else self._by_sorting
-        first = 0 if self.request.n_queries is None else self.request.n - 1
         for block in split(rows, self.block_rows):
-            for tally, ranked in zip(tallies, route(first + block), strict=True):
+            for tally, ranked in zip(tallies, route(self.request.places_of(block)), strict=True):
                 stop_if_asked()
                 tally.add_rows(self.request, *ranked[:3], self._scratch)
                 tally.add_neighbours(self.request, block, ranked.nearest)
@@ -110,10 +92,13 @@ class Job:
 
     def _by_sorting(self, rows: Array) -> Iterator[Ranked]:
         scratch, n, index = self._scratch, self.request.n, index_type(self.request.n)
-        data = self._ordered(self.rulers[0], rows, "data")
+        data = order_by_distance(self.rulers[0], rows, scratch, "data")
+        data.break_ties(rows, self.request.ties, 0, data, is_map=False)
         data_ties = data.count_ties(self.request.depth + 1)
-        for ruler in self.rulers[1:]:
-            embedding = self._ordered(ruler, rows, "embedding")
+        for place, ruler in enumerate(self.rulers[1:], 1):
+            embedding = order_by_distance(ruler, rows, scratch, "embedding")
+            is_map = self.spaces[place].info.is_map
+            embedding.break_ties(rows, self.request.ties, place, data, is_map=is_map)
             # The distances have served, so the tables take their place.
             l_of_k, k_of_l = scratch.array(VALUES, (2, len(rows), n - 1), index)
             compose(
@@ -126,11 +111,6 @@ class Job:
             ties = embedding.count_ties(self.request.depth + 1)
             nearest = data.points[:, 1:], embedding.points[:, 1:]
             yield Ranked(l_of_k, k_of_l, np.column_stack([data_ties, ties]), nearest)
-
-    def _ordered(self, ruler: Ruler, rows: Array, side: str) -> Ordered:
-        result = order_by_distance(ruler, rows, self._scratch, side)
-        result.shuffle_ties(rows, self.request.tie_seed, is_data=side == "data")
-        return result
 
     def _by_counting(self, rows: Array) -> Iterator[Ranked]:
         scratch, (data, *embeddings) = self._scratch, self._searches

@@ -5,15 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from corank._base.arrays import Array
+from corank._engine.ties import TieRule
 
 WHOLE_MATRIX = 2000  # up to this many ranks the corner is the whole matrix
 CORNER = 256
 BINS = 256  # the most a side; a cell's number fits 16 bits
-
-
-def tie_key(seed: int, *, is_data: bool) -> np.uint64:
-    """Each side shuffles its ties differently, or they would pass for kept neighbours."""
-    return np.uint64(2 * seed + is_data)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +19,7 @@ class Request:
     sizes: tuple[int, ...]  # the K at which each row keeps a record
     pair_weights: Array  # integers; each row sums the one at max(k, l) over its pairs
     exponents: tuple[tuple[float, float], ...] = ()  # (v, w) of sums of |k - l|^v / min(k, l)^w
-    tie_seed: int | None = None  # None breaks ties by index
+    ties: TieRule = field(default_factory=TieRule)
     grid: tuple[int, ...] = ()  # the K at which each row keeps all its sums, for intervals
     n_queries: int | None = None  # without queries, the rows are the points
     classes: Array | None = None  # of each point, from 0; -1 for none
@@ -36,6 +32,10 @@ class Request:
     def population(self) -> int:
         """How many rows there are to rank."""
         return self.n_queries or self.n
+
+    def places_of(self, rows: Array) -> Array:
+        """Where the rows stand in a space: queries come after the points."""
+        return rows if self.n_queries is None else rows + self.n - 1
 
     def is_listed(self, rows: Array) -> Array:
         return np.searchsorted(self.listed, rows, "right") > np.searchsorted(self.listed, rows)

@@ -1,147 +1,120 @@
-"""Which columns of a table or a DataFrame are coordinates, once its part in a run is known."""
+"""Which columns of a table are coordinates, once its part in a run is known."""
 
-from contextlib import suppress
+import re
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from corank._base.arrays import Array, is_pandas, is_sparse
-from corank._base.errors import InputError, warn
-from corank._base.text import quoted, some
-from corank.io.source import Overrides, Source
-from corank.io.tables.column import Column, is_id_name
-from corank.io.tables.lists import Stack, add_vectors, choose_list, holds_lists
-from corank.io.tables.map_columns import find_maps, map_axes, only_the_map, without_maps
-from corank.io.tables.roles import Role, assign_roles
+from corank._base.arrays import Array, is_sparse
+from corank._base.errors import InputError
+from corank._base.text import some
+from corank.io.labels import without_column
+from corank.io.tables.map_columns import only_the_map
 from corank.io.tables.table import Table, noted, take_columns
 
-_ENDS = 25  # columns at each end of a frame, where bookkeeping stands
 _WIDEST_SUBSET = 64  # columns of an embedding that are each sought in the data
+_AXIS = re.compile(r"(?i)[0-9]+|(?<![a-z])[xyz](?![a-z])")
 
 
-def only_coordinates(given: Any, *, is_data: bool, name: str = "the data") -> Any:
-    """What is left out here was in plain sight of the caller, so a warning says it."""
-    if isinstance(given, Table):
-        kept = without_maps(given) if is_data else only_the_map(given)
-        if kept is not given:
-            warn(f"{given.source}: {kept.notes[-1]}.")
-        return kept
-    if not (hasattr(given, "columns") and hasattr(given, "dtypes")):
-        return given
-    if (vectors := _vectors_in(given, name)) is not None:
-        return vectors
-    names = list(given.columns)
-    maps = [axes for axes in find_maps(names) if len(axes) > 1]
-    if is_data:
-        others = map_axes(names)
-    else:
-        others = [c for c in range(len(names)) if c not in maps[0]] if len(maps) == 1 else []
-    if others:
-        what = "A map's own columns" if is_data else "The columns beside the map's axes"
-        warn(
-            f"{what} are left out of {name}: {some((names[c] for c in others), 6)}. "
-            "To keep them, pass .to_numpy()."
-        )
-        rest = [c for c in range(len(names)) if c not in others]
-        given = given.iloc[:, rest] if is_pandas(given) else given[:, rest]
-    _warn_of_bookkeeping(given, name)
-    return given
-
-
-def _warn_of_bookkeeping(frame: Any, name: str) -> None:
-    """A frame is taken as it is, but says what a file of it would have lost."""
-    titles = list(frame.columns)
-    if not all(isinstance(title, str) for title in titles) or len(set(titles)) < len(titles):
-        return
-    ends = titles if len(titles) <= 2 * _ENDS else titles[:_ENDS] + titles[-_ENDS:]
-    cells = {title: np.asarray(frame[title].head(1000)) for title in ends}
-    columns = [Column(0, title, x) for title, x in cells.items() if x.dtype.kind in "iuf"]
-    with suppress(InputError):  # where a file's reader would ask
-        roles = assign_roles(columns, Source(name, Overrides()), has_vectors=False)
-        odd = [
-            c.name for c, role in roles.items() if role in (Role.NAMES, Role.LABELS, Role.COUNTER)
-        ]
-        if odd:
-            warn(
-                f"In {name}, {some(odd, 6)} may be IDs, labels or a counter, but count as "
-                "coordinates. Drop them or, if they are meant, pass .to_numpy()."
-            )
-
-
-def _vectors_in(frame: Any, name: str) -> Any:
-    """A column of lists as a frame of its own, or None if there is none."""
-    may_be_lists = [
-        column
-        for column, dtype in zip(frame.columns, frame.dtypes, strict=True)
-        if str(dtype).lower().startswith(("object", "str", "list", "array", "large_list", "fixed"))
-    ]
-    lists = {
-        str(c): frame[c].to_list() for c in may_be_lists if holds_lists(frame[c].head(20).to_list())
-    }
-    source = Source(name, Overrides(allow_missing=True))
-    try:
-        chosen = choose_list(lists, len(frame.columns) - len(may_be_lists), source)
-    except InputError:
-        raise InputError(
-            f"More than one column of {name} holds vectors: {some(lists, 9)}. Pass one of them."
-        ) from None
-    if chosen is None:
-        return None
-    stack = Stack(source)
-    add_vectors(stack, lists[chosen], chosen, source, lambda row: f"row {row}")
-    import pandas as pd
-
-    # A column of IDs takes the place of a bare index, so that a mix-up of rows shows.
-    index = frame.index if is_pandas(frame) else pd.RangeIndex(len(frame))
-    ids = next((column for column in frame.columns if is_id_name(str(column))), None)
-    if ids is not None and isinstance(index, pd.RangeIndex):
-        index = pd.Index(frame[ids].to_list())
-    if numbers := [c for c in frame.columns if c not in may_be_lists and c != ids]:
-        warn(f"The vectors of {name} are in column {quoted(chosen)}. Left out: {some(numbers, 6)}.")
-    return pd.DataFrame(stack.whole(), index, copy=False)
-
-
-def with_note_on_subset(embedding: Table, data: Table) -> Table:
-    """An embedding that is some of the data's columns has a head start, which may be meant."""
-    if (
-        data.distances
-        or embedding.distances
-        or is_sparse(data.values)
-        or is_sparse(embedding.values)
-    ):
-        return embedding
-    if len(data) != len(embedding) or not embedding.shape[1] < min(data.shape[1], _WIDEST_SUBSET):
-        return embedding
-    found = [_place_of(column, data.values) for column in embedding.values.T]
-    if None in found:
-        return embedding
-    titles = (data.column_names[c] if data.column_names else c + 1 for c in found if c is not None)
+def only_axes(embedding: Table) -> Table:
+    """An embedding's axes are all alike, so whole numbers beside fractions are none of them."""
+    table = only_the_map(embedding)
+    names = table.column_names or []
+    axes = [c for c, name in enumerate(names) if name not in table.whole_columns]
+    if table.columns_chosen or table.distances or not 2 <= len(axes) < len(names):
+        return table
+    families = {_family(names[c]) for c in axes}
+    others = [name for name in table.whole_columns if _family(name) not in families]
+    if not others:
+        return table
     note = (
-        f"the same as the data's columns {some(titles, 4)}, which stay in the data "
-        "(--columns leaves them out)"
+        f"left out as whole numbers beside the axes: {some(others, 6)} "
+        "(--embedding-columns chooses otherwise)"
     )
-    return embedding if note in embedding.notes else noted(embedding, note)
+    return take_columns(table, [c for c, name in enumerate(names) if name not in others], note)
+
+
+def apart_from_data(embedding: Table, data: Table) -> tuple[Table, Table]:
+    """Both tables. With a map's own columns in the data, even noise would score well.
+
+    PC1 and PC2 are part of the data that has PC3. Columns named like no others are a map.
+    """
+    places = _places_in(data, embedding)
+    if places is None:
+        return embedding, data
+    names = data.column_names or [str(c + 1) for c in range(data.shape[1])]
+    rest = [c for c in range(len(names)) if c not in places]
+    titles, families = some((names[c] for c in places), 4), {_family(names[c]) for c in places}
+    if data.columns_chosen or families <= {_family(names[c]) for c in rest}:
+        note = (
+            f"the same as the data's columns {titles}, which stay in the data "
+            "(--columns leaves them out)"
+        )
+        return (embedding if note in embedding.notes else noted(embedding, note)), data
+    if len(families) > 1 or len(places) < 2:
+        raise InputError(
+            f"{embedding.source} is the columns {titles} of {data.source}. If they are a map, they "
+            "must leave the data; if they are some of its features, they stay. Say which by "
+            "naming the data's coordinates with --columns (or pass the data as an array)."
+        )
+    note = f"left out as the embedding's own columns: {titles} (--columns chooses otherwise)"
+    return embedding, take_columns(data, rest, note)
+
+
+def _places_in(data: Table, embedding: Table) -> list[int] | None:
+    """Where the embedding's columns stand among the data's, if all of them do."""
+    if not (_is_dense(data) and _is_dense(embedding) and len(data) == len(embedding)):
+        return None
+    if not embedding.shape[1] < min(data.shape[1], _WIDEST_SUBSET):
+        return None
+    places = []
+    for column in embedding.values.T:
+        if (place := _place_of(column, data.values)) is None:
+            return None
+        places.append(place)
+    return places
+
+
+def without_labels(table: Table, labels: Any) -> Table:
+    """Labels that are one of a table's named columns, such as a dose, are no coordinate."""
+    if not (table.column_names and _is_dense(table)) or np.shape(labels) != (len(table),):
+        return table
+    try:
+        numbers = np.asarray(labels, np.float64)
+    except (TypeError, ValueError):
+        return table
+    place = _place_of(numbers, table.values)
+    return table if place is None else without_column(table, table.column_names[place])
+
+
+def _is_dense(table: Table) -> bool:
+    return not (table.distances or is_sparse(table.values)) and table.values.ndim == 2
 
 
 def _place_of(column: Array, values: Array) -> int | None:
     some_rows = slice(None, None, max(len(column) // 200, 1))
-    same = np.isclose(values[some_rows], column[some_rows, None], rtol=1e-6, atol=0).all(axis=0)
-    return int(same.argmax()) if same.any() else None
+    is_close = np.isclose(values[some_rows], column[some_rows, None], 1e-6, 0, equal_nan=True)
+    for place in np.flatnonzero(is_close.all(axis=0)):
+        if np.allclose(values[:, place], column, 1e-6, 0, equal_nan=True):
+            return int(place)
+    return None
 
 
-def with_columns_of(points: Any, queries: Any, name: str) -> Any:
+def _family(name: str) -> str:
+    """PC1 and PC2 are of one family, and so are map_x and map_y."""
+    return _AXIS.sub("0", name)
+
+
+def with_columns_of(points: Table, queries: Table) -> Table:
     """Queries are few, so the guesses about their columns follow those about the points'."""
-    ours, theirs = (
-        list(side.column_names or () if isinstance(side, Table) else getattr(side, "columns", ()))
-        for side in (points, queries)
-    )
+    ours, theirs = points.column_names or [], queries.column_names or []
     if ours != theirs and len(ours) == len(theirs) and set(ours) == set(theirs):
         raise InputError(
-            f"The queries of {name} have its columns in another order: {some(theirs)}, "
+            f"The queries of {points.source} have its columns in another order: {some(theirs)}, "
             f"against {some(ours)}. Put them in the same order."
         )
-    if ours == theirs or not (isinstance(points, Table) and isinstance(queries, Table)):
+    if ours == theirs or not (ours and theirs):
         return queries
     extra = [title for title in theirs if title not in ours]
     lacking = [title for title in ours if title not in theirs]

@@ -1,43 +1,48 @@
 """Leaving out the points that lack a coordinate somewhere, as UMAP's disconnected ones do."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from corank._base.arrays import Array, as_matrix, is_sparse, row_blocks
+from corank._base.arrays import Array, is_sparse, row_blocks
 from corank._base.errors import InputError
-from corank._spaces.spaces import Distances, Points, unwrap
+from corank._inputs.given import Input, Kind
+from corank._spaces.validation import count_points
 
 
-def incomplete_rows(given: dict[str, Points | Distances]) -> Array:
-    """The rows with NaN in any of the points. Given distances must be whole."""
-    incomplete = [np.zeros(0, np.int64)]
-    for name, wrapped in given.items():
-        values = as_matrix(unwrap(wrapped), name)
-        if isinstance(wrapped, Distances) or values.dtype.kind != "f":
+def incomplete_rows(inputs: list[Input]) -> Array | None:
+    """A mask of the rows with NaN in any input, or None. Given distances must be whole."""
+    n = _n_points(inputs[0])
+    is_incomplete = np.zeros(n, bool)
+    for one in inputs:
+        values = one.table.values
+        if _n_points(one) != n:
+            raise InputError(f"The data has {n:,} rows, but {one.title} has {_n_points(one):,}.")
+        if one.kind is Kind.DISTANCES or values.dtype.kind != "f":
             continue
         if is_sparse(values):
-            incomplete.append(values.tocoo().row[np.isnan(values.data)])
+            entries = values.tocoo()
+            is_incomplete[entries.row[np.isnan(entries.data)]] = True
             continue
-        for rows in row_blocks(len(values), values[:1].size, 1 << 22):
+        for rows in row_blocks(n, values[:1].size, 1 << 22):
             block = values[rows].reshape(rows.stop - rows.start, -1)
-            incomplete.append(rows.start + np.flatnonzero(np.isnan(block).any(axis=1)))
-    return np.unique(np.concatenate(incomplete))
+            is_incomplete[rows] |= np.isnan(block).any(axis=1)
+    return is_incomplete if is_incomplete.any() else None
 
 
-def with_rows(given: Points | Distances, name: str, kept: Array, n: int) -> Points | Distances:
-    """`kept` are among the `n` rows that the input must have."""
-    values = as_matrix(unwrap(given), name)
-    if isinstance(given, Distances) and values.ndim == 1:
+def with_rows(one: Input, is_kept: Array) -> Input:
+    values = one.table.values
+    if one.kind is Kind.DISTANCES:
         from scipy.spatial.distance import squareform
 
-        values = squareform(values, checks=False)
-    if values.shape[0] != n:
-        raise InputError(f"The data has {n:,} rows, but {name} has {values.shape[0]:,}.")
-    if isinstance(given, Distances):
-        return Distances(values[np.ix_(kept, kept)])
-    return Points(values[kept], metric=given.metric)
+        square = squareform(values, checks=False) if values.ndim == 1 else values
+        values = square[np.ix_(is_kept, is_kept)]
+    else:
+        values = (values.tocsr() if is_sparse(values) else values)[is_kept]
+    return one.with_table(replace(one.table, values=values))
 
 
-def count_rows(given: Points | Distances) -> int:
-    shape = np.shape(unwrap(given))
-    is_condensed = isinstance(given, Distances) and len(shape) == 1
-    return int((1 + np.sqrt(1 + 8 * shape[0])) // 2) if is_condensed else int(shape[0])
+def _n_points(one: Input) -> int:
+    if one.kind is Kind.DISTANCES:
+        return count_points(one.table.values, one.title)
+    return len(one.table)

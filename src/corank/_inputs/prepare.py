@@ -1,280 +1,131 @@
-"""What users pass -> valid spaces whose rows belong together.
+"""The door's second step, and the whole: settled tables -> valid spaces."""
 
-Tables are matched by name. Arrays and DataFrames are matched by position; their indexes only guard
-against a mix-up.
-"""
-
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from corank._base.arrays import Array, is_pandas, object_array
-from corank._base.checks import is_chosen
-from corank._base.errors import InputError, warn
-from corank._base.text import quoted, some
-from corank._inputs.columns import only_coordinates, with_columns_of
-from corank._inputs.doubts import doubt_default_metric, doubt_space
+from corank._base.arrays import Array, object_array
+from corank._base.checks import DEFAULT_METRIC, is_chosen
+from corank._base.errors import InputError
+from corank._inputs.doubts import warn_of_raw_counts, warn_of_whole_columns
+from corank._inputs.given import Form, Given, Input, Kind
 from corank._inputs.labels import Labels, as_labels
-from corank._inputs.missing import count_rows, incomplete_rows, with_rows
-from corank._inputs.scaling import standardised, warn_if_one_column_decides
+from corank._inputs.metrics import metric_of_data, metric_of_embedding
+from corank._inputs.missing import incomplete_rows, with_rows
+from corank._inputs.own_rows import leaving_out_own_rows
+from corank._inputs.problem import Problem, Rows
+from corank._inputs.scaling import standardised, warn_if_one_column_decides, without_large_offset
+from corank._inputs.settle import Settled, row_names, settle
 from corank._spaces.lists import spaces_with_lists
-from corank._spaces.metrics import MetricLike, is_precomputed
-from corank._spaces.spaces import Distances, ListSpace, Neighbours, Points, Space, unwrap
-from corank._spaces.validation import as_spaces
-from corank.io.respelling import respelled
-from corank.io.tables.column import counts_rows
-from corank.io.tables.table import Table
-
-_DATA = "the data"
+from corank._spaces.metrics import MetricLike
+from corank._spaces.spaces import Distances, Neighbours, Points, Space
+from corank.io.labels import LabelColumn
 
 
-class Inputs(NamedTuple):
-    spaces: list[Space]  # the data's first
-    row_names: Array | None  # of the points or, if there are any, of the queries
-    labels: Labels | None  # likewise
-    batches: Labels | None
-    sources: list[dict[str, Any]]  # how each table was read
-    dropped_rows: list[int]  # for their missing values
-    origin: str | None  # sentences, where a file chose the data or lists were mended
-    point_names: Array | None = None  # also where there are queries
+def prepare(given: Given) -> Problem:
+    return as_problem(settle(given), given)
 
 
-def prepare(
-    data: Any,
-    embeddings: dict[str, Any],
-    metric: MetricLike,
-    embedding_metric: MetricLike,
-    *,
-    scale: bool = False,
-    labels: Any = None,
-    batch: Any = None,
-    queries: list[Any] | None = None,
-    drop_missing: bool = False,
-    takes_lists: bool = False,
-) -> Inputs:
-    """Keys name the embeddings in messages. `queries` has the data's, then each embedding's."""
-    given = {_DATA: data, **embeddings}
-    contents = _aligned({name: unwrap(one) for name, one in given.items()})
-    contents = {
-        name: only_coordinates(one, is_data=name == _DATA, name=name)
-        for name, one in contents.items()
-    }
-    has_lists = takes_lists and any(isinstance(one, Neighbours) for one in given.values())
-    if has_lists and (drop_missing or (scale and isinstance(data, Neighbours))):
+def one_space(data: Any, metric: MetricLike = DEFAULT_METRIC, *, scale: bool = False) -> Space:
+    """The data alone."""
+    return prepare(Given(data=data, metric=metric, scale=scale)).data
+
+
+def as_problem(settled: Settled, given: Given) -> Problem:
+    inputs, notes = _with_metrics(settled)
+    if any(one.is_lists for one in inputs) and (
+        given.drop_missing or (given.scale and inputs[0].is_lists)
+    ):
         raise InputError("Lists of neighbours can neither be scaled nor lose rows.")
-    of_points = {n: c for n, c in contents.items() if not (queries and isinstance(c, Neighbours))}
-    names = point_names = _row_names(of_points)
-    rows = contents
-    if queries is not None:
-        rows = _paired_queries(contents, queries)
-        names = _row_names(rows)
-        queries = [
-            own if isinstance(one, Neighbours) else one.values if isinstance(one, Table) else one
-            for one, own in zip(rows.values(), queries, strict=True)
-        ]
-    if batch is not None and queries is not None:
-        raise InputError("Batches are those of points, so they cannot go with queries.")
-    columns = {"label": labels, "batch name": batch}
-    columns = {noun: column for noun, column in columns.items() if column is not None}
-    for noun, column in columns.items():
-        _row_names(rows | {f"the {noun}s": column}, are_labels_last=True)
-        columns[noun] = _find_column(column, rows)
+    is_dropped = incomplete_rows(inputs) if given.drop_missing else None
+    if is_dropped is not None:
+        inputs = [with_rows(one, ~is_dropped) for one in inputs]
+    if settled.embeddings:  # a reducer could not place new points after a shift
+        inputs = list(map(without_large_offset, inputs))
+    if given.scale:
+        inputs[0] = standardised(inputs[0])
 
-    metrics = dict.fromkeys(given, embedding_metric) | {_DATA: metric_for(unwrap(data), metric)}
-    wrapped = {name: _wrap(given[name], contents[name], metrics[name]) for name in given}
-    dropped, kept = [], None
-    if drop_missing and len(incomplete := incomplete_rows(wrapped)):
-        n = count_rows(wrapped[_DATA])
-        dropped, kept = incomplete.tolist(), np.delete(np.arange(n), incomplete[incomplete < n])
-        wrapped = {name: with_rows(one, name, kept, n) for name, one in wrapped.items()}
-    data = wrapped.pop(_DATA)
-    if scale:
-        data, scaled = standardised(data, None if queries is None else queries[0])
-        queries = None if queries is None else [scaled, *queries[1:]]
-    if has_lists:
-        spaces = spaces_with_lists({_DATA: data, **wrapped}, queries)
-    else:
-        spaces = as_spaces(data, wrapped, queries)
-    if kept is not None:
-        point_names = object_array(kept.tolist()) if point_names is None else point_names[kept]
-        names = names if queries else point_names
-    for noun, column in columns.items():
-        n = spaces[0].n_queries or spaces[0].n + len(dropped)
-        coded = as_labels(column, n, "query" if spaces[0].n_queries else "point", noun)
-        columns[noun] = (
-            coded if kept is None or queries else coded._replace(codes=coded.codes[kept])
-        )
+    spaces = _as_spaces(inputs, has_queries=given.queries is not None or settled.has_queries)
+    spaces, of_queries = leaving_out_own_rows(spaces)
+    _warn_of_odd_data(settled.data, spaces[0], given)
+    return Problem(
+        data=spaces[0],
+        embeddings=dict(zip(settled.embeddings, spaces[1:], strict=True)),
+        rows=_rows(settled, spaces[0], is_dropped),
+        dropped_rows=() if is_dropped is None else tuple(np.flatnonzero(is_dropped).tolist()),
+        sources=settled.sources(),
+        notes=[*_guesses(settled), *notes, *of_queries, *(n for s in spaces for n in s.notes)],
+    )
 
-    for (name, content), space in zip(contents.items(), spaces, strict=True):
-        is_stated = is_chosen(metrics[name]) or isinstance(given[name], Points)
-        if not space.info.is_lists:
-            _doubt(content, space, spaces[0], has_chosen_metric=is_stated, is_scaled=scale)
-    read = [*of_points.items(), *(rows.items() if queries else ())]
-    sources = [
-        {"role": role, "source": table.source, "notes": table.notes}
-        for role, one in read
-        if isinstance(table := _within(one), Table)
-    ]
-    origin = contents[_DATA]._origin if isinstance(contents[_DATA], Table) else None
-    notes = (note for space in spaces if isinstance(space, ListSpace) for note in space.notes)
-    return Inputs(
-        spaces=spaces,
-        row_names=names,
-        labels=columns.get("label"),
-        batches=columns.get("batch name"),
-        sources=sources,
-        dropped_rows=dropped,
-        origin=" ".join(filter(None, [origin, *notes])) or None,
+
+def _with_metrics(settled: Settled) -> tuple[list[Input], list[str]]:
+    inputs, notes = [replace(settled.data, metric=metric_of_data(settled.data))], []
+    for one in settled.embeddings.values():
+        metric, note = metric_of_embedding(one, settled.data)
+        inputs.append(replace(one, metric=metric))
+        if note is not None:
+            notes.append(note)
+    return inputs, notes
+
+
+def _as_spaces(inputs: list[Input], *, has_queries: bool) -> list[Space]:
+    wrapped: dict[str, Any] = {}
+    for one in inputs:
+        if one.is_lists:
+            wrapped[one.title] = Neighbours(one.table.values, n_points=one.table.n_listed)
+        elif one.kind is Kind.DISTANCES:
+            wrapped[one.title] = Distances(one.table.values)
+        else:
+            wrapped[one.title] = Points(one.table.values, metric=one.metric)
+    queries = [one.queries and one.queries.table.values for one in inputs]
+    return spaces_with_lists(wrapped, queries if has_queries else None)
+
+
+def _rows(settled: Settled, data: Space, is_dropped: Array | None) -> Rows:
+    are_points = data.n_queries is None
+    holding_points = [one for one in settled.inputs if are_points or not one.is_lists]
+    point_names = row_names(holding_points)
+    if is_dropped is not None:  # the points keep the input's numbers
+        if point_names is None:
+            point_names = object_array(range(len(is_dropped)))
+        point_names = point_names[~is_dropped]
+
+    def coded(column: LabelColumn | None, kind: str) -> Labels | None:
+        if column is None:
+            return None
+        if not are_points:
+            return as_labels(column.values, data.n_queries or 0, "query", kind)
+        if is_dropped is None:
+            return as_labels(column.values, data.n, "point", kind)
+        labels = as_labels(column.values, len(is_dropped), "point", kind)
+        return labels._replace(codes=labels.codes[~is_dropped])
+
+    return Rows(
+        n_points=data.n_points,
+        n_queries=data.n_queries,
+        names=point_names if are_points else row_names([one.rows for one in settled.inputs]),
+        labels=coded(settled.labels, "label"),
+        batches=coded(settled.batch, "batch name"),
         point_names=point_names,
     )
 
 
-def _within(content: Any) -> Any:
-    """Lists stay wrapped, since no alignment may move the rows that their ids count."""
-    return content.values if isinstance(content, Neighbours) else content
+def _guesses(settled: Settled) -> list[str]:
+    """What chose the data, and what was guessed of arrays. A file has its own line of notes."""
+    said = [settled.data.table.origin] if settled.data.table.origin else []
+    for one in settled.inputs:
+        if one.form is not Form.TABLE and one.guesses:
+            said.append(f"{one.title[0].upper()}{one.title[1:]}: {'; '.join(one.guesses)}.")
+    return said
 
 
-def metric_for(data: Any, metric: MetricLike) -> MetricLike:
-    """The user's choice or else, for an AnnData, that of its neighbours."""
-    return (data._metric or metric) if isinstance(data, Table) and not is_chosen(metric) else metric
-
-
-def _aligned(contents: dict[str, Any]) -> dict[str, Any]:
-    if (
-        len(
-            tables := {
-                name: content for name, content in contents.items() if isinstance(content, Table)
-            }
-        )
-        < 2
-    ):
-        return contents
-    from corank.io.alignment import align
-
-    return contents | dict(zip(tables, align(*tables.values()), strict=True))
-
-
-def _paired_queries(contents: dict[str, Any], queries: list[Any]) -> dict[str, Any]:
-    paired = {}
-    for (name, points), asked in zip(contents.items(), queries, strict=True):
-        title = f"the queries of {name}"
-        if isinstance(points, Neighbours):  # its rows are those of the queries
-            paired[title] = points
-            continue
-        if not isinstance(asked, Table):
-            asked = only_coordinates(asked, is_data=name == _DATA, name=title)
-        paired[title] = with_columns_of(points, asked, name)
-    return _aligned(paired)
-
-
-def _doubt(
-    content: Any, space: Space, data: Space, *, has_chosen_metric: bool, is_scaled: bool
-) -> None:
-    is_data = space is data
-    doubt_space(space, is_data=is_data, has_chosen_metric=has_chosen_metric)
-    if not (is_data or has_chosen_metric):
-        doubt_default_metric(data, space)
-    if isinstance(content, Table):
-        if is_data and not is_scaled:
-            warn_if_one_column_decides(space, content.column_names)
-        _warn_of_whole_columns(content, is_data=is_data)
-
-
-def _find_column(labels: Any, contents: dict[str, Any]) -> Any:
-    if not isinstance(labels, str):
-        return labels
-    columns: dict[str, Array] = {}
-    for content in map(_within, reversed(contents.values())):
-        columns |= content.annotations if isinstance(content, Table) else {}
-    if labels not in columns:
-        known = (
-            f"The tables have {some(columns, 20)}." if columns else "Give one label for each row."
-        )
-        raise InputError(f"There is no column of labels named {quoted(labels)}. {known}")
-    return columns[labels]
-
-
-def one_space(
-    data: Any, metric: MetricLike, *, scale: bool = False, scaled_later: bool = False
-) -> Space:
-    """The data alone, by the rules of `prepare`."""
-    if scaled_later and isinstance(data, Table) and not (scale or data.distances):
-        data = data.values  # so that nothing warns of its columns' scales
-    return prepare(data, {}, metric, metric, scale=scale).spaces[0]
-
-
-def _warn_of_whole_columns(table: Table, *, is_data: bool) -> None:
-    """Data may mix counts with measurements, but an embedding's axes are all alike."""
-    whole = table._whole_columns
-    if (
-        whole
-        and not table.distances
-        and len(whole) <= table.shape[1] * (1 / 3 if is_data else 2 / 3)
-    ):
-        warn(
-            f"{table.source}: whole numbers among fractions, in {', '.join(whole[:3])}"
-            f"{' and more' if len(whole) > 3 else ''}, count as coordinates. If they are labels "
-            "or IDs, "
-            f"name the coordinates with --{'' if is_data else 'embedding-'}columns."
-        )
-
-
-def _wrap(given: Any, content: Any, metric: MetricLike) -> Any:
-    if isinstance(given, Neighbours):
-        if not isinstance(table := given.values, Table):
-            return given
-        return Neighbours(table.values, n_points=given.n_points or table._n_listed)
-    values = content.values if isinstance(content, Table) else content
-    if isinstance(given, Points):
-        return Points(values, metric=given.metric)
-    if isinstance(given, Distances) or is_precomputed(metric):
-        return Distances(values)
-    if isinstance(content, Table) and content.distances:
-        if metric != "euclidean":
-            raise InputError(
-                f"{content.source} holds distances, so the metric {metric!r} cannot apply to it."
-            )
-        return Distances(values)
-    return Points(values, metric=metric)
-
-
-def _row_names(contents: dict[str, Any], *, are_labels_last: bool = False) -> Array | None:
-    """The first names among the inputs, after a check of the others against them."""
-    named: dict[str, Sequence[Any]] = {}
-    for name, content in zip(contents, map(_within, contents.values()), strict=True):
-        if is_pandas(content):
-            named[name] = content.index.tolist()
-        elif isinstance(content, Table) and content.row_names:
-            named[name] = content.row_names
-    if not named:
-        return None
-    (first_name, first), *others = named.items()
-    for name, names in others:
-        are_matched = all(isinstance(contents[title], Table) for title in (first_name, name))
-        is_due = not are_labels_last or name == list(contents)[-1]
-        if is_due and not are_matched and len(names) == len(first) and names != first:
-            _check_order(
-                list(map(str, first)), list(map(str, names)), f"{first_name} and of {name}"
-            )
-    return object_array(first)
-
-
-def _check_order(ours: list[str], theirs: list[str], whose: str) -> None:
-    """For rows that are matched by position. An index that counts them names nothing."""
-    are_names = not (counts_rows(ours) or counts_rows(theirs))
-    spelled = found[0] if are_names and (found := respelled(theirs, ours)) else theirs
-    if spelled == ours:
+def _warn_of_odd_data(data: Input, space: Space, given: Given) -> None:
+    if data.kind is not Kind.POINTS or not (given.guesses or data.form is Form.TABLE):
         return
-    row = next(i for i, (a, b) in enumerate(zip(ours, spelled, strict=True)) if a != b)
-    differs = f"row {row} is {quoted(ours[row])} in one and {quoted(theirs[row])} in the other"
-    if set(ours) == set(spelled):
-        raise InputError(
-            f"The row names of {whose} are the same, in another order: {differs}. "
-            "Reorder one with .loc, or pass .to_numpy() (--match position) to match by position."
-        )
-    if are_names:
-        warn(
-            f"The row names of {whose} differ: {differs}. Rows are matched by position; "
-            "if that is right, .to_numpy() says so."
-        )
+    if not is_chosen(data.metric):
+        warn_of_raw_counts(space)
+    if data.form is Form.TABLE or data.table.column_names:
+        warn_of_whole_columns(data.table)
+        if not (given.scale or given.is_scaled_later):
+            warn_if_one_column_decides(space, data.table.column_names)

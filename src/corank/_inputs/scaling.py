@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from corank._base.arrays import Array, as_matrix, is_sparse
+from corank._base.arrays import Array, has_large_integers, is_sparse
 from corank._base.errors import InputError, warn
 from corank._base.text import quoted
+from corank._inputs.given import Input, Kind
 from corank._spaces.metrics import (
     find_metric,
-    is_precomputed,
 )
 from corank._spaces.scaled import ScaledColumns, Units, is_mapped
-from corank._spaces.spaces import Distances, Points, PointSpace, Space, has_means
+from corank._spaces.spaces import PointSpace, Space, has_means
 from corank._spaces.validation import finite_points
 
 _DECIDES = 0.9  # of the summed variance
@@ -43,15 +43,15 @@ def moments(space: PointSpace) -> tuple[Array, Array]:
     return mean, np.sqrt(squares / space.n)
 
 
-def standardised(data: Points | Distances, queries: Any = None) -> tuple[Points, Any]:
+def standardised(data: Input) -> Input:
     """Columns of mean 0 and variance 1, and the queries in the same units.
 
     Constant columns stay constant. Sparse data is not centred, so it takes only the metrics that a
     shift leaves alone.
     """
-    if isinstance(data, Distances) or is_precomputed(data.metric):
+    if data.kind is Kind.DISTANCES:
         raise InputError("Given distances have no columns to standardise.")
-    space, metric = finite_points(data.values), find_metric(data.metric)
+    space, metric = finite_points(data.table.values), find_metric(data.metric)
     sparse = is_sparse(space.values)
     if not metric.has_means or metric.is_similarity or (sparse and metric.angular):
         raise InputError(
@@ -60,11 +60,34 @@ def standardised(data: Points | Distances, queries: Any = None) -> tuple[Points,
             "where a shift changes what it means. Prepare them as you need beforehand."
         )
     matrix, units = (_scale_sparse if sparse else _scale_dense)(space)
-    if queries is not None:
-        queries = as_matrix(queries, "the queries")
-        if np.shape(queries)[-1:] == (space.n_features,):
-            queries = units.apply(queries.toarray() if is_sparse(queries) else queries)
-    return Points(matrix, metric=data.metric), queries
+    queries = data.queries
+    if queries is not None and queries.table.shape[-1:] == (space.n_features,):
+        queries = _with_values(queries, units.apply(np.asarray(queries.table)))
+    return replace(_with_values(data, matrix), queries=queries)
+
+
+def without_large_offset(one: Input) -> Input:
+    """Integers beyond 2^53, such as times in nanoseconds, lose their last digits as floats.
+
+    Where a shift leaves distances alone, each column is counted from its smallest value.
+    """
+    parts = [one] if one.queries is None else [one, one.queries]
+    arrays = [part.table.values for part in parts]
+    if one.kind is not Kind.POINTS or not find_metric(one.metric).ignores_shifts:
+        return one
+    are_alike = len({(values.dtype, values.shape[1:]) for values in arrays}) == 1
+    if not are_alike or any(map(is_sparse, arrays)) or not has_large_integers(arrays[0]):
+        return one
+    origin = np.min([values.min(axis=0) for values in arrays], axis=0)
+    # The differences may pass the range of int64, and wrap around into that of uint64.
+    points, *queries = (
+        _with_values(part, (part.table.values - origin).astype(np.uint64)) for part in parts
+    )
+    return replace(points, queries=queries[0] if queries else None)
+
+
+def _with_values(one: Input, values: Any) -> Input:
+    return one.with_table(replace(one.table, values=values))
 
 
 def _scale_dense(space: PointSpace) -> tuple[Any, Units]:

@@ -1,24 +1,37 @@
 """assess and compare, and what their options mean."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, NamedTuple
+from dataclasses import fields
+from typing import Any, Literal
 
 from corank._base import checks
 from corank._base.checks import DEFAULT_METRIC, TARGET
 from corank._base.errors import InputError, noting_warnings
 from corank._base.files import PathLike
 from corank._base.progress import Report
-from corank._base.text import some, visible
+from corank._base.text import some
 from corank._engine.backends.choice import check_backend
+from corank._inputs.given import ALONE, Given
 from corank._inputs.prepare import prepare
+from corank._inputs.problem import Problem
 from corank._record.options import Options, Weights
-from corank._record.record import ALONE, Provenance, Record
 from corank._results import Assessment, Comparison
-from corank._results.dimension import LazyDimension
-from corank._results.neighbours import HeldInputs
-from corank._run.ranking import Means
-from corank._run.run import run_assessment
+from corank._results.pending import Pending
+from corank._results.results import with_provenance
+from corank._run.plan import Execution
+from corank._run.run import assess_problem
 from corank._spaces.metrics import MetricLike
+
+_OF_INPUTS = (
+    "data",
+    "metric",
+    "embedding_metric",
+    "labels",
+    "batch",
+    "match",
+    "scale",
+    "drop_missing",
+)
 
 
 def assess(
@@ -33,14 +46,15 @@ def assess(
     sample: int | None = None,
     tolerance: float | None = None,
     seed: int = 0,
-    ties: str = "index",
+    ties: str = "auto",
     weights: Iterable[Weights] = (),
     labels: Any = None,
     batch: Any = None,
     controls: bool | Literal["sampled"] = False,
-    structure: bool = False,
+    structure: bool | None = None,
     every_point: bool = False,
     queries: tuple[Any, Any] | None = None,
+    match: str = "names",
     drop_missing: bool = False,
     target: float = TARGET,
     n_jobs: int | None = None,
@@ -59,7 +73,8 @@ def assess(
         The K at which each point's own scores and recall are kept: one or several. The default is
         12, or less for little data. The curves hold every K regardless.
     metric, embedding_metric
-        A name, or a function of two vectors.
+        A name, or a function of two vectors. Under cosine, dot, correlation and Manhattan, an
+        embedding of 16 columns or more, or as wide as the data, takes the data's by default.
     scale
         Standardise the data's columns first.
     up_to_k
@@ -74,7 +89,8 @@ def assess(
         For everything that is random.
     ties
         Of equally distant points the one in the earlier row comes first ("index"), or they are
-        shuffled, independently in the two spaces ("random").
+        shuffled, independently in the two spaces ("random"). "auto" is "index", but shuffles an
+        embedding's ties where the order of the rows would pass for kept neighbours.
     weights
         Exponents (v, w) for `w_lt` and `w_ut`, beside (0, 0) and (1, 1).
     labels
@@ -88,8 +104,9 @@ def assess(
         the embedding shuffled within clusters: those of `labels`, or else found ones. With
         "sampled", an exact run of more than 20,000 points scores them on 1,000 rows.
     structure
-        For a map, also find which gaps are real, which groups overlap and which points are
-        misplaced. The result's `structure` has them.
+        For a map, find which gaps are real, which groups overlap and which points are misplaced.
+        By default that waits until the result is printed or saved, or its `structure` is read.
+        True does it now, and adds the findings to `pointwise`. False never does it.
     every_point
         In a sample, also give every point its own exact scores at each K of `k`. That takes as
         long as a run with `up_to_k`.
@@ -97,6 +114,8 @@ def assess(
         A pair: separate rows for the data and for the embedding. Each query is ranked against all
         points, and scores are means over the queries, to which any `labels` then belong.
         Intervals are then for queries to come. `Neighbours` answer the queries, and take None.
+    match
+        How the rows of tables and DataFrames are matched, as in `corank.align`.
     drop_missing
         Leave out the points that have NaN in the data or in any embedding. `dropped_rows` has them.
     target
@@ -127,24 +146,7 @@ def assess(
     J. A. Lee and M. Verleysen, "Rank-based quality assessment of nonlinear dimensionality
     reduction", 2008.
     """
-    options = Options(
-        k=k,
-        up_to_k=up_to_k,
-        weights=weights,
-        sample=sample,
-        tolerance=tolerance,
-        seed=seed,
-        ties=ties,
-        controls=controls,
-        structure=structure,
-        every_point=every_point,
-        scale=scale,
-        drop_missing=drop_missing,
-        target=target,
-    )
-    given = Given(data, {ALONE: embedding}, metric, embedding_metric, labels, batch, queries)
-    means = Means(checks.thread_count(n_jobs), backend, checkpoint, progress)
-    return Assessment(*_measure(given, options, means, is_comparison=False))
+    return _measure(locals(), {ALONE: embedding})[ALONE]
 
 
 def compare(
@@ -159,14 +161,15 @@ def compare(
     sample: int | None = None,
     tolerance: float | None = None,
     seed: int = 0,
-    ties: str = "index",
+    ties: str = "auto",
     weights: Iterable[Weights] = (),
     labels: Any = None,
     batch: Any = None,
     controls: bool | Literal["sampled"] = False,
-    structure: bool = False,
+    structure: bool | None = None,
     every_point: bool = False,
     queries: tuple[Any, Any] | None = None,
+    match: str = "names",
     drop_missing: bool = False,
     target: float = TARGET,
     n_jobs: int | None = None,
@@ -184,7 +187,7 @@ def compare(
         Each embedding by its name.
     k, metric, embedding_metric, scale, up_to_k, sample, tolerance, seed, ties, weights
         As for `assess`.
-    labels, batch, controls, structure, every_point, drop_missing, target
+    labels, batch, controls, structure, every_point, match, drop_missing, target
         As for `assess`.
     n_jobs, backend, checkpoint, progress
         As for `assess`.
@@ -206,66 +209,41 @@ def compare(
         raise InputError('Give the embeddings by name, such as {"umap": U, "tsne": T}.')
     if not all(isinstance(name, str) for name in embeddings):
         raise InputError(f"The names of embeddings must be strings, not {list(embeddings)!r}.")
-    options = Options(
-        k=k,
-        up_to_k=up_to_k,
-        weights=weights,
-        sample=sample,
-        tolerance=tolerance,
-        seed=seed,
-        ties=ties,
-        controls=controls,
-        structure=structure,
-        every_point=every_point,
-        scale=scale,
-        drop_missing=drop_missing,
-        target=target,
+    return _measure(locals(), embeddings)
+
+
+def _measure(arguments: dict[str, Any], embeddings: Mapping[str, Any]) -> Comparison:
+    """`arguments` are those of `assess`, by name."""
+    options, execution = options_in(arguments), execution_in(arguments)
+    queries = arguments["queries"]
+    given = Given(
+        embeddings=embeddings,
+        queries=None if queries is None else _each_query(queries, list(embeddings)),
+        takes_lists=True,
+        **{name: arguments[name] for name in _OF_INPUTS},
     )
-    given = Given(data, embeddings, metric, embedding_metric, labels, batch, queries)
-    means = Means(checks.thread_count(n_jobs), backend, checkpoint, progress)
-    return Comparison(*_measure(given, options, means, is_comparison=True))
-
-
-class Given(NamedTuple):
-    data: Any
-    embeddings: Mapping[str, Any]
-    metric: MetricLike
-    embedding_metric: MetricLike
-    labels: Any
-    batch: Any
-    queries: Any
-
-
-def _measure(
-    given: Given, options: Options, means: Means, *, is_comparison: bool
-) -> tuple[Record, LazyDimension, HeldInputs]:
-    check_backend(means.backend)
-    names = list(given.embeddings)
-    titled = {
-        f"the embedding '{visible(name)}'" if is_comparison else "the embedding": embedding
-        for name, embedding in given.embeddings.items()
-    }
     with noting_warnings() as warnings:
-        inputs = prepare(
-            given.data,
-            titled,
-            given.metric,
-            given.embedding_metric,
-            scale=options.scale,
-            labels=given.labels,
-            batch=given.batch,
-            queries=None if given.queries is None else _each_query(given.queries, names),
-            drop_missing=options.drop_missing,
-            takes_lists=True,
-        )
-        scores = run_assessment(inputs, names, options, means)
-    record = Record(
-        run=scores[names[0]].run,
-        embeddings=scores,
-        is_comparison=is_comparison,
-        provenance=Provenance(inputs=inputs.sources, origin=inputs.origin, warnings=warnings),
-    )
-    return record, LazyDimension.of(inputs.spaces[0], options.seed), HeldInputs.of(inputs, names)
+        result = measure(prepare(given), options, execution)
+    return with_provenance(result, warnings=warnings)
+
+
+def options_in(arguments: dict[str, Any]) -> Options:
+    """Those that are not among the arguments keep their defaults."""
+    names = (field.name for field in fields(Options))
+    return Options(**{name: arguments[name] for name in names if name in arguments})
+
+
+def execution_in(arguments: dict[str, Any]) -> Execution:
+    check_backend(arguments.get("backend"))
+    threads = checks.thread_count(arguments["n_jobs"])
+    backend, checkpoint = arguments.get("backend"), arguments.get("checkpoint")
+    return Execution(threads, backend, checkpoint, arguments["progress"])
+
+
+def measure(problem: Problem, options: Options, execution: Execution) -> Comparison:
+    """For the library and the command alike."""
+    record, diagnose = assess_problem(problem, options, execution)
+    return Comparison(record, Pending(problem, record, diagnose))
 
 
 def _each_query(queries: Any, names: list[str]) -> list[Any]:

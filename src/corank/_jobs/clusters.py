@@ -12,8 +12,10 @@ from corank._base.checks import DEFAULT_METRIC
 from corank._base.clusters import at_most
 from corank._base.errors import InputError, warn
 from corank._engine.rulers import ruler_for
+from corank._inputs.given import ALONE, Given
 from corank._inputs.labels import Labels
 from corank._inputs.prepare import prepare
+from corank._inputs.problem import Problem
 from corank._spaces.metrics import MetricLike
 from corank._spaces.spaces import Space, has_coordinates
 from corank._structure.class_pairs import label_scores
@@ -67,20 +69,25 @@ def cluster_criteria(
     >>> corank.cluster_criteria(X, 2 * X, labels=X[:, 0] > 0)[:4]
     (1.0, 1.0, 1.0, 1.0)
     """
-    rng = np.random.default_rng(checks.seed(seed))
-    inputs = prepare(
-        data,
-        {"the embedding": embedding},
-        metric,
-        embedding_metric,
+    given = Given(
+        data=data,
+        embeddings={ALONE: embedding},
+        metric=metric,
+        embedding_metric=embedding_metric,
         scale=scale,
         labels=labels,
         drop_missing=drop_missing,
     )
-    rows = at_most(inputs.spaces[0].n, _MOST_POINTS, rng)
+    return criteria_of(prepare(given), ALONE, checks.seed(seed))
+
+
+def criteria_of(problem: Problem, name: str, seed: int) -> ClusterCriteria:
+    """Of the embedding of this name."""
+    spaces, rng = (problem.data, problem.embeddings[name]), np.random.default_rng(seed)
+    rows = at_most(problem.data.n, _MOST_POINTS, rng)
     with one_blas_thread():
-        of_labels = _of_labels(inputs.spaces[0], inputs.spaces[1], inputs.labels)
-        in_data, in_map = (_nearest_among(space, rows) for space in inputs.spaces)
+        of_labels = _of_labels(*spaces, problem.rows.labels)
+        in_data, in_map = (_nearest_among(space, rows) for space in spaces)
         before, after = shared_neighbours(in_data), shared_neighbours(in_map)
         return ClusterCriteria(
             holding_together(in_map, after, before, rng),

@@ -7,21 +7,23 @@ import pandas as pd
 
 from corank._base.arrays import Array
 from corank._base.version import JSON_VERSION, __version__
+from corank._inputs.problem import Problem
 from corank._measures.pointwise import standing
 from corank._record.frames import by_class
-from corank._record.record import only_scores
+from corank._record.record import Record
 from corank._record.scores import Scores
-from corank._results.results import Assessment, neighbours_at
+from corank._results.neighbours import rank_rows
 
 
-def what_changed(assessment: Assessment, top: int) -> dict[str, Any]:
+def what_changed(problem: Problem, record: Record, top: int) -> dict[str, Any]:
     """As JSON. The old model is the data, and the new one the embedding."""
-    scores = only_scores(assessment)
+    ((name, scores),) = record.embeddings.items()
     run, kept, order = scores.run, scores.point_scores["q_nx"][:, 0], _most_changed_first(scores)
     classes = [] if run.labels is None else _changed_classes(scores, order, top)
     shown = np.unique([*order[:top], *(place for _, place in classes if place is not None)])
     shown = shown.astype(np.int64)
-    frames = dict(zip(shown.tolist(), neighbours_at(assessment, run.rows[shown]), strict=True))
+    neighbours = rank_rows(scores, problem, name, run.rows[shown], run.k[0])
+    frames = dict(zip(shown.tolist(), neighbours, strict=True))
 
     def row(place: int) -> dict[str, Any]:
         code = -1 if run.labels is None else run.labels.codes[place]

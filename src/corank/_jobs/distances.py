@@ -12,6 +12,7 @@ from corank._base.clusters import at_most
 from corank._base.progress import Report, reporting
 from corank._engine.lengths import Lengths
 from corank._engine.threads import in_order
+from corank._inputs.given import ALONE, Given
 from corank._inputs.prepare import prepare
 from corank._measures.correlation import spearman
 from corank._record.distances import DistanceCriteria, Shepard
@@ -58,8 +59,14 @@ def distance_criteria(
     """
     threads = checks.thread_count(n_jobs)
     rng = np.random.default_rng(checks.seed(seed))
-    named = {"the embedding": embedding}
-    spaces = prepare(data, named, metric, embedding_metric, scale=scale).spaces
+    inputs = Given(
+        data=data,
+        embeddings={ALONE: embedding},
+        metric=metric,
+        embedding_metric=embedding_metric,
+        scale=scale,
+    )
+    spaces = prepare(inputs).spaces
     n = spaces[0].n
     rows = at_most(
         n, n if sample is None else checks.whole_number("sample", sample, 2, MAX_POINTS), rng

@@ -10,10 +10,12 @@ from corank._engine.job import Job
 from corank._engine.request import Request
 from corank._engine.search import can_count
 from corank._engine.search.one_sided import ranks_of_neighbours
+from corank._inputs.given import ALONE, Given
 from corank._inputs.prepare import prepare
 from corank._measures.pointwise import pair_weights
 from corank._measures.sums import worst_excess
-from corank._run.ties import tie_effects, warn_of_ties
+from corank._record.options import Options
+from corank._run.ties import measure_ties, rule_for
 from corank._spaces.metrics import MetricLike
 
 
@@ -103,20 +105,27 @@ def _one_criterion(
     ranked_in_data: bool,
 ) -> float:
     threads = checks.thread_count(n_jobs)
-    spaces = prepare(data, {"the embedding": embedding}, metric, "euclidean").spaces
-    n = spaces[0].n
+    given = Given(
+        data=data,
+        embeddings={ALONE: embedding},
+        metric=metric,
+        embedding_metric="euclidean",
+        guesses=False,
+    )
+    problem = prepare(given)
+    n = problem.data.n
     k = checks.whole_number("n_neighbors", k, 1, n - 2, f" for {n:,} points")
-    job, rows = Job(spaces, Request(n, k, (k,), pair_weights(n, k))), np.arange(n)
+    tests = measure_ties(problem.data, problem.embeddings, Options(), threads)
+    rule = rule_for(list(tests.values()), Options())
+    job = Job(problem.spaces, Request(n, k, (k,), pair_weights(n, k), ties=rule))
     backend = on_this_machine(job, threads)
 
-    if backend.job is job and can_count(job.rulers, k):
+    if backend.job is job and rule.is_by_index and can_count(job.rulers, k):
         ranked_in, chosen_in = job.rulers if ranked_in_data else job.rulers[::-1]
-        ranks, ties = ranks_of_neighbours(chosen_in, ranked_in, k, threads)
-        excess = np.maximum(ranks - k, 0).sum(axis=1)
+        excess = np.maximum(ranks_of_neighbours(chosen_in, ranked_in, k, threads) - k, 0).sum(
+            axis=1
+        )
     else:
-        (records,) = records_of(backend, rows, None)
-        excess, ties = records["k_excess" if ranked_in_data else "l_excess"], records["ties"].sum()
-
-    effect = tie_effects(backend, job.request, rows, 0)[0] if ties else None
-    warn_of_ties("the embedding", effect, 'Use corank.assess with ties="random".')
+        (records,) = records_of(backend, np.arange(n))
+        excess = records["k_excess" if ranked_in_data else "l_excess"]
     return float(1 - sum(excess.ravel().tolist()) / (n * worst_excess(n, k)))

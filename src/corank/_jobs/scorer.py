@@ -2,15 +2,14 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import fields
 from functools import partial
 from typing import Any
 
 from corank._base import checks
 from corank._base.arrays import as_matrix
-from corank._base.checks import whole_number
+from corank._base.checks import DEFAULT_METRIC, whole_number
 from corank._base.errors import InputError
-from corank._jobs.assess import assess
+from corank._jobs.assess import assess, options_in
 from corank._record.gates import (
     check_shortlist,
     criterion_names,
@@ -18,9 +17,9 @@ from corank._record.gates import (
     is_criterion,
     value_of,
 )
-from corank._record.options import DEFAULT_K, Options
+from corank._record.options import DEFAULT_K
 from corank._record.record import only_scores
-from corank._spaces.metrics import PRECOMPUTED, is_precomputed
+from corank._spaces.metrics import PRECOMPUTED, MetricLike, is_precomputed
 from corank._spaces.spaces import Points
 
 
@@ -67,10 +66,8 @@ def scorer(criterion: str = "auc", *, k: int | None = None, **options: Any) -> C
     for name in ("metric", "embedding_metric"):
         Points(None, metric=options.get(name, "euclidean"))
     checks.thread_count(options.get("n_jobs"))
-    of_run = {field.name: options[field.name] for field in fields(Options) if field.name in options}
-    Options(k=None if k is None else whole_number("K", k, 1, 2**31), **of_run).for_ranks(
-        2**31, 2**31
-    )
+    size = None if k is None else whole_number("K", k, 1, 2**31)
+    options_in(options | {"k": size}).for_ranks(2**31, 2**31)
     check_shortlist(criterion, k or DEFAULT_K)
     return partial(_score, criterion, {"progress": False, "k": k, **options})
 
@@ -86,11 +83,18 @@ def _score(criterion: str, options: dict[str, Any], estimator: Any, X: Any, y: A
         if hasattr(estimator, "transform")
         else clone(estimator).fit_transform(X)
     )
+    X = _as_in_scikit_learn(X, options.get("metric", DEFAULT_METRIC))
+    embedded = _as_in_scikit_learn(embedded, options.get("embedding_metric", DEFAULT_METRIC))
     if criterion == "auc":
         return float(assess(X, embedded, **options).auc or 0.0)
-    reach = options["k"] or min(DEFAULT_K, embedded.shape[0] - 1)
+    reach = options["k"] or min(DEFAULT_K, embedded.values.shape[0] - 1)
     scores = only_scores(assess(X, embedded, **{"up_to_k": reach, **options}))
     return direction_of(criterion) * value_of(scores, criterion, scores.run.k[0])
+
+
+def _as_in_scikit_learn(values: Any, metric: MetricLike) -> Points:
+    """Every column counts, and rows match by position, as they did for the estimator."""
+    return Points(as_matrix(values, "the data"), metric=metric)
 
 
 def _takes_pairs(estimator: Any) -> bool:

@@ -3,8 +3,9 @@
 A new criterion is one entry here. docs/criteria.md has the definitions.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from enum import Flag, auto
 from functools import partial
 from typing import NamedTuple
 
@@ -29,6 +30,15 @@ class Rows(NamedTuple):
         return 1 - self.records[field] / worst_excess(self.n, self.k)
 
 
+class Needs(Flag):
+    """What a curve must know at K, beyond which points are among the K nearest in both spaces."""
+
+    NOTHING = 0
+    FULL_LISTS = auto()  # all K nearest in the embedding: a short list will not do
+    DATA_RANKS = auto()  # the ranks in the data of those, however large
+    EMBEDDING_RANKS = auto()  # the ranks in the embedding of the data's K nearest, likewise
+
+
 @dataclass(frozen=True)
 class Criterion:
     """Without a `curve`, it is the mean of the points' own scores, at the run's K alone."""
@@ -42,6 +52,7 @@ class Criterion:
     style: str = ".3f"
     axis: str | None = None  # its name in figures
     needs_labels: bool = False
+    needs: Needs = Needs.NOTHING
 
 
 _TABLE = [
@@ -53,6 +64,7 @@ _TABLE = [
         lambda sums: sums.one_minus_excess(sums.by_l, sums.by_k),
         per_point=lambda rows: rows.one_minus_excess("k_excess"),
         title="trustworthiness",
+        needs=Needs.FULL_LISTS | Needs.DATA_RANKS,
         style=".4f",
     ),
     Criterion(
@@ -62,6 +74,7 @@ _TABLE = [
         lambda sums: sums.one_minus_excess(sums.by_k, sums.by_l),
         per_point=lambda rows: rows.one_minus_excess("l_excess"),
         title="continuity",
+        needs=Needs.EMBEDDING_RANKS,
         style=".4f",
     ),
     Criterion(
@@ -69,12 +82,14 @@ _TABLE = [
         LOWER,
         "Rank error of the embedding's neighbours.",
         lambda sums: sums.relative_rank_error(sums.by_l),
+        needs=Needs.FULL_LISTS | Needs.DATA_RANKS,
     ),
     Criterion(
         "mrre_extrusion",
         LOWER,
         "Rank error of the data's neighbours.",
         lambda sums: sums.relative_rank_error(sums.by_k),
+        needs=Needs.FULL_LISTS | Needs.EMBEDDING_RANKS,
     ),
     Criterion(
         "q_nx",
@@ -129,6 +144,7 @@ _TABLE = [
         title="same label",
         style=".1%",
         needs_labels=True,
+        needs=Needs.FULL_LISTS,
     ),
     Criterion(
         KNN_GAIN,
@@ -140,6 +156,7 @@ _TABLE = [
         style="+.1%",
         axis="gain in neighbours of the same label",
         needs_labels=True,
+        needs=Needs.FULL_LISTS,
     ),
     Criterion(
         AREA,
@@ -159,6 +176,14 @@ def weighted_name(side: str, v: float, w: float) -> str:
 
 def recall_name(k: int) -> str:
     return f"recall({k})"
+
+
+def needs_of_curves(exponents: Iterable[tuple[float, float]]) -> dict[str, Needs]:
+    needs = {criterion.name: criterion.needs for criterion in _TABLE}
+    for v, w in exponents:
+        for side, ranks in (("lt", Needs.DATA_RANKS), ("ut", Needs.EMBEDDING_RANKS)):
+            needs[weighted_name(side, v, w)] = Needs.FULL_LISTS | (ranks if v else Needs.NOTHING)
+    return needs
 
 
 def formulas(sums: Sums) -> dict[str, Callable[[], Array]]:

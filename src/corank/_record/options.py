@@ -6,14 +6,15 @@ from numbers import Real
 from typing import Any, cast
 
 from corank._base import checks
-from corank._base.checks import TARGET, whole_number
+from corank._base.checks import TARGET, flag, whole_number
 from corank._base.errors import InputError
 from corank._spaces.validation import MAX_POINTS
 
 DEFAULT_K = 12
 Weights = tuple[float, float]  # the exponents v and w
 SAMPLED = "sampled"  # controls that a large exact run scores on some of its rows
-_FLAGS = ("structure", "every_point", "scale", "drop_missing")
+AUTO = "auto"  # ties follow the rows' order, unless that would move the scores
+_FLAGS = ("every_point", "scale", "drop_missing")
 _STANDARD_WEIGHTS = ((0, 0), (1, 1))
 
 
@@ -27,33 +28,32 @@ class Options:
     sample: int | None = None
     tolerance: float | None = None
     seed: int = 0
-    ties: str = "index"
+    ties: str = AUTO
     controls: bool | str = False
-    structure: bool = False
+    structure: bool | None = False  # None finds it when it is first asked for
     every_point: bool = False
     scale: bool = False
     drop_missing: bool = False
     target: float = TARGET
 
     def __post_init__(self) -> None:
-        if not isinstance(self.ties, str) or self.ties not in ("index", "random"):
-            raise InputError(f"ties must be 'index' or 'random', not {self.ties!r}.")
+        if not isinstance(self.ties, str) or self.ties not in (AUTO, "index", "random"):
+            raise InputError(f"ties must be 'auto', 'index' or 'random', not {self.ties!r}.")
         checked: dict[str, Any] = {
             "seed": checks.seed(self.seed),
             "weights": tuple(dict.fromkeys([*_STANDARD_WEIGHTS, *_exponent_pairs(self.weights)])),
             "target": checks.share("target", self.target),
-            "controls": SAMPLED if str(self.controls) == SAMPLED else bool(self.controls),
-            **{flag: bool(getattr(self, flag)) for flag in _FLAGS},
+            "controls": SAMPLED
+            if str(self.controls) == SAMPLED
+            else flag("controls", self.controls),
+            "structure": None if self.structure is None else flag("structure", self.structure),
+            **{name: flag(name, getattr(self, name)) for name in _FLAGS},
         }
         if self.sample is not None:
             checked["sample"] = whole_number("sample", self.sample, 2, MAX_POINTS)
         if self.tolerance is not None:
             checked["tolerance"] = _half_width(self.tolerance)
         vars(self).update(checked)
-
-    @property
-    def tie_seed(self) -> int | None:
-        return self.seed if self.ties == "random" else None
 
     def for_ranks(self, n: int, n_points: int) -> "Options":
         """With K settled, for rows that each have n - 1 ranks among so many points."""

@@ -1,15 +1,17 @@
 """All that a run found. A fresh record and a loaded one are the same type."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import combinations
 from typing import Any, NamedTuple, Protocol
 
 from corank._base.errors import InputError
+from corank._base.privacy import command_without_folders, file_name, without_folders
 from corank._base.text import some
+from corank._inputs.given import ALONE
 from corank._record.run import Run
 from corank._record.scores import Control, Scores
-
-ALONE = "embedding"  # the name of the only one of an assessment
 
 
 class Difference(NamedTuple):
@@ -41,10 +43,10 @@ class Explored:
 
 @dataclass(frozen=True, kw_only=True)
 class Provenance:
-    """How a run came about."""
+    """How a run came about. It is passed on with the result, so it names no folder."""
 
     inputs: list[dict[str, Any]] = field(default_factory=list)  # how each table was read
-    origin: str | None = None  # a sentence, where a file chose the data
+    origin: str | None = None  # sentences on what was chosen for the user, such as the data
     command: str | None = None
     warnings: list[str] = field(default_factory=list)
     further_options: dict[str, Any] = field(default_factory=dict)  # of `explore`
@@ -52,6 +54,23 @@ class Provenance:
     remarks: list[str] = field(default_factory=list)
     spread: list[list[str]] = field(default_factory=list)
     is_recorded: bool = True  # the first format of saved runs has none of this
+
+    def __post_init__(self) -> None:
+        specs = [read["source"] for read in self.inputs]
+
+        def clean(texts: list[str]) -> list[str]:
+            return [without_folders(text, specs) for text in texts]
+
+        inputs = [
+            read | {"source": file_name(read["source"]), "notes": clean(read["notes"])}
+            for read in self.inputs
+        ]
+        vars(self).update(
+            inputs=inputs,
+            origin=self.origin and without_folders(self.origin, specs),
+            command=self.command and command_without_folders(self.command),
+            warnings=clean(self.warnings),
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -110,29 +129,44 @@ class Record:
         pairs = combinations(self.ranked.items(), 2)
         return {(a, b): self.difference(first, second) for (a, first), (b, second) in pairs}
 
+    def with_run(self, **changes: Any) -> "Record":
+        """With other members in its run, which every embedding and control refers to."""
+        return self._changed(lambda run: replace(run, **changes), lambda scores: scores)
+
     def led_by(self, k: int) -> "Record":
         """With another of the run's K as its first, which is the one that sentences are about."""
         if not (first := self.run.position_of(k)):
             return self
         order = [first, *(place for place in range(len(self.run.k)) if place != first)]
 
-        def turned_run(run: Run) -> Run:
+        def reordered_run(run: Run) -> Run:
             options = replace(run.options, k=tuple(run.k[place] for place in order))
             return replace(run, options=options, ceiling=None, earlier_first_k=run.k[0])
 
-        def turned(scores: Scores) -> Scores:
+        def reordered(scores: Scores) -> Scores:
             columns: dict[str, Any] = {
                 part: {name: values[:, order] for name, values in getattr(scores, part).items()}
                 for part in ("point_scores", "added_scores", "every_point")
             }
+            return replace(scores, **columns)
+
+        return self._changed(reordered_run, reordered)
+
+    def _changed(
+        self, change_run: Callable[[Run], Run], change_scores: Callable[[Scores], Scores]
+    ) -> "Record":
+        change_run = cache(change_run)  # what shared a run still does
+
+        @cache  # likewise for a control of several embeddings
+        def changed(scores: Scores) -> Scores:
             controls = {
-                kind: one._replace(scores=turned(one.scores)) if isinstance(one, Control) else one
+                kind: one._replace(scores=changed(one.scores)) if isinstance(one, Control) else one
                 for kind, one in scores.controls.items()
             }
-            return replace(scores, run=turned_run(scores.run), controls=controls, **columns)
+            return replace(change_scores(scores), run=change_run(scores.run), controls=controls)
 
-        embeddings = {name: turned(scores) for name, scores in self.embeddings.items()}
-        return replace(self, run=turned_run(self.run), embeddings=embeddings)
+        embeddings = {name: changed(scores) for name, scores in self.embeddings.items()}
+        return replace(self, run=change_run(self.run), embeddings=embeddings)
 
     def of_one(self, scores: Scores) -> "Record":
         alone = {ALONE: scores}
@@ -142,24 +176,24 @@ class Record:
 class Result(Protocol):
     """What `assess`, `compare` and `load` return."""
 
-    @property
-    def _record(self) -> Record: ...
+    def _as_record(self, *, with_structure: bool) -> Record: ...
 
 
 Source = Result | Record
 
 
-def record_of(result: Source) -> Record:
-    """The one way from a public result to its record."""
-    record = getattr(result, "_record", result)
-    if not isinstance(record, Record):
+def record_of(result: Source, *, with_structure: bool = False) -> Record:
+    """The one way from a public result to its record. Finding a structure may take seconds."""
+    if isinstance(result, Record):
+        return result
+    if not hasattr(result, "_as_record"):
         raise InputError(f"This needs what assess or compare returns, not {type(result).__name__}.")
-    return record
+    return result._as_record(with_structure=with_structure)
 
 
-def only_scores(result: Source) -> Scores:
+def only_scores(result: Source, *, with_structure: bool = False) -> Scores:
     """For the figures that show one embedding."""
-    record = record_of(result)
+    record = record_of(result, with_structure=with_structure)
     if len(record.embeddings) > 1:
         raise InputError(
             f"This figure shows one embedding. Choose among {some(record.embeddings, 9)}, "

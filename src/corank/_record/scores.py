@@ -64,7 +64,8 @@ class Scalars:
     q_local: float | None
     q_global: float | None
     ties: TieCounts
-    tie_effect: float | None
+    tie_effect: float | None  # how much breaking ties by row order would raise auc, if measured
+    has_shuffled_ties: bool = False  # since that would have mattered
 
 
 class StoredCurves(NamedTuple):

@@ -1,4 +1,4 @@
-"""The dimension that a report gives. It is slow, so it waits until it is first wanted."""
+"""The dimension that a report gives. It is estimated from a sample of the data."""
 
 from contextlib import suppress
 from typing import Any
@@ -14,37 +14,24 @@ from corank._spaces.spaces import DistanceSpace, Space, has_rows
 _ROWS, _VALUES, _ROWS_OF_DISTANCES = 2500, 1 << 21, 1000
 
 
-class LazyDimension:
-    """Holds a small copy of the data, until it holds the estimate in its place."""
+def sample_for_dimension(data: Space, seed: int) -> Space | None:
+    """A small copy of the data. None where it has no dimension to estimate."""
+    rng = np.random.default_rng([seed, 3])
+    if not data.has_distances or data.metric.is_similarity or data.metric.is_function:
+        return None
+    if not has_rows(data):
+        rows = at_most(data.n, _ROWS_OF_DISTANCES, rng)
+        i, j = np.triu_indices(len(rows), 1)
+        return DistanceSpace(data.name, ruler_for(data).pairs(rows[i], rows[j]), len(rows))
+    each = data.values.nnz / data.n_points if is_sparse(data.values) else data.n_features
+    rows = at_most(data.n_points, min(_ROWS, max(int(_VALUES / max(each, 1)), 200)), rng)
+    return data.of_rows(rows)
 
-    def __init__(self, sample: Space | None = None, seed: int = 0) -> None:
-        self._sample, self._seed = sample, seed
-        self._estimate: dict[str, Any] | None = None
 
-    @classmethod
-    def of(cls, data: Space, seed: int) -> "LazyDimension":
-        rng = np.random.default_rng([seed, 3])
-        if data.info.is_lists:
-            return cls()
-        if not has_rows(data):
-            rows = at_most(data.n, _ROWS_OF_DISTANCES, rng)
-            i, j = np.triu_indices(len(rows), 1)
-            distances = ruler_for(data).pairs(rows[i], rows[j])
-            return cls(DistanceSpace(data.name, distances, len(rows)), seed)
-        if data.metric.is_similarity or data.metric.is_function:
-            return cls()
-        points = data.values.shape[0]
-        each = data.values.nnz / points if is_sparse(data.values) else data.n_features
-        rows = at_most(points, min(_ROWS, max(int(_VALUES / max(each, 1)), 200)), rng)
-        return cls(data.of_rows(rows), seed)
+def estimate_dimension(sample: Space | None, seed: int) -> dict[str, Any] | None:
+    from corank.dimension.estimate import dimension_of
 
-    def estimate(self) -> dict[str, Any] | None:
-        if self._sample is not None:
-            from corank.dimension.estimate import dimension_of
-
-            with suppress(InputError):  # too few distinct points
-                self._estimate = dimension_of(
-                    self._sample, seed=self._seed, progress=False
-                ).to_dict()
-            self._sample = None
-        return self._estimate
+    if sample is not None:
+        with suppress(InputError):  # too few distinct points
+            return dimension_of(sample, seed=seed, progress=False).to_dict()
+    return None

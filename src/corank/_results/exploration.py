@@ -106,13 +106,15 @@ class Exploration:
         marks = {name: one.always_bad for name, one in self._settings.items() if len(one.runs) > 1}
         return self.comparison[self.best].pointwise()[[]].assign(**marks)
 
-    def report(self, path: PathLike) -> Path:
+    def report(self, path: PathLike, *, force: bool = False) -> Path:
         """The HTML report, with the best run of each setting."""
-        return best_runs(self).report(path)
+        return best_runs(self).report(path, force=force)
 
     def to_dict(self) -> dict[str, Any]:
         """As `corank explore --json` prints it: the comparison's keys, and these."""
-        return self.comparison.to_dict() | {
+        compared = self.comparison.to_dict()
+        return compared | {
+            "input_warnings": compared["warnings"],
             "best": self.best,
             "by": self._by,
             "reason": self.reason,

@@ -1,6 +1,5 @@
 """Single rows' neighbours with both their ranks. They are ranked when they are asked for."""
 
-from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -10,15 +9,13 @@ from corank._base.arrays import Array
 from corank._base.checks import whole_number
 from corank._base.errors import InputError
 from corank._base.text import quoted
-from corank._engine.routes.by_sorting import order_by_distance
+from corank._engine.routes.by_sorting import Ordered, order_by_distance
 from corank._engine.rulers import ListRuler, Ruler, ruler_for
 from corank._engine.scratch import Scratch
 from corank._engine.threads import split
-from corank._inputs.prepare import Inputs
-from corank._record.run import Run
+from corank._inputs.problem import Problem
 from corank._record.scores import Scores
-from corank._spaces.checksums import checksum
-from corank._spaces.spaces import Space
+from corank._run.ties import TieTest, rule_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,62 +23,55 @@ if TYPE_CHECKING:
 _PAIRS = 12 << 20  # that are sorted at once
 
 
-@dataclass(frozen=True, eq=False)
-class HeldInputs:
-    """A fresh result's references to the arrays that it was given. It has no copy of them."""
-
-    data: Space
-    embeddings: dict[str, Space]
-    row_names: Array | None
-    point_names: Array | None
-    checksums: dict[int, list[str]]
-
-    @classmethod
-    def of(cls, inputs: Inputs, names: list[str]) -> "HeldInputs":
-        data, *embeddings = inputs.spaces
-        checksums = {id(space): _checksum(space) for space in inputs.spaces}
-        named = dict(zip(names, embeddings, strict=True))
-        return cls(data, named, inputs.row_names, inputs.point_names, checksums)
-
-    def only(self, name: str) -> "HeldInputs":
-        return replace(self, embeddings={name: self.embeddings[name]})
-
-    @property
-    def spaces(self) -> list[Space]:
-        """The data's, and the first embedding's."""
-        spaces = [self.data, next(iter(self.embeddings.values()))]
-        for space in spaces:
-            if _checksum(space) != self.checksums[id(space)]:
-                raise InputError(f"The array of {space.name} was changed after it was assessed.")
-        return spaces
-
-
 def neighbours_of(
-    scores: Scores, held: HeldInputs | None, row: Any, k: int | None
+    scores: Scores, problem: Problem | None, name: str, row: Any, k: int | None
 ) -> "pd.DataFrame":
     """Without the inputs, the lists that the run keeps of a map serve."""
-    run, size = scores.run, scores.run.k[0] if k is None else k
-    if held is None:
+    size = scores.run.k[0] if k is None else k
+    if problem is None:
         return _from_record(scores, row, size)
-    return rank_rows(run, held, np.array([_place_of(row, held.row_names, run.population)]), size)[0]
+    place = _place_of(row, problem.rows.names, problem.rows.count)
+    return rank_rows(scores, problem, name, np.array([place]), size)[0]
 
 
-def rank_rows(run: Run, held: HeldInputs, places: Array, k: int) -> list["pd.DataFrame"]:
-    rulers, frames = list(map(ruler_for, held.spaces)), []
-    for block in split(places, max(_PAIRS // rulers[0].n, 6)):
-        before, after = (_orders(ruler, block, run, is_data=ruler is rulers[0]) for ruler in rulers)
-        frames += [_frame(a, b, k, held.point_names) for a, b in zip(before, after, strict=True)]
+def rank_rows(
+    scores: Scores, problem: Problem, name: str, places: Array, k: int
+) -> list["pd.DataFrame"]:
+    """`name` is the embedding's among the problem's."""
+    options, rows = scores.run.options, problem.rows
+    rule = rule_for([TieTest(is_shuffled=scores.scalars.has_shuffled_ties)], options)
+    rulers, frames = [ruler_for(problem.data), ruler_for(problem.embeddings[name])], []
+    for block in split(
+        places + (0 if rows.are_points else rows.n_points), max(_PAIRS // problem.data.n, 6)
+    ):
+        before, after = (_ordered(ruler, block) for ruler in rulers)
+        before.break_ties(block, rule, 0, before, is_map=False)
+        after.break_ties(block, rule, 1, before, is_map=scores.space.is_map)
+        for place in range(len(block)):
+            in_data, embedded = (_known(order.points[place, 1:]) for order in (before, after))
+            if scores.true_ranks is not None:
+                in_data = _with_ties_in_favour(in_data, before.tied[place, 1:], embedded)
+            frames.append(_frame(in_data, embedded, k, rows.point_names))
     return frames
 
 
-def _orders(ruler: Ruler, rows: Array, run: Run, *, is_data: bool) -> list[Array]:
-    """Each row's points from rank 1 on, as far as they are known."""
-    rows = rows + (run.n_points if run.n_queries else 0)
-    if isinstance(ruler, ListRuler):
-        return [listed[listed >= 0] for listed in ruler.lists(rows)]
-    ordered = order_by_distance(ruler, rows, Scratch(), "data")
-    ordered.shuffle_ties(rows, run.options.tie_seed, is_data=is_data)
-    return list(ordered.points[:, 1:].astype(np.int64))
+def _ordered(ruler: Ruler, rows: Array) -> Ordered:
+    """Each row's points from rank 0 on, as far as they are known, and then -1."""
+    if not isinstance(ruler, ListRuler):
+        return order_by_distance(ruler, rows, Scratch(), "data")
+    points = np.c_[rows, ruler.lists(rows)]
+    return Ordered(points, np.zeros(points.shape, bool))
+
+
+def _known(points: Array) -> Array:
+    return points[points >= 0].astype(np.int64)
+
+
+def _with_ties_in_favour(in_data: Array, tied: Array, listed: Array) -> Array:
+    """As in the run: of equally distant points, those in a given list come first."""
+    places = np.full(len(in_data) + 1, len(listed))
+    places[listed] = np.arange(len(listed))
+    return in_data[np.lexsort((places[in_data], np.cumsum(~tied)))]
 
 
 def _from_record(scores: Scores, row: Any, k: int) -> "pd.DataFrame":
@@ -129,7 +119,3 @@ def _frame(in_data: Array, embedded: Array, k: int, names: Array | None) -> "pd.
         {"kind": kinds, "data_rank": ranks_in(in_data), "embedding_rank": ranks_in(embedded)},
         pd.Index(points if names is None else names[points].tolist(), name="neighbour"),
     )
-
-
-def _checksum(space: Space) -> list[str]:
-    return list(map(checksum, space.parts))

@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from corank._base.arrays import Array, read_only
-from corank._base.checks import TARGET
 from corank._base.errors import InputError
 from corank._base.files import PathLike
+from corank._base.outputs import REPORT, SAVED_RUN, check_replaceable
 from corank._measures.criteria import AREA, CRITERIA, KNN_GAIN, weighted_name
 from corank._record.curve import Curve, Interval, position_of
-from corank._record.record import Difference, Record
+from corank._record.record import Difference, Record, record_of
 from corank._record.scores import CoRankingMatrix, Layout, Scores, TieCounts
 from corank._record.structure import MapStructure, Mixing
-from corank._results.dimension import LazyDimension
-from corank._results.neighbours import HeldInputs, neighbours_of, rank_rows
+from corank._results.neighbours import neighbours_of
+from corank._results.pending import Pending
 from corank._results.structure import Structure
 from corank._store import migrations, runs
 from corank._views import json, markup, summary
@@ -53,12 +53,11 @@ def _curve(name: str) -> Any:
 class _Result:
     """What an assessment and a comparison have in common."""
 
-    _held: HeldInputs | None = None
-
     def __init__(
-        self, record: Record, dimension: LazyDimension | None = None, held: HeldInputs | None = None
+        self, record: Record, pending: Pending | None = None, name: str | None = None
     ) -> None:
-        self._record, self._dimension, self._held = record, dimension or LazyDimension(), held
+        """An assessment has the `name` of its embedding in the run. A control has none."""
+        self._record, self._pending, self._name = record, pending, name
 
     @property
     def n_points(self) -> int:
@@ -106,14 +105,24 @@ class _Result:
         """For each embedding that lacks one, why its "pca" or "shuffled" control was not made."""
         return self._record.missing_controls
 
-    def save(self, path: PathLike) -> None:
-        """Write the run to one file that `corank.load` reads."""
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write the run to one file that `corank.load` reads.
+
+        It replaces a file that is not a saved run only with `force`.
+        """
+        if not force:
+            check_replaceable(path, SAVED_RUN)
         runs.save(self._with_dimension(), path)
 
-    def report(self, path: PathLike) -> Path:
-        """Write one HTML file to explore, which opens offline. Returns its full path."""
+    def report(self, path: PathLike, *, force: bool = False) -> Path:
+        """Write one HTML file to explore, which opens offline. Returns its full path.
+
+        It replaces a file that is not a report only with `force`.
+        """
         from corank.report.page import write_report
 
+        if not force:
+            check_replaceable(path, REPORT)
         return write_report(self._with_dimension(), path)
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
@@ -124,17 +133,17 @@ class _Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The scores at each K of `k`, as `corank assess --json` prints them."""
-        return json.as_json(self._record)
+        return json.as_json(self._diagnosed)
 
     def to_table(self, format: str = "markdown") -> str:
         """The scores as a table for a paper: "markdown", "latex" (with booktabs) or "csv"."""
         return markup.as_table(self._record, format)
 
     def __repr__(self) -> str:
-        return summary.as_text(self._record)
+        return summary.as_text(self._diagnosed)
 
     def _repr_html_(self) -> str:
-        return summary.as_html(self._record)
+        return summary.as_html(self._diagnosed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """In the format of a saved run, which every later release reads. It has no row of data."""
@@ -143,18 +152,33 @@ class _Result:
         return copyreg.__newobj__, (type(self),), state  # type: ignore[attr-defined]
 
     def __setstate__(self, state: Any) -> None:
-        if isinstance(state, dict):  # from release 0.2
-            self._record, sample = migrations.record_from(state)
-            self._dimension = LazyDimension(*sample)
-        else:
-            self._record, self._dimension = runs.load(*state), LazyDimension()
+        is_old = isinstance(state, dict)
+        self._record = migrations.record_from(state) if is_old else runs.load(*state)
+        self._pending = self._name = None
+
+    def _as_record(self, *, with_structure: bool) -> Record:
+        return self._diagnosed if with_structure else self._record
+
+    @cached_property
+    def _diagnosed(self) -> Record:
+        """With the structure of its maps, if that was left until now."""
+        record, pending = self._record, self._pending
+        if pending is None or not pending.has_structure_to_find:
+            return record
+        if record.is_comparison:
+            return replace(pending.diagnosed, provenance=record.provenance)
+        if self._name is None:
+            return record
+        return record.of_one(pending.diagnosed.embeddings[self._name])
 
     def _with_dimension(self) -> Record:
-        return replace(self._record, dimension=self._record.dimension or self._dimension.estimate())
+        record = self._diagnosed
+        if record.dimension is not None or self._pending is None:
+            return record
+        return replace(record, dimension=self._pending.dimension)
 
     def _of(self, scores: Scores, name: str | None = None) -> "Assessment":
-        held = None if self._held is None or name is None else self._held.only(name)
-        return Assessment(self._record.of_one(scores), self._dimension, held)
+        return Assessment(self._record.of_one(scores), self._pending, name)
 
 
 class Assessment(_Result):
@@ -201,17 +225,17 @@ class Assessment(_Result):
 
     @property
     def structure(self) -> Structure | None:
-        """Gaps, overlaps and misplaced points. None without `structure=True`, or for no map."""
-        found = self._scores.structure
+        """Gaps, overlaps and misplaced points. None for no map, or with `structure=False`."""
+        found = self._diagnosed.first.structure
         return Structure(found) if isinstance(found, MapStructure) else None
 
     @property
     def ceiling(self) -> float | None:
         """An estimate of the most that two dimensions keep of the K nearest, at the first K.
 
-        It comes with `structure` or `controls`, from 200 points on and for K from 5 to 30.
+        It comes with the structure or `controls`, from 200 points on and for K from 5 to 30.
         """
-        return self._record.run.ceiling
+        return self._diagnosed.run.ceiling
 
     def batches(self) -> "pd.DataFrame":
         """The share of the K nearest that are of another batch, in the data and in the embedding.
@@ -260,8 +284,8 @@ class Assessment(_Result):
         """The share of the true K nearest that a shortlist holds, over the shortlist's length."""
         return self._scores.recall(k)
 
-    def shortlist(self, k: int | None = None, *, target: float = TARGET) -> int | None:
-        """The shortest shortlist that holds this share of the true K nearest.
+    def shortlist(self, k: int | None = None, *, target: float | None = None) -> int | None:
+        """The shortest shortlist that holds this share of the true K nearest; by default the run's.
 
         None if the embedding is `Neighbours`, whose lists end before they do.
         """
@@ -284,7 +308,8 @@ class Assessment(_Result):
         The row is a name or a number from 0; with queries, a query's. A rank beyond the end of
         a list is missing. A saved run has no data, and only the lists that its maps show.
         """
-        return neighbours_of(self._scores, self._held, row, k)
+        problem = self._pending.problem if self._pending and self._name is not None else None
+        return neighbours_of(self._scores, problem, self._name or "", row, k)
 
     def classes(self, k: int | None = None) -> "pd.DataFrame":
         """For each label: its points, how many of them were ranked, and their mean scores.
@@ -306,11 +331,13 @@ class Assessment(_Result):
     def pointwise(self, k: int | None = None) -> "pd.DataFrame":
         """Each point's q_nx, trustworthiness, continuity and auc. Their means are the scores.
 
-        With a `structure`, also whether it is `misplaced`, its `island` and its `population`.
+        With `structure=True`, also whether it is `misplaced`, its `island` and its `population`.
         A sample has its own rows; with `every_point` it has all, and auc for its own.
         """
         from corank._record.frames import by_point, scored_rows, structure_columns
 
+        if self._record.run.options.structure is None:  # the same before and after it is found
+            return by_point(self._scores, k)
         columns, rows = structure_columns(self._scores).items(), scored_rows(self._scores)
         return by_point(self._scores, k).assign(**{name: one[rows] for name, one in columns})
 
@@ -410,16 +437,8 @@ def load(path: PathLike) -> Assessment | Comparison:
 
 def amended(comparison: Comparison, **changes: Any) -> Comparison:
     """With other members in a copy of its record."""
-    return Comparison(
-        replace(comparison._record, **changes), comparison._dimension, comparison._held
-    )
-
-
-def neighbours_at(assessment: Assessment, places: Array) -> list["pd.DataFrame"]:
-    """As `Assessment.neighbours` of a fresh result, by position, with one pass for all rows."""
-    assert assessment._held is not None
-    return rank_rows(assessment._record.run, assessment._held, places, assessment.k[0])
+    return Comparison(replace(comparison._record, **changes), comparison._pending)
 
 
 def with_provenance(comparison: Comparison, **changes: Any) -> Comparison:
-    return amended(comparison, provenance=replace(comparison._record.provenance, **changes))
+    return amended(comparison, provenance=replace(record_of(comparison).provenance, **changes))

@@ -12,6 +12,7 @@ from corank._base.archive import open_archive
 from corank._base.arrays import Array, as_matrix, is_sparse
 from corank._base.errors import InputError
 from corank._base.files import PathLike, replacing
+from corank._base.outputs import SMALL_VECTORS, check_replaceable
 from corank._base.text import count, quoted, some
 from corank._codes import searching
 from corank._codes.codec import Codec
@@ -153,8 +154,13 @@ class SmallVectors:
             return codec.search(self.codes, asked, k, threads)
         return searching.nearest(searching.space_of("the codes", *searched), k, threads)
 
-    def save(self, path: PathLike) -> None:
-        """Write one .npz, which `SmallVectors.load` reads, and numpy too."""
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write one .npz, which `SmallVectors.load` reads, and numpy too.
+
+        It replaces a file of another kind only with `force`.
+        """
+        if not force:
+            check_replaceable(path, SMALL_VECTORS)
         with replacing(path) as file:
             self._write(file)
 

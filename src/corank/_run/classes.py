@@ -5,14 +5,18 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._engine.backends.choice import Backend, records_of
 from corank._engine.request import Request
+from corank._inputs.labels import Labels
 from corank._measures.pointwise import point_areas, point_scores
 
 EACH_CLASS = 20
 _MOST_ROWS = 10_000  # with more than 500 small classes, each gets fewer
 
 
-def rows_to_add(order: Array, n_ranked: int, codes: Array) -> Array:
+def rows_to_add(order: Array, n_ranked: int, labels: Labels | None) -> Array:
     """The next of each class in the sample's own random order."""
+    if labels is None:
+        return order[:0]
+    codes = labels.codes
     by_class = np.argsort(codes[order], kind="stable")
     classes = codes[order][by_class]
     turns = np.arange(len(order)) - np.searchsorted(classes, classes)
@@ -27,5 +31,5 @@ def score_added_rows(backend: Backend, request: Request, rows: Array) -> list[di
     return [
         point_scores(records, request, labelled)
         | {"auc": np.repeat(point_areas(records, request)[:, None], len(request.sizes), axis=1)}
-        for records in records_of(backend, rows, request.tie_seed)
+        for records in records_of(backend, rows)
     ]

@@ -11,6 +11,7 @@ from corank._base.clusters import at_most, k_means, nearest_centres
 from corank._base.principal import Scatter, leading_vectors, principal_axes
 from corank._base.text import count
 from corank._inputs.labels import Labels
+from corank._inputs.problem import Problem
 from corank._record.scores import PCA, SHUFFLED
 from corank._spaces.spaces import Points, PointSpace, Space, has_coordinates, is_map
 from corank._spaces.validation import as_spaces
@@ -24,73 +25,76 @@ _CLUSTERED_ROWS, _CLUSTERED_AXES = 20_000, 30
 
 @dataclass
 class Controls:
-    """`of[e]` maps a kind of control to its place in `spaces`, or to the reason for none."""
+    """`of[embedding]` maps each kind of control to its name, and `missing` to why it has none."""
 
-    of: list[dict[str, int | str]]
-    spaces: list[Space] = field(default_factory=list)
-    names: list[str] = field(default_factory=list)
+    of: dict[str, dict[str, str]]
+    missing: dict[str, dict[str, str]]
+    spaces: dict[str, Space] = field(default_factory=dict)
     clusters: Labels | None = None  # that were found in the data
 
-    def add(self, name: str, space: Space, taken: list[str]) -> int:
-        while name in taken or name in self.names:
+    def add(self, name: str, space: Space) -> str:
+        while name in self.of or name in self.spaces:
             name += " (control)"
-        self.spaces.append(replace(space, name=f"the control '{name}'"))
-        self.names.append(name)
-        return len(self.spaces) - 1
+        self.spaces[name] = replace(space, name=f"the control '{name}'")
+        return name
 
 
-def no_controls(n_embeddings: int, reason: str | None = None) -> Controls:
-    return Controls(
-        [{PCA: reason, SHUFFLED: reason} if reason else {} for _ in range(n_embeddings)]
-    )
+def no_controls(problem: Problem, reason: str | None = None) -> Controls:
+    missing = {} if reason is None else {PCA: reason, SHUFFLED: reason}
+    names = problem.embeddings
+    return Controls({name: {} for name in names}, {name: dict(missing) for name in names})
 
 
-def make_controls(
-    spaces: list[Space], names: list[str], labels: Labels | None, seed: int, *, by_angle: bool
-) -> Controls:
-    """`spaces` are the data's and then those of the named embeddings.
-
-    With `by_angle`, the control of vectors that are searched by cosine is searched so too.
-    """
-    data, *embeddings = spaces
-    controls, rng = no_controls(len(embeddings)), np.random.default_rng([seed, 1])
-    reasons = [_why_no_pca(data, space) for space in embeddings]
-    sizes = {
-        space.n_features or 0 for space, why in zip(embeddings, reasons, strict=True) if not why
-    }
-    angular = {space.n_features or 0 for space in embeddings if _has_angles(space)} & sizes
-    angular = angular if by_angle and data.metric.angular else set()
-    to_cluster = labels is None and any(map(is_map, embeddings)) and data.queries is None
-
-    places = {}
+def make_controls(problem: Problem, seed: int, *, by_angle: bool) -> Controls:
+    """With `by_angle`, the control of vectors that are searched by cosine is searched so too."""
+    controls, rng = no_controls(problem), np.random.default_rng([seed, 1])
     with one_blas_thread():  # so that the bits do not follow the number of threads
-        if has_coordinates(data) and (sizes - angular or to_cluster):
-            clustered = min(_CLUSTERED_AXES, data.n_features) if to_cluster else 0
-            is_dot = data.metric.is_similarity
-            projected = _project(data, max([*sizes - angular, clustered]), rng, centred=not is_dot)
-            if to_cluster:
-                controls.clusters = _find_clusters(projected[:, :clustered], rng)
-            for size in sorted(sizes - angular):
-                components = _as_space(projected[:, :size], data, "dot" if is_dot else "euclidean")
-                places[size] = controls.add(f"PCA to {size}", components, names)
-            del projected
-        if has_coordinates(data) and angular:
-            projected = _project(data, max(angular), rng, centred=False)
-            for size in sorted(angular):
-                components = _as_space(projected[:, :size], data, "cosine")
-                places[size] = controls.add(f"PCA to {size}", components, names)
-            del projected
-        for own, embedding, name, why in zip(controls.of, embeddings, names, reasons, strict=True):
-            if not embedding.info.is_lists:
-                own[PCA] = why or places[embedding.n_features or 0]
+        by_width = _add_pca(controls, problem, rng, by_angle=by_angle)
+        clusters = problem.rows.point_labels or controls.clusters
+        for name, embedding in problem.embeddings.items():
+            if (reason := _why_no_pca(problem.data, embedding)) is None:
+                controls.of[name][PCA] = by_width[embedding.n_features or 0]
+            elif embedding.has_distances:
+                controls.missing[name][PCA] = reason
             if is_map(embedding):
-                shuffled = _shuffled(embedding, labels or controls.clusters, rng)
-                own[SHUFFLED] = (
-                    shuffled
-                    if isinstance(shuffled, str)
-                    else controls.add(f"{name} shuffled", shuffled, names)
-                )
+                shuffled = _shuffled(embedding, clusters, rng)
+                if isinstance(shuffled, str):
+                    controls.missing[name][SHUFFLED] = shuffled
+                else:
+                    controls.of[name][SHUFFLED] = controls.add(f"{name} shuffled", shuffled)
     return controls
+
+
+def _add_pca(
+    controls: Controls, problem: Problem, rng: np.random.Generator, *, by_angle: bool
+) -> dict[int, str]:
+    """Adds one for each width, and clusters for maps without labels. Returns their names."""
+    data, embeddings = problem.data, problem.embeddings.values()
+    if not has_coordinates(data):
+        return {}
+    widths = {one.n_features or 0 for one in embeddings if _why_no_pca(data, one) is None}
+    angular = set()
+    if by_angle and data.metric.angular:
+        angular = widths & {one.n_features or 0 for one in embeddings if _has_angles(one)}
+    rows, clustered = problem.rows, 0
+    if rows.are_points and rows.labels is None and any(map(is_map, embeddings)):
+        clustered = min(_CLUSTERED_AXES, data.n_features)
+
+    names, plain_metric = {}, "dot" if data.metric.is_similarity else "euclidean"
+    for metric, own, for_clusters in (
+        (plain_metric, widths - angular, clustered),
+        ("cosine", angular, 0),
+    ):
+        if not own and not for_clusters:
+            continue
+        projected = _project(data, max([*own, for_clusters]), rng, centred=metric == "euclidean")
+        if for_clusters:
+            controls.clusters = _find_clusters(projected[:, :for_clusters], rng)
+        for width in sorted(own):
+            space = _as_space(projected[:, :width], data, metric)
+            names[width] = controls.add(f"PCA to {width}", space)
+        del projected
+    return names
 
 
 def _has_angles(embedding: Space) -> bool:
@@ -143,7 +147,9 @@ def _as_space(projected: Array, data: PointSpace, metric: str) -> Space:
     if metric == "cosine":  # a row across all the axes still needs a direction
         rounded[~rounded.any(axis=1), -1] = 1
     points, queries = np.split(rounded, [data.values.shape[0]])
-    return as_spaces(Points(points, metric=metric), {}, [queries] if len(queries) else None)[0]
+    space = as_spaces(Points(points, metric=metric), {}, [queries] if len(queries) else None)[0]
+    assert isinstance(space, PointSpace)
+    return replace(space, own_rows=data.own_rows)
 
 
 def _find_clusters(points: Array, rng: np.random.Generator) -> Labels:

@@ -10,49 +10,57 @@ from corank._engine.job import SORT_COST
 from corank._engine.list_job import job_for
 from corank._engine.rulers import Ruler
 from corank._engine.search import can_count, search_for
-from corank._inputs.prepare import Inputs
+from corank._inputs.problem import Problem
 from corank._measures.pointwise import point_scores
-from corank._record.options import Options
-from corank._run.checkpoint import Checkpoint
-from corank._run.ranking import Means, Ranking, request_for
-from corank._run.schedule import Plan, rank_rows
+from corank._run.passes import Pass, request_for
+from corank._run.plan import Execution, Plan
+from corank._run.schedule import Schedule, rank_rows
+from corank._spaces.spaces import all_have_distances
+from corank._store.checkpoints import Checkpoint
 
 SUFFIX = ".every-point"  # of this pass's own checkpoint
 
 
 def score_every_point(
-    inputs: Inputs, rulers: list[Ruler], options: Options, means: Means
-) -> list[dict[str, Array]]:
+    problem: Problem, plan: Plan, execution: Execution, rulers: list[Ruler]
+) -> dict[str, dict[str, Array]]:
     """For each embedding, its scores as [row, position of K]."""
-    data = inputs.spaces[0]
-    options = replace(options, up_to_k=max(options.k), sample=None, tolerance=None, controls=False)
-    plan = Plan.of(data.n_queries or data.n, options, watched=0)
-    request, checkpoint = request_for(inputs, options, plan), None
-    if means.checkpoint is not None:
-        path = os.fsdecode(means.checkpoint) + SUFFIX
-        checkpoint = Checkpoint(path, inputs.spaces, 0, request, options)
-    with (
-        open_backend(
-            job_for(inputs.spaces, request, rulers), means.backend, means.threads
-        ) as workers,
-        reporting(means.progress, task="Scored") as report,
-    ):
-        tallies = rank_rows(plan, request, workers, checkpoint, report)
-    labelled = None if request.classes is None else request.classes >= 0
-    return [point_scores(tally.records, request, labelled) for tally in tallies]
-
-
-def seconds_for_every_point(rulers: list[Ruler], sample: Ranking) -> float:
-    """On one core, roughly. The sample's neighbours show how many pairs could be skipped."""
-    request, lists = sample.request, sample.lists[: len(rulers) - 1]
-    k, population = max(request.sizes), request.population
-    if request.tie_seed is not None or not can_count(rulers, k):
-        return 1e-9 * population * request.n * sum(ruler.cost + SORT_COST for ruler in rulers)
-    rows = sample.listed if request.n_queries is None else sample.listed + request.n - 1
-    data, *embeddings = (search_for(ruler, population) for ruler in rulers)
-    in_data = [data.cost_of_row(rows, both[:, 1, :k]) for both in lists]
-    in_embeddings = sum(
-        search.cost_of_row(rows, both[:, 0, :k])
-        for search, both in zip(embeddings, lists, strict=True)
+    options = replace(
+        plan.options, up_to_k=max(plan.options.k), sample=None, tolerance=None, controls=False
     )
-    return 1e-9 * population * (max(in_data) + in_embeddings)
+    schedule = Schedule.of(problem.rows.count, options, watched=0)
+    request = request_for(problem, options, schedule, list(plan.embedding_ties.values()))
+    checkpoint = None
+    if execution.checkpoint is not None:
+        path = os.fsdecode(execution.checkpoint) + SUFFIX
+        checkpoint = Checkpoint(path, problem.spaces, {}, request, options, plan.stored)
+    job = job_for(problem.spaces, request, rulers)
+    with (
+        open_backend(job, execution.backend, execution.threads) as backend,
+        reporting(execution.progress, task="Scored") as report,
+    ):
+        tallies = rank_rows(schedule, request, backend, checkpoint, report)
+    labelled = None if request.classes is None else request.classes >= 0
+    return {
+        name: point_scores(tally.records, request, labelled)
+        for name, tally in zip(problem.embeddings, tallies, strict=True)
+    }
+
+
+def seconds_for_every_point(problem: Problem, rulers: list[Ruler], sample: Pass) -> float | None:
+    """On one core, roughly. The sample's neighbours show how many pairs could be skipped."""
+    if not all_have_distances(problem.spaces):
+        return None
+    request = sample.request
+    k, population = max(request.sizes), request.population
+    if not (request.ties.is_by_index and can_count(rulers, k)):
+        return 1e-9 * population * request.n * sum(ruler.cost + SORT_COST for ruler in rulers)
+    rows = request.places_of(sample.listed)
+    lists = [ranked.neighbours for ranked in sample.embeddings.values()]
+    data, *embeddings = (search_for(ruler, population) for ruler in rulers)
+    in_data = max(data.cost_of_row(rows, own.in_embedding[:, :k]) for own in lists)
+    in_embeddings = sum(
+        search.cost_of_row(rows, own.in_data[:, :k])
+        for search, own in zip(embeddings, lists, strict=True)
+    )
+    return 1e-9 * population * (in_data + in_embeddings)

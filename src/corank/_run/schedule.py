@@ -14,14 +14,14 @@ from corank._engine.tally import Tally
 from corank._measures.intervals import ENDLESS, margins
 from corank._measures.pointwise import point_areas
 from corank._record.options import Options
-from corank._run.checkpoint import Checkpoint
+from corank._store.checkpoints import Checkpoint
 
 _FIRST_ROUND = 200  # rows, before their spread says how many a tolerance needs
 _MOST_GROWTH = 4  # from one round to the next: an early spread is itself uncertain
 
 
 @dataclass(frozen=True)
-class Plan:
+class Schedule:
     """Rows are taken from the front of `order`."""
 
     order: Array
@@ -30,7 +30,7 @@ class Plan:
     watched: int  # the first tallies, to which the tolerance applies
 
     @classmethod
-    def of(cls, n: int, options: Options, watched: int) -> "Plan":
+    def of(cls, n: int, options: Options, watched: int) -> "Schedule":
         rows = min(options.sample or (n if options.tolerance is None else _FIRST_ROUND), n)
         if rows == n:
             return cls(np.arange(n), n, None, watched)
@@ -62,30 +62,28 @@ class Plan:
 
 
 def rank_rows(
-    plan: Plan, request: Request, backend: Backend, checkpoint: Checkpoint | None, report: Report
+    schedule: Schedule,
+    request: Request,
+    backend: Backend,
+    checkpoint: Checkpoint | None,
+    report: Report,
 ) -> list[Tally]:
     """A resumed run takes the same decisions, because each rests on a fixed number of rows."""
     totals = checkpoint.resume() if checkpoint else []
-    stop = expected = plan.first_round
+    stop = expected = schedule.first_round
     whole = True  # False while the totals are being changed
 
     def done() -> int:
         return totals[0].n_rows if totals else 0
 
-    if totals and not totals[0].lists:  # the first format of checkpoints has none
-        ranked = plan.order[: done()]
-        for total in totals:
-            total.lists = [np.zeros((0, 2, request.list_length), np.int32)]
-        if len(listed := ranked[request.is_listed(ranked)]):
-            for tallies in backend.tally(listed, request.tie_seed):
-                for total, tally in zip(totals, tallies, strict=True):
-                    total.lists += tally.lists
+    if totals and not totals[0].lists:
+        _add_lists(totals, schedule.order[: done()], request, backend)
 
     try:
         while True:
             if done() < stop:
                 report(done(), expected)
-                with closing(backend.tally(plan.order[done() : stop], request.tie_seed)) as parts:
+                with closing(backend.tally(schedule.order[done() : stop])) as parts:
                     for tallies in parts:
                         whole = False
                         totals = totals or [Tally.empty(request) for _ in tallies]
@@ -95,10 +93,20 @@ def rank_rows(
                         if checkpoint:
                             checkpoint.write_if_due(totals)
                         report(done(), expected)
-            expected = plan.rows_needed(totals, request, stop)
+            expected = schedule.rows_needed(totals, request, stop)
             if expected == stop:
                 return totals
             stop = min(expected, _MOST_GROWTH * stop)
     finally:
         if checkpoint and whole:
             checkpoint.write_last(totals)
+
+
+def _add_lists(totals: list[Tally], ranked: Array, request: Request, backend: Backend) -> None:
+    """Rank again the rows whose lists of neighbours a checkpoint lacks."""
+    for total in totals:
+        total.lists = [np.zeros((0, 2, request.list_length), np.int32)]
+    if len(listed := ranked[request.is_listed(ranked)]):
+        for tallies in backend.tally(listed):
+            for total, tally in zip(totals, tallies, strict=True):
+                total.lists += tally.lists

@@ -1,58 +1,127 @@
-"""A finished tally -> the numbers that an Assessment holds."""
+"""The stage that turns finished tallies into the record's numbers."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from corank._base.arrays import Array
+from corank._base.version import __version__
 from corank._engine.request import Request
 from corank._engine.tally import Tally
+from corank._inputs.problem import Problem
 from corank._measures.intervals import ENDLESS, margins
 from corank._measures.pointwise import class_terms_on_grid, point_areas, point_scores, terms_on_grid
 from corank._measures.sums import Sums, log_mean
 from corank._record.curve import Band
+from corank._record.record import Provenance, Record
 from corank._record.run import Run
-from corank._record.scores import CoRankingMatrix, Layout, Scalars, Scores, TieCounts
-from corank._spaces.spaces import SpaceInfo
+from corank._record.scores import Control, CoRankingMatrix, Scalars, Scores, TieCounts
+from corank._run.controls import Controls
+from corank._run.depth import only_decided
+from corank._run.passes import Pass, Ranked
+from corank._run.plan import Plan
+from corank._run.ranking import Tallies
+from corank._run.ties import notes_on_ties
 
-Spread = tuple[Array, Request]  # some rows' records on a grid, where the run's own have none
+
+def score(problem: Problem, plan: Plan, tallies: Tallies) -> Record:
+    main, sampled = tallies.main, tallies.of_controls
+    run = _run_of(problem, plan, tallies)
+    controls = {name: _scores(run, main, one) for name, one in main.controls.items()}
+    paired = {}
+    if sampled is not None:
+        part = run.on_sample(sampled.rows, _added_classes(problem, sampled))
+        controls = {name: _scores(part, sampled, one) for name, one in sampled.controls.items()}
+        paired = {n: _scores(part, sampled, one)["r_nx"] for n, one in sampled.embeddings.items()}
+
+    embeddings = {}
+    for name, ranked in main.embeddings.items():
+        scores = replace(
+            _scores(run, main, ranked),
+            controls=_controls_of(name, plan.controls, controls),
+            paired_r_nx=paired.get(name),
+            every_point=tallies.every_point.get(name, {}),
+        )
+        embeddings[name] = only_decided(scores, problem.data, ranked.space)
+    notes = [*problem.notes, *notes_on_ties(problem.embeddings, plan.embedding_ties)]
+    provenance = Provenance(inputs=problem.sources, origin=" ".join(notes) or None)
+    return Record(run=run, embeddings=embeddings, is_comparison=True, provenance=provenance)
 
 
-def score(
-    run: Run,
-    tally: Tally,
-    request: Request,
-    *,
-    space: SpaceInfo,
-    tie_effect: float | None,
-    layout: Layout,
-    shepard: tuple[Array, Array] | None,
-    spread: Spread | None,
-) -> Scores:
-    """The tally's records are those of `run.rows`."""
-    labelled = None if request.classes is None else request.classes[run.rows] >= 0
-    sums, records = (
-        Sums(tally, request, 0 if labelled is None else int(labelled.sum())),
-        tally.records,
+def _run_of(problem: Problem, plan: Plan, tallies: Tallies) -> Run:
+    ranked, rows, clusters = tallies.main.rows, problem.rows, plan.controls.clusters
+    labels, class_sizes = rows.labels, None
+    if labels is not None:
+        class_sizes = np.r_[labels.sizes, np.sum(labels.codes < 0)]
+        labels = labels._replace(codes=labels.codes[ranked])
+    return Run(
+        version=__version__,
+        options=plan.options,
+        data=problem.data.info,
+        n_points=rows.n_points,
+        n_queries=rows.n_queries,
+        rows=ranked,
+        row_names=None if rows.names is None else rows.names[ranked],
+        dropped_rows=problem.dropped_rows,
+        labels=labels,
+        class_sizes=class_sizes,
+        found_clusters=None if clusters is None else len(clusters.names),
+        detail=None,
+        added_classes=_added_classes(problem, tallies.main),
+        all_row_names=rows.names if tallies.every_point else None,
+        over_queries=not rows.are_points,
+        checksums=problem.checksums[0],
+        every_point_seconds=tallies.every_point_seconds,
     )
+
+
+def _added_classes(problem: Problem, done: Pass) -> Array | None:
+    labels = problem.rows.labels
+    return labels.codes[done.added] if labels and len(done.added) else None
+
+
+def _controls_of(name: str, plan: Controls, scores: dict[str, Scores]) -> dict[str, Control | str]:
+    made = {kind: Control(control, scores[control]) for kind, control in plan.of[name].items()}
+    by_kind: dict[str, Control | str] = {**made, **plan.missing[name]}
+    return dict(sorted(by_kind.items()))
+
+
+def _scores(run: Run, done: Pass, ranked: Ranked) -> Scores:
+    request, tally, records = done.request, ranked.tally, ranked.tally.records
+    labelled = None if request.classes is None else request.classes[run.rows] >= 0
+    sums = Sums(tally, request, 0 if labelled is None else int(labelled.sum()))
+    return Scores(
+        run=run,
+        space=ranked.space.info,
+        scalars=_scalars(sums, request, ranked),
+        curves=sums,
+        bands=_bands(run, *ranked.spread, labelled) if run.has_intervals else {},
+        shared=sums.shared,
+        point_areas=point_areas(records, request),
+        point_scores=point_scores(records, request, labelled),
+        added_scores=ranked.added_scores,
+        matrix=_matrix(tally, request),
+        layout=ranked.layout.measures,
+        shepard=ranked.layout.shepard,
+        true_ranks=records["true_ranks"].copy() if request.keeps_ranks else None,
+    )
+
+
+def _scalars(sums: Sums, request: Request, ranked: Ranked) -> Scalars:
     k_max = q_local = q_global = None
     if request.up_to_k is None:
         k_max, q_nx = sums.k_max(), sums.q_nx()
         q_local, q_global = float(q_nx[:k_max].mean()), float(q_nx[k_max - 1 :].mean())
+    records, r_nx = ranked.tally.records, sums.r_nx()
     in_data, in_embedding = records["ties"].sum(axis=0, dtype=np.int64).tolist()
-    ties, r_nx = TieCounts(in_data, in_embedding, len(records) * request.depth), sums.r_nx()
-    area = log_mean(np.arange(1, len(r_nx) + 1), r_nx)
-    return Scores(
-        run=run,
-        space=space,
-        scalars=Scalars(area, k_max, q_local, q_global, ties, tie_effect),
-        curves=sums,
-        bands=_bands(run, *spread or (records, request), labelled) if run.has_intervals else {},
-        shared=sums.shared,
-        point_areas=point_areas(records, request),
-        point_scores=point_scores(records, request, labelled),
-        matrix=_matrix(tally, request),
-        layout=layout,
-        shepard=shepard,
-        true_ranks=records["true_ranks"].copy() if request.keeps_ranks else None,
+    return Scalars(
+        area=log_mean(np.arange(1, len(r_nx) + 1), r_nx),
+        k_max=k_max,
+        q_local=q_local,
+        q_global=q_global,
+        ties=TieCounts(in_data, in_embedding, len(records) * request.depth),
+        tie_effect=ranked.ties.effect,
+        has_shuffled_ties=ranked.ties.is_shuffled,
     )
 
 

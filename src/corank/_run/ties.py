@@ -1,54 +1,122 @@
 """Whether the rule for ties matters: rank some rows under both rules, and compare."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from corank._base.arrays import Array
+from corank._base.clusters import at_most
 from corank._base.errors import TieWarning, warn
-from corank._engine.backends.choice import Backend
+from corank._engine.backends.choice import on_this_machine, records_of
+from corank._engine.job import Job
 from corank._engine.request import Request
-from corank._engine.tally import Tally
-from corank._measures.pointwise import point_areas
+from corank._engine.rulers import ruler_for
+from corank._engine.ties import TieRule
+from corank._measures.pointwise import pair_weights, point_areas
+from corank._record.options import AUTO, Options
+from corank._spaces.spaces import Space, has_rows
 
-AT_RANDOM = 'Use ties="random" (--ties random).'
-_MATTERS = 0.01  # of auc
+_MATTERS = 0.01  # of auc, or of the share of neighbours kept
+_SURE = 2  # standard errors
+_SIZES = (1, 10, 100)  # the K at which that share is compared
 _FEWEST_ROWS, _MOST_ROWS = 96, 384
 _FREE_PAIRS = 1 << 20
+_GLANCED_ROWS, _GLANCED_POINTS = 4, 8192  # among which ties are first looked for
 
 
-def tie_effects(
-    backend: Backend, request: Request, rows: Array, seed: int, known: list[Tally] | None = None
-) -> list[float]:
-    """For each embedding, auc with ties broken by index less auc with ties broken at random.
+class TieTest(NamedTuple):
+    effect: float | None = None  # auc with ties by row order, less auc with them shuffled
+    matters: bool = False
+    is_shuffled: bool = False
 
-    `known` are the tallies of `rows` by index, if they are at hand.
-    """
-    count = np.clip(max(len(rows) // 48, _FREE_PAIRS // request.n), _FEWEST_ROWS, _MOST_ROWS)
-    chosen = np.random.default_rng(seed).choice(len(rows), min(count, len(rows)), replace=False)
 
-    def areas(tie_seed: int | None) -> Array:
-        parts = backend.tally(rows[chosen], tie_seed)
-        return np.hstack(
-            [[point_areas(tally.records, request) for tally in part] for part in parts]
-        )
+def measure_ties(
+    data: Space, embeddings: dict[str, Space], options: Options, threads: int
+) -> dict[str, TieTest]:
+    """Each answer depends on the data, that embedding and the seed, and on no other option."""
+    tests = dict.fromkeys(embeddings, TieTest())
+    if options.ties == "random":
+        return tests
+    tied = {name: space for name, space in embeddings.items() if _has_ties(space)}
+    if not tied or not _has_ties(data):
+        return tests
+    for name, space in tied.items():
+        effect, matters = _effect_of_row_order(data, space, options.seed, threads)
+        tests[name] = TieTest(effect, matters, is_shuffled=matters and options.ties == AUTO)
+    return tests
 
-    by_index = (
-        areas(None)
-        if known is None
-        else [point_areas(tally.records[chosen], request) for tally in known]
+
+def rule_for(tests: list[TieTest], options: Options) -> TieRule:
+    """For a job whose embeddings have these tests."""
+    shuffled = frozenset(place for place, test in enumerate(tests, 1) if test.is_shuffled)
+    return TieRule(options.seed, options.ties == "random", shuffled)
+
+
+def _has_ties(space: Space) -> bool:
+    """Copies and lattices show from nearly any row."""
+    if not space.has_distances:
+        return False
+    points = at_most(space.n_points, _GLANCED_POINTS, np.random.default_rng(0))
+    if has_rows(space) and len(points) < space.n_points:
+        space, points = space.of_rows(points), np.arange(len(points))
+    ruler = ruler_for(space)
+    for row in points[:: -(-len(points) // _GLANCED_ROWS)]:
+        distances = np.sort(ruler.pairs(np.full(len(points), row), points))
+        if np.any(distances[1:] == distances[:-1]):
+            return True
+    return False
+
+
+def _effect_of_row_order(
+    data: Space, embedding: Space, seed: int, threads: int
+) -> tuple[float, bool]:
+    n = data.n
+    number = int(np.clip(_FREE_PAIRS // n, _FEWEST_ROWS, _MOST_ROWS))
+    rows = at_most(data.n_queries or n, number, np.random.default_rng(seed))
+    sizes = tuple(k for k in _SIZES if k < n - 1)
+    request = Request(
+        n,
+        None,
+        sizes,
+        pair_weights(n, n - 1),
+        ties=TieRule(seed, shuffled=frozenset([2])),
+        n_queries=data.n_queries,
+        n_planned=len(rows),
     )
-    return list((by_index - areas(seed)).mean(axis=1).tolist())
+    ruler = ruler_for(embedding)
+    job = Job([data, embedding, embedding], request, [ruler_for(data), ruler, ruler])
+
+    def scores(records: Array) -> Array:
+        return np.c_[point_areas(records, request), records["shared"] / sizes]
+
+    by_index, shuffled = map(scores, records_of(on_this_machine(job, threads), rows))
+    gains = by_index - shuffled
+    noise = _SURE * gains.std(axis=0) / np.sqrt(len(rows))
+    effects = gains.mean(axis=0)
+    return float(effects[0]), bool(np.any(abs(effects) >= np.maximum(noise, _MATTERS)))
 
 
-def warn_of_ties(name: str, effect: float | None, advice: str) -> None:
-    if warning := tie_warning(name, effect, advice):
-        warn(warning, TieWarning)
+def warn_of_ties(embeddings: dict[str, Space], tests: dict[str, TieTest]) -> None:
+    """For a user who has asked for the order of the rows."""
+    for name, test in tests.items():
+        if warning := tie_warning(embeddings[name].name, test.effect):
+            warn(warning, TieWarning)
 
 
-def tie_warning(name: str, effect: float | None, advice: str = AT_RANDOM) -> str | None:
+def tie_warning(name: str, effect: float | None) -> str | None:
     if effect is None or abs(effect) < _MATTERS:
         return None
     return (
         f"Many distances are equal, and breaking those ties by row order "
         f"{'raises' if effect > 0 else 'lowers'} the score of {name} by about "
-        f"{abs(effect):.2f} on the scale of auc. {advice}"
+        f'{abs(effect):.2f} on the scale of auc. ties="auto" (--ties auto) avoids that.'
     )
+
+
+def notes_on_ties(embeddings: dict[str, Space], tests: dict[str, TieTest]) -> list[str]:
+    return [
+        f"Many distances are equal, so ties in {embeddings[name].name} are shuffled: the order of "
+        "the rows would have passed for kept neighbours."
+        for name, test in tests.items()
+        if test.is_shuffled
+    ]

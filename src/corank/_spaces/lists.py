@@ -1,5 +1,6 @@
 """Lists of neighbours as users hold them -> valid spaces, or an error that names the row."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,21 +27,16 @@ class _Ids(NamedTuple):
 
 
 def spaces_with_lists(given: dict[str, Any], queries: list[Any] | None) -> list[Space]:
-    """As `named_spaces`, where some are `Neighbours`. Their place among `queries` holds None."""
+    """As `named_spaces`, where some may be `Neighbours`. Their place among `queries` holds None."""
     asked = dict(zip(given, queries or [None] * len(given), strict=True))
     lists = [_read(name, one) for name, one in given.items() if isinstance(one, Neighbours)]
     for own in lists:
-        if asked.pop(own.name) is not None:
-            raise InputError(
-                f"The lists of {own.name} are the answers to the queries, so give None in the "
-                "place of its own, as in queries=(Q, None)."
-            )
+        del asked[own.name]
     others = {name: given[name] for name in asked}
     measured = named_spaces(others, queries and list(asked.values())) if others else []
     notes: list[str] = []
     if measured:
-        n_queries = measured[0].n_queries
-        n_points = measured[0].n - (n_queries is not None)
+        n_points, n_queries = measured[0].n_points, measured[0].n_queries
     else:
         n_points, n_queries = _sizes_of(lists, notes, has_queries=queries is not None)
     spaces = {space.name: space for space in measured}
@@ -53,9 +49,7 @@ def _read(name: str, given: Neighbours) -> _Ids:
     values, n_points = given.values, given.n_points
     if n_points is not None:
         n_points = whole_number("n_points", n_points, MIN_POINTS, MOST_POINTS)
-    if isinstance(values, tuple) and len(values) == 2 and np.ndim(values[0]) == 2:
-        raise InputError(f"{name} is a pair of arrays, as a search returns. Give the ids alone.")
-    values = as_matrix(_padded(values), name)
+    values = as_matrix(values, name)
     if is_sparse(values):
         return _Ids(name, _lists_in_graph(values, name), values.shape[1], is_graph=True)
     ids = values[:, None] if values.ndim == 1 else values
@@ -75,13 +69,15 @@ def _read(name: str, given: Neighbours) -> _Ids:
     return _Ids(name, ids, n_points, is_graph=False)
 
 
-def _padded(values: Any) -> Any:
-    """Lists of unequal lengths, as a search within a radius or with a filter returns."""
+def as_lists(values: Any, name: str) -> Matrix:
+    """Lists may have unequal lengths, as after a search within a radius or with a filter."""
+    if isinstance(values, tuple) and len(values) == 2 and np.ndim(values[0]) == 2:
+        raise InputError(f"{name} is a pair of arrays, as a search returns. Give the ids alone.")
     is_object = isinstance(values, np.ndarray) and values.dtype == object and values.ndim == 1
     if not (isinstance(values, list | tuple) or is_object) or not all(map(np.ndim, values)):
-        return values
+        return as_matrix(values, name)
     longest = max(map(len, values), default=0)
-    return [[*row, *[NONE] * (longest - len(row))] for row in values]
+    return as_matrix([[*row, *[NONE] * (longest - len(row))] for row in values], name)
 
 
 def _lists_in_graph(graph: Matrix, name: str) -> Array:
@@ -140,28 +136,43 @@ def _as_space(own: _Ids, n_points: int, n_queries: int | None, notes: list[str])
         raise InputError(f"{name} lists among {own.n_points:,} points, but there are {n_points:,}.")
     _check_range(own, n_points)
     ids: Array = np.empty(own.ids.shape, np.int32)
-    selves = 0
     for part in row_blocks(rows, ids.shape[1], 1 << 19):
+        ids[part] = own.ids[part]
+        _check_distinct(ids[part], part.start, name)
+    ids, lengths, selves = _without(ids, None if n_queries else np.arange(rows), name)
+    if selves:
+        notes = [*notes, f"In {name}, points were dropped from their own lists ({selves:,})."]
+    usual = int(np.median(lengths)) if own.is_graph else ids.shape[1]
+    n = n_points + (n_queries is not None)
+    return ListSpace(name, ids, lengths, n, n_queries, usual, tuple(notes))
+
+
+def without_own_points(space: ListSpace, own: Array) -> ListSpace:
+    """For queries that are points: `own` has each one's, or -1."""
+    ids, lengths, _ = _without(space.values.copy(), own, space.name)
+    usual = min(space.usual, ids.shape[1])
+    return replace(space, values=ids, lengths=lengths, usual=usual, leaves_out_own_rows=True)
+
+
+def _without(ids: Array, own: Array | None, name: str) -> tuple[Array, Array, int]:
+    """Drops each row's own point, in place. Returns the lists, their lengths, and the drops."""
+    selves = 0
+    for part in row_blocks(len(ids), ids.shape[1], 1 << 19):
         block = ids[part]
-        block[:] = own.ids[part]
-        _check_distinct(block, part.start, name)
-        if n_queries is None:
-            is_self = block == np.arange(part.start, part.stop, dtype=np.int32)[:, None]
+        if own is not None:
+            is_self = (block == own[part, None]) & (block != NONE)
             selves += int(np.count_nonzero(is_self))
             block[is_self] = NONE
         _close_up(block)
-    if selves:
-        notes = [*notes, f"In {name}, points were dropped from their own lists ({selves:,})."]
     # A search that mostly finds each point itself was asked for one more than it gives.
-    ids = ids[:, : max(ids.shape[1] - 1, 1)] if 2 * selves > rows else ids
-    lengths = np.full(rows, ids.shape[1])
+    if own is not None and 2 * selves > np.count_nonzero(own != NONE):
+        ids = ids[:, : max(ids.shape[1] - 1, 1)]
+    lengths = np.full(len(ids), ids.shape[1])
     if (ids[:, -1] == NONE).any():
         lengths = np.count_nonzero(ids != NONE, axis=1)
     if not lengths.any():
         raise InputError(f"The lists of {name} hold no neighbour.")
-    usual = int(np.median(lengths)) if own.is_graph else ids.shape[1]
-    n = n_points + (n_queries is not None)
-    return ListSpace(name, ids, lengths, n, n_queries, usual, tuple(notes))
+    return ids, lengths, selves
 
 
 def _check_range(own: _Ids, n_points: int) -> None:

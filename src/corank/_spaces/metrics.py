@@ -52,6 +52,10 @@ class Metric:
         return self.term in (SQUARED_DIFFERENCE, ABSOLUTE_DIFFERENCE)
 
     @property
+    def ignores_shifts(self) -> bool:
+        return self.sums_differences or self.is_fitted or self.name in ("chebyshev", "hamming")
+
+    @property
     def reads_bits(self) -> bool:
         return self.term == DIFFERING_BITS
 

@@ -101,6 +101,14 @@ class Neighbours:
         return f"Neighbours(shape={getattr(self.values, 'shape', None) or (len(self.values),)})"
 
 
+class Depth(NamedTuple):
+    """How many ranks a space knows."""
+
+    shortest: int  # of every row
+    usual: int
+    longest: int
+
+
 class SpaceInfo(NamedTuple):
     """What a record keeps of a space."""
 
@@ -128,8 +136,19 @@ class SpaceInfo(NamedTuple):
         return self.metric == LISTED.name
 
 
+class _Measured:
+    """A space that has the distance of every pair, and so knows every rank."""
+
+    has_distances = True
+    notes = ()
+
+    @property
+    def depth(self: Any) -> Depth:
+        return Depth(self.n - 1, self.n - 1, self.n - 1)
+
+
 @dataclass(frozen=True, eq=False)
-class PointSpace:
+class PointSpace(_Measured):
     """Valid points. `take` gives them as the canonical formula reads them.
 
     Queries are further rows, after the points. The first of them also counts among the `n`
@@ -144,10 +163,15 @@ class PointSpace:
     exponent: int | Array = 0
     extent: float = 0.0  # no two coordinates that `take` gives differ by more
     queries: Matrix | None = None
+    own_rows: Array | None = None  # the point that each query is, and so ranks last; or -1
 
     @property
     def n(self) -> int:
-        return int(self.values.shape[0]) + (self.queries is not None)
+        return self.n_points + (self.queries is not None)
+
+    @property
+    def n_points(self) -> int:
+        return int(self.values.shape[0])
 
     @property
     def n_rows(self) -> int:
@@ -206,7 +230,9 @@ class PointSpace:
     def of_rows(self, rows: Array) -> "PointSpace":
         """These points alone, in this order."""
         exponent = self.exponent[rows] if isinstance(self.exponent, np.ndarray) else self.exponent
-        return replace(self, values=self.values[rows], exponent=exponent, queries=None)
+        return replace(
+            self, values=self.values[rows], exponent=exponent, queries=None, own_rows=None
+        )
 
     def blocks(self, values: int = 1 << 17) -> list[slice]:
         return list(row_blocks(self.n_rows, self.n_features, values))
@@ -217,15 +243,19 @@ class PointSpace:
 
 
 @dataclass(frozen=True, eq=False)
-class DistanceSpace:
+class DistanceSpace(_Measured):
     """Valid distances, square or condensed."""
 
     name: str
     values: Array
     n: int
-    queries = n_queries = n_features = None
+    queries = own_rows = n_queries = n_features = None
     metric = GIVEN
     info = SpaceInfo(GIVEN.name, None)
+
+    @property
+    def n_points(self) -> int:
+        return self.n
 
     @property
     def parts(self) -> list[Matrix]:
@@ -246,23 +276,26 @@ class ListSpace:
     n_queries: int | None
     usual: int  # of the lengths: as many as were asked for, or a graph's median
     notes: tuple[str, ...] = ()  # sentences on what was guessed or left out
-    queries = n_features = None
+    leaves_out_own_rows: bool = False  # of queries that are points
+    queries = own_rows = n_features = None
     metric = LISTED
     info = SpaceInfo(LISTED.name, None)
+    has_distances = False
+
+    @property
+    def n_points(self) -> int:
+        return self.n - (self.n_queries is not None)
 
     @property
     def parts(self) -> list[Matrix]:
         return [self.values]
 
     @property
-    def is_whole(self) -> bool:
-        """Whether every row lists every point."""
-        return bool(self.lengths.min() == self.n - 1)
-
-    @property
-    def reach(self) -> int:
-        """How many were asked for. The last rank is kept for the points that a list lacks."""
-        return self.n - 1 if self.is_whole else min(self.values.shape[1], self.n - 2)
+    def depth(self) -> Depth:
+        """Unless every row lists every point, the last rank is kept for those that it lacks."""
+        shortest = int(self.lengths.min())
+        longest = shortest if shortest == self.n - 1 else min(self.values.shape[1], self.n - 2)
+        return Depth(min(shortest, longest), self.usual, longest)
 
 
 Space = PointSpace | DistanceSpace | ListSpace
@@ -285,8 +318,8 @@ def is_map(space: Space) -> TypeGuard[PointSpace]:
     return space.info.is_map
 
 
-def has_lists(spaces: list[Space]) -> bool:
-    return any(space.info.is_lists for space in spaces)
+def all_have_distances(spaces: list[Space]) -> bool:
+    return all(space.has_distances for space in spaces)
 
 
 def unwrap(given: Any) -> Any:

@@ -12,11 +12,11 @@ from corank._base.arrays import (
     Array,
     Matrix,
     as_matrix,
+    check_large_integers,
     is_sparse,
     row_blocks,
-    warn_of_large_integers,
 )
-from corank._base.errors import InputError, warn
+from corank._base.errors import InputError
 from corank._spaces.metrics import (
     find_metric,
     is_precomputed,
@@ -63,10 +63,7 @@ def _with_queries(spaces: list[Space], queries: list[Any]) -> list[Space]:
     extended: list[Space] = []
     for space, given in zip(spaces, queries, strict=True):
         name = f"the queries of {space.name}"
-        if not isinstance(space, PointSpace) or isinstance(given, Distances):
-            raise InputError(f"Queries need coordinates, but {space.name} is given as distances.")
-        if given is None:
-            raise InputError(f"{name.capitalize()} are None. Only lists of neighbours need none.")
+        assert isinstance(space, PointSpace)
         rows = as_matrix(unwrap(given), name)
         if rows.ndim == 1:  # one query, or several of one column
             rows = rows[:, None] if space.n_features == 1 else rows[None]
@@ -116,7 +113,7 @@ def _shaped(name: str, given: Any) -> Space:
     values = values if isinstance(values, ScaledColumns) else as_matrix(values, name)
     metric = given.metric if isinstance(given, Points) else "euclidean"
     if isinstance(given, Distances) or is_precomputed(metric):
-        return DistanceSpace(name, values, _count_points(values, name))
+        return DistanceSpace(name, values, count_points(values, name))
     if values.ndim == 1:
         values = values[:, None]
     if values.ndim != 2 or values.shape[1] == 0:
@@ -127,7 +124,7 @@ def _shaped(name: str, given: Any) -> Space:
     return PointSpace(name, values, find_metric(metric))
 
 
-def _count_points(distances: Matrix, name: str) -> int:
+def count_points(distances: Matrix, name: str) -> int:
     if is_sparse(distances):
         raise InputError(f"{name} is sparse, but ranks need the distance of every pair.")
     if distances.ndim == 1:
@@ -166,7 +163,7 @@ def _checked(space: Space) -> Space:
     largest = max(-low, high)
     for part in space.parts if largest >= 2**53 else ():
         if part.dtype.kind in "iu":
-            warn_of_large_integers(part.data if is_sparse(part) else part, space.name.capitalize())
+            check_large_integers(part.data if is_sparse(part) else part, space.name.capitalize())
     if space.metric.reads_bits:
         _check_bytes(space, low, high)
         return space
@@ -305,16 +302,23 @@ def _fitted(space: PointSpace, largest: float, *, has_tiny: bool) -> PointSpace:
                 f"has {space.n_features} columns. For x, y, z on a sphere, "
                 "cosine gives the same ranks."
             )
-        if largest > 4 * math.pi:
-            message = (
-                f"{space.name} reaches {largest:.3g}: great-circle distance reads radians, "
-                "not degrees."
-            )
-            warn(message)
+        _check_radians(space, largest)
     elif space.metric.is_fitted:
         # Left alone, scipy would estimate these again from each block of rows.
         formula = partial(formula, **_spread(replace(space, queries=None)))
     return replace(space, metric=replace(space.metric, formula=formula))
+
+
+def _check_radians(space: PointSpace, largest: float) -> None:
+    """A reducer's angles may wind around the sphere a little, but a place's latitude cannot."""
+    latitudes = space.raw(slice(0, min(space.n_points, 10_000)))[:, 0]
+    is_beyond_poles = space.name == "the data" and np.median(abs(latitudes)) > math.pi / 2
+    if largest > 4 * math.pi or is_beyond_poles:
+        raise InputError(
+            f"{space.name} reaches {largest:.3g}, but great-circle distance reads radians, not "
+            "degrees, with the latitude first. Convert degrees with numpy.radians; take angles "
+            "that wind around the sphere modulo 2 pi."
+        )
 
 
 def _spread(space: PointSpace) -> dict[str, Array]:

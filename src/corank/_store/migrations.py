@@ -4,6 +4,7 @@
 """
 
 import sys
+from contextlib import suppress
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -65,6 +66,26 @@ def with_means_of_r_nx(curves: "StoredCurves") -> "StoredCurves":
     return curves._replace(
         values=curves.values | {n: v for n, v in means.items() if n not in curves.values}
     )
+
+
+# --- Checkpoints ---
+
+
+def current_checkpoint_header(header: dict[str, Any]) -> dict[str, Any]:
+    """Before format 4 a checkpoint kept no plan, which then follows from the format it began in."""
+    version = header["format_version"]
+    if version >= 4:
+        return header
+    began_in_first = version == 1 or header.get("first_format", False)
+    began_before_third = version < 3 or header.get("earlier_rules", False)
+    options = {"controls": False} | header["options"]
+    plan = {
+        "allows_controls": not began_in_first,
+        "has_controls": options["controls"],
+        "has_angular_controls": not began_before_third,
+        "has_query_grid": not began_before_third,
+    }
+    return {"labels": None} | header | {"options": options, "plan": plan, "controls": None}
 
 
 # --- Pickles of release 0.2 ---
@@ -131,10 +152,11 @@ def serve_old_pickles() -> None:
     sys.meta_path.append(finder)
 
 
-def record_from(state: dict[str, Any]) -> tuple["Record", tuple[Any, int]]:
-    """An old result's attributes -> its record, and the sample and seed for its dimension."""
+def record_from(state: dict[str, Any]) -> "Record":
+    """An old result's attributes -> its record."""
+    from corank._inputs.given import ALONE
     from corank._record.options import Options
-    from corank._record.record import ALONE, Provenance, Record
+    from corank._record.record import Provenance, Record, record_of
     from corank._record.run import Run
 
     old = state["_run"]
@@ -148,19 +170,32 @@ def record_from(state: dict[str, Any]) -> tuple["Record", tuple[Any, int]]:
     )
     # A comparison's assessments come first in its pickle, and so are today's already.
     embeddings = (
-        {name: one._record.first for name, one in state["_assessments"].items()}
+        {name: record_of(one).first for name, one in state["_assessments"].items()}
         if "_assessments" in state
         else {ALONE: _scores_from(state["_scores"], run)}
     )
-    is_lazy = isinstance(old.dimension, Pickled)
-    record = Record(
+    return Record(
         run=run,
         embeddings=embeddings,
         is_comparison="_assessments" in state,
         provenance=Provenance(**provenance),
-        dimension=(old.dimension._found or None) if is_lazy else old.dimension(),
+        dimension=_dimension_from(old.dimension, old.seed),
     )
-    return record, (old.dimension._sample if is_lazy else None, old.seed)
+
+
+def _dimension_from(old: Any, seed: int) -> dict[str, Any] | None:
+    """A fresh result held a sample of the data until the estimate was wanted."""
+    from corank._base.errors import InputError
+    from corank.dimension.estimate import dimension_of
+
+    if not isinstance(old, Pickled):
+        return old()
+    stored = vars(old)
+    if not stored.get("_found") and stored.get("_sample") is not None:
+        with suppress(InputError):  # too few distinct points
+            stored["_found"] = dimension_of(stored["_sample"], seed=seed, progress=False).to_dict()
+        stored["_sample"] = None
+    return stored.get("_found") or None
 
 
 def _scores_from(old: Any, run: "Run") -> "Scores":

@@ -28,7 +28,7 @@ from corank._spaces.spaces import SpaceInfo
 from corank._store import structures
 from corank._store.migrations import current_header, with_means_of_r_nx
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _KIND = "run"
 _TARGETS = np.arange(1, 1001) / 1000  # of recall
 

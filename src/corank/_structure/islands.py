@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import Delaunay, cKDTree
 
 from corank._base.arrays import Array
+from corank._base.graphs import graph_of
 from corank._structure.populations import by_size
 
 SMALLEST = 8  # points of an island
@@ -37,7 +38,7 @@ def find_islands(places: Array, of_row: Array, rng: np.random.Generator) -> Isla
     apart = np.linalg.norm(places[first] - places[second], axis=1)
     # Of links that are equally hard to cross, the shorter is taken.
     reach = np.maximum(apart, np.maximum(radii[first], radii[second])) + 1e-6 * apart
-    links = coo_array((reach / finest, (first, second)), (len(places),) * 2)
+    links = graph_of(first, second, len(places), reach / finest)
     tree = minimum_spanning_tree(links).tocoo()
     widths = np.c_[_WIDER * radii, _WIDER_THAN_BEADS * np.maximum(lengths[:, _BEAD], finest)]
     if places.shape[1] == 1:  # spacings on a line vary more

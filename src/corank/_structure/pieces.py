@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from corank._base.arrays import Array
 from corank._base.clusters import class_sums, k_means, nearest_centres
+from corank._base.graphs import graph_of
 from corank._base.principal import leading_vectors
 
 _SMALLEST = 20  # points, on average
@@ -61,7 +61,7 @@ def _apart_in_graph(codes: Array, neighbours: Array) -> Array:
     """Data may have more clusters than k-means has pieces. No neighbour leads out of those."""
     n, near = len(codes), neighbours[:, :_LINKED]
     rows, ranks = np.nonzero(codes[near] == codes[:, None])
-    graph = coo_array((np.ones(len(rows)), (rows, near[rows, ranks])), (n, n))
+    graph = graph_of(rows, near[rows, ranks], n)
     parts = connected_components(graph, directed=False)[1]
     # A crumb goes where its nearest neighbour in a larger part is, if it has one.
     is_whole = np.bincount(parts)[parts] >= _FEWEST

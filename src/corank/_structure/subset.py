@@ -1,11 +1,11 @@
 """Which points of a large run are tested: a random part, and the islands that it would miss."""
 
 import numpy as np
-from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
 from corank._base.arrays import Array
+from corank._base.graphs import graph_of
 from corank._engine.rulers import Ruler
 from corank._engine.search import nearest
 from corank._structure.islands import SMALLEST, resolution
@@ -64,5 +64,5 @@ def _patches(places: Array, width: float) -> Array:
     keys = (cells.astype(np.int64) + (1 << 19)) @ (1 << 21 * np.arange(places.shape[1]))
     _, first, cell_of = np.unique(keys, return_index=True, return_inverse=True)
     links = cKDTree(cells[first]).query_pairs(1.8, output_type="ndarray")
-    graph = coo_array((np.ones(len(links)), tuple(links.T)), (len(first),) * 2)
+    graph = graph_of(links[:, 0], links[:, 1], len(first))
     return np.asarray(connected_components(graph, directed=False)[1][cell_of])

@@ -34,6 +34,8 @@ def as_json(record: Record) -> dict[str, Any]:
         "up_to_k": run.up_to_k,
         "found_clusters": run.found_clusters,
         "ceiling": run.ceiling,
+        "notes": record.provenance.origin,
+        "warnings": record.provenance.warnings,
         "embeddings": [_embedding(name, scores) for name, scores in record.embeddings.items()],
         "controls": [_control(name, scores, record) for name, scores in record.controls.items()],
         "differences": [
@@ -125,7 +127,11 @@ def _scores(name: str, scores: Scores) -> dict[str, Any]:
         "recall": [_recall(scores, k) for k in run.k],
         "layout": scores.layout._asdict(),
         "classes": None if run.labels is None else _classes(scores),
-        "ties": {**scores.scalars.ties._asdict(), "effect": scores.scalars.tie_effect},
+        "ties": {
+            **scores.scalars.ties._asdict(),
+            "effect": scores.scalars.tie_effect,
+            "shuffled": scores.scalars.has_shuffled_ties,
+        },
         "undecided": scores.undecided,
         "verdict": verdict(scores),
     }

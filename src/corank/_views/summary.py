@@ -75,7 +75,7 @@ def size_and_method(record: Record) -> tuple[str, str]:
     reach = "every K" if run.up_to_k is None else f"K up to {run.up_to_k:,}"
     ties = (
         ""
-        if run.options.ties == "index"
+        if run.options.ties != "random"
         else f" Ties are broken at random, with seed {run.options.seed}."
     )
     how = f"Exact, for {reach}."

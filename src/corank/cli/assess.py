@@ -4,6 +4,7 @@ import click
 
 from corank._base.checks import TARGET, share, thread_count
 from corank._base.errors import InputError
+from corank._base.outputs import CURVES, REPORT, SAVED_RUN
 from corank._base.progress import duration
 from corank._base.text import count, listing
 from corank.cli.cluster import connect
@@ -18,7 +19,7 @@ from corank.cli.options import (
     numbers,
     run_options,
 )
-from corank.cli.outputs import check_outputs
+from corank.cli.outputs import Output, check_outputs, force_option
 from corank.cli.reading import EMBEDDING, reading_options
 from corank.cli.terminal import (
     BELOW_THRESHOLD,
@@ -48,7 +49,8 @@ _TABLES = ("markdown", "latex", "csv")
     multiple=True,
     metavar="NAME",
     shell_complete=complete_metric,
-    help="For all embeddings, or once for each: also dot, bits, or haversine for a sphere.",
+    help="For all embeddings, or once for each: also dot, bits, or haversine for a sphere.  "
+    "[default: euclidean for maps; for vectors, the data's cosine, dot, correlation or manhattan]",
 )
 @click.option(
     "--dims",
@@ -109,9 +111,10 @@ _TABLES = ("markdown", "latex", "csv")
 )
 @click.option(
     "--ties",
-    type=click.Choice(["index", "random"]),
-    default="index",
-    help="How equal distances are ordered.",
+    type=click.Choice(["auto", "index", "random"]),
+    default="auto",
+    help="How equal distances are ordered: by row, but shuffled where that would move the scores; "
+    "always by row; or always shuffled.",
 )
 @click.option(
     "--sample",
@@ -159,6 +162,7 @@ _TABLES = ("markdown", "latex", "csv")
 @click.option(
     "--save", type=click.Path(), help="Write the run for `corank report` and corank.load."
 )
+@force_option
 @click.option(
     "--fail-under",
     multiple=True,
@@ -203,6 +207,7 @@ def assess(
     fail_under: list[Threshold],
     baseline: str | None,
     scheduler: str | None,
+    force: bool,
     quiet: bool,
     **options: Any,
 ) -> None:
@@ -216,26 +221,28 @@ def assess(
     The flags from --format on say how DATA is read. With a prefix, as in --embedding-columns or
     --no-embedding-header, they say how the embeddings are read.
     """
-    from corank import compare, load
+    from corank import load
     from corank._engine.backends.choice import check_backend
+    from corank._jobs.assess import execution_in, measure, options_in
     from corank._record.options import SAMPLED
     from corank._record.record import record_of
     from corank._results.results import with_provenance
+    from corank._spaces.spaces import all_have_distances
     from corank.cli import clusters
     from corank.cli.inputs import read_inputs
-    from corank.cli.points import points_writer
+    from corank.cli.points import points_output, points_writer
     from corank.io.csv_output import write_csv
 
-    outputs = {"--curves": curves, "--points": points, "--save": save, "--report": report}
-    check_outputs(
-        outputs | checked_plots(plots) | {"--checkpoint": options["checkpoint"]},
-        [
-            data,
-            *embeddings,
-            *options["queries"],
-            *filter(None, [options["labels"], options["batch"], baseline]),
-        ],
-    )
+    outputs = [
+        Output("--curves", curves, CURVES),
+        points_output(points, data),
+        Output("--save", save, SAVED_RUN),
+        Output("--report", report, REPORT),
+        *checked_plots(plots),
+        Output("--checkpoint", options["checkpoint"], None),
+    ]
+    other_inputs = filter(None, [options["labels"], options["batch"], baseline])
+    check_outputs(outputs, [data, *embeddings, *options["queries"], *other_inputs], force=force)
     share("--target", options["target"])
     table = _take_table_format(options, as_json)
     if options["up_to_k"] is not None and any(criterion == "auc" for criterion, _ in fail_under):
@@ -257,37 +264,27 @@ def assess(
     earlier = None if baseline is None else record_of(load(baseline))
     if earlier is not None and not k:
         k = list(earlier.run.k)
-    inputs = read_inputs(data, list(embeddings), options)
-    for line in () if quiet else inputs.how_read():
-        say(line)
-
-    if cluster_criteria and inputs.has_lists:
+    inputs = read_inputs(data, list(embeddings), options, quiet=quiet)
+    problem = inputs.problem()
+    if cluster_criteria and not all_have_distances(problem.spaces):
         raise InputError("--cluster-criteria needs coordinates, and not lists of neighbours.")
-    write_points = None if points is None else points_writer(points, data, inputs)
+    write_points = None if points is None else points_writer(points, data, inputs.settled)
 
-    result = compare(
-        inputs.given,
-        inputs.embeddings,
-        k=k or None,
-        labels=None if inputs.labels is None else inputs.labels.values,
-        batch=None if inputs.batch is None else inputs.batch.values,
-        queries=inputs.queries,
-        progress=not quiet,
-        **options,
-    )
-    result = with_provenance(result, **typed_provenance(inputs.sources()))
-    further: dict[str, Any] = {"inputs": inputs.sources()}
+    options |= {"k": k or None, "progress": not quiet}
+    result = measure(problem, options_in(options), execution_in(options))
+    result = with_provenance(result, **typed_provenance(problem.sources))
+    further: dict[str, Any] = {"inputs": record_of(result).provenance.inputs}
     try:  # files first: printing may block or fail
         if save is not None:
-            result.save(save)
+            result.save(save, force=force)
         if curves is not None:
             write_csv(result.to_frame().reset_index().assign(exact=result.exact), curves)
         if write_points is not None:
             write_points(result)
-        write_report(result, report, quiet=quiet)
+        write_report(result, report, force=force, quiet=quiet)
         write_plots(record_of(result), plots)
         if cluster_criteria:
-            further["cluster_criteria"] = clusters.measure(inputs, options)
+            further["cluster_criteria"] = clusters.measure(problem, options["seed"])
     finally:
         print_result(result, as_json=as_json, table=table, verbose=verbose, **further)
     if cluster_criteria and not as_json:

@@ -63,7 +63,7 @@ def benchmark(
     is_quiet = rest.pop("quiet")
     result = benchmark(tables, chosen, labels=classes, progress=not is_quiet, **rest)
     if as_json:
-        print_json(result.to_dict() | {"output": options["output"]})
+        print_json(result.to_dict() | {"output": Path(options["output"]).name})
     else:
         show(repr(result))
     if not is_quiet:

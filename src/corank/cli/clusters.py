@@ -2,22 +2,16 @@
 
 from typing import Any
 
-from corank._base.errors import without_repeats
 from corank._base.text import columns, visible
-from corank.cli.inputs import Inputs
+from corank._inputs.problem import Problem
+from corank._jobs.clusters import criteria_of
 from corank.cli.terminal import show
 
 
-def measure(inputs: Inputs, options: dict[str, Any]) -> list[dict[str, Any]]:
-    from corank import cluster_criteria
-
-    shared = {name: options[name] for name in ("metric", "scale", "drop_missing", "seed")}
-    shared["labels"] = None if inputs.labels is None else inputs.labels.values
-    with without_repeats():
-        return [
-            {"name": name, **cluster_criteria(inputs.data, embedding, **shared)._asdict()}
-            for name, embedding in inputs.embeddings.items()
-        ]
+def measure(problem: Problem, seed: int) -> list[dict[str, Any]]:
+    return [
+        {"name": name, **criteria_of(problem, name, seed)._asdict()} for name in problem.embeddings
+    ]
 
 
 def show_table(found: list[dict[str, Any]]) -> None:

@@ -1,7 +1,8 @@
 import click
 
+from corank._base.outputs import REPORT
 from corank.cli.figures import write_report
-from corank.cli.outputs import check_outputs
+from corank.cli.outputs import Output, check_outputs, force_option
 from corank.cli.terminal import json_option, print_result, say, typed_provenance, verbose_option
 
 _ORIGIN = (
@@ -14,7 +15,8 @@ _ORIGIN = (
 @json_option
 @verbose_option
 @click.option("--report", type=click.Path(), help="Write an HTML report to explore.")
-def demo(as_json: bool, verbose: bool, report: str | None) -> None:
+@force_option
+def demo(as_json: bool, verbose: bool, report: str | None, force: bool) -> None:
     """Assess PCA, Isomap and t-SNE of scikit-learn's handwritten digits."""
     from sklearn.datasets import load_digits
     from sklearn.decomposition import PCA
@@ -23,7 +25,7 @@ def demo(as_json: bool, verbose: bool, report: str | None) -> None:
     from corank import compare
     from corank._results.results import with_provenance
 
-    check_outputs({"--report": report}, [])
+    check_outputs([Output("--report", report, REPORT)], [], force=force)
     digits, labels = load_digits(return_X_y=True)
     reducers = {
         "PCA": PCA(2, random_state=0),
@@ -42,6 +44,6 @@ def demo(as_json: bool, verbose: bool, report: str | None) -> None:
     inputs = [{"role": role, "source": source, "notes": []} for role, source in sources.items()]
     result = with_provenance(result, origin=_ORIGIN, **typed_provenance(inputs))
     try:
-        write_report(result, report)
+        write_report(result, report, force=force)
     finally:
         print_result(result, as_json=as_json, verbose=verbose)

@@ -2,9 +2,8 @@ from typing import Any
 
 import click
 
-from corank._base.checks import is_chosen
 from corank.cli.options import FILE, labels_option, match_option, metric_option, run_options
-from corank.cli.outputs import check_outputs
+from corank.cli.outputs import check_outputs, force_option
 from corank.cli.reading import EMBEDDING, reading_options
 from corank.cli.terminal import json_option, print_json, say, show, text_width
 
@@ -23,6 +22,7 @@ from corank.cli.terminal import json_option, print_json, say, show, text_width
 @click.option("--sample", type=int, metavar="M", help="Look at M random rows only.")
 @click.option("--points", type=click.Path(), help="Write what each row kept as CSV.")
 @click.option("--neighbours/--no-neighbours", default=None, help="Whether both files hold lists.")
+@force_option
 @run_options
 @json_option
 @reading_options()
@@ -35,6 +35,7 @@ def diff(
     new_metric: str | None,
     points: str | None,
     as_json: bool,
+    force: bool,
     quiet: bool,
     **options: Any,
 ) -> None:
@@ -43,36 +44,32 @@ def diff(
     It names the rows and classes whose nearest neighbours changed most, with those that they lost
     and gained. The reading flags are for OLD; as --embedding-columns and so on, for NEW.
     """
-    from corank import compare
+    from corank._jobs.assess import execution_in, measure, options_in
     from corank._jobs.diff import what_changed
     from corank._record.options import DEFAULT_K
+    from corank._record.record import record_of
+    from corank._spaces.spaces import all_have_distances
     from corank._views.changes import as_text
     from corank.cli.inputs import read_inputs
-    from corank.cli.points import points_writer
+    from corank.cli.points import points_output, points_writer
 
-    check_outputs({"--points": points}, [old, new, *filter(None, [options["labels"]])])
-    metric = new_metric or options["metric"]
-    options |= {"metrics": [metric] if is_chosen(metric) else [], "data_dims": None}
-    inputs = read_inputs(old, [new], options | {"embedding_neighbours": options["neighbours"]})
-    for line in () if quiet else inputs.how_read():
-        say(line)
-    write_points = None if points is None else points_writer(points, old, inputs)
-    if not inputs.has_lists:
-        k = min(DEFAULT_K, max(len(inputs.data) - 2, 1)) if k is None else k
-    result = compare(
-        inputs.given,
-        inputs.embeddings,
-        k=k,
-        up_to_k=k,
-        embedding_metric=metric if is_chosen(metric) else inputs.data._metric or metric,
-        labels=None if inputs.labels is None else inputs.labels.values,
-        progress=not quiet,
-        **{name: options[name] for name in ("metric", "sample", "seed", "n_jobs")},
-    )
+    specs = [old, new, *filter(None, [options["labels"]])]
+    check_outputs([points_output(points, old)], specs, force=force)
+    metrics = (new_metric or options["metric"],)
+    options |= {"metrics": metrics, "embedding_neighbours": options["neighbours"]}
+    inputs = read_inputs(old, [new], options, quiet=quiet)
+    write_points = None if points is None else points_writer(points, old, inputs.settled)
+    problem = inputs.with_one_metric().problem()
+    if k is None and all_have_distances(problem.spaces):
+        k = min(DEFAULT_K, max(problem.data.n - 2, 1))
+    options |= {"k": k, "up_to_k": k, "progress": not quiet}
+    result = measure(problem, options_in(options), execution_in(options))
     if write_points is not None:
         write_points(result)
-    changes = what_changed(next(iter(result.values())), top)
+    changes = what_changed(problem, record_of(result), top)
+    if not (quiet or as_json) and (notes := record_of(result).provenance.origin):
+        say(notes)
     if as_json:
-        print_json(changes | {"inputs": inputs.sources()})
+        print_json(changes | {"inputs": record_of(result).provenance.inputs})
     else:
         show(as_text(changes, text_width()))

@@ -4,7 +4,7 @@ import click
 
 from corank.cli.figures import Plot, checked_plots, plot_option, write_plots
 from corank.cli.options import FILE, data_options, run_options
-from corank.cli.outputs import check_outputs
+from corank.cli.outputs import check_outputs, force_option
 from corank.cli.reading import read_data, reading_options
 from corank.cli.terminal import json_option, print_json, show, text_width
 
@@ -20,15 +20,16 @@ from corank.cli.terminal import json_option, print_json, show, text_width
     help="What the variance rule must keep.  [default: 0.95]",
 )
 @plot_option("dimension (against scale), spectrum, or by default both")
+@force_option
 @run_options
 @json_option
 @reading_options()
-def dimension(data: str, as_json: bool, plots: list[Plot], **options: Any) -> None:
+def dimension(data: str, as_json: bool, plots: list[Plot], force: bool, **options: Any) -> None:
     """Estimate how many dimensions DATA has, by each method and over scale."""
     from corank import intrinsic_dimension
     from corank.dimension.result import as_text
 
-    check_outputs(checked_plots(plots, of_dimension=True), [data])
+    check_outputs(checked_plots(plots, of_dimension=True), [data], force=force)
     table = read_data(data, options)
     estimate = intrinsic_dimension(table, progress=not options.pop("quiet"), **options)
     try:

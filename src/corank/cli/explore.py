@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from corank.cli.figures import say_if_report_has_ids
 from corank.cli.methods import HELP, chosen_methods
 from corank.cli.options import (
     FILE,
@@ -90,23 +91,24 @@ def explore(
     own; those in an .h5ad join by themselves. At Ctrl-C the finished ones are kept and compared.
     """
     from corank._jobs.explore.run import explore
+    from corank._record.record import record_of
     from corank._results.exploration import best_runs
     from corank.cli.inputs import read_inputs
     from corank.cli.names import default_output
 
     output = output or default_output(data, "explore")
-    inputs = read_inputs(data, list(embeddings), options, needs_embeddings=False)
-    for line in () if quiet else inputs.how_read():
-        say(line)
+    inputs = read_inputs(
+        data, list(embeddings), options, quiet=quiet, needs_embeddings=False
+    ).settled
     if not quiet:
         say(f"Each map is written to {Path(output, 'embeddings')} as soon as it is made.")
     exploration = explore(
-        inputs.data,
-        inputs.embeddings,
+        inputs.data.wrapped(),
+        {name: one.wrapped() for name, one in inputs.embeddings.items()},
         output=output,
         methods=chosen_methods(methods),
         tries={name: list(map(value_of, values.split(","))) for name, values in tries.items()},
-        labels=None if inputs.labels is None else inputs.labels.values,
+        labels=inputs.labels,
         k=k or None,
         progress=not quiet,
         _provenance=typed_provenance(inputs.sources()),
@@ -114,11 +116,16 @@ def explore(
         **options,
     )
     if as_json:
-        print_json(exploration.to_dict() | {"inputs": inputs.sources(), "output": output})
+        further = {
+            "inputs": record_of(exploration.comparison).provenance.inputs,
+            "output": Path(output).name,
+        }
+        print_json(exploration.to_dict() | further)
     else:
         print_result(best_runs(exploration), verbose=verbose)
     if not quiet:
         say(f"Coordinates: {Path(output, 'best.csv').resolve()}")
         say(f"Report: {Path(output, 'report.html').resolve()}")
+    say_if_report_has_ids(exploration.comparison)
     if exploration.interrupted:
         click.get_current_context().exit(INTERRUPTED)

@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from corank._base.errors import InputError
+from corank._base.outputs import FIGURE
+from corank._base.text import quoted
+from corank.cli.outputs import Output
 from corank.cli.terminal import say
 
 if TYPE_CHECKING:
@@ -43,10 +46,10 @@ result_plots = plot_option(
 )
 
 
-def checked_plots(plots: list[Plot], *, of_dimension: bool = False) -> dict[str, str | None]:
+def checked_plots(plots: list[Plot], *, of_dimension: bool = False) -> list[Output]:
     """For `check_outputs`."""
     if not plots:
-        return {}
+        return []
     from corank._measures.criteria import CRITERIA
     from corank.plot import files
 
@@ -61,10 +64,7 @@ def checked_plots(plots: list[Plot], *, of_dimension: bool = False) -> dict[str,
         if kind and kind not in known:
             raise InputError(f"--plot has no kind {kind!r}. The kinds are: {', '.join(known)}.")
         files.format_of(path)
-    return {
-        "--plot" + (f" ({place})" if len(plots) > 1 else ""): path
-        for place, (_, path) in enumerate(plots, 1)
-    }
+    return [Output("--plot", path, FIGURE) for _, path in plots]
 
 
 def write_plots(source: Any, plots: list[Plot]) -> None:
@@ -75,9 +75,22 @@ def write_plots(source: Any, plots: list[Plot]) -> None:
 
 
 def write_report(
-    result: "Assessment | Comparison", path: str | None, *, quiet: bool = False
+    result: "Assessment | Comparison", path: str | None, *, force: bool, quiet: bool = False
 ) -> None:
     if path is not None:
-        written = result.report(path)
+        written = result.report(path, force=force)
         if not quiet:
             say(f"Report: {written}")
+        say_if_report_has_ids(result)
+
+
+def say_if_report_has_ids(result: "Assessment | Comparison") -> None:
+    """Also under --quiet, since a report is made to be sent on."""
+    from corank._record.record import record_of
+
+    detail = record_of(result).run.detail
+    if detail is not None and detail.names is not None:
+        say(
+            f"The report holds the rows' IDs, such as {quoted(detail.names[0])}. Check that its "
+            "readers may see them."
+        )

@@ -1,231 +1,160 @@
-"""The files of `assess` and `explore`, read and matched."""
+"""The files of `assess`, `diff` and `explore`: read, and handed to the library's door."""
 
-from dataclasses import dataclass, replace
-from itertools import zip_longest
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from corank._base.checks import DEFAULT_METRIC, is_chosen
 from corank._base.errors import InputError
 from corank._base.text import count, visible
-from corank._inputs.columns import with_columns_of, with_note_on_subset
+from corank._inputs.given import ColumnOrFile, Given, Input, Kind, WithMetric
+from corank._inputs.metrics import metric_of_data
+from corank._inputs.prepare import as_problem
+from corank._inputs.problem import Problem
+from corank._inputs.settle import Settled, settle
 from corank._spaces.metrics import is_precomputed
 from corank._spaces.spaces import Neighbours, Points
-from corank.cli.lists import settle_lists
 from corank.cli.names import name_files
 from corank.cli.reading import EMBEDDING, take_overrides
-from corank.io.alignment import align, placed
-from corank.io.labels import LabelColumn, find_labels, without_column
+from corank.cli.terminal import say
 from corank.io.reading import holds_embeddings, read_own_embeddings, read_source
 from corank.io.source import STANDARD_INPUT, Overrides, Source, split_part
-from corank.io.tables.map_columns import only_the_map, without_maps
+from corank.io.tables.map_columns import without_maps
 from corank.io.tables.table import Table, first_columns
 
 
-@dataclass
-class Inputs:
-    data: Table
-    embeddings: dict[str, Table | Points | Neighbours]
-    queries: tuple[Table | None, dict[str, Table | None]] | None
-    labels: LabelColumn | None
-    batch: LabelColumn | None
+class Inputs(NamedTuple):
+    given: Given
+    settled: Settled
 
-    @property
-    def given(self) -> Table | Neighbours:
-        """The data, as the library takes it."""
-        return Neighbours(self.data) if self.data._holds_lists else self.data
+    def problem(self) -> Problem:
+        return as_problem(self.settled, self.given)
 
-    @property
-    def has_lists(self) -> bool:
-        return any(table._holds_lists for table in self._tables())
+    def with_one_metric(self) -> "Inputs":
+        """Each embedding takes the data's, however narrow it is, unless it has one of its own."""
+        metric, embeddings = metric_of_data(self.settled.data), dict(self.settled.embeddings)
+        for name, one in embeddings.items():
+            if not is_chosen(one.metric) and self.settled.data.kind is Kind.POINTS:
+                embeddings[name] = replace(one, metric=metric)
+        return self._replace(settled=replace(self.settled, embeddings=embeddings))
 
-    def how_read(self) -> list[str]:
-        columns = filter(None, [self.labels, self.batch])
-        notes = (visible(f"{one.source}: {'; '.join(one.notes)}") for one in columns)
-        return [*dict.fromkeys(map(repr, self._tables())), *notes]
 
-    def sources(self) -> list[dict[str, Any]]:
-        roles = ["the data", *(f"the embedding {name}" for name in self.embeddings)]
-        read: list[Any] = [*zip_longest(roles, self._tables(), fillvalue="the queries")]
-        read += [("the labels", self.labels), ("the batches", self.batch)]
-        return [
-            {"role": role, "source": one.source, "notes": one.notes}
-            for role, one in read
-            if one is not None
-        ]
+class _Flags(NamedTuple):
+    """The command's options that concern its files. A command may lack some."""
 
-    def _tables(self) -> list[Table]:
-        own = (
-            embedding.values if isinstance(embedding, Points | Neighbours) else embedding
-            for embedding in self.embeddings.values()
-        )
-        asked = [self.queries[0], *self.queries[1].values()] if self.queries else []
-        return [self.data, *own, *(table for table in asked if table is not None)]
+    for_data: Overrides
+    for_embeddings: Overrides
+    match: str
+    data_dims: int | None = None
+    dims: tuple[int, ...] = ()
+    metrics: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    queries: tuple[str, ...] = ()
+    labels: str | None = None
+    batch: str | None = None
+    neighbours: bool | None = None
+    embedding_neighbours: bool | None = None
 
 
 def read_inputs(
-    data: str, specs: list[str], options: dict[str, Any], *, needs_embeddings: bool = True
+    data: str,
+    specs: list[str],
+    options: dict[str, Any],
+    *,
+    quiet: bool,
+    needs_embeddings: bool = True,
 ) -> Inputs:
-    """Takes the flags that concern the files from `options`."""
-    for_data, for_embeddings = take_overrides(options), take_overrides(options, EMBEDDING)
-    data_dims, match = map(options.pop, ("data_dims", "match"))
-    columns = [options.pop(key, None) for key in ("labels", "batch")]
-    metrics, dims, names, queries = (
-        options.pop(key, ()) for key in ("metrics", "dims", "names", "queries")
-    )
+    """Takes the flags that concern the files from `options`, and says how each file was read."""
     takes_lists = "neighbours" in options
-    stated = options.pop("neighbours", None), options.pop("embedding_neighbours", None)
-    files = [split_part(spec)[0] for spec in (data, *specs, *queries)]
-    if [*files, *(split_part(one or "")[0] for one in columns)].count(STANDARD_INPUT) > 1:
+    flags = _take_flags(options)
+    typed = [data, *specs, *flags.queries, *filter(None, [flags.labels, flags.batch])]
+    if [split_part(spec)[0] for spec in typed].count(STANDARD_INPUT) > 1:
         raise InputError("Standard input can be read only once.")
 
-    allow_missing = options.get("drop_missing", False)
-    for_data = replace(
-        for_data,
-        allow_missing=allow_missing or bool(stated[0]),
-        all_components=data_dims is not None,
-    )
-    for_embeddings = replace(for_embeddings, allow_missing=allow_missing or bool(stated[1]))
-    source = Source(data, for_data)
-    is_annotated = not specs and holds_embeddings(source)
-    of_itself = not specs and bool(dims) and not is_annotated
-    if specs:
-        metrics = _one_for_each(metrics, len(specs))
-        table = read_source(source)
-        read = [_read(*pair, for_embeddings) for pair in zip(specs, metrics, strict=True)]
-        named = dict(zip(name_files(specs), read, strict=True))
-    elif of_itself:
-        table = without_maps(read_source(source))
-        named, metrics = {name_files([data])[0]: table}, metrics or [options["metric"]]
-    elif is_annotated:
-        table, named = read_own_embeddings(source, at_least_one=needs_embeddings)
-    elif needs_embeddings:
-        raise source.error("name an embedding after the data. Only an AnnData holds both.")
+    source = Source(data, flags.for_data)
+    of_itself = not specs and bool(flags.dims) and not holds_embeddings(source)
+    if of_itself:
+        table = replace(without_maps(read_source(source)), columns_chosen=True)
+        named = {name_files([data])[0]: table}
+        metrics = flags.metrics or (options["metric"],)
+        flags = flags._replace(metrics=metrics, neighbours=False, embedding_neighbours=False)
     else:
-        table, named = read_source(source), {}
-    if names and not len(set(names)) == len(names) == len(named):
+        table, named = _read_tables(source, specs, flags, needs_embeddings=needs_embeddings)
+    given = Given(
+        data=_as_stated(table, options["metric"], flags.neighbours),
+        embeddings=_embeddings(named, flags),
+        metric=options["metric"],
+        labels=flags.labels and ColumnOrFile(flags.labels, flags.for_data.encoding),
+        batch=flags.batch and ColumnOrFile(flags.batch, flags.for_data.encoding),
+        queries=_read_queries(flags, len(named) if set(specs) <= {data} else 0),
+        match=flags.match,
+        scale=options.get("scale", False),
+        drop_missing=options.get("drop_missing", False),
+        takes_lists=takes_lists,
+        shows_notes=True,
+    )
+    settled = _with_first_columns(settle(given), flags, of_itself=of_itself)
+    if not quiet:
+        for line in settled.how_read():
+            say(line)
+    return Inputs(given, settled)
+
+
+def _take_flags(options: dict[str, Any]) -> _Flags:
+    overrides = take_overrides(options), take_overrides(options, EMBEDDING)
+    flags = _Flags(*overrides, **{n: options.pop(n) for n in _Flags._fields if n in options})
+    drops = options.get("drop_missing", False)  # in lists too, NaN stands for none
+    return flags._replace(
+        for_data=replace(
+            flags.for_data,
+            allow_missing=drops or bool(flags.neighbours),
+            all_components=flags.data_dims is not None,
+        ),
+        for_embeddings=replace(
+            flags.for_embeddings, allow_missing=drops or bool(flags.embedding_neighbours)
+        ),
+    )
+
+
+def _read_tables(
+    data: Source, specs: list[str], flags: _Flags, *, needs_embeddings: bool
+) -> tuple[Table, dict[str, Table]]:
+    if specs:
+        metrics = _one_for_each(flags.metrics, len(specs))
+        table, named = read_source(data), {}
+        for name, spec, metric in zip(name_files(specs), specs, metrics, strict=True):
+            overrides = flags.for_embeddings
+            if is_precomputed(metric):
+                overrides = replace(overrides, distances=True)
+            named[name] = read_source(Source(spec, overrides))
+        return table, named
+    if holds_embeddings(data):
+        return read_own_embeddings(data, at_least_one=needs_embeddings)
+    if needs_embeddings:
+        raise data.error("name an embedding after the data. Only an AnnData holds both.")
+    return read_source(data), {}
+
+
+def _embeddings(named: dict[str, Table], flags: _Flags) -> dict[str, Any]:
+    if flags.names and not len(set(flags.names)) == len(flags.names) == len(named):
         raise InputError(
             f"--name needs a different name for each of the embeddings: {', '.join(named)}."
         )
-
-    tables = [table, *named.values()]
-    if takes_lists and specs:
-        tables = settle_lists(table, tables[1:], stated, asked=bool(queries))
-    else:
-        tables = [replace(one, _holds_lists=False) for one in tables]
-    if any(one._holds_lists for one in tables) and (dims or match == "common"):
-        raise InputError("Lists of neighbours go with neither --dims nor --match common.")
-    points = rows = _matched(tables, match, are_maps=not of_itself)
-    if queries:
-        rows = _with_queries(points, queries, [data, *specs], (for_data, for_embeddings), match)
-    for spec in filter(None, columns):
-        file, column = split_part(spec)
-        for group in (points, rows):
-            own = column if column and file in files else spec
-            group[:] = [without_column(one, own) for one in group]
-    labels, batch = (
-        spec
-        and find_labels(spec, rows, by_position=match == "position", encoding=for_data.encoding)
-        for spec in columns
-    )
-    if batch is not None:
-        batch.notes[:] = [note.replace("labels from", "batches from", 1) for note in batch.notes]
-    _check_widths(points, rows)
-
-    prefixes = [
-        _Prefix(f"{name}[:{p}]" if len(dims) > 1 or of_itself else name, place, p)
-        for place, name in enumerate(names or named, 1)
-        for p in dict.fromkeys(dims or [None])
-    ]
-    metrics = _one_for_each(metrics, len(named))
-    embeddings = {
-        one.name: _with_metric(one.of(points), metrics[one.place - 1]) for one in prefixes
+    metrics = _one_for_each(flags.metrics, len(named))
+    return {
+        name: _as_stated(table, metric, flags.embedding_neighbours)
+        for name, table, metric in zip(flags.names or named, named.values(), metrics, strict=True)
     }
-    cut = _Prefix("", 0, data_dims)
-    paired = cut.of_queries(rows), {one.name: one.of_queries(rows) for one in prefixes}
-    return Inputs(cut.of(points), embeddings, paired if queries else None, labels, batch)
 
 
-def _matched(tables: list[Table], match: str, *, are_maps: bool) -> list[Table]:
-    """They are matched now, and the library need not do it, nor warn of it, again.
-
-    Lists of neighbours stay as they are, since their ids count the rows.
-    """
-    matched = list(tables)
-    if places := [place for place, table in enumerate(tables) if not table._holds_lists]:
-        aligned = align(*(tables[place] for place in places), match=match)
-        for place, table in zip(places, aligned, strict=True):
-            if place and are_maps:
-                table = with_note_on_subset(only_the_map(table), matched[0])
-            matched[place] = placed(table) if place else without_maps(table)
-    if match == "position":
-        matched[1:] = [replace(table, row_names=None) for table in matched[1:]]
-    return matched
-
-
-def _with_queries(
-    points: list[Table],
-    specs: tuple[str, ...],
-    files: list[str],
-    overrides: tuple[Overrides, Overrides],
-    match: str,
-) -> list[Table]:
-    """For each table, that of its queries. Lists of neighbours are their own."""
-    rows, places = list(points), [p for p, table in enumerate(points) if not table._holds_lists]
-    if not places:
-        raise InputError("Lists of neighbours answer the queries, and need no --queries.")
-    own_files = [files[min(place, len(files) - 1)] for place in places]
-    asked = _read_queries(specs, own_files, *overrides, len(places) - 1)
-    for place, own in zip(places, align(*asked, match=match), strict=True):
-        own = with_columns_of(points[place], own, points[place].source)
-        rows[place] = own if place == places[0] else placed(own)
-    return rows
-
-
-class _Prefix(NamedTuple):
-    name: str
-    place: int  # among the tables, of which the data's is the first
-    columns: int | None
-
-    def of(self, tables: list[Table]) -> Table:
-        table = tables[self.place]
-        return table if self.columns is None else first_columns(table, self.columns)
-
-    def of_queries(self, tables: list[Table]) -> Table | None:
-        return None if tables[self.place]._holds_lists else self.of(tables)
-
-
-def _check_widths(points: list[Table], queries: list[Table]) -> None:
-    """Before --dims hides a difference."""
-    for table, asked in zip(points, queries, strict=True):
-        if table.shape[1:] != asked.shape[1:] and not table.distances:
-            raise InputError(
-                f"The queries in {asked.source} have {count(asked.shape[1], 'column')}, but "
-                f"{table.source} has {table.shape[1]:,}."
-            )
-
-
-def _read(spec: str, metric: str, overrides: Overrides) -> Table:
-    given = replace(overrides, distances=True) if is_precomputed(metric) else overrides
-    return read_source(Source(spec, given))
-
-
-def _with_metric(table: Table, metric: str) -> Table | Points | Neighbours:
-    if table._holds_lists:
+def _as_stated(table: Table, metric: str, is_lists: bool | None) -> Any:
+    if is_lists:
         return Neighbours(table)
-    if (
-        not is_chosen(metric)
-        or is_precomputed(metric)
-        or (table.distances and metric == "euclidean")
-    ):
-        return table
-    if table.distances:
-        raise InputError(
-            f"{table.source} holds distances, so the metric {metric!r} cannot apply to it."
-        )
-    return Points(table, metric=metric)
+    if is_lists is not None and not table.distances:
+        return Points(table, metric=metric)
+    return WithMetric(table, metric)
 
 
-def _one_for_each(metrics: Any, number: int) -> list[str]:
+def _one_for_each(metrics: tuple[str, ...], number: int) -> list[str]:
     given = metrics or [DEFAULT_METRIC]
     if len(given) not in (1, number):
         raise InputError(
@@ -235,21 +164,44 @@ def _one_for_each(metrics: Any, number: int) -> list[str]:
     return list(given) * (number // len(given))
 
 
-def _read_queries(
-    specs: tuple[str, ...],
-    files: list[str],
-    for_data: Overrides,
-    for_embeddings: Overrides,
-    number: int,
-) -> list[Table]:
-    """Embeddings that are the data's own file take its queries."""
-    first = read_source(Source(specs[0], replace(for_data, distances=False)))
-    if len(specs) == 1 and len(set(files)) == 1:
-        return [first] * (1 + number)
-    if len(specs) != 1 + number:
-        raise InputError(
-            f"--queries is given {count(len(specs), 'time')}, but {1 + number} files are needed: "
-            "the queries in the data, and then in each embedding."
-        )
-    plain = replace(for_embeddings, distances=False)
-    return [first, *(read_source(Source(spec, plain)) for spec in specs[1:])]
+def _read_queries(flags: _Flags, n_sharing: int) -> list[Table] | None:
+    """So many embeddings are the data's own file, and take its queries."""
+    if not flags.queries:
+        return None
+    first, *others = flags.queries
+    tables = [read_source(Source(first, replace(flags.for_data, distances=False)))]
+    if not others:
+        return tables * (1 + n_sharing)
+    plain = replace(flags.for_embeddings, distances=False)
+    return tables + [read_source(Source(spec, plain)) for spec in others]
+
+
+def _with_first_columns(settled: Settled, flags: _Flags, *, of_itself: bool) -> Settled:
+    """--data-dims and --dims."""
+    if flags.dims and any(one.is_lists for one in settled.inputs):
+        raise InputError("Lists of neighbours do not go with --dims.")
+    widths = dict.fromkeys(flags.dims or [None])
+    embeddings = {}
+    for name, one in settled.embeddings.items():
+        for width in widths:
+            own = f"{name}[:{width}]" if len(widths) > 1 or of_itself else name
+            title = one.title if own == name else f"the embedding '{visible(own)}'"
+            embeddings[own] = replace(_first_columns(one, width), title=title)
+    return replace(
+        settled, data=_first_columns(settled.data, flags.data_dims), embeddings=embeddings
+    )
+
+
+def _first_columns(one: Input, width: int | None) -> Input:
+    if width is None:
+        return one
+    queries = one.queries
+    if queries is not None:
+        if queries.table.shape[1:] != one.table.shape[1:]:  # the cut would hide that
+            raise InputError(
+                f"The queries in {queries.table.source} have "
+                f"{count(queries.table.shape[1], 'column')}, but {one.table.source} has "
+                f"{one.table.shape[1]:,}."
+            )
+        queries = _first_columns(queries, width)
+    return replace(one, table=first_columns(one.table, width), queries=queries)

@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from corank._base.privacy import file_name
 from corank._base.text import columns, count, some, visible
 from corank._base.version import JSON_VERSION
 from corank.cli.reading import reading_options, take_overrides
@@ -21,21 +22,22 @@ def inspect(file: str, as_json: bool, **options: Any) -> None:
     """Show how FILE is read. FILE::NAME picks a part of it."""
     from corank.io.reading import read_source
     from corank.io.source import Source
+    from corank.io.tables.table import public_row_names
 
     table = read_source(Source(file, take_overrides(options)))
     if not as_json:
         show("\n".join(_describe(table)))
         return
-    facts = {
-        name: getattr(table, name)
-        for name in ("source", "shape", "distances", "notes", "column_names")
-    }
-    first_rows = {"first_row_names": None if table.row_names is None else table.row_names[:_SHOWN]}
+    names = public_row_names(table)
     print_json(
         {
             "format_version": JSON_VERSION,
-            **facts,
-            **first_rows,
+            "source": file_name(table.source),
+            "shape": table.shape,
+            "distances": table.distances,
+            "notes": table.notes,
+            "column_names": table.column_names,
+            "first_row_names": None if names is None else names[:_SHOWN],
             "annotations": list(table.annotations),
         }
     )

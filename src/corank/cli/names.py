@@ -10,15 +10,13 @@ from corank.io.source import STANDARD_INPUT, split_part
 
 
 def name_files(specs: list[str]) -> list[str]:
-    """The part's name or the file's; where several share it, what tells their paths apart."""
+    """The part's name or the file's; where several share it, what tells them apart as typed."""
     pieces = [_pieces(spec) for spec in specs]
     names = []
     for own in pieces:
         rivals = [other for other in pieces if other[0] == own[0] and other != own]
         differing = [piece for piece in own if not all(piece in other for other in rivals)]
-        # Cell Ranger writes umap/2_components/projection.csv.
-        generic = own[0] == "projection" and len(own) > 3 and own[2].endswith("_components")
-        names.append("/".join(reversed(differing)) or own[3 if generic else 0])
+        names.append("/".join(reversed(differing)) or own[0])
     totals, seen = Counter(names), Counter[str]()
     for position, name in enumerate(names):
         seen[name] += 1
@@ -37,11 +35,13 @@ def default_output(data: str, ending: str) -> str:
 def _pieces(spec: str) -> list[str]:
     """From the most particular to the most general."""
     file, part = split_part(spec)
-    path = Path("stdin" if file == STANDARD_INPUT else os.path.abspath(file))
-    name = Path(path.name.removesuffix(".gz"))
-    pieces = ([part] if part is not None else []) + [
-        name.stem,
-        name.suffix.lstrip("."),
-        *path.parts[-2::-1],
-    ]
-    return [piece for piece in pieces if piece is not None]
+    path = Path("stdin" if file == STANDARD_INPUT else file)
+    name = Path(os.path.basename(os.path.abspath(path)).removesuffix(".gz"))
+    # A name goes into every output, so the folders of an absolute path stay out of it.
+    is_absolute = path.expanduser().is_absolute()
+    folders = [] if is_absolute else [part for part in path.parts[-2::-1] if part != ".."]
+    # Cell Ranger writes umap/2_components/projection.csv.
+    if name.stem == "projection" and path.parent.name.endswith("_components"):
+        name = Path(path.parent.parent.name or name.stem).with_suffix(name.suffix)
+    pieces = [name.stem, name.suffix.lstrip("."), *folders]
+    return pieces if part is None else [part, *pieces]

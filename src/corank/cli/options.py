@@ -81,9 +81,10 @@ labels_option = click.option(
 )
 match_option = click.option(
     "--match",
-    type=click.Choice(["names", "common", "position"]),
+    type=click.Choice(["names", "common", "position", "numbers"]),
     default="names",
-    help="Match rows by name where there are names; keep only the common ones; or ignore names.",
+    help="Match rows by name where there are names; keep only the common ones; ignore names; or "
+    "follow one file's shuffled row numbers.",
 )
 
 

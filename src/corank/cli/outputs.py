@@ -3,19 +3,33 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
+
+import click
 
 from corank._base.errors import InputError
 from corank._base.files import check_writable, would_overwrite
+from corank._base.outputs import OutputKind, check_replaceable
+
+force_option = click.option(
+    "--force", is_flag=True, help="Let an output replace a file of another kind, but no input."
+)
 
 
-def check_outputs(outputs: dict[str, str | None], specs: Iterable[str]) -> None:
-    """`outputs` maps flags to paths. `specs` are the inputs, as typed."""
+class Output(NamedTuple):
+    flag: str
+    path: str | None
+    kind: OutputKind | None  # None for a checkpoint, which is read before it is written
+
+
+def check_outputs(outputs: Iterable[Output], specs: Iterable[str], *, force: bool) -> None:
+    """`specs` are the inputs, as typed."""
     from corank.io.formats.cell_ranger import files_of
     from corank.io.source import split_part
 
     inputs = (Path(split_part(spec)[0]).expanduser() for spec in specs)
     taken = [("an input", file) for path in inputs for file in files_of(path)]
-    for flag, given in outputs.items():
+    for flag, given, kind in outputs:
         if given is None:
             continue
         path = Path(given)
@@ -29,4 +43,6 @@ def check_outputs(outputs: dict[str, str | None], specs: Iterable[str]) -> None:
                 f"{flag} {given}: the folder {path.parent} does not exist or cannot be written to."
             )
         check_writable(given)
+        if kind is not None and not force:
+            check_replaceable(given, kind)
         taken.append((f"the file of {flag}", path))

@@ -1,27 +1,44 @@
 """--points: each point's scores as CSV, or in a copy of the data's .h5ad."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from corank._base.errors import InputError
+from corank._base.outputs import POINT_SCORES, OutputKind
+from corank._inputs.settle import Settled
 from corank._record.record import record_of
 from corank._results.results import Comparison
-from corank.cli.inputs import Inputs
+from corank.cli.outputs import Output
 from corank.io.csv_output import write_csv
 from corank.io.source import split_part
 
 
-def points_writer(path: str, data: str, inputs: Inputs) -> Callable[[Comparison], None]:
+def points_output(path: str | None, data: str) -> Output:
+    if path is None or not _is_h5ad(path):
+        return Output("--points", path, POINT_SCORES)
+    from corank.io.obs_output import is_scored_copy
+
+    source = Path(split_part(data)[0]).expanduser()
+    kind = OutputKind(f"a copy of {source.name} with scores", partial(is_scored_copy, source))
+    return Output("--points", path, kind)
+
+
+def _is_h5ad(path: str) -> bool:
+    return Path(path).suffix.lower() == ".h5ad"
+
+
+def points_writer(path: str, data: str, inputs: Settled) -> Callable[[Comparison], None]:
     """What cannot be written is refused now, before the long work."""
-    if Path(path).suffix.lower() != ".h5ad":
+    if not _is_h5ad(path):
         return lambda result: _as_csv(result, path)
     from corank._views.obs import obs_columns
     from corank.io.obs_output import cells_of, write_copy
 
-    if inputs.queries is not None:
+    if inputs.has_queries:
         raise InputError("With --queries, the cells have no scores of their own for an .h5ad.")
     source = Path(split_part(data)[0]).expanduser()
-    cells = cells_of(inputs.data, source)
+    cells = cells_of(inputs.data.table, source)
     return lambda result: write_copy(source, path, obs_columns(record_of(result), "corank", *cells))
 
 

@@ -1,12 +1,14 @@
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from corank._base.errors import InputError, without_repeats
+from corank._base.outputs import COORDINATES
 from corank._base.text import count, paragraph
 from corank._base.version import JSON_VERSION
 from corank.cli.options import FILE, data_options, run_options, settings, value_of
-from corank.cli.outputs import check_outputs
+from corank.cli.outputs import Output, check_outputs, force_option
 from corank.cli.reading import read_data, reading_options
 from corank.cli.terminal import (
     json_option,
@@ -47,8 +49,6 @@ _FLAGS_FOR = {
 )
 @click.option(
     "--dims",
-    "--components",
-    "dims",
     metavar="P",
     help="Components: 2 by default, estimated for ica. For pca also a share of the variance, "
     "or variance, elbow, aic, bic or minka.",
@@ -63,6 +63,7 @@ _FLAGS_FOR = {
 )
 @data_options
 @click.option("--quality/--no-quality", default=True, help="Whether to assess the result.")
+@force_option
 @run_options
 @json_option
 @verbose_option
@@ -76,6 +77,7 @@ def reduce(
     quality: bool,
     as_json: bool,
     verbose: bool,
+    force: bool,
     **options: Any,
 ) -> None:
     """Reduce DATA, write the coordinates with their row names, and print their quality.
@@ -94,7 +96,7 @@ def reduce(
     make(method, **own)
     output = output or default_output(data, f"{method}.csv")
     check_suffix(output)
-    check_outputs({"--output": output}, [data])
+    check_outputs([Output("--output", output, COORDINATES)], [data], force=force)
 
     table = read_data(data, options)
     options["progress"] = not options.pop("quiet")
@@ -106,7 +108,8 @@ def reduce(
     if options["progress"]:
         say(f"Wrote {count(len(coordinates), 'row')} x {coordinates.shape[1]} to {output}.")
     facts = reduction.facts()
-    summary = {"method": method, "output": output, "n_components": coordinates.shape[1], **facts}
+    summary: dict[str, Any] = {"method": method, "output": Path(output).name}
+    summary |= {"n_components": coordinates.shape[1], **facts}
     if quality:
         facts |= _print_quality(
             table, coordinates, summary, options, as_json=as_json, verbose=verbose
@@ -127,12 +130,15 @@ def _print_quality(
     verbose: bool,
 ) -> dict[str, Any]:
     from corank import compare, distance_criteria
+    from corank._inputs.given import as_made
     from corank.reduce.methods import rows_to_assess
 
     options = options | {"sample": rows_to_assess(len(coordinates))}
     with without_repeats():
-        result = compare(table, {summary["method"]: coordinates}, structure=True, **options)
-        distances = distance_criteria(table, coordinates, **options).to_dict()
+        result = compare(
+            table, {summary["method"]: as_made(coordinates)}, structure=True, **options
+        )
+        distances = distance_criteria(table, as_made(coordinates), **options).to_dict()
     print_result(
         result, as_json=as_json, verbose=verbose, reduction=summary, distance_criteria=distances
     )

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from corank._base.errors import InputError
+from corank._base.outputs import REPORT
 from corank.cli.figures import Plot, checked_plots, result_plots, write_plots, write_report
-from corank.cli.outputs import check_outputs
+from corank.cli.outputs import Output, check_outputs, force_option
 
 
 @click.command()
@@ -16,17 +16,15 @@ from corank.cli.outputs import check_outputs
     help="The HTML file.  [default: RUN's name with .html, unless only figures are asked for]",
 )
 @result_plots
-def report(run: str, output: str | None, plots: list[Plot]) -> None:
+@force_option
+def report(run: str, output: str | None, plots: list[Plot], force: bool) -> None:
     """Make the report, or figures, from a RUN that `assess --save` wrote."""
     from corank import load
     from corank._record.record import record_of
-    from corank.report.page import is_report
 
     if output is None and not plots:
         output = str(Path(run).parent / f"{Path(run).stem}.html")
-        if Path(output).exists() and not is_report(output):
-            raise InputError(f"{output} exists and is no report. Name the report with --output.")
-    check_outputs({"--output": output, **checked_plots(plots)}, [run])
+    check_outputs([Output("--output", output, REPORT), *checked_plots(plots)], [run], force=force)
     result = load(run)
-    write_report(result, output)
+    write_report(result, output, force=force)
     write_plots(record_of(result), plots)

@@ -5,9 +5,10 @@ import click
 
 from corank._base.checks import DEFAULT_METRIC, TARGET
 from corank._base.errors import InputError
+from corank._base.outputs import FIGURE, SMALL_VECTORS
 from corank.cli.methods import imported
 from corank.cli.options import FILE, numbers, run_options
-from corank.cli.outputs import check_outputs
+from corank.cli.outputs import Output, check_outputs, force_option
 from corank.cli.reading import reading_options, take_overrides
 from corank.cli.terminal import BELOW_THRESHOLD, json_option, print_json, say, show, text_width
 
@@ -51,6 +52,7 @@ from corank.cli.terminal import BELOW_THRESHOLD, json_option, print_json, say, s
 )
 @click.option("--choose", metavar="NAME", help="Write this variant, in place of the best.")
 @click.option("--plot", type=click.Path(), help="Draw recall against bytes: .png, .svg or .pdf.")
+@force_option
 @run_options
 @json_option
 @click.option("--verbose", "-v", is_flag=True, help="Print every variant.")
@@ -66,6 +68,7 @@ def shrink(
     plot: str | None,
     as_json: bool,
     verbose: bool,
+    force: bool,
     quiet: bool,
     **options: Any,
 ) -> None:
@@ -80,7 +83,8 @@ def shrink(
     from corank.io.source import Source
 
     specs = [data, *filter(None, [queries])]
-    check_outputs({"--output": output, "--plot": plot}, specs)
+    outputs = [Output("--output", output, SMALL_VECTORS), Output("--plot", plot, FIGURE)]
+    check_outputs(outputs, specs, force=force)
     if plot is not None:
         from corank.plot.files import format_of, panels, write_figure
         from corank.plot.sizes import recall_by_bytes
@@ -92,8 +96,9 @@ def shrink(
         raise InputError("--choose names the variant that --output writes. Give that too.")
     overrides = replace(take_overrides(options), distances=False)
     tables = [read_source(Source(spec, overrides)) for spec in specs]
-    for table in () if quiet else tables:
-        say(table)
+    if not quiet:
+        for table in tables:
+            say(table)
     found = corank.shrink(
         tables[0],
         queries=tables[1] if queries else None,
@@ -108,7 +113,7 @@ def shrink(
         if plot is not None:
             write_figure(panels([("", recall_by_bytes, trial_of(found))], height=5.6), plot)
         if output is not None and chosen is not None:
-            found.vectors(chosen, n_jobs=options["n_jobs"]).save(output)
+            found.vectors(chosen, n_jobs=options["n_jobs"]).save(output, force=force)
     finally:
         if as_json:
             print_json(found.to_dict())

@@ -1,6 +1,7 @@
 """How results, warnings and errors reach the user."""
 
 import json
+import os
 import shlex
 import shutil
 import sys
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from corank._base.errors import CorankWarning, InputError, noting_warnings
+from corank._base.privacy import without_folders
 from corank._base.text import tell, visible
 
 if TYPE_CHECKING:
@@ -39,8 +41,13 @@ def text_width() -> int:
     return min(shutil.get_terminal_size().columns, 100)
 
 
-def print_json(value: Any) -> None:
-    show(json.dumps(value, indent=2, allow_nan=False))
+def print_json(value: dict[str, Any]) -> None:
+    """With the warnings that the command has given so far."""
+    meta = click.get_current_context().meta
+    specs = [argument for argument in meta["corank.arguments"] if os.sep in argument]
+    given = [without_folders(warning, specs) for warning in meta["corank.warnings"]]
+    key = "input_warnings" if "input_warnings" in value else "warnings"  # explore has its own
+    show(json.dumps(value | {key: given}, indent=2, allow_nan=False))
 
 
 def print_result(
@@ -65,7 +72,7 @@ def print_result(
 
 
 def typed_provenance(inputs: list[dict[str, Any]]) -> dict[str, Any]:
-    """What the command knows of a run and the library does not. The warnings go on growing."""
+    """What the command knows of a run and the library does not."""
     meta = click.get_current_context().meta
     command = shlex.join(["corank", *meta["corank.arguments"]])
     return {"inputs": inputs, "command": command, "warnings": meta["corank.warnings"]}

@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import chdtri, chndtrix, digamma
+from scipy.special import chdtri, digamma
+from scipy.stats import ncx2
 
 from corank._base.arrays import Array
 
@@ -69,6 +70,7 @@ def calibrated(logs: Array, k: int, n: int) -> float:
         return math.nan
     shares = np.exp(digamma([k, 2 * k]) - digamma(n))[:, None, None]
     d = _DIMENSIONS[:, None]
-    inner, outer = chndtrix(shares, d, chdtri(d, _QUANTILES))
+    # Before SciPy 1.17, special.chndtrix gives 0 for some of these.
+    inner, outer = ncx2.ppf(shares, d, chdtri(d, _QUANTILES))
     expected = np.log(outer / inner).mean(axis=1) / 2
     return float(np.exp(np.interp(-np.log(mean), -np.log(expected), np.log(_DIMENSIONS))))

@@ -9,13 +9,14 @@ from corank._base.arrays import Array, is_sparse
 from corank._base.errors import InputError, warn
 from corank._base.text import count, quoted, some
 from corank.io.csv_output import without_guards
+from corank.io.numbering import are_matched_by_number
 from corank.io.respelling import respelled
 from corank.io.tables.cells import is_number, to_number
 from corank.io.tables.column import counts_rows
 from corank.io.tables.table import Table, noted, take_columns, take_rows, transposed
 
-MATCHES = ("names", "common", "position")
-_BY_POSITION = "matched by position"
+MATCHES = ("names", "common", "position", "numbers")
+BY_POSITION = "matched by position"
 
 
 def align(data: Table, *embeddings: Table, match: str = "names") -> list[Table]:
@@ -30,7 +31,8 @@ def align(data: Table, *embeddings: Table, match: str = "names") -> list[Table]:
         What `corank.read` returns.
     match
         With "names", a name that one table lacks is an error. "common" keeps the rows that all
-        tables share, and "position" ignores names.
+        tables share, and "position" ignores names. "numbers" is as "names", but a table without
+        names counts as numbered in order, to match one whose row numbers are shuffled.
 
     Returns
     -------
@@ -61,7 +63,7 @@ def align(data: Table, *embeddings: Table, match: str = "names") -> list[Table]:
         tables = [data]
         for embedding in map(_with_numbers_behind_x, embeddings):
             tables[0], matched = _with_shared_labels(tables[0], _with_hidden_names(embedding, data))
-            tables.append(matched)
+            tables.append(_with_numbers_settled(tables[0], matched, match))
         data = tables[0]
 
     # Data without names follows the first embedding that has some, so that the others agree too.
@@ -75,8 +77,8 @@ def align(data: Table, *embeddings: Table, match: str = "names") -> list[Table]:
             in_all &= place_of >= 0
         elif table is not data:
             _check_same_length(data, table)
-            if not table._is_placed:
-                _warn_of_lost_order(data, table)
+            if not table.is_placed:
+                _check_order(data, table)
 
     aligned = []
     for table, place_of in zip(tables, places, strict=True):
@@ -87,19 +89,19 @@ def align(data: Table, *embeddings: Table, match: str = "names") -> list[Table]:
         elif place_of is not None and np.any(rows != np.arange(len(rows))):
             table = take_rows(table, rows, "rows reordered to match by name")
         elif place_of is None and table is not data and (_is_named(lead) or _is_named(table)):
-            is_said = _BY_POSITION in table.notes or (table._is_placed and match != "position")
-            table = table if is_said else noted(table, _BY_POSITION)
+            is_said = BY_POSITION in table.notes or (table.is_placed and match != "position")
+            table = table if is_said else noted(table, BY_POSITION)
         aligned.append(table)
     return aligned
 
 
 def placed(table: Table) -> Table:
     """The table with its rows matched for good, so that no later `align` moves them."""
-    return replace(table, _is_placed=True)
+    return replace(table, is_placed=True)
 
 
 def _is_named(table: Table) -> bool:
-    return bool(table.row_names) or table._numbers_are_names
+    return bool(table.row_names) or table.numbers_are_names
 
 
 def _shares_names(table: Table, other: Table) -> bool:
@@ -109,7 +111,7 @@ def _shares_names(table: Table, other: Table) -> bool:
 
 def _with_hidden_names(table: Table, other: Table) -> Table:
     """The other table's names may stand here among the labels, or as the first coordinate."""
-    if not other.row_names or table._is_placed or other._is_placed or _shares_names(table, other):
+    if not other.row_names or table.is_placed or other.is_placed or _shares_names(table, other):
         return table
     names = set(other.row_names)
     are_numbers = all(map(is_number, other.row_names[:100]))
@@ -119,9 +121,9 @@ def _with_hidden_names(table: Table, other: Table) -> Table:
             not are_numbers and 2 * len(names & set(cells)) > len(cells) > 9
         ):
             note = f"matched by column {quoted(title)}"
-            return noted(table, note, _other_keys=[*table._other_keys, cells])
+            return noted(table, note, other_keys=[*table.other_keys, cells])
     is_plain = table.shape[1:] > (1,) and not (table.distances or is_sparse(table.values))
-    if not (are_numbers and is_plain and len(table) == len(names) > 9) or table._columns_chosen:
+    if not (are_numbers and is_plain and len(table) == len(names) > 9) or table.columns_chosen:
         return table
     name_of = {to_number(name, "."): name for name in names}
     for c in (0, table.shape[1] - 1):
@@ -129,7 +131,7 @@ def _with_hidden_names(table: Table, other: Table) -> Table:
             title = quoted(table.column_names[c]) if table.column_names else str(c + 1)
             kept = [own for own in range(table.shape[1]) if own != c]
             table = take_columns(table, kept, f"column {title} holds the rows' names")
-            return replace(table, _other_keys=[*table._other_keys, [name_of[x] for x in column]])
+            return replace(table, other_keys=[*table.other_keys, [name_of[x] for x in column]])
     return table
 
 
@@ -140,13 +142,13 @@ def _with_numbers_behind_x(table: Table) -> Table:
     numbers = [name[1:] for name in table.row_names]
     if not _is_shuffled_count(numbers):
         return table
-    return replace(table, _other_keys=[*table._other_keys, numbers])
+    return replace(table, other_keys=[*table.other_keys, numbers])
 
 
 def _with_shared_labels(data: Table, other: Table) -> tuple[Table, Table]:
     """Columns of one name in both tables, such as a sample and a barcode, may name the rows."""
     titles = [title for title in data.annotations if title in other.annotations]
-    if not titles or other._is_placed or _pair_keys(data, other):
+    if not titles or other.is_placed or _pair_keys(data, other):
         return data, other
 
     def joined(table: Table, columns: list[str]) -> list[str]:
@@ -163,61 +165,95 @@ def _with_shared_labels(data: Table, other: Table) -> tuple[Table, Table]:
     if len(set(ours)) == len(ours) and set(ours) == set(theirs):
         note = f"matched by {some(titles)}"
         return (
-            replace(data, _other_keys=[*data._other_keys, ours]),
-            noted(other, note, _other_keys=[*other._other_keys, theirs]),
+            replace(data, other_keys=[*data.other_keys, ours]),
+            noted(other, note, other_keys=[*other.other_keys, theirs]),
         )
-    warn(
+    raise InputError(
         f"{data.source} and {other.source} hold {some(titles)} in different orders, but have no "
-        "names to match the rows by. If they are in the same order, --match position says so."
+        "names to match the rows by. Put the rows in one order, or give them names. If they are "
+        "in the same order after all, use --match position."
     )
-    return data, other
+
+
+def _with_numbers_settled(data: Table, other: Table, match: str) -> Table:
+    """The other table, placed, if only one of the two numbers its rows, and out of order."""
+    places = _places_by_number(data, other)
+    if places is None:
+        return other
+    by_number = match == "numbers" or are_matched_by_number(data, other, places)
+    if by_number is None:
+        raise InputError(
+            f"One of {data.source} and {other.source} numbers its rows out of order, and the other "
+            "does not. If the rows stand in the same order, use --match position. If one was "
+            "sorted or shuffled after both were made, use --match numbers."
+        )
+    why = "" if match == "numbers" else ", since only then do their neighbours agree"
+    if by_number:
+        other = take_rows(other, places, f"rows reordered by their numbers{why}")
+    else:
+        other = noted(other, f"{BY_POSITION} and not by the rows' numbers{why}")
+    return replace(placed(other), row_names=None, other_keys=[])
+
+
+def _places_by_number(data: Table, other: Table) -> Array | None:
+    """The other's row for each of the data's, or None if the numbers leave no doubt."""
+    if data.is_placed or other.is_placed or len(data) != len(other):
+        return None
+    pair = _pair_keys(data, other)
+    if pair is None and _is_named(data) and _is_named(other):
+        return None
+    ours, theirs = pair or (data.row_names or [], other.row_names or [])
+    for shuffled, rest, table in ((ours, theirs, other), (theirs, ours, data)):
+        only_counts = not rest or (counts_rows(rest) and not table.numbers_are_names)
+        if shuffled and only_counts and _is_shuffled_count(shuffled):
+            numbers = np.array(shuffled, np.int64)
+            return numbers - numbers.min() if table is other else np.argsort(numbers)
+    return None
 
 
 def _in_spelling_of(lead: Table, table: Table) -> Table:
     def names(one: Table) -> list[list[str]]:
-        return [keys for keys in row_keys(one) if one._numbers_are_names or not counts_rows(keys)]
+        return [keys for keys in row_keys(one) if one.numbers_are_names or not counts_rows(keys)]
 
     pairs = [(ours, theirs) for ours in names(lead) for theirs in names(table)]
-    if table._is_placed or any(
+    if table.is_placed or any(
         set(ours) >= set(theirs) or set(ours) <= set(theirs) for ours, theirs in pairs
     ):
         return table
     for ours, theirs in pairs:
         if found := respelled(theirs, ours):
-            return noted(table, found[1], _other_keys=[found[0], *table._other_keys])
+            return noted(table, found[1], other_keys=[found[0], *table.other_keys])
     return table
 
 
-def _warn_of_lost_order(data: Table, other: Table) -> None:
+def _check_order(data: Table, other: Table) -> None:
     """Where rows are matched by position, and something speaks against that."""
-    if _is_named(data) and _is_named(other):
-        ours, theirs = row_keys(data)[0], row_keys(other)[0]
-        if ours != theirs:
-            warn(
-                f"{data.source} and {other.source} name their rows differently: one has "
-                f"{some(ours)} and the other {some(theirs)}. Rows are matched by position; "
-                "if that is right, --match position says so."
-            )
-        return
-    for table, rest in ((data, other), (other, data)):
-        if table.row_names and _is_shuffled_count(table.row_names):
-            warn(
-                f"{table.source} numbers its rows out of order, but {rest.source} has no "
-                "numbers to match them with. Rows are matched by position."
-            )
+    if data.is_regrouped != other.is_regrouped:
+        table = data if data.is_regrouped else other
+        raise InputError(
+            f"The partitions of {table.source} have regrouped its rows, and no names match them "
+            "with the other file's. Save both with a column of IDs. If the other file was made "
+            "from the rows in this very order, use --match position."
+        )
+    if _is_named(data) and _is_named(other) and row_keys(data)[0] != row_keys(other)[0]:
+        warn(
+            f"Only one of {data.source} and {other.source} names its rows, and the other counts "
+            "them. Rows are matched by position; if that is right, --match position says so."
+        )
 
 
 def _check_same_length(data: Table, other: Table) -> None:
-    if len(data) == len(other) or 1 in (len(data.shape), len(other.shape)):  # or condensed
+    is_condensed = any(table.distances and len(table.shape) == 1 for table in (data, other))
+    if len(data) == len(other) or is_condensed:
         return
     message = f"{data.source} has {count(len(data), 'row')}, but {other.source} has {len(other):,}."
     for table, wanted, flag in (
         (other, data, "--embedding-transpose"),
         (data, other, "--transpose"),
     ):
-        if table.shape[1] == len(wanted):
+        if table.shape[1:] == (len(wanted),):
             raise InputError(f"{message} {table.source} looks transposed: try {flag}.")
-        if table.shape == (len(wanted) * (len(wanted) - 1) // 2, 1):
+        if table.values.size == len(table) == len(wanted) * (len(wanted) - 1) // 2:
             raise InputError(
                 f"{message} For condensed distances, give {flag.replace('transpose', 'distances')}."
             )
@@ -225,14 +261,14 @@ def _check_same_length(data: Table, other: Table) -> None:
 
 
 def row_keys(table: Table) -> list[list[str]]:
-    return [without_guards(keys) for keys in (table.row_names, *table._other_keys) if keys]
+    return [without_guards(keys) for keys in (table.row_names, *table.other_keys) if keys]
 
 
 def _turned_to_fit(table: Table, other: Table) -> Table | None:
     """Expression tables have a column for each cell."""
-    if table._is_placed or other._is_placed:
+    if table.is_placed or other.is_placed:
         return None
-    if not (table._may_transpose and table.column_names and other.row_names) or table.distances:
+    if not (table.may_transpose and table.column_names and other.row_names) or table.distances:
         return None
     names = set(other.row_names)
     if counts_rows(table.column_names) or names.intersection(table.row_names or ()):
@@ -248,14 +284,14 @@ def _turned_to_fit(table: Table, other: Table) -> Table | None:
 def _pair_keys(data: Table, other: Table) -> tuple[list[str], list[str]] | None:
     """The columns to match by, or None to match by position."""
     best, most = None, 0
-    if data._is_placed or other._is_placed:
+    if data.is_placed or other.is_placed:
         return None
     for ours in row_keys(data):
         for theirs in row_keys(other):
             counts = counts_rows(ours), counts_rows(theirs)
             # Numbers that only count the rows name them for a table that holds those very numbers.
             counting = any(
-                is_count and not table._numbers_are_names
+                is_count and not table.numbers_are_names
                 for is_count, table in zip(counts, (data, other), strict=True)
             )
             if all(counts) and (counting or ours[0] != theirs[0] or len(ours) == len(theirs)):
@@ -296,15 +332,6 @@ def _places(data: Table, other: Table, match: str) -> Array | None:
     """Where each of the data's rows is in the other table, or -1."""
     if (pair := _pair_keys(data, other)) is None:
         return None
-    if any(
-        counts_rows(keys) and not table._numbers_are_names
-        for keys, table in zip(pair, (data, other), strict=True)
-    ):
-        warn(
-            f"{data.source} and {other.source} are matched by their row numbers, "
-            "which differ in order. If "
-            "one was numbered afresh after the rows were shuffled or sorted, use --match position."
-        )
     if pair[0] == pair[1]:  # then even doubled names leave no doubt
         return np.arange(len(data))
     for table, names in zip((data, other), pair, strict=True):

@@ -32,13 +32,36 @@ def cells_of(table: Table, path: Path) -> tuple[Array, int]:
 def write_copy(source: Path, path: PathLike, columns: dict[str, Array]) -> None:
     """Columns of the same name are replaced."""
     columns = {name.replace("/", "_"): values for name, values in columns.items()}
-    with replacing(path) as draft:
+    with replacing(path, copy_of=source) as draft:
         with source.open("rb") as original:
             shutil.copyfileobj(original, draft)
         draft.flush()
         with h5py.File(draft.name, "r+") as file:
             is_table = isinstance(file["obs"], h5py.Dataset)
             (_add_to_table if is_table else _add_to_group)(file, columns)
+
+
+def is_scored_copy(source: Path, path: Path) -> bool:
+    """Whether `write_copy` made it from this source, and nothing was added to it since."""
+    if not (source.is_file() and h5py.is_hdf5(source) and h5py.is_hdf5(path)):
+        return False
+    with h5py.File(source) as original, h5py.File(path) as copy:
+        if "obs" not in original or "obs" not in copy:
+            return False
+        scores = {name for name in _item_names(copy) if name.startswith("obs/corank_")}
+        return (
+            bool(scores)
+            and _item_names(copy) - scores <= _item_names(original)
+            and np.array_equal(_index(original["obs"]), _index(copy["obs"]))
+        )
+
+
+def _item_names(file: h5py.File) -> set[str]:
+    names: set[str] = set()
+    file.visit(names.add)
+    if isinstance(file["obs"], h5py.Dataset):
+        names.update(f"obs/{column}" for column in file["obs"].dtype.names)
+    return names
 
 
 def _index(obs: h5py.Group | h5py.Dataset) -> Array:

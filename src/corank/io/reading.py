@@ -228,7 +228,7 @@ def _open_store(source: Source) -> AbstractContextManager[Store]:
 def _finish(table: Table, source: Source) -> Table:
     """Decide what no format states: which way round it is, and whether it holds distances."""
     if source.overrides.transpose is not None:
-        table = replace(table, _may_transpose=False)
+        table = replace(table, may_transpose=False)
     if source.overrides.transpose:
         table = transposed(table, "transposed")
     return settle_distances(table, source)

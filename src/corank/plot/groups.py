@@ -49,7 +49,7 @@ def structure(result: Source, embedding: Any = None, *, ax: Axes | None = None) 
     >>> corank.plot.structure(corank.assess(X, X[:, :2], structure=True)).get_xlabel()
     'axis 1'
     """
-    scores = only_scores(result)
+    scores = only_scores(result, with_structure=True)
     if not isinstance(found := scores.structure, MapStructure):
         why = found or "it needs a map, and a run with structure=True"
         raise InputError(f"This embedding has no structure to draw: {why}.")

@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from corank._base import checks
 from corank._base.errors import InputError
+from corank._base.graphs import graph_of
 from corank._engine.lengths import Lengths
 
 
@@ -18,7 +18,7 @@ def neighbour_graph(lengths: Lengths, n_neighbors: Any, threads: int) -> Any:
     points, distances = lengths.nearest(k, threads)
     # Sparse graphs take an edge of length 0 for none.
     edges = np.maximum(distances.ravel(), np.finfo(float).tiny)
-    graph = csr_array((edges, points.ravel(), np.arange(0, n * k + 1, k)), (n, n))
+    graph = graph_of(np.repeat(np.arange(n), k), points.ravel(), n, edges)
     refuse_pieces(graph, f"each point's {k} nearest neighbours", "n_neighbors")
     return graph
 

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -20,8 +20,10 @@ from corank._base.checks import DEFAULT_METRIC, is_chosen
 from corank._base.errors import InputError, warn
 from corank._base.progress import Report
 from corank._engine.lengths import Lengths
-from corank._inputs.columns import only_coordinates
-from corank._inputs.prepare import metric_for, one_space
+from corank._inputs.given import Given
+from corank._inputs.metrics import metric_of_data
+from corank._inputs.prepare import as_problem
+from corank._inputs.settle import settle
 from corank._spaces.metrics import MetricLike
 from corank._spaces.spaces import Distances, Points, Space, has_rows
 from corank.reduce.base import (
@@ -33,7 +35,7 @@ from corank.reduce.base import (
 )
 from corank.reduce.conditioning import conditioning_for, rescaling
 from corank.reduce.graph import neighbour_graph, refuse_pieces
-from corank.reduce.scaling import symmetric_matrix, values_of
+from corank.reduce.scaling import symmetric_matrix
 
 Settings = dict[str, Any]
 _SHAKE = 0.25  # of the spread along the first component
@@ -236,11 +238,12 @@ def embed(
     estimator = make(name, **settings)
     threads, seed = checks.thread_count(n_jobs), checks.seed(seed)
     streams = name == "pca"  # it scales by itself, without a copy
-    if not (is_chosen(metric) or about.takes_distances):
-        metric = "euclidean"  # and not that of an AnnData's neighbours
-    data = only_coordinates(data, is_data=True)
-    metric = metric_for(data, metric)
-    space = one_space(data, metric, scale=scale and not streams, scaled_later=scale)
+    given = Given(data=data, metric=metric, scale=scale and not streams, is_scaled_later=scale)
+    settled = settle(given)
+    if not (is_chosen(settled.data.metric) or about.takes_distances):
+        # And not the metric of an AnnData's neighbours.
+        settled = replace(settled, data=replace(settled.data, metric="euclidean"))
+    space, metric = as_problem(settled, given).data, metric_of_data(settled.data)
     if not space.metric.is_euclidean and not about.takes_distances:
         able = ", ".join(other for other, rival in METHODS.items() if rival.takes_distances)
         what = f"the {space.metric.name} metric" if has_rows(space) else "given distances"
@@ -260,7 +263,7 @@ def embed(
     chosen = shared | about.defaults(space.n)
     estimator.set_params(**{key: chosen[key] for key in chosen.keys() & known.keys()} | settings)
     if ours:
-        matrix = _for_ours(space, metric, data)
+        matrix = _for_ours(space, metric)
         coordinates = estimator.fit_transform(matrix)
     else:
         matrix = _for_others(estimator, name, about, space, threads)
@@ -268,7 +271,7 @@ def embed(
             estimator.set_params(init=_shaken_start(matrix, estimator.n_components, seed))
         coordinates, estimator = _fit_conditioned(estimator, name, matrix)
     if scale and not streams:
-        raw = values_of(data)
+        raw = settled.data.table.values
         scaler = StandardScaler(with_mean=not is_sparse(raw)).fit(raw)
         estimator = Pipeline([("scale", scaler), (name, estimator)])
     return Reduction(coordinates, estimator, matrix)
@@ -334,12 +337,12 @@ def find_method(method: str) -> tuple[str, Method]:
     raise InputError(f"Unknown method {method!r}. The names are: {', '.join(METHODS)}.")
 
 
-def _for_ours(space: Space, metric: MetricLike, data: Any) -> Any:
+def _for_ours(space: Space, metric: MetricLike) -> Any:
     if not has_rows(space):
         return Distances(space.values)
     if space.metric.is_euclidean:
         return space.values
-    return Points(space.values, metric=data.metric if isinstance(data, Points) else metric)
+    return Points(space.values, metric=metric)
 
 
 def _for_others(estimator: Any, name: str, method: Method, space: Space, threads: int) -> Array:

@@ -1,11 +1,11 @@
 """The two measures of a self-organising map. `grid` has each unit's place, in whole steps."""
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 
 from corank._base.arrays import Array, row_blocks
+from corank._base.graphs import graph_of
 
 
 def product(prototypes: Array, grid: Array) -> float:
@@ -29,7 +29,7 @@ def function(best_two: Array, grid: Array) -> dict[int, float]:
     units, longest = len(grid), int(grid.max())
     a, b = np.unique(np.vstack([best_two, best_two[:, ::-1]]), axis=0).T
     steps = abs(grid[a] - grid[b]).max(axis=1)
-    touches = csr_array((np.ones(len(a)), (a, b)), (units, units))
+    touches = graph_of(a, b, units)
     paths = np.concatenate(
         [
             shortest_path(touches, unweighted=True, indices=np.arange(units)[rows])[

@@ -1,7 +1,6 @@
 """The methods paragraph. Every sentence follows from the record, and says only what was done."""
 
 import re
-from pathlib import PurePath
 from typing import Any
 
 from corank._base.text import count, listing, visible
@@ -48,12 +47,11 @@ def _inputs(record: Record) -> list[str]:
 
 
 def _source(read: dict[str, Any]) -> str:
-    """Without the folder, the advice for a terminal, and how the file was held in memory."""
+    """Without the advice for a terminal, and how the file was held in memory."""
     notes = [re.sub(r" \([^()]*--[^()]*\)", "", n) for n in read["notes"] if "mapped" not in n]
-    file, mark, part = read["source"].partition("::")
     role = read.get("role", "an input")
     details = f" ({'; '.join(notes)})" if notes else ""
-    return f"{role[0].upper()}{role[1:]} came from {PurePath(file).name}{mark}{part}{details}."
+    return f"{role[0].upper()}{role[1:]} came from {read['source']}{details}."
 
 
 def _exploration(record: Record) -> list[str]:
@@ -91,7 +89,7 @@ def _ranking(record: Record) -> list[str]:
     who = f"Each of the {rows}"
     if not run.exact:
         who = f"Each of a random sample of {len(run.rows):,} of the {rows} (seed {seed})"
-    ties = "by row order" if run.options.ties == "index" else f"at random (seed {seed})"
+    ties = "by row order" if run.options.ties != "random" else f"at random (seed {seed})"
     has_lists = any(scores.has_lists for scores in record.embeddings.values())
     where = "wherever no lists were given" if has_lists else "in the data and in each embedding"
     said = [f"{who} was ranked against all points {where}, with ties broken {ties}."]

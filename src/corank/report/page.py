@@ -29,7 +29,6 @@ from corank.report.maps import MOST_SIZES, pack_maps
 from corank.report.methods import methods
 from corank.report.packing import as_address
 
-_START = "<!doctype html>\n<!-- corank report -->"
 _MOST_CLASSES, _MOST_GROUPS = 50, 200
 _MOST_FIGURES = 24  # embeddings with a matrix and a Shepard diagram
 _OF_DIMENSION: list[tuple[str, Drawing]] = [
@@ -43,11 +42,6 @@ def write_report(record: Record, path: PathLike) -> Path:
     with replacing(path) as file:
         file.write(page)
     return Path(path).resolve()
-
-
-def is_report(path: PathLike) -> bool:
-    with open(path, "rb") as file:
-        return file.read(len(_START)) == _START.encode()
 
 
 def render(record: Record) -> str:

@@ -52,7 +52,11 @@ def warnings_of(record: Record) -> list[str]:
     warnings = record.provenance.warnings
     if any(warning.startswith("Many distances are equal") for warning in warnings):
         return warnings
-    effects = ((name, scores.scalars.tie_effect) for name, scores in record.embeddings.items())
+    effects = (
+        (name, scores.scalars.tie_effect)
+        for name, scores in record.embeddings.items()
+        if not scores.scalars.has_shuffled_ties
+    )
     return [*warnings, *filter(None, (tie_warning(name, effect) for name, effect in effects))]
 
 

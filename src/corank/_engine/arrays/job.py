@@ -8,9 +8,11 @@ from corank._engine.arrays.ordering import Sorter, shuffle_ties
 from corank._engine.job import Job
 from corank._engine.kernels.sorting import index_type
 from corank._engine.records import fill_grid, record_type
-from corank._engine.request import tie_key
 from corank._engine.tally import Tally, power_limbs
 from corank._engine.threads import split, stop_if_asked
+from corank._engine.ties import move_last, unshared_ties
+
+Order = tuple[Tensor, Tensor]  # the point of each rank, and whether it ties with the last
 
 
 class ArrayJob(Job):
@@ -33,12 +35,14 @@ class ArrayJob(Job):
         tallies = [Tally.empty(request, len(rows)) for _ in self.rulers[1:]]
         ranks = library.arange(0, request.n)[None]
         for block in split(rows, self.block_rows):
-            data, data_ties = self._in_order(0, block)
+            data, data_tied = self._in_order(0, block, None)
+            data_ties = self._count_ties(data_tied)
             k_of_point = library.zeros_like(data)
             library.scatter(k_of_point, data, ranks)
             for place, tally in enumerate(tallies, 1):
                 stop_if_asked()
-                embedding, ties = self._in_order(place, block)
+                embedding, tied = self._in_order(place, block, (data, data_tied))
+                ties = self._count_ties(tied)
                 k_of_l, l_of_k = library.gather(k_of_point, embedding), library.zeros_like(data)
                 library.scatter(l_of_k, k_of_l, ranks)
                 head = slice(1, request.depth + 1)
@@ -46,16 +50,27 @@ class ArrayJob(Job):
                 self._add_neighbours(tally, block, (data[:, head], embedding[:, head]))
         return tallies
 
-    def _in_order(self, place: int, block: Array) -> tuple[Tensor, Array]:
-        """The points in order, and each row's number of ties."""
-        request, library = self.request, self._library
-        rows = block if request.n_queries is None else block + request.n - 1
-        points, tied = self._sorters[place].order(rows)
-        if request.tie_seed is not None:
-            key, points = tie_key(request.tie_seed, is_data=place == 0), library.fetch(points)
-            shuffle_ties(points, library.fetch(tied), rows, key)
-            points = library.put(points)
-        return points, library.fetch(tied[:, : request.depth + 1].sum(1))
+    def _in_order(self, place: int, block: Array, data: Order | None) -> Order:
+        """`data` is the order of these rows in the data, unless that is what is asked for."""
+        request, fetch, put = self.request, self._library.fetch, self._library.put
+        rule, own = request.ties, self.rulers[place].own_rows
+        rows = request.places_of(block)
+        order = self._sorters[place].order(rows)
+        if own is None and not rule.is_random and place not in rule.shuffled:
+            return order
+        points, tied = map(fetch, order)
+        if own is not None:
+            move_last(points, tied, own[block])
+        if rule.is_random:
+            shuffle_ties(points, tied, rows, rule.key(is_data=data is None))
+        elif data is not None and place in rule.shuffled:
+            is_map = self.spaces[place].info.is_map
+            marks = unshared_ties((points, tied), (fetch(data[0]), fetch(data[1])), is_map=is_map)
+            shuffle_ties(points, marks, rows, rule.key(is_data=False))
+        return put(points), put(tied)
+
+    def _count_ties(self, tied: Tensor) -> Array:
+        return self._library.fetch(tied[:, : self.request.depth + 1].sum(1))
 
     def _add_rows(self, tally: Tally, l_of_k: Tensor, k_of_l: Tensor, ties: Array) -> None:
         request, library, fetch = self.request, self._library, self._library.fetch

@@ -63,7 +63,7 @@ class Torch(Numpy):
             self._check_gpu()
             torch.cuda.empty_cache()  # or what an earlier pass has freed would count as taken
             # Random ties and the intervals of a sample take a block to the host too.
-            free = torch.cuda.mem_get_info(self._device)[0]
+            free = torch.cuda.mem_get_info(self._device.index)[0]  # torch 2.4 takes no bare "cuda"
             self.block_pairs = int(min(free, free_memory())) // _BYTES_FOR_A_PAIR
 
     def _check_gpu(self) -> None:

@@ -21,7 +21,7 @@ Tallies = Generator[list[Tally], None, None]
 
 
 class Backend(Protocol):
-    def tally(self, rows: Array, tie_seed: int | None) -> Tallies:
+    def tally(self, rows: Array) -> Tallies:
         """For one stretch of the rows after the other, a tally for each embedding."""
 
 
@@ -29,14 +29,14 @@ class Threads:
     def __init__(self, job: Job, threads: int) -> None:
         self.job, self._threads = job, threads
 
-    def tally(self, rows: Array, tie_seed: int | None) -> Tallies:
-        job = self.job.with_tie_seed(tie_seed)
+    def tally(self, rows: Array) -> Tallies:
+        job = self.job
         return in_order(job.tally, split_evenly(rows, job.chunk_rows, self._threads), self._threads)
 
 
-def records_of(backend: Backend, rows: Array, tie_seed: int | None) -> list[Array]:
+def records_of(backend: Backend, rows: Array) -> list[Array]:
     """For each embedding, the records of these rows, without the sums."""
-    parts = [[tally.records for tally in part] for part in backend.tally(rows, tie_seed)]
+    parts = [[tally.records for tally in part] for part in backend.tally(rows)]
     return list(map(np.concatenate, zip(*parts, strict=True)))
 
 

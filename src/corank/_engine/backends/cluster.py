@@ -22,12 +22,12 @@ def _hold(job: Job) -> Job:
     return job
 
 
-def _tally(job: Job, rows: Array, tie_seed: int | None, version: str) -> list[Tally]:
+def _tally(job: Job, rows: Array, version: str) -> list[Tally]:
     if version != __version__:
         raise InputError(
             f"A worker has corank {__version__}, and the client {version}. Install the same on all."
         )
-    return job.with_tie_seed(tie_seed).tally(rows)
+    return job.tally(rows)
 
 
 @contextmanager
@@ -58,11 +58,11 @@ class Cluster:
     def close(self) -> None:
         self._remote.release()
 
-    def tally(self, rows: Array, tie_seed: int | None) -> Generator[list[Tally], None, None]:
+    def tally(self, rows: Array) -> Generator[list[Tally], None, None]:
         with _advice_on_failure(self._client):
-            yield from self._tally(rows, tie_seed)
+            yield from self._tally(rows)
 
-    def _tally(self, rows: Array, tie_seed: int | None) -> Generator[list[Tally], None, None]:
+    def _tally(self, rows: Array) -> Generator[list[Tally], None, None]:
         running: deque[Any] = deque()
         start, finished = 0, 0
         try:
@@ -77,7 +77,6 @@ class Cluster:
                             _tally,
                             self._remote,
                             part,
-                            tie_seed,
                             __version__,
                             pure=False,
                             priority=-start,

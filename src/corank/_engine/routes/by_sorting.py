@@ -7,9 +7,9 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._engine.kernels import ordering, tiles
 from corank._engine.kernels.sorting import index_type
-from corank._engine.request import tie_key
 from corank._engine.rulers import Gauge, Ruler
 from corank._engine.scratch import Scratch
+from corank._engine.ties import TieRule, move_last, unshared_ties
 
 VALUES = "values"  # the scratch buffer that holds distances until they are sorted
 _DOUBTFUL_SHARE = 32  # with more than one doubt in this many ranks, measuring again is faster
@@ -25,18 +25,30 @@ class Ordered(NamedTuple):
         ordering.count_marks(self.tied.view(np.uint8), columns, counts)
         return counts
 
-    def shuffle_ties(self, rows: Array, seed: int | None, *, is_data: bool) -> None:
-        """Without a seed, they stay in the order of the rows."""
-        if seed is not None:
-            ordering.shuffle_ties(self.points, self.tied, rows, tie_key(seed, is_data=is_data))
+    def break_ties(
+        self, rows: Array, rule: TieRule, place: int, data: "Ordered", *, is_map: bool
+    ) -> None:
+        """`place` is the space's, of which the data's is 0."""
+        if rule.is_random:
+            ordering.shuffle_ties(self.points, self.tied, rows, rule.key(is_data=place == 0))
+        elif place in rule.shuffled:
+            tied = unshared_ties(self, data, is_map=is_map)
+            ordering.shuffle_ties(self.points, tied, rows, rule.key(is_data=False))
 
 
 def order_by_distance(ruler: Ruler, rows: Array, scratch: Scratch, name: str) -> Ordered:
-    """The points stay in the scratch buffer called `name`, the ties until the next call."""
+    """The result stays in the scratch buffers called `name`."""
+    result = _order(ruler, rows, scratch, name)
+    if ruler.own_rows is not None:
+        move_last(*result, ruler.own_rows[rows - (ruler.n - 1)])
+    return result
+
+
+def _order(ruler: Ruler, rows: Array, scratch: Scratch, name: str) -> Ordered:
     shape = (len(rows), ruler.n)
     result = Ordered(
         scratch.array(f"{name} order", shape, index_type(ruler.n)),
-        scratch.array("ties", shape, np.bool_),
+        scratch.array(f"{name} ties", shape, np.bool_),
     )
     gauge = ruler.exact if ruler.distrust > 0 else ruler.screen(np.float64)
     ruler.distrust -= 1  # threads race here, but only the speed depends on it

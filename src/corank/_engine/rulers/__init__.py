@@ -13,6 +13,12 @@ __all__ = ["DenseRuler", "Gauge", "ListRuler", "Probe", "Ruler", "ruler_for"]
 
 
 def ruler_for(space: Space) -> Ruler:
+    ruler = _by_kind(space)
+    ruler.own_rows = space.own_rows
+    return ruler
+
+
+def _by_kind(space: Space) -> Ruler:
     if isinstance(space, ListSpace):
         return ListRuler(space)
     if isinstance(space, DistanceSpace):

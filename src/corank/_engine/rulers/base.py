@@ -64,6 +64,7 @@ class Ruler(ABC):
     windowed = True  # whether a gauge can fill some of the columns alone
     needs_kernels = False  # whether plain arrays cannot measure it
     fewest_rows = tiles.ROWS  # that its float64 gauge measures at once; fewer cost as much
+    own_rows: Array | None = None  # as the space has them. Only sorting can give them last ranks.
     distrust = 0  # how many more blocks skip the filter, after it failed to decide one
 
     def screen(self, dtype: type) -> Gauge:

@@ -12,6 +12,7 @@ from corank._engine.arrays.ordering import Sorter
 from corank._engine.routes.by_sorting import Ordered
 from corank._engine.rulers import Ruler
 from corank._engine.scratch import Scratch
+from corank._engine.search.listed import SortedSearch
 from corank._engine.search.pruned import PrunedSearch
 from corank._engine.search.swept import Search
 from corank._engine.search.tree import TreeSearch
@@ -23,7 +24,7 @@ COUNT_UP_TO = 64  # counting takes time in proportion to K; beyond this, sorting
 
 
 def can_count(rulers: list[Ruler], k: int) -> bool:
-    return k <= COUNT_UP_TO and all(ruler.tiled for ruler in rulers)
+    return k <= COUNT_UP_TO and all(ruler.tiled and ruler.own_rows is None for ruler in rulers)
 
 
 def search_for(ruler: Ruler, n_rows: int) -> Search:
@@ -41,7 +42,8 @@ def nearest(ruler: Ruler, rows: Array, k: int, threads: int) -> Array:
         sorter = Sorter(ruler, Numpy())
         blocks = split(rows, max(Numpy.block_pairs // ruler.n, 1))
         return np.concatenate([sorter.order(block)[0][:, 1 : k + 1].copy() for block in blocks])
-    search, scratch = search_for(ruler, len(rows)), Scratch()
+    search = search_for(ruler, len(rows)) if ruler.windowed else SortedSearch(ruler)
+    scratch = Scratch()
 
     def find(block: Array) -> Ordered:
         return search.nearest(block, k, scratch)

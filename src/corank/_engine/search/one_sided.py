@@ -11,15 +11,13 @@ from corank._engine.search import search_for
 from corank._engine.threads import in_order, split, split_evenly
 
 
-def ranks_of_neighbours(
-    chosen_in: Ruler, ranked_in: Ruler, k: int, threads: int
-) -> tuple[Array, int]:
-    """The ranks of each point's k nearest, and the number of ties among those neighbours."""
+def ranks_of_neighbours(chosen_in: Ruler, ranked_in: Ruler, k: int, threads: int) -> Array:
+    """The ranks of each point's k nearest."""
     rows, scratch = np.arange(chosen_in.n), Scratch()
     choosing, ranking = search_for(chosen_in, len(rows)), search_for(ranked_in, len(rows))
     blocks = split_evenly(rows, choosing.block_rows, threads)
     found = list(in_order(lambda block: choosing.nearest(block, k, scratch), blocks, threads))
-    chosen, tied = map(np.concatenate, zip(*found, strict=True))
+    chosen = np.concatenate([nearest.points for nearest in found])
 
     if isinstance(ranked_in, DenseRuler) and not ranking.skips_most(chosen):
         gauge = ranked_in.screen(np.float32)
@@ -29,7 +27,7 @@ def ranks_of_neighbours(
 
         parts = in_order(measure, split(rows, TILE_ROWS), threads)
         targets = Targets(*map(np.concatenate, zip(*parts, strict=True)))
-        return ranks_by_symmetry(ranked_in, gauge, targets, threads), int(tied.sum())
+        return ranks_by_symmetry(ranked_in, gauge, targets, threads)
     blocks = split_evenly(rows, ranking.block_rows, threads)
     ranks = in_order(lambda block: ranking.ranks(block, chosen[block], scratch), blocks, threads)
-    return np.concatenate(list(ranks)), int(tied.sum())
+    return np.concatenate(list(ranks))

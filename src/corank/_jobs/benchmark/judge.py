@@ -10,7 +10,9 @@ from corank._base.clusters import at_most
 from corank._base.errors import InputError, without_repeats
 from corank._base.text import quoted
 from corank._engine.lengths import Lengths
-from corank._inputs.prepare import prepare
+from corank._inputs.given import Given, as_made
+from corank._inputs.prepare import as_problem
+from corank._inputs.settle import settle
 from corank._jobs.assess import assess
 from corank._measures.correlation import spearman
 from corank._record.merit import merit_of
@@ -29,18 +31,22 @@ class Judge:
     """`options` are those of `assess`. The rows that it samples are the same for every map."""
 
     def __init__(self, name: str, data: Any, n_components: int, **options: Any) -> None:
-        self.data, self._options, metric = data, options, options["metric"]
+        metric = options["metric"]
         try:
-            inputs = prepare(
-                data, {}, metric, metric, scale=options["scale"], labels=options["labels"]
+            given = Given(
+                data=data, metric=metric, scale=options["scale"], labels=options["labels"]
             )
-            self._space = space = inputs.spaces[0]
+            settled = settle(given)
+            problem = as_problem(settled, given)
+            self._space = space = problem.data
             components(n_components, space.n, space.n_features)
             Options(k=options["k"]).for_ranks(space.n, space.n)
         except InputError as error:
             raise InputError(f"The data set {quoted(name)}: {error}") from None
         self._rows = at_most(space.n, LAYOUT_POINTS, np.random.default_rng(0))
-        codes = None if inputs.labels is None else inputs.labels.codes
+        self.data = settled.data.wrapped()  # without a column of labels, for the methods too
+        self._options: dict[str, Any] = options | {"labels": settled.labels}
+        codes = None if problem.rows.labels is None else problem.rows.labels.codes
         asked = space.metric.name, options["scale"], options["k"], n_components
         self.identity = space.values, codes, asked, metric
 
@@ -48,7 +54,7 @@ class Judge:
         with without_repeats():
             result = assess(
                 self.data,
-                coordinates,
+                as_made(coordinates),
                 structure=True,
                 controls="sampled",
                 sample=rows_to_assess(self._space.n),

@@ -8,10 +8,12 @@ from typing import Any
 from corank._base import checks
 from corank._base.arrays import Array
 from corank._base.checks import DEFAULT_METRIC
-from corank._base.errors import InputError, without_repeats
+from corank._base.errors import InputError, noting_warnings, without_repeats
 from corank._base.files import PathLike
-from corank._base.text import tell, visible
-from corank._inputs.prepare import prepare
+from corank._base.text import tell
+from corank._inputs.given import Given, as_made
+from corank._inputs.prepare import as_problem
+from corank._inputs.settle import settle
 from corank._jobs.assess import compare
 from corank._jobs.explore.budget import Budget
 from corank._jobs.explore.folder import Folder
@@ -98,9 +100,13 @@ def explore(
     if by not in (MERIT, "auc"):
         raise InputError(f"by must be 'merit' or 'auc', not {by!r}.")
     checks.time_limit("The time budget", time)
-    titled = {f"the embedding '{visible(name)}'": item for name, item in brought.items()}
-    inputs = prepare(data, titled, metric, DEFAULT_METRIC, scale=scale, labels=labels)
-    (space, *own), names = inputs.spaces, inputs.row_names
+    given = Given(data=data, embeddings=brought, metric=metric, scale=scale, labels=labels)
+    with noting_warnings() as warnings:
+        settled = settle(given)
+        problem = as_problem(settled, given)
+    (space, *own), names = problem.spaces, problem.rows.names
+    data = settled.data.wrapped()  # without a column of labels, for the methods too
+    brought = {name: one.wrapped() for name, one in settled.embeddings.items()}
     check_varies(space.values if space.values.ndim > 1 else space.values[:, None])
     components(n_components, space.n, space.n_features)
     Options(k=k).for_ranks(space.n, space.n)
@@ -109,7 +115,7 @@ def explore(
     )
     folder = None
     if output is not None:
-        read = [item["source"] for item in (_provenance or {}).get("inputs", inputs.sources)]
+        read = [item["source"] for item in (_provenance or {}).get("inputs", problem.sources)]
         folder = Folder(output, trials, None if names is None else list(map(str, names)), read)
 
     shared: dict[str, Any] = {
@@ -159,9 +165,9 @@ def explore(
         sample = rows_to_assess(space.n)
         comparison = compare(
             data,
-            brought | maps,
+            brought | {name: as_made(Y) for name, Y in maps.items()},
             k=k,
-            labels=labels,
+            labels=settled.labels,
             controls=True,
             structure=True,
             sample=sample,
@@ -175,9 +181,12 @@ def explore(
         "repeats": repeats,
         "by": by,
     }
+    read_as = {"inputs": problem.sources, "warnings": warnings}
     exploration = Exploration(
         dimension=dimension,
-        comparison=with_provenance(comparison, further_options=asked, **_provenance or {}),
+        comparison=with_provenance(
+            comparison, further_options=asked, **read_as | (_provenance or {})
+        ),
         embeddings=own_maps | maps,
         failures=failures,
         warnings=unsettled,

@@ -1,9 +1,10 @@
 """The true neighbours of the queries, and where each variant ranks them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._base.errors import warn
 from corank._base.text import quoted
 from corank._codes import searching
 from corank._codes.codec import Codec
@@ -18,26 +19,23 @@ _LISTED = 100  # times K: how far a search of FAISS's is followed
 
 
 class Judge:
-    """`held_out` are the points that serve as the queries, each leaving itself out."""
+    """A query that is one of the points leaves that point out."""
 
-    def __init__(self, data: PointSpace, held_out: Array | None, goal: Goal, threads: int) -> None:
-        self._data, self._held_out, self._goal, self._threads = data, held_out, goal, threads
-        self._chosen = searching.nearest(data, goal.k + (held_out is not None), threads)
-        if held_out is not None:  # each query's own point goes last
-            order = np.argsort(self._chosen == held_out[:, None], axis=1, kind="stable")
+    def __init__(self, data: PointSpace, goal: Goal, threads: int) -> None:
+        self._own, self._goal, self._threads = data.own_rows, goal, threads
+        # Here it is taken out afterwards, since counting is faster than sorting.
+        self._data = replace(data, own_rows=None)
+        self._chosen = searching.nearest(self._data, goal.k + (self._own is not None), threads)
+        if self._own is not None:  # each query's own point goes last
+            order = np.argsort(self._chosen == self._own[:, None], axis=1, kind="stable")
             self._chosen = np.take_along_axis(self._chosen, order, axis=1)
-            self._chosen[:, -1] = held_out
-        elif (own := np.all(data.values[self._chosen[:, 0]] == data.queries, axis=1)).mean() > 0.1:
-            warn(
-                f"{own.mean():.0%} of the queries are rows of the data, and find themselves, which "
-                "flatters every variant. Without queries, points serve that leave themselves out."
-            )
+            self._chosen[:, -1] = np.where(self._own < 0, self._chosen[:, -1], self._own)
 
     def variant(self, codec: Codec) -> Variant:
         codes, goal = codec.encode_all(self._data.values, self._threads), self._goal
         ranks = self._ranks(codec, codes)
-        if self._held_out is not None:
-            ranks = ranks[:, :-1] - (ranks[:, -1:] < ranks[:, :-1])
+        if self._own is not None:
+            ranks = ranks[:, :-1] - ((ranks[:, -1:] < ranks[:, :-1]) & (self._own[:, None] >= 0))
         in_order = np.sort(ranks, axis=None)
         needed = in_order[np.searchsorted(np.arange(1, ranks.size + 1) / ranks.size, goal.target)]
         return Variant(
@@ -61,7 +59,7 @@ class Judge:
             return np.where(ranks > length, np.inf, ranks)
         points, queries = searched
         name = f"the variant {quoted(codec.name)}"
-        queries = codes[self._held_out] if queries is None else queries
+        queries = codes[self._own] if queries is None else queries
         space = searching.space_of(name, points, queries)
         return searching.ranks_of(space, self._chosen, self._threads).astype(np.float64)
 

@@ -1,13 +1,14 @@
 """shrink: try smaller forms of the vectors, one at a time, against one ranking of the data."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from corank._base import checks
 from corank._base.arrays import Array, is_sparse
-from corank._base.checks import DEFAULT_METRIC, TARGET, whole_number
+from corank._base.checks import DEFAULT_METRIC, TARGET, as_default, whole_number
 from corank._base.clusters import at_most
 from corank._base.errors import InputError, without_repeats
 from corank._base.progress import Report, reporting
@@ -18,11 +19,12 @@ from corank._codes.own import Finished, Own, is_method
 from corank._codes.quantisers import Quantiser
 from corank._codes.searching import space_of
 from corank._codes.standard import standard_recipes, usual_widths
-from corank._inputs.prepare import Inputs, prepare
+from corank._inputs.given import Given
+from corank._inputs.prepare import prepare
 from corank._jobs.shrink.judge import Judge
 from corank._record.variants import Goal, Trial, Variant
 from corank._results.shrinkage import Original, Shrinkage
-from corank._spaces.spaces import Points, PointSpace
+from corank._spaces.spaces import Points, PointSpace, Space
 
 _METRICS = ("euclidean", "cosine", "dot")
 _HELD_OUT = 1000  # points that serve as queries, if none are given
@@ -94,15 +96,19 @@ def shrink(
     threads, rng = checks.thread_count(n_jobs), np.random.default_rng(checks.seed(seed))
     if not isinstance(variants := {} if variants is None else variants, Mapping):
         raise InputError('Give your own variants by name, such as {"mine": estimator}.')
-    inputs = prepare(data, {}, metric, metric, queries=None if queries is None else [queries])
-    space, held_out = _space_of(inputs, rng)
-    (n, columns), others = space.values.shape, space.n - 1 - (held_out is not None)
+    problem = prepare(
+        Given(data=data, metric=metric, queries=None if queries is None else [queries])
+    )
+    space, held_out = _space_of(problem.data, rng)
+    (n, columns), others = space.values.shape, space.n - 1 - (space.own_rows is not None)
     k = whole_number("K", k, 1, others - 1, f" for {n:,} points")
     if shortlist is not None:
         shortlist = whole_number("The shortlist", shortlist, k, others, f" for K = {k:,}")
     goal = Goal(k, checks.share("target", target), shortlist)
     widths = usual_widths(columns) if dims is None else _checked_widths(dims, columns)
-    notes = [] if held_out is None else [f"The queries are {len(held_out):,} of the points."]
+    notes = list(problem.notes)
+    if held_out is not None:
+        notes.append(f"The queries are {len(held_out):,} of the points.")
 
     rows = np.arange(n) if held_out is None else np.delete(np.arange(n), held_out)
     sample = space.values[
@@ -116,7 +122,7 @@ def shrink(
     if clash := [name for name in taken if variants[name] != name]:
         raise InputError(f"{quoted(clash[0])} is one of corank's variants. Name yours otherwise.")
 
-    judge, codecs, judged = Judge(space, held_out, goal, threads), {}, list[Variant]()
+    judge, codecs, judged = Judge(space, goal, threads), {}, list[Variant]()
 
     def attempt(codec: Codec) -> None:
         judged.append(judge.variant(codec))
@@ -150,7 +156,7 @@ def shrink(
         variants=sorted(judged, key=lambda v: (v.bytes, -v.judged.value, v.shared_bytes or 0)),
         notes=notes,
     )
-    return Shrinkage(trial, codecs, Original.of(data, space.values, inputs.point_names))
+    return Shrinkage(trial, codecs, Original.of(data, space.values, problem.rows.point_names))
 
 
 def _finished(name: str, given: Any, data: Any, queries: Any, metric: str) -> Finished:
@@ -161,15 +167,22 @@ def _finished(name: str, given: Any, data: Any, queries: Any, metric: str) -> Fi
         raise InputError(f"Give {title} {how}.")
     vectors, asked = (given[0], [queries, given[1]]) if is_pair else (given, None)
     with without_repeats():
-        space = prepare(data, {title: vectors}, metric, metric, queries=asked).spaces[1]
+        inputs = Given(
+            data=data,
+            embeddings={name: vectors},
+            metric=metric,
+            embedding_metric=as_default(metric),
+            queries=asked,
+            noun="variant",
+        )
+        space = prepare(inputs).embeddings[name]
     if not isinstance(space, PointSpace):
         raise InputError(f"{title.capitalize()} holds distances, and no vectors.")
     return Finished(name, space)
 
 
-def _space_of(inputs: Inputs, rng: np.random.Generator) -> tuple[PointSpace, Array | None]:
+def _space_of(space: Space, rng: np.random.Generator) -> tuple[PointSpace, Array | None]:
     """With its queries, and which of the points those are if the user gave none."""
-    space = inputs.spaces[0]
     if not isinstance(space, PointSpace) or is_sparse(space.values):
         raise InputError("shrink needs dense vectors, and not distances or a sparse matrix.")
     if space.metric.name not in _METRICS:
@@ -186,7 +199,7 @@ def _space_of(inputs: Inputs, rng: np.random.Generator) -> tuple[PointSpace, Arr
     points = Points(space.values, metric=space.metric.name)
     space = space_of("the data", points, space.values[held_out])
     assert isinstance(space, PointSpace)
-    return space, held_out
+    return replace(space, own_rows=held_out), held_out
 
 
 def _checked_widths(dims: Any, columns: int) -> list[int]:

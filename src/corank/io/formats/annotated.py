@@ -78,7 +78,7 @@ class Cells:
     def table(self, path: str) -> Table:
         """As people plot it: a diffusion map's first column is its steady state, and no axis."""
         table = self.stored_table(path)
-        if "diffmap" not in path.lower() or table._columns_chosen or table.shape[1] < 2:
+        if "diffmap" not in path.lower() or table.columns_chosen or table.shape[1] < 2:
             return table
         first = np.asarray(table)[:, 0]
         if min(first.max(), -first.min()) > 1e-6 * abs(first).max():  # it has one sign
@@ -98,7 +98,7 @@ class Cells:
             )
         within = "" if self._modality is None else f"{self._modality}/"
         name = f"{self.source.name.partition('::')[0]}::{within}{short_name(path)}"
-        fields = self._rows | {"_holds_lists": path.startswith("obsp/") and is_sparse(values)}
+        fields = self._rows | {"holds_lists": path.startswith("obsp/") and is_sparse(values)}
         return matrix_table(values, self.source, path, column_names=columns, source=name, **fields)
 
     @cached_property
@@ -111,7 +111,7 @@ class Cells:
             for key, column in self.obs.items()
             if column.dtype.kind != "f"
         }
-        naming = {"_other_keys": [names]} if counts_rows(names) else {"row_names": names}
+        naming = {"other_keys": [names]} if counts_rows(names) else {"row_names": names}
         return {"annotations": labels, **naming}
 
 

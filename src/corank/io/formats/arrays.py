@@ -47,7 +47,7 @@ def with_chosen_columns(table: Table, source: Source) -> Table:
         column_names=None
         if table.column_names is None
         else [table.column_names[c] for c in picked],
-        _columns_chosen=True,
+        columns_chosen=True,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from corank._base.arrays import Array
 from corank.io.source import Source
 from corank.io.tables.building import Vectors
-from corank.io.tables.frames import frame_table
+from corank.io.tables.frames import frame_table, with_index
 from corank.io.tables.lists import SAMPLE, Stack, add_vectors, choose_list, holds_lists
 from corank.io.tables.table import Table
 
@@ -95,7 +95,7 @@ def read_batches(batches: Iterator[Any], source: Source, note: str) -> Table:
     vectors = None
     if chosen is not None:
         vectors = Vectors(chosen, stack.whole(), [name for name in lists if name != chosen])
-    return frame_table(_with_index(frame, source), source, note, categories, vectors)
+    return frame_table(with_index(frame, source), source, note, categories, vectors)
 
 
 def _cells(column: Any) -> Array:
@@ -114,15 +114,3 @@ def _add_column(stack: Stack, column: Any, name: str, source: Source) -> None:
             stack.add(_cells(column.flatten()).reshape(len(column), -1))
             return
     add_vectors(stack, _cells(column), name, source, lambda row: f"row {row + 1}")
-
-
-def _with_index(frame: Any, source: Source) -> Any:
-    """Without a name the index is taken for row names, as pandas' is in a CSV file."""
-    is_plain = frame.index.equals(frame.reset_index(drop=True).index)
-    if is_plain and not source.overrides.for_labels:
-        return frame
-    index = frame.index.to_frame(index=False)
-    names = index.iloc[:, 0] if index.shape[1] == 1 else index.astype(str).agg("/".join, axis=1)
-    frame = frame.reset_index(drop=True)
-    frame.insert(0, "", names, allow_duplicates=True)
-    return frame

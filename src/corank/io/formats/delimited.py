@@ -8,7 +8,6 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
-from corank._base.errors import warn
 from corank._base.text import count, quoted
 from corank.io.decoding import Text
 from corank.io.source import Source
@@ -147,9 +146,10 @@ def parse(text: Text, dialect: Dialect, source: Source, unit: str = "line") -> T
     if hollow and is_positional and source.overrides.allow_missing:
         frame = frame.reindex(frame.index.union(hollow))
     elif hollow and is_positional:
-        warn(
-            f"{source.name}: {count(len(hollow), 'row')} of empty cells, from line {hollow[0]}, "
-            "count as no points. If they are points with missing values, give --drop-missing."
+        raise source.error(
+            "all its cells are empty. If it is a point with missing values, `corank assess "
+            "--drop-missing` leaves it out of all files; if it is no point, delete the line.",
+            f"line {hollow[0]}",
         )
     first_cell = next((c for c in frame.iloc[-1] if c == c), "") if len(frame) > 1 else ""
     if has_total := header is not None and _TOTAL.fullmatch(str(first_cell).strip()):
@@ -218,9 +218,9 @@ class _Remarks:
         self._first_line, self.hollow = layout.first_line, list[int]()  # lines of bare separators
 
     def blanked(self, lines: Iterator[str]) -> Iterator[str]:
-        last: deque[str] = deque(islice(lines, 1))
+        last: deque[str] = deque()
         marks = f'{self._dialect.separator}"'
-        for number, line in enumerate(lines, self._first_line + 1):
+        for number, line in enumerate(lines, self._first_line):
             if line[0] in marks.strip(" ") and not line.strip(f"{marks}\n"):
                 self.hollow.append(number)
             if line[0] == "#" and self._shape.is_comment(next(self._dialect.split([line]))):

@@ -11,6 +11,7 @@ from corank._base.errors import InputError, warn
 from corank._base.text import count, quoted, some, visible
 from corank._spaces.metrics import distances_between, find_metric, metric_names
 from corank.io.formats.annotated import Cells, short_name
+from corank.io.tables.map_columns import find_maps
 from corank.io.tables.table import Table, first_columns, noted
 
 _EMBEDDING_KEY = re.compile(
@@ -30,12 +31,12 @@ def data_of(cells: Cells, name: str | None) -> tuple[str, Table]:
         return (path := cells.find(name)), cells.table(path)
     step = _step_to_follow(cells)
     noted_as, noted_in = cells.parameters(step), f'uns["{visible(step)}"]'
-    path, metric = _representation(cells, noted_as), _metric(cells, noted_as)
+    path, metric = _representation(cells, noted_as), _metric(noted_as)
     table, components = cells.stored_table(path), noted_as.get("n_pcs", 0)
     facts = [short_name(path)]
     is_open = path.startswith("obsm/") and not cells.source.overrides.all_components
     is_cut = isinstance(components, int | float) and 0 < components < table.shape[1]
-    if is_open and is_cut and not table._columns_chosen:
+    if is_open and is_cut and not table.columns_chosen:
         table = first_columns(table, int(components))
         facts = [f"the first {count(table.shape[1], 'component')} of {facts[0]}"]
     if not noted_as.keys() & {"use_rep", "n_pcs", "metric"}:
@@ -43,9 +44,9 @@ def data_of(cells: Cells, name: str | None) -> tuple[str, Table]:
     facts += [f"under the {metric} metric"] if metric not in (None, "euclidean") else []
     origin = f"The data is {visible(facts[0])}, following {noted_in}."
     if noted_as.get("use_rep", short_name(path)) != short_name(path):
-        return path, noted(table, "chosen as the data", _metric=metric)
+        return path, noted(table, "chosen as the data", noted_metric=metric)
     note = f"chosen as the data, since {noted_in} found the neighbours in {' '.join(facts)}"
-    return path, noted(table, note, _metric=metric, _origin=origin)
+    return path, noted(table, note, noted_metric=metric, origin=origin)
 
 
 def _step_to_follow(cells: Cells) -> str:
@@ -54,11 +55,10 @@ def _step_to_follow(cells: Cells) -> str:
     step = "neighbors" if cells.parameters("neighbors") else next(iter(graphs), "tsne")
     inputs = {own: cells.parameters(own).get("use_rep", "X_pca") for own in [step, *graphs]}
     if rivals := [own for own in graphs if str(inputs[own]) != str(inputs[step])]:
-        warn(
-            f"{cells.source.name}: it has neighbours in {quoted(inputs[step])}, which are "
-            "followed, "
-            f"and in {some(inputs[own] for own in rivals)}. For maps that were made from those, "
-            "name the data, as in FILE::NAME (data=)."
+        raise cells.source.error(
+            f"it has neighbours in {quoted(inputs[step])} and in "
+            f"{some(inputs[own] for own in rivals)}, and its maps may be made from either. Name "
+            f"the data, as in {_example(cells, inputs[step])}."
         )
     return step
 
@@ -77,9 +77,9 @@ def _representation(cells: Cells, noted_as: dict[str, Any]) -> str:
     )
     path = cells.find("X" if pca is None or (is_small and _graph_is_of_x(cells, noted_as)) else pca)
     if wanted is not None:
-        warn(
-            f"{cells.source.name}: its neighbours were found in {quoted(wanted)}, which it does "
-            f"not hold. {short_name(path)} is the data in its place, and may misjudge the maps."
+        raise cells.source.error(
+            f"its neighbours were found in {quoted(wanted)}, which it does not hold. To judge the "
+            f"maps against another part, name it, as in {_example(cells, short_name(path))}."
         )
     return path
 
@@ -99,16 +99,18 @@ def _graph_is_of_x(cells: Cells, noted_as: dict[str, Any]) -> bool:
     return bool(np.allclose(lengths, edges.data[some_edges], rtol=1e-3, atol=1e-6))
 
 
-def _metric(cells: Cells, noted_as: dict[str, Any]) -> str | None:
+def _example(cells: Cells, part: object) -> str:
+    return f'{visible(cells.source.file)}::{visible(part)} (data="{visible(part)}")'
+
+
+def _metric(noted_as: dict[str, Any]) -> str | None:
+    """One that corank lacks is refused later, unless the user names another."""
     metric = noted_as.get("metric")
-    if metric is None or (str(metric) in metric_names() and not noted_as.get("metric_kwds")):
-        return None if metric in (None, "precomputed") else find_metric(metric).name
-    warn(
-        f"{cells.source.name}: its neighbours were found under the metric {quoted(metric)}"
-        f"{' with settings' if noted_as.get('metric_kwds') else ''}, which corank does not have. "
-        "Choose the nearest with --metric (metric=); without it, distances are Euclidean."
-    )
-    return None
+    if metric in (None, "precomputed"):
+        return None
+    if noted_as.get("metric_kwds"):
+        return f"{metric} with settings"
+    return find_metric(metric).name if str(metric) in metric_names() else str(metric)
 
 
 def data_and_embeddings(
@@ -118,28 +120,38 @@ def data_and_embeddings(
     path, table = data_of(cells, data)
     if keys is not None:
         return table, {key: cells.table(cells.find(key)) for key in keys}
-    named, skipped, incomplete = {}, dict[str, list[str]](), []
+    named, skipped = {}, dict[str, list[str]]()
     for key in (short_name(p) for p in cells.parts if p.startswith("obsm/") and p != path):
         found = _embedding(cells, key, table)
         if isinstance(found, str):
             skipped.setdefault(found, []).append(key)
-        elif np.isnan(found.values).any() and not cells.source.overrides.allow_missing:
-            incomplete.append(key)
+        elif flaw := _flaw_of(found, allow_missing=cells.source.overrides.allow_missing):
+            if at_least_one:  # they are all to be judged, and none may pass unmeasured
+                raise cells.source.error(f"{quoted(key)} {flaw}")
+            warn(f"{quoted(key)} is left out: it {flaw}")
         else:
             named[key] = _with_own_origin(found, key, path, cells)
     for why, left_out in skipped.items():
         table = noted(table, f"left out as {why}: {some(left_out, 10)}")
-    drop = "`corank assess --drop-missing` (drop_missing=True) leaves out those cells instead."
     if at_least_one and not named:
-        cause = f"Its parts are {cells.listing()}."
-        if incomplete:
-            cause = f"There are missing values in {some(incomplete)}. {drop}"
         raise cells.source.error(
-            f"it holds no embedding to compare against {short_name(path)}. {cause}"
+            f"it holds no embedding to compare against {short_name(path)}. "
+            f"Its parts are {cells.listing()}."
         )
-    for key in incomplete:
-        warn(f"{quoted(key)} is left out: it has missing values. {drop}")
     return table, named
+
+
+def _flaw_of(embedding: Table, *, allow_missing: bool) -> str | None:
+    others = "name the other embeddings, as in FILE FILE::NAME."
+    is_missing = np.isnan(embedding.values).any(axis=1)
+    if np.isinf(embedding.values).any() or is_missing.all():
+        return f"is infinite, or missing for all cells. Mend it, or {others}"
+    if is_missing.any() and not allow_missing:
+        return (
+            f"has missing values for {count(int(is_missing.sum()), 'cell')}. Leave those out with "
+            f"`corank assess --drop-missing` (drop_missing=True), or {others}"
+        )
+    return None
 
 
 def _embedding(cells: Cells, key: str, data: Table) -> Table | str:
@@ -149,6 +161,8 @@ def _embedding(cells: Cells, key: str, data: Table) -> Table | str:
     try:
         table = cells.table(f"obsm/{key}")
     except InputError:
+        if find_maps([f"{key}_1"]):  # such as X_umap, which nobody would expect to be passed over
+            raise
         return "no tables of numbers"
     values = table.values
     if (
@@ -157,10 +171,7 @@ def _embedding(cells: Cells, key: str, data: Table) -> Table | str:
         or (values.dtype.kind != "f" and table.shape[1] > 3)
     ):
         return "counts or marks"
-    known = values[~np.isnan(values).any(axis=1)]
-    if np.isinf(known).any() or not (known != known[:1]).any():
-        return "infinite, empty or the same for all cells"
-    is_corrected = data._origin is not None and not data.source.endswith(("::X", "/X"))
+    is_corrected = data.origin is not None and not data.source.endswith(("::X", "/X"))
     if is_corrected and (key == "X_pca" or table.shape[1] >= max(data.shape[1], 4)):
         return "not made from the data"
     return table

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from corank._base.arrays import Array, is_sparse, row_blocks
-from corank._base.errors import warn
 from corank._base.text import count, quoted, some
 from corank.io.decoding import decode
 from corank.io.formats.arrow import arrow_batches, parquet_batches, read_batches
@@ -55,12 +54,7 @@ def read_shards(source: Source, read: Read) -> Table:
                 yield from items_of(part)
 
     table = read_items(items(), source, note)
-    if first.parent != last.parent and table.row_names is None:
-        warn(
-            f"{source.name}: its partitions have regrouped the rows, which have no names. "
-            "They may not be in the order of any other file."
-        )
-    return table
+    return replace(table, is_regrouped=first.parent != last.parent)
 
 
 def _find_shards(source: Source) -> list[Path]:
@@ -125,7 +119,7 @@ def _joined(shards: list[Source], read: Read, source: Source, note: str) -> Tabl
     else:
         values = _copied(tables, shards, read, source)
     # An index that runs on from shard to shard counts from 0 in the first one alone.
-    keys = [table.row_names or next(iter(table._other_keys), []) for table in tables]
+    keys = [table.row_names or next(iter(table.other_keys), []) for table in tables]
     names = [name for own in keys for name in own]
     is_named = any(table.row_names for table in tables) and all(keys) and not counts_rows(names)
     return replace(
@@ -136,8 +130,8 @@ def _joined(shards: list[Source], read: Read, source: Source, note: str) -> Tabl
             key: np.concatenate([t.annotations[key] for t in tables]) for key in first.annotations
         },
         notes=[note, *(own for own in first.notes if own != "memory-mapped")],
-        _other_keys=[names] if counts_rows(names) else [],
-        _may_transpose=True,
+        other_keys=[names] if counts_rows(names) else [],
+        may_transpose=True,
     )
 
 

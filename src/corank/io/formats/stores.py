@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from corank._base.errors import warn
 from corank._base.text import some, visible
 from corank.io.formats.annotated import Cells, StoredCells, stored_bytes
 from corank.io.formats.apart import run_apart
@@ -103,11 +102,9 @@ class Store:
 def _of_benchmark(table: Table, root: Any, name: str) -> Table:
     """ann-benchmarks keeps the points, the queries, their true neighbours and the metric."""
     if name == "neighbors":
-        return replace(
-            table, _holds_lists=True, _n_listed=getattr(root["train"], "shape", [None])[0]
-        )
+        return replace(table, holds_lists=True, n_listed=getattr(root["train"], "shape", [None])[0])
     if name == "train" and root.attrs.get("distance") == "angular":
-        return noted(table, "the file says that its distance is angular", _metric="cosine")
+        return noted(table, "the file says that its distance is angular", noted_metric="cosine")
     return table
 
 
@@ -168,7 +165,10 @@ class _Zarr(Store):
             lacks = f"'{visible(array.path)}' lacks {lost:,} of its {chunks:,} chunks"
             if is_sparse or values.min() < 0 or not values.any():
                 raise self.source.error(f"it is damaged or cut short: {lacks}.")
-            warn(f"{self.source.name}: {lacks}. They count as zeros; check that it is whole.")
+            raise self.source.error(
+                f"{lacks}, which are either lost or all zeros. If it is whole, save it again with "
+                "zarr's write_empty_chunks=True, or in another format."
+            )
         return values
 
 

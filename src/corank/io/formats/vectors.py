@@ -46,7 +46,7 @@ def read_vecs(source: Source, dtype: str) -> Table:
             )
     note = f"{'memory-mapped ' if source.is_plain_file else ''}vectors, {np.dtype(dtype)}"
     values = mapped(source, row_type, shape)["values"]
-    return matrix_table(values, source, note, _holds_lists=values.dtype == np.int32)
+    return matrix_table(values, source, note, holds_lists=values.dtype == np.int32)
 
 
 def read_bin(source: Source, dtype: str) -> Table:
@@ -59,7 +59,7 @@ def read_bin(source: Source, dtype: str) -> Table:
     if not rows * width or size not in (4 * rows * width, 4 * rows * width * (1 + is_ids)):
         raise ValueError(f"{size:,} bytes do not hold {rows:,} rows of {width:,} numbers")
     values = mapped(source, dtype, (rows, width), 8)
-    return matrix_table(values, source, f"vectors, {values.dtype}", _holds_lists=is_ids)
+    return matrix_table(values, source, f"vectors, {values.dtype}", holds_lists=is_ids)
 
 
 def read_safetensors(source: Source) -> Table:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corank._base.arrays import Array, object_array, row_blocks, warn_of_large_integers
+from corank._base.arrays import Array, check_large_integers, object_array, row_blocks
+from corank._base.privacy import are_phrases
 from corank._base.text import quoted, some
 from corank.io.source import Source
 from corank.io.tables.cells import is_missing
@@ -39,7 +40,7 @@ def build_table(
     roles = assign_roles(columns, source, has_vectors=vectors is not None)
     coordinates = [column for column in columns if roles[column] is Role.COORDINATE]
     keys = [column for column in columns if roles[column] is Role.NAMES]
-    keys.sort(key=lambda c: (counts_rows(c.text), c.numeric_share == 1, not c.is_distinct))
+    keys.sort(key=_preference_as_names)
     names = keys[0] if keys and not counts_rows(keys[0].text) else None
     counting = [column for column in keys if counts_rows(column.text)]
 
@@ -67,7 +68,12 @@ def build_table(
     left_out[Role.EMPTY] = [c for c in columns if roles[c] is Role.EMPTY and c.name]
 
     notes = [] if vectors is None else [f"vectors from column {quoted(vectors.name)}"]
-    notes += [f"row names from {names}"] if names else []
+    is_private = names is not None and source.overrides.id_column is None and _is_free_text(names)
+    if is_private:
+        flag = source.overrides.flag("id-column")
+        notes.append(f"{names} is free text, and stays out of all results ({flag} names it)")
+    elif names:
+        notes.append(f"row names from {names}")
     notes += [f"left out {column}, which counts the rows" for column in counting]
     notes += [
         f"left out as {role.value}: {some((column.title for column in group), 6)}"
@@ -85,12 +91,23 @@ def build_table(
         column_names=titles,
         annotations=annotations,
         notes=notes,
-        _whole_columns=[] if is_chosen else [str(c) for c in coordinates if c.is_whole],
-        _other_keys=[column.text for column in others if column is not names],
-        _numbers_are_names=bool(counting)
+        whole_columns=[] if is_chosen else [c.title for c in coordinates if c.is_whole],
+        other_keys=[column.text for column in others if column is not names],
+        numbers_are_names=bool(counting)
         and (source.overrides.id_column is not None or not is_index_name(counting[0].name)),
-        _columns_chosen=is_chosen,
+        columns_chosen=is_chosen,
+        names_are_private=is_private,
     )
+
+
+def _is_free_text(column: Column) -> bool:
+    return column.cells.dtype == object and are_phrases(column.text)
+
+
+def _preference_as_names(column: Column) -> tuple[bool, ...]:
+    """The column with the smallest key names the rows."""
+    is_number = column.numeric_share == 1
+    return counts_rows(column.text), _is_free_text(column), is_number, not column.is_distinct
 
 
 def _unfold_lists(
@@ -146,7 +163,7 @@ def _stacked(coordinates: list[Column], source: Source) -> Array:
     dtype = np.result_type(*{column.numbers.dtype for column in coordinates})
     for column in coordinates if dtype.kind == "f" else ():
         if column.numbers.dtype.kind != "f" or (column.cells.dtype == object and column.is_whole):
-            warn_of_large_integers(column.numbers, f"{source.name}, {column},")
+            check_large_integers(column.numbers, f"{source.name}, {column},")
     return np.array([column.numbers for column in coordinates], dtype).T
 
 

@@ -60,6 +60,10 @@ class Stack:
         return self._array
 
 
+def is_vector_name(name: str) -> bool:
+    return _VECTOR_NAME.search(name) is not None
+
+
 def as_vector(cell: Any) -> Array | None:
     """None for what is no list of numbers."""
     if isinstance(cell, str):
@@ -128,10 +132,10 @@ def choose_list(samples: Mapping[str, Cells], n_plain: int, source: Source) -> s
     likely = [
         name
         for name in regular
-        if _VECTOR_NAME.search(name)
+        if is_vector_name(name)
         or not (_OTHER_NAME.search(name) or _length(samples[name]) < n_plain)
     ]
-    best = [name for name in likely if _VECTOR_NAME.search(name) or _has_fractions(samples[name])]
+    best = [name for name in likely if is_vector_name(name) or _has_fractions(samples[name])]
     rivals = best or likely or (regular if n_plain < 2 else [])
     if len(rivals) > 1:
         raise source.error(

@@ -41,7 +41,7 @@ def map_axes(names: Sequence[object]) -> list[int]:
 def without_maps(data: Table) -> Table:
     """With a map's own columns in the data, even noise would score well."""
     names = data.column_names or []
-    if data._columns_chosen or data.distances or not (axes := map_axes(names)):
+    if data.columns_chosen or data.distances or not (axes := map_axes(names)):
         return data
     note = (
         f"left out as a map's own columns: {some((names[c] for c in axes), 6)} "
@@ -53,7 +53,7 @@ def without_maps(data: Table) -> Table:
 def only_the_map(embedding: Table) -> Table:
     """A table of a map's axes and other numbers, such as a cell's counts, is that map."""
     names = embedding.column_names or []
-    if embedding._columns_chosen or embedding.distances:
+    if embedding.columns_chosen or embedding.distances:
         return embedding
     maps = [axes for axes in find_maps(names) if len(axes) > 1]
     if len(maps) > 1:
@@ -67,4 +67,4 @@ def only_the_map(embedding: Table) -> Table:
         return embedding
     others = some((name for c, name in enumerate(names) if c not in axes), 6)
     note = f"left out beside the map's axes: {others} (--embedding-columns chooses otherwise)"
-    return replace(take_columns(embedding, axes, note), _columns_chosen=True)
+    return replace(take_columns(embedding, axes, note), columns_chosen=True)

@@ -59,7 +59,8 @@ def _holds_distances(table: Table, source: Source) -> bool:
         return True
     looks = "has the same names on both axes, but its diagonal is not zero"
     if not named:
-        if not np.allclose(diagonal, 1) and not (zero_diagonal and values.min() >= -rounding):
+        is_like_itself = np.allclose(diagonal, 1) and np.count_nonzero(values[0]) > 1  # not one-hot
+        if not is_like_itself and not (zero_diagonal and values.min() >= -rounding):
             return False
         blocks = row_blocks(n, n, 1 << 22)
         symmetric = all(
@@ -79,7 +80,7 @@ def _holds_distances(table: Table, source: Source) -> bool:
 
 def _refuse_cut_square(table: Table, source: Source) -> None:
     """Distances that have lost their last rows or columns would pass for coordinates."""
-    if len(table.shape) < 2 or is_sparse(table.values) or table._columns_chosen:
+    if len(table.shape) < 2 or is_sparse(table.values) or table.columns_chosen:
         return
     (rows, columns), side = table.shape, min(table.shape)
     if rows == columns or side < 3 or 2 * side < max(table.shape):

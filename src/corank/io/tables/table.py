@@ -8,7 +8,7 @@ import numpy as np
 
 from corank._base.arrays import Array, Matrix, is_sparse, object_array
 from corank._base.errors import InputError
-from corank._base.text import count, quoted, visible
+from corank._base.text import count, visible
 
 _MOST_ANNOTATIONS = 50
 
@@ -28,17 +28,25 @@ class Table:
     notes: list[str] = field(default_factory=list)
     distances: bool = False
     source: str = "the table"
+    # The fields from here on are the readers' word to the door, and no part of the interface.
     # Further columns that tell the rows apart, such as row numbers, for matching with other tables.
-    _other_keys: list[list[str]] = field(default_factory=list)
-    _whole_columns: list[str] = field(default_factory=list)  # coordinates by a guess, of integers
-    _may_transpose: bool = True
-    _numbers_are_names: bool = False  # rows that count 1, 2, 3 are stated to be named so
-    _is_placed: bool = False  # its rows were matched, and stay where they are
-    _columns_chosen: bool = False  # by the user, so that no guess leaves one out
-    _metric: str | None = None  # that the file's own maps were made with
-    _origin: str | None = None  # a sentence, where the file chose this table as the data
-    _holds_lists: bool = False  # of neighbours, as the file's format or the part's name says
-    _n_listed: int | None = None  # the points among which those were found, if the file says
+    other_keys: list[list[str]] = field(default_factory=list)
+    whole_columns: list[str] = field(default_factory=list)  # coordinates by a guess, of integers
+    may_transpose: bool = True
+    numbers_are_names: bool = False  # rows that count 1, 2, 3 are stated to be named so
+    names_are_private: bool = False  # free text, which may match rows but goes into no result
+    is_regrouped: bool = False  # the format has put the rows in an order of its own
+    is_placed: bool = False  # its rows were matched, and stay where they are
+    columns_chosen: bool = False  # by the user, so that no guess leaves one out
+    noted_metric: str | None = None  # that the file's own maps were made with
+    origin: str | None = None  # a sentence, where the file chose this table as the data
+    holds_lists: bool = False  # of neighbours, as the file's format or the part's name says
+    n_listed: int | None = None  # the points among which those were found, if the file says
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Releases up to 0.3 began the readers' fields with an underscore."""
+        names = {"_metric": "noted_metric"}
+        vars(self).update({names.get(key, key.lstrip("_")): state[key] for key in state})
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -63,6 +71,10 @@ class Table:
         return visible(f"{self.source}: {'; '.join([size, *self.notes])}")
 
 
+def public_row_names(table: Table) -> list[str] | None:
+    return None if table.names_are_private else table.row_names
+
+
 def noted(table: Table, note: str, **changes: Any) -> Table:
     return replace(table, notes=[*table.notes, note], **changes)
 
@@ -81,7 +93,7 @@ def take_rows(table: Table, rows: Array, note: str) -> Table:
         if square and table.column_names
         else table.column_names,
         annotations={name: labels[rows] for name, labels in table.annotations.items()},
-        _other_keys=list(map(taken, table._other_keys)),
+        other_keys=list(map(taken, table.other_keys)),
     )
 
 
@@ -93,10 +105,12 @@ def transposed(table: Table, note: str) -> Table:
         row_names=table.column_names,
         column_names=table.row_names,
         annotations={},
-        _whole_columns=[],
-        _other_keys=[],
-        _numbers_are_names=False,
-        _columns_chosen=False,
+        whole_columns=[],
+        other_keys=[],
+        numbers_are_names=False,
+        names_are_private=False,
+        is_regrouped=False,
+        columns_chosen=False,
     )
 
 
@@ -107,14 +121,14 @@ def take_columns(table: Table, kept: Sequence[int], note: str) -> Table:
     annotations = dict(table.annotations)
     if names and not is_sparse(values) and len(dropped) <= _MOST_ANNOTATIONS:
         annotations |= {names[c]: values[:, c] for c in dropped}
-    titles = {f"column {quoted(names[c])}" for c in dropped} if names else set()
+    titles = {names[c] for c in dropped} if names else set()
     return noted(
         table,
         note,
         values=values[:, list(kept)],
         column_names=None if names is None else [names[c] for c in kept],
         annotations=annotations,
-        _whole_columns=[title for title in table._whole_columns if title not in titles],
+        whole_columns=[title for title in table.whole_columns if title not in titles],
     )
 
 
@@ -131,6 +145,6 @@ def first_columns(table: Table, number: int) -> Table:
         table,
         f"the first {number:,} of {count(table.shape[1], 'column')}",
         values=values[:, :number],
-        _whole_columns=[],
+        whole_columns=[],
         column_names=None if table.column_names is None else table.column_names[:number],
     )

@@ -4,7 +4,7 @@ import errno
 import hashlib
 import os
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,18 +12,37 @@ from corank._base.archive import open_archive, write_archive
 from corank._base.arrays import Array, is_sparse, row_blocks
 from corank._base.errors import InputError, warn
 from corank._base.files import PathLike, remove_drafts, replacing
-from corank._base.text import visible
+from corank._base.text import quoted, visible
 from corank._engine.records import record_type
 from corank._engine.request import Request
+from corank._engine.rulers import ruler_for
 from corank._engine.tally import Tally
 from corank._record.options import Options
 from corank._spaces.spaces import Space, has_rows
+from corank._store.migrations import current_checkpoint_header
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _KIND = "checkpoint"
 _TALLIED = ("k", "up_to_k", "weights", "sample", "tolerance", "seed", "ties", "controls")
 SECONDS = 5.0
 SHARE = 0.02  # of the run's time, at most
+
+
+class StoredPlan(NamedTuple):
+    """The decisions that a run must keep until it ends, whatever a later release would decide."""
+
+    allows_controls: bool = True
+    has_controls: bool = False  # it ranks them on all its rows
+    has_angular_controls: bool = True  # for vectors that are searched by cosine
+    has_query_grid: bool = True  # queries keep the sums for their intervals
+
+
+def plan_in(path: PathLike | None) -> StoredPlan:
+    """That of a new run, where there is no checkpoint."""
+    if path is None or not os.path.exists(path):
+        return StoredPlan()
+    with open_archive(path, _KIND, FORMAT_VERSION) as (header, _):
+        return StoredPlan(**current_checkpoint_header(header)["plan"])
 
 
 class Checkpoint:
@@ -31,19 +50,23 @@ class Checkpoint:
         self,
         path: PathLike,
         spaces: list[Space],
-        n_controls: int,
+        controls: dict[str, Space],
         request: Request,
         options: Options,
+        plan: StoredPlan,
     ) -> None:
-        """The controls follow from the spaces and the options, so they need no fingerprint."""
         tallied = {name: value for name, value in options.as_json().items() if name in _TALLIED}
         tallied["controls"] = options.controls is True  # sampled ones are ranked apart
-        self._path, self._request, self._n_tallies = path, request, len(spaces) - 1 + n_controls
+        tallied["ties"] = request.ties.name
+        self._path, self._request = path, request
+        self._n_tallies = len(spaces) - 1 + len(controls)
         self._names = [space.name for space in spaces]
         self._header: dict[str, Any] = {
             "options": {**tallied, "metrics": [space.metric.name for space in spaces]},
             "fingerprints": list(map(fingerprint, spaces)),
             "labels": None if request.classes is None else _digest(request.classes),
+            "controls": {name: _some_distances(space) for name, space in controls.items()},
+            "plan": plan._replace(has_controls=tallied["controls"])._asdict(),
         }
         self._written, self._due, self._failed = 0, time.monotonic() + SECONDS, False
 
@@ -53,10 +76,8 @@ class Checkpoint:
             self._write([])
             return []
         with open_archive(self._path, _KIND, FORMAT_VERSION) as (header, arrays):
-            self._check_same_run(header)
+            self._check_same_run(current_checkpoint_header(header))
             self._written = header["n_rows"]
-            self._header["first_format"] = _is_from_first_format(header)
-            self._header["earlier_rules"] = _has_earlier_rules(header)
             embeddings = range(self._n_tallies if self._written else 0)
             tallies = [self._tally(arrays, f"{position}/") for position in embeddings]
         remove_drafts(self._path)
@@ -104,7 +125,7 @@ class Checkpoint:
     def _check_same_run(self, header: dict[str, Any]) -> None:
         theirs, ours = header["fingerprints"], self._header["fingerprints"]
         options: Any = self._header["options"]
-        begun = {"controls": False, **header["options"]}
+        begun = header["options"]
         if len(theirs) != len(ours):
             reasons = [f"it has {len(theirs) - 1} embeddings, not {len(ours) - 1}"]
         else:
@@ -113,13 +134,20 @@ class Checkpoint:
                 for name, value in options.items()
                 if begun[name] != value
             ]
-            reasons += (
-                ["the labels differ"] if header.get("labels") != self._header["labels"] else []
-            )
+            if header["labels"] != self._header["labels"]:
+                reasons.append("the labels differ")
             reasons += [
                 f"{name} differs"
                 for name, a, b in zip(self._names, theirs, ours, strict=True)
                 if a != b
+            ]
+        if not reasons and header["controls"] is not None:
+            reasons = [
+                f"the control {quoted(name)} differs"
+                for name, stored in zip(
+                    header["controls"], self._header["controls"].values(), strict=False
+                )
+                if not np.allclose(stored, header["controls"][name], rtol=1e-3)
             ]
         if reasons == ["it has controls=False, not True"]:
             raise InputError(
@@ -135,8 +163,8 @@ class Checkpoint:
     def _tally(self, arrays: Any, prefix: str) -> Tally:
         tally, records = Tally.empty(self._request), arrays[f"{prefix}records"]
         for name in Tally.SUMS:
-            # The first format has no labels, and so an empty `alike`.
-            stored: Array = arrays.get(prefix + name, np.zeros((0, self._request.depth), np.int64))
+            is_empty = not getattr(tally, name).size  # then there is nothing to read
+            stored: Array = getattr(tally, name) if is_empty else arrays[prefix + name]
             if stored.shape != getattr(tally, name).shape:
                 raise ValueError(f"{name} has the shape {stored.shape}")
             setattr(tally, name, stored)
@@ -148,34 +176,10 @@ class Checkpoint:
         return tally
 
 
-def was_begun_without_controls(path: PathLike | None) -> bool:
-    """As every checkpoint of the first format was. The same command must still go on from it."""
-    return (header := _header_of(path)) is not None and _is_from_first_format(header)
-
-
-def was_begun_with_controls(path: PathLike | None) -> bool:
-    """Then they are ranked on all its rows."""
-    return (header := _header_of(path)) is not None and bool(header["options"].get("controls"))
-
-
-def has_earlier_rules(path: PathLike | None) -> bool:
-    """Before format 3, every PCA control was Euclidean, and queries had no sums for intervals."""
-    return (header := _header_of(path)) is not None and _has_earlier_rules(header)
-
-
-def _header_of(path: PathLike | None) -> dict[str, Any] | None:
-    if path is None or not os.path.exists(path):
-        return None
-    with open_archive(path, _KIND, FORMAT_VERSION) as (header, _):
-        return header
-
-
-def _has_earlier_rules(header: dict[str, Any]) -> bool:
-    return bool(header.get("earlier_rules") or header["format_version"] < 3)
-
-
-def _is_from_first_format(header: dict[str, Any]) -> bool:
-    return bool(header.get("first_format") or header["format_version"] == 1)
+def _some_distances(control: Space) -> list[float]:
+    """In place of a fingerprint: the last bits of a PCA differ between machines."""
+    rows = np.linspace(0, control.n_points - 1, 9).astype(np.int64)
+    return list(ruler_for(control).pairs(rows[1:], rows[:-1]).tolist())
 
 
 def _digest(codes: Array) -> str:
@@ -192,6 +196,8 @@ def fingerprint(space: Space) -> str:
         ):
             for rows in row_blocks(len(part), part[:1].size):
                 digest.update(np.ascontiguousarray(part[rows], "<f8").data)
+    if space.own_rows is not None:
+        digest.update(space.own_rows.astype("<i8").data)
     if has_rows(space) and space.metric.formula is not None:
         # A function has no more to go by than what it does. Its last bits may vary between
         # machines.

@@ -1,0 +1,162 @@
+"""One pass over some rows, in the data, the embeddings and perhaps the controls."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from corank._base.arrays import Array
+from corank._base.clusters import at_most
+from corank._base.progress import reporting
+from corank._engine.backends.choice import on_this_machine, open_backend, records_of
+from corank._engine.job import Job
+from corank._engine.list_job import job_for
+from corank._engine.request import Request
+from corank._engine.rulers import Ruler, ruler_for
+from corank._engine.tally import Tally
+from corank._inputs.problem import Problem
+from corank._measures.intervals import interval_grid
+from corank._measures.pointwise import pair_weights
+from corank._record.options import Options
+from corank._run.classes import rows_to_add, score_added_rows
+from corank._run.detail import choose_lists
+from corank._run.layouts import MeasuredLayout, NeighbourLists, measure_layouts
+from corank._run.plan import Execution, Plan
+from corank._run.schedule import Schedule, rank_rows
+from corank._run.ties import TieTest, rule_for
+from corank._spaces.spaces import Space, all_have_distances
+from corank._store.checkpoints import Checkpoint
+
+_ADVICE = "For an estimate with 95% intervals, rank fewer rows: --sample 2000 (sample=2000)."
+_MOST_ON_GRID, _FOR_SPREAD = 20_000, 5000  # queries. Sums on the grid take a kilobyte for each.
+
+
+class Spread(NamedTuple):
+    """The records whose spread gives the intervals."""
+
+    records: Array
+    request: Request
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Ranked:
+    """What a pass found of one embedding or control."""
+
+    space: Space
+    ties: TieTest
+    tally: Tally
+    neighbours: NeighbourLists
+    layout: MeasuredLayout
+    added_scores: dict[str, Array]  # of the pass's `added` rows
+    spread: Spread
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Pass:
+    request: Request
+    rows: Array  # rising, as are the tallies' records
+    listed: Array  # the rows that have lists of neighbours
+    added: Array  # rows for the class table alone
+    embeddings: dict[str, Ranked]
+    controls: dict[str, Ranked]
+
+
+def one_pass(
+    problem: Problem, plan: Plan, execution: Execution, rulers: list[Ruler], *, with_controls: bool
+) -> Pass:
+    """`rulers` measure the problem's spaces."""
+    controls = plan.controls.spaces if with_controls else {}
+    spaces, tests = problem.embeddings | controls, plan.embedding_ties | plan.control_ties
+    schedule = Schedule.of(problem.rows.count, plan.options, watched=len(problem.embeddings))
+    request = _request(problem, plan, schedule, [tests[name] for name in spaces])
+    job = job_for(
+        [problem.data, *spaces.values()], request, [*rulers, *map(ruler_for, controls.values())]
+    )
+    checkpoint = None
+    if execution.checkpoint is not None:
+        checkpoint = Checkpoint(
+            execution.checkpoint, problem.spaces, controls, request, plan.options, plan.stored
+        )
+
+    with open_backend(job, execution.backend, execution.threads) as backend:
+        with reporting(execution.progress, "" if schedule.is_sample else _ADVICE) as report:
+            tallies = rank_rows(schedule, request, backend, checkpoint, report)
+        added = rows_to_add(schedule.order, tallies[0].n_rows, problem.rows.labels)
+        added_scores = score_added_rows(backend, request, added) if len(added) else None
+    rows, listed = _put_in_order(tallies, schedule.order[: tallies[0].n_rows], request)
+
+    lists = [NeighbourLists(*tally.neighbours.transpose(1, 0, 2)) for tally in tallies]
+    layouts = measure_layouts(job, listed, lists, plan, has_labels=problem.rows.labels is not None)
+    spreads = _spreads(job, tallies, plan.options.seed, execution.threads)
+    ranked = {
+        name: Ranked(
+            space=space,
+            ties=tests[name],
+            tally=tallies[place],
+            neighbours=lists[place],
+            layout=layouts[place],
+            added_scores=added_scores[place] if added_scores else {},
+            spread=spreads[place],
+        )
+        for place, (name, space) in enumerate(spaces.items())
+    }
+    return Pass(
+        request=request,
+        rows=rows,
+        listed=listed,
+        added=added,
+        embeddings={name: ranked[name] for name in problem.embeddings},
+        controls={name: ranked[name] for name in controls},
+    )
+
+
+def request_for(
+    problem: Problem, options: Options, schedule: Schedule, tests: list[TieTest]
+) -> Request:
+    data, labels = problem.data, problem.rows.point_labels
+    depth = options.up_to_k or data.n - 1
+    return Request(
+        n=data.n,
+        up_to_k=options.up_to_k,
+        sizes=options.k,
+        pair_weights=pair_weights(data.n, depth),
+        exponents=tuple(options.weights),
+        ties=rule_for(tests, options),
+        grid=interval_grid(depth, options.k, data.n) if schedule.is_sample else (),
+        n_planned=schedule.first_round,
+        n_queries=data.n_queries,
+        classes=None if labels is None else labels.codes,
+        keeps_ranks=data.has_distances and not all_have_distances(problem.spaces),
+    )
+
+
+def _request(problem: Problem, plan: Plan, schedule: Schedule, tests: list[TieTest]) -> Request:
+    request = request_for(problem, plan.options, schedule, tests)
+    request = choose_lists(request, schedule, len(problem.spaces), plan.options.seed)
+    # Queries stand for those to come, so even all of them have intervals.
+    if plan.stored.has_query_grid and 0 < (request.n_queries or 0) <= _MOST_ON_GRID:
+        return _with_grid(request)
+    return request
+
+
+def _with_grid(request: Request) -> Request:
+    return replace(request, grid=interval_grid(request.depth, request.sizes, request.n))
+
+
+def _spreads(job: Job, tallies: list[Tally], seed: int, threads: int) -> list[Spread]:
+    """Where queries were ranked without a grid, some are ranked again for their intervals."""
+    if job.request.grid or not job.request.n_queries:
+        return [Spread(tally.records, job.request) for tally in tallies]
+    rows = at_most(job.request.n_queries, _FOR_SPREAD, np.random.default_rng([seed, 4]))
+    request = replace(_with_grid(job.request), n_planned=len(rows))
+    backend = on_this_machine(job_for(job.spaces, request, job.rulers), threads)
+    return [Spread(records, request) for records in records_of(backend, rows)]
+
+
+def _put_in_order(tallies: list[Tally], rows: Array, request: Request) -> tuple[Array, Array]:
+    """Sorts the records and the lists by row. Returns the rows of each."""
+    listed = rows[request.is_listed(rows)]
+    in_order, lists_in_order = np.argsort(rows), np.argsort(listed)
+    for tally in tallies:
+        tally.parts, tally.lists = [tally.records[in_order]], [tally.neighbours[lists_in_order]]
+    return rows[in_order], listed[lists_in_order]
