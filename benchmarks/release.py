@@ -99,11 +99,11 @@ def sampled(folder, options):
 
 
 def ours(X, Y):
-    from corank._engine.rulers import ruler_for
     from corank._engine.search import nearest
+    from corank._engine.sources import source_for
     from corank._spaces.validation import as_space
 
-    return nearest(ruler_for(as_space(X)), np.arange(len(X)), K, os.cpu_count())[:2000]
+    return nearest(source_for(as_space(X)), np.arange(len(X)), K, os.cpu_count())[:2000]
 
 
 def pynndescent(X, Y):

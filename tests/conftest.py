@@ -23,11 +23,13 @@ settings.load_profile("corank")
 
 
 @pytest.fixture(autouse=True)
-def with_kernels(monkeypatch):
-    """Small inputs would go to plain numpy until a process has worked for a while."""
-    from corank._engine import thrift
+def route(request, monkeypatch):
+    """Small inputs take plain numpy, as in a user's first run. The engine's tests take kernels."""
+    from corank._engine import jit_policy
 
-    monkeypatch.setattr(thrift, "_spent", math.inf)
+    needs_kernels = request.path.parent.name in ("engine", "run")
+    monkeypatch.setattr(jit_policy, "_spent", math.inf if needs_kernels else 0.0)
+    monkeypatch.setattr(jit_policy, "has_kernels", lambda: True)
 
 
 @pytest.fixture

@@ -28,6 +28,12 @@ def blocks(page, language):
     return "\n".join(re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL))
 
 
+def shown_output(page):
+    """A block of text after an example, or a quotation beside a `print`. `...` is any text."""
+    after = re.findall(r"```python\n[^`]*```\n\n```text\n(.*?)```", PAGES[page], re.DOTALL)
+    return after + re.findall(r'print\(.*\)  # "(.*)"', blocks(page, "python"))
+
+
 def commands(page):
     """The demo, a cluster and a time budget are slow, and have tests of their own."""
     lines = blocks(page, "sh").replace("\\\n", "").replace(" && ", "\n").splitlines()
@@ -63,11 +69,15 @@ def write_the_files_that_the_pages_name():
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
 @pytest.mark.slow
-def test_python_examples(page, tmp_path, monkeypatch):
+def test_python_examples_print_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     pyplot.switch_backend("agg")
     exec(compile(blocks(page, "python"), page, "exec"), {"__name__": "example"})
     pyplot.close("all")
+    printed = " ".join(capsys.readouterr().out.split())
+    for shown in shown_output(page):
+        pattern = ".*".join(re.escape(" ".join(part.split())) for part in shown.split("..."))
+        assert re.search(pattern, printed), f"{shown}\nis not in\n{printed}"
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])

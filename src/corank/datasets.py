@@ -14,6 +14,7 @@ import numpy as np
 
 from corank._base import checks
 from corank._base.arrays import Array
+from corank._base.pickling import stored
 
 __all__ = [
     "Sample",
@@ -26,6 +27,7 @@ __all__ = [
 ]
 
 
+@stored
 class Sample(NamedTuple):
     points: Array
     latent: Array

@@ -10,8 +10,8 @@ from scipy import sparse
 
 import corank
 from corank._engine import job
-from corank._engine.rulers import dense
 from corank._engine.search import pruned, tree
+from corank._engine.sources import base, dense
 
 pytestmark = pytest.mark.filterwarnings("ignore::corank.TieWarning")
 METRICS = ["euclidean", "manhattan", "cosine", "correlation"]
@@ -54,7 +54,7 @@ def test_random_inputs(kinds, n, d, p, metric, storage, searches, seed):
     with pytest.MonkeyPatch.context() as patch:
         build_for_any_size(patch, searches)
         if storage == "streamed":
-            patch.setattr(dense, "RESIDENT_BYTES", 0)
+            patch.setattr(base, "RESIDENT_BYTES", 0)
             patch.setattr(dense, "STREAMED_POINTS", seed % 2 * n)
         given_as = {"dense": np.asarray, "streamed": np.asfortranarray, "sparse": sparse.csr_array}
         check_every_route(X, Y, int(rng.integers(1, n - 1)), metric, given_as[storage])

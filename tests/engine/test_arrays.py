@@ -13,7 +13,7 @@ from oracle import Oracle, distances
 from scipy import sparse
 
 import corank
-from corank._engine import thrift
+from corank._engine import jit_policy
 from corank._engine.arrays.job import ArrayJob
 
 torch = pytest.importorskip("torch")
@@ -26,9 +26,9 @@ def in_arrays(library, function, *arguments, **options):
         patch.setattr(ArrayJob, "block_rows", 37)
         if library != "numpy":
             return function(*arguments, backend=library, **options)
-        patch.setattr(thrift, "_spent", -np.inf)
-        patch.setattr(thrift, "LOADING", np.inf)
-        patch.setattr(thrift, "COMPILING", np.inf)
+        patch.setattr(jit_policy, "_spent", -np.inf)
+        patch.setattr(jit_policy, "LOADING", np.inf)
+        patch.setattr(jit_policy, "COMPILING", np.inf)
         return function(*arguments, **options)
 
 
@@ -132,11 +132,11 @@ def test_the_first_command_on_a_small_file_compiles_nothing(tmp_path):
 
 
 def test_repeated_small_runs_turn_to_the_kernels(monkeypatch):
-    monkeypatch.setattr(thrift, "_spent", 0.0)
-    answers = [thrift.stays_plain(0.1) for _ in range(200)]
+    monkeypatch.setattr(jit_policy, "_spent", 0.0)
+    answers = [jit_policy.stays_plain(0.1) for _ in range(200)]
     assert answers[0]
     assert not answers[-1]
     assert answers == sorted(answers, reverse=True)
     corank.assess(X, Y)
-    thrift.has_kernels.cache_clear()
-    assert thrift.has_kernels()
+    jit_policy.has_kernels.cache_clear()
+    assert jit_policy.has_kernels()

@@ -18,13 +18,13 @@ from corank._engine.job import Job
 from corank._engine.kernels import ordering, tiles
 from corank._engine.records import record_type
 from corank._engine.request import Request
-from corank._engine.rulers import ruler_for
-from corank._engine.rulers.streamed import Streamed
+from corank._engine.sources import source_for
+from corank._engine.sources.streamed import Streamed
 from corank._engine.tally import LARGER, LARGER_BY, SMALLER, SMALLER_BY, Tally
 from corank._measures import criteria
 from corank._measures.pointwise import pair_weights
 from corank._measures.sums import Sums, long_cumsum
-from corank._spaces.validation import as_spaces
+from corank._spaces.validation import as_space
 
 ROWS = {
     "uniform": lambda rng, n: rng.random(n),
@@ -82,38 +82,43 @@ def test_integers_are_multiplied_exactly_as_far_as_they_fit(spread, d):
     X = np.random.default_rng(d).choice([0, spread], (50, d)) + 10**9
     X[:26] = X.min()  # the centre, from which the others lie as far as they can
     X[26], X[27, ::2] = X.max(), X.min() - spread
-    ruler, exact = ruler_for(as_spaces(corank.Points(X), {})[0]), distances(X, "euclidean")
-    assert (ruler.lattice is not None) == (d * spread**2 < 2**29)
-    for gauge in map(ruler.screen, (np.float64, np.float32)):
-        (values, absolute), expected = measured(gauge, 50), exact * gauge.unit
-        assert np.all(abs(values - expected) <= absolute + gauge.relative * expected)
-    assert ruler.screen(np.float64).decisive
+    source, exact = source_for(as_space(X)), distances(X, "euclidean")
+    assert (source.lattice is not None) == (d * spread**2 < 2**29)
+    for tile_kernel in map(source.screen, (np.float64, np.float32)):
+        (values, absolute), expected = measured(tile_kernel, 50), exact * tile_kernel.unit
+        assert np.all(abs(values - expected) <= absolute + tile_kernel.relative * expected)
+    assert source.screen(np.float64).decisive
 
 
-def measured(gauge, n):
-    probe, out = gauge.probe(np.arange(n)), tiles.aligned((tiles.round_up(n),) * 2, gauge.dtype)
-    gauge.fill(probe, 0, n, out)
+def measured(tile_kernel, n):
+    probe, out = (
+        tile_kernel.probe(np.arange(n)),
+        tiles.aligned((tiles.round_up(n),) * 2, tile_kernel.dtype),
+    )
+    tile_kernel.fill(probe, 0, n, out)
     return out[:n, :n].astype(np.float64), probe.absolute[:, None]
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.slow
-def test_gauges_keep_their_error_bound(kind, metric):
+def test_tile_kernels_keep_their_error_bound(kind, metric):
     for d in (5, 62, 63, 600):
         X = KINDS[kind](np.random.default_rng(d), 50, d)
-        ruler, exact = (
-            ruler_for(as_spaces(corank.Points(X, metric=metric), {})[0]),
+        source, exact = (
+            source_for(as_space(corank.Points(X, metric=metric))),
             distances(X, metric),
         )
-        assert_array_equal(measured(ruler.exact, 50)[0], exact)
-        assert_array_equal(ruler.pairs(*np.indices((50, 50)).reshape(2, -1)), exact.ravel())
-        gauges = list(map(ruler.screen, (np.float32, np.float64)))
+        assert_array_equal(measured(source.exact, 50)[0], exact)
+        assert_array_equal(source.pairs(*np.indices((50, 50)).reshape(2, -1)), exact.ravel())
+        tile_kernels = list(map(source.screen, (np.float32, np.float64)))
         if metric == "euclidean":
-            gauges += [Streamed(ruler.space, is_exact=is_exact) for is_exact in (True, False)]
-        for gauge in gauges:
-            (values, absolute), expected = measured(gauge, 50), exact * gauge.unit
-            assert np.all(abs(values - expected) <= absolute + gauge.relative * expected)
+            tile_kernels += [
+                Streamed(source.space, is_exact=is_exact) for is_exact in (True, False)
+            ]
+        for tile_kernel in tile_kernels:
+            (values, absolute), expected = measured(tile_kernel, 50), exact * tile_kernel.unit
+            assert np.all(abs(values - expected) <= absolute + tile_kernel.relative * expected)
 
 
 @pytest.mark.parametrize("route", [{"up_to_k": None}, {"up_to_k": 12}])
@@ -124,7 +129,7 @@ def test_ranks_past_65535(route):
     Y = np.random.default_rng(1).integers(0, 300, (n, 2))
     depth = route["up_to_k"] or n - 1
     request = Request(n, route["up_to_k"], (12,), pair_weights(n, depth))
-    spaces = as_spaces(X, {"Y": Y})
+    spaces = [as_space(X), as_space(Y)]
     (tally,) = Job(spaces, request).tally(rows)
     orders = []
     for Z in (X, Y):

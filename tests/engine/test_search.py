@@ -7,10 +7,10 @@ from numpy.testing import assert_array_equal
 from oracle import distances
 
 import corank
-from corank._engine.rulers import dense, ruler_for
 from corank._engine.scratch import Scratch
 from corank._engine.search import cells, pruned, search_for, sketch, tree, visiting
-from corank._spaces.validation import as_spaces
+from corank._engine.sources import base, source_for
+from corank._spaces.validation import as_space
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::corank.CorankWarning")]
 
@@ -38,8 +38,8 @@ ALL_KINDS = KINDS | {
 
 
 def ruler_of(X, metric="euclidean", queries=None):
-    space = as_spaces(corank.Points(X, metric=metric), {}, None if queries is None else [queries])
-    return ruler_for(space[0])
+    space = [as_space(corank.Points(X, metric=metric), queries)]
+    return source_for(space[0])
 
 
 def check_search(search, D, rows, k=12):
@@ -67,9 +67,12 @@ def with_own_first(D):
 def test_sketches_and_balls_bound_the_canonical_distance_from_below(kind, metric):
     for d in (3, 40, 1500):
         X = ALL_KINDS[kind](np.random.default_rng(d), 200, d) + (metric == "cosine") * 0.01
-        ruler = ruler_of(X, metric)
-        gauge = ruler.narrow
-        sketcher, reach = sketch.Sketcher(gauge), gauge.expected(distances(X, metric)) + gauge.floor
+        source = ruler_of(X, metric)
+        tile_kernel = source.narrow
+        sketcher, reach = (
+            sketch.Sketcher(tile_kernel),
+            tile_kernel.expected(distances(X, metric)) + tile_kernel.floor,
+        )
         rows, layout = sketch.as_rows(sketcher.sketch(np.arange(200))), cells.Cells(sketcher)
         columns = layout.sketches.transpose(0, 2, 1).reshape(len(layout.points), -1)
         assert np.all(rows @ columns[layout.places].T <= reach.astype(np.float32))
@@ -81,7 +84,7 @@ def test_sketches_and_balls_bound_the_canonical_distance_from_below(kind, metric
 @pytest.mark.parametrize("kind", ALL_KINDS)
 def test_pruned_search_equals_a_sort(kind, metric, monkeypatch):
     build_for_any_size(monkeypatch, [pruned])
-    monkeypatch.setattr(dense, "RESIDENT_BYTES", len(kind) % 2 << 30)
+    monkeypatch.setattr(base, "RESIDENT_BYTES", len(kind) % 2 << 30)
     monkeypatch.setattr(cells, "_PIECE_VALUES", 20_000)
     X = ALL_KINDS[kind](np.random.default_rng(0), 2500, 20) + (metric == "cosine") * 0.01
     search, rows = search_for(ruler_of(X, metric), 2500), np.arange(0, 2500, 5)

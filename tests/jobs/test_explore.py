@@ -90,9 +90,9 @@ def test_methods_suit_the_size_and_the_input():
 def test_a_grid_ranks_the_data_once(monkeypatch):
     ranked, order = [], job.order_by_distance
 
-    def counting(ruler, rows, scratch, side):
+    def counting(source, rows, scratch, side):
         ranked.extend(rows if side == "data" else ())
-        return order(ruler, rows, scratch, side)
+        return order(source, rows, scratch, side)
 
     monkeypatch.setattr(job, "order_by_distance", counting)
     tries = {"n_epochs": [30, 40], "n_neighbors": [8, None]}

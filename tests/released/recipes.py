@@ -10,6 +10,7 @@ import pickle
 import shutil
 import sys
 import tempfile
+import warnings
 from contextlib import chdir
 from pathlib import Path
 
@@ -139,9 +140,10 @@ def later_objects():
 
 def fitted_reducers():
     """Each with the places that it gives some new points."""
-    fitted = {
-        name: getattr(corank.reduce, name)(**own).fit(POINTS) for name, own in REDUCERS.items()
-    }
+    with warnings.catch_warnings(action="ignore"):  # that these points suit no reducer
+        fitted = {
+            name: getattr(corank.reduce, name)(**own).fit(POINTS) for name, own in REDUCERS.items()
+        }
     return {name: (one, one.transform(POINTS[:5] + 0.01)) for name, one in fitted.items()}
 
 

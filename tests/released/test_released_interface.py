@@ -1,6 +1,7 @@
 """What a release offered, printed and pickled still holds. Never write these files anew."""
 
 import gzip
+import io
 import json
 import pickle
 import re
@@ -176,3 +177,22 @@ def test_explore_runs_again_into_a_folder_of_release_0_3(tmp_path):
     assert "cca" in corank.load(tmp_path / "run.npz").report(tmp_path / "a.html").read_text("utf-8")
     corank.explore(recipes.X, methods=["pca"], progress=False, output=tmp_path)
     assert list(corank.load(tmp_path / "run.npz")) == ["pca"]
+
+
+@pytest.mark.slow
+def test_todays_pickles_name_no_module_that_could_move():
+    class Watching(pickle.Unpickler):
+        def find_class(self, module, name):
+            if module.startswith("corank."):
+                assert module == "corank._stored", name
+            return super().find_class(module, name)
+
+    explored = corank.explore(recipes.X, methods=["pca"], progress=False)
+    explored.to_dict()  # fills its caches
+    made = recipes.objects() | recipes.later_objects() | {"explored": explored}
+    made |= {name: one for name, (one, _) in recipes.fitted_reducers().items()}
+    made["on a sphere"] = corank.reduce.CCA(metric="haversine").fit(recipes.POINTS[:, :2])
+    for name, one in made.items():
+        again = Watching(io.BytesIO(pickle.dumps(one))).load()
+        assert type(again) is type(one), name
+        assert " at 0x" in repr(one) or repr(again) == repr(one), name

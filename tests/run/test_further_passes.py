@@ -13,6 +13,7 @@ from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 
 import corank
+from corank._engine.sources import base
 from corank._run import plan, ranking
 
 X, Y = example(900)
@@ -162,9 +163,8 @@ def test_a_scaled_memory_map_has_the_bits_of_a_copy(metric, tmp_path):
 
 @pytest.mark.slow
 def test_a_scaled_memory_map_is_never_copied_whole(tmp_path, monkeypatch):
-    from corank._engine.rulers import dense
 
-    monkeypatch.setattr(dense, "RESIDENT_BYTES", 0)
+    monkeypatch.setattr(base, "RESIDENT_BYTES", 0)
     data = np.random.default_rng(0).random((40_000, 500), np.float32)
     np.save(tmp_path / "x.npy", data)
     mapped, options = np.load(tmp_path / "x.npy", mmap_mode="r"), {"sample": 6, "scale": True}

@@ -26,7 +26,7 @@ from corank._inputs import prepare as door
 from corank._inputs.given import Given
 from corank._measures import layout
 from corank._run import controls as _controls
-from corank._run import detail as _detail
+from corank._run import drawn_points as _detail
 from corank._run.schedule import Schedule
 
 X, LABELS = make_blobs(300, 8, centers=6, cluster_std=[1, 1, 2, 2, 3, 0.5], random_state=0)
@@ -391,13 +391,21 @@ def test_zadus_numbers_follow_from_ours():
     )
 
 
-def test_latex_is_ascii_that_compiles(tmp_path):
+def latex_with_odd_names():
     names = ["\u03b2-VAE \u0394\u0391", 'p ≥ 5 "q"', "naïve 5 \xb5m", "中 я"]
-    latex = corank.compare(X[:50], dict.fromkeys(names, X[:50, :2]), sample=40).to_table("latex")
+    return corank.compare(X[:50], dict.fromkeys(names, X[:50, :2]), sample=40).to_table("latex")
+
+
+def test_latex_is_ascii():
+    latex = latex_with_odd_names()
     assert latex.isascii()
     for expected in (r"$\beta$-VAE $\Delta$A", r"p $\geq$ 5", r"na\"{i}ve 5 $\mu$m", "U+4E2D"):
         assert expected in latex
-    if shutil.which("pdflatex"):
-        page = r"\documentclass{article}\usepackage{booktabs}\begin{document}%s\end{document}"
-        (tmp_path / "a.tex").write_text(page % latex)
-        subprocess.run(["pdflatex", "-halt-on-error", "a.tex"], cwd=tmp_path, check=True)
+
+
+@pytest.mark.skipif(shutil.which("pdflatex") is None, reason="pdflatex is not installed")
+def test_latex_compiles(tmp_path):
+    page = r"\documentclass{article}\usepackage{booktabs}\begin{document}%s\end{document}"
+    (tmp_path / "a.tex").write_text(page % latex_with_odd_names())
+    subprocess.run(["pdflatex", "-halt-on-error", "a.tex"], cwd=tmp_path, check=True)
+    assert (tmp_path / "a.pdf").stat().st_size

@@ -6,10 +6,12 @@ from typing import Any
 
 from corank._base.errors import InputError
 from corank._base.machine import available_cores
+from corank._base.pickling import stored
 
 TARGET = 0.95  # of recall
 
 
+@stored
 class _Unchosen(str):
     """The default metric. Unlike one that the user names, a file may overrule it."""
 

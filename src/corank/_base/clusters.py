@@ -7,7 +7,7 @@ import numpy as np
 from corank._base.arrays import Array, row_blocks
 
 
-def at_most(n: int, most: int, rng: np.random.Generator) -> Array:
+def sample_rows(n: int, most: int, rng: np.random.Generator) -> Array:
     """All rows, or a sample of them, rising."""
     return np.arange(n) if n <= most else np.sort(rng.choice(n, most, replace=False))
 

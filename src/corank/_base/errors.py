@@ -54,3 +54,7 @@ def without_repeats() -> Iterator[None]:
     with warnings.catch_warnings(action="ignore", category=CorankWarning):
         warnings.simplefilter("default", TieWarning)
         yield
+
+
+for _kind in (InputError, CorankWarning, TieWarning):
+    _kind.__module__ = "corank"  # in tracebacks and pickles

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from corank._base.arrays import Array
+from corank._base.pickling import stored
 
 
+@stored
 class Scatter:
     """The mean and the centred sums of products, merged as by Chan, Golub and LeVeque."""
 

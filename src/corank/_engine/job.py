@@ -12,9 +12,9 @@ from corank._base.arrays import Array
 from corank._engine.kernels.sorting import index_type
 from corank._engine.request import Request
 from corank._engine.routes.by_sorting import VALUES, order_by_distance
-from corank._engine.rulers import Ruler, ruler_for
 from corank._engine.scratch import Scratch
 from corank._engine.search import Search, can_count, search_for
+from corank._engine.sources import DistanceSource, source_for
 from corank._engine.tally import Tally, compose
 from corank._engine.threads import split, stop_if_asked
 from corank._spaces.spaces import Space
@@ -37,15 +37,15 @@ class Ranked(NamedTuple):
 
 class Job:
     def __init__(
-        self, spaces: list[Space], request: Request, rulers: list[Ruler] | None = None
+        self, spaces: list[Space], request: Request, sources: list[DistanceSource] | None = None
     ) -> None:
         """The data's space comes first."""
         self.spaces, self.request, self._scratch = spaces, request, Scratch()
-        self.rulers = rulers or [ruler_for(space) for space in spaces]
-        self._searches = list(map(self._search, self.rulers))
+        self.sources = sources or [source_for(space) for space in spaces]
+        self._searches = list(map(self._search, self.sources))
 
-    def _search(self, ruler: Ruler) -> Search:
-        return search_for(ruler, self.request.n_planned or self.request.population)
+    def _search(self, source: DistanceSource) -> Search:
+        return search_for(source, self.request.n_planned or self.request.population)
 
     def __reduce__(self) -> tuple[type, tuple[list[Space], Request]]:
         """Only the input travels. Each worker prepares it for its own processor."""
@@ -55,15 +55,15 @@ class Job:
     def _counts(self) -> bool:
         request = self.request
         is_simple = request.up_to_k is not None and request.ties.is_by_index
-        return is_simple and can_count(self.rulers, request.depth)
+        return is_simple and can_count(self.sources, request.depth)
 
     @property
     def block_rows(self) -> int:
         """Enough rows to pay for reading the data, few enough to stay in the cache."""
         if self._counts:
             return self._searches[0].block_rows
-        n, step = self.request.n, max(ruler.fewest_rows for ruler in self.rulers)
-        is_narrow = max(ruler.cost for ruler in self.rulers) < 16
+        n, step = self.request.n, max(source.fewest_rows for source in self.sources)
+        is_narrow = max(source.cost for source in self.sources) < 16
         wanted = min(max(_SMALL_BLOCK_PAIRS // n, 48), 192) if is_narrow else 192
         # Wide data is packed again for each block, so a block may take a third of its memory.
         rows = min(wanted, max(BLOCK_PAIRS // n, (self.spaces[0].n_features or 0) // 12))
@@ -75,13 +75,13 @@ class Job:
         n, block = self.request.n, self.block_rows
         if self._counts:
             return block
-        in_time = _CHUNK_TIME / (n * sum(ruler.cost + SORT_COST for ruler in self.rulers))
+        in_time = _CHUNK_TIME / (n * sum(source.cost + SORT_COST for source in self.sources))
         # Each chunk has a corner of its own, which should not cost more than its rows.
         balanced = max(n // 48, self.request.corner // 4)
         return block * max(int(min(max(in_time, _FEWEST_ROWS), balanced)) // block, 1)
 
     def tally(self, rows: Array) -> list[Tally]:
-        tallies = [Tally.empty(self.request, len(rows)) for _ in self.rulers[1:]]
+        tallies = [Tally.empty(self.request, len(rows)) for _ in self.sources[1:]]
         route = self._by_counting if self._counts else self._by_sorting
         for block in split(rows, self.block_rows):
             for tally, ranked in zip(tallies, route(self.request.places_of(block)), strict=True):
@@ -92,11 +92,11 @@ class Job:
 
     def _by_sorting(self, rows: Array) -> Iterator[Ranked]:
         scratch, n, index = self._scratch, self.request.n, index_type(self.request.n)
-        data = order_by_distance(self.rulers[0], rows, scratch, "data")
+        data = order_by_distance(self.sources[0], rows, scratch, "data")
         data.break_ties(rows, self.request.ties, 0, data, is_map=False)
         data_ties = data.count_ties(self.request.depth + 1)
-        for place, ruler in enumerate(self.rulers[1:], 1):
-            embedding = order_by_distance(ruler, rows, scratch, "embedding")
+        for place, source in enumerate(self.sources[1:], 1):
+            embedding = order_by_distance(source, rows, scratch, "embedding")
             is_map = self.spaces[place].info.is_map
             embedding.break_ties(rows, self.request.ties, place, data, is_map=is_map)
             # The distances have served, so the tables take their place.

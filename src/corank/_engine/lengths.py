@@ -8,8 +8,8 @@ from corank._base.arrays import Array
 from corank._base.errors import InputError
 from corank._engine.kernels import tiles
 from corank._engine.kernels.jit import fitting_kernel
-from corank._engine.rulers import ruler_for
 from corank._engine.search import can_count, nearest
+from corank._engine.sources import source_for
 from corank._engine.threads import in_order, split
 from corank._spaces.spaces import Space, has_means
 
@@ -38,7 +38,7 @@ class Lengths:
     """
 
     def __init__(self, space: Space, *, exact: bool = False) -> None:
-        self.space, self.n, self.ruler = space, space.n, ruler_for(space)
+        self.space, self.n, self.source = space, space.n, source_for(space)
         metric = space.metric
         if metric.is_similarity:
             raise InputError(
@@ -47,7 +47,7 @@ class Lengths:
             )
         self._root, self._angular = metric.is_euclidean, metric.angular
         self._to_distance = metric.to_distance
-        self._gauge, self._factor = self.ruler.exact, 1.0
+        self._tile_kernel, self._factor = self.source.exact, 1.0
         shift = -math.frexp(self.tile(np.zeros(1, np.int64)).max())[1]
         self._factor = math.ldexp(1.0, min(2 * shift if self._root else shift, 1000))
         shift = (math.frexp(self._factor)[1] - 1) // (1 + self._root)
@@ -55,7 +55,7 @@ class Lengths:
             shift += int(space.exponent)
         self.scale = math.ldexp(1.0, min(-shift, 1023))
         if not exact:
-            self._gauge = self.ruler.screen(np.float64)
+            self._tile_kernel = self.source.screen(np.float64)
 
     def tile(self, rows: Array, start: int = 0, stop: int | None = None) -> Array:
         """From `rows` to the points `start`, a multiple of ALIGN, to `stop`."""
@@ -63,19 +63,21 @@ class Lengths:
 
     def padded(self, rows: Array, start: int = 0, stop: int | None = None) -> Array:
         """`tile`, contiguous for a kernel, with columns to spare."""
-        stop, gauge = stop or self.n, self._gauge
-        if not self.ruler.windowed and (start, stop) != (0, self.n):
+        stop, tile_kernel = stop or self.n, self._tile_kernel
+        if not self.source.windowed and (start, stop) != (0, self.n):
             return np.ascontiguousarray(self.padded(rows)[:, start:stop])
         out = np.empty((tiles.round_up(len(rows), tiles.ROWS), tiles.round_up(stop - start)))
-        probe = gauge.probe(rows)
-        gauge.fill(probe, start, stop, out)
+        probe = tile_kernel.probe(rows)
+        tile_kernel.fill(probe, start, stop, out)
         out = out[: len(rows)]
         own = np.flatnonzero((rows >= start) & (rows < stop))
         out[:, stop - start :] = out[own, rows[own] - start] = np.inf
         if self._to_distance:
             out = self._to_distance(out)
         doubts = np.empty(len(rows), np.int64)
-        _convert(out, _TRUSTED * probe.absolute, self._factor / gauge.unit, self._root, doubts)
+        _convert(
+            out, _TRUSTED * probe.absolute, self._factor / tile_kernel.unit, self._root, doubts
+        )
         if len(unsure := np.flatnonzero(doubts)):
             r, c = np.nonzero(out[unsure] < 0)
             out[unsure[r], c] = self.between(rows[unsure[r]], c + start)
@@ -91,8 +93,8 @@ class Lengths:
     def nearest(self, k: int, threads: int) -> tuple[Array, Array]:
         """Each point's k nearest others in no order, and their distances."""
         rows = np.arange(self.n)
-        if can_count([self.ruler], k):
-            points = nearest(self.ruler, rows, k, threads)
+        if can_count([self.source], k):
+            points = nearest(self.source, rows, k, threads)
             return points, self.between(np.repeat(rows, k), points.ravel()).reshape(-1, k)
 
         def select(block: Array) -> tuple[Array, Array]:
@@ -106,7 +108,7 @@ class Lengths:
 
     def between(self, i: Array, j: Array) -> Array:
         """Of single pairs."""
-        values = self.ruler.pairs(i, j)
+        values = self.source.pairs(i, j)
         values = (self._to_distance(values) if self._to_distance else values) * self._factor
         if self._angular:
             values[values < _PARALLEL * self._factor] = 0.0

@@ -7,25 +7,25 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._engine.job import Job, Ranked
 from corank._engine.request import Request
-from corank._engine.rulers import ListRuler, Ruler
 from corank._engine.search import Search, can_count
-from corank._engine.search.listed import ListSearch, PatientSearch, SortedSearch
+from corank._engine.search.listed import ListSearch, PaddedSearch, SortedSearch
+from corank._engine.sources import DistanceSource, ListSource
 from corank._spaces.spaces import Space, all_have_distances
 
 
-def job_for(spaces: list[Space], request: Request, rulers: list[Ruler]) -> Job:
-    return (Job if all_have_distances(spaces) else ListJob)(spaces, request, rulers)
+def job_for(spaces: list[Space], request: Request, sources: list[DistanceSource]) -> Job:
+    return (Job if all_have_distances(spaces) else ListJob)(spaces, request, sources)
 
 
 class ListJob(Job):
     """Lists cannot be sorted, so every space is asked for its nearest and for chosen ranks."""
 
-    def _search(self, ruler: Ruler) -> Search:
-        if isinstance(ruler, ListRuler):
-            return ListSearch(ruler)
-        if can_count([ruler], self.request.depth):
-            return PatientSearch(super()._search(ruler))
-        return SortedSearch(ruler)
+    def _search(self, source: DistanceSource) -> Search:
+        if isinstance(source, ListSource):
+            return ListSearch(source)
+        if can_count([source], self.request.depth):
+            return PaddedSearch(super()._search(source))
+        return SortedSearch(source)
 
     @property
     def _counts(self) -> bool:
@@ -46,11 +46,11 @@ class ListJob(Job):
     def _with_ties_in_favour(self, rows: Array, search: ListSearch, ranked: Ranked) -> Ranked:
         """An answer as near as a true neighbour is a hit: the data's ties follow the list."""
         (in_data, listed), k = ranked.nearest, self.request.depth
-        ruler, k_of_l = self.rulers[0], ranked.k_of_l
+        source, k_of_l = self.sources[0], ranked.k_of_l
         # The listed points come first, so that a stable sort prefers them.
         points = np.hstack([listed, in_data]).astype(np.int64)
         is_void = np.hstack([listed < 0, ranked.l_of_k <= k])  # none, or in both halves
-        distances = ruler.pairs(np.repeat(rows, 2 * k), points.clip(min=0).ravel()).reshape(
+        distances = source.pairs(np.repeat(rows, 2 * k), points.clip(min=0).ravel()).reshape(
             -1, 2 * k
         )
         is_within = (distances <= distances[:, -1:]) & ~is_void

@@ -9,9 +9,10 @@ from corank._base import checks
 from corank._base.arrays import Array
 from corank._base.blas import one_blas_thread
 from corank._base.checks import DEFAULT_METRIC
-from corank._base.clusters import at_most
+from corank._base.clusters import sample_rows
 from corank._base.errors import InputError, warn
-from corank._engine.rulers import ruler_for
+from corank._base.pickling import stored
+from corank._engine.sources import source_for
 from corank._inputs.given import ALONE, Given
 from corank._inputs.labels import Labels
 from corank._inputs.prepare import prepare
@@ -25,6 +26,7 @@ _MOST_POINTS = 3000  # for steadiness and cohesiveness, which hold every pair
 _MOST_CLASSES = 2000
 
 
+@stored
 class ClusterCriteria(NamedTuple):
     """Each is 1 at best. `corank.cluster_criteria` makes it."""
 
@@ -84,7 +86,7 @@ def cluster_criteria(
 def criteria_of(problem: Problem, name: str, seed: int) -> ClusterCriteria:
     """Of the embedding of this name."""
     spaces, rng = (problem.data, problem.embeddings[name]), np.random.default_rng(seed)
-    rows = at_most(problem.data.n, _MOST_POINTS, rng)
+    rows = sample_rows(problem.data.n, _MOST_POINTS, rng)
     with one_blas_thread():
         of_labels = _of_labels(*spaces, problem.rows.labels)
         in_data, in_map = (_nearest_among(space, rows) for space in spaces)
@@ -98,10 +100,10 @@ def criteria_of(problem: Problem, name: str, seed: int) -> ClusterCriteria:
 
 
 def _nearest_among(space: Space, rows: Array) -> Array:
-    ruler, k = ruler_for(space), math.isqrt(len(rows))
+    source, k = source_for(space), math.isqrt(len(rows))
     lists = np.empty((len(rows), k), np.int64)
     for place, row in enumerate(rows):
-        order = np.argsort(ruler.pairs(np.full(len(rows), row), rows), kind="stable")[: k + 1]
+        order = np.argsort(source.pairs(np.full(len(rows), row), rows), kind="stable")[: k + 1]
         lists[place] = order[order != place][:k]
     return lists
 

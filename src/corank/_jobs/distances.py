@@ -8,7 +8,7 @@ import numpy as np
 from corank._base import checks
 from corank._base.arrays import Array
 from corank._base.checks import DEFAULT_METRIC
-from corank._base.clusters import at_most
+from corank._base.clusters import sample_rows
 from corank._base.progress import Report, reporting
 from corank._engine.lengths import Lengths
 from corank._engine.threads import in_order
@@ -68,7 +68,7 @@ def distance_criteria(
     )
     spaces = prepare(inputs).spaces
     n = spaces[0].n
-    rows = at_most(
+    rows = sample_rows(
         n, n if sample is None else checks.whole_number("sample", sample, 2, MAX_POINTS), rng
     )
     all_pairs = len(rows) == n <= ALL_PAIRS_UP_TO

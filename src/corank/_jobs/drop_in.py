@@ -120,8 +120,8 @@ def _one_criterion(
     job = Job(problem.spaces, Request(n, k, (k,), pair_weights(n, k), ties=rule))
     backend = on_this_machine(job, threads)
 
-    if backend.job is job and rule.is_by_index and can_count(job.rulers, k):
-        ranked_in, chosen_in = job.rulers if ranked_in_data else job.rulers[::-1]
+    if backend.job is job and rule.is_by_index and can_count(job.sources, k):
+        ranked_in, chosen_in = job.sources if ranked_in_data else job.sources[::-1]
         excess = np.maximum(ranks_of_neighbours(chosen_in, ranked_in, k, threads) - k, 0).sum(
             axis=1
         )

@@ -9,6 +9,7 @@ from corank._base import checks
 from corank._base.arrays import as_matrix
 from corank._base.checks import DEFAULT_METRIC, whole_number
 from corank._base.errors import InputError
+from corank._base.pickling import stored
 from corank._jobs.assess import assess, options_in
 from corank._record.gates import (
     check_shortlist,
@@ -72,6 +73,7 @@ def scorer(criterion: str = "auc", *, k: int | None = None, **options: Any) -> C
     return partial(_score, criterion, {"progress": False, "k": k, **options})
 
 
+@stored
 def _score(criterion: str, options: dict[str, Any], estimator: Any, X: Any, y: Any = None) -> float:
     from sklearn.base import clone
 

@@ -21,6 +21,9 @@ class Margins(NamedTuple):
     above: Array
     holds: Array  # False where it may cover the exact value in fewer than 95% of runs
 
+    def around(self, mean: float) -> tuple[float, float]:
+        return mean - float(self.below), mean + float(self.above)
+
 
 def margins(
     terms: Array, n: float, worst: float | None = None, *, mean_of: int | None = None

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._base.clusters import at_most, class_sums
-from corank._engine.rulers import Ruler
+from corank._base.clusters import class_sums, sample_rows
+from corank._engine.sources import DistanceSource
 from corank._inputs.labels import Labels
 from corank._measures.correlation import spearman
 from corank._spaces.metrics import distances_between
@@ -30,14 +30,14 @@ class Pairs(NamedTuple):
     anchors: Array
     others: Array
 
-    def measure(self, ruler: Ruler) -> Array:
+    def measure(self, source: DistanceSource) -> Array:
         each = self.others.shape[1]
-        return ruler.pairs(np.repeat(self.anchors, each), self.others.ravel()).reshape(-1, each)
+        return source.pairs(np.repeat(self.anchors, each), self.others.ravel()).reshape(-1, each)
 
 
 def draw_pairs(n_points: int, n_queries: int | None, rng: np.random.Generator) -> Pairs:
     """Up to 41 points, these are all pairs."""
-    anchors = at_most(n_queries or n_points, _MOST_ANCHORS, rng)
+    anchors = sample_rows(n_queries or n_points, _MOST_ANCHORS, rng)
     choices = n_points - (n_queries is None)
     each = min(PAIRS // len(anchors), _MOST_OTHERS, choices)
     # Sorted draws, each moved up by its place, are distinct; turned round a circle they are even.

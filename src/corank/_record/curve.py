@@ -7,6 +7,7 @@ import numpy as np
 from corank._base.arrays import Array, read_only
 from corank._base.checks import whole_number
 from corank._base.errors import InputError
+from corank._base.pickling import stored
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,6 +21,7 @@ class Estimate(NamedTuple):
     holds: bool = True  # False where the interval may be too narrow
 
 
+@stored
 class Band(NamedTuple):
     """How far a sampled curve's intervals reach, on a grid of K."""
 
@@ -29,6 +31,7 @@ class Band(NamedTuple):
     holds: Array
 
 
+@stored
 class Curve:
     """A criterion over the neighbourhood size: `values[i]` belongs to K = `k[i]`."""
 

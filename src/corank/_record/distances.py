@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from corank._base.arrays import Array
+from corank._base.pickling import stored
 
 
+@stored
 class Shepard(NamedTuple):
     """The distances of the same pairs in both spaces: the points of a Shepard diagram."""
 
@@ -13,6 +15,7 @@ class Shepard(NamedTuple):
     embedding: Array
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class DistanceCriteria:
     """With δ a pair's distance in the data and d in the embedding:

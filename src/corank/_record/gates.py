@@ -89,12 +89,9 @@ def changes_from(baseline: Record, record: Record) -> list[Change]:
         if new.space.is_map and None not in (old.auc, new.auc):
             terms["auc"] = old.point_areas[old_rows], new.point_areas[new_rows]
         for score, (before, after) in terms.items():
-            value, (below, above, _) = (
-                float(np.mean(after - before)),
-                margins(after - before, ENDLESS),
-            )
-            difference = Difference(value, value - float(below), value + float(above))
-            changes.append(Change(name, score, difference))
+            value = float(np.mean(after - before))
+            interval = margins(after - before, ENDLESS).around(value)
+            changes.append(Change(name, score, Difference(value, *interval)))
         for k in sizes if new.space.is_for_search else ():
             changes += [Change(name, *change) for change in _in_shortlists(old, new, k)]
     return changes

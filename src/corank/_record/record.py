@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Any, NamedTuple, Protocol
 
 from corank._base.errors import InputError
+from corank._base.pickling import stored
 from corank._base.privacy import command_without_folders, file_name, without_folders
 from corank._base.text import some
 from corank._inputs.given import ALONE
@@ -14,6 +15,7 @@ from corank._record.run import Run
 from corank._record.scores import Control, Scores
 
 
+@stored
 class Difference(NamedTuple):
     """One embedding's score less another's, with its 95% interval."""
 
@@ -50,7 +52,7 @@ class Provenance:
     command: str | None = None
     warnings: list[str] = field(default_factory=list)
     further_options: dict[str, Any] = field(default_factory=dict)  # of `explore`
-    # Release 0.2 kept an exploration as sentences and a table of text, and not as `Explored`.
+    # An exploration as sentences and a table of text, where `Explored` was not stored.
     remarks: list[str] = field(default_factory=list)
     spread: list[list[str]] = field(default_factory=list)
     is_recorded: bool = True  # the first format of saved runs has none of this
@@ -121,8 +123,7 @@ class Record:
         value = first.scalars.area - second.scalars.area
         if len(first.run.rows) != len(second.run.rows):
             value = float(terms.mean())
-        below, above, _ = run.margins(terms)
-        return Difference(value, value - float(below), value + float(above))
+        return Difference(value, *run.margins(terms).around(value))
 
     def differences(self) -> dict[tuple[str, str], Difference]:
         """For each pair, the better one first."""
@@ -133,7 +134,7 @@ class Record:
         """With other members in its run, which every embedding and control refers to."""
         return self._changed(lambda run: replace(run, **changes), lambda scores: scores)
 
-    def led_by(self, k: int) -> "Record":
+    def with_primary_k(self, k: int) -> "Record":
         """With another of the run's K as its first, which is the one that sentences are about."""
         if not (first := self.run.position_of(k)):
             return self

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._base.clusters import at_most
 from corank._base.errors import InputError
 from corank._inputs.labels import Labels
 from corank._measures.intervals import ENDLESS, Margins, margins
@@ -16,7 +15,7 @@ WORST_ROWS = 200  # that a report steps through, so that a run must keep their p
 
 
 @dataclass(frozen=True, eq=False)
-class Detail:
+class DrawnPoints:
     """For a bounded set of points, what a report shows of them."""
 
     points: Array  # rising
@@ -28,12 +27,9 @@ class Detail:
 
     def evenly_drawn(self, run: "Run") -> Array:
         """A mask of `points` with the map's true density. The others crowd about listed rows."""
-        if len(self.points) == run.n_points:
+        if self.even is None:
             return np.ones(len(self.points), bool)
-        even = self.even
-        if even is None:  # release 0.2 kept no mask, but always drew these
-            even = np.isin(self.points, at_most(run.n_points, 10_000, np.random.default_rng(0)))
-        return even | np.isin(self.points, self.rows if run.exact else run.rows)
+        return self.even | np.isin(self.points, self.rows if run.exact else run.rows)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,13 +45,15 @@ class Run:
     labels: Labels | None  # with the codes of `rows`
     class_sizes: Array | None  # over all rows, and last those without a label
     found_clusters: int | None
-    detail: Detail | None
+    detail: DrawnPoints | None
     added_classes: Array | None = None  # of the rows that a sample ranked for the class table alone
     ceiling: float | None = None  # an estimate of the most that a flat map keeps, at the first K
     all_row_names: Array | None = None  # where a sample also has every point's scores
-    over_queries: bool = False  # intervals are for queries to come; release 0.2 gave none such
+    over_queries: bool = False  # whether intervals are for queries to come
     checksums: tuple[str, ...] = ()  # of some rows of the data, and of its queries
-    earlier_first_k: int | None = None  # in `Record.led_by`: that of the layout and the batches
+    earlier_first_k: int | None = (
+        None  # in `Record.with_primary_k`: that of the layout and the batches
+    )
     every_point_seconds: float | None = None  # that those would take on one core; never stored
 
     def on_sample(self, rows: Array, added_classes: Array | None) -> "Run":

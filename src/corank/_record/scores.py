@@ -9,6 +9,7 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._base.checks import share
 from corank._base.errors import InputError
+from corank._base.pickling import stored
 from corank._measures.criteria import AREA, MEAN, formulas, recall_name
 from corank._measures.intervals import interval_grid
 from corank._measures.sums import Sums
@@ -19,9 +20,11 @@ from corank._spaces.spaces import SpaceInfo
 
 PCA, SHUFFLED = "pca", "shuffled"  # the kinds of controls
 ALWAYS_BAD = "always_badly_placed"  # a score of points that `explore` adds
+TIES_MATTER = 0.01  # of auc, or of the share of neighbours kept
 _LARGE = 20_000  # points, beyond which a sampled run is written out at some K only
 
 
+@stored
 @dataclass(frozen=True, eq=False, repr=False)
 class CoRankingMatrix:
     """Rows are ranks in the data, columns ranks in the embedding.
@@ -40,6 +43,7 @@ class CoRankingMatrix:
         return f"<CoRankingMatrix: exact up to rank {len(self.corner)}{binned}>"
 
 
+@stored
 class TieCounts(NamedTuple):
     """How many of the tallied pairs are exactly as far as the neighbour ranked just before."""
 
@@ -48,6 +52,7 @@ class TieCounts(NamedTuple):
     pairs: int
 
 
+@stored
 class Layout(NamedTuple):
     """What survives of the arrangement at large. None where a measure does not apply."""
 
@@ -202,10 +207,20 @@ class Scores:
     def _mean_of(self, terms: Array, mean: float, worst: float | None) -> Estimate:
         if not self.run.has_intervals:
             return Estimate(mean)
-        below, above, holds = self.run.margins(terms, worst)
-        return Estimate(mean, (mean - float(below), mean + float(above)), bool(holds))
+        reach = self.run.margins(terms, worst)
+        return Estimate(mean, reach.around(mean), bool(reach.holds))
 
 
 class Control(NamedTuple):
     name: str
     scores: Scores
+
+
+def tie_warning(name: str, effect: float | None) -> str | None:
+    if effect is None or abs(effect) < TIES_MATTER:
+        return None
+    return (
+        f"Many distances are equal, and breaking those ties by row order "
+        f"{'raises' if effect > 0 else 'lowers'} the score of {name} by about "
+        f'{abs(effect):.2f} on the scale of auc. ties="auto" (--ties auto) avoids that.'
+    )

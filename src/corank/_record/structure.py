@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from corank._base.arrays import Array
+from corank._base.pickling import stored
 
 REAL, FALSE, UNCLEAR = "real", "false", "unclear"
 POPULATIONS, CLASSES = "populations", "classes"  # the kinds of overlaps
 
 
+@stored
 class Separation(NamedTuple):
     """Whether the data parts two groups. `corank.separation` makes it."""
 
@@ -18,6 +20,7 @@ class Separation(NamedTuple):
     density: float | None  # in the valley between them, over that of the thinner side
 
 
+@stored
 class Gap(NamedTuple):
     first: int
     second: int
@@ -28,6 +31,7 @@ class Gap(NamedTuple):
     neighbouring: bool  # on the map
 
 
+@stored
 class Overlap(NamedTuple):
     first: int | str  # a population's number, or a class's label
     second: int | str
@@ -36,6 +40,7 @@ class Overlap(NamedTuple):
     mixed_in_data: float
 
 
+@stored
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MapStructure:
     """A map's islands against the data's populations. `corank.Structure` explains the members."""

@@ -1,8 +1,8 @@
-"""The public face of a record. Pickles name the results by this package, so it must keep them."""
+"""The classes that the public functions return. Each wraps a record, or plain data like it.
 
-from corank._record.record import Difference
-from corank._results.results import Assessment, Blocks, Comparison
+`_jobs` makes them. They leave sentences to `_views`, figures to `plot` and files to `_store`.
+"""
 
-Assessment.__module__ = Comparison.__module__ = __name__
+from corank._results.results import Assessment, Comparison
 
-__all__ = ["Assessment", "Blocks", "Comparison", "Difference"]
+__all__ = ["Assessment", "Comparison"]  # pickles of releases 0.2 and 0.3 look for them here

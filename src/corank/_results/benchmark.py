@@ -6,6 +6,7 @@ import numpy as np
 
 from corank._base.arrays import Array
 from corank._base.errors import InputError
+from corank._base.pickling import stored
 from corank._base.text import columns, count, paragraph, some, visible
 from corank._base.version import JSON_VERSION, __version__
 from corank._record.merit import MERIT
@@ -30,6 +31,7 @@ _SHOWN = {
 }
 
 
+@stored
 class Benchmark:
     """The scores of every run. `embeddings` has the maps, by (data set, method, seed)."""
 

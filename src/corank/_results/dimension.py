@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from corank._base.arrays import is_sparse
-from corank._base.clusters import at_most
+from corank._base.clusters import sample_rows
 from corank._base.errors import InputError
-from corank._engine.rulers import ruler_for
+from corank._engine.sources import source_for
 from corank._spaces.spaces import DistanceSpace, Space, has_rows
 
 _ROWS, _VALUES, _ROWS_OF_DISTANCES = 2500, 1 << 21, 1000
@@ -20,11 +20,11 @@ def sample_for_dimension(data: Space, seed: int) -> Space | None:
     if not data.has_distances or data.metric.is_similarity or data.metric.is_function:
         return None
     if not has_rows(data):
-        rows = at_most(data.n, _ROWS_OF_DISTANCES, rng)
+        rows = sample_rows(data.n, _ROWS_OF_DISTANCES, rng)
         i, j = np.triu_indices(len(rows), 1)
-        return DistanceSpace(data.name, ruler_for(data).pairs(rows[i], rows[j]), len(rows))
+        return DistanceSpace(data.name, source_for(data).pairs(rows[i], rows[j]), len(rows))
     each = data.values.nnz / data.n_points if is_sparse(data.values) else data.n_features
-    rows = at_most(data.n_points, min(_ROWS, max(int(_VALUES / max(each, 1)), 200)), rng)
+    rows = sample_rows(data.n_points, min(_ROWS, max(int(_VALUES / max(each, 1)), 200)), rng)
     return data.of_rows(rows)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from corank._base.arrays import Array
 from corank._base.files import PathLike
+from corank._base.pickling import stored
 from corank._record.merit import MERIT, Merit, merit_of
 from corank._record.record import Explored, record_of
 from corank._record.scores import ALWAYS_BAD
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+@stored
 @dataclass(frozen=True, eq=False, repr=False)
 class Exploration:
     """What `corank.explore` found.
@@ -41,7 +43,7 @@ class Exploration:
     interrupted: bool
     n_components: int
     _trials: list[Trial]
-    _by: str = "auc"  # as in pickles of release 0.2
+    _by: str = "auc"
 
     @property
     def best(self) -> str:

@@ -10,8 +10,8 @@ from corank._base.checks import whole_number
 from corank._base.errors import InputError
 from corank._base.text import quoted
 from corank._engine.routes.by_sorting import Ordered, order_by_distance
-from corank._engine.rulers import ListRuler, Ruler, ruler_for
 from corank._engine.scratch import Scratch
+from corank._engine.sources import DistanceSource, ListSource, source_for
 from corank._engine.threads import split
 from corank._inputs.problem import Problem
 from corank._record.scores import Scores
@@ -40,11 +40,11 @@ def rank_rows(
     """`name` is the embedding's among the problem's."""
     options, rows = scores.run.options, problem.rows
     rule = rule_for([TieTest(is_shuffled=scores.scalars.has_shuffled_ties)], options)
-    rulers, frames = [ruler_for(problem.data), ruler_for(problem.embeddings[name])], []
+    sources, frames = [source_for(problem.data), source_for(problem.embeddings[name])], []
     for block in split(
         places + (0 if rows.are_points else rows.n_points), max(_PAIRS // problem.data.n, 6)
     ):
-        before, after = (_ordered(ruler, block) for ruler in rulers)
+        before, after = (_ordered(source, block) for source in sources)
         before.break_ties(block, rule, 0, before, is_map=False)
         after.break_ties(block, rule, 1, before, is_map=scores.space.is_map)
         for place in range(len(block)):
@@ -55,11 +55,11 @@ def rank_rows(
     return frames
 
 
-def _ordered(ruler: Ruler, rows: Array) -> Ordered:
+def _ordered(source: DistanceSource, rows: Array) -> Ordered:
     """Each row's points from rank 0 on, as far as they are known, and then -1."""
-    if not isinstance(ruler, ListRuler):
-        return order_by_distance(ruler, rows, Scratch(), "data")
-    points = np.c_[rows, ruler.lists(rows)]
+    if not isinstance(source, ListSource):
+        return order_by_distance(source, rows, Scratch(), "data")
+    points = np.c_[rows, source.lists(rows)]
     return Ordered(points, np.zeros(points.shape, bool))
 
 

@@ -14,6 +14,7 @@ from corank._base.arrays import Array, read_only
 from corank._base.errors import InputError
 from corank._base.files import PathLike
 from corank._base.outputs import REPORT, SAVED_RUN, check_replaceable
+from corank._base.pickling import stored
 from corank._measures.criteria import AREA, CRITERIA, KNN_GAIN, weighted_name
 from corank._record.curve import Curve, Interval, position_of
 from corank._record.record import Difference, Record, record_of
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@stored
 class Blocks(NamedTuple):
     """The four blocks of the co-ranking matrix at one K, as numbers of pairs."""
 
@@ -181,6 +183,7 @@ class _Result:
         return Assessment(self._record.of_one(scores), self._pending, name)
 
 
+@stored
 class Assessment(_Result):
     """How well one embedding keeps the neighbourhoods of the data. `corank.assess` makes it."""
 
@@ -358,6 +361,7 @@ class Assessment(_Result):
         return self._scores[name]
 
 
+@stored
 class Comparison(_Result, Mapping[str, Assessment]):
     """The assessments of several embeddings of the same data, by name, in the order given."""
 

@@ -7,12 +7,14 @@ import numpy as np
 from scipy.special import stdtrit
 
 from corank._base.arrays import Array
+from corank._base.pickling import stored
 from corank._record.record import Record
 from corank._views.exploration import WORST
 
 _NEGLIGIBLE = 0.002  # of auc
 
 
+@stored
 class Trial(NamedTuple):
     name: str
     setting: str  # the name, less the seed
@@ -23,6 +25,7 @@ class Trial(NamedTuple):
     own: Any = None  # the user's estimator or function, which no result keeps
 
 
+@stored
 class Setting(NamedTuple):
     """One method with its settings, over its seeds."""
 

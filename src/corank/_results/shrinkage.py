@@ -13,13 +13,14 @@ from corank._base.arrays import Array, as_matrix, is_sparse
 from corank._base.errors import InputError
 from corank._base.files import PathLike, replacing
 from corank._base.outputs import SMALL_VECTORS, check_replaceable
+from corank._base.pickling import stored
 from corank._base.text import count, quoted, some
-from corank._codes import searching
-from corank._codes.codec import Codec
-from corank._codes.own import Finished
+from corank._compression import searching
+from corank._compression.codec import Codec
+from corank._compression.own import Finished
 from corank._record.variants import Trial, trial_from
 from corank._spaces.checksums import checksum
-from corank._spaces.validation import check_finite
+from corank._spaces.validation import as_space, check_finite
 from corank._store import vectors as store
 from corank._views import shrinkage as views
 
@@ -46,6 +47,7 @@ def _column_names(given: Any) -> Any:
     return list(map(str, getattr(given, "column_names", None) or getattr(given, "columns", ())))
 
 
+@stored
 class Shrinkage:
     """Each variant's size and recall. `corank.shrink` makes it."""
 
@@ -117,6 +119,7 @@ class Shrinkage:
         self._trial, self._codecs, self._data = trial_from(json.loads(state)), {}, None
 
 
+@stored
 class SmallVectors:
     """Vectors in a smaller form, with what makes new ones.
 
@@ -152,7 +155,7 @@ class SmallVectors:
         )
         if (searched := codec.searched(self.codes, asked)) is None:
             return codec.search(self.codes, asked, k, threads)
-        return searching.nearest(searching.space_of("the codes", *searched), k, threads)
+        return searching.nearest(as_space(*searched, "the codes"), k, threads)
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write one .npz, which `SmallVectors.load` reads, and numpy too.

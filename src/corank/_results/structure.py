@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from corank._base.arrays import Array, read_only
+from corank._base.pickling import stored
 from corank._base.text import count
 from corank._record.structure import Gap, MapStructure, Overlap
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 _NAMES = ["first_name", "second_name"]
 
 
+@stored
 class Structure:
     """A map's islands against the data's populations. Both are numbered from 0, the largest.
 

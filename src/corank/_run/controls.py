@@ -7,14 +7,14 @@ import numpy as np
 
 from corank._base.arrays import Array, row_blocks
 from corank._base.blas import one_blas_thread
-from corank._base.clusters import at_most, k_means, nearest_centres
+from corank._base.clusters import k_means, nearest_centres, sample_rows
 from corank._base.principal import Scatter, leading_vectors, principal_axes
 from corank._base.text import count
 from corank._inputs.labels import Labels
 from corank._inputs.problem import Problem
 from corank._record.scores import PCA, SHUFFLED
 from corank._spaces.spaces import Points, PointSpace, Space, has_coordinates, is_map
-from corank._spaces.validation import as_spaces
+from corank._spaces.validation import as_space
 
 _FITTED_ROWS = 100_000
 _NARROW = 2048  # columns, up to which the covariance matrix is summed
@@ -125,14 +125,16 @@ def _project(data: PointSpace, number: int, rng: np.random.Generator, *, centred
         )
 
     if width <= _NARROW:
-        rows = at_most(points, _FITTED_ROWS, rng)
+        rows = sample_rows(points, _FITTED_ROWS, rng)
         parts = row_blocks(len(rows), width, 1 << 20)
         scatter = Scatter.of((prepared(rows[part]) for part in parts), width)
         mean = scatter.mean * centred
         about = scatter.mean - mean
         axes = leading_vectors(scatter.sums + scatter.n * np.outer(about, about), number)[1]
     else:
-        sample = prepared(at_most(points, min(max(_WIDE_VALUES // width, 500), 3000) + number, rng))
+        sample = prepared(
+            sample_rows(points, min(max(_WIDE_VALUES // width, 500), 3000) + number, rng)
+        )
         sample -= (mean := sample.mean(axis=0) * centred)
         axes = principal_axes(sample, number)
     narrow = data.dtype.itemsize <= 4 and number > _CLUSTERED_AXES
@@ -147,7 +149,7 @@ def _as_space(projected: Array, data: PointSpace, metric: str) -> Space:
     if metric == "cosine":  # a row across all the axes still needs a direction
         rounded[~rounded.any(axis=1), -1] = 1
     points, queries = np.split(rounded, [data.values.shape[0]])
-    space = as_spaces(Points(points, metric=metric), {}, [queries] if len(queries) else None)[0]
+    space = as_space(Points(points, metric=metric), queries if len(queries) else None)
     assert isinstance(space, PointSpace)
     return replace(space, own_rows=data.own_rows)
 
@@ -156,7 +158,7 @@ def _find_clusters(points: Array, rng: np.random.Generator) -> Labels:
     points = (points - points.mean(axis=0)).astype(np.float64)
     points /= abs(points).max() or 1
     k = int(np.clip(round(math.sqrt(len(points) / 7)), 2, 20))
-    centres, *_ = k_means(points[at_most(len(points), _CLUSTERED_ROWS, rng)], k, rng)
+    centres, *_ = k_means(points[sample_rows(len(points), _CLUSTERED_ROWS, rng)], k, rng)
     return Labels(list(map(str, range(len(centres)))), nearest_centres(points, centres))
 
 

@@ -8,8 +8,8 @@ from corank._base.progress import reporting
 from corank._engine.backends.choice import open_backend
 from corank._engine.job import SORT_COST
 from corank._engine.list_job import job_for
-from corank._engine.rulers import Ruler
 from corank._engine.search import can_count, search_for
+from corank._engine.sources import DistanceSource
 from corank._inputs.problem import Problem
 from corank._measures.pointwise import point_scores
 from corank._run.passes import Pass, request_for
@@ -22,7 +22,7 @@ SUFFIX = ".every-point"  # of this pass's own checkpoint
 
 
 def score_every_point(
-    problem: Problem, plan: Plan, execution: Execution, rulers: list[Ruler]
+    problem: Problem, plan: Plan, execution: Execution, sources: list[DistanceSource]
 ) -> dict[str, dict[str, Array]]:
     """For each embedding, its scores as [row, position of K]."""
     options = replace(
@@ -34,7 +34,7 @@ def score_every_point(
     if execution.checkpoint is not None:
         path = os.fsdecode(execution.checkpoint) + SUFFIX
         checkpoint = Checkpoint(path, problem.spaces, {}, request, options, plan.stored)
-    job = job_for(problem.spaces, request, rulers)
+    job = job_for(problem.spaces, request, sources)
     with (
         open_backend(job, execution.backend, execution.threads) as backend,
         reporting(execution.progress, task="Scored") as report,
@@ -47,17 +47,19 @@ def score_every_point(
     }
 
 
-def seconds_for_every_point(problem: Problem, rulers: list[Ruler], sample: Pass) -> float | None:
+def seconds_for_every_point(
+    problem: Problem, sources: list[DistanceSource], sample: Pass
+) -> float | None:
     """On one core, roughly. The sample's neighbours show how many pairs could be skipped."""
     if not all_have_distances(problem.spaces):
         return None
     request = sample.request
     k, population = max(request.sizes), request.population
-    if not (request.ties.is_by_index and can_count(rulers, k)):
-        return 1e-9 * population * request.n * sum(ruler.cost + SORT_COST for ruler in rulers)
+    if not (request.ties.is_by_index and can_count(sources, k)):
+        return 1e-9 * population * request.n * sum(source.cost + SORT_COST for source in sources)
     rows = request.places_of(sample.listed)
     lists = [ranked.neighbours for ranked in sample.embeddings.values()]
-    data, *embeddings = (search_for(ruler, population) for ruler in rulers)
+    data, *embeddings = (search_for(source, population) for source in sources)
     in_data = max(data.cost_of_row(rows, own.in_embedding[:, :k]) for own in lists)
     in_embeddings = sum(
         search.cost_of_row(rows, own.in_data[:, :k])

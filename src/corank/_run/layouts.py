@@ -46,12 +46,12 @@ def measure_layouts(
     rank = min(request.sizes[0], request.list_length) - 1
 
     def sizes_in(place: int, neighbours: Array) -> _Sizes:
-        ruler = job.rulers[place]
-        distances = pairs.measure(ruler)
-        radii = ruler.pairs(request.places_of(listed), neighbours[:, rank])
+        source = job.sources[place]
+        distances = pairs.measure(source)
+        radii = source.pairs(request.places_of(listed), neighbours[:, rank])
         centroids = layout.centroid_distances(job.spaces[place], clusters)
         return _Sizes(
-            distances, ruler.in_true_units(distances), ruler.in_true_units(radii), centroids
+            distances, source.in_true_units(distances), source.in_true_units(radii), centroids
         )
 
     before, layouts = sizes_in(0, lists[0].in_data), []

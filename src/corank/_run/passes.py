@@ -6,20 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._base.clusters import at_most
+from corank._base.clusters import sample_rows
 from corank._base.progress import reporting
 from corank._engine.backends.choice import on_this_machine, open_backend, records_of
 from corank._engine.job import Job
 from corank._engine.list_job import job_for
 from corank._engine.request import Request
-from corank._engine.rulers import Ruler, ruler_for
+from corank._engine.sources import DistanceSource, source_for
 from corank._engine.tally import Tally
 from corank._inputs.problem import Problem
 from corank._measures.intervals import interval_grid
 from corank._measures.pointwise import pair_weights
 from corank._record.options import Options
 from corank._run.classes import rows_to_add, score_added_rows
-from corank._run.detail import choose_lists
+from corank._run.drawn_points import choose_lists
 from corank._run.layouts import MeasuredLayout, NeighbourLists, measure_layouts
 from corank._run.plan import Execution, Plan
 from corank._run.schedule import Schedule, rank_rows
@@ -62,15 +62,20 @@ class Pass:
 
 
 def one_pass(
-    problem: Problem, plan: Plan, execution: Execution, rulers: list[Ruler], *, with_controls: bool
+    problem: Problem,
+    plan: Plan,
+    execution: Execution,
+    sources: list[DistanceSource],
+    *,
+    with_controls: bool,
 ) -> Pass:
-    """`rulers` measure the problem's spaces."""
+    """`sources` measure the problem's spaces."""
     controls = plan.controls.spaces if with_controls else {}
     spaces, tests = problem.embeddings | controls, plan.embedding_ties | plan.control_ties
     schedule = Schedule.of(problem.rows.count, plan.options, watched=len(problem.embeddings))
     request = _request(problem, plan, schedule, [tests[name] for name in spaces])
     job = job_for(
-        [problem.data, *spaces.values()], request, [*rulers, *map(ruler_for, controls.values())]
+        [problem.data, *spaces.values()], request, [*sources, *map(source_for, controls.values())]
     )
     checkpoint = None
     if execution.checkpoint is not None:
@@ -147,9 +152,9 @@ def _spreads(job: Job, tallies: list[Tally], seed: int, threads: int) -> list[Sp
     """Where queries were ranked without a grid, some are ranked again for their intervals."""
     if job.request.grid or not job.request.n_queries:
         return [Spread(tally.records, job.request) for tally in tallies]
-    rows = at_most(job.request.n_queries, _FOR_SPREAD, np.random.default_rng([seed, 4]))
+    rows = sample_rows(job.request.n_queries, _FOR_SPREAD, np.random.default_rng([seed, 4]))
     request = replace(_with_grid(job.request), n_planned=len(rows))
-    backend = on_this_machine(job_for(job.spaces, request, job.rulers), threads)
+    backend = on_this_machine(job_for(job.spaces, request, job.sources), threads)
     return [Spread(records, request) for records in records_of(backend, rows)]
 
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 
 from corank._base.arrays import Array
-from corank._engine.rulers import ruler_for
+from corank._engine.sources import source_for
 from corank._inputs.problem import Problem
 from corank._measures.pointwise import standing
 from corank._record.options import SAMPLED
-from corank._run.detail import Neighbourhoods, worst_rows
+from corank._run.drawn_points import Neighbourhoods, worst_rows
 from corank._run.every_point import score_every_point, seconds_for_every_point
 from corank._run.passes import Pass, one_pass
 from corank._run.plan import Execution, Plan
@@ -40,22 +40,22 @@ class Tallies:
 
 def rank(problem: Problem, plan: Plan, execution: Execution) -> Tallies:
     options = plan.options
-    rulers = list(map(ruler_for, problem.spaces))  # they pack the data, so all passes share them
+    sources = list(map(source_for, problem.spaces))  # they pack the data, so all passes share them
     are_controls_apart = options.controls == SAMPLED
-    main = one_pass(problem, plan, execution, rulers, with_controls=not are_controls_apart)
+    main = one_pass(problem, plan, execution, sources, with_controls=not are_controls_apart)
 
     of_controls = None
     if are_controls_apart and plan.controls.spaces:
         on_sample = replace(plan, options=replace(options, sample=CONTROL_ROWS))
         briefly = execution._replace(checkpoint=None, progress=False)
-        of_controls = one_pass(problem, on_sample, briefly, rulers, with_controls=True)
+        of_controls = one_pass(problem, on_sample, briefly, sources, with_controls=True)
 
     every_point, seconds = {}, None
     if len(main.rows) < problem.rows.count:
         if options.every_point:
-            every_point = score_every_point(problem, plan, execution, rulers)
+            every_point = score_every_point(problem, plan, execution, sources)
         else:
-            seconds = seconds_for_every_point(problem, rulers, main)
+            seconds = seconds_for_every_point(problem, sources, main)
     return Tallies(
         main=main, of_controls=of_controls, every_point=every_point, every_point_seconds=seconds
     )

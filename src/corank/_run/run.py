@@ -6,7 +6,7 @@ from functools import partial
 from corank._inputs.problem import Problem
 from corank._record.options import Options
 from corank._record.record import Record
-from corank._run.diagnosis import diagnose
+from corank._run.diagnostics import diagnose
 from corank._run.plan import Execution, make_plan
 from corank._run.ranking import rank
 from corank._run.scoring import score

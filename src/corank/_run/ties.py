@@ -5,18 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._base.clusters import at_most
+from corank._base.clusters import sample_rows
 from corank._base.errors import TieWarning, warn
 from corank._engine.backends.choice import on_this_machine, records_of
 from corank._engine.job import Job
 from corank._engine.request import Request
-from corank._engine.rulers import ruler_for
+from corank._engine.sources import source_for
 from corank._engine.ties import TieRule
 from corank._measures.pointwise import pair_weights, point_areas
 from corank._record.options import AUTO, Options
+from corank._record.scores import TIES_MATTER, tie_warning
 from corank._spaces.spaces import Space, has_rows
 
-_MATTERS = 0.01  # of auc, or of the share of neighbours kept
 _SURE = 2  # standard errors
 _SIZES = (1, 10, 100)  # the K at which that share is compared
 _FEWEST_ROWS, _MOST_ROWS = 96, 384
@@ -56,12 +56,12 @@ def _has_ties(space: Space) -> bool:
     """Copies and lattices show from nearly any row."""
     if not space.has_distances:
         return False
-    points = at_most(space.n_points, _GLANCED_POINTS, np.random.default_rng(0))
+    points = sample_rows(space.n_points, _GLANCED_POINTS, np.random.default_rng(0))
     if has_rows(space) and len(points) < space.n_points:
         space, points = space.of_rows(points), np.arange(len(points))
-    ruler = ruler_for(space)
+    source = source_for(space)
     for row in points[:: -(-len(points) // _GLANCED_ROWS)]:
-        distances = np.sort(ruler.pairs(np.full(len(points), row), points))
+        distances = np.sort(source.pairs(np.full(len(points), row), points))
         if np.any(distances[1:] == distances[:-1]):
             return True
     return False
@@ -72,7 +72,7 @@ def _effect_of_row_order(
 ) -> tuple[float, bool]:
     n = data.n
     number = int(np.clip(_FREE_PAIRS // n, _FEWEST_ROWS, _MOST_ROWS))
-    rows = at_most(data.n_queries or n, number, np.random.default_rng(seed))
+    rows = sample_rows(data.n_queries or n, number, np.random.default_rng(seed))
     sizes = tuple(k for k in _SIZES if k < n - 1)
     request = Request(
         n,
@@ -83,8 +83,8 @@ def _effect_of_row_order(
         n_queries=data.n_queries,
         n_planned=len(rows),
     )
-    ruler = ruler_for(embedding)
-    job = Job([data, embedding, embedding], request, [ruler_for(data), ruler, ruler])
+    source = source_for(embedding)
+    job = Job([data, embedding, embedding], request, [source_for(data), source, source])
 
     def scores(records: Array) -> Array:
         return np.c_[point_areas(records, request), records["shared"] / sizes]
@@ -93,7 +93,7 @@ def _effect_of_row_order(
     gains = by_index - shuffled
     noise = _SURE * gains.std(axis=0) / np.sqrt(len(rows))
     effects = gains.mean(axis=0)
-    return float(effects[0]), bool(np.any(abs(effects) >= np.maximum(noise, _MATTERS)))
+    return float(effects[0]), bool(np.any(abs(effects) >= np.maximum(noise, TIES_MATTER)))
 
 
 def warn_of_ties(embeddings: dict[str, Space], tests: dict[str, TieTest]) -> None:
@@ -101,16 +101,6 @@ def warn_of_ties(embeddings: dict[str, Space], tests: dict[str, TieTest]) -> Non
     for name, test in tests.items():
         if warning := tie_warning(embeddings[name].name, test.effect):
             warn(warning, TieWarning)
-
-
-def tie_warning(name: str, effect: float | None) -> str | None:
-    if effect is None or abs(effect) < _MATTERS:
-        return None
-    return (
-        f"Many distances are equal, and breaking those ties by row order "
-        f"{'raises' if effect > 0 else 'lowers'} the score of {name} by about "
-        f'{abs(effect):.2f} on the scale of auc. ties="auto" (--ties auto) avoids that.'
-    )
 
 
 def notes_on_ties(embeddings: dict[str, Space], tests: dict[str, TieTest]) -> list[str]:

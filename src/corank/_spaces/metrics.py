@@ -9,6 +9,7 @@ import numpy as np
 
 from corank._base.arrays import Array
 from corank._base.errors import InputError
+from corank._base.pickling import stored
 
 MetricLike = str | Callable[[Array, Array], float]
 Formula = Callable[[Array, Array], Array]  # rows of two arrays -> the distance of each pairing
@@ -17,6 +18,7 @@ Formula = Callable[[Array, Array], Array]  # rows of two arrays -> the distance 
 SQUARED_DIFFERENCE, ABSOLUTE_DIFFERENCE, PRODUCT, DIFFERING_BITS = range(4)
 
 
+@stored
 @dataclass(frozen=True)
 class Metric:
     """Either a `term` for the compiled kernels, or a `formula` for the general path."""
@@ -70,22 +72,26 @@ class Metric:
         return self.name in ("seuclidean", "mahalanobis")
 
 
+@stored
 def _haversine(left: Array, right: Array) -> Array:
     """The haversine of the angle between (latitude, longitude) pairs: it grows with the angle."""
     north, east = (np.sin((left[:, c, None] - right[:, c]) / 2) ** 2 for c in (0, 1))
     return np.maximum(north + np.cos(left[:, 0, None]) * np.cos(right[:, 0]) * east, 0.0)
 
 
+@stored
 def _arc(haversine: Array) -> Array:
     return 2 * np.arcsin(np.sqrt(np.minimum(haversine, 1.0)))
 
 
+@stored
 def _cdist(metric: Any, left: Array, right: Array, **options: Any) -> Array:
     from scipy.spatial.distance import cdist
 
     return np.asarray(cdist(left, right, metric, **options))
 
 
+@stored
 def _cdist_of_function(function: Any, left: Array, right: Array) -> Array:
     # Wrapped, or scipy would take a function called "dice" for its own, and cast the rows.
     def distance(x: Array, y: Array) -> float:
@@ -101,6 +107,7 @@ def _cdist_of_function(function: Any, left: Array, right: Array) -> Array:
     return _cdist(distance, left, right)
 
 
+@stored
 def _jensen_shannon(left: Array, right: Array) -> Array:
     """For proportional rows scipy may take the root of a rounding error below zero."""
     distances = _cdist("jensenshannon", left, right)
@@ -108,6 +115,7 @@ def _jensen_shannon(left: Array, right: Array) -> Array:
     return np.where(np.isnan(distances) & np.outer(*valid), 0.0, distances)
 
 
+@stored
 def _cdist_of_sets(metric: str, left: Array, right: Array) -> Array:
     return _cdist(metric, left != 0, right != 0)
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeGuard
 import numpy as np
 
 from corank._base.arrays import Array, Matrix, is_sparse, read_only, row_blocks
+from corank._base.pickling import stored
 from corank._spaces.metrics import (
     GIVEN,
     LISTED,
@@ -20,6 +21,7 @@ from corank._spaces.metrics import (
 MAP_DIMENSIONS = 3  # an embedding of more is for search, not for the eye
 
 
+@stored
 class Points:
     """Points, one in each row, with the metric that ranks their neighbours.
 
@@ -47,6 +49,7 @@ class Points:
         return f"Points(shape={np.shape(self.values)}, metric={self.metric!r})"
 
 
+@stored
 class Distances:
     """Given distances: a square matrix, or a condensed one as scipy's `pdist` returns.
 
@@ -71,6 +74,7 @@ class Distances:
         return f"Distances(shape={np.shape(self.values)})"
 
 
+@stored
 class Neighbours:
     """Each row's nearest points, as an index returned them or a graph holds them.
 
@@ -147,6 +151,7 @@ class _Measured:
         return Depth(self.n - 1, self.n - 1, self.n - 1)
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class PointSpace(_Measured):
     """Valid points. `take` gives them as the canonical formula reads them.

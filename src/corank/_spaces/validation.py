@@ -39,17 +39,8 @@ MAX_POINTS = 1 << 29  # the sort keeps an index, and the bits that it displaces,
 _SMALL, _LARGE = 2.0**-400, 2.0**480
 
 
-def as_spaces(
-    data: Any, embeddings: dict[str, Any], queries: list[Any] | None = None
-) -> list[Space]:
-    """The data's space and then the embeddings', whose keys name them in messages.
-
-    `queries` has those of each space.
-    """
-    return named_spaces({"the data": data, **embeddings}, queries)
-
-
 def named_spaces(given: dict[str, Any], queries: list[Any] | None) -> list[Space]:
+    """The keys name the spaces in messages. `queries` has those of each."""
     spaces = [_shaped(name, one) for name, one in given.items()]
     for other in spaces[1:]:
         _check_same_rows(spaces[0], other)
@@ -83,8 +74,8 @@ def _with_queries(spaces: list[Space], queries: list[Any]) -> list[Space]:
     return extended
 
 
-def as_space(data: Any) -> Space:
-    return as_spaces(data, {})[0]
+def as_space(data: Any, queries: Any = None, name: str = "the data") -> Space:
+    return named_spaces({name: data}, None if queries is None else [queries])[0]
 
 
 def finite_points(data: Any) -> PointSpace:

@@ -15,7 +15,7 @@ from corank._base.files import PathLike, remove_drafts, replacing
 from corank._base.text import quoted, visible
 from corank._engine.records import record_type
 from corank._engine.request import Request
-from corank._engine.rulers import ruler_for
+from corank._engine.sources import source_for
 from corank._engine.tally import Tally
 from corank._record.options import Options
 from corank._spaces.spaces import Space, has_rows
@@ -179,7 +179,7 @@ class Checkpoint:
 def _some_distances(control: Space) -> list[float]:
     """In place of a fingerprint: the last bits of a PCA differ between machines."""
     rows = np.linspace(0, control.n_points - 1, 9).astype(np.int64)
-    return list(ruler_for(control).pairs(rows[1:], rows[:-1]).tolist())
+    return list(source_for(control).pairs(rows[1:], rows[:-1]).tolist())
 
 
 def _digest(codes: Array) -> str:

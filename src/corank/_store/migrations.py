@@ -5,6 +5,7 @@
 
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -50,7 +51,29 @@ def _parted(provenance: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]
         key: provenance[key]
         for key in provenance.keys() & {"inputs", "command", "remarks", "spread"}
     }
+    # Its table of an exploration counts each setting's runs in the second column.
+    repeated = [(name, runs) for name, runs, *_ in kept.get("spread", [])[1:] if runs != "1"]
+    seeds = [f"{name} ran with {runs} seeds, of which we show the best." for name, runs in repeated]
+    kept["remarks"] = [*kept.get("remarks", []), *seeds]
     return options, kept | {"further_options": further, "is_recorded": bool(provenance)}
+
+
+def completed(record: "Record", version: int) -> "Record":
+    """With what follows from an older run, but was not stored in it."""
+    import numpy as np
+
+    from corank._base.clusters import sample_rows
+    from corank._record.scores import tie_warning
+
+    run, drawn = record.run, record.run.detail
+    if drawn is not None and drawn.even is None and len(drawn.points) < run.n_points:
+        even = sample_rows(run.n_points, 10_000, np.random.default_rng(0))  # as format 2 drew them
+        record = record.with_run(detail=replace(drawn, even=np.isin(drawn.points, even)))
+    if version >= 3:
+        return record
+    effects = ((name, scores.scalars.tie_effect) for name, scores in record.embeddings.items())
+    warnings = list(filter(None, (tie_warning(name, effect) for name, effect in effects)))
+    return replace(record, provenance=replace(record.provenance, warnings=warnings))
 
 
 def with_means_of_r_nx(curves: "StoredCurves") -> "StoredCurves":
@@ -90,25 +113,16 @@ def current_checkpoint_header(header: dict[str, Any]) -> dict[str, Any]:
 
 # --- Pickles of release 0.2 ---
 
-# Each module that they name and that is gone, and the modules that have its classes and functions.
-_MOVED = {
-    "corank._curve": ["_record.curve"],
-    "corank._detail": ["_store.migrations"],
-    "corank._distance_criteria": ["_record.distances"],
-    "corank._labels": ["_inputs.labels"],
-    "corank._metrics": ["_spaces.metrics"],
-    "corank._principal": ["_base.principal"],
-    "corank._scorer": ["_jobs.scorer"],
-    "corank._scores": ["_store.migrations", "_record.scores", "_record.run", "_spaces.spaces"],
-    "corank._scoring": ["_store.migrations"],
-    "corank._space": ["_spaces.spaces"],
-    "corank._errors": ["_base.errors"],
-    "corank.exploration": [],
-    "corank.exploration.plan": ["_results.seeds"],
-    "corank.exploration.result": ["_results.exploration"],
-    "corank.exploration.seeds": ["_results.seeds"],
-    "corank.io.table": ["io.tables.table"],
+# The modules that they name and that are gone. `corank._stored` has most of their classes.
+_GONE = {
+    f"corank.{name}"
+    for name in (
+        *("_curve", "_detail", "_distance_criteria", "_errors", "_labels", "_metrics"),
+        *("_principal", "_scorer", "_scores", "_scoring", "_space", "io.table"),
+        *("exploration", "exploration.plan", "exploration.result", "exploration.seeds"),
+    )
 }
+_OTHER_HOMES = ("_stored", "_record.scores", "_spaces.spaces", "_inputs.labels", "_base.errors")
 
 
 class Pickled:
@@ -119,7 +133,17 @@ def _curve(*_: Any) -> None:
     """A pickle holds this function with its arguments, and only those are read."""
 
 
-_STAND_INS = {"Run": Pickled, "Scores": Pickled, "DimensionOfSample": Pickled, "_curve": _curve}
+def _find(name: str) -> Any:
+    if name in ("Run", "Scores", "DimensionOfSample"):
+        return Pickled
+    if name == "_curve":
+        return _curve
+    if name == "Detail":
+        return import_module("corank._record.run").DrawnPoints
+    for home in () if name.startswith("__") else _OTHER_HOMES:
+        if (found := getattr(import_module(f"corank.{home}"), name, None)) is not None:
+            return found
+    raise AttributeError(name)
 
 
 class _OldModules:
@@ -127,24 +151,13 @@ class _OldModules:
 
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
         loader: Any = self
-        return ModuleSpec(name, loader, is_package=True) if name in _MOVED else None
+        return ModuleSpec(name, loader, is_package=True) if name in _GONE else None
 
     def create_module(self, _: ModuleSpec) -> None:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        def find(name: str) -> Any:
-            for home in () if name.startswith("__") else _MOVED[module.__name__]:
-                names = (
-                    _STAND_INS
-                    if home == "_store.migrations"
-                    else vars(import_module(f"corank.{home}"))
-                )
-                if name in names:
-                    return names[name]
-            raise AttributeError(name)
-
-        vars(module)["__getattr__"] = find
+        vars(module)["__getattr__"] = _find
 
 
 def serve_old_pickles() -> None:
@@ -174,13 +187,14 @@ def record_from(state: dict[str, Any]) -> "Record":
         if "_assessments" in state
         else {ALONE: _scores_from(state["_scores"], run)}
     )
-    return Record(
+    record = Record(
         run=run,
         embeddings=embeddings,
         is_comparison="_assessments" in state,
         provenance=Provenance(**provenance),
         dimension=_dimension_from(old.dimension, old.seed),
     )
+    return completed(record, 2)
 
 
 def _dimension_from(old: Any, seed: int) -> dict[str, Any] | None:

@@ -14,7 +14,7 @@ from corank._inputs.labels import Labels
 from corank._record.curve import Band, Curve, band_of
 from corank._record.options import Options
 from corank._record.record import Explored, Provenance, Record
-from corank._record.run import Detail, Run
+from corank._record.run import DrawnPoints, Run
 from corank._record.scores import (
     Control,
     CoRankingMatrix,
@@ -26,7 +26,7 @@ from corank._record.scores import (
 )
 from corank._spaces.spaces import SpaceInfo
 from corank._store import structures
-from corank._store.migrations import current_header, with_means_of_r_nx
+from corank._store.migrations import completed, current_header, with_means_of_r_nx
 
 FORMAT_VERSION = 4
 _KIND = "run"
@@ -94,7 +94,7 @@ def load(
             )
             for place, entry in enumerate(entries[:own])
         }
-        return Record(
+        record = Record(
             run=run,
             embeddings=embeddings,
             is_comparison=header["result"] == "comparison",
@@ -102,6 +102,7 @@ def load(
             dimension=header["dimension"],
             explored=None if header["explored"] is None else Explored(**header["explored"]),
         )
+        return completed(record, stored["format_version"])
 
 
 def _write(record: Record, file: IO[bytes], k: Array, *, compress: bool) -> None:
@@ -159,8 +160,8 @@ def _names_from(stored: Array | None) -> Array | None:
     return None if stored is None else object_array(from_bytes(stored))
 
 
-def _get_detail(arrays: Mapping[str, Array]) -> Detail:
-    return Detail(
+def _get_detail(arrays: Mapping[str, Array]) -> DrawnPoints:
+    return DrawnPoints(
         points=arrays["detail/points"],
         names=_names_from(arrays.get("detail/names")),
         classes=arrays.get("detail/classes"),

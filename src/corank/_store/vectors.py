@@ -6,9 +6,9 @@ from typing import IO, Any
 from corank._base.archive import write_archive
 from corank._base.arrays import Array
 from corank._base.version import __version__
-from corank._codes.codec import Codec
-from corank._codes.quantisers import Quantiser
-from corank._codes.recipe import Recipe
+from corank._compression.codec import Codec
+from corank._compression.quantisers import Quantiser
+from corank._compression.recipe import Recipe
 
 KIND, FORMAT_VERSION = "vectors", 1
 _OF_RECIPE = ("family", "width", "precision")

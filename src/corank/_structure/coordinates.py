@@ -3,12 +3,12 @@
 import numpy as np
 
 from corank._base.arrays import Array, row_blocks
-from corank._base.clusters import at_most
+from corank._base.clusters import sample_rows
 from corank._base.principal import double_centred, leading_vectors, principal_axes
-from corank._engine.rulers import ruler_for
 from corank._engine.search import nearest
-from corank._spaces.spaces import Points, PointSpace, Space, has_coordinates
-from corank._spaces.validation import as_spaces
+from corank._engine.sources import source_for
+from corank._spaces.spaces import PointSpace, Space, has_coordinates
+from corank._spaces.validation import as_space
 
 _WIDEST = 100  # columns that are kept as they are
 _AXES = 64  # of wider data
@@ -69,8 +69,8 @@ def distinct_rows(points: Array) -> tuple[Array, Array]:
 
 
 def nearest_among(points: Array, k: int, threads: int) -> Array:
-    ruler = ruler_for(as_spaces(Points(points), {}, None)[0])
-    return nearest(ruler, np.arange(len(points)), min(k, len(points) - 1), threads)
+    source = source_for(as_space(points))
+    return nearest(source, np.arange(len(points)), min(k, len(points) - 1), threads)
 
 
 def _standard(points: Array) -> Array:
@@ -95,7 +95,7 @@ def _from_columns(space: PointSpace, rows: Array, rng: np.random.Generator) -> A
     if width <= _WIDEST:
         return prepared(rows)
     most = max(_FITTED_VALUES // width, 500)
-    fitted = prepared(rows[at_most(len(rows), most if width <= 2048 else min(most, 2000), rng)])
+    fitted = prepared(rows[sample_rows(len(rows), most if width <= 2048 else min(most, 2000), rng)])
     fitted -= (mean := fitted.mean(axis=0))
     axes = principal_axes(fitted, max(min(_AXES, len(fitted) // 10), 2))
     blocks = row_blocks(len(rows), width, 1 << 20)
@@ -104,14 +104,16 @@ def _from_columns(space: PointSpace, rows: Array, rng: np.random.Generator) -> A
 
 def _from_landmarks(space: Space, rows: Array, rng: np.random.Generator) -> Array:
     """Landmark scaling (de Silva and Tenenbaum, 2004), of the distances both ways."""
-    ruler = ruler_for(space)
-    chosen = at_most(len(rows), _SLOW_LANDMARKS if space.metric.is_function else _LANDMARKS, rng)
+    source = source_for(space)
+    chosen = sample_rows(
+        len(rows), _SLOW_LANDMARKS if space.metric.is_function else _LANDMARKS, rng
+    )
     lengths = np.empty((len(chosen), len(rows)))
     for place, landmark in enumerate(rows[chosen]):
         own = np.full(len(rows), landmark)
-        lengths[place] = ruler.in_true_units(ruler.pairs(own, rows))
+        lengths[place] = source.in_true_units(source.pairs(own, rows))
         if space.n_features is None:
-            lengths[place] = (lengths[place] + ruler.in_true_units(ruler.pairs(rows, own))) / 2
+            lengths[place] = (lengths[place] + source.in_true_units(source.pairs(rows, own))) / 2
     lengths[np.arange(len(chosen)), chosen] = 0
     known = np.isfinite(lengths)
     lengths /= abs(lengths[known]).max() or 1

@@ -8,9 +8,9 @@ from scipy.spatial import cKDTree
 
 from corank._base.arrays import Array
 from corank._base.blas import one_blas_thread
-from corank._base.clusters import at_most
-from corank._engine.rulers import Ruler, ruler_for
+from corank._base.clusters import sample_rows
 from corank._engine.search import nearest
+from corank._engine.sources import DistanceSource, source_for
 from corank._inputs.labels import Labels
 from corank._record.structure import CLASSES, POPULATIONS, Gap, MapStructure, Overlap, Separation
 from corank._spaces.spaces import Space, is_map
@@ -48,7 +48,7 @@ def why_no_structure(data: Space) -> str | None:
 
 def find_structures(
     spaces: list[Space],
-    ruler: Ruler,
+    source: DistanceSource,
     labels: Labels | None,
     *,
     ranked: Array,
@@ -65,10 +65,10 @@ def find_structures(
     rows = np.arange(space.n)
     if space.n > SUBSET and (len(ranked) < space.n or space.n > ALL_UP_TO):
         rows = np.union1d(
-            ranked[at_most(len(ranked), SUBSET // 3, rng)], at_most(space.n, SUBSET, rng)
+            ranked[sample_rows(len(ranked), SUBSET // 3, rng)], sample_rows(space.n, SUBSET, rng)
         )
     with one_blas_thread():  # so that the answers do not follow the number of threads
-        rows = with_rare_islands(rows, list(maps.values()), ruler, threads, rng)
+        rows = with_rare_islands(rows, list(maps.values()), source, threads, rng)
         data = _study(space, rows, seed, threads)
         found = {
             place: _of_map(data, one, labels, _rng(seed), threads) for place, one in maps.items()
@@ -94,7 +94,7 @@ def _rare(space: Space, *groups: Array) -> Array:
     """Of groups that a subset would nearly miss, some points and their surroundings."""
     few = [group[:: 1 + len(group) // 60] for group in groups if len(group) * SUBSET < 30 * space.n]
     added = np.concatenate([groups[0][:0], *few])
-    return np.r_[added, nearest(ruler_for(space), added, 10, 1).ravel()] if few else added
+    return np.r_[added, nearest(source_for(space), added, 10, 1).ravel()] if few else added
 
 
 def _rng(seed: int) -> np.random.Generator:

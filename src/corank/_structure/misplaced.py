@@ -7,7 +7,7 @@ and to its neighbours on the map. So a map that blurs everything alike has no mi
 import numpy as np
 
 from corank._base.arrays import Array, row_blocks
-from corank._base.clusters import at_most
+from corank._base.clusters import sample_rows
 from corank._engine.threads import in_order
 
 _REFERENCES = 1000  # points, among which a rank is estimated
@@ -26,7 +26,7 @@ def find_misplaced(
     threads: int,
 ) -> Array:
     """`in_data` and `in_map` are each point's neighbours."""
-    references = at_most(len(points), _REFERENCES, rng)
+    references = sample_rows(len(points), _REFERENCES, rng)
     floor = _NEAR + in_data.shape[1] / len(points)
     strangers = np.log(_ranks(points, in_map, references, threads) + floor).mean(axis=1)
     thrown = np.log(_ranks(places, in_data, references, threads) + floor).mean(axis=1)

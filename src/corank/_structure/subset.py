@@ -6,8 +6,8 @@ from scipy.spatial import cKDTree
 
 from corank._base.arrays import Array
 from corank._base.graphs import graph_of
-from corank._engine.rulers import Ruler
 from corank._engine.search import nearest
+from corank._engine.sources import DistanceSource
 from corank._structure.islands import SMALLEST, resolution
 
 _RARE = 30  # points that are added of a patch which the random part hardly touches
@@ -17,7 +17,7 @@ _SURROUNDINGS = 10  # neighbours in the data of each added point
 
 
 def with_rare_islands(
-    rows: Array, maps: list[Array], data: Ruler, threads: int, rng: np.random.Generator
+    rows: Array, maps: list[Array], data: DistanceSource, threads: int, rng: np.random.Generator
 ) -> Array:
     if len(rows) == len(maps[0]):
         return rows

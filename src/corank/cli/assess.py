@@ -8,7 +8,7 @@ from corank._base.outputs import CURVES, REPORT, SAVED_RUN
 from corank._base.progress import duration
 from corank._base.text import count, listing
 from corank.cli.cluster import connect
-from corank.cli.figures import Plot, checked_plots, result_plots, write_plots, write_report
+from corank.cli.figures import checked_plots, result_plots, write_plots, write_report
 from corank.cli.options import (
     FILE,
     complete_metric,
@@ -29,10 +29,15 @@ from corank.cli.terminal import (
     typed_provenance,
     verbose_option,
 )
-from corank.cli.thresholds import Threshold, drops, parse_thresholds, shortfalls
+from corank.cli.thresholds import drops, parse_thresholds, shortfalls
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from corank._inputs.problem import Problem
+    from corank._record.record import Record
     from corank._record.run import Run
+    from corank._results import Comparison
 
 _TABLES = ("markdown", "latex", "csv")
 
@@ -191,26 +196,7 @@ _TABLES = ("markdown", "latex", "csv")
     }
 )
 @reading_options(EMBEDDING)
-def assess(
-    data: str,
-    embeddings: tuple[str, ...],
-    k: list[int],
-    as_json: bool,
-    verbose: bool,
-    cluster_criteria: bool,
-    exact_controls: bool,
-    curves: str | None,
-    points: str | None,
-    save: str | None,
-    report: str | None,
-    plots: list[Plot],
-    fail_under: list[Threshold],
-    baseline: str | None,
-    scheduler: str | None,
-    force: bool,
-    quiet: bool,
-    **options: Any,
-) -> None:
+def assess(data: str, embeddings: tuple[str, ...], **options: Any) -> None:
     """Measure how well each of EMBEDDINGS keeps the neighbourhoods of DATA.
 
     FILE::NAME picks a sheet, an array, a part of an .h5ad, or columns, as in table.csv::x,y. A dash
@@ -221,81 +207,111 @@ def assess(
     The flags from --format on say how DATA is read. With a prefix, as in --embedding-columns or
     --no-embedding-header, they say how the embeddings are read.
     """
-    from corank import load
-    from corank._engine.backends.choice import check_backend
     from corank._jobs.assess import execution_in, measure, options_in
-    from corank._record.options import SAMPLED
     from corank._record.record import record_of
-    from corank._results.results import with_provenance
-    from corank._spaces.spaces import all_have_distances
-    from corank.cli import clusters
+    from corank._results.results import load, with_provenance
     from corank.cli.inputs import read_inputs
-    from corank.cli.points import points_output, points_writer
-    from corank.io.csv_output import write_csv
+    from corank.cli.points import points_writer
 
-    outputs = [
-        Output("--curves", curves, CURVES),
-        points_output(points, data),
-        Output("--save", save, SAVED_RUN),
-        Output("--report", report, REPORT),
-        *checked_plots(plots),
-        Output("--checkpoint", options["checkpoint"], None),
-    ]
-    other_inputs = filter(None, [options["labels"], options["batch"], baseline])
-    check_outputs(outputs, [data, *embeddings, *options["queries"], *other_inputs], force=force)
-    share("--target", options["target"])
-    table = _take_table_format(options, as_json)
-    if options["up_to_k"] is not None and any(criterion == "auc" for criterion, _ in fail_under):
-        raise InputError(
-            "There is no auc under --up-to-k. Name another criterion, as in --fail-under q_nx=0.5."
-        )
-    if cluster_criteria and (options["queries"] or table):
-        raise InputError("--cluster-criteria goes with neither --queries nor a table of --format.")
-    if exact_controls and not options["controls"]:
-        raise InputError("Choose one of --exact-controls and --no-controls.")
-    if options["controls"] and not exact_controls:
-        options["controls"] = SAMPLED
-    if scheduler is not None and options["backend"] is not None:
-        raise InputError("Choose one of --scheduler and --backend.")
-    check_backend(options["backend"])
-    if scheduler is not None:
-        options["backend"] = click.get_current_context().with_resource(connect(scheduler))
+    _check_files(data, embeddings, options)
+    table, quiet = _take_table_format(options), options["quiet"]
+    _check_options(options, prints_table=table is not None)
+    baseline = options["baseline"] and record_of(load(options["baseline"]))
+    options |= _as_library_options(options, baseline)
 
-    earlier = None if baseline is None else record_of(load(baseline))
-    if earlier is not None and not k:
-        k = list(earlier.run.k)
     inputs = read_inputs(data, list(embeddings), options, quiet=quiet)
     problem = inputs.problem()
-    if cluster_criteria and not all_have_distances(problem.spaces):
+    if options["cluster_criteria"] and any(one.is_lists for one in inputs.settled.inputs):
         raise InputError("--cluster-criteria needs coordinates, and not lists of neighbours.")
-    write_points = None if points is None else points_writer(points, data, inputs.settled)
-
-    options |= {"k": k or None, "progress": not quiet}
+    write_points = points_writer(options["points"], data, inputs.settled)
     result = measure(problem, options_in(options), execution_in(options))
     result = with_provenance(result, **typed_provenance(problem.sources))
-    further: dict[str, Any] = {"inputs": record_of(result).provenance.inputs}
-    try:  # files first: printing may block or fail
-        if save is not None:
-            result.save(save, force=force)
-        if curves is not None:
-            write_csv(result.to_frame().reset_index().assign(exact=result.exact), curves)
-        if write_points is not None:
-            write_points(result)
-        write_report(result, report, force=force, quiet=quiet)
-        write_plots(record_of(result), plots)
-        if cluster_criteria:
-            further["cluster_criteria"] = clusters.measure(problem, options["seed"])
-    finally:
-        print_result(result, as_json=as_json, table=table, verbose=verbose, **further)
-    if cluster_criteria and not as_json:
-        clusters.show_table(further["cluster_criteria"])
+
+    _write_and_print(result, problem, write_points, table, options)
+    record = record_of(result)
     if not quiet:
-        _offer_every_point(record_of(result).run, options["n_jobs"])
-    failures = shortfalls(record_of(result), fail_under)
-    failures += [] if earlier is None else drops(record_of(result), earlier, quiet=quiet)
+        _offer_every_point(record.run, options["n_jobs"])
+    failures = shortfalls(record, options["fail_under"])
+    if baseline is not None:
+        failures += drops(record, baseline, quiet=quiet)
     if failures:
         say(f"Failed: {' '.join(failures)}")
         click.get_current_context().exit(BELOW_THRESHOLD)
+
+
+def _check_files(data: str, embeddings: tuple[str, ...], options: dict[str, Any]) -> None:
+    from corank.cli.points import points_output
+
+    outputs = [
+        Output("--curves", options["curves"], CURVES),
+        points_output(options["points"], data),
+        Output("--save", options["save"], SAVED_RUN),
+        Output("--report", options["report"], REPORT),
+        *checked_plots(options["plots"]),
+        Output("--checkpoint", options["checkpoint"], None),
+    ]
+    others = filter(None, [options["labels"], options["batch"], options["baseline"]])
+    inputs = [data, *embeddings, *options["queries"], *others]
+    check_outputs(outputs, inputs, force=options["force"])
+
+
+def _check_options(options: dict[str, Any], *, prints_table: bool) -> None:
+    from corank._engine.backends.choice import check_backend
+
+    share("--target", options["target"])
+    if options["up_to_k"] is not None and "auc" in dict(options["fail_under"]):
+        raise InputError(
+            "There is no auc under --up-to-k. Name another criterion, as in --fail-under q_nx=0.5."
+        )
+    if options["cluster_criteria"] and (options["queries"] or prints_table):
+        raise InputError("--cluster-criteria goes with neither --queries nor a table of --format.")
+    if options["exact_controls"] and not options["controls"]:
+        raise InputError("Choose one of --exact-controls and --no-controls.")
+    if options["scheduler"] is not None and options["backend"] is not None:
+        raise InputError("Choose one of --scheduler and --backend.")
+    check_backend(options["backend"])
+
+
+def _as_library_options(options: dict[str, Any], baseline: "Record | None") -> dict[str, Any]:
+    from corank._record.options import SAMPLED
+
+    changes = {"k": options["k"] or (baseline and baseline.run.k), "progress": not options["quiet"]}
+    if options["controls"] and not options["exact_controls"]:
+        changes["controls"] = SAMPLED
+    if options["scheduler"] is not None:
+        client = connect(options["scheduler"])
+        changes["backend"] = click.get_current_context().with_resource(client)
+    return changes
+
+
+def _write_and_print(
+    result: "Comparison",
+    problem: "Problem",
+    write_points: "Callable[[Comparison], None]",
+    table: str | None,
+    options: dict[str, Any],
+) -> None:
+    """Files come first, since printing may block or fail. A failed file costs no printed result."""
+    from corank._record.record import record_of
+    from corank.cli import clusters
+    from corank.io.csv_output import write_csv
+
+    force, as_json = options["force"], options["as_json"]
+    further: dict[str, Any] = {"inputs": record_of(result).provenance.inputs}
+    try:
+        if options["save"] is not None:
+            result.save(options["save"], force=force)
+        if options["curves"] is not None:
+            write_csv(result.to_frame().reset_index().assign(exact=result.exact), options["curves"])
+        write_points(result)
+        write_report(result, options["report"], force=force, quiet=options["quiet"])
+        write_plots(record_of(result), options["plots"])
+        if options["cluster_criteria"]:
+            further["cluster_criteria"] = clusters.measure(problem, options["seed"])
+    finally:
+        print_result(result, as_json=as_json, table=table, verbose=options["verbose"], **further)
+    if options["cluster_criteria"] and not as_json:
+        clusters.show_table(further["cluster_criteria"])
 
 
 def _offer_every_point(run: "Run", n_jobs: int | None) -> None:
@@ -309,7 +325,7 @@ def _offer_every_point(run: "Run", n_jobs: int | None) -> None:
         )
 
 
-def _take_table_format(options: dict[str, Any], as_json: bool) -> str | None:
+def _take_table_format(options: dict[str, Any]) -> str | None:
     """--format names a table to print, or the format of the data, or one of each."""
     from corank.io.reading import FORMATS
 
@@ -323,6 +339,6 @@ def _take_table_format(options: dict[str, Any], as_json: bool) -> str | None:
             f"{', '.join(FORMATS)}."
         )
     options["format"] = next((name for name in reversed(given) if name not in _TABLES), None)
-    if len(tables := {name for name in given if name in _TABLES}) + as_json > 1:
+    if len(tables := {name for name in given if name in _TABLES}) + options["as_json"] > 1:
         raise InputError("Choose one of --json and --format markdown, latex or csv.")
     return tables.pop() if tables else None

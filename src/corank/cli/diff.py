@@ -58,14 +58,13 @@ def diff(
     metrics = (new_metric or options["metric"],)
     options |= {"metrics": metrics, "embedding_neighbours": options["neighbours"]}
     inputs = read_inputs(old, [new], options, quiet=quiet)
-    write_points = None if points is None else points_writer(points, old, inputs.settled)
+    write_points = points_writer(points, old, inputs.settled)
     problem = inputs.with_one_metric().problem()
     if k is None and all_have_distances(problem.spaces):
         k = min(DEFAULT_K, max(problem.data.n - 2, 1))
     options |= {"k": k, "up_to_k": k, "progress": not quiet}
     result = measure(problem, options_in(options), execution_in(options))
-    if write_points is not None:
-        write_points(result)
+    write_points(result)
     changes = what_changed(problem, record_of(result), top)
     if not (quiet or as_json) and (notes := record_of(result).provenance.origin):
         say(notes)

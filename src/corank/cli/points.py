@@ -28,8 +28,10 @@ def _is_h5ad(path: str) -> bool:
     return Path(path).suffix.lower() == ".h5ad"
 
 
-def points_writer(path: str, data: str, inputs: Settled) -> Callable[[Comparison], None]:
+def points_writer(path: str | None, data: str, inputs: Settled) -> Callable[[Comparison], None]:
     """What cannot be written is refused now, before the long work."""
+    if path is None:
+        return lambda result: None
     if not _is_h5ad(path):
         return lambda result: _as_csv(result, path)
     from corank._views.obs import obs_columns

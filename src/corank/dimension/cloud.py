@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from corank._base.arrays import Array, is_sparse, row_blocks
-from corank._base.clusters import at_most
+from corank._base.clusters import sample_rows
 from corank._base.errors import InputError
 from corank._base.principal import Scatter, double_centred, leading_vectors
 from corank._base.text import count
@@ -51,7 +51,7 @@ class Cloud(ABC):
 
     def merge_groups(self, reach: float, rng: np.random.Generator) -> None:
         """Of the points within reach of each other, keep the first."""
-        self.keep(at_most(self.n, _MOST_MERGED, rng))
+        self.keep(sample_rows(self.n, _MOST_MERGED, rng))
         blocks = self.lengths.blocks(np.arange(self.n))
         firsts = [(self.lengths.tile(rows) <= reach).argmax(axis=1) == rows for rows in blocks]
         self.keep(np.flatnonzero(np.concatenate(firsts)))
@@ -90,7 +90,7 @@ class _Coordinates(Cloud):
     def __init__(self, space: PointSpace, rng: np.random.Generator) -> None:
         self.notes = []
         most = min(MOST_POINTS, max(MOST_VALUES // space.n_features, 1000))
-        rows = at_most(space.n, most, rng)
+        rows = sample_rows(space.n, most, rng)
         if len(rows) < space.n:
             self.notes.append(f"Read from a sample of {len(rows):,} points.")
         points = np.empty((len(rows), space.n_features))
@@ -128,7 +128,7 @@ class _Coordinates(Cloud):
     def spectrum(self, rng: np.random.Generator) -> Spectrum:
         n, width = self.points.shape
         if width > min(n, SPECTRUM_SIDE):
-            rows = at_most(n, SPECTRUM_SIDE, rng)
+            rows = sample_rows(n, SPECTRUM_SIDE, rng)
             if len(rows) < n:
                 self.notes.append(f"The linear rules read a sample of {len(rows):,} points.")
             return Spectrum.of(self.variances(rows, self.gram(rows)), len(rows), width)
@@ -145,7 +145,7 @@ class _Distances(Cloud):
 
     def __init__(self, space: Space, rng: np.random.Generator) -> None:
         self.notes = []
-        rows, lengths = at_most(space.n, SPECTRUM_SIDE, rng), Lengths(space, exact=True)
+        rows, lengths = sample_rows(space.n, SPECTRUM_SIDE, rng), Lengths(space, exact=True)
         if len(rows) < space.n:
             self.notes.append(f"Read from a sample of {len(rows):,} points.")
             if has_rows(space) and not is_sparse(space.values):

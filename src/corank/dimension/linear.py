@@ -7,11 +7,13 @@ import numpy as np
 from scipy.special import gammaln
 
 from corank._base.arrays import Array
+from corank._base.pickling import stored
 
 DEFAULT_VARIANCE = 0.95
 _NULL = 1e-12  # of the largest eigenvalue: rounding, also that of data stored as float32
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Spectrum:
     """The eigenvalues above zero, falling, of `n` points with `n_features` columns that vary."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from corank._base.arrays import Array
+from corank._base.pickling import stored
 from corank._base.text import columns, paragraph
 from corank._base.version import JSON_VERSION
 
@@ -28,6 +29,7 @@ _TITLES = {
 _LINEAR = 5  # the first of the methods
 
 
+@stored
 class ScaleCurve(NamedTuple):
     """Dimension against scale. A method is NaN where it has no answer."""
 
@@ -40,6 +42,7 @@ class ScaleCurve(NamedTuple):
     local_pca: Array  # the axes before a clear gap in the neighbourhoods' spectra
 
 
+@stored
 @dataclass(frozen=True, eq=False, repr=False)
 class Dimension:
     """How many dimensions the data has. `corank.intrinsic_dimension` makes it.

@@ -14,6 +14,7 @@ from corank._base import checks
 from corank._base.arrays import Array, Matrix, as_matrix, is_sparse, row_blocks
 from corank._base.errors import InputError, warn
 from corank._base.machine import free_memory
+from corank._base.pickling import stored
 from corank._base.progress import Report, reporting
 from corank._base.text import count
 from corank._spaces.spaces import Distances, Points
@@ -23,6 +24,7 @@ from corank.io.tables.table import Table
 SAME_POINT = "All rows of the data are the same point: there is nothing to reduce."
 
 
+@stored
 class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     n_components: Any
     progress: bool | Report

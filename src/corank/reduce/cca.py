@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
 from corank._base.arrays import Array
-from corank._base.clusters import at_most
+from corank._base.clusters import sample_rows
 from corank._base.progress import Report
 from corank._engine.kernels.jit import fitting_kernel
 from corank._engine.lengths import Lengths
@@ -95,7 +95,7 @@ class CurvilinearComponentAnalysis(Scaling):
     def _fit(self, lengths: Lengths, rng: np.random.Generator, threads: int) -> Array:
         n, epochs = lengths.n, positive("n_epochs", self.n_epochs)
         kept = self._kept_distances(lengths, rng, threads)
-        some = at_most(len(self._pivots), LANDMARKS, rng)
+        some = sample_rows(len(self._pivots), LANDMARKS, rng)
         sample = lengths.tile(some) if kept is None else kept[some]
         start = classical_start(sample, self._pivots[some], self.n_components_, rng)
         places, pulls = np.ascontiguousarray(start.T), np.empty(n)
@@ -142,7 +142,7 @@ class CurvilinearComponentAnalysis(Scaling):
                 list(map(lengths.tile, lengths.blocks(self._pivots))), dtype=np.float32
             )
         graph = neighbour_graph(lengths, self.n_neighbors, threads)
-        self._pivots = at_most(lengths.n, GRAPH_PIVOTS, rng)
+        self._pivots = sample_rows(lengths.n, GRAPH_PIVOTS, rng)
         paths = self._paths = np.empty((len(self._pivots), lengths.n), np.float32)
         for block in lengths.blocks(np.arange(len(paths))):
             paths[block] = dijkstra(graph, directed=False, indices=self._pivots[block])

@@ -18,6 +18,7 @@ from corank._base import checks
 from corank._base.arrays import Array, is_sparse
 from corank._base.checks import DEFAULT_METRIC, is_chosen
 from corank._base.errors import InputError, warn
+from corank._base.pickling import stored
 from corank._base.progress import Report
 from corank._engine.lengths import Lengths
 from corank._inputs.given import Given
@@ -127,6 +128,7 @@ SHARED_SETTINGS = frozenset(
 )
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Reduction:
     """What `embed` returns: a row of `coordinates` for each point, and the fitted `estimator`.

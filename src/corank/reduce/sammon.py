@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._base.clusters import at_most
+from corank._base.clusters import sample_rows
 from corank._base.progress import Report
 from corank._engine.kernels import tiles
 from corank._engine.kernels.jit import fitting_kernel
@@ -70,7 +70,7 @@ class _Stress:
             [block for b, block in enumerate(blocks) if ends[b % len(ends)] == task]
             for task in range(tasks)
         ]
-        self.width = _COLUMNS if lengths.ruler.windowed else n
+        self.width = _COLUMNS if lengths.source.windowed else n
         self.kept_from = n - int(np.sqrt(KEPT_BYTES / 4))
         self.kept: dict[tuple[int, int], Array] = {}
 
@@ -162,7 +162,7 @@ class Sammon(Scaling):
 
     def _fit(self, lengths: Lengths, rng: np.random.Generator, threads: int) -> Array:
         most, tol = positive("max_iter", self.max_iter), fraction("tol", self.tol)
-        chosen = at_most(lengths.n, LANDMARKS, rng)
+        chosen = sample_rows(lengths.n, LANDMARKS, rng)
         start = classical_start(lengths.tile(chosen), chosen, self.n_components_, rng)
         stress = _Stress(lengths, threads)
         total, stiffness = stress.sums()

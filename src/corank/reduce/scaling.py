@@ -14,7 +14,7 @@ from corank._base.errors import InputError
 from corank._base.principal import double_centred, leading_vectors
 from corank._engine.kernels.jit import fitting_kernel
 from corank._engine.lengths import Lengths
-from corank._engine.rulers import DenseRuler
+from corank._engine.sources import DenseSource
 from corank._engine.threads import in_order
 from corank._spaces.metrics import MetricLike, distances_between, is_precomputed
 from corank._spaces.spaces import (
@@ -195,8 +195,8 @@ def first_twins(lengths: Lengths) -> Array:
             if not np.array_equal(space.values[row], space.values[firsts[row]]):
                 firsts[row] = row
         return firsts
-    if isinstance(lengths.ruler, DenseRuler):  # which finds them without a copy of the data
-        return lengths.ruler.twins
+    if isinstance(lengths.source, DenseSource):  # which finds them without a copy of the data
+        return lengths.source.twins
     _, firsts, groups = np.unique(space.values, axis=0, return_index=True, return_inverse=True)
     return firsts[groups.ravel()]
 

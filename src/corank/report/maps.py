@@ -9,7 +9,7 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._base.text import shortened, visible
 from corank._measures.pointwise import standing
-from corank._record.run import WORST_ROWS, Detail, Run
+from corank._record.run import WORST_ROWS, DrawnPoints, Run
 from corank._record.scores import ALWAYS_BAD, Scores
 from corank._record.structure import FALSE, REAL, UNCLEAR, MapStructure
 from corank._views.bridges import bridges
@@ -45,7 +45,7 @@ def pack_maps(run: Run, maps: dict[str, Scores]) -> dict[str, Any] | None:
         subset = _Subset(run, detail, listed, points, np.isin(points, even))
 
 
-def _worst(run: Run, detail: Detail, maps: dict[str, Scores]) -> Array:
+def _worst(run: Run, detail: DrawnPoints, maps: dict[str, Scores]) -> Array:
     """The worst placed rows, as far down as the run kept their places; and on which map each is."""
     values = np.array(
         [standing(s.every_point) if s.every_point else s.point_areas for s in maps.values()]
@@ -61,7 +61,7 @@ class _Subset:
     """The page numbers the points by their place in `points`."""
 
     run: Run
-    detail: Detail
+    detail: DrawnPoints
     listed: Array  # among the detail's lists
     points: Array
     even: Array  # a mask of those that are drawn; the others only get marks

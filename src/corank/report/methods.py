@@ -56,7 +56,7 @@ def _source(read: dict[str, Any]) -> str:
 
 def _exploration(record: Record) -> list[str]:
     if (explored := record.explored) is None:
-        return _earlier_exploration(record)
+        return []
     from corank.reduce.methods import METHODS
 
     homes = [f"{name} with {METHODS[name].home}" for name in explored.methods if name in METHODS]
@@ -75,12 +75,6 @@ def _exploration(record: Record) -> list[str]:
         else "merit, which weighs neighbours, layout and false structure"
     )
     return [*said, f"We chose {explored.best} by {rule}."]
-
-
-def _earlier_exploration(record: Record) -> list[str]:
-    """Release 0.2 kept a table of text, whose second column counts each setting's runs."""
-    repeated = [(name, runs) for name, runs, *_ in record.provenance.spread[1:] if runs != "1"]
-    return [f"{name} ran with {runs} seeds, of which we show the best." for name, runs in repeated]
 
 
 def _ranking(record: Record) -> list[str]:

@@ -6,7 +6,6 @@ from corank._base.arrays import Array
 from corank._base.text import listing
 from corank._record.record import Record
 from corank._record.scores import PCA, SHUFFLED
-from corank._run.ties import tie_warning
 from corank._views.answers import is_near_chance, percent
 
 _CLOSE = 0.01  # scores this near count as equal
@@ -45,19 +44,6 @@ def _best(record: Record, terms: dict[str, Array], words: str) -> tuple[str, str
     if behind := [name for name in rest if name not in level]:
         why += f" Next is {behind[0]}, with {percent(terms[behind[0]].mean())}."
     return listing([first, *level]), why
-
-
-def warnings_of(record: Record) -> list[str]:
-    """Release 0.2 kept none, but it kept what the one of ties was made from."""
-    warnings = record.provenance.warnings
-    if any(warning.startswith("Many distances are equal") for warning in warnings):
-        return warnings
-    effects = (
-        (name, scores.scalars.tie_effect)
-        for name, scores in record.embeddings.items()
-        if not scores.scalars.has_shuffled_ties
-    )
-    return [*warnings, *filter(None, (tie_warning(name, effect) for name, effect in effects))]
 
 
 def controls_explained(record: Record) -> str:

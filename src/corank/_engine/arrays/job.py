@@ -17,9 +17,9 @@ Order = tuple[Tensor, Tensor]  # the point of each rank, and whether it ties wit
 
 class ArrayJob(Job):
     def __init__(self, job: Job, library: Numpy) -> None:
-        super().__init__(job.spaces, job.request, job.rulers)
+        super().__init__(job.spaces, job.request, job.sources)
         self._library = library
-        self._sorters = [Sorter(ruler, library) for ruler in self.rulers]
+        self._sorters = [Sorter(source, library) for source in self.sources]
         self._weights = library.put(job.request.pair_weights)
 
     @property
@@ -32,7 +32,7 @@ class ArrayJob(Job):
 
     def tally(self, rows: Array) -> list[Tally]:
         request, library = self.request, self._library
-        tallies = [Tally.empty(request, len(rows)) for _ in self.rulers[1:]]
+        tallies = [Tally.empty(request, len(rows)) for _ in self.sources[1:]]
         ranks = library.arange(0, request.n)[None]
         for block in split(rows, self.block_rows):
             data, data_tied = self._in_order(0, block, None)
@@ -53,7 +53,7 @@ class ArrayJob(Job):
     def _in_order(self, place: int, block: Array, data: Order | None) -> Order:
         """`data` is the order of these rows in the data, unless that is what is asked for."""
         request, fetch, put = self.request, self._library.fetch, self._library.put
-        rule, own = request.ties, self.rulers[place].own_rows
+        rule, own = request.ties, self.sources[place].own_rows
         rows = request.places_of(block)
         order = self._sorters[place].order(rows)
         if own is None and not rule.is_random and place not in rule.shuffled:

@@ -5,8 +5,8 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._engine.arrays.library import Numpy, Tensor
 from corank._engine.kernels import tiles
-from corank._engine.rulers import DenseRuler, Ruler
 from corank._engine.scratch import shared
+from corank._engine.sources import DenseSource, DistanceSource
 from corank._spaces.metrics import ABSOLUTE_DIFFERENCE, PRODUCT
 
 _FEW_FEATURES = 4  # up to here the canonical formula is as fast as a product
@@ -14,34 +14,36 @@ _DOUBTFUL_SHARE = 16  # with more than one doubt in this many ranks, measuring a
 
 
 class Sorter:
-    """Dense points are measured where the arrays are. Other rulers measure on the host."""
+    """Dense points are measured where the arrays are. Other sources measure on the host."""
 
-    def __init__(self, ruler: Ruler, library: Numpy) -> None:
-        self.ruler, self.library = ruler, library
+    def __init__(self, source: DistanceSource, library: Numpy) -> None:
+        self.source, self.library = source, library
 
     def order(self, rows: Array) -> tuple[Tensor, Tensor]:
         """As `Ordered`: the point of each rank from 0 on, and whether it ties with the last."""
-        ruler = self.ruler
+        source = self.source
         if (
-            not isinstance(ruler, DenseRuler)
-            or ruler.term == ABSOLUTE_DIFFERENCE
-            or ruler.space.n_features <= _FEW_FEATURES
+            not isinstance(source, DenseSource)
+            or source.term == ABSOLUTE_DIFFERENCE
+            or source.space.n_features <= _FEW_FEATURES
         ):
             return self._by_formula(rows)
-        gauge, put = ruler.wide, self.library.put
-        offsets, norms = gauge.offsets(rows)
+        tile_kernel, put = source.wide, self.library.put
+        offsets, norms = tile_kernel.offsets(rows)
         columns, column_terms = self._columns
         values = put(-2 * offsets) @ columns.T
-        values += put(gauge.row_terms(norms))[:, None]
+        values += put(tile_kernel.row_terms(norms))[:, None]
         values += column_terms
         values, points = self._sort(values.clip(0, None), rows)
 
         close = self.library.zeros_like(points) != 0
         before, after = values[:, 1:-1], values[:, 2:]
-        bounds = 2 * put(gauge.absolute(norms))[:, None] + gauge.relative * (before + after)
+        bounds = 2 * put(tile_kernel.absolute(norms))[:, None] + tile_kernel.relative * (
+            before + after
+        )
         close[:, 2:] = after - before <= bounds
-        if not gauge.decisive:
-            failed = self.library.nonzero(close.sum(1) > ruler.n // _DOUBTFUL_SHARE)
+        if not tile_kernel.decisive:
+            failed = self.library.nonzero(close.sum(1) > source.n // _DOUBTFUL_SHARE)
             close[failed] = False
             self._settle(rows, points, close)
             if len(failed):
@@ -49,7 +51,7 @@ class Sorter:
         return points, close
 
     def _sort(self, values: Tensor, rows: Array) -> tuple[Tensor, Tensor]:
-        values[self.library.arange(0, len(rows)), self.library.put(self.ruler.own(rows))] = -np.inf
+        values[self.library.arange(0, len(rows)), self.library.put(self.source.own(rows))] = -np.inf
         return self.library.sort(values)
 
     def _settle(self, rows: Array, points: Tensor, close: Tensor) -> None:
@@ -62,7 +64,7 @@ class Sorter:
             return
         flat_points, flat_close = points.reshape(-1), close.reshape(-1)
         candidates, tied = fetch(flat_points[places]), fetch(flat_close[places])
-        distances = self.ruler.pairs(rows[fetch(places) // self.ruler.n], candidates)
+        distances = self.source.pairs(rows[fetch(places) // self.source.n], candidates)
         order = np.lexsort((candidates, distances, np.cumsum(~tied)))
         tied[1:] &= np.diff(distances[order]) == 0
         flat_points[places], flat_close[places] = put(candidates[order]), put(tied)
@@ -75,39 +77,39 @@ class Sorter:
 
     def _canonical(self, rows: Array) -> Tensor:
         """Or values in the same order. Each operator rounds alone, so that nothing is fused."""
-        ruler, put = self.ruler, self.library.put
-        if not isinstance(ruler, DenseRuler):
-            out = np.empty((tiles.round_up(len(rows), tiles.ROWS), tiles.round_up(ruler.n)))
-            ruler.exact.fill(ruler.exact.probe(rows), 0, ruler.n, out)
-            return put(out[: len(rows), : ruler.n] + 0.0)  # a GPU sorts -0 before 0
+        source, put = self.source, self.library.put
+        if not isinstance(source, DenseSource):
+            out = np.empty((tiles.round_up(len(rows), tiles.ROWS), tiles.round_up(source.n)))
+            source.exact.fill(source.exact.probe(rows), 0, source.n, out)
+            return put(out[: len(rows), : source.n] + 0.0)  # a GPU sorts -0 before 0
         sums: Tensor = 0.0
-        for x, y in zip(put(ruler.space.take(rows).T[:, :, None]), self._features, strict=True):
-            if ruler.term == PRODUCT:
+        for x, y in zip(put(source.space.take(rows).T[:, :, None]), self._features, strict=True):
+            if source.term == PRODUCT:
                 sums += x * y
             else:
                 difference = x - y
                 sums += (
                     abs(difference)
-                    if ruler.term == ABSOLUTE_DIFFERENCE
+                    if source.term == ABSOLUTE_DIFFERENCE
                     else difference * difference
                 )
-        if ruler.space.metric.angular:
-            lengths = put(ruler.norms[rows, None]) * put(ruler.norms[: ruler.n])
+        if source.space.metric.angular:
+            lengths = put(source.norms[rows, None]) * put(source.norms[: source.n])
             return 1.0 - (sums / lengths).clip(-1.0, 1.0)
-        return 0.0 - sums if ruler.term == PRODUCT else sums
+        return 0.0 - sums if source.term == PRODUCT else sums
 
     @shared
     def _features(self) -> Tensor:
         """[feature, point]."""
-        assert isinstance(self.ruler, DenseRuler)
-        points = self.ruler.space.take(slice(0, self.ruler.n))
+        assert isinstance(self.source, DenseSource)
+        points = self.source.space.take(slice(0, self.source.n))
         return self.library.put(np.ascontiguousarray(points.T))
 
     @shared
     def _columns(self) -> tuple[Tensor, Tensor]:
-        assert isinstance(self.ruler, DenseRuler)
-        offsets, norms = self.ruler.wide.offsets(slice(0, self.ruler.n))
-        return self.library.put(offsets), self.library.put(self.ruler.wide.column_terms(norms))
+        assert isinstance(self.source, DenseSource)
+        offsets, norms = self.source.wide.offsets(slice(0, self.source.n))
+        return self.library.put(offsets), self.library.put(self.source.wide.column_terms(norms))
 
 
 def shuffle_ties(points: Array, tied: Array, own: Array, key: np.uint64) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from corank._base.arrays import Array
 from corank._base.errors import InputError
-from corank._engine import thrift
+from corank._engine import jit_policy
 from corank._engine.arrays.job import ArrayJob
 from corank._engine.arrays.library import Numpy, Torch
 from corank._engine.job import Job
@@ -53,9 +53,11 @@ def check_backend(backend: Any) -> None:
 def on_this_machine(job: Job, threads: int) -> Threads:
     """In plain numpy, if that finishes before the kernels could start."""
     request = job.request
-    pairs = request.population * request.n * len(job.rulers)
-    needs_kernels = request.grid or any(ruler.needs_kernels for ruler in job.rulers)
-    is_plain = thrift.stays_plain(math.inf if needs_kernels else pairs * thrift.PAIR_SECONDS)
+    pairs = request.population * request.n * len(job.sources)
+    needs_kernels = request.grid or any(source.needs_kernels for source in job.sources)
+    is_plain = jit_policy.stays_plain(
+        math.inf if needs_kernels else pairs * jit_policy.PAIR_SECONDS
+    )
     return Threads(ArrayJob(job, Numpy()) if is_plain else job, threads)
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._engine.kernels import ordering, tiles
 from corank._engine.kernels.sorting import index_type
-from corank._engine.rulers import Gauge, Ruler
 from corank._engine.scratch import Scratch
+from corank._engine.sources import DistanceSource, TileKernel
 from corank._engine.ties import TieRule, move_last, unshared_ties
 
 VALUES = "values"  # the scratch buffer that holds distances until they are sorted
@@ -36,57 +36,59 @@ class Ordered(NamedTuple):
             ordering.shuffle_ties(self.points, tied, rows, rule.key(is_data=False))
 
 
-def order_by_distance(ruler: Ruler, rows: Array, scratch: Scratch, name: str) -> Ordered:
+def order_by_distance(source: DistanceSource, rows: Array, scratch: Scratch, name: str) -> Ordered:
     """The result stays in the scratch buffers called `name`."""
-    result = _order(ruler, rows, scratch, name)
-    if ruler.own_rows is not None:
-        move_last(*result, ruler.own_rows[rows - (ruler.n - 1)])
+    result = _order(source, rows, scratch, name)
+    if source.own_rows is not None:
+        move_last(*result, source.own_rows[rows - (source.n - 1)])
     return result
 
 
-def _order(ruler: Ruler, rows: Array, scratch: Scratch, name: str) -> Ordered:
-    shape = (len(rows), ruler.n)
+def _order(source: DistanceSource, rows: Array, scratch: Scratch, name: str) -> Ordered:
+    shape = (len(rows), source.n)
     result = Ordered(
-        scratch.array(f"{name} order", shape, index_type(ruler.n)),
+        scratch.array(f"{name} order", shape, index_type(source.n)),
         scratch.array(f"{name} ties", shape, np.bool_),
     )
-    gauge = ruler.exact if ruler.distrust > 0 else ruler.screen(np.float64)
-    ruler.distrust -= 1  # threads race here, but only the speed depends on it
-    _sort(ruler, gauge, rows, scratch, result)
-    if gauge.decisive or not result.tied.any():
+    tile_kernel = source.exact if source.distrust > 0 else source.screen(np.float64)
+    source.distrust -= 1  # threads race here, but only the speed depends on it
+    _sort(source, tile_kernel, rows, scratch, result)
+    if tile_kernel.decisive or not result.tied.any():
         return result
 
-    failed = _settle_doubts(ruler, rows, scratch, result)
+    failed = _settle_doubts(source, rows, scratch, result)
     if failed.any():
         again = Ordered(result.points[failed], result.tied[failed])
-        _sort(ruler, ruler.exact, rows[failed], scratch, again)
+        _sort(source, source.exact, rows[failed], scratch, again)
         result.points[failed], result.tied[failed] = again
         if failed.mean() > 0.5:
-            ruler.distrust = _DISTRUST
+            source.distrust = _DISTRUST
     return result
 
 
-def _sort(ruler: Ruler, gauge: Gauge, rows: Array, scratch: Scratch, out: Ordered) -> None:
-    shape = (tiles.round_up(len(rows), tiles.ROWS), tiles.round_up(ruler.n))
-    values, probe = scratch.array(VALUES, shape, np.float64), gauge.probe(rows)
-    gauge.fill(probe, 0, ruler.n, values)
-    space = scratch.keep("sort", lambda: ordering.OrderSpace.for_length(ruler.n))
+def _sort(
+    source: DistanceSource, tile_kernel: TileKernel, rows: Array, scratch: Scratch, out: Ordered
+) -> None:
+    shape = (tiles.round_up(len(rows), tiles.ROWS), tiles.round_up(source.n))
+    values, probe = scratch.array(VALUES, shape, np.float64), tile_kernel.probe(rows)
+    tile_kernel.fill(probe, 0, source.n, values)
+    space = scratch.keep("sort", lambda: ordering.OrderSpace.for_length(source.n))
     close = out.tied.view(np.uint8)
     ordering.order_rows(
-        values, ruler.own(rows), probe.absolute, gauge.relative, out.points, close, space
+        values, source.own(rows), probe.absolute, tile_kernel.relative, out.points, close, space
     )
 
 
-def _settle_doubts(ruler: Ruler, rows: Array, scratch: Scratch, result: Ordered) -> Array:
+def _settle_doubts(source: DistanceSource, rows: Array, scratch: Scratch, result: Ordered) -> Array:
     """Turn the marks of close ranks into marks of ties. Returns the rows that have too many."""
     failed = np.zeros(len(rows), np.bool_)
-    places = scratch.array("doubts", (len(rows) * (ruler.n // _DOUBTFUL_SHARE + 8),), np.int64)
+    places = scratch.array("doubts", (len(rows) * (source.n // _DOUBTFUL_SHARE + 8),), np.int64)
     close = result.tied.view(np.uint8)
-    places = places[: ordering.list_doubts(result.points, close, ruler.twins, places, failed)]
+    places = places[: ordering.list_doubts(result.points, close, source.twins, places, failed)]
     if len(places):
         points, tied = result.points.reshape(-1), result.tied.reshape(-1)
         candidates, runs = points[places], np.cumsum(~tied[places])
-        distances = ruler.pairs(rows[places // ruler.n], candidates)
+        distances = source.pairs(rows[places // source.n], candidates)
         order = np.lexsort((candidates, distances, runs))
         points[places] = candidates[order]
         tied[places[1:]] &= np.diff(distances[order]) == 0

@@ -9,8 +9,8 @@ from corank._engine.kernels import simd, tiles
 from corank._engine.kernels.jit import helper, kernel
 from corank._engine.kernels.simd import count_true, load, splat
 from corank._engine.routes.sweep import TILE_COLUMNS, TILE_ROWS, fill_tile, sweep
-from corank._engine.rulers import Gauge, Probe, Ruler
 from corank._engine.scratch import Scratch
+from corank._engine.sources import DistanceSource, Probe, TileKernel
 from corank._engine.threads import in_order, split
 
 _DOUBTS_IN_TILE = 256  # for one row; with more, it is counted again by the canonical formula
@@ -29,15 +29,17 @@ class Targets(NamedTuple):
     high: Array
 
     @classmethod
-    def measure(cls, ruler: Ruler, gauge: Gauge, probe: Probe, points: Array) -> "Targets":
+    def measure(
+        cls, source: DistanceSource, tile_kernel: TileKernel, probe: Probe, points: Array
+    ) -> "Targets":
         points = np.ascontiguousarray(points, np.int64)
-        flat = ruler.pairs(np.repeat(probe.rows, points.shape[1]), points.ravel())
+        flat = source.pairs(np.repeat(probe.rows, points.shape[1]), points.ravel())
         distances = flat.reshape(points.shape)
-        expected = gauge.expected(distances)
-        error = probe.absolute[:, None] + gauge.relative * expected
+        expected = tile_kernel.expected(distances)
+        error = probe.absolute[:, None] + tile_kernel.relative * expected
         # Rounding the limits is safe: no value of the dtype lies between a limit and its rounding.
-        low, high = np.array([expected - error, expected + error], gauge.dtype)
-        return cls(probe.rows, ruler.own(probe.rows), points, distances, low, high)
+        low, high = np.array([expected - error, expected + error], tile_kernel.dtype)
+        return cls(probe.rows, source.own(probe.rows), points, distances, low, high)
 
 
 @helper
@@ -131,11 +133,11 @@ def _count_tile(
 class Counter:
     """Reads tiles and counts, for each target, the points that rank before it."""
 
-    def __init__(self, ruler: Ruler, gauge: Gauge, targets: Targets) -> None:
-        self.ruler, self.gauge, self.targets = ruler, gauge, targets
+    def __init__(self, source: DistanceSource, tile_kernel: TileKernel, targets: Targets) -> None:
+        self.source, self.tile_kernel, self.targets = source, tile_kernel, targets
         rows, width = targets.points.shape
         self.nearer = np.zeros((rows, width), np.int64)
-        self.allowance = np.full(rows, ruler.n // _DOUBTFUL_SHARE + 4 * width)
+        self.allowance = np.full(rows, source.n // _DOUBTFUL_SHARE + 4 * width)
         self.doubts = np.empty((2 * min(rows, TILE_COLUMNS) * _DOUBTS_IN_TILE, 2), np.int64)
         self.n_doubts = 0
 
@@ -146,8 +148,8 @@ class Counter:
             min(len(tile), len(self.nearer) - first_row),
             start,
             self.targets,
-            self.ruler.twins,
-            self.gauge.decisive,
+            self.source.twins,
+            self.tile_kernel.decisive,
             self.nearer,
             self.allowance,
             self.doubts,
@@ -160,7 +162,7 @@ class Counter:
         """Decide the doubts by the canonical formula."""
         slots, points = self.doubts[: self.n_doubts].T
         self.n_doubts, targets = 0, self.targets
-        distances = self.ruler.pairs(targets.rows[slots // self.nearer.shape[1]], points)
+        distances = self.source.pairs(targets.rows[slots // self.nearer.shape[1]], points)
         limits, chosen = targets.distances.ravel()[slots], targets.points.ravel()[slots]
         before = (distances < limits) | ((distances == limits) & (points < chosen))
         np.add.at(self.nearer.reshape(-1), slots[before], 1)
@@ -170,25 +172,33 @@ class Counter:
         targets = self.targets
         for failed in split(np.flatnonzero(self.allowance < 0), TILE_ROWS):
             self.nearer[failed] = -1 + _ranks_by(
-                self.ruler.exact, self.ruler, targets.rows[failed], targets.points[failed], scratch
+                self.source.exact,
+                self.source,
+                targets.rows[failed],
+                targets.points[failed],
+                scratch,
             )
         return self.nearer + 1
 
 
-def _ranks_by(gauge: Gauge, ruler: Ruler, rows: Array, points: Array, scratch: Scratch) -> Array:
-    probe = gauge.probe(rows)
-    counter = Counter(ruler, gauge, Targets.measure(ruler, gauge, probe, points))
-    sweep(gauge, probe, ruler, scratch, counter.read)
+def _ranks_by(
+    tile_kernel: TileKernel, source: DistanceSource, rows: Array, points: Array, scratch: Scratch
+) -> Array:
+    probe = tile_kernel.probe(rows)
+    counter = Counter(source, tile_kernel, Targets.measure(source, tile_kernel, probe, points))
+    sweep(tile_kernel, probe, source, scratch, counter.read)
     return counter.ranks(scratch)
 
 
-def ranks_by_symmetry(ruler: Ruler, gauge: Gauge, targets: Targets, threads: int) -> Array:
+def ranks_by_symmetry(
+    source: DistanceSource, tile_kernel: TileKernel, targets: Targets, threads: int
+) -> Array:
     """The ranks for all rows of a symmetric space: each tile also serves its mirror image."""
-    n, scratch = ruler.n, Scratch()
+    n, scratch = source.n, Scratch()
     counters: list[Counter] = []
 
     def new_counter() -> Counter:
-        counters.append(counter := Counter(ruler, gauge, targets))
+        counters.append(counter := Counter(source, tile_kernel, targets))
         return counter
 
     def count_strip(top: int) -> None:
@@ -196,10 +206,12 @@ def ranks_by_symmetry(ruler: Ruler, gauge: Gauge, targets: Targets, threads: int
         if np.mean(counter.allowance < 0) > _HOPELESS:
             counter.allowance[:] = -1
             return
-        probe = gauge.probe(targets.rows[top:bottom])
-        counter.read(fill_tile(gauge, probe, probe.rows, top, bottom, scratch), top, top)
+        probe = tile_kernel.probe(targets.rows[top:bottom])
+        counter.read(fill_tile(tile_kernel, probe, probe.rows, top, bottom, scratch), top, top)
         for start in range(bottom, n, TILE_COLUMNS):
-            tile = fill_tile(gauge, probe, probe.rows, start, min(start + TILE_COLUMNS, n), scratch)
+            tile = fill_tile(
+                tile_kernel, probe, probe.rows, start, min(start + TILE_COLUMNS, n), scratch
+            )
             counter.read(tile, start, top)
             mirror = scratch.array("mirror", tile.shape[::-1], tile.dtype)
             tiles.transpose(tile, mirror)
@@ -211,12 +223,12 @@ def ranks_by_symmetry(ruler: Ruler, gauge: Gauge, targets: Targets, threads: int
     ranks: Array = 1 + np.sum([counter.nearer for counter in counters], axis=0)
 
     def count_again(rows: Array) -> None:
-        ranks[rows] = _ranks_by(ruler.exact, ruler, rows, targets.points[rows], scratch)
+        ranks[rows] = _ranks_by(source.exact, source, rows, targets.points[rows], scratch)
 
     failed = np.flatnonzero(np.any([counter.allowance < 0 for counter in counters], axis=0))
     if len(failed) > _HOPELESS * n:
         exact = targets._replace(low=targets.distances, high=targets.distances)
-        return ranks_by_symmetry(ruler, ruler.exact, exact, threads)
+        return ranks_by_symmetry(source, source.exact, exact, threads)
     for _ in in_order(count_again, split(failed, TILE_ROWS), threads):
         pass
     return ranks

@@ -6,8 +6,8 @@ import numpy as np
 
 from corank._base.arrays import Array
 from corank._engine.kernels import tiles
-from corank._engine.rulers import Gauge, Probe, Ruler
 from corank._engine.scratch import Scratch
+from corank._engine.sources import DistanceSource, Probe, TileKernel
 from corank._engine.threads import stop_if_asked
 
 TILE_ROWS = 5 * tiles.ALIGN
@@ -17,26 +17,32 @@ Reader = Callable[[Array, int], None]  # a tile, and the point of its first colu
 
 
 def fill_tile(
-    gauge: Gauge, probe: Probe, own: Array, start: int, stop: int, scratch: Scratch
+    tile_kernel: TileKernel, probe: Probe, own: Array, start: int, stop: int, scratch: Scratch
 ) -> Array:
     """Each row's own column and the padding are infinitely far."""
     stop_if_asked()
     shape = (tiles.round_up(len(own)), tiles.round_up(stop - start))
-    tile = scratch.array("tile", shape, gauge.dtype)
-    gauge.fill(probe, start, stop, tile)
+    tile = scratch.array("tile", shape, tile_kernel.dtype)
+    tile_kernel.fill(probe, start, stop, tile)
     tile[:, stop - start :] = np.inf
     inside = np.flatnonzero((own >= start) & (own < stop))
     tile[inside, own[inside] - start] = np.inf
     return tile
 
 
-def sweep(gauge: Gauge, probe: Probe, ruler: Ruler, scratch: Scratch, *readers: Reader) -> None:
-    n, own = ruler.n, ruler.own(probe.rows)
+def sweep(
+    tile_kernel: TileKernel,
+    probe: Probe,
+    source: DistanceSource,
+    scratch: Scratch,
+    *readers: Reader,
+) -> None:
+    n, own = source.n, source.own(probe.rows)
     # In sorted data the nearest points lie by the rows themselves; seen first, they set tight
     # limits.
     for start in sorted(
         range(0, n, TILE_COLUMNS), key=lambda s: abs(s + TILE_COLUMNS // 2 - own[0])
     ):
-        tile = fill_tile(gauge, probe, own, start, min(start + TILE_COLUMNS, n), scratch)
+        tile = fill_tile(tile_kernel, probe, own, start, min(start + TILE_COLUMNS, n), scratch)
         for read in readers:
             read(tile, start)

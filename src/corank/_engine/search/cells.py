@@ -31,9 +31,9 @@ class Cells:
     """A place is a point's position among all panels, counting their padding."""
 
     def __init__(self, sketcher: Sketcher) -> None:
-        self.gauge = gauge = sketcher.gauge
-        self.lattice = gauge.ruler.lattice  # if there is one, the panels hold its words
-        n, features = gauge.space.values.shape
+        self.tile_kernel = tile_kernel = sketcher.tile_kernel
+        self.lattice = tile_kernel.source.lattice  # if there is one, the panels hold its words
+        n, features = tile_kernel.space.values.shape
         sketches = np.empty((n, sketcher.width), np.float32)
         for rows in row_blocks(n, features):
             stop_if_asked()
@@ -52,11 +52,11 @@ class Cells:
         self.balls, self.radii = self._enclose(sketches)
         del sketches
         self.centres = np.array(
-            [gauge.scaled(own[:: 1 + len(own) // 16]).mean(axis=0) for own in self._members]
+            [tile_kernel.scaled(own[:: 1 + len(own) // 16]).mean(axis=0) for own in self._members]
         )
-        numbers = self.panel_starts[:-1] * PANEL * gauge.depth // _PIECE_VALUES
+        numbers = self.panel_starts[:-1] * PANEL * tile_kernel.depth // _PIECE_VALUES
         self._pieces = list(pairwise([*np.unique(numbers, return_index=True)[1], len(sizes)]))
-        is_kept = gauge.ruler.may_keep(2 if self.lattice else 4)
+        is_kept = tile_kernel.source.may_keep(2 if self.lattice else 4)
         self._kept = [self._pack(*piece) for piece in self._pieces] if is_kept else None
 
     @property
@@ -101,10 +101,10 @@ class Cells:
             places = slice(PANEL * self.panel_starts[first], PANEL * self.panel_starts[stop])
             self.lattice.pack(np.maximum(self.points[places], 0), words)
             return Piece(first, stop, words)
-        panels = tiles.aligned((starts[-1], self.gauge.depth, PANEL), np.float32)
+        panels = tiles.aligned((starts[-1], self.tile_kernel.depth, PANEL), np.float32)
         for cell, (low, high) in enumerate(pairwise(starts), first):
             members = self._members[cell]
-            self.gauge.pack(members, panels[low:high], self.centres[cell], as_rows=False)
+            self.tile_kernel.pack(members, panels[low:high], self.centres[cell], as_rows=False)
             panels[high - 1, -1, (len(members) - 1) % PANEL + 1 :] = np.inf
         return Piece(first, stop, panels)
 

@@ -24,7 +24,7 @@ _ZERO, _EMPTY = 2.0**-900, 2.0**900
 
 
 class Goals(NamedTuple):
-    """Either the targets or the shortlists may be missing. Distances are in the gauge's units."""
+    """Either the targets or the shortlists may be missing. Distances are in the kernel's units."""
 
     targets: Array
     columns: Array  # [row, place]: of `targets`, nearest first; -1 fills the first group
@@ -43,14 +43,14 @@ class Goals(NamedTuple):
 
     @classmethod
     def of(cls, counter: Counter, k: int) -> "Goals":
-        ruler, gauge, targets = counter.ruler, counter.gauge, counter.targets
+        source, tile_kernel, targets = counter.source, counter.tile_kernel, counter.targets
         n_rows, width = targets.points.shape
         order, filler = np.argsort(targets.distances), ((0, 0), (-width % _GROUP, 0))
-        expected = gauge.expected(np.take_along_axis(targets.distances, order, axis=1))
+        expected = tile_kernel.expected(np.take_along_axis(targets.distances, order, axis=1))
         expected = np.pad(expected, filler, constant_values=-np.inf)
         signs = np.repeat(np.array([-1, 1], np.float32), _GROUP)
         limits = np.tile(expected.reshape(n_rows, -1, _GROUP), 2)
-        limits *= 1 + gauge.relative * signs.astype(float64)
+        limits *= 1 + tile_kernel.relative * signs.astype(float64)
         last = shortlist_length(k) if k else 0
         entries = np.full((n_rows, 1 + tiles.round_up(last, _GROUP)), _EMPTY)
         entries[:, 0] = 0
@@ -66,9 +66,9 @@ class Goals(NamedTuple):
             k=k,
             last=last,
             entries=entries,
-            relative=gauge.relative,
-            twins=ruler.twins,
-            repeats=ruler.repeats,
+            relative=tile_kernel.relative,
+            twins=source.twins,
+            repeats=source.repeats,
         )
 
     def hand_counts_to(self, counter: Counter) -> None:

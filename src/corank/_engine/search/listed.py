@@ -1,7 +1,7 @@
 """The searches of a run that has given lists of neighbours.
 
 A point that a list lacks gets the last rank. That is right for every criterion which only asks
-whether it is among the first K; `_run/lists.py` drops the others.
+whether it is among the first K; `_run/depth.py` drops the others.
 """
 
 from functools import partial
@@ -11,25 +11,25 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._engine.kernels.jit import kernel
 from corank._engine.routes.by_sorting import Ordered, order_by_distance
-from corank._engine.rulers import ListRuler
 from corank._engine.scratch import Scratch
 from corank._engine.search.swept import Found, Search
+from corank._engine.sources import ListSource
 
 _ENTRIES, _SORTED_PAIRS = 1 << 19, 12 << 20  # in a block of rows
 
 
 class ListSearch(Search):
-    ruler: ListRuler
+    source: ListSource
 
     @property
     def block_rows(self) -> int:
         """A block's tally has an entry for each point, which should not outweigh its lists."""
-        return max(max(_ENTRIES, self.ruler.n) // self.ruler.space.values.shape[1], 1)
+        return max(max(_ENTRIES, self.source.n) // self.source.space.values.shape[1], 1)
 
     def find(self, rows: Array, k: int, chosen: Array, scratch: Scratch) -> Found:
-        lists = self.ruler.lists(rows)
+        lists = self.source.lists(rows)
         nearest = Ordered(lists[:, :k], np.zeros((len(rows), k), np.bool_))
-        return Found(nearest, places_in(lists, chosen, self.ruler.n, scratch))
+        return Found(nearest, places_in(lists, chosen, self.source.n, scratch))
 
 
 class SortedSearch(Search):
@@ -37,19 +37,19 @@ class SortedSearch(Search):
 
     @property
     def block_rows(self) -> int:
-        return min(max(_SORTED_PAIRS // self.ruler.n, self.ruler.fewest_rows), 192)
+        return min(max(_SORTED_PAIRS // self.source.n, self.source.fewest_rows), 192)
 
     def find(self, rows: Array, k: int, chosen: Array, scratch: Scratch) -> Found:
-        points, tied = order_by_distance(self.ruler, rows, scratch, "data")
+        points, tied = order_by_distance(self.source, rows, scratch, "data")
         nearest = Ordered(points[:, 1 : k + 1].astype(np.int64), tied[:, 1 : k + 1].copy())
-        return Found(nearest, places_in(points[:, 1:], chosen, self.ruler.n, scratch))
+        return Found(nearest, places_in(points[:, 1:], chosen, self.source.n, scratch))
 
 
-class PatientSearch(Search):
+class PaddedSearch(Search):
     """Another search, which is kept from the -1 of short lists."""
 
     def __init__(self, search: Search) -> None:
-        self.ruler, self._search = search.ruler, search
+        self.source, self._search = search.source, search
 
     @property
     def block_rows(self) -> int:
@@ -60,7 +60,7 @@ class PatientSearch(Search):
             return self._search.find(rows, k, chosen.astype(np.int64), scratch)
         nearest = self._search.nearest(rows, k, scratch)
         ranks = self._search.ranks(rows, np.where(is_none, nearest.points[:, :1], chosen), scratch)
-        return Found(nearest, np.where(is_none, self.ruler.n - 1, ranks))
+        return Found(nearest, np.where(is_none, self.source.n - 1, ranks))
 
 
 def places_in(lists: Array, chosen: Array, n: int, scratch: Scratch) -> Array:

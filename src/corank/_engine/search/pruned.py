@@ -6,8 +6,6 @@ from corank._base.arrays import Array
 from corank._engine.kernels import tiles
 from corank._engine.routes.by_sorting import Ordered
 from corank._engine.routes.counting import Counter, Targets
-from corank._engine.rulers import DenseRuler, Probe, Ruler
-from corank._engine.rulers.filters import Filter
 from corank._engine.scratch import Scratch, shared
 from corank._engine.search import sketch, visiting
 from corank._engine.search.cells import Cells
@@ -20,6 +18,8 @@ from corank._engine.search.swept import (
     measure_some,
     with_ties,
 )
+from corank._engine.sources import DenseSource, DistanceSource, Probe
+from corank._engine.sources.filters import Filter
 from corank._engine.threads import stop_if_asked
 from corank._spaces.metrics import SQUARED_DIFFERENCE
 
@@ -35,36 +35,36 @@ MOST_LEFT, _MOST_LEFT_OF_HALF = 0.4, 0.12
 
 
 class PrunedSearch(Search):
-    ruler: DenseRuler
+    source: DenseSource
 
     @staticmethod
-    def pays(ruler: Ruler, n_rows: int) -> bool:
+    def pays(source: DistanceSource, n_rows: int) -> bool:
         return (
-            isinstance(ruler, DenseRuler)
-            and (ruler.term == SQUARED_DIFFERENCE or ruler.space.metric.angular)
-            and ruler.space.n_features <= sketch.MOST_FEATURES
-            and ruler.n >= FEWEST_POINTS
-            and n_rows >= FEWEST_ROWS + NARROW_ROWS // ruler.space.n_features
+            isinstance(source, DenseSource)
+            and (source.term == SQUARED_DIFFERENCE or source.space.metric.angular)
+            and source.space.n_features <= sketch.MOST_FEATURES
+            and source.n >= FEWEST_POINTS
+            and n_rows >= FEWEST_ROWS + NARROW_ROWS // source.space.n_features
         )
 
     @property
     def block_rows(self) -> int:
         """Each cell is read once for a block, and should meet many of its rows."""
-        return self._tile_rows * (10 if self.ruler.n > _LARGE else 4)
+        return self._tile_rows * (10 if self.source.n > _LARGE else 4)
 
     def find(self, rows: Array, k: int, chosen: Array, scratch: Scratch) -> Found:
-        ruler, sketcher = self.ruler, self._sketcher
+        source, sketcher = self.source, self._sketcher
         if sketcher is None:
             return super().find(rows, k, chosen, scratch)
-        gauge, reach = sketcher.gauge, np.full(len(rows), np.inf)
+        tile_kernel, reach = sketcher.tile_kernel, np.full(len(rows), np.inf)
         left = self._share_left(sketcher, rows, chosen)
         if left > MOST_LEFT:
             return super().find(rows, k, chosen, scratch)
 
-        targets = Targets.measure(ruler, gauge, Probe(rows, np.zeros(len(rows))), chosen)
+        targets = Targets.measure(source, tile_kernel, Probe(rows, np.zeros(len(rows))), chosen)
         if chosen.size:
-            reach = gauge.expected(targets.distances.max(axis=1)) + gauge.floor
-        counter, layout = Counter(ruler, gauge, targets), self._cells
+            reach = tile_kernel.expected(targets.distances.max(axis=1)) + tile_kernel.floor
+        counter, layout = Counter(source, tile_kernel, targets), self._cells
         goals, visitors = Goals.of(counter, k), _visitors(sketcher, layout, rows, reach)
         # Without targets, each row's own cell comes first, and sets a reach for the others.
         for which in [visiting.EVERYWHERE] if chosen.size else [visiting.AT_HOME, visiting.ABROAD]:
@@ -73,7 +73,7 @@ class PrunedSearch(Search):
 
         nearest = with_ties(*goals.shortlists())
         if k:
-            nearest, is_proven = self._confirm(rows, goals, gauge)
+            nearest, is_proven = self._confirm(rows, goals, tile_kernel)
             self.mend(nearest, rows, ~is_proven | (counter.allowance < 0), scratch)
         return Found(nearest, counter.ranks(scratch))
 
@@ -91,25 +91,25 @@ class PrunedSearch(Search):
             return sketcher.share_left_for_nearest
         step = 1 + len(rows) // sketch.TRIED_ROWS
         rows, chosen = rows[::step], chosen[::step]
-        distances = measure_some(self.ruler, rows, chosen, np.ones(chosen.shape, np.bool_))
-        return sketcher.share_left(rows, sketcher.gauge.expected(distances.max(axis=1)))
+        distances = measure_some(self.source, rows, chosen, np.ones(chosen.shape, np.bool_))
+        return sketcher.share_left(rows, sketcher.tile_kernel.expected(distances.max(axis=1)))
 
-    def _confirm(self, rows: Array, goals: Goals, gauge: Filter) -> tuple[Ordered, Array]:
+    def _confirm(self, rows: Array, goals: Goals, tile_kernel: Filter) -> tuple[Ordered, Array]:
         """The k nearest on the shortlists, and whether no point beyond a list can be as near."""
         k, (points, bounds) = goals.k, goals.shortlists()
         is_real = bounds < np.inf
-        head = measure_some(self.ruler, rows, points[:, :k], is_real[:, :k])
-        within = bounds[:, k:] <= gauge.expected(head.max(axis=1))[:, None]
-        tail = measure_some(self.ruler, rows, points[:, k:], within & is_real[:, k:])
+        head = measure_some(self.source, rows, points[:, :k], is_real[:, :k])
+        within = bounds[:, k:] <= tile_kernel.expected(head.max(axis=1))[:, None]
+        tail = measure_some(self.source, rows, points[:, k:], within & is_real[:, k:])
         nearest, kth = first_of(points, np.hstack([head, tail]), k)
-        return nearest, gauge.expected(kth) < bounds[:, -1]
+        return nearest, tile_kernel.expected(kth) < bounds[:, -1]
 
     @shared
     def _sketcher(self) -> Sketcher | None:
         """None for data full of ties, which the sweep counts without a look at each."""
-        ruler, gauge = self.ruler, self.ruler.narrow
-        is_crowded = ruler.repeats.mean() > max(ruler.n / _CROWD, 8)
-        return None if gauge.decisive or is_crowded else Sketcher(gauge)
+        source, tile_kernel = self.source, self.source.narrow
+        is_crowded = source.repeats.mean() > max(source.n / _CROWD, 8)
+        return None if tile_kernel.decisive or is_crowded else Sketcher(tile_kernel)
 
     @shared
     def _cells(self) -> Cells:
@@ -122,8 +122,10 @@ def _visitors(sketcher: Sketcher, layout: Cells, rows: Array, reach: Array) -> v
     packed, padding = sketch.as_rows(sketches), (0, -len(rows) % tiles.ALIGN)
     is_point = rows < len(layout.places)
     return visiting.Visitors(
-        coordinates=(layout.lattice.words if layout.lattice else layout.gauge.space.compact)(rows),
-        factors=layout.gauge.factors(rows)[:, 0],
+        coordinates=(layout.lattice.words if layout.lattice else layout.tile_kernel.space.compact)(
+            rows
+        ),
+        factors=layout.tile_kernel.factors(rows)[:, 0],
         sketches=packed,
         turned=np.ascontiguousarray(np.pad(packed.T, ((0, 0), padding))),
         places=np.where(is_point, layout.places[rows * is_point], -1),
@@ -143,11 +145,11 @@ def _visit_all(
         balls=layout.balls,
         radii=layout.radii,
         centres=layout.centres,
-        unit=layout.gauge.unit,
-        relative=layout.gauge.relative,
-        floor=layout.gauge.floor,
+        unit=layout.tile_kernel.unit,
+        relative=layout.tile_kernel.relative,
+        floor=layout.tile_kernel.floor,
     )
-    buffers = visiting.Buffers.of(len(rows.homes), layout.gauge.depth)
+    buffers = visiting.Buffers.of(len(rows.homes), layout.tile_kernel.depth)
     visit = visiting.visit_integers if layout.lattice else visiting.visit
     for number in range(layout.n_pieces):
         piece = layout.piece(number)

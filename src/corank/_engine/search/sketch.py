@@ -9,7 +9,7 @@ import numpy as np
 
 from corank._base.arrays import Array
 from corank._base.blas import one_blas_thread
-from corank._engine.rulers.filters import Filter
+from corank._engine.sources.filters import Filter
 
 MOST_FEATURES = 8192  # up to here rounding stays within the margin
 MARGIN = 2.0**-14  # of the two squared norms, taken off each squared distance between sketches
@@ -19,12 +19,12 @@ TRIED_ROWS = 64  # for an estimate of the pairs that are left
 
 
 class Sketcher:
-    """Works in the gauge's units."""
+    """Works in the tile kernel's units."""
 
-    def __init__(self, gauge: Filter) -> None:
-        self.gauge, n = gauge, gauge.space.values.shape[0]
+    def __init__(self, tile_kernel: Filter) -> None:
+        self.tile_kernel, n = tile_kernel, tile_kernel.space.values.shape[0]
         rows = np.random.default_rng(0).choice(n, min(n, _SAMPLED), replace=False)
-        sample, norms = gauge.offsets(rows)
+        sample, norms = tile_kernel.offsets(rows)
         with one_blas_thread():
             self._axes = _find_axes(sample)
             self._sampled = as_columns(self.sketch(rows))
@@ -37,7 +37,7 @@ class Sketcher:
         return len(self._axes) + 1
 
     def sketch(self, rows: slice | Array) -> Array:
-        offsets, norms = self.gauge.offsets(rows)
+        offsets, norms = self.tile_kernel.offsets(rows)
         with one_blas_thread():
             along = offsets @ self._axes.T
         rest = norms - np.einsum("ij,ij->i", along, along)

@@ -1,4 +1,4 @@
-"""The search that measures every pair, in tiles. It serves any ruler, and backs up the others."""
+"""The search that measures every pair, in tiles. It serves any source, and backs up the others."""
 
 from typing import NamedTuple
 
@@ -11,8 +11,8 @@ from corank._engine.kernels.simd import load, splat
 from corank._engine.routes.by_sorting import Ordered
 from corank._engine.routes.counting import Counter, Targets
 from corank._engine.routes.sweep import TILE_ROWS, Reader, sweep
-from corank._engine.rulers import Gauge, Probe, Ruler
 from corank._engine.scratch import Scratch
+from corank._engine.sources import DistanceSource, Probe, TileKernel
 from corank._engine.threads import split
 
 NOBODY = np.iinfo(np.int32).max
@@ -25,8 +25,8 @@ class Found(NamedTuple):
 
 
 class Search:
-    def __init__(self, ruler: Ruler) -> None:
-        self.ruler = ruler
+    def __init__(self, source: DistanceSource) -> None:
+        self.source = source
 
     @property
     def block_rows(self) -> int:
@@ -42,28 +42,30 @@ class Search:
 
     def find(self, rows: Array, k: int, chosen: Array, scratch: Scratch) -> Found:
         """Both in one pass. If both are asked for, each row's chosen are k distinct or more."""
-        return self.sweep(self.ruler.screen(np.float32), rows, k, chosen, scratch)
+        return self.sweep(self.source.screen(np.float32), rows, k, chosen, scratch)
 
     def cost_of_row(self, rows: Array, chosen: Array) -> float:
         """Roughly, the nanoseconds of `find` for each row that is like these."""
-        return self.ruler.n * (self.ruler.cost / 3 + 1.5) + self._cost_of_settling
+        return self.source.n * (self.source.cost / 3 + 1.5) + self._cost_of_settling
 
     def skips_most(self, chosen: Array) -> bool:
         """Whether ranking these, for all points, beats measuring one half of the pairs."""
         return False
 
-    def sweep(self, gauge: Gauge, rows: Array, k: int, chosen: Array, scratch: Scratch) -> Found:
+    def sweep(
+        self, tile_kernel: TileKernel, rows: Array, k: int, chosen: Array, scratch: Scratch
+    ) -> Found:
         found = Found(_unfilled(len(rows), k), np.empty(chosen.shape, np.int64))
         for block in split(np.arange(len(rows)), self._tile_rows):
-            probe, readers = gauge.probe(rows[block]), list[Reader]()
+            probe, readers = tile_kernel.probe(rows[block]), list[Reader]()
             if k:
-                shortlist = _Shortlist(self.ruler, gauge, probe, k)
+                shortlist = _Shortlist(self.source, tile_kernel, probe, k)
                 readers.append(shortlist.read)
             if chosen.size:
-                targets = Targets.measure(self.ruler, gauge, probe, chosen[block])
-                counter = Counter(self.ruler, gauge, targets)
+                targets = Targets.measure(self.source, tile_kernel, probe, chosen[block])
+                counter = Counter(self.source, tile_kernel, targets)
                 readers.append(counter.read)
-            sweep(gauge, probe, self.ruler, scratch, *readers)
+            sweep(tile_kernel, probe, self.source, scratch, *readers)
             if k:
                 nearest, unproven = shortlist.nearest()
                 self.mend(nearest, probe.rows, unproven, scratch)
@@ -76,16 +78,16 @@ class Search:
         """Find the nearest of the unproven rows again, by the canonical formula."""
         if unproven.any():
             k, no_one = nearest.points.shape[1], np.zeros((unproven.sum(), 0), np.int64)
-            again = self.sweep(self.ruler.exact, rows[unproven], k, no_one, scratch)
+            again = self.sweep(self.source.exact, rows[unproven], k, no_one, scratch)
             nearest.points[unproven], nearest.tied[unproven] = again.nearest
 
     @property
     def _cost_of_settling(self) -> float:
-        return 8000 + 1000 * self.ruler.cost
+        return 8000 + 1000 * self.source.cost
 
     @property
     def _tile_rows(self) -> int:
-        return _LARGER_BLOCK if self.ruler.n > _LONG_ROWS else TILE_ROWS
+        return _LARGER_BLOCK if self.source.n > _LONG_ROWS else TILE_ROWS
 
 
 def shortlist_length(k: int) -> int:
@@ -93,10 +95,10 @@ def shortlist_length(k: int) -> int:
     return k + k // 4 + 8
 
 
-def measure_some(ruler: Ruler, rows: Array, points: Array, wanted: Array) -> Array:
+def measure_some(source: DistanceSource, rows: Array, points: Array, wanted: Array) -> Array:
     """Canonical distances from rows[r] to points[r], and infinity where they are not wanted."""
     distances = np.full(points.shape, np.inf)
-    distances[wanted] = ruler.pairs(np.repeat(rows, wanted.sum(axis=1)), points[wanted])
+    distances[wanted] = source.pairs(np.repeat(rows, wanted.sum(axis=1)), points[wanted])
     return distances
 
 
@@ -121,25 +123,27 @@ def _unfilled(n_rows: int, k: int) -> Ordered:
 class _Shortlist:
     """Reads tiles and keeps each row's least values."""
 
-    def __init__(self, ruler: Ruler, gauge: Gauge, probe: Probe, k: int) -> None:
-        self.ruler, self.gauge, self.probe, self.k = ruler, gauge, probe, k
-        shape = (len(probe.rows), k if gauge.decisive else shortlist_length(k))
-        self.values: Array = np.full(shape, np.finfo(gauge.dtype).max, gauge.dtype)
+    def __init__(
+        self, source: DistanceSource, tile_kernel: TileKernel, probe: Probe, k: int
+    ) -> None:
+        self.source, self.tile_kernel, self.probe, self.k = source, tile_kernel, probe, k
+        shape = (len(probe.rows), k if tile_kernel.decisive else shortlist_length(k))
+        self.values: Array = np.full(shape, np.finfo(tile_kernel.dtype).max, tile_kernel.dtype)
         self.points = np.full(shape, NOBODY, np.int64)
 
     def read(self, tile: Array, start: int) -> None:
-        _keep_nearest(tile, start, self.ruler.repeats, self.k, self.values, self.points)
+        _keep_nearest(tile, start, self.source.repeats, self.k, self.values, self.points)
 
     def nearest(self) -> tuple[Ordered, Array]:
         """And the rows for which a point beyond the list may be one of them."""
-        gauge, probe, points, k = self.gauge, self.probe, self.points, self.k
-        if gauge.decisive:
+        tile_kernel, probe, points, k = self.tile_kernel, self.probe, self.points, self.k
+        if tile_kernel.decisive:
             return with_ties(points, self.values), np.zeros(len(points), np.bool_)
         values = self.values.astype(np.float64)
         kth = values[:, k - 1, None]
-        within = values - kth <= 2 * probe.absolute[:, None] + gauge.relative * (values + kth)
+        within = values - kth <= 2 * probe.absolute[:, None] + tile_kernel.relative * (values + kth)
         within &= points != NOBODY
-        distances = measure_some(self.ruler, probe.rows, points, within)
+        distances = measure_some(self.source, probe.rows, points, within)
         return first_of(points, distances, k)[0], within[:, -1]
 
 

@@ -12,10 +12,10 @@ from corank._base.arrays import Array
 from corank._engine.kernels import simd, tiles
 from corank._engine.kernels.jit import helper, kernel
 from corank._engine.kernels.simd import load, splat, store
-from corank._engine.rulers import DenseRuler, Ruler
 from corank._engine.scratch import Scratch, shared
 from corank._engine.search.splitting import split_on_axes
 from corank._engine.search.swept import NOBODY, Found, Search, insert, with_ties
+from corank._engine.sources import DenseSource, DistanceSource
 from corank._engine.threads import stop_if_asked
 from corank._spaces.metrics import PRODUCT, SQUARED_DIFFERENCE
 
@@ -38,15 +38,15 @@ class _Tree(NamedTuple):
 
 
 class TreeSearch(Search):
-    ruler: DenseRuler
+    source: DenseSource
 
     @staticmethod
-    def pays(ruler: Ruler, n_rows: int) -> bool:
+    def pays(source: DistanceSource, n_rows: int) -> bool:
         return (
-            isinstance(ruler, DenseRuler)
-            and ruler.term != PRODUCT
-            and ruler.space.n_features <= _FEATURES
-            and ruler.n >= FEWEST_POINTS
+            isinstance(source, DenseSource)
+            and source.term != PRODUCT
+            and source.space.n_features <= _FEATURES
+            and source.n >= FEWEST_POINTS
             and n_rows >= FEWEST_ROWS
         )
 
@@ -55,11 +55,11 @@ class TreeSearch(Search):
         return _BLOCK_ROWS
 
     def find(self, rows: Array, k: int, chosen: Array, scratch: Scratch) -> Found:
-        ruler, tree = self.ruler, self._tree
-        if chosen.size and ruler.space.n_features > _COUNTING_FEATURES:
+        source, tree = self.source, self._tree
+        if chosen.size and source.space.n_features > _COUNTING_FEATURES:
             return super().find(rows, k, chosen, scratch)
         stop_if_asked()
-        places, rows = ruler.space.take(rows), rows.astype(np.int64)
+        places, rows = source.space.take(rows), rows.astype(np.int64)
         row, stack = tiles.aligned((_LEAF,), np.float64), np.empty((_DEEPEST, 3), np.int64)
         distances = np.full((len(rows), k), np.finfo(np.float64).max)
         points = np.full((len(rows), k), NOBODY, np.int64)
@@ -67,29 +67,29 @@ class TreeSearch(Search):
             _find_nearest(tree, places, rows, distances, points, row, stack)
         ranks = np.empty(chosen.shape, np.int64)
         if chosen.size:
-            limits = ruler.pairs(np.repeat(rows, chosen.shape[1]), chosen.ravel())
+            limits = source.pairs(np.repeat(rows, chosen.shape[1]), chosen.ravel())
             limits = limits.reshape(chosen.shape)
             order = np.lexsort((chosen, limits))
             limits, targets = (np.take_along_axis(a, order, axis=1) for a in (limits, chosen))
             steps = np.zeros((len(rows), chosen.shape[1] + 1), np.int64)
             _count_nearer(tree, places, limits, targets.astype(np.int64), steps, row, stack)
             own = rows[:, None]
-            counted_itself = (own < ruler.space.values.shape[0]) & ((limits > 0) | (own < targets))
+            counted_itself = (own < source.space.values.shape[0]) & ((limits > 0) | (own < targets))
             np.put_along_axis(ranks, order, 1 + steps.cumsum(axis=1)[:, :-1] - counted_itself, 1)
         return Found(with_ties(points, distances), ranks)
 
     def cost_of_row(self, rows: Array, chosen: Array) -> float:
-        if self.ruler.space.n_features > _COUNTING_FEATURES:
+        if self.source.space.n_features > _COUNTING_FEATURES:
             return super().cost_of_row(rows, chosen)
-        return 60 * self.ruler.n**0.5  # a circle cuts about the root of all boxes
+        return 60 * self.source.n**0.5  # a circle cuts about the root of all boxes
 
     def skips_most(self, chosen: Array) -> bool:
-        return self.ruler.space.n_features <= _COUNTING_FEATURES
+        return self.source.space.n_features <= _COUNTING_FEATURES
 
     @shared
     def _tree(self) -> _Tree:
-        n = self.ruler.space.values.shape[0]
-        points = self.ruler.space.take(slice(0, n))
+        n = self.source.space.values.shape[0]
+        points = self.source.space.take(slice(0, n))
         order, keys = np.arange(n, dtype=np.int32), np.empty(n)
         levels = ((n - 1) // _LEAF).bit_length()
         for level in range(levels, 0, -1):
@@ -119,7 +119,7 @@ class TreeSearch(Search):
                 column[first:stop] = join(
                     column[stop : 2 * stop : 2], column[stop + 1 : 2 * stop : 2]
                 )
-        return _Tree(boxes, members, coordinates, ids, self.ruler.term == SQUARED_DIFFERENCE)
+        return _Tree(boxes, members, coordinates, ids, self.source.term == SQUARED_DIFFERENCE)
 
 
 @helper

@@ -13,9 +13,9 @@ from corank._engine.kernels import simd, tiles
 from corank._engine.kernels.jit import fitting_kernel, helper, kernel
 from corank._engine.kernels.simd import load, multiply_add, splat, store
 from corank._engine.kernels.tiles import ROWS, RUN
-from corank._engine.rulers.integers import square_distances
 from corank._engine.search.cells import CELL, PANEL
 from corank._engine.search.goals import Goals, add_to_counts, add_to_shortlist, bound_of_last
+from corank._engine.sources.integers import square_distances
 
 _BATCH = 32 * ROWS  # rows whose values for one cell stay in the second cache
 _UNSCREENED = 15  # batches that skip the sketches, after one where they saved nothing
@@ -23,7 +23,7 @@ AT_HOME, ABROAD, EVERYWHERE = range(3)  # which cells a row visits
 
 
 class Layout(NamedTuple):
-    """The arrays of `Cells`, and of their ruler and gauge."""
+    """The arrays of `Cells`, and of their source and tile kernel."""
 
     panel_starts: Array
     points: Array
@@ -37,7 +37,7 @@ class Layout(NamedTuple):
 
 
 class Visitors(NamedTuple):
-    """The rows. Distances are in the gauge's units."""
+    """The rows. Distances are in the tile kernel's units."""
 
     coordinates: Array  # or the words of a lattice
     factors: Array

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._base.clusters import at_most
+from corank._base.clusters import sample_rows
 from corank._base.errors import InputError, without_repeats
 from corank._base.text import quoted
 from corank._engine.lengths import Lengths
@@ -43,7 +43,7 @@ class Judge:
             Options(k=options["k"]).for_ranks(space.n, space.n)
         except InputError as error:
             raise InputError(f"The data set {quoted(name)}: {error}") from None
-        self._rows = at_most(space.n, LAYOUT_POINTS, np.random.default_rng(0))
+        self._rows = sample_rows(space.n, LAYOUT_POINTS, np.random.default_rng(0))
         self.data = settled.data.wrapped()  # without a column of labels, for the methods too
         self._options: dict[str, Any] = options | {"labels": settled.labels}
         codes = None if problem.rows.labels is None else problem.rows.labels.codes

@@ -6,7 +6,7 @@ import numpy as np
 
 from corank._base.errors import warn
 from corank._base.progress import duration
-from corank._engine.thrift import has_kernels
+from corank._engine.jit_policy import has_kernels
 from corank._spaces.spaces import Space
 from corank.reduce.methods import rows_to_assess
 

@@ -6,14 +6,15 @@ import numpy as np
 
 from corank._base.arrays import Array
 from corank._base.text import quoted
-from corank._codes import searching
-from corank._codes.codec import Codec
+from corank._compression import searching
+from corank._compression.codec import Codec
 from corank._engine.scratch import Scratch
 from corank._engine.search.listed import places_in
 from corank._measures.intervals import ENDLESS, margins
 from corank._record.curve import Estimate
 from corank._record.variants import Goal, Variant
 from corank._spaces.spaces import PointSpace
+from corank._spaces.validation import as_space
 
 _LISTED = 100  # times K: how far a search of FAISS's is followed
 
@@ -60,13 +61,11 @@ class Judge:
         points, queries = searched
         name = f"the variant {quoted(codec.name)}"
         queries = codes[self._own] if queries is None else queries
-        space = searching.space_of(name, points, queries)
+        space = as_space(points, queries, name)
         return searching.ranks_of(space, self._chosen, self._threads).astype(np.float64)
 
 
 def _recall(ranks: Array, length: int) -> Estimate:
     found = ranks <= length
-    value, (below, above, holds) = float(found.mean()), margins(found.mean(axis=1), ENDLESS, 0)
-    return Estimate(
-        value, (max(value - float(below), 0), min(value + float(above), 1)), bool(holds)
-    )
+    value, reach = float(found.mean()), margins(found.mean(axis=1), ENDLESS, 0)
+    return Estimate(value, reach.around(value), bool(reach.holds))

@@ -9,22 +9,22 @@ import numpy as np
 from corank._base import checks
 from corank._base.arrays import Array, is_sparse
 from corank._base.checks import DEFAULT_METRIC, TARGET, as_default, whole_number
-from corank._base.clusters import at_most
+from corank._base.clusters import sample_rows
 from corank._base.errors import InputError, without_repeats
 from corank._base.progress import Report, reporting
 from corank._base.text import count, quoted, tell, visible
-from corank._codes import quantisers
-from corank._codes.codec import Codec
-from corank._codes.own import Finished, Own, is_method
-from corank._codes.quantisers import Quantiser
-from corank._codes.searching import space_of
-from corank._codes.standard import standard_recipes, usual_widths
+from corank._compression import quantisers
+from corank._compression.codec import Codec
+from corank._compression.own import Finished, Own, is_method
+from corank._compression.quantisers import Quantiser
+from corank._compression.standard import standard_recipes, usual_widths
 from corank._inputs.given import Given
 from corank._inputs.prepare import prepare
 from corank._jobs.shrink.judge import Judge
 from corank._record.variants import Goal, Trial, Variant
 from corank._results.shrinkage import Original, Shrinkage
 from corank._spaces.spaces import Points, PointSpace, Space
+from corank._spaces.validation import as_space
 
 _METRICS = ("euclidean", "cosine", "dot")
 _HELD_OUT = 1000  # points that serve as queries, if none are given
@@ -112,7 +112,7 @@ def shrink(
 
     rows = np.arange(n) if held_out is None else np.delete(np.arange(n), held_out)
     sample = space.values[
-        rows[at_most(len(rows), max(_FITTED_VALUES // columns, 4 * columns), rng)]
+        rows[sample_rows(len(rows), max(_FITTED_VALUES // columns, 4 * columns), rng)]
     ]
     metric, original_bytes = space.metric.name, space.values[0].nbytes
     recipes = standard_recipes(sample, metric, widths, rng)
@@ -195,9 +195,9 @@ def _space_of(space: Space, rng: np.random.Generator) -> tuple[PointSpace, Array
         )
     if space.queries is not None:
         return space, None
-    held_out = at_most(space.n, min(_HELD_OUT, max(space.n // 5, 1)), rng)
+    held_out = sample_rows(space.n, min(_HELD_OUT, max(space.n // 5, 1)), rng)
     points = Points(space.values, metric=space.metric.name)
-    space = space_of("the data", points, space.values[held_out])
+    space = as_space(points, space.values[held_out])
     assert isinstance(space, PointSpace)
     return replace(space, own_rows=held_out), held_out
 

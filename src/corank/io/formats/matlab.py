@@ -5,8 +5,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from corank.io.formats.apart import run_apart
 from corank.io.formats.arrays import dense_bytes, matrix_table
+from corank.io.formats.subprocess_reader import run_in_subprocess
 from corank.io.source import Source
 from corank.io.tables.table import Table
 
@@ -46,7 +46,7 @@ def read_mat(source: Source) -> Table:
         # A logical matrix may be sparse too, and does not say so before it is read.
         source.must_fit(3 * dense_bytes(shape[1:] if kind in ("sparse", "logical") else shape))
         file.seek(0)
-        saved = run_apart(_LOAD, name, given=file.read())
+        saved = run_in_subprocess(_LOAD, name, given=file.read())
     load = load_npz if saved.startswith(b"PK") else np.load
     return matrix_table(load(io.BytesIO(saved)), source, f"variable '{name}'")
 

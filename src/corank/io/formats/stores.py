@@ -13,10 +13,10 @@ import numpy as np
 
 from corank._base.text import some, visible
 from corank.io.formats.annotated import Cells, StoredCells, stored_bytes
-from corank.io.formats.apart import run_apart
 from corank.io.formats.arrays import matrix_table
 from corank.io.formats.cell_ranger import is_cell_ranger, read_cell_ranger_h5
 from corank.io.formats.origin import data_of
+from corank.io.formats.subprocess_reader import run_in_subprocess
 from corank.io.formats.vectors import mapped
 from corank.io.source import Source
 from corank.io.tables.frames import frame_table
@@ -177,7 +177,7 @@ def open_hdf5(source: Source) -> Iterator[Store]:
     import h5py
 
     path, content = (str(source.path), b"") if source.is_plain_file else ("", source.content)
-    run_apart(_TRY, path, given=content)
+    run_in_subprocess(_TRY, path, given=content)
     with source.open() as file, h5py.File(file) as root:
         yield _Hdf5(root, source)
 

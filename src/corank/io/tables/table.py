@@ -8,11 +8,13 @@ import numpy as np
 
 from corank._base.arrays import Array, Matrix, is_sparse, object_array
 from corank._base.errors import InputError
+from corank._base.pickling import stored
 from corank._base.text import count, visible
 
 _MOST_ANNOTATIONS = 50
 
 
+@stored
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
     """Numbers with a row for each point. `corank.read` makes it.

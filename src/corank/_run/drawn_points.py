@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._base.clusters import at_most
+from corank._base.clusters import sample_rows
 from corank._engine.request import Request
 from corank._inputs.problem import Problem
 from corank._record.record import Record
-from corank._record.run import WORST_ROWS, Detail
+from corank._record.run import WORST_ROWS, DrawnPoints
 from corank._record.structure import MapStructure
 from corank._run.schedule import Schedule
 from corank._spaces.spaces import Space, is_map
@@ -53,9 +53,9 @@ def worst_rows(standing: Array) -> Array:
     return np.argsort(standing, kind="stable")[:WORST_ROWS]
 
 
-def choose_detail(
+def choose_drawn_points(
     problem: Problem, record: Record, near: Neighbourhoods, structures: list[MapStructure]
-) -> Detail | None:
+) -> DrawnPoints | None:
     """The points that a report draws: all, or a random subset and those that it may mark."""
     rows, n = problem.rows, problem.data.n
     in_maps = [near.in_embeddings[name] for name, one in problem.embeddings.items() if is_map(one)]
@@ -65,12 +65,12 @@ def choose_detail(
     if n > ALL_POINTS_UP_TO:
         are_all_scored = record.run.exact or record.first.every_point
         drawn = ALL_POINTS_UP_TO if are_all_scored else _BACKGROUND
-        background = at_most(n, drawn, np.random.default_rng(0))
+        background = sample_rows(n, drawn, np.random.default_rng(0))
         parts = [near.rows, *near.worst, background, near.in_data, *in_maps]
         parts += map(_landmarks, structures)
         points = np.unique(np.concatenate([part.ravel() for part in parts]))
         even = np.isin(points, background)
-    return Detail(
+    return DrawnPoints(
         points=points,
         names=None if rows.names is None else rows.names[points],
         classes=None if rows.labels is None else rows.labels.codes[points],
@@ -88,7 +88,7 @@ def _landmarks(structure: MapStructure) -> Array:
     return np.r_[np.flatnonzero(structure.misplaced), firsts]
 
 
-def drawn_map(embedding: Space, neighbours: Array, detail: Detail | None) -> dict[str, Any]:
+def drawn_map(embedding: Space, neighbours: Array, detail: DrawnPoints | None) -> dict[str, Any]:
     """The fields of a map's scores that a report draws from."""
     if detail is None or not is_map(embedding):
         return {}

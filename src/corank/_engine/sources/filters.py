@@ -1,25 +1,21 @@
 """Distances as one matrix product. docs/architecture.md proves the error bound."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from corank._base.arrays import Array
 from corank._engine.kernels import tiles
-from corank._engine.rulers.base import ROUNDING, Probe
-from corank._engine.rulers.packed import Packed
-
-if TYPE_CHECKING:
-    from corank._engine.rulers.dense import DenseRuler
+from corank._engine.sources.base import ROUNDING, Probe, TunedSource
+from corank._engine.sources.packed import Packed
 
 
 class Filter(Packed):
     """Squared Euclidean distance as one matrix product; for angles, between unit vectors."""
 
-    def __init__(self, ruler: "DenseRuler", dtype: type) -> None:
-        space, features = ruler.space, ruler.space.n_features
-        super().__init__(ruler, tiles.FUSED_PRODUCT, features + 2)
+    def __init__(self, source: TunedSource, dtype: type) -> None:
+        space, features = source.space, source.space.n_features
+        super().__init__(source, tiles.FUSED_PRODUCT, features + 2)
         self.dtype, angular = dtype, space.metric.angular
 
         self.centre = self._find_centre()
@@ -68,13 +64,13 @@ class Filter(Packed):
         the coordinates it keeps integers integers."""
         rows = np.arange(0, self.space.n, max(self.space.n // 63, 1))
         sample = self.space.take(rows)
-        sample = sample / self.ruler.norms[rows, None] if self.space.metric.angular else sample
+        sample = sample / self.source.norms[rows, None] if self.space.metric.angular else sample
         return np.sort(sample, axis=0)[len(sample) // 2]
 
     def factors(self, rows: slice | Array) -> Array:
-        """A column: what brings each of the rows into the gauge's units."""
+        """A column: what brings each of the rows into the tile kernel's units."""
         if self.space.metric.angular:
-            return self.scale / self.ruler.norms[rows, None]
+            return self.scale / self.source.norms[rows, None]
         return np.broadcast_to(self.scale, (self.space.n_rows, 1))[rows].copy()
 
     def scaled(self, rows: slice | Array) -> Array:
@@ -109,13 +105,13 @@ class Filter(Packed):
 class DotFilter(Filter):
     """Twice (the largest squared norm less the product): positive, and falling as it rises."""
 
-    def __init__(self, ruler: "DenseRuler", dtype: type) -> None:
-        super().__init__(ruler, dtype)
-        self.largest = float(ruler.norms.max()) * self.scale
+    def __init__(self, source: TunedSource, dtype: type) -> None:
+        super().__init__(source, dtype)
+        self.largest = float(source.norms.max()) * self.scale
         # Of integers the squared norm is one too, so that their values stay exact.
         self.offset = 2 * self.largest**2
         if self.decisive:
-            self.offset = 2 * round(float(ruler.norms.max()) ** 2) * self.unit
+            self.offset = 2 * round(float(source.norms.max()) ** 2) * self.unit
         self.precision = float(np.finfo(dtype).eps) / 2
 
     def expected(self, canonical: Array) -> Array:

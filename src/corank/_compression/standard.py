@@ -6,8 +6,8 @@ import numpy as np
 
 from corank._base.arrays import Array, row_blocks
 from corank._base.principal import Scatter, leading_vectors
-from corank._codes.codec import FIRST, FULL, PCA, unit_rows
-from corank._codes.recipe import ASYMMETRIC, BITS, BITS_OF_VALUE, Recipe
+from corank._compression.codec import FIRST, FULL, PCA, unit_rows
+from corank._compression.recipe import ASYMMETRIC, BITS, BITS_OF_VALUE, Recipe
 
 _WIDTHS, _NARROWEST = 4, 2
 _FEWEST_BITS = 32  # a shorter code is shared by too many vectors to rank them

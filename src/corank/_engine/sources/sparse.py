@@ -9,15 +9,15 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._engine.kernels.jit import kernel
 from corank._engine.kernels.tiles import scalar_term
-from corank._engine.rulers.base import (
+from corank._engine.scratch import shared
+from corank._engine.sources.base import (
     ROUNDING,
-    Gauge,
     Probe,
-    TunedRuler,
+    TileKernel,
+    TunedSource,
     find_twins,
     fingerprint_weights,
 )
-from corank._engine.scratch import shared
 from corank._engine.threads import stop_if_asked
 from corank._spaces.metrics import ABSOLUTE_DIFFERENCE, PRODUCT
 from corank._spaces.spaces import PointSpace
@@ -70,7 +70,7 @@ def _compressed(matrix: Any) -> Compressed:
     return matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data
 
 
-class SparseRuler(TunedRuler):
+class SparseSource(TunedSource):
     tiled = windowed = False
     needs_kernels = True
 
@@ -95,7 +95,7 @@ class SparseRuler(TunedRuler):
         self._overlaps = _Overlaps(self)
         self.exact = self._overlaps if self._overlaps.decisive else _Merged(self)
 
-    def screen(self, dtype: type) -> Gauge:
+    def screen(self, dtype: type) -> TileKernel:
         return self._overlaps
 
     @shared
@@ -108,33 +108,35 @@ class SparseRuler(TunedRuler):
         return out
 
 
-class _Overlaps(Gauge):
+class _Overlaps(TileKernel):
     """For products these are the canonical sums, in their own order; else they are a filter."""
 
-    def __init__(self, ruler: SparseRuler) -> None:
-        self.ruler, values = weakref.proxy(ruler), ruler.rows[2]
-        lattice = 4 * ruler.sizes.max() < 1 / ROUNDING and np.array_equal(values, np.rint(values))
-        if ruler.term != PRODUCT and not lattice:
-            self.relative = 18 * (int(ruler.lengths.max()) + 4) * ROUNDING
+    def __init__(self, source: SparseSource) -> None:
+        self.source, values = weakref.proxy(source), source.rows[2]
+        lattice = 4 * source.sizes.max() < 1 / ROUNDING and np.array_equal(values, np.rint(values))
+        if source.term != PRODUCT and not lattice:
+            self.relative = 18 * (int(source.lengths.max()) + 4) * ROUNDING
 
     def probe(self, rows: Array) -> Probe:
         underflow = 0.0 if self.decisive else 2.0**-980
-        return Probe(rows, self.relative * self.ruler.sizes[rows] + underflow)
+        return Probe(rows, self.relative * self.source.sizes[rows] + underflow)
 
     def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
-        ruler = self.ruler
-        assert (start, stop) == (0, ruler.n)
+        source = self.source
+        assert (start, stop) == (0, source.n)
         for row, i in zip(out, probe.rows, strict=False):
             stop_if_asked()
-            _sum_overlaps(ruler.term, ruler.rows, ruler.columns, i, ruler.sizes, row[:stop])
-        ruler.finish(out, probe.rows, start, stop)
+            _sum_overlaps(source.term, source.rows, source.columns, i, source.sizes, row[:stop])
+        source.finish(out, probe.rows, start, stop)
 
 
-class _Merged(Gauge):
-    def __init__(self, ruler: SparseRuler) -> None:
-        self.ruler = weakref.proxy(ruler)
+class _Merged(TileKernel):
+    def __init__(self, source: SparseSource) -> None:
+        self.source = weakref.proxy(source)
 
     def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
         for row, i in zip(out, probe.rows, strict=False):
             stop_if_asked()
-            row[: stop - start] = self.ruler.pairs(np.full(stop - start, i), np.arange(start, stop))
+            row[: stop - start] = self.source.pairs(
+                np.full(stop - start, i), np.arange(start, stop)
+            )

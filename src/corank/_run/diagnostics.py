@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from corank._engine.rulers import ruler_for
+from corank._engine.sources import source_for
 from corank._inputs.problem import Problem
 from corank._record.record import Record
 from corank._record.structure import MapStructure, Mixing
-from corank._run.detail import Neighbourhoods, choose_detail, drawn_map
+from corank._run.drawn_points import Neighbourhoods, choose_drawn_points, drawn_map
 
 
 def diagnose(
@@ -15,7 +15,7 @@ def diagnose(
     """The record with its findings, and with the points that a report needs to show them."""
     structures = _structures(problem, record, threads) if with_structure else {}
     found = [one for one in structures.values() if isinstance(one, MapStructure)]
-    detail, ceiling = choose_detail(problem, record, near, found), record.run.ceiling
+    detail, ceiling = choose_drawn_points(problem, record, near, found), record.run.ceiling
     if ceiling is None and (with_structure or record.run.options.controls):
         ceiling = _ceiling(problem, record, threads)
 
@@ -40,7 +40,7 @@ def _structures(problem: Problem, record: Record, threads: int) -> dict[str, Map
 
     found = find_structures(
         [problem.data, *maps.values()],
-        ruler_for(problem.data),
+        source_for(problem.data),
         problem.rows.labels,
         ranked=record.run.rows,
         seed=record.run.options.seed,
@@ -57,7 +57,7 @@ def _ceiling(problem: Problem, record: Record, threads: int) -> float | None:
         return None
     from corank._structure.ceiling import estimate_ceiling
 
-    return estimate_ceiling(ruler_for(data), record.run.k[0], record.run.options.seed, threads)
+    return estimate_ceiling(source_for(data), record.run.k[0], record.run.options.seed, threads)
 
 
 def _mixing(problem: Problem, near: Neighbourhoods, name: str, k: int) -> list[Mixing] | None:

@@ -7,7 +7,7 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._engine.kernels.jit import kernel
 from corank._engine.kernels.simd import count_bits
-from corank._engine.rulers.base import Gauge, Probe, Ruler
+from corank._engine.sources.base import DistanceSource, Probe, TileKernel
 from corank._engine.threads import stop_if_asked
 from corank._spaces.metrics import as_bytes
 from corank._spaces.spaces import PointSpace
@@ -32,7 +32,7 @@ def _count_differing(
                 target[j] = np.int32(counts[j])
 
 
-class BitRuler(Ruler):
+class BitSource(DistanceSource):
     needs_kernels = True
 
     def __init__(self, space: PointSpace) -> None:
@@ -44,7 +44,7 @@ class BitRuler(Ruler):
         self.cost, self.exact = width / 3, _Counts(self, np.float64)
         self._narrow = _Counts(self, np.float32 if width < 1 << 18 else np.float64)
 
-    def screen(self, dtype: type) -> Gauge:
+    def screen(self, dtype: type) -> TileKernel:
         return self._narrow if dtype == np.float32 else self.exact
 
     def pairs(self, i: Array, j: Array) -> Array:
@@ -54,11 +54,11 @@ class BitRuler(Ruler):
         return total
 
 
-class _Counts(Gauge):
-    def __init__(self, ruler: BitRuler, dtype: type) -> None:
-        self.ruler, self.dtype = weakref.proxy(ruler), dtype
+class _Counts(TileKernel):
+    def __init__(self, source: BitSource, dtype: type) -> None:
+        self.source, self.dtype = weakref.proxy(source), dtype
 
     def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
         stop_if_asked()
         sums = np.empty(_STRETCH, np.uint64)
-        _count_differing(self.ruler.words, probe.rows, start, stop, sums, out)
+        _count_differing(self.source.words, probe.rows, start, stop, sums, out)

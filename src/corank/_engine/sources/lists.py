@@ -1,11 +1,11 @@
 """Given lists of neighbours. They measure nothing: `search/listed.py` looks their ranks up."""
 
 from corank._base.arrays import Array
-from corank._engine.rulers.base import Ruler
+from corank._engine.sources.base import DistanceSource
 from corank._spaces.spaces import ListSpace
 
 
-class ListRuler(Ruler):
+class ListSource(DistanceSource):
     needs_kernels, cost = True, 0.0
 
     def __init__(self, space: ListSpace) -> None:

@@ -1,28 +1,24 @@
-"""Gauges that sum a term over packed rows and columns; the canonical formula is one."""
+"""Tile kernels that sum a term over packed rows and columns; the canonical formula is one."""
 
 import weakref
 from abc import abstractmethod
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from corank._base.arrays import Array
 from corank._engine.kernels import tiles
-from corank._engine.rulers.base import Gauge, Probe
 from corank._engine.scratch import shared
+from corank._engine.sources.base import Probe, TileKernel, TunedSource
 from corank._engine.threads import stop_if_asked
 
-if TYPE_CHECKING:
-    from corank._engine.rulers.dense import DenseRuler
 
-
-class Packed(Gauge):
+class Packed(TileKernel):
     packed_as: type | None = None  # if not as the values
 
-    def __init__(self, ruler: "DenseRuler", term: int, depth: int) -> None:
-        # Weak, so that the packed data is freed with the ruler and not by a later collection.
-        self.ruler: DenseRuler = weakref.proxy(ruler)
-        self.space, self.term, self.depth = ruler.space, term, depth
+    def __init__(self, source: TunedSource, term: int, depth: int) -> None:
+        # Weak, so that the packed data is freed with the source and not by a later collection.
+        self.source: TunedSource = weakref.proxy(source)
+        self.space, self.term, self.depth = source.space, term, depth
 
     @abstractmethod
     def pack_columns(self, points: slice, panels: Array) -> None: ...
@@ -54,7 +50,7 @@ class Packed(Gauge):
 
     @shared
     def _panels(self) -> Array | None:
-        if not self.ruler.may_keep(2 if self.packed_as else np.dtype(self.dtype).itemsize):
+        if not self.source.may_keep(2 if self.packed_as else np.dtype(self.dtype).itemsize):
             return None
         panels = self._new_panels(self.space.n)
         for first, last in self._pieces(0, self.space.n, 1 << 18):
@@ -63,8 +59,8 @@ class Packed(Gauge):
 
 
 class Canonical(Packed):
-    def __init__(self, ruler: "DenseRuler") -> None:
-        super().__init__(ruler, ruler.term, ruler.space.n_features)
+    def __init__(self, source: TunedSource) -> None:
+        super().__init__(source, source.term, source.space.n_features)
 
     def pack_columns(self, points: slice, panels: Array) -> None:
         tiles.pack(self.space.take(points), panels)
@@ -76,4 +72,4 @@ class Canonical(Packed):
 
     def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
         super().fill(probe, start, stop, out)
-        self.ruler.finish(out, probe.rows, start, stop)
+        self.source.finish(out, probe.rows, start, stop)

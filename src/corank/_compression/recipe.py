@@ -8,7 +8,7 @@ import numpy as np
 
 from corank._base.arrays import Array, Matrix
 from corank._base.errors import InputError
-from corank._codes.codec import Codec, unit_rows
+from corank._compression.codec import Codec, unit_rows
 from corank._spaces.scaled import ScaledColumns
 from corank._spaces.spaces import Points
 

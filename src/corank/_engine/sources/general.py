@@ -4,12 +4,12 @@ import numpy as np
 
 from corank._base.arrays import Array, row_blocks
 from corank._base.errors import InputError
-from corank._engine.rulers.base import Gauge, Probe, Ruler
+from corank._engine.sources.base import DistanceSource, Probe, TileKernel
 from corank._engine.threads import stop_if_asked
 from corank._spaces.spaces import DistanceSpace, PointSpace
 
 
-class GivenRuler(Ruler, Gauge):
+class GivenSource(DistanceSource, TileKernel):
     def __init__(self, space: DistanceSpace) -> None:
         self.values, self.n, self.cost, self.exact = space.values, space.n, 2.0, self
 
@@ -27,7 +27,7 @@ class GivenRuler(Ruler, Gauge):
             row[: stop - start] = self.values[i, start:stop] if square else self.pairs(i, columns)
 
 
-class FormulaRuler(Ruler, Gauge):
+class FormulaSource(DistanceSource, TileKernel):
     tiled = False
 
     def __init__(self, space: PointSpace) -> None:

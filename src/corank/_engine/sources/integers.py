@@ -1,7 +1,5 @@
 """Small integers, such as bytes and counts: exact squared distances from 16-bit products."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from corank._base.arrays import Array
@@ -9,13 +7,10 @@ from corank._engine.kernels import simd, tiles
 from corank._engine.kernels.jit import helper, kernel
 from corank._engine.kernels.simd import VECTOR_BYTES, add_pair_products, load, splat, store
 from corank._engine.kernels.tiles import ROWS
-from corank._engine.rulers.base import Probe
-from corank._engine.rulers.packed import Packed
+from corank._engine.sources.base import Probe, TunedSource
+from corank._engine.sources.packed import Packed
 from corank._engine.threads import stop_if_asked
 from corank._spaces.spaces import PointSpace
-
-if TYPE_CHECKING:
-    from corank._engine.rulers.dense import DenseRuler
 
 _WIDTH = VECTOR_BYTES // 4
 _LARGEST_NORM = 1 << 29  # squared. Then a coordinate fits 16 bits, and a squared distance 32.
@@ -53,8 +48,8 @@ class Lattice:
 class IntegerProduct(Packed):
     packed_as = np.int32
 
-    def __init__(self, ruler: "DenseRuler", lattice: Lattice, dtype: type) -> None:
-        super().__init__(ruler, ruler.term, lattice.depth)
+    def __init__(self, source: TunedSource, lattice: Lattice, dtype: type) -> None:
+        super().__init__(source, source.term, lattice.depth)
         self.lattice, self.dtype = lattice, dtype
         if dtype == np.float32 and 4 * lattice.largest >= 1 << 24:
             self.relative = 2.0**-22  # the exact value is rounded once

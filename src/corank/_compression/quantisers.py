@@ -11,7 +11,7 @@ import numpy as np
 from corank._base.arrays import Array, Matrix, row_blocks
 from corank._base.errors import InputError
 from corank._base.text import quoted
-from corank._codes.codec import FAISS, Codec, unit_rows
+from corank._compression.codec import FAISS, Codec, unit_rows
 
 FEWEST_ROWS = 256  # one for each entry of a codebook
 _MOST_ROWS = 16_384  # to train on; more gain little

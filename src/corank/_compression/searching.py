@@ -1,22 +1,15 @@
 """Exact searches for queries, in the data or among codes."""
 
-from typing import Any
-
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._engine.rulers import ruler_for
 from corank._engine.scratch import Scratch
 from corank._engine.search import Search, can_count, search_for
 from corank._engine.search.listed import SortedSearch
 from corank._engine.search.swept import Found
+from corank._engine.sources import source_for
 from corank._engine.threads import in_order, split_evenly
-from corank._spaces.spaces import Points, Space
-from corank._spaces.validation import named_spaces
-
-
-def space_of(name: str, points: Points, queries: Any) -> Space:
-    return named_spaces({name: points}, [queries])[0]
+from corank._spaces.spaces import Space
 
 
 def nearest(space: Space, k: int, threads: int) -> Array:
@@ -31,10 +24,10 @@ def ranks_of(space: Space, chosen: Array, threads: int) -> Array:
 
 
 def _find(space: Space, k: int, chosen: Array, threads: int) -> list[Found]:
-    ruler, scratch, queries = ruler_for(space), Scratch(), np.arange(len(chosen))
-    search: Search = SortedSearch(ruler)
-    if can_count([ruler], chosen.shape[1] // 2):  # only one space is counted here, and not two
-        search = search_for(ruler, len(queries))
+    source, scratch, queries = source_for(space), Scratch(), np.arange(len(chosen))
+    search: Search = SortedSearch(source)
+    if can_count([source], chosen.shape[1] // 2):  # only one space is counted here, and not two
+        search = search_for(source, len(queries))
 
     def find(block: Array) -> Found:
         return search.find(block + space.n - 1, k, chosen[block], scratch)

@@ -4,14 +4,14 @@ import numpy as np
 
 from corank._base.arrays import Array, row_blocks
 from corank._engine.kernels.jit import Kernel, fitting_kernel, kernel
-from corank._engine.rulers.base import ROUNDING, Gauge, Probe
+from corank._engine.sources.base import ROUNDING, Probe, TileKernel
 from corank._engine.threads import stop_if_asked
 from corank._spaces.spaces import PointSpace
 
 ROWS = 3
 
 
-class Streamed(Gauge):
+class Streamed(TileKernel):
     """Squared differences: in the canonical order, or regrouped into vectors."""
 
     def __init__(self, space: PointSpace, *, is_exact: bool) -> None:

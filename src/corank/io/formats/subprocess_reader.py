@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 
-def run_apart(script: str, *arguments: str, given: bytes = b"") -> bytes:
+def run_in_subprocess(script: str, *arguments: str, given: bytes = b"") -> bytes:
     """What the script prints, with `given` on its standard input."""
     command = [sys.executable, "-P", "-c", script, *arguments]
     done = subprocess.run(command, input=given, capture_output=True)

@@ -6,7 +6,7 @@ from typing import Any
 from corank._base.arrays import Array, Matrix, as_matrix, is_sparse, read_only
 from corank._base.errors import InputError
 from corank._base.text import quoted
-from corank._codes.codec import OWN, Codec
+from corank._compression.codec import OWN, Codec
 from corank._inputs.bits import are_codes, are_signs_of
 from corank._spaces.spaces import Points, PointSpace, unwrap
 

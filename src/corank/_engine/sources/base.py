@@ -1,28 +1,30 @@
-"""A ruler measures one space: single pairs by the canonical formula, tiles of pairs by a gauge."""
+"""A source gives one space's distances: single pairs exactly, and whole tiles by a kernel."""
 
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from corank._base.arrays import Array
+from corank._base.arrays import Array, is_sparse
 from corank._engine.kernels import tiles
 from corank._engine.scratch import shared
 from corank._spaces.metrics import PRODUCT, SQUARED_DIFFERENCE
 from corank._spaces.spaces import PointSpace
 
+RESIDENT_BYTES = 512 << 20  # larger data is packed again for each block of rows, piece by piece
+_SMALL_BYTES = 16 << 20
 ROUNDING = 2.0**-53  # the unit roundoff of float64
 
 
 class Probe(NamedTuple):
-    """Some rows, made ready for a gauge."""
+    """Some rows, made ready for a tile kernel."""
 
     rows: Array
     absolute: Array  # each row's part of the error bound
     packed: Any = None
 
 
-class Gauge(ABC):
+class TileKernel(ABC):
     """Fills tiles with values v for canonical distances c, where
 
         |v - expected(c)| <= absolute + relative * expected(c).
@@ -54,21 +56,21 @@ class Gauge(ABC):
         """
 
 
-class Ruler(ABC):
+class DistanceSource(ABC):
     """Rows from `n - 1` on are queries, if the space has any: see `PointSpace`."""
 
     n: int
     cost: float  # roughly, nanoseconds for a pair
-    exact: Gauge
+    exact: TileKernel
     tiled = True  # whether narrow tiles and single pairs are cheap, as counting needs
-    windowed = True  # whether a gauge can fill some of the columns alone
+    windowed = True  # whether a tile kernel can fill some of the columns alone
     needs_kernels = False  # whether plain arrays cannot measure it
-    fewest_rows = tiles.ROWS  # that its float64 gauge measures at once; fewer cost as much
+    fewest_rows = tiles.ROWS  # that its float64 tile kernel measures at once; fewer cost as much
     own_rows: Array | None = None  # as the space has them. Only sorting can give them last ranks.
     distrust = 0  # how many more blocks skip the filter, after it failed to decide one
 
-    def screen(self, dtype: type) -> Gauge:
-        """The fastest gauge whose values are about as precise as `dtype`."""
+    def screen(self, dtype: type) -> TileKernel:
+        """The fastest tile kernel whose values are about as precise as `dtype`."""
         return self.exact
 
     @abstractmethod
@@ -113,10 +115,11 @@ def fingerprint_weights(n_features: int) -> Array:
     return np.sqrt(np.arange(n_features) + np.pi) % 1 + 0.5
 
 
-class TunedRuler(Ruler):
+class TunedSource(DistanceSource):
     """Points under a metric that sums a term over the features."""
 
     norms: Any
+    lattice: Any = None  # where the points are small integers
 
     def __init__(self, space: PointSpace) -> None:
         assert space.metric.term is not None
@@ -132,6 +135,13 @@ class TunedRuler(Ruler):
         if self.term == PRODUCT:
             tiles.products_to_keys(sums)
         return sums
+
+    def may_keep(self, bytes_per_value: int, growth: int = 2) -> bool:
+        """Unless it is small, a copy may be at most `growth` times the input's size."""
+        values = self.space.values
+        size = self.n * self.space.n_features * bytes_per_value
+        modest = size <= _SMALL_BYTES or bytes_per_value <= growth * values.dtype.itemsize
+        return size <= RESIDENT_BYTES and modest and not is_sparse(values)
 
     def finish(self, sums: Array, rows: Array, start: int, stop: int) -> None:
         """Turn a tile of canonical sums into canonical distances."""

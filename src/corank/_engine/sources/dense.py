@@ -4,36 +4,35 @@ from functools import partial
 
 import numpy as np
 
-from corank._base.arrays import Array, is_sparse, read_only, row_blocks
+from corank._base.arrays import Array, read_only, row_blocks
+from corank._engine.jit_policy import stays_plain
 from corank._engine.kernels import tiles
-from corank._engine.rulers import streamed
-from corank._engine.rulers.base import (
-    Gauge,
-    TunedRuler,
+from corank._engine.scratch import shared
+from corank._engine.sources import streamed
+from corank._engine.sources.base import (
+    RESIDENT_BYTES,
+    TileKernel,
+    TunedSource,
     find_twins,
     fingerprint_weights,
 )
-from corank._engine.rulers.filters import DotFilter, Filter
-from corank._engine.rulers.integers import IntegerProduct, Lattice
-from corank._engine.rulers.packed import Canonical
-from corank._engine.rulers.streamed import Streamed
-from corank._engine.scratch import shared
+from corank._engine.sources.filters import DotFilter, Filter
+from corank._engine.sources.integers import IntegerProduct, Lattice
+from corank._engine.sources.packed import Canonical
+from corank._engine.sources.streamed import Streamed
 from corank._engine.threads import stop_if_asked
-from corank._engine.thrift import stays_plain
 from corank._spaces.metrics import ABSOLUTE_DIFFERENCE, PRODUCT, SQUARED_DIFFERENCE
 from corank._spaces.spaces import PointSpace
 
-RESIDENT_BYTES = 512 << 20  # larger data is packed again for each block of rows, piece by piece
 # With more points, six rows of distances would take much memory, and packing for them much time.
 STREAMED_POINTS, _STREAMED_FEATURES = 4_000_000, 72
 _TERM_SECONDS = 8e-9  # in numpy
-_SMALL_BYTES = 16 << 20
 _FEW_FEATURES = 4  # up to here the canonical formula is as fast as a float64 product
 INTEGER_FEATURES = 16  # from here on, integers have a faster product of their own
 _MOST_FEATURES = 1 << 20  # beyond this a float32 product's error bound says little
 
 
-class DenseRuler(TunedRuler):
+class DenseSource(TunedSource):
     def __init__(self, space: PointSpace) -> None:
         super().__init__(space)
         self.cost = space.n_features / 15
@@ -43,7 +42,7 @@ class DenseRuler(TunedRuler):
         if self._is_streamed:
             self.fewest_rows = streamed.ROWS
 
-    def screen(self, dtype: type) -> Gauge:
+    def screen(self, dtype: type) -> TileKernel:
         if self.term == ABSOLUTE_DIFFERENCE:
             return self.exact
         features = self.space.n_features
@@ -54,13 +53,6 @@ class DenseRuler(TunedRuler):
         if dtype == np.float32 and features <= _MOST_FEATURES:
             return self.narrow
         return self.exact if features <= _FEW_FEATURES else self.wide
-
-    def may_keep(self, bytes_per_value: int, growth: int = 2) -> bool:
-        """Unless it is small, a copy may be at most `growth` times the input's size."""
-        values = self.space.values
-        size = self.n * self.space.n_features * bytes_per_value
-        modest = size <= _SMALL_BYTES or bytes_per_value <= growth * values.dtype.itemsize
-        return size <= RESIDENT_BYTES and modest and not is_sparse(values)
 
     @shared
     def norms(self) -> Array:
@@ -94,12 +86,12 @@ class DenseRuler(TunedRuler):
         return Lattice.of(self.space) if self.term == SQUARED_DIFFERENCE else None
 
     @shared
-    def _integers_narrow(self) -> Gauge:
+    def _integers_narrow(self) -> TileKernel:
         assert self.lattice is not None
         return IntegerProduct(self, self.lattice, np.float32)
 
     @shared
-    def _integers_wide(self) -> Gauge:
+    def _integers_wide(self) -> TileKernel:
         assert self.lattice is not None
         return IntegerProduct(self, self.lattice, np.float64)
 
@@ -135,11 +127,10 @@ def _sum_pairs(term: int, left: Array, i: Array, right: Array, j: Array, out: Ar
         return
     for part in row_blocks(len(out), left.shape[1]):
         x, y = left[i[part]].astype(np.float64), right[j[part]]
-        terms = (
-            x * y
-            if term == PRODUCT
-            else abs(x - y)
-            if term == ABSOLUTE_DIFFERENCE
-            else (x - y) ** 2
-        )
+        if term == PRODUCT:
+            terms = x * y
+        elif term == ABSOLUTE_DIFFERENCE:
+            terms = abs(x - y)
+        else:
+            terms = (x - y) ** 2
         out[part] = 0.0 + np.cumsum(terms, axis=1)[:, -1]  # unlike `sum`, from first to last

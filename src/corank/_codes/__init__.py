@@ -1,1 +1,0 @@
-"""Smaller forms of vectors: how each is fitted, stored and searched."""
