@@ -4,19 +4,20 @@ import argparse
 import time
 import warnings
 from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import truth_families as families
 from harness import describe_machine, row, table
 from maps import open_tsne, umap
+from truth_labelled import labelled_sets, owners, structures, trajectory
 
 import corank
 
 SHAPES = [(300, 2), (300, 50), (300, 1000), (3000, 2), (3000, 10), (3000, 50), (3000, 1000)]
 LARGE_SHAPES = [(30_000, 2), (30_000, 50)]
 REDUCED_SHAPES = [(300, 1000), (1500, 2), (1500, 50)]  # t-SNE and UMAP are slow
-PURE = 0.9  # of an island is one population, or its gaps have no plain truth
 RATES = {
     "false gaps called real": ("false gap", "real"),
     "false gaps found": ("false gap", "false"),
@@ -35,18 +36,23 @@ def shattered_tsne(X, seed):
     return np.asarray(TSNE(perplexity=3, random_state=seed).fit(X))
 
 
-def structures(data, maps):
-    found = corank.compare(data, maps, structure=True, up_to_k=12, progress=False)
-    return {name: one.structure for name, one in found.items()}
+def kept_map(folder, reducer, data, name):
+    path = folder and folder / f"{name}-{reducer.__name__}.npy"
+    if path and path.exists():
+        return np.load(path)
+    places = reducer(data, 0)
+    if path:
+        folder.mkdir(parents=True, exist_ok=True)
+        np.save(path, places)
+    return places
 
 
 def tally_gaps(counts, case, found):
     """Each map weighs the same, however many islands it has. A cut that is not seen is missed."""
-    shares = [np.bincount(case.groups[found.islands == i]) for i in range(found.islands.max() + 1)]
-    owners = [one.argmax() if one.max() >= PURE * one.sum() else None for one in shares]
+    of = owners(found, case.groups)
     answers = defaultdict(Counter)
     for gap in found.gaps.itertuples():
-        first, second = owners[gap.first], owners[gap.second]
+        first, second = of[gap.first], of[gap.second]
         if first is not None and second is not None:
             answers["false gap" if first == second else "real gap"][gap.answer] += 1
     for truth, given in answers.items():
@@ -81,13 +87,9 @@ def by_hand(counts, case, rng):
     tally_planted(counts, found["planted"], rows)
 
 
-def by_reducers(counts, case, rng, stored):
-    maps = {}
-    for reducer in (open_tsne, umap, shattered_tsne):
-        path = stored and stored.with_name(f"{stored.name}-{reducer.__name__}.npy")
-        maps[reducer.__name__] = np.load(path) if path and path.exists() else reducer(case.data, 0)
-        if path:
-            np.save(path, maps[reducer.__name__])
+def by_reducers(counts, case, rng, name, make):
+    reducers = (open_tsne, umap, shattered_tsne)
+    maps = {reducer.__name__: make(reducer, case.data, name) for reducer in reducers}
     moved, rows = families.planted(case, maps["open_tsne"], rng)
     found = structures(case.data, maps | {"planted": moved})
     tally_honest(counts, case, found["open_tsne"])
@@ -147,12 +149,14 @@ def cost():
 
 
 def main():
-    parts = ["by-hand", "reducers", "cuts", "cost"]
+    parts = ["by-hand", "reducers", "labelled", "cuts", "cost"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1])
     parser.add_argument("--keep", type=Path, help="a folder that keeps the reducers' maps")
+    parser.add_argument("--cells", type=Path, help="the folder of public .h5ad files")
     arguments = parser.parse_args()
+    make = partial(kept_map, arguments.keep)
     chosen, seeds = arguments.only or parts, arguments.seeds
     warnings.simplefilter("ignore")
     describe_machine()
@@ -160,11 +164,11 @@ def main():
         shapes = SHAPES + LARGE_SHAPES
         over_families("Maps made by hand", shapes, seeds, lambda *given: by_hand(*given[:3]))
     if "reducers" in chosen:
-
-        def run(counts, case, rng, name):
-            by_reducers(counts, case, rng, arguments.keep and arguments.keep / name)
-
-        over_families("t-SNE and UMAP", REDUCED_SHAPES, seeds, run)
+        over_families("t-SNE and UMAP", REDUCED_SHAPES, seeds, partial(by_reducers, make=make))
+    if "labelled" in chosen:
+        labelled_sets(arguments.cells, make)
+        if arguments.cells:
+            trajectory(arguments.cells, partial(make, shattered_tsne, name="paul"))
     if "cuts" in chosen:
         cut_clouds(100)
     if "cost" in chosen:

@@ -12,7 +12,10 @@ HOMES = {
     "_record.distances": ["DistanceCriteria", "Shepard"],
     "_record.record": ["Difference"],
     "_record.scores": ["CoRankingMatrix", "Layout", "TieCounts"],
-    "_record.structure": ["Gap", "MapStructure", "Overlap", "Separation"],
+    "_record.structure": [
+        *("Damage", "Extent", "Gap", "Junction"),
+        *("MapStructure", "Misplaced", "Overlap", "Separation"),
+    ],
     "_results.benchmark": ["Benchmark"],
     "_results.exploration": ["Exploration"],
     "_results.results": ["Assessment", "Blocks", "Comparison"],

@@ -1,4 +1,4 @@
-"""The ceiling, each class's baseline, batches, and ZADU's criteria."""
+"""Each class's baseline, batches, and ZADU's criteria."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,6 @@ from helpers import assert_same_bits, close
 from pytest import approx
 from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
-from sklearn.manifold import TSNE
 
 import corank
 
@@ -14,22 +13,6 @@ RNG = np.random.default_rng(0)
 CLASSES = np.repeat([0, 1, 2], [700, 70, 12])
 X = RNG.normal(size=(782, 6)) + 9 * np.eye(6)[CLASSES]
 Y = PCA(2).fit_transform(X)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("columns", [5, 40])
-def test_the_ceiling_is_near_what_tsne_keeps(columns):
-    data = RNG.normal(size=(600, columns)) + 20 * np.eye(columns)[np.arange(600) % 3]
-    a = corank.assess(data, TSNE(perplexity=10, random_state=0).fit_transform(data), structure=True)
-    assert a.ceiling == approx(a.q_nx.at(12), abs=0.07)
-    near = a.to_dict()["embeddings"][0]["answers"]["near_neighbours"]
-    assert near["answer"] == "partly"
-    assert "could keep many more (an estimate" in near["why"]
-
-
-def test_no_ceiling_outside_its_fit():
-    assert corank.assess(X, Y, structure=True, k=100).ceiling is None
-    assert corank.assess(X[:99], Y[:99], structure=True).ceiling is None
 
 
 def test_a_class_shuffled_keeps_what_chance_gives_it():

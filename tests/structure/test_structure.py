@@ -6,37 +6,10 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from known_maps import answers, blobs, found, same_partition
 from scipy.spatial.distance import pdist
 
 import corank
-
-
-def blobs(sizes=(200, 200, 200), columns=20, apart=10, seed=0):
-    """The data, each point's group, and an honest map."""
-    rng = np.random.default_rng(seed)
-    groups = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
-    noise = rng.normal(size=(len(groups), columns))
-    places = noise[:, :2] + 20 * np.c_[groups % 3, groups // 3]
-    return noise + apart * np.eye(columns)[::-1][groups], groups, places
-
-
-def found(X, Y, **options):
-    return corank.assess(X, Y, structure=True, **options).structure
-
-
-def answers(structure, truth):
-    """By whether two islands are of one true group."""
-    owners = [
-        np.bincount(truth[structure.islands == i]).argmax() for i in np.unique(structure.islands)
-    ]
-    return {
-        (bool(owners[g.first] == owners[g.second]), g.answer) for g in structure.gaps.itertuples()
-    }
-
-
-def same_partition(first, second):
-    return len(set(zip(first, second, strict=True))) == len(set(first)) == len(set(second))
-
 
 X, GROUPS, Y = blobs()
 SPLIT = Y + ((GROUPS == 0) & (Y[:, 0] > 0))[:, None] * [0, 20]
@@ -200,7 +173,7 @@ def test_a_large_sample_keeps_rare_islands_and_invents_no_gap():
     a = corank.assess(data, places, structure=True, sample=50, up_to_k=12)
     s = a.structure
     assert s.tested.sum() < 40_000
-    assert a.pointwise().tested.all()
+    assert np.array_equal(a.pointwise().tested, s.tested[a.rows])
     assert sorted(np.bincount(s.islands)) == [40, 40, 100_000, 149_960]
     assert answers(s, groups) - {(True, "unclear")} <= {(True, "false"), (False, "real")}
 
@@ -246,11 +219,3 @@ def test_the_figure_bridges_the_false_gap():
     assert len(ax.texts) == 4
     with pytest.raises(corank.InputError, match="structure=True"):
         corank.plot.structure(corank.assess(X, Y, structure=False))
-
-
-def test_the_ceiling_of_sparse_data_is_that_of_the_same_data_dense():
-    from scipy import sparse
-
-    X = sparse.random(2500, 30, 0.3, "csr", random_state=0)
-    Y = X[:, :2].toarray() + np.random.default_rng(0).normal(size=(2500, 2))
-    assert corank.assess(X, Y).ceiling == corank.assess(X.toarray(), Y).ceiling

@@ -43,7 +43,7 @@ def assess_anndata(
     key_added
         If given, each cell's scores at the first K are put in `adata.obs`. With "corank", those of
         `X_umap` are in `corank_umap_q_nx`, `_trustworthiness`, `_continuity` and `_auc`; with
-        `structure=True` also in `_misplaced`, `_island` and `_population`.
+        `structure=True` also in `_misplaced`, `_bridging`, `_island` and `_population`.
     **options
         As for `assess`. `labels` and `batch` may name a column of `obs`.
 

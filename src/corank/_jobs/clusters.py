@@ -17,10 +17,10 @@ from corank._inputs.given import ALONE, Given
 from corank._inputs.labels import Labels
 from corank._inputs.prepare import prepare
 from corank._inputs.problem import Problem
+from corank._measures.class_pairs import label_scores
+from corank._measures.walks import holding_together, shared_neighbours
 from corank._spaces.metrics import MetricLike
 from corank._spaces.spaces import Space, has_coordinates
-from corank._structure.class_pairs import label_scores
-from corank._structure.walks import holding_together, shared_neighbours
 
 _MOST_POINTS = 3000  # for steadiness and cohesiveness, which hold every pair
 _MOST_CLASSES = 2000

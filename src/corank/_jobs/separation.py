@@ -12,7 +12,8 @@ from corank._base.text import count
 from corank._inputs.prepare import one_space
 from corank._record.structure import UNCLEAR, Separation
 from corank._spaces.metrics import MetricLike
-from corank._structure.find import separation_of, why_no_structure
+from corank._structure.groups import separation_of
+from corank._structure.study import why_no_structure
 
 
 def separation(
@@ -27,9 +28,9 @@ def separation(
 ) -> Separation:
     """Is the gap between two groups real, or does the data run on from one to the other?
 
-    The groups play no part in finding the data's valleys of density. So they may come from
-    clustering the same data, or from a lasso on its map. All other points count too: the two ends
-    of a trajectory are not parted.
+    The links across their border are compared with those across a cut through either group. So
+    the groups may come from clustering the same data, or from a lasso on its map. The points
+    between them count too: the two ends of a trajectory are linked.
 
     Parameters
     ----------
@@ -37,13 +38,17 @@ def separation(
         As for `assess`.
     first, second
         Each group as a mask with an entry for every point, or as a list of row numbers.
-    metric, scale, seed, n_jobs
+    metric, scale, n_jobs
         As for `assess`.
+    seed
+        Has no effect, since the answer follows from the data alone.
 
     Returns
     -------
     Separation
-        Its `answer` is "real", "false" or "unclear", and its `evidence` says why.
+        Its `answer` is "real", "false" or "unclear", and its `evidence` says why. Its `relation` is
+        "separate", "linked", "indistinct" or "unclear", and follows from its `connectivity` and
+        its `effect_size`.
 
     Examples
     --------
@@ -56,14 +61,17 @@ def separation(
     >>> corank.separation(X, right, ~right).answer
     'real'
     """
-    seed, threads = checks.seed(seed), checks.thread_count(n_jobs)
+    checks.seed(seed)
+    threads = checks.thread_count(n_jobs)
     space = one_space(data, metric, scale=scale)
     ours, theirs = _rows("first", first, space.n), _rows("second", second, space.n)
     if len(both := np.intersect1d(ours, theirs)):
         raise InputError(f"The groups share {count(len(both), 'row')}, such as row {both[0]}.")
     if reason := why_no_structure(space):
-        return Separation(UNCLEAR, f"nothing was tested: {reason}", 0.0, None)
-    return separation_of(space, ours, theirs, seed, threads)
+        return Separation(UNCLEAR, f"nothing was tested: {reason}")
+    codes = np.full(space.n, -1)
+    codes[ours], codes[theirs] = 0, 1
+    return separation_of(space, codes, threads)
 
 
 def _rows(name: str, group: Any, n: int) -> Array:

@@ -20,6 +20,7 @@ _MOST_ANCHORS, _MOST_OTHERS = 4000, 40
 MOST_CLASSES = 1000  # the largest ones have centroids
 FEWEST_CLASSES = 3
 _FEWEST_MEMBERS = 5
+_FULL_WEIGHT = 20  # points of a class
 _ALIKE = 0.1**2  # sizes that differ by under a tenth count as equal
 _BINS = 64
 
@@ -65,7 +66,7 @@ def centroid_distances(space: Space, labels: Labels | None) -> Array | None:
     if labels is None or not has_means(space):
         return None
     sizes = labels.sizes
-    kept = np.argsort(-sizes, kind="stable")[: min(MOST_CLASSES, np.count_nonzero(sizes))]
+    kept = _with_centroids(labels)
     if len(kept) < FEWEST_CLASSES:
         return None
     place = np.full(len(sizes) + 1, -1)
@@ -79,6 +80,21 @@ def centroid_distances(space: Space, labels: Labels | None) -> Array | None:
     means = sums / sizes[kept, None]
     distances = distances_between(space.metric, means, means)[np.triu_indices(len(kept), 1)]
     return distances if np.isfinite(distances).all() else None  # a mean may have no direction
+
+
+def _with_centroids(labels: Labels) -> Array:
+    sizes = labels.sizes
+    return np.argsort(-sizes, kind="stable")[: min(MOST_CLASSES, np.count_nonzero(sizes))]
+
+
+def centroid_correlation(
+    first: Array | None, second: Array | None, labels: Labels | None
+) -> float | None:
+    """Of the `centroid_distances`. A map cannot place a handful of points, so they weigh little."""
+    if first is None or second is None or labels is None:
+        return None
+    weights = np.minimum(labels.sizes[_with_centroids(labels)] / _FULL_WEIGHT, 1) ** 2
+    return spearman(first, second, np.outer(weights, weights)[np.triu_indices(len(weights), 1)])
 
 
 def size_agreement(first: Array, second: Array, codes: Array) -> float | None:
@@ -95,10 +111,6 @@ def size_agreement(first: Array, second: Array, codes: Array) -> float | None:
     # but their ratios are not.
     a, b = (np.log(x) - np.log(x).mean() for x in (a, b))
     return float(np.clip((2 * a @ b + _ALIKE * len(a)) / (a @ a + b @ b + _ALIKE * len(a)), -1, 1))
-
-
-def correlation(first: Array | None, second: Array | None) -> float | None:
-    return None if first is None or second is None else spearman(first, second)
 
 
 def shepard_counts(in_data: Array, in_embedding: Array) -> tuple[Array, Array]:

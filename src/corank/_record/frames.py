@@ -52,6 +52,8 @@ def structure_columns(scores: Scores) -> dict[str, Array]:
         "island": found.islands,
         "population": found.populations,
     }
+    if found.bridging is not None:
+        columns["bridging"] = found.bridging
     return columns if found.tested.all() else columns | {"tested": found.tested}
 
 

@@ -47,7 +47,7 @@ class Run:
     found_clusters: int | None
     detail: DrawnPoints | None
     added_classes: Array | None = None  # of the rows that a sample ranked for the class table alone
-    ceiling: float | None = None  # an estimate of the most that a flat map keeps, at the first K
+    ceiling: float | None = None  # only in runs of release 0.3, which estimated the best q_nx
     all_row_names: Array | None = None  # where a sample also has every point's scores
     over_queries: bool = False  # whether intervals are for queries to come
     checksums: tuple[str, ...] = ()  # of some rows of the data, and of its queries

@@ -21,6 +21,7 @@ from corank._spaces.spaces import SpaceInfo
 PCA, SHUFFLED = "pca", "shuffled"  # the kinds of controls
 ALWAYS_BAD = "always_badly_placed"  # a score of points that `explore` adds
 TIES_MATTER = 0.01  # of auc, or of the share of neighbours kept
+RELIABLE = 0.5  # of r_nx: halfway from chance to a perfect embedding
 _LARGE = 20_000  # points, beyond which a sampled run is written out at some K only
 
 
@@ -160,6 +161,24 @@ class Scores:
     @property
     def mean_r_nx(self) -> Estimate | None:
         return self.at(MEAN, self.run.n_ranks - 1) if self.run.up_to_k is None else None
+
+    @property
+    def reliable_sizes(self) -> tuple[int, int] | None:
+        """The first and the last K of the longest unbroken stretch in which r_nx is high enough."""
+        r_nx = self["r_nx"]
+        is_written = np.isin(r_nx.k, self.written_k)  # so that a saved run says the same
+        k, holds = r_nx.k[is_written], r_nx.values[is_written] >= RELIABLE
+        edges = np.flatnonzero(np.diff(np.r_[False, holds, False]))
+        if not len(edges):
+            return None
+        firsts, lasts = k[edges[::2]], k[edges[1::2] - 1]
+        longest = np.argmax(lasts - firsts)
+        return int(firsts[longest]), int(lasts[longest])
+
+    @property
+    def resolution(self) -> int | None:
+        sizes = self.reliable_sizes
+        return None if sizes is None else sizes[0]
 
     @property
     def names_over_k(self) -> list[str]:

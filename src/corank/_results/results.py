@@ -223,6 +223,14 @@ class Assessment(_Result):
         return None if mean is None else mean.value
 
     @property
+    def resolution(self) -> int | None:
+        """The size of the smallest groups that the embedding shows reliably, or None if none.
+
+        It is the first K of the longest unbroken stretch of K in which r_nx is at least 0.5.
+        """
+        return self._scores.resolution
+
+    @property
     def layout(self) -> Layout:
         return self._scores.layout
 
@@ -234,11 +242,8 @@ class Assessment(_Result):
 
     @property
     def ceiling(self) -> float | None:
-        """An estimate of the most that two dimensions keep of the K nearest, at the first K.
-
-        It comes with the structure or `controls`, from 200 points on and for K from 5 to 30.
-        """
-        return self._diagnosed.run.ceiling
+        """What release 0.3 estimated that a 2-D map could keep, in its saved runs. Else None."""
+        return self._record.run.ceiling
 
     def batches(self) -> "pd.DataFrame":
         """The share of the K nearest that are of another batch, in the data and in the embedding.
@@ -334,7 +339,8 @@ class Assessment(_Result):
     def pointwise(self, k: int | None = None) -> "pd.DataFrame":
         """Each point's q_nx, trustworthiness, continuity and auc. Their means are the scores.
 
-        With `structure=True`, also whether it is `misplaced`, its `island` and its `population`.
+        With `structure=True`, also its `island` and its `population`, and whether it is
+        `misplaced` or `bridging`.
         A sample has its own rows; with `every_point` it has all, and auc for its own.
         """
         from corank._record.frames import by_point, scored_rows, structure_columns

@@ -81,11 +81,11 @@ def choose_drawn_points(
 
 
 def _landmarks(structure: MapStructure) -> Array:
-    """The misplaced points, and a few of every island."""
+    """The misplaced and bridging points, and a few of every island."""
     order = np.argsort(structure.islands, kind="stable")
     islands = structure.islands[order]
     firsts = order[np.arange(len(order)) - np.searchsorted(islands, islands) < _OF_AN_ISLAND]
-    return np.r_[np.flatnonzero(structure.misplaced), firsts]
+    return np.r_[np.flatnonzero(structure.misplaced | structure.bridging), firsts]
 
 
 def drawn_map(embedding: Space, neighbours: Array, detail: DrawnPoints | None) -> dict[str, Any]:

@@ -6,7 +6,9 @@ import numpy as np
 
 from corank._base.arrays import Array
 from corank._engine.job import Job
+from corank._inputs.labels import Labels
 from corank._measures import layout
+from corank._measures.correlation import spearman
 from corank._record.scores import Layout
 from corank._run.plan import Plan
 
@@ -58,17 +60,22 @@ def measure_layouts(
     for place, neighbours in enumerate(lists, 1):
         if job.spaces[place].has_distances:
             after = sizes_in(place, neighbours.in_embedding)
-            layouts.append(_compared(before, after, clusters.codes[listed] if clusters else None))
+            layouts.append(_compared(before, after, clusters, listed))
         else:
             layouts.append(MeasuredLayout())
     return layouts
 
 
-def _compared(before: _Sizes, after: _Sizes, clusters: Array | None) -> MeasuredLayout:
+def _compared(
+    before: _Sizes, after: _Sizes, clusters: Labels | None, listed: Array
+) -> MeasuredLayout:
+    sizes = None
+    if clusters is not None:
+        sizes = layout.size_agreement(before.radii, after.radii, clusters.codes[listed])
     measures = Layout(
-        layout.correlation(before.centroids, after.centroids),
+        layout.centroid_correlation(before.centroids, after.centroids, clusters),
         layout.triplet_accuracy(before.pairs, after.pairs),
-        layout.correlation(before.radii, after.radii),
-        None if clusters is None else layout.size_agreement(before.radii, after.radii, clusters),
+        spearman(before.radii, after.radii),
+        sizes,
     )
     return MeasuredLayout(measures, layout.shepard_counts(before.lengths, after.lengths))

@@ -254,6 +254,7 @@ class DistanceSpace(_Measured):
     name: str
     values: Array
     n: int
+    chosen: Array | None = None  # the rows of `values` that are this space's points, if not all
     queries = own_rows = n_queries = n_features = None
     metric = GIVEN
     info = SpaceInfo(GIVEN.name, None)
@@ -265,6 +266,10 @@ class DistanceSpace(_Measured):
     @property
     def parts(self) -> list[Matrix]:
         return [self.values]
+
+    def of_rows(self, rows: Array) -> "DistanceSpace":
+        """These points alone, in this order. The distances are not copied."""
+        return replace(self, n=len(rows), chosen=rows if self.chosen is None else self.chosen[rows])
 
 
 @dataclass(frozen=True, eq=False)

@@ -69,11 +69,37 @@ def completed(record: "Record", version: int) -> "Record":
     if drawn is not None and drawn.even is None and len(drawn.points) < run.n_points:
         even = sample_rows(run.n_points, 10_000, np.random.default_rng(0))  # as format 2 drew them
         record = record.with_run(detail=replace(drawn, even=np.isin(drawn.points, even)))
-    if version >= 3:
+    if version == 3:
+        embeddings = {name: _with_damage(one) for name, one in record.embeddings.items()}
+        return replace(record, embeddings=embeddings)
+    if version > 3:
         return record
     effects = ((name, scores.scalars.tie_effect) for name, scores in record.embeddings.items())
     warnings = list(filter(None, (tie_warning(name, effect) for name, effect in effects)))
     return replace(record, provenance=replace(record.provenance, warnings=warnings))
+
+
+def _with_damage(scores: "Scores") -> "Scores":
+    """As release 0.3 counted it, so that an exploration keeps its merits."""
+    import numpy as np
+
+    from corank._record.structure import FALSE, Damage, MapStructure
+
+    if not isinstance(found := scores.structure, MapStructure):
+        return scores
+    islands, n = np.bincount(found.islands), len(found.islands)
+    torn = sum(islands[list(one)].sum() - islands[list(one)].max() for one in found.linked(FALSE))
+    sizes: dict[int | str, int] = dict(enumerate(np.bincount(found.populations).tolist()))
+    if (labels := scores.run.labels) is not None and scores.run.class_sizes is not None:
+        sizes |= zip(labels.names, scores.run.class_sizes.tolist(), strict=False)
+    mixed: dict[int | str, float] = {}  # a group may lie among several others
+    for overlap in found.overlap_list:
+        points = overlap.mixed_in_map * sizes[overlap.first]
+        mixed[overlap.first] = max(mixed.get(overlap.first, 0.0), points)
+    misplaced = found.misplaced.sum() / found.tested.sum()
+    shares = np.array([torn / n, min(sum(mixed.values()) / n, 1), 0, misplaced])
+    damage = Damage(float(1 - np.prod(1 - shares)), *shares.tolist())
+    return replace(scores, structure=replace(found, damage=damage))
 
 
 def with_means_of_r_nx(curves: "StoredCurves") -> "StoredCurves":

@@ -5,9 +5,18 @@ from typing import Any
 
 from corank._base.arrays import Array
 from corank._record.scores import Scores
-from corank._record.structure import Gap, MapStructure, Mixing, Overlap
+from corank._record.structure import (
+    Damage,
+    Extent,
+    Gap,
+    Junction,
+    MapStructure,
+    Misplaced,
+    Mixing,
+    Overlap,
+)
 
-_ARRAYS = ("islands", "populations", "misplaced", "tested")
+_ARRAYS = ("islands", "populations", "misplaced", "tested", "regions", "bridging")
 
 
 def entry(scores: Scores) -> dict[str, Any]:
@@ -19,6 +28,10 @@ def entry(scores: Scores) -> dict[str, Any]:
             "gaps": [gap._asdict() for gap in found.gap_list],
             "overlaps": [overlap._asdict() for overlap in found.overlap_list],
             "has_all_gaps": found.has_all_gaps,
+            "junctions": found.junction_list,
+            "misplaced": found.misplaced_list,
+            "extents": found.extent_list,
+            "damage": found.damage,
         }
     mixing = None if scores.mixing is None else [one._asdict() for one in scores.mixing]
     return {"structure": found, "mixing": mixing}
@@ -36,8 +49,19 @@ def get_structure(
     found: dict[str, Any] | str | None = entry["structure"]
     if not isinstance(found, dict):
         return found
+    own: dict[str, Any] = {name: arrays.get(f"{prefix}structure/{name}") for name in _ARRAYS}
+    if "damage" in found:  # from format 4 on
+        own |= {
+            "junction_list": tuple(
+                Junction._make([*rest, tuple(first), tuple(second)])
+                for *rest, first, second in found["junctions"]
+            ),
+            "misplaced_list": tuple(map(Misplaced._make, found["misplaced"])),
+            "extent_list": tuple(map(Extent._make, found["extents"])),
+            "damage": Damage._make(found["damage"]),
+        }
     return MapStructure(
-        **{name: arrays[f"{prefix}structure/{name}"] for name in _ARRAYS},
+        **own,
         island_names=found["island_names"],
         population_names=found["population_names"],
         gap_list=[Gap(**gap) for gap in found["gaps"]],

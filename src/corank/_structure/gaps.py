@@ -1,92 +1,73 @@
-"""Whether the data parts two groups of points, such as two islands of a map."""
+"""The answer for the gap between two groups, given all the other groups."""
 
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._record.structure import FALSE, REAL, UNCLEAR, Separation
-from corank._structure.populations import Populations
-
-_PRESENT = 0.2  # of a group or of a part of the data, from which the one holds the other
-_SOME, _SOME_POINTS = 0.08, 15  # likewise, from which that is more than strays
-_FEWEST, _SMALL = 4, 20  # points
-_NEAREST, _CLOSED = 12, 0.9  # a small group keeps to itself if it has this share of its nearest
+from corank._record.structure import FALSE, REAL, UNCLEAR, Border
+from corank._structure.borders import Borders
+from corank._structure.connectivity import Grouping
+from corank._structure.joining import join
+from corank._structure.tuning import OPEN_FROM, SOME
 
 
-class Holdings:
-    """Which parts of the data each group holds. A few stray points make no holding."""
+class Continua:
+    """Groups that the data surely joins are one continuum. It may join some of those further."""
 
-    def __init__(self, groups: list[Array], populations: Populations, neighbours: Array) -> None:
-        """Each group is a list of rows. `neighbours` are those of the data."""
-        self._keeps_to_itself = [
-            len(rows) < _SMALL
-            and np.isin(neighbours[rows, : max(min(len(rows) - 1, _NEAREST), 1)], rows).mean()
-            > _CLOSED
-            for rows in groups
-        ]
-        self._valleys = populations.valleys
-        cores = _unbroken(groups, populations)
-        self._cores, self._has_core = _held(groups, cores)
-        self._has_some = _held(groups, cores, _SOME, _SOME_POINTS)[1] | self._has_core
-        self._populations, self._has_population = _held(groups, populations.codes)
+    def __init__(self, borders: Borders) -> None:
+        self.borders = borders
+        self._latest = borders
+        self.sure = join(borders.grouping, self._if_open)
+        possible = join(self.sure.grouping, _unless_closed)
+        self.possible_homes = possible.homes[self.sure.homes]
 
-    def sharing(self) -> Array:
-        """[group, group]: whether they hold the same population."""
-        held = np.c_[self._has_population, self._has_some].astype(np.float32)
-        return held @ held.T > 0
+    def _if_open(self, grouping: Grouping, smaller: int, larger: int) -> float | None:
+        """The sureness grows from 0, so that a map's damage does not jump at the threshold."""
+        if self._latest.grouping is not grouping:
+            self._latest = Borders(grouping, self.borders.coordinates)
+        if not self._latest.is_open(smaller, larger):
+            return None
+        return min(self._latest.connectivity(smaller, larger).value / OPEN_FROM - 1, 1.0)
 
-    def between(self, first: int, second: int) -> Separation:
-        def shared(shares: Array, held: Array) -> float:
-            """Of the group that has more in what both hold."""
-            return float(shares[[first, second]][:, held[first] & held[second]].sum(axis=1).max())
+    def are_one(self, first: int, second: int) -> bool:
+        return bool(self.sure.homes[first] == self.sure.homes[second])
 
-        if share := shared(self._cores, self._has_core):
-            if self._keeps_to_itself[first] or self._keeps_to_itself[second]:
-                why = "one of them keeps to itself in the data, but is too small to show a valley"
-                return Separation(UNCLEAR, why, share, None)
-            why = "the data runs on from one to the other, and no valley of density was found"
-            return Separation(FALSE, why, share, None)
-        if share := shared(self._populations, self._has_population):
-            why = "the data shows neither a clear valley nor a full passage"
-            return Separation(UNCLEAR, why, share, None)
-        if share := shared(self._cores, self._has_some):
-            why = "they are mostly different populations, but a part of one lies in the other"
-            return Separation(UNCLEAR, why, share, None)
-        ours, theirs = (np.flatnonzero(self._has_population[one]) for one in (first, second))
-        if not (len(ours) and len(theirs)):
-            why = "one of them is a few points from here and there"
-            return Separation(UNCLEAR, why, 0.0, None)
-        pairs = [(min(a, b), max(a, b)) for a in ours.tolist() for b in theirs.tolist()]
-        if not (densities := [self._valleys[pair] for pair in pairs if pair in self._valleys]):
-            return Separation(REAL, "they are different populations, which do not touch", 0.0, None)
-        why = f"between them the data's density falls to {max(densities):.0%} of the thinner side's"
-        return Separation(REAL, why, 0.0, max(densities))
+    def may_be_one(self, first: int, second: int) -> bool:
+        return bool(self.possible_homes[first] == self.possible_homes[second])
 
+    def answer(self, first: int, second: int, border: Border) -> tuple[str, str]:
+        """With its evidence."""
+        links = self.borders.connectivity(first, second)
+        if self.borders.is_open(first, second):
+            return FALSE, border.link_counts
+        if self.are_one(first, second):
+            return FALSE, f"{border.link_counts}, but other points join the two sides"
+        if links.is_open:
+            return UNCLEAR, f"{border.link_counts}, but they span an empty space"
+        if not links.is_closed:
+            return UNCLEAR, border.link_counts
+        if self.may_be_one(first, second):
+            return UNCLEAR, f"{border.link_counts}, but other points may join the two sides"
+        return REAL, border.link_counts
 
-def _unbroken(groups: list[Array], populations: Populations) -> Array:
-    """The cores, cut again where the data dips just at the border between two groups.
-
-    A core is a chain of small steps, and the chain may lead round a valley by a thin path.
-    """
-    pieces = populations.pieces
-    number = pieces.max() + 1
-    counts = np.array([np.bincount(pieces[rows], minlength=number) for rows in groups])
-    owners = np.vstack([counts, np.bincount(pieces) - counts.sum(axis=0)]).argmax(axis=0)
-    cores = np.zeros(number, np.int64)
-    cores[pieces] = populations.cores
-    joined = populations.borders.join_full(owners * number + cores, cores)
-    return np.unique(joined, return_inverse=True)[1][pieces]
+    def bridging(self) -> Array:
+        """A mask of the points that carry links across real gaps."""
+        grouping = self.sure.grouping
+        possible = np.empty(len(grouping.sizes), int)
+        possible[self.sure.homes] = self.possible_homes
+        marked = np.zeros(grouping.graph.n, bool)
+        for first in range(len(grouping.sizes)):
+            for second in grouping.partners(first):
+                if second > first and possible[first] != possible[second]:
+                    marked[_carriers(grouping, first, second)] = True
+        return marked
 
 
-def _held(
-    groups: list[Array], parts: Array, share: float = _PRESENT, fewest: int = _FEWEST
-) -> tuple[Array, Array]:
-    """[group, part]: the share of the group that is in the part, and whether it holds the part."""
-    sizes = np.bincount(parts)
-    counts = np.array([np.bincount(parts[rows], minlength=len(sizes)) for rows in groups])
-    totals = np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    return counts / totals, (counts >= fewest) & (counts >= share * np.minimum(totals, sizes))
+def _carriers(grouping: Grouping, first: int, second: int) -> Array:
+    """The points of which a good part of the links cross. Their partners are only neighbours."""
+    ends, loads = np.unique(np.concatenate(grouping.crossing(first, second)), return_counts=True)
+    links = np.diff(grouping.graph.mutual.indptr)[ends]
+    return np.asarray(ends[(loads > 1) & (loads >= SOME * links)])
 
 
-def members(codes: Array) -> list[Array]:
-    """The rows of each group. Codes start at 0."""
-    return np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+def _unless_closed(grouping: Grouping, smaller: int, larger: int) -> float | None:
+    return None if grouping.connectivity(smaller, larger).is_closed else 1.0

@@ -9,29 +9,27 @@ from scipy.spatial import Delaunay, cKDTree
 
 from corank._base.arrays import Array
 from corank._base.graphs import graph_of
-from corank._structure.populations import by_size
-
-SMALLEST = 8  # points of an island
-_WIDER = 2.0  # a gap is so many times as wide as the neighbourhoods on both of its sides
-_BEAD, _WIDER_THAN_BEADS = 3, 3.5  # likewise for the 3 nearest, on a map shattered into beads
-_RESOLUTION = 0.004  # of the map's width: nobody sees a finer gap
+from corank._structure.connectivity import Grouping
+from corank._structure.graph import Graph, by_size
+from corank._structure.joining import join
+from corank._structure.tuning import FINEST, SMALLEST, WIDER, WIDER_THAN_BEADS
 
 
 class Islands(NamedTuple):
     codes: Array  # each point's island, the largest first
-    neighbouring: set[tuple[int, int]]
+    # For each pair of neighbouring islands: by how much their gap is wider than the least that
+    # the eye takes for one.
+    gap_widths: dict[tuple[int, int], float]
 
 
-def find_islands(places: Array, of_row: Array, rng: np.random.Generator) -> Islands:
-    """Single linkage under mutual reachability, as in HDBSCAN, cut where a link is too long.
-
-    `of_row` has each row's place in `places`.
-    """
+def find_islands(places: Array, graph: Graph) -> Islands:
+    """Single linkage under mutual reachability, as in HDBSCAN, cut where a link is too long."""
     finest = resolution(places)
     places = places[:, np.ptp(places, axis=0) > finest] if finest else places[:, :0]
     if len(places) < 2 * SMALLEST or not places.size:
-        return Islands(np.zeros(len(of_row), np.int64), set())
-    places = places + rng.normal(0, finest / 100, places.shape)  # no two points coincide
+        return Islands(np.zeros(len(places), np.int64), {})
+    # Moved by less than the eye sees, so that no two points coincide.
+    places = places + np.random.default_rng(0).normal(0, finest / 100, places.shape)
     lengths, near = cKDTree(places).query(places, SMALLEST)
     radii = np.maximum(lengths[:, -1], finest)
     first, second = _links(places, near)
@@ -40,20 +38,29 @@ def find_islands(places: Array, of_row: Array, rng: np.random.Generator) -> Isla
     reach = np.maximum(apart, np.maximum(radii[first], radii[second])) + 1e-6 * apart
     links = graph_of(first, second, len(places), reach / finest)
     tree = minimum_spanning_tree(links).tocoo()
-    widths = np.c_[_WIDER * radii, _WIDER_THAN_BEADS * np.maximum(lengths[:, _BEAD], finest)]
+    widths = np.c_[WIDER * radii, WIDER_THAN_BEADS * np.maximum(lengths[:, 3], finest)]
     if places.shape[1] == 1:  # spacings on a line vary more
-        widths *= [_WIDER, 2 * _WIDER_THAN_BEADS]
+        widths *= [WIDER, 2 * WIDER_THAN_BEADS]
     empty = np.linalg.norm(places[tree.row] - places[tree.col], axis=1)
     codes = _cut(tree, np.log(np.c_[tree.data * finest, empty]), np.log(widths))
-    codes[of_row] = by_size(codes[of_row])
-    crossing = codes[first] != codes[second]
-    pairs = np.sort(np.c_[codes[first], codes[second]][crossing], axis=1)
-    return Islands(codes[of_row], set(map(tuple, np.unique(pairs, axis=0).tolist())))
+    # Chance leaves such spaces too, as in the tail of a cloud. So a border must not be open on the
+    # map itself, by the measure that will judge it in the data.
+    codes = by_size(join(Grouping(graph, by_size(codes)), _if_open).grouping.codes)
+    pairs = np.sort(np.c_[codes[first], codes[second]], axis=1)
+    crossing = np.flatnonzero(pairs[:, 0] != pairs[:, 1])
+    crossing = crossing[np.argsort(apart[crossing], kind="stable")]
+    pairs, shortest = np.unique(pairs[crossing], axis=0, return_index=True)
+    excess = np.maximum(apart[crossing[shortest]] - WIDER * np.median(radii), 0)
+    return Islands(codes, dict(zip(map(tuple, pairs.tolist()), excess.tolist(), strict=True)))
+
+
+def _if_open(grouping: Grouping, smaller: int, larger: int) -> float | None:
+    return 1.0 if grouping.connectivity(smaller, larger).is_open else None
 
 
 def resolution(places: Array) -> float:
     low, high = np.quantile(places, [0.01, 0.99], axis=0)
-    return _RESOLUTION * float((high - low).max() or np.ptp(places, axis=0).max())
+    return FINEST * float((high - low).max() or np.ptp(places, axis=0).max())
 
 
 def _links(places: Array, near: Array) -> tuple[Array, Array]:

@@ -1,57 +1,81 @@
-"""Points that a map puts among strangers, far more than it does the points around them.
+"""Points that a map puts among the wrong neighbours, far more than it does the points around them.
 
-The null model is the map's own ordinary error: what it does to a point's neighbours in the data,
-and to its neighbours on the map. So a map that blurs everything alike has no misplaced points.
+So a map that blurs everything alike has no misplaced points.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from corank._base.arrays import Array, row_blocks
-from corank._base.clusters import sample_rows
-from corank._engine.threads import in_order
-
-_REFERENCES = 1000  # points, among which a rank is estimated
-_LEVELS = 64  # of ranks that are told apart
-_NEAR = 0.01  # of all points: ranks below this share are all alike
-_FARTHER = 2.0  # times the ordinary error, at least
-_DEVIATIONS = 2.6  # one point in 200 passes this by chance
+from corank._structure.tuning import ENOUGH, NEIGHBOURS, SOME
+from corank._structure.view import MapView
 
 
-def find_misplaced(
-    points: Array,
-    places: Array,
-    in_data: Array,
-    in_map: Array,
-    rng: np.random.Generator,
-    threads: int,
-) -> Array:
-    """`in_data` and `in_map` are each point's neighbours."""
-    references = sample_rows(len(points), _REFERENCES, rng)
-    floor = _NEAR + in_data.shape[1] / len(points)
-    strangers = np.log(_ranks(points, in_map, references, threads) + floor).mean(axis=1)
-    thrown = np.log(_ranks(places, in_data, references, threads) + floor).mean(axis=1)
-    errors = (strangers + thrown) / 2
-    ordinary = np.maximum(*(np.median(errors[near], axis=1) for near in (in_data, in_map)))
-    excess = errors - ordinary
-    spread = np.subtract(*np.quantile(excess, [0.75, 0.25])) / 1.349
-    stands_out = excess > max(np.log(_FARTHER), np.median(excess) + _DEVIATIONS * spread)
-    # A point on a border, or in a tiny island, still has some of its own around it.
-    kept = np.sum(in_data[:, :, None] == in_map[:, None], axis=(1, 2))
-    return stands_out & (kept <= 1 + in_data.shape[1] ** 2 / len(points))
+class Strays(NamedTuple):
+    """Masks of the nodes."""
+
+    misplaced: Array
+    without_labels: Array  # labels may cut a continuum finely, and must not add to a map's damage
 
 
-def _ranks(points: Array, others: Array, references: Array, threads: int) -> Array:
-    """For each point and each of its `others`, about the share of all points that are nearer."""
-    anchors = points[references]
-    norms = np.sum(anchors**2, axis=1)
-    levels = np.unique(np.geomspace(1, len(anchors), _LEVELS).round().astype(np.int64))
+def find_misplaced(view: MapView) -> Strays:
+    in_data, on_map = _near(view)
+    found = _thrown_far(view, in_data, on_map)
+    found |= _in_another_group(view.study.populations, in_data, on_map)
+    if view.labels is None:
+        return Strays(found, found)
+    own = view.labels.codes
+    home, host = _commonest(own[in_data]), _commonest(own[on_map])
+    # A point that the map takes from another class to its own is not among wrong neighbours.
+    is_brought_home = (host == own) & (home != own) & (own >= 0)
+    return Strays(found & ~is_brought_home | _in_another_group(own, in_data, on_map), found)
 
-    def nearer(rows: slice) -> Array:
+
+def surroundings(view: MapView, groups: Array, nodes: Array) -> list[Array]:
+    """The group that is commonest around each node in the data, and that on the map."""
+    return [_commonest(groups[near[nodes]]) for near in _near(view)]
+
+
+def _near(view: MapView) -> tuple[Array, Array]:
+    k = NEIGHBOURS // 2
+    return view.study.graph.neighbours[:, :k], view.graph.neighbours[:, :k]
+
+
+def _commonest(groups: Array) -> Array:
+    """Of each row. Among equally common ones, that of the nearest neighbour."""
+    votes = np.sum(groups[:, :, None] == groups[:, None], axis=2)
+    return groups[np.arange(len(groups)), votes.argmax(axis=1)]
+
+
+def _in_another_group(groups: Array, in_data: Array, on_map: Array) -> Array:
+    """The map surrounds it with a group that is rare among its neighbours in the data."""
+    home, host = _commonest(groups[in_data]), _commonest(groups[on_map])
+    points = np.flatnonzero((host != home) & (host != groups) & (host >= 0) & (home >= 0))
+    host = host[points, None]
+    share = np.mean(groups[on_map[points]] == host, axis=1)
+    before = np.mean(groups[in_data[points]] == host, axis=1)
+    # Where two groups blur into each other, the map does the same to all of its neighbours.
+    ordinary = np.mean(groups[on_map[in_data[points]]] == host[..., None], axis=(1, 2))
+    found = np.zeros(len(groups), bool)
+    found[points] = (share > 1 / 2) & (share - np.maximum(before, ordinary) >= SOME)
+    return found
+
+
+def _thrown_far(view: MapView, in_data: Array, on_map: Array) -> Array:
+    """Its neighbours in each space are far from it in the other."""
+    ranks = np.minimum(_rank_of(view.places, in_data), _rank_of(view.study.coordinates, on_map))
+    ordinary = np.maximum(*(np.median(ranks[near], axis=1) for near in (in_data, on_map)))
+    return np.asarray(ranks - ordinary > SOME)
+
+
+def _rank_of(points: Array, others: Array) -> Array:
+    """For each point, about the share of all points that are nearer than half of its `others`."""
+    anchors = points[:ENOUGH]
+    norms, shares = np.sum(anchors**2, axis=1), []
+    for rows in row_blocks(len(points), max(len(anchors), others.shape[1] * points.shape[1])):
         own, theirs = points[rows], points[others[rows]]
         # Both lack the point's own squared norm, which changes no order.
-        ladder = np.sort(norms - 2 * own @ anchors.T, axis=1)[:, levels - 1]
-        squares = np.einsum("ijk,ijk->ij", theirs, theirs - 2 * own[:, None])
-        return np.r_[0, levels][np.sum(ladder[:, None] < squares[..., None], axis=2)]
-
-    blocks = row_blocks(len(points), max(len(anchors), others.shape[1] * points.shape[1]))
-    return np.concatenate(list(in_order(nearer, blocks, threads))) / len(anchors)
+        middle = np.median(np.einsum("ijk,ijk->ij", theirs, theirs - 2 * own[:, None]), axis=1)
+        shares.append(np.mean(norms - 2 * own @ anchors.T < middle[:, None], axis=1))
+    return np.concatenate(shares)

@@ -1,4 +1,4 @@
-"""Names for islands and populations, from the labels of their points."""
+"""Names for islands, populations and regions, from the labels of their points."""
 
 from collections import Counter
 
@@ -6,30 +6,38 @@ import numpy as np
 
 from corank._base.arrays import Array
 from corank._inputs.labels import Labels
-from corank._structure.gaps import members
+from corank._record.structure import class_name
+from corank._structure.graph import members
+from corank._structure.tuning import MOST, SOME
 
-_MOSTLY, _MUCH = 0.75, 0.2  # of a group
+_NAMED = 3  # labels in one name
 
 
 def group_names(noun: str, codes: Array, labels: Labels | None) -> list[str]:
     """As "B cells", "B cells & T cells", "B cells & others" or "island 3". No two are the same."""
-    names = [_by_labels(labels, rows) for rows in members(codes)]
+    names = [name_by_labels(labels, rows) for rows in members(codes)]
     uses = Counter(names)
     return [
-        f"{noun} {number}" if not name else name if uses[name] == 1 else f"{name} ({noun} {number})"
+        _numbered(name, f"{noun} {number}") if uses[name] > 1 or not name else name
         for number, name in enumerate(names)
     ]
 
 
-def _by_labels(labels: Labels | None, rows: Array) -> str:
+def _numbered(name: str, number: str) -> str:
+    return f"{name} ({number})" if name else number
+
+
+def name_by_labels(labels: Labels | None, points: Array) -> str:
+    """The labels that make up much of a group, and those that lie mostly in it. Or nothing."""
     if labels is None:
         return ""
-    shares = np.bincount(labels.codes[rows] + 1, minlength=2)[1:] / len(rows)
-    order = np.argsort(-shares, kind="stable")
-    if shares[order[0]] < _MUCH / 2:
+    counts = np.bincount(labels.codes[points] + 1, minlength=len(labels.names) + 1)[1:]
+    if counts.max(initial=0) < SOME / 2 * len(points):
         return ""
-    named = [order[0], *(code for code in order[1:2] if shares[code] >= _MUCH)]
-    texts = [f"class {x}" if x.isdecimal() else x for x in (labels.names[code] for code in named)]
-    if shares[named].sum() >= _MOSTLY:
-        return " & ".join(texts)
-    return f"{texts[0]} & others"
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    is_own = (counts >= SOME * len(points)) | (counts >= MOST * labels.sizes)
+    own = [order[0], *order[1:][is_own[order[1:]]]]
+    texts = [class_name(labels.names[code]) for code in own[:_NAMED]]
+    if own[_NAMED:] or counts[own].sum() < MOST * len(points):
+        texts.append("others")
+    return " & ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))

@@ -8,7 +8,7 @@ from corank._base.arrays import Array
 from corank._base.text import listing
 from corank._record.curve import Curve, bounds
 from corank._record.scores import Scores
-from corank._views.answers import nearest, percent
+from corank._views.words import nearest, percent
 
 _ALIKE, _CLEAR = 0.01, 0.05  # of r_nx: within this of a control's is no better; a clear lead
 _LITTLE = 0.05  # of the neighbours that a shuffled map loses

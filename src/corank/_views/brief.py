@@ -6,10 +6,12 @@ from corank._record.scores import PCA, Control, Scores
 from corank._views import tables
 from corank._views.answers import is_near_chance
 from corank._views.exploration import remarks, spread_table
-from corank._views.findings import BAD, findings, headline
+from corank._views.findings import TOPICS, findings
+from corank._views.headline import headline
 from corank._views.summary import notes_on_sample, size_and_method
+from corank._views.words import BAD, Finding
 
-MOST_LINES = 26  # for one embedding. What was read takes a few more, on standard error.
+MOST_LINES = 32  # for one embedding. What was read takes a few more, on standard error.
 _DESCRIBED = 4  # embeddings; more are a sweep, of which the table alone tells
 _WORST = 3  # findings for each of several
 
@@ -17,9 +19,6 @@ _WORST = 3  # findings for each of several
 def as_brief_text(record: Record, width: int = 80) -> str:
     def wrapped(text: str) -> str:
         return paragraph(text, width)
-
-    def bullets(texts: list[str]) -> list[str]:
-        return [paragraph(f"- {text}", width, "  ") for text in texts]
 
     ranked, table = record.ranked, _table(record)
     is_doubtful = any(cell.endswith(tables.DOUBTFUL) for row in table[1:] for cell in row[1:])
@@ -32,16 +31,29 @@ def as_brief_text(record: Record, width: int = 80) -> str:
         "\n".join(columns(table)),
     ]
     if len(ranked) == 1:
-        said = [wrapped(headline(record.first)), *bullets([f.text for f in findings(record.first)])]
-        while len(said) > 2 and _joined([*start, "\n".join(said), *end]).count("\n") >= MOST_LINES:
+        said = findings(record.first)
+        while True:
+            lines = [wrapped(headline(record.first)), _by_topic(said, width)]
+            text = _joined([*start, *lines, *end])
+            if len(said) <= 1 or text.count("\n") < MOST_LINES:
+                return text
             said.pop()
-        return _joined([*start, "\n".join(said), *end])
     blocks = [] if record.explored else [wrapped(_ranking(record))]
     described = _DESCRIBED if len(ranked) <= _DESCRIBED else 1
     for name, scores in list(record.recommended_first.items())[:described]:
-        worst = [finding.text for finding in findings(scores) if finding.grade <= BAD][:_WORST]
-        blocks.append("\n".join([wrapped(f"{visible(name)}: {headline(scores)}"), *bullets(worst)]))
+        worst = [finding for finding in findings(scores) if finding.grade <= BAD][:_WORST]
+        lines = [wrapped(f"{visible(name)}: {headline(scores)}"), _by_topic(worst, width)]
+        blocks.append("\n".join(filter(None, lines)))
     return _joined([*start, *blocks, *end])
+
+
+def _by_topic(found: list[Finding], width: int) -> str:
+    indent, lines = " " * (max(map(len, TOPICS)) + 2), []
+    for topic in TOPICS:
+        for place, finding in enumerate(one for one in found if one.topic == topic):
+            start = indent if place else topic.ljust(len(indent))
+            lines.append(paragraph(start + finding.text, width, indent))
+    return "\n".join(lines)
 
 
 def _joined(blocks: list[str]) -> str:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from corank._base.text import columns, count, paragraph, shortened
-from corank._views.answers import nearest, percent
+from corank._views.words import nearest, percent
 
 
 def as_text(changes: dict[str, Any], width: int) -> str:

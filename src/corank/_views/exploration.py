@@ -8,7 +8,8 @@ from corank._base.text import count, listing, some, visible
 from corank._record.merit import MERIT, NEGLIGIBLE
 from corank._record.record import Explored, Record
 from corank._record.structure import FALSE
-from corank._views.answers import is_near_chance, percent
+from corank._views.answers import is_near_chance
+from corank._views.words import percent
 
 WORST = 0.1  # the share of the points that count as badly placed in one run
 _RULE = (

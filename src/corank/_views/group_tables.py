@@ -1,4 +1,4 @@
-"""Gaps, overlaps and batches as tables of text."""
+"""Gaps, overlaps, junctions and batches as tables of text."""
 
 from corank._base.text import shortened, visible
 from corank._record.record import Record
@@ -9,11 +9,11 @@ _MOST = 20  # rows of a table; `structure.gaps` and the JSON have all
 
 
 def group_tables(record: Record, most: int = _MOST) -> list[Rows]:
-    shown = []
+    shown: list[Rows] = []
     for name, scores in record.ranked.items():
         of = f" of {visible(name)}" if record.is_comparison else ""
         if isinstance(scores.structure, MapStructure):
-            shown += [_gaps(scores.structure, of), _overlaps(scores.structure, of)]
+            shown += (table(scores.structure, of) for table in (_gaps, _overlaps, _junctions))
         shown.append(_batches(scores.mixing or [], of))
     return [_cut(rows, most) for rows in shown if rows[1:]]
 
@@ -35,15 +35,31 @@ def _gaps(structure: MapStructure, of: str) -> Rows:
     gaps = [gap for gap in structure.gap_list if gap.neighbouring or gap.answer != REAL]
     gaps.sort(key=lambda gap: (FALSE, UNCLEAR, REAL).index(gap.answer))
     return [
-        [f"gaps{of}", "answer", "in common", "density between"],
+        [f"gaps{of}", "answer", "relation", "links", "expected", "effect size"],
         *(
             [
                 _pair([structure.island_names[island] for island in gap[:2]]),
                 gap.answer,
-                f"{gap.shared:.0%}",
-                "-" if gap.density is None else f"{gap.density:.0%}",
+                gap.relation or "-",
+                _number(gap.links, ","),
+                _number(gap.expected_links, ","),
+                _number(gap.effect_size, ".1f"),
             ]
             for gap in gaps
+        ),
+    ]
+
+
+def _number(value: float | None, form: str) -> str:
+    return "-" if value is None else format(value, form)
+
+
+def _junctions(structure: MapStructure, of: str) -> Rows:
+    return [
+        [f"false junctions{of}", "links on the map", "in the data"],
+        *(
+            [_pair([one.first, one.second]), f"{one.links_on_map:,}", f"{one.links_in_data:,}"]
+            for one in structure.junction_list
         ),
     ]
 

@@ -78,6 +78,15 @@ def _structure(found: MapStructure | str | None) -> dict[str, Any] | None:
         ],
         "n_tested": int(found.tested.sum()),
         "misplaced": np.flatnonzero(found.misplaced).tolist(),
+        "misplaced_among": [one._asdict() for one in found.misplaced_list],
+        "bridging": None if found.bridging is None else np.flatnonzero(found.bridging).tolist(),
+        "junctions": [
+            one._asdict()
+            | {"first_regions": list(one.first_regions), "second_regions": list(one.second_regions)}
+            for one in found.junction_list
+        ],
+        "extents": [one._asdict() for one in found.extent_list],
+        "affected": found.damage.affected,
     }
 
 
@@ -120,6 +129,7 @@ def _scores(name: str, scores: Scores) -> dict[str, Any]:
         "auc": scores.auc,
         "mean_r_nx": None if mean is None else mean.value,
         **sampled,
+        "resolution": scores.resolution,
         "k_max": scores.scalars.k_max,
         "q_local": scores.scalars.q_local,
         "q_global": scores.scalars.q_global,

@@ -6,8 +6,8 @@ from corank._base.text import columns, count, paragraph, visible
 from corank._base.version import JSON_VERSION, __version__
 from corank._record.curve import Estimate
 from corank._record.variants import Trial, Variant
-from corank._views.answers import nearest
 from corank._views.tables import DOUBTFUL, Cell
+from corank._views.words import nearest
 
 
 def verdict(trial: Trial) -> str:

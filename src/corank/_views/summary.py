@@ -7,12 +7,14 @@ from corank._base.text import columns, count, listing, paragraph, visible
 from corank._record.record import Record
 from corank._record.scores import PCA
 from corank._spaces.spaces import SpaceInfo
-from corank._views.answers import answers, percent
+from corank._views.answers import answers
 from corank._views.exploration import remarks, spread_table
-from corank._views.findings import headline, of_groups
+from corank._views.findings import of_groups
 from corank._views.group_tables import group_tables
+from corank._views.headline import headline
 from corank._views.tables import DOUBTFUL, MOST_CLASSES, Rows, tables
 from corank._views.verdict import by_ranks
+from corank._views.words import percent
 
 _ALL_CONTROLS = "Score the controls on all rows with --exact-controls (controls=True)."
 
@@ -106,7 +108,7 @@ def _verdicts(record: Record) -> list[list[str]]:
             (f"{visible(name)}: " if record.is_comparison else "") + headline(scores),
             *(finding.text for finding in of_groups(scores)),
             *(
-                f"{one.question} {one.answer.capitalize()}: {one.why}"
+                f"{one.question} {one.answer.capitalize()}. {one.why}"
                 for one in answers(scores).values()
             ),
             by_ranks(scores),

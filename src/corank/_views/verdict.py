@@ -5,9 +5,11 @@ from itertools import groupby
 import numpy as np
 
 from corank._record.scores import PCA, SHUFFLED, Scores
-from corank._views.answers import is_near_chance, nearest, percent
+from corank._views.answers import is_near_chance
 from corank._views.baselines import against_pca, against_shuffled
-from corank._views.findings import headline, of_groups
+from corank._views.findings import of_groups
+from corank._views.headline import headline
+from corank._views.words import nearest, percent
 
 _LEAN = 0.1  # b_nx, as a share of q_nx, from which an embedding crushes or tears
 _NOISE = 3.0  # standard errors that b_nx must pass as well

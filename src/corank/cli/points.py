@@ -47,5 +47,7 @@ def points_writer(path: str | None, data: str, inputs: Settled) -> Callable[[Com
 def _as_csv(result: Comparison, path: str) -> None:
     scores = result.pointwise().reset_index(names="row").assign(exact=result.exact)
     # These come last, so that the others keep their places.
-    later = scores.filter(["misplaced", "island", "population", "tested"]).convert_dtypes()
+    later = scores.filter(
+        ["misplaced", "island", "population", "tested", "bridging"]
+    ).convert_dtypes()
     write_csv(scores.drop(columns=later.columns).join(later), path)

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib import patheffects
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from scipy.spatial import cKDTree
 
 from corank._base.arrays import Array
 from corank._base.errors import InputError
@@ -25,7 +26,7 @@ _MOST_NAMES, _MOST_OVERLAPS = 15, 4
 
 
 def structure(result: Source, embedding: Any = None, *, ax: Axes | None = None) -> Axes:
-    """The map, with its islands named, false gaps bridged and misplaced points marked.
+    """The map, with its islands named, and its false gaps, junctions and odd points marked.
 
     A colour is one of the data's populations, so an overlap shows as two colours in one place.
 
@@ -71,6 +72,16 @@ def structure(result: Source, embedding: Any = None, *, ax: Axes | None = None) 
             x[misplaced], y[misplaced], s=max(2 * size, 9), c="k", marker="x", linewidths=0.7
         )
         keys[f"misplaced ({found.misplaced.sum():,})"] = marks
+    if found.bridging is not None and (bridging := found.bridging[shown]).any():
+        keys[f"bridging ({found.bridging.sum():,})"] = ax.scatter(
+            x[bridging],
+            y[bridging],
+            s=max(2 * size, 9),
+            c="none",
+            edgecolors="#444444",
+            linewidths=0.5,
+        )
+    keys |= _ring_junctions(ax, found, flat, shown)
     keys |= _bridge(ax, found, flat, found.islands[shown])
     _name(ax, found, flat, found.islands[shown])
     for overlap in found.overlap_list[:_MOST_OVERLAPS]:
@@ -94,6 +105,18 @@ def _bridge(ax: Axes, found: MapStructure, flat: Array, islands: Array) -> dict[
     for answer, ends in bridges(found, flat, islands):
         title, colour, dashes = styles[answer]
         (keys[title],) = ax.plot(*flat[list(ends)].T, color=colour, ls=dashes, lw=1.6, marker=".")
+    return keys
+
+
+def _ring_junctions(ax: Axes, found: MapStructure, flat: Array, shown: Array) -> dict[str, Any]:
+    keys = {}
+    for one in found.junction_list[:_MOST_OVERLAPS]:
+        first, second = (flat[found.points_of(side)[shown]] for side in one[-2:])
+        if len(first) and len(second):
+            nearest = np.argsort(cKDTree(second).query(first)[0])[: max(len(first) // 10, 1)]
+            contact = first[nearest]
+            middle = contact[np.linalg.norm(contact - np.median(contact, axis=0), axis=1).argmin()]
+            (keys["false junction"],) = ax.plot(*middle, "o", ms=16, mfc="none", mec=_RED, mew=1.8)
     return keys
 
 
@@ -128,5 +151,5 @@ def _name(ax: Axes, found: MapStructure, flat: Array, islands: Array) -> None:
 
 
 def _wrapped(name: str) -> str:
-    whole = re.sub(r"(?<=island) (?=[0-9])", "\N{NO-BREAK SPACE}", plain(name, 50))
-    return textwrap.fill(whole, _NAME_WIDTH)
+    whole = re.sub(r"(?<=island) (?=[0-9])", "\N{NO-BREAK SPACE}", plain(name, 75))
+    return textwrap.fill(whole, _NAME_WIDTH, break_long_words=False)

@@ -13,7 +13,7 @@ from corank._record.run import WORST_ROWS, DrawnPoints, Run
 from corank._record.scores import ALWAYS_BAD, Scores
 from corank._record.structure import FALSE, REAL, UNCLEAR, MapStructure
 from corank._views.bridges import bridges
-from corank._views.findings import OVERLAP
+from corank._views.structure_findings import BATCH, BRIDGING, JUNCTION, OVERLAP, SHOWN
 from corank.report.packing import deflated, fractions, whole_numbers
 
 MOST_BYTES = 20_000_000  # of the maps; the rest of the page needs a few more
@@ -157,23 +157,35 @@ class _Subset:
         }
 
     def _subjects(self, found: MapStructure) -> dict[str, Any]:
-        """For each kind of gap, its islands; and the groups of the overlaps that are named."""
-        subjects = {REAL: found.sound_islands}
+        """What each finding shows: some islands, or some groups of points."""
+        subjects = {REAL: found.separate_islands}
         for answer in (FALSE, UNCLEAR):
             subjects[answer] = sorted(island for own in found.linked(answer) for island in own)
-        sides = {
+        subjects[BATCH] = sorted(
+            {x for gap in found.gap_list if gap.follows_batch for x in gap[:2]}
+        )
+        overlapping = {
             name: self._members(found, side)
-            for overlap in found.overlap_list[:2]
+            for overlap in found.overlap_list[:SHOWN]
             for side, name in zip(overlap[:2], found.names_of(overlap), strict=True)
         }
+        touching = {
+            name: found.points_of(regions)[self.points]
+            for one in found.junction_list[:1]
+            for name, regions in ((one.first, one.first_regions), (one.second, one.second_regions))
+        }
+        bridging = {} if found.bridging is None else {BRIDGING: found.bridging[self.points]}
+        groups = {OVERLAP: overlapping, JUNCTION: touching, BRIDGING: bridging}
+        return {"subjects": subjects, "groups": {k: self._coded(v) for k, v in groups.items()}}
+
+    def _coded(self, masks: dict[str, Array]) -> dict[str, Any]:
         names, codes = (
-            sorted(sides, key=lambda name: -sides[name].sum()),
+            sorted(masks, key=lambda name: -masks[name].sum()),
             np.zeros(len(self.points)),
         )
         for code, name in enumerate(names, 1):  # a group within another keeps its own colour
-            codes[sides[name]] = code
-        overlaps = {"codes": whole_numbers(codes), "names": list(map(visible, names))}
-        return {"subjects": subjects, OVERLAP: overlaps}
+            codes[masks[name]] = code
+        return {"codes": whole_numbers(codes), "names": list(map(visible, names))}
 
     def _members(self, found: MapStructure, group: int | str) -> Array:
         if isinstance(group, int):

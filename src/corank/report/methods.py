@@ -137,11 +137,12 @@ def _structure(record: Record) -> list[str]:
     found = (scores.structure for scores in record.embeddings.values())
     if tested := [one.tested for one in found if isinstance(one, MapStructure)]:
         said.append(
-            "A gap between two islands of a map counts as real where the data has a valley of "
-            "density between them, in a cross-fitted test, and as false where it is continuous "
-            f"(seed {record.run.options.seed}). Groups overlap if they mix among their 15 nearest "
-            "on the map and not in the data. A point is misplaced if its ranks err far more than "
-            "its neighbours' do."
+            "The gap between two islands of a map was judged by its connectivity: the number of "
+            "mutual 30-nearest-neighbour links that cross it in the data, over the number that "
+            "cross a parallel cut through either island. A gap counts as real below 0.2, and as "
+            "false from 0.3. Groups overlap if they mix among their 15 nearest neighbours on the "
+            "map and not in the data. A point is misplaced if the map puts it among another group, "
+            "or far from its neighbours in the data, and does not do so with those neighbours."
         )
         if not tested[0].all():
             said.append(f"That was tested on {int(tested[0].sum()):,} of the points.")

@@ -17,8 +17,9 @@ from corank._record.record import Record
 from corank._views import tables
 from corank._views.answers import answers
 from corank._views.exploration import remarks, spread_table
-from corank._views.findings import headline, of_groups
+from corank._views.findings import of_groups
 from corank._views.group_tables import group_tables
+from corank._views.headline import headline
 from corank._views.summary import describe, heading, notes_on_controls, notes_on_sample
 from corank._views.verdict import by_ranks
 from corank.dimension.result import from_dict

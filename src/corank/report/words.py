@@ -6,7 +6,8 @@ from corank._base.arrays import Array
 from corank._base.text import listing
 from corank._record.record import Record
 from corank._record.scores import PCA, SHUFFLED
-from corank._views.answers import is_near_chance, percent
+from corank._views.answers import is_near_chance
+from corank._views.words import percent
 
 _CLOSE = 0.01  # scores this near count as equal
 

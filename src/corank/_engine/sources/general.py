@@ -1,5 +1,7 @@
 """Spaces without a kernel of their own: given distances, and metrics that are a formula."""
 
+import math
+
 import numpy as np
 
 from corank._base.arrays import Array, row_blocks
@@ -12,19 +14,23 @@ from corank._spaces.spaces import DistanceSpace, PointSpace
 class GivenSource(DistanceSource, TileKernel):
     def __init__(self, space: DistanceSpace) -> None:
         self.values, self.n, self.cost, self.exact = space.values, space.n, 2.0, self
+        self._chosen = space.chosen
 
     def pairs(self, i: Array, j: Array) -> Array:
+        if self._chosen is not None:
+            i, j = self._chosen[i], self._chosen[j]
         if self.values.ndim == 2:
             return np.asarray(self.values[i, j], np.float64)
+        side = math.isqrt(2 * len(self.values)) + 1
         low, high = np.minimum(i, j).astype(np.int64), np.maximum(i, j)
         # A point's distance to itself lands on another pair's place; nothing reads it.
-        return np.asarray(self.values[low * (2 * self.n - 3 - low) // 2 + high - 1], np.float64)
+        return np.asarray(self.values[low * (2 * side - 3 - low) // 2 + high - 1], np.float64)
 
     def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
         columns = np.arange(start, stop)
+        has_rows = self.values.ndim == 2 and self._chosen is None
         for row, i in zip(out, probe.rows, strict=False):
-            square = self.values.ndim == 2
-            row[: stop - start] = self.values[i, start:stop] if square else self.pairs(i, columns)
+            row[: stop - start] = self.values[i, start:stop] if has_rows else self.pairs(i, columns)
 
 
 class FormulaSource(DistanceSource, TileKernel):

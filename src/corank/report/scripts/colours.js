@@ -38,8 +38,8 @@ export function byFinding(points, structure, subject) {
     for (const point of structure.misplaced) codes[point] = 1;
     return byGroup(codes, [1], () => "misplaced", () => "#aa3377");
   }
-  if (subject !== "overlap") return byGroup(structure.islands, structure.subjects[subject], (island) => structure.islandNames[island]);
-  const { codes, names } = structure.overlap;
+  if (subject in structure.subjects) return byGroup(structure.islands, structure.subjects[subject], (island) => structure.islandNames[island]);
+  const { codes, names } = structure.groups[subject];
   return byGroup(codes, names.map((_, place) => place + 1), (code) => names[code - 1]);
 }
 
