@@ -2,12 +2,14 @@
 
 Point CORANK_PUBLIC_DATA at a folder with Scanpy's 10x_pbmc68k_reduced.h5ad (as pbmc700.h5ad),
 scikit-bio's PCoA_sample_data_3 and PCoA_skbio (as microbiome-distances.tsv and
-microbiome-ordination.txt), and readxl's datasets.xlsx (as r-datasets.xlsx).
+microbiome-ordination.txt), and readxl's datasets.xlsx (as r-datasets.xlsx). docs/structure.md names
+the other files of cells.
 """
 
 import json
 import os
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from pytest import approx
@@ -63,3 +65,40 @@ def test_stated_controls(monkeypatch):
 def test_open_problems_qnx_auc_is_the_mean_of_q_nx():
     data, umap = (corank.read(f"{FOLDER}/pbmc700.h5ad::{part}") for part in ("X_pca", "X_umap"))
     assert corank.assess(data, umap).q_nx.values.mean() == approx(0.708, abs=5e-4)
+
+
+def verdict_on(name, key, **options):
+    import anndata
+
+    cells = anndata.read_h5ad(f"{FOLDER}/{name}.h5ad")
+    given = {name: cells.obs[column] for name, column in options.items()}
+    a = corank.assess(cells.obsm["X_pca"], cells.obsm[key], structure=True, **given)
+    return a.structure, a.to_dict()["embeddings"][0], cells.obs
+
+
+@pytest.mark.skipif(not FOLDER, reason="CORANK_PUBLIC_DATA is not set")
+@pytest.mark.parametrize("key", ["X_tsne", "X_umap"])
+def test_neurons_and_oligodendrocytes_are_separate(key):
+    s, _, obs = verdict_on("zeisel", key, labels="cell_type")
+    homes = sorted(
+        pd.Series(s.islands[obs.lineage == kind]).mode()[0]
+        for kind in ("neuron", "oligodendrocyte")
+    )
+    assert s.gaps.set_index(["first", "second"]).answer[tuple(homes)] == "real"
+    assert 0 < s.bridging.mean() < 0.03
+    assert s.affected < 0.05
+
+
+@pytest.mark.skipif(not FOLDER, reason="CORANK_PUBLIC_DATA is not set")
+def test_verdicts_on_real_cells():
+    s, entry, obs = verdict_on("pbmc3k", "X_umap", labels="cell_type")
+    assert "islands of this map are real" in entry["verdict"].split(".")[0]
+    assert s.population_names[s.populations[obs.cell_type == "Platelet"][0]] == "Platelet"
+    assert entry["answers"]["cluster_sizes"]["answer"] == "no"
+    assert "Platelet is drawn" in entry["answers"]["cluster_sizes"]["why"]
+
+    _, entry, _ = verdict_on("cell-lines", "X_tsne", labels="cell_type", batch="batch")
+    assert "batches as islands. Batches split jurkat" in entry["verdict"]
+
+    assert verdict_on("paul", "X_umap")[0].junctions.empty
+    assert "joins groups" in verdict_on("paul", "X_umap_reversed")[1]["verdict"].split(".")[0]

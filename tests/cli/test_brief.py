@@ -34,10 +34,10 @@ def test_the_worst_comes_first_in_thirty_lines_without_jargon():
     assert len(said.output.splitlines()) <= 30
     text = " ".join(said.stdout.split())
     assert text.startswith("Read this map with care")
-    assert text.index("False gaps") < text.index("Mixed on the map") < text.index("Misplaced")
-    assert not re.search(r"\bauc\b|triplet|\bgain\b|L for|only shuffles|Cluster sizes", text)
+    assert text.index(" is false: ") < text.index("Overlaps")
+    assert not re.search(r"\bauc\b|triplet|\bgain\b|L for|only shuffles", text)
     assert "trustworthiness" in command("assess cells.h5ad --verbose").stdout
-    assert "False gaps" not in command("assess cells.h5ad --no-structure").stdout
+    assert " is false" not in command("assess cells.h5ad --no-structure").stdout
 
 
 def test_a_copy_of_the_h5ad_has_the_scores():

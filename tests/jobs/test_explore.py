@@ -95,6 +95,7 @@ def test_a_grid_ranks_the_data_once(monkeypatch):
         return order(source, rows, scratch, side)
 
     monkeypatch.setattr(job, "order_by_distance", counting)
+    monkeypatch.setattr("corank._engine.jit_policy._spent", np.inf)  # so that kernels rank
     tries = {"n_epochs": [30, 40], "n_neighbors": [8, None]}
     found = explore(X, methods=["cca", "pca"], tries=tries, progress=False)
     assert sorted(ranked) == list(range(200))

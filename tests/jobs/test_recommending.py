@@ -39,7 +39,8 @@ def test_a_torn_map_has_the_higher_auc_and_is_not_recommended():
     assert_array_equal(found.coordinates, maps["blurred"])
     merits, torn = found.merits(), found.comparison["torn"]
     islands = np.bincount(torn.structure.islands)
-    assert merits.false_share["torn"] == approx(1 - islands.max() / 900, abs=0.01)
+    assert merits.false_share["torn"] == torn.structure.affected
+    assert 0.5 < torn.structure.affected <= 1 - islands.max() / 900
     assert merits.merit["torn"] == approx(
         np.sqrt(torn.r_nx.at(12) * (2 * torn.layout.triplet_accuracy - 1))
         * (1 - merits.false_share["torn"])

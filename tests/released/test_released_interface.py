@@ -24,6 +24,8 @@ HERE = Path(__file__).parent
 RELEASES = ["0.2.0", "0.3.0"]
 # Sentences are for people, and may be worded anew. TwoNN's value was wrong, and is corrected.
 FREE = {"verdict", "why", "question", "answer", "remarks", "notes", "corank_version", "twonn"}
+# These follow from the method of the structure, which is new. Their keys stay.
+REMEASURED = {"ceiling", "structure"}
 
 
 # Each has its upgrade step in CHANGELOG.md.
@@ -39,7 +41,9 @@ def assert_holds(old, new, path=""):
     """Later JSON may only add keys."""
     if isinstance(old, dict):
         assert old.keys() <= new.keys(), path
-        for key in old.keys() - FREE:
+        if old.get("structure"):
+            assert old["structure"].keys() <= new["structure"].keys(), path
+        for key in old.keys() - FREE - REMEASURED:
             assert_holds(old[key], new[key], f"{path}/{key}")
     elif isinstance(old, list):
         for place, pair in enumerate(zip(old, new, strict=True)):
@@ -91,7 +95,6 @@ def objects(request):
         if request.param == "0.2.0":
             for name, value in (
                 ("corank._run.classes.EACH_CLASS", 0),
-                ("corank._structure.ceiling._FITTED_K", ()),
                 ("corank._run.scoring.Run", lambda **parts: Run(**parts | {"over_queries": False})),
             ):
                 patches.enter_context(patch(name, value))
@@ -132,7 +135,7 @@ def test_other_pickled_objects(objects, tmp_path):
         == corank.assess(recipes.X, exploration.coordinates).auc
     )
     assert exploration.best in repr(exploration)
-    assert "over seeds" in exploration.report(tmp_path / "a.html").read_text("utf-8")
+    assert "always badly placed" in exploration.report(tmp_path / "a.html").read_text("utf-8")
 
 
 @pytest.mark.slow
@@ -156,11 +159,13 @@ def test_pickled_reducers_place_new_points_as_they_did(release):
 def test_the_kinds_of_object_that_came_with_release_0_3():
     old, new = unpickled("0.3.0", "later-objects"), recipes.later_objects()
     assert {name: type(one) for name, one in old.items()} == {n: type(o) for n, o in new.items()}
-    assert_same_bits(old["mapped"], new["mapped"])
+    kept = old["mapped"].pointwise().drop(columns=["island", "population"])
+    assert kept.equals(new["mapped"].pointwise()[kept.columns])
+    assert old["mapped"].to_frame().equals(new["mapped"].to_frame())
     for found in (old["structure"], old["mapped"].structure):
         assert found.gaps.answer.tolist() == ["real"] * 3
         assert found.gaps.density.notna().tolist() == [True, True, False]
-        assert np.array_equal(found.islands, new["structure"].islands)
+        assert len(set(zip(found.islands, new["structure"].islands, strict=True))) == 3
     assert old["parts"][:3] == new["parts"][:3]
     assert np.array_equal(old["parts"][3].corner, new["parts"][3].corner)
     assert old["separation"].answer == "real"

@@ -4,6 +4,7 @@ import base64
 import html
 import io
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from scipy.spatial import cKDTree
 
 import corank
 from corank._record.record import record_of
+from corank._store.migrations import completed
 from corank.cli import main
 
 X, Y = example(300)
@@ -61,7 +63,8 @@ def test_a_figure_of_an_earlier_sample_has_no_false_clumps(monkeypatch):
     square = np.random.default_rng(0).random((30_000, 3))
     result = corank.assess(square, square[:, :2], sample=300, up_to_k=12)
     detail, run = record_of(result).run.detail, record_of(result).run
-    kept_no_mask = type(detail)(**vars(detail) | {"even": None})
+    earlier = record_of(result).with_run(detail=replace(detail, even=None))
+    kept_no_mask = completed(earlier, 2).run.detail
     assert np.array_equal(kept_no_mask.evenly_drawn(run), detail.evenly_drawn(run))
     dots = corank.plot.points(result, ax=Figure().subplots()).collections
     assert sum(len(layer.get_offsets()) for layer in dots) <= 10_300 < len(detail.points)

@@ -177,7 +177,10 @@ def test_the_verdict_sees_erased_sizes_mixed_classes_and_the_samples_noise():
         assert "It is no better than PCA, as far as this sample shows." in entry(same)["verdict"]
     # Even in noise, PCA finds the directions that happen to be longest.
     assert "worse than PCA" in entry(assess(noise, noise[:, :2], controls=True))["verdict"]
-    assert entry(assess(X, Y, sample=100))["answers"]["cluster_sizes"]["answer"] == "unknown"
+    assert (
+        entry(assess(X, Y, sample=100, structure=False))["answers"]["cluster_sizes"]["answer"]
+        == "unknown"
+    )
 
 
 @pytest.mark.slow

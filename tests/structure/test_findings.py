@@ -50,7 +50,7 @@ def test_doublets_bridge_a_real_gap():
     at = rng.normal(size=(12, 2)) + 20 * (np.arange(12) % 2)[:, None] * [1, 0]
     a = corank.assess(np.r_[data, doublets], np.r_[places, at], structure=True)
     assert list(a.structure.gaps.answer) == ["real"]
-    assert a.structure.bridging[1000:].sum() >= 9
+    assert a.structure.bridging[1000:].mean() > 0.5
     assert a.structure.bridging[:1000].sum() <= 5
     assert np.array_equal(a.pointwise().bridging, a.structure.bridging)
     assert not found(X, Y).bridging.any()

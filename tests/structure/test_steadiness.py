@@ -68,4 +68,4 @@ def test_a_shorter_run_has_the_same_headline(options):
     X, _, Y = blobs([300] * 10, columns=200, apart=14)
     whole, short = (said(X, Y, **own)["verdict"].split(".")[0] for own in ({}, options))
     assert whole == short == "The 10 islands of this map are real"
-    assert not corank.assess(X, Y, structure=False, **options).summary().count("Do not trust")
+    assert "Do not trust" not in repr(corank.assess(X, Y, structure=False, **options))

@@ -15,6 +15,7 @@ from corank.io.tables.table import Table, noted, take_columns
 
 _WIDEST_SUBSET = 64  # columns of an embedding that are each sought in the data
 _AXIS = re.compile(r"(?i)[0-9]+|(?<![a-z])[xyz](?![a-z])")
+_GEOGRAPHIC = re.compile(r"lat(itude)?|lon(g|gitude)?|lng", re.IGNORECASE)
 
 
 def only_axes(embedding: Table) -> Table:
@@ -38,7 +39,8 @@ def only_axes(embedding: Table) -> Table:
 def apart_from_data(embedding: Table, data: Table) -> tuple[Table, Table]:
     """Both tables. With a map's own columns in the data, even noise would score well.
 
-    PC1 and PC2 are part of the data that has PC3. Columns named like no others are a map.
+    PC1 and PC2 are part of the data that has PC3, and so are a latitude and a longitude, which no
+    method computed. Columns named like no others are a map.
     """
     places = _places_in(data, embedding)
     if places is None:
@@ -46,7 +48,8 @@ def apart_from_data(embedding: Table, data: Table) -> tuple[Table, Table]:
     names = data.column_names or [str(c + 1) for c in range(data.shape[1])]
     rest = [c for c in range(len(names)) if c not in places]
     titles, families = some((names[c] for c in places), 4), {_family(names[c]) for c in places}
-    if data.columns_chosen or families <= {_family(names[c]) for c in rest}:
+    are_measured = all(_GEOGRAPHIC.fullmatch(names[c]) for c in places)
+    if data.columns_chosen or are_measured or families <= {_family(names[c]) for c in rest}:
         note = (
             f"the same as the data's columns {titles}, which stay in the data "
             "(--columns leaves them out)"

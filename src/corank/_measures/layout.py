@@ -20,7 +20,7 @@ _MOST_ANCHORS, _MOST_OTHERS = 4000, 40
 MOST_CLASSES = 1000  # the largest ones have centroids
 FEWEST_CLASSES = 3
 _FEWEST_MEMBERS = 5
-_FULL_WEIGHT = 20  # points of a class
+_HANDFUL = 15  # points; a smaller class among far larger ones loses weight
 _ALIKE = 0.1**2  # sizes that differ by under a tenth count as equal
 _BINS = 64
 
@@ -93,7 +93,9 @@ def centroid_correlation(
     """Of the `centroid_distances`. A map cannot place a handful of points, so they weigh little."""
     if first is None or second is None or labels is None:
         return None
-    weights = np.minimum(labels.sizes[_with_centroids(labels)] / _FULL_WEIGHT, 1) ** 2
+    sizes = labels.sizes[_with_centroids(labels)]
+    typical = sizes @ sizes / sizes.sum()  # the size of a random point's class
+    weights = np.minimum(sizes / min(_HANDFUL, typical / 4), 1) ** 4
     return spearman(first, second, np.outer(weights, weights)[np.triu_indices(len(weights), 1)])
 
 

@@ -2,6 +2,8 @@
 
 from functools import cache
 
+import numpy as np
+
 from corank._base.arrays import Array
 from corank._record.structure import INDISTINCT, LINKED, SEPARATE, UNCLEAR, Border
 from corank._structure.connectivity import Grouping
@@ -17,6 +19,7 @@ class Borders:
         self.grouping, self._core = grouping, (given or grouping).core
         self._moments = cache(lambda group: Moments(coordinates, self._core(group)))
         self.coordinates = coordinates
+        self._has_points_between = given is not None and np.any(given.codes != grouping.codes)
         self.connectivity, self.effect = cache(grouping.connectivity), cache(self._effect)
 
     def _effect(self, first: int, second: int) -> Effect | None:
@@ -45,7 +48,7 @@ class Borders:
             return False
         # Links also leap between thin sheets that lie side by side. Only beside a small group
         # does chance leave such a void.
-        if min(self.grouping.sizes[[first, second]]) < 2 * NEIGHBOURS:
+        if min(self.grouping.sizes[[first, second]]) < 2 * NEIGHBOURS or self._has_points_between:
             return True
         effect = self.effect(first, second)
         return effect is None or not effect.has_void

@@ -53,7 +53,7 @@ def _of_map(view: MapView, junctions: Junctions, batches: Labels | None) -> MapS
     population_names = group_names("population", study.populations, view.labels)
     mixtures = find_overlaps(view)
     junction_list, joined = junctions.of(view, [one.members for one in mixtures])
-    strays = find_misplaced(view)
+    strays = find_misplaced(view, [one.points for one in mixtures])
 
     weights = (
         damage.torn(view, continua),

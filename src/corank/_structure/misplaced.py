@@ -19,17 +19,23 @@ class Strays(NamedTuple):
     without_labels: Array  # labels may cut a continuum finely, and must not add to a map's damage
 
 
-def find_misplaced(view: MapView) -> Strays:
+def find_misplaced(view: MapView, overlapping: list[Array]) -> Strays:
+    """The points of an overlap are counted there."""
+    is_single = np.ones(view.graph.n, bool)
+    for points in overlapping:
+        is_single[points] = False
     in_data, on_map = _near(view)
     found = _thrown_far(view, in_data, on_map)
     found |= _in_another_group(view.study.populations, in_data, on_map)
+    found &= is_single
     if view.labels is None:
         return Strays(found, found)
     own = view.labels.codes
     home, host = _commonest(own[in_data]), _commonest(own[on_map])
     # A point that the map takes from another class to its own is not among wrong neighbours.
     is_brought_home = (host == own) & (home != own) & (own >= 0)
-    return Strays(found & ~is_brought_home | _in_another_group(own, in_data, on_map), found)
+    in_another_class = _in_another_group(own, in_data, on_map) & is_single
+    return Strays(found & ~is_brought_home | in_another_class, found)
 
 
 def surroundings(view: MapView, groups: Array, nodes: Array) -> list[Array]:
@@ -66,7 +72,7 @@ def _thrown_far(view: MapView, in_data: Array, on_map: Array) -> Array:
     """Its neighbours in each space are far from it in the other."""
     ranks = np.minimum(_rank_of(view.places, in_data), _rank_of(view.study.coordinates, on_map))
     ordinary = np.maximum(*(np.median(ranks[near], axis=1) for near in (in_data, on_map)))
-    return np.asarray(ranks - ordinary > SOME)
+    return np.asarray(ranks - ordinary > np.maximum(ordinary, SOME))
 
 
 def _rank_of(points: Array, others: Array) -> Array:

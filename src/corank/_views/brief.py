@@ -11,7 +11,7 @@ from corank._views.headline import headline
 from corank._views.summary import notes_on_sample, size_and_method
 from corank._views.words import BAD, Finding
 
-MOST_LINES = 32  # for one embedding. What was read takes a few more, on standard error.
+MOST_LINES = 26  # for one embedding. What was read takes a few more, on standard error.
 _DESCRIBED = 4  # embeddings; more are a sweep, of which the table alone tells
 _WORST = 3  # findings for each of several
 
@@ -31,13 +31,11 @@ def as_brief_text(record: Record, width: int = 80) -> str:
         "\n".join(columns(table)),
     ]
     if len(ranked) == 1:
-        said = findings(record.first)
-        while True:
-            lines = [wrapped(headline(record.first)), _by_topic(said, width)]
-            text = _joined([*start, *lines, *end])
-            if len(said) <= 1 or text.count("\n") < MOST_LINES:
-                return text
-            said.pop()
+        top = [*start, wrapped(headline(record.first))]
+        room = MOST_LINES - 2 - _joined([*top, *end]).count("\n")
+        return _joined(
+            [*top, _by_topic(_fitting(findings(record.first), room, width), width), *end]
+        )
     blocks = [] if record.explored else [wrapped(_ranking(record))]
     described = _DESCRIBED if len(ranked) <= _DESCRIBED else 1
     for name, scores in list(record.recommended_first.items())[:described]:
@@ -45,6 +43,14 @@ def as_brief_text(record: Record, width: int = 80) -> str:
         lines = [wrapped(f"{visible(name)}: {headline(scores)}"), _by_topic(worst, width)]
         blocks.append("\n".join(filter(None, lines)))
     return _joined([*start, *blocks, *end])
+
+
+def _fitting(worst_first: list[Finding], lines: int, width: int) -> list[Finding]:
+    said = worst_first[:1]
+    for finding in worst_first[1:]:
+        if _by_topic([*said, finding], width).count("\n") < lines:
+            said.append(finding)
+    return said
 
 
 def _by_topic(found: list[Finding], width: int) -> str:

@@ -92,7 +92,7 @@ def _real_gaps(found: MapStructure) -> Finding | None:
     else:
         listed = first_few(list(map(group, names)), "more", most=4)
         text = f"These islands are separate in the data too: {listed}."
-    return Finding(FAIR, "Islands", text, REAL)
+    return Finding(DOUBTFUL, "Islands", text, REAL)
 
 
 def _bridging(found: MapStructure) -> Finding | None:
@@ -100,9 +100,9 @@ def _bridging(found: MapStructure) -> Finding | None:
         return None
     text = (
         f"{count(number, 'point')} {'bridges' if number == 1 else 'bridge'} gaps that are "
-        "otherwise real, as doublets or mixed samples would."
+        "otherwise real, as doublets do."
     )
-    return Finding(GOOD, "Islands", text, BRIDGING)
+    return Finding(FAIR, "Islands", text, BRIDGING)
 
 
 def _false_gaps(found: MapStructure) -> Finding | None:
@@ -174,9 +174,9 @@ def _misplaced(found: MapStructure) -> Finding:
         f"{'sits' if number == 1 else 'sit'} among the wrong neighbours."
     )
     moves = Counter(one[1:] for one in found.misplaced_list if one.in_data != one.on_map)
-    if moves:
+    if moves and (number == 1 or max(moves.values()) > 1):
         (home, host), moved = min(moves.items(), key=lambda item: (-item[1], item[0]))
-        which = "It is" if number == 1 else f"{moved:,} of them {'is' if moved == 1 else 'are'}"
+        which = "It is" if number == 1 else f"{moved:,} of them are"
         text += f" {which} among {group(home)} in the data, and among {group(host)} on the map."
     grade = min(_grade(number / tested), BAD if number >= tested / 100 else DOUBTFUL)
     return Finding(grade, "Misplaced", text, MISPLACED)

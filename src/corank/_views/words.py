@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from corank._base.text import listing, shortened, visible
 
-MISLEADING, BAD, DOUBTFUL, FAIR, GOOD = range(5)
+MISLEADING, BAD, DOUBTFUL, FAIR, GOOD = range(5)  # where room is short, the first are said
 _NAMED = 3  # things in one sentence; the rest are counted
 
 

@@ -1,11 +1,8 @@
 """A map's islands, with what is false in it marked."""
 
-import re
-import textwrap
 from typing import Any
 
 import numpy as np
-from matplotlib import patheffects
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from scipy.spatial import cKDTree
@@ -16,12 +13,12 @@ from corank._record.record import Source, only_scores
 from corank._record.structure import FALSE, UNCLEAR, MapStructure
 from corank._views.bridges import bridges
 from corank.plot.maps import coordinates_of, flat_view
+from corank.plot.names import place_names
 from corank.plot.style import GREY, axes, legend, plain
 
 # Tol's muted colours, without those near the red of the marks.
 _COLOURS = ("#6699cc", "#44aa99", "#ddcc77", "#aa99dd", "#999933", "#88ccee", "#117733", "#332288")
 _RED = "#cc3311"
-_NAME_WIDTH = 18  # letters on a line
 _MOST_NAMES, _MOST_OVERLAPS = 15, 4
 
 
@@ -54,7 +51,7 @@ def structure(result: Source, embedding: Any = None, *, ax: Axes | None = None) 
     if not isinstance(found := scores.structure, MapStructure):
         why = found or "it needs a map, and a run with structure=True"
         raise InputError(f"This embedding has no structure to draw: {why}.")
-    ax = axes(ax, (6.2, 5.4))
+    ax = axes(ax, (6.6, 6.2))
     shown, places, is_even = coordinates_of(scores, embedding)
     x, y, x_title, y_title = flat_view(places, on_sphere=scores.space.rules.is_on_sphere)
     flat, populations = np.c_[x, y].astype(float), found.populations[shown]
@@ -83,7 +80,6 @@ def structure(result: Source, embedding: Any = None, *, ax: Axes | None = None) 
         )
     keys |= _ring_junctions(ax, found, flat, shown)
     keys |= _bridge(ax, found, flat, found.islands[shown])
-    _name(ax, found, flat, found.islands[shown])
     for overlap in found.overlap_list[:_MOST_OVERLAPS]:
         first, second = (plain(name, 24) for name in found.names_of(overlap))
         colour = (
@@ -97,6 +93,8 @@ def structure(result: Source, embedding: Any = None, *, ax: Axes | None = None) 
     ax.set(xticks=[], yticks=[], xlabel=x_title, ylabel=y_title)
     if places.shape[1] > 1:
         ax.set_aspect("equal", adjustable="datalim")
+    ax.margins(0.1)
+    _name(ax, found, flat, found.islands[shown])
     return ax
 
 
@@ -121,35 +119,8 @@ def _ring_junctions(ax: Axes, found: MapStructure, flat: Array, shown: Array) ->
 
 
 def _name(ax: Axes, found: MapStructure, flat: Array, islands: Array) -> None:
-    """The largest islands, each unless its name would cover another's."""
-    halo = [patheffects.withStroke(linewidth=2.5, foreground="white")]
-    extent = np.ptp(flat, axis=0).max() or 1
-    taken: list[tuple[Array, int]] = []
-    for island in np.unique(islands)[:_MOST_NAMES].tolist():
-        own, text = (
-            flat[islands == island],
-            _wrapped(found.island_names[island]),
-        )
-        middle, is_small = np.median(own, axis=0), np.ptp(own, axis=0).max() < extent / 8
-        if is_small:  # the name would hide it
-            middle[1] = own[:, 1].max() + extent / 100
-        reach = [
-            (abs(middle - at) / extent, (min(len(text), _NAME_WIDTH) + length) / 150)
-            for at, length in taken
-        ]
-        if all(apart[0] > width or apart[1] > 0.07 for apart, width in reach):
-            ax.text(
-                middle[0],
-                middle[1],
-                text,
-                ha="center",
-                va="bottom" if is_small else "center",
-                size="x-small",
-                path_effects=halo,
-            )
-            taken.append((middle, min(len(text), _NAME_WIDTH)))
-
-
-def _wrapped(name: str) -> str:
-    whole = re.sub(r"(?<=island) (?=[0-9])", "\N{NO-BREAK SPACE}", plain(name, 75))
-    return textwrap.fill(whole, _NAME_WIDTH, break_long_words=False)
+    named, anchors = np.unique(islands)[:_MOST_NAMES].tolist(), []
+    for island in named:
+        own = flat[islands == island]
+        anchors.append(own[np.linalg.norm(own - np.median(own, axis=0), axis=1).argmin()])
+    place_names(ax, np.array(anchors), [found.island_names[island] for island in named], flat)
