@@ -10,9 +10,11 @@ from pathlib import Path
 import numpy as np
 import sphere
 from matplotlib import pyplot
+from matplotlib.collections import LineCollection
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 from sklearn.manifold import TSNE
+from sklearn.neighbors import kneighbors_graph
 
 import corank
 
@@ -71,6 +73,29 @@ def of_tutorials(folder):
                 shutil.copy(picture, page.parent)
 
 
+def connectivity(path):
+    """The same count of links at a border, and at a parallel cut through one side."""
+    rng = np.random.default_rng(0)
+    cloud, (figure, panels) = rng.normal(size=(300, 2)), pyplot.subplots(1, 2, figsize=(9, 3.4))
+    is_right = np.arange(300) % 2 == 1
+    cases = {"one cloud": cloud * [2, 1], "two clouds": cloud + np.outer(6 * is_right - 3, [1, 0])}
+    for ax, (name, points) in zip(panels, cases.items(), strict=True):
+        near = kneighbors_graph(points, 30).toarray() > 0
+        ends = points[np.argwhere(np.triu(near & near.T))]
+        right = points[:, 0] > 0
+        cuts = (0, "#cc3311", "border"), (np.median(points[right, 0]), "#0072b2", "parallel cut")
+        for place, colour, title in cuts:
+            crossing = ends[np.prod(ends[:, :, 0] - place, axis=1) < 0]
+            ax.add_collection(LineCollection(crossing, colors=colour, linewidths=0.4, alpha=0.6))
+            ax.axvline(place, color=colour, ls="--", lw=1, label=f"links across the {title}")
+        ax.scatter(*points.T, s=7, c=np.where(right, "#222222", "#999999"), zorder=3)
+        found = corank.separation(points, right, ~right)
+        title = f"{found.links} links, {found.expected_links} expected: {found.relation}"
+        ax.set(title=f"{name}\n{title}", xticks=[], yticks=[], xlim=(-6.5, 6.5), aspect="equal")
+    figure.legend(*ax.get_legend_handles_labels(), loc="lower center", ncols=2, frameon=False)
+    figure.savefig(path, dpi=110, bbox_inches="tight")
+
+
 def islands(path):
     X, labels = load_digits(return_X_y=True)
     places = corank.reduce.embed(X, "t-SNE").coordinates
@@ -94,4 +119,5 @@ if __name__ == "__main__":
     ranks(folder / "ranks.png")
     of_tutorials(folder)
     islands(folder / "structure.png")
+    connectivity(folder / "connectivity.png")
     figure_1(folder / "sphere.png")

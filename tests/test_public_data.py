@@ -26,7 +26,8 @@ QUAKES = "r-datasets.xlsx::quakes r-datasets.xlsx::quakes --embedding-columns la
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("pbmc700.h5ad", (0.328758, 0.928340, 0.963960)),
+        ("pbmc700.h5ad", (0.384645,)),
+        ("pbmc700.h5ad::X_pca pbmc700.h5ad::X_umap", (0.328758, 0.928340, 0.963960)),
         ("pbmc700.h5ad --data-dims 20", (0.386890,)),
         ("pbmc700.h5ad::X pbmc700.h5ad::X_umap", (0.144384, 0.797244, 0.823851)),
         ("pbmc700.h5ad::X pbmc700.h5ad::X_pca", (0.326936, 0.907321, 0.932381)),
@@ -51,7 +52,10 @@ def test_stated_values(line, expected, monkeypatch):
 @pytest.mark.skipif(not FOLDER, reason="CORANK_PUBLIC_DATA is not set")
 def test_stated_controls(monkeypatch):
     monkeypatch.chdir(FOLDER)
-    result = CliRunner().invoke(main, ["assess", "pbmc700.h5ad", "--labels", "louvain", "--json"])
+    result = CliRunner().invoke(
+        main,
+        ["assess", "pbmc700.h5ad::X_pca", "pbmc700.h5ad::X_umap", "--labels", "louvain", "--json"],
+    )
     found = json.loads(result.stdout)
     pca, shuffled = (control["auc"] for control in found["controls"])
     assert (pca, shuffled) == (approx(0.286, abs=5e-4), approx(0.21, abs=0.01))

@@ -167,9 +167,61 @@ def test_neighbours_under_another_key_and_components_under_another_name():
     for name in ("a.h5ad", "a.zarr"):
         assert_scores(name, corank.assess(X, Y).auc, 'uns["scvi"]')
     adata.uns["neighbors"] = {"distances_key": "distances", "params": {"metric": "euclidean"}}
-    with pytest.raises(corank.InputError, match="and in 'X_scVI'"):
+    with pytest.raises(corank.InputError, match="X_scVI.* Name the data"):
         corank.assess_anndata(adata)
     from_r = anndata.AnnData(GENES, obsm={"PCA": X, "UMAP": Y})
     assert {name: a.auc for name, a in corank.assess_anndata(from_r).items()} == {
         "UMAP": corank.assess(X, Y).auc
     }
+
+
+def with_graph(of, metric="euclidean", key="distances", notes=None, **parts):
+    """The map is of `of`, and so are the stored distances."""
+    rng = np.random.default_rng(0)
+    obsm = {"X_pca": rng.normal(size=(50, 12)), "X_scVI": rng.normal(size=(50, 8))}
+    adata = anndata.AnnData(rng.normal(size=(50, 70)), obsm=obsm, **parts)
+    adata.layers["logged"] = np.log1p(abs(adata.X))
+    adata.obsm["X_umap"] = of(adata)[:, :2].copy()
+    adata.obsp[key] = kneighbors_graph(of(adata), 9, mode="distance", metric=metric)
+    step = key.removesuffix("distances").strip("_") or "neighbors"
+    adata.uns[step] = {"distances_key": key, "params": notes or {"n_neighbors": 10}}
+    return adata
+
+
+@pytest.mark.parametrize("key", ["distances", "mine_distances"])
+@pytest.mark.parametrize("notes", [None, {"use_rep": "X_pca", "n_pcs": 3, "metric": "euclidean"}])
+@pytest.mark.parametrize(
+    ("of", "metric"),
+    [
+        (lambda adata: adata.obsm["X_pca"][:, :7], "euclidean"),
+        (lambda adata: adata.obsm["X_scVI"], "cosine"),
+        (lambda adata: adata.obsm["X_pca"][:, :9], "correlation"),
+        (lambda adata: adata.layers["logged"], "manhattan"),
+        (lambda adata: adata.X, "euclidean"),
+    ],
+)
+def test_stored_distances_outrank_the_notes(of, metric, notes, key):
+    adata = with_graph(of, metric, key, notes)
+    found = corank.assess_anndata(adata, "X_umap")
+    assert found["X_umap"].auc == corank.assess(of(adata), adata.obsm["X_umap"], metric=metric).auc
+    assert "reproduces the stored distances" in found.to_dict()["notes"]
+
+
+def test_several_candidates_without_evidence_are_listed():
+    adata = with_graph(lambda adata: adata.obsm["X_scVI"])
+    adata.obsp["other_distances"] = kneighbors_graph(
+        adata.obsm["X_scVI"][:, :5], 9, mode="distance"
+    )
+    adata.uns["other"] = {"distances_key": "other_distances", "params": {}}
+    with pytest.raises(corank.InputError, match="X_scVI and the first 5 components of X_scVI"):
+        corank.assess_anndata(adata)
+    adata.obsp.clear()
+    adata.uns.clear()
+    with pytest.raises(corank.InputError, match="'X_pca', 'X_scVI', and nothing tells"):
+        corank.assess_anndata(adata)
+    advised = corank.assess_anndata(adata, data="X_scVI")["X_umap"].auc
+    del adata.obsm["X_pca"]
+    assert corank.assess_anndata(adata)["X_umap"].auc == advised
+    adata.uns["neighbors"] = {"params": {"bbknn": {"trim": 30}}}
+    with pytest.raises(corank.InputError, match="BBKNN"):
+        corank.assess_anndata(adata)

@@ -215,7 +215,7 @@ BAD = [
     ("0,1,2\n4,4,1\n2,7,7\n5,1,1\n", "--header or --no-header"),
     ("x\ty\n1,234\t5\n2,000\t7\n9\t1\n", "'1,234'|'2,000'.*--decimal"),
     (long_table(range(0, 90, 3), "animal,x\n"), "--id-column 1 or --id-column none"),
-    (",a,b,c\na,1,.5,.2\nb,.5,1,.1\nc,.2,.1,1\n", "--distances or --no-distances"),
+    (",a,b,c\na,1,.5,.2\nb,.5,1,.1\nc,.2,.1,1\n", "similarities.*--no-distances"),
 ]
 
 

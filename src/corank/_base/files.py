@@ -13,11 +13,21 @@ from typing import BinaryIO
 PathLike = str | os.PathLike[str]
 
 
-def remove_drafts(path: PathLike) -> None:
-    """What `replacing` left behind when its process was killed."""
-    target = Path(os.path.realpath(path))
-    for draft in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}.tmp"):
-        draft.unlink(missing_ok=True)
+def draft_of(target: Path, ending: str = ".tmp") -> Path:
+    """A name beside the target. Drafts that a killed process left there are removed."""
+    start = f".{target.name[:200]}."
+    for old in target.parent.glob(f"{glob.escape(start)}{'[0-9a-f]' * 8}*{ending}"):
+        writer = old.name[len(start) + 8 :].removesuffix(ending).strip(".")
+        if not writer or (writer.isdecimal() and not _is_running(int(writer))):
+            with suppress(OSError):  # it may be another user's
+                old.unlink()
+    return target.with_name(f"{start}{uuid.uuid4().hex[:8]}.{os.getpid()}{ending}")
+
+
+def _is_running(process: int) -> bool:
+    import psutil
+
+    return bool(psutil.pid_exists(process))
 
 
 def would_overwrite(output: Path, other: Path) -> bool:
@@ -43,7 +53,7 @@ def replacing(path: PathLike, *, copy_of: Path | None = None) -> Iterator[Binary
     """
     check_writable(path)
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{target.name[:200]}.{uuid.uuid4().hex[:8]}.tmp")
+    draft = draft_of(target)
     try:
         with draft.open("xb") as file:
             models = [one for one in (copy_of, target) if one is not None and one.exists()]

@@ -14,33 +14,54 @@ from corank.io.tables.map_columns import only_the_map
 from corank.io.tables.table import Table, noted, take_columns
 
 _WIDEST_SUBSET = 64  # columns of an embedding that are each sought in the data
+_MOST_BESIDE = 20  # numeric annotations beside an embedding's axes
 _AXIS = re.compile(r"(?i)[0-9]+|(?<![a-z])[xyz](?![a-z])")
-_GEOGRAPHIC = re.compile(r"lat(itude)?|lon(g|gitude)?|lng", re.IGNORECASE)
 
 
-def only_axes(embedding: Table) -> Table:
-    """An embedding's axes are all alike, so whole numbers beside fractions are none of them."""
+def only_axes(embedding: Table, data: Table) -> Table:
+    """An embedding's axes are all alike: one numbered family, or at least all fractions."""
     table = only_the_map(embedding)
     names = table.column_names or []
-    axes = [c for c, name in enumerate(names) if name not in table.whole_columns]
-    if table.columns_chosen or table.distances or not 2 <= len(axes) < len(names):
+    if table.columns_chosen or table.distances:
         return table
-    families = {_family(names[c]) for c in axes}
-    others = [name for name in table.whole_columns if _family(name) not in families]
-    if not others:
-        return table
-    note = (
-        f"left out as whole numbers beside the axes: {some(others, 6)} "
-        "(--embedding-columns chooses otherwise)"
+    axes = _numbered_family(names)
+    # Among many named features, a few may count by chance, as COX1 and COX2 do.
+    are_features = (
+        set(names) <= set(data.column_names or ()) or len(names) - len(axes) > _MOST_BESIDE
     )
-    return take_columns(table, [c for c, name in enumerate(names) if name not in others], note)
+    if not axes or are_features:
+        families = {_family(name) for name in names if name not in table.whole_columns}
+        axes = [c for c, name in enumerate(names) if _family(name) in families]
+    if not 2 <= len(axes) < len(names):
+        return table
+    others = some((name for c, name in enumerate(names) if c not in axes), 6)
+    note = f"left out beside the axes: {others} (--embedding-columns chooses otherwise)"
+    return take_columns(table, axes, note)
+
+
+def _numbered_family(names: list[str]) -> list[int]:
+    """The columns that count from 0, 1 or x, such as PC1 to PC50, if only one family does."""
+    families: dict[str, list[int]] = {}
+    for c, name in enumerate(names):
+        families.setdefault(_family(name), []).append(c)
+
+    def counts(columns: list[int]) -> bool:
+        marks = [_AXIS.findall(names[c].lower()) for c in columns]
+        varying = [own for own in zip(*marks, strict=True) if len(set(own)) > 1]
+        if len(varying) != 1:
+            return False
+        numbers = sorted(int(x) if x.isdecimal() else "xyz".index(x) for x in varying[0])
+        return numbers[0] <= 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+
+    found = [columns for columns in families.values() if counts(columns)]
+    return found[0] if len(found) == 1 else []
 
 
 def apart_from_data(embedding: Table, data: Table) -> tuple[Table, Table]:
     """Both tables. With a map's own columns in the data, even noise would score well.
 
-    PC1 and PC2 are part of the data that has PC3, and so are a latitude and a longitude, which no
-    method computed. Columns named like no others are a map.
+    PC1 and PC2 are part of the data that has PC3, and so are features that each have a word for a
+    name, such as lat and long. Columns that are named like each other alone are a map.
     """
     places = _places_in(data, embedding)
     if places is None:
@@ -48,7 +69,10 @@ def apart_from_data(embedding: Table, data: Table) -> tuple[Table, Table]:
     names = data.column_names or [str(c + 1) for c in range(data.shape[1])]
     rest = [c for c in range(len(names)) if c not in places]
     titles, families = some((names[c] for c in places), 4), {_family(names[c]) for c in places}
-    are_measured = all(_GEOGRAPHIC.fullmatch(names[c]) for c in places)
+    stems = {names[c][:-1] for c in places if len(names[c]) > 2}
+    are_measured = len(families) == len(stems) == len(places)
+    if not embedding.column_names:  # a map is added to a table at its end
+        are_measured = len(families) > 1 and max(places) < len(names) - 1
     if data.columns_chosen or are_measured or families <= {_family(names[c]) for c in rest}:
         note = (
             f"the same as the data's columns {titles}, which stay in the data "

@@ -29,6 +29,25 @@ def are_lists(table: Table, n_points: int) -> bool:
     return bool(spans and (_avoids_repeats(sample, n_points) or is_mutual))
 
 
+def own_ids(table: Table) -> Array | None:
+    """The whole numbers that name a table's rows, unless they are its row numbers."""
+    for keys in filter(None, [table.row_names, *table.other_keys]):
+        if all(key.isascii() and key.isdecimal() and len(key) < 19 for key in keys):
+            ids = np.array(keys, np.int64)
+            if len(np.unique(ids)) == len(ids) and not np.array_equal(ids, np.arange(len(ids))):
+                return ids
+    return None
+
+
+def lists_own_ids(table: Table, data: Table) -> bool:
+    """Ids that are far apart, so that no map would hit them by chance."""
+    if not _are_distinct_ids(table) or table.shape[1] < _NARROWEST:
+        return False
+    if (ids := own_ids(data)) is None or ids.max() <= len(ids):
+        return False
+    return bool(np.isin(table.values[:_FIRST_ROWS], np.r_[ids, -1]).all())
+
+
 def look_like_ids(table: Table) -> bool:
     """They may count from 1, or count points that no input holds."""
     if not _are_distinct_ids(table) or table.shape[1] < 2:

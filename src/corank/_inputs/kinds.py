@@ -9,7 +9,14 @@ import numpy as np
 from corank._base.arrays import Array, is_sparse, spaced_rows
 from corank._base.errors import InputError
 from corank._inputs.given import Form, Input, Kind
-from corank._inputs.ids import are_lists, are_truth, could_be_ids, look_like_ids, may_answer
+from corank._inputs.ids import (
+    are_lists,
+    are_truth,
+    could_be_ids,
+    lists_own_ids,
+    look_like_ids,
+    may_answer,
+)
 
 FEWEST_ROWS = 20  # to tell anything by
 _FEWEST_CONDENSED, _MOST_CONDENSED = 10, 60  # points: to tell by, and that are looked at
@@ -28,7 +35,8 @@ def with_lists_recognised(inputs: list[Input], *, has_queries: bool) -> list[Inp
         else:
             has_other_rows = has_queries and len(one.table) != len(data.table)
             is_answer = has_other_rows and (is_sparse(one.table.values) or could_be_ids(one.table))
-        if _is_open(one) and (is_answer or are_lists(one.table, len(data.table))):
+        is_listing = is_answer or lists_own_ids(one.table, data.table)
+        if _is_open(one) and (is_listing or are_lists(one.table, len(data.table))):
             one = _as_lists(one)
         settled.append(one)
     return settled

@@ -8,6 +8,7 @@ import numpy as np
 from corank._base.arrays import Array, object_array
 from corank._base.checks import DEFAULT_METRIC, is_chosen
 from corank._base.errors import InputError
+from corank._inputs.answers import warn_of_another_metric
 from corank._inputs.doubts import warn_of_raw_counts, warn_of_whole_columns
 from corank._inputs.given import Form, Given, Input, Kind
 from corank._inputs.labels import Labels, as_labels
@@ -49,6 +50,9 @@ def as_problem(settled: Settled, given: Given) -> Problem:
     spaces = _as_spaces(inputs, has_queries=given.queries is not None or settled.has_queries)
     spaces, of_queries = leaving_out_own_rows(spaces)
     _warn_of_odd_data(settled.data, spaces[0], given)
+    for one in settled.embeddings.values():
+        if one.is_lists:
+            warn_of_another_metric(settled.data, one)
     return Problem(
         data=spaces[0],
         embeddings=dict(zip(settled.embeddings, spaces[1:], strict=True)),

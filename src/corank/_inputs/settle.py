@@ -7,6 +7,7 @@ from typing import Any
 from corank._base.arrays import Array
 from corank._base.errors import InputError, warn
 from corank._base.text import count, some, visible
+from corank._inputs.answers import with_ids_as_rows
 from corank._inputs.bits import with_bits_recognised
 from corank._inputs.columns import apart_from_data, only_axes, with_columns_of, without_labels
 from corank._inputs.given import DATA, ColumnOrFile, Form, Given, Input, Kind
@@ -14,6 +15,7 @@ from corank._inputs.kinds import check_kind, with_lists_recognised
 from corank._inputs.label_sources import check_same_order, column_named_by, find_label_column
 from corank._inputs.tables import as_input
 from corank._spaces.spaces import Distances, Points
+from corank._spaces.validation import MAX_POINTS
 from corank.io.alignment import MATCHES, align, placed
 from corank.io.labels import LabelColumn, without_column
 from corank.io.tables.map_columns import without_maps
@@ -63,6 +65,11 @@ def settle(given: Given) -> Settled:
     if not isinstance(given.match, str) or given.match not in MATCHES:
         raise InputError(f"match must be one of {', '.join(MATCHES)}, not {given.match!r}.")
     first = _read(given)
+    if (data := first[0]).kind is Kind.POINTS and len(data.table) > MAX_POINTS:
+        raise InputError(
+            f"The data has {len(data.table):,} points, but corank takes at most "
+            f"{MAX_POINTS:,} points."
+        )
     inputs = first
     if given.takes_lists:
         inputs = with_lists_recognised(inputs, has_queries=given.queries is not None)
@@ -70,7 +77,7 @@ def settle(given: Given) -> Settled:
     inputs = [check_kind(one, takes_lists=given.takes_lists) for one in inputs]
     inputs = _only_coordinates(_matched(inputs, given.match), given)
     inputs = [with_bits_recognised(one, inputs[0]) if given.guesses else one for one in inputs]
-    inputs = _with_matched_queries(inputs, given.match)
+    inputs = with_ids_as_rows(_with_matched_queries(inputs, given.match), given.match)
     if not given.shows_notes:
         for before, after in zip(first, inputs, strict=True):
             _warn_of_lost_columns(before, after, given)
@@ -161,7 +168,7 @@ def _only_coordinates(inputs: list[Input], given: Given) -> list[Input]:
     for one in embeddings:
         table = one.table
         if not one.is_lists:
-            table = only_axes(table)
+            table = only_axes(table, data.table)
         if not (one.is_lists or data.is_lists) and (
             data.form is Form.TABLE or data_table.column_names
         ):
@@ -185,7 +192,7 @@ def _with_matched_queries(inputs: list[Input], match: str) -> list[Input]:
         if one.queries is not None:
             table = with_columns_of(one.table, asked.table)
             if not one.table.column_names:
-                table = without_maps(table) if one.is_data else only_axes(table)
+                table = without_maps(table) if one.is_data else only_axes(table, inputs[0].table)
             one = replace(one, queries=asked.with_table(table))
         matched.append(one)
     return matched

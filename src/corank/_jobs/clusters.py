@@ -83,8 +83,15 @@ def cluster_criteria(
     return criteria_of(prepare(given), ALONE, checks.seed(seed))
 
 
+def check_classes(problem: Problem) -> None:
+    labels = problem.rows.labels
+    if labels is not None and (number := np.count_nonzero(labels.sizes)) > _MOST_CLASSES:
+        raise InputError(f"There are {number:,} classes; at most {_MOST_CLASSES:,} are compared.")
+
+
 def criteria_of(problem: Problem, name: str, seed: int) -> ClusterCriteria:
     """Of the embedding of this name."""
+    check_classes(problem)
     spaces, rng = (problem.data, problem.embeddings[name]), np.random.default_rng(seed)
     rows = sample_rows(problem.data.n, _MOST_POINTS, rng)
     with one_blas_thread():
@@ -114,10 +121,6 @@ def _of_labels(
     if labels is None:
         return None, None
     is_used = labels.sizes > 0
-    if is_used.sum() > _MOST_CLASSES:
-        raise InputError(
-            f"There are {is_used.sum():,} classes; at most {_MOST_CLASSES:,} are compared."
-        )
     has_means = all(one.metric.is_euclidean or one.metric.angular for one in (data, embedding))
     if not (
         has_coordinates(data) and has_coordinates(embedding) and has_means and is_used.sum() > 1

@@ -4,14 +4,54 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import wraps
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 from corank._base.errors import InputError
-from corank._base.files import check_writable, replacing, would_overwrite
+from corank._base.files import check_writable, draft_of, replacing, would_overwrite
 from corank.io.source import split_part
 
 LEDGER = ".corank-files.json"  # the checksum of each file that was written
+_LOCK = ".corank-lock"
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def alone_in_output(job: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """For a job with the option `output`: a second run into that folder is refused at once."""
+
+    @wraps(job)
+    def locked(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        if not isinstance(output := options.get("output"), str | os.PathLike):
+            return job(*arguments, **options)
+        with _locked(Path(output)):
+            return job(*arguments, **options)
+
+    return locked
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    import filelock
+
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / _LOCK).acquire(timeout=0)
+    except filelock.Timeout:
+        raise InputError(
+            f"Another run is writing to {folder}. Wait for it, or choose another folder."
+        ) from None
+    try:
+        with lock:
+            yield
+    finally:
+        with suppress(OSError):  # only what is empty goes
+            (folder / _LOCK).unlink(missing_ok=True)
+            for path in made:
+                path.rmdir()
 
 
 class Ledger:
@@ -45,12 +85,25 @@ class Ledger:
     @contextmanager
     def writing(self, file: str) -> Iterator[Path]:
         self.check([file])  # again, since a run may take hours
-        yield (path := self._folder / file)
-        if file in self._modes:
-            path.chmod(self._modes[file])
-        self._checksums[file] = _checksum(path)
-        with replacing(self._folder / LEDGER) as ledger:
-            ledger.write(json.dumps(self._format | {"files": self._checksums}, indent=2).encode())
+        path = self._folder / file
+        draft = draft_of(path, f".draft{path.suffix}")
+        try:
+            mode = path.stat().st_mode if path.exists() else self._modes.get(file)
+            if mode is not None:  # `replacing` passes it on before any content
+                draft.touch()
+                draft.chmod(mode)
+            yield draft
+            # Both the old and the new file are listed while either may be there.
+            earlier = {file: _checksum(path)} if path.exists() else {}
+            self._checksums[file] = _checksum(draft)
+            listed = self._format | {"files": self._checksums, "earlier": earlier}
+            with replacing(self._folder / LEDGER) as ledger:
+                ledger.write(json.dumps(listed, indent=2).encode())
+            draft.replace(os.path.realpath(path))
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        finally:
+            draft.unlink(missing_ok=True)
 
     def write_text(self, file: str, text: str) -> None:
         with self.writing(file) as path, replacing(path) as content:
@@ -70,7 +123,11 @@ class Ledger:
         try:
             ledger = json.loads((self._folder / LEDGER).read_bytes())
             if ledger.items() >= self._format.items():
-                return dict(ledger["files"])
+                files = dict(ledger["files"])
+                for file, checksum in ledger.get("earlier", {}).items():
+                    if (path := self._folder / file).is_file() and _checksum(path) == checksum:
+                        files[file] = checksum  # the run was stopped before it replaced that
+                return files
         except (ValueError, TypeError, AttributeError, KeyError):
             pass
         raise InputError(

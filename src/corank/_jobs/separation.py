@@ -75,7 +75,10 @@ def separation(
 
 
 def _rows(name: str, group: Any, n: int) -> Array:
-    given = np.asarray(sorted(group) if isinstance(group, set) else group)
+    try:
+        given = np.asarray(sorted(group) if isinstance(group, set) else group)
+    except (ValueError, TypeError):  # ragged, or of mixed kinds
+        given = np.empty((0, 0))
     if given.ndim != 1 or (given.size and given.dtype.kind not in "biu"):
         raise InputError(f"{name} must be a mask of True and False, or a list of row numbers.")
     if given.dtype.kind == "b" and len(given) != n:

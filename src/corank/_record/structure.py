@@ -158,6 +158,7 @@ class MapStructure:
     junction_list: tuple[Junction, ...] = ()
     misplaced_list: tuple[Misplaced, ...] = ()
     extent_list: tuple[Extent, ...] = ()
+    copied_islands: tuple[int, ...] = ()  # that are mostly copies of a few rows
     damage: Damage = _UNKNOWN
 
     def linked(self, answer: str) -> list[tuple[int, ...]]:

@@ -171,7 +171,21 @@ class SmallVectors:
     def load(cls, path: PathLike | bytes) -> "SmallVectors":
         """Read what `save` or `corank shrink --output` wrote."""
         with open_archive(path, store.KIND, store.FORMAT_VERSION) as (header, arrays):
-            return cls(header, arrays["vectors"], store.codec_in(header, arrays))
+            loaded = cls(header, arrays["vectors"], store.codec_in(header, arrays))
+            loaded._check_fit()
+            return loaded
+
+    def _check_fit(self) -> None:
+        """That the header describes the arrays."""
+        names = self.row_names
+        if self.codes.ndim != 2 or not len(self.codes) or (names and len(names) != len(self.codes)):
+            raise ValueError("its vectors do not fit its header")
+        if not isinstance(self.name, str) or self.metric not in ("euclidean", "cosine", "dot"):
+            raise ValueError("its header has no known name and metric")
+        if self._codec is not None:
+            made = self._codec.encode_all(np.ones((1, self.n_features), np.float32), 1)
+            if (made.shape[1:], made.dtype) != (self.codes.shape[1:], self.codes.dtype):
+                raise ValueError("its vectors do not fit its header")
 
     def __repr__(self) -> str:
         size = count(self.codes[0].nbytes, "byte")

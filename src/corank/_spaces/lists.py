@@ -14,6 +14,7 @@ from corank._spaces.validation import MIN_POINTS, named_spaces
 
 NONE = -1
 MOST_POINTS = 1 << 27  # where only lists say how many; a tally has an entry for each
+_ENOUGH_POINTS = 1 << 20
 _MOST_PADDING = 1 << 24  # entries that a graph's few long rows may add to the others
 
 
@@ -106,7 +107,7 @@ def _lists_in_graph(graph: Matrix, name: str) -> Array:
 
 
 def _sizes_of(lists: list[_Ids], notes: list[str], *, has_queries: bool) -> tuple[int, int | None]:
-    """The numbers of points and of queries, where all inputs are lists."""
+    """The numbers of points and of queries, where all inputs are lists. May renumber their ids."""
     truth, stated = lists[0], next((own.n_points for own in lists if own.n_points), None)
     rows = len(truth.ids)
     if stated is not None:
@@ -116,14 +117,18 @@ def _sizes_of(lists: list[_Ids], notes: list[str], *, has_queries: bool) -> tupl
     if not (has_queries or are_other_rows):
         return rows, None
     n_points = max(MIN_POINTS, *(int(own.ids.max()) + 1 for own in lists))
-    if n_points > MOST_POINTS:
-        raise InputError(
-            f"The lists hold the id {n_points - 1:,}, but corank takes those below "
-            f"{MOST_POINTS:,}. Number the points from 0."
-        )
     guess = "" if has_queries else "The ids do not count the rows, so the rows are queries. "
-    notes.append(f"{guess}The number of points is taken from the largest id.")
-    return n_points, rows
+    most = max(_ENOUGH_POINTS, 4 * sum(own.ids.size for own in lists))
+    if n_points <= most:
+        notes.append(f"{guess}The number of points is taken from the largest id.")
+        return n_points, rows
+    # A tally has an entry for each point. Among so many, chance finds nothing either way.
+    known = np.unique(np.concatenate([own.ids[own.ids >= 0] for own in lists]))
+    for place, own in enumerate(lists):
+        ids = np.where(own.ids >= 0, np.searchsorted(known, own.ids), own.ids)
+        lists[place] = own._replace(ids=ids)
+    notes.append(f"{guess}The number of points is unknown, and is taken as {most:,}.")
+    return most, rows
 
 
 def _as_space(own: _Ids, n_points: int, n_queries: int | None, notes: list[str]) -> ListSpace:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeGuard
 import numpy as np
 
 from corank._base.arrays import Array, Matrix, is_sparse, read_only, row_blocks
+from corank._base.errors import InputError
 from corank._base.pickling import stored
 from corank._spaces.metrics import (
     GIVEN,
@@ -88,6 +89,8 @@ class Neighbours:
         of distances. Without queries, a point is dropped from its own list.
     n_points
         How many points were searched, where the rows are queries and no other input says so.
+    counts
+        How many answers each row has, where the rest is padded with 0, as USearch does.
 
     Examples
     --------
@@ -98,11 +101,21 @@ class Neighbours:
     (0.75, [[1, 2], [1, 4]])
     """
 
-    def __init__(self, values: Any, *, n_points: int | None = None) -> None:
-        self.values, self.n_points = values, n_points
+    def __init__(self, values: Any, *, n_points: int | None = None, counts: Any = None) -> None:
+        self.values = values if counts is None else within_counts(values, counts)
+        self.n_points = n_points
 
     def __repr__(self) -> str:
         return f"Neighbours(shape={getattr(self.values, 'shape', None) or (len(self.values),)})"
+
+
+def within_counts(ids: Any, counts: Any) -> Array:
+    """The lists, with -1 beyond each row's count."""
+    ids, counts = np.asarray(ids), np.asarray(counts)
+    fits = ids.ndim == 2 and counts.shape == ids.shape[:1] and counts.dtype.kind in "iu"
+    if not fits or ids.dtype.kind not in "iu" or np.any((counts < 0) | (counts > ids.shape[1])):
+        raise InputError("counts must say, for each row of ids, how many of them are answers.")
+    return np.where(np.arange(ids.shape[1]) < counts[:, None], ids.astype(np.int64), -1)
 
 
 class Depth(NamedTuple):

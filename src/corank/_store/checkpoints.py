@@ -11,7 +11,7 @@ import numpy as np
 from corank._base.archive import open_archive, write_archive
 from corank._base.arrays import Array, is_sparse, row_blocks
 from corank._base.errors import InputError, warn
-from corank._base.files import PathLike, remove_drafts, replacing
+from corank._base.files import PathLike, replacing
 from corank._base.text import quoted, visible
 from corank._engine.records import record_type
 from corank._engine.request import Request
@@ -80,7 +80,6 @@ class Checkpoint:
             self._written = header["n_rows"]
             embeddings = range(self._n_tallies if self._written else 0)
             tallies = [self._tally(arrays, f"{position}/") for position in embeddings]
-        remove_drafts(self._path)
         return tallies
 
     def write_if_due(self, tallies: list[Tally]) -> None:

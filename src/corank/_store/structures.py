@@ -31,6 +31,7 @@ def entry(scores: Scores) -> dict[str, Any]:
             "junctions": found.junction_list,
             "misplaced": found.misplaced_list,
             "extents": found.extent_list,
+            "copied_islands": found.copied_islands,
             "damage": found.damage,
         }
     mixing = None if scores.mixing is None else [one._asdict() for one in scores.mixing]
@@ -58,6 +59,7 @@ def get_structure(
             ),
             "misplaced_list": tuple(map(Misplaced._make, found["misplaced"])),
             "extent_list": tuple(map(Extent._make, found["extents"])),
+            "copied_islands": tuple(found["copied_islands"]),
             "damage": Damage._make(found["damage"]),
         }
     return MapStructure(

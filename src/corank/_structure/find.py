@@ -23,7 +23,7 @@ from corank._structure.order import row_keys
 from corank._structure.overlaps import find_overlaps
 from corank._structure.rare import rare_islands, with_rare_groups
 from corank._structure.study import Study, rows_to_test
-from corank._structure.tuning import ALL_PAIRS_UP_TO, MOST_GAPS
+from corank._structure.tuning import ALL_PAIRS_UP_TO, MOST_GAPS, SOME
 from corank._structure.view import MapView
 
 
@@ -77,8 +77,15 @@ def _of_map(view: MapView, junctions: Junctions, batches: Labels | None) -> MapS
         junction_list=tuple(junction_list),
         misplaced_list=_misplaced(view, strays.misplaced, population_names),
         extent_list=tuple(find_extents(view, island_names)),
+        copied_islands=_copied_islands(view),
         damage=Damage(*shares),
     )
+
+
+def _copied_islands(view: MapView) -> tuple[int, ...]:
+    """Copies of a row are each other's only neighbours, so UMAP casts them off as an island."""
+    distinct = np.bincount(view.islands) / np.bincount(view.all_islands[view.tested])
+    return tuple(np.flatnonzero(distinct <= SOME * distinct.max()).tolist())
 
 
 def _pairs_to_judge(view: MapView, continua: Continua) -> tuple[list[tuple[int, int]], bool]:

@@ -6,7 +6,7 @@ from corank._base.text import count
 from corank._record.scores import PCA, SHUFFLED, Scores
 from corank._record.structure import UNCLEAR, Mixing, class_name
 from corank._views import baselines
-from corank._views.answers import answers
+from corank._views.answers import answers, is_near_chance
 from corank._views.structure_findings import of_structure
 from corank._views.words import (
     BAD,
@@ -22,7 +22,7 @@ from corank._views.words import (
 
 # In the order in which they are read.
 TOPICS = (
-    *("Lists", "Batches", "Islands", "Overlaps", "Junctions"),
+    *("Rows", "Lists", "Batches", "Islands", "Overlaps", "Junctions"),
     *("Resolution", "Distances", "Sizes", "Misplaced", "Baselines", "Classes"),
 )
 _TOPICS_OF_ANSWERS = {
@@ -43,6 +43,16 @@ def findings(scores: Scores) -> list[Finding]:
 def of_groups(scores: Scores) -> list[Finding]:
     """Those of the structure, the batches and given lists."""
     found = _of_lists(scores)
+    if (
+        not scores.has_lists
+        and scores["r_nx"].at(scores.run.k[0]) < _LIKE_CHANCE
+        and is_near_chance(scores)
+    ):
+        text = (
+            "If it was made from this data, the likely cause is that its rows are in another "
+            "order, as after sorting only one of the two. Row names would match them."
+        )
+        found.append(Finding(MISLEADING, "Rows", text))
     if isinstance(structure := scores.structure, str):
         text = f"Gaps and overlaps were not tested: {structure}."
         found.append(Finding(DOUBTFUL, "Islands", text))

@@ -86,6 +86,7 @@ def _structure(found: MapStructure | str | None) -> dict[str, Any] | None:
             for one in found.junction_list
         ],
         "extents": [one._asdict() for one in found.extent_list],
+        "copied_islands": list(found.copied_islands),
         "affected": found.damage.affected,
     }
 

@@ -39,7 +39,15 @@ SHOWN = 2  # overlaps that the sentence names
 
 def of_structure(found: MapStructure) -> list[Finding]:
     kinds = (
-        *(_batch_splits, _real_gaps, _bridging, _false_gaps, _unclear_gaps, _unjudged_gaps),
+        *(
+            _batch_splits,
+            _copies,
+            _real_gaps,
+            _bridging,
+            _false_gaps,
+            _unclear_gaps,
+            _unjudged_gaps,
+        ),
         *(_overlaps, _junctions, _misplaced),
     )
     return [finding for kind in kinds if (finding := kind(found))]
@@ -78,6 +86,16 @@ def _batch_splits(found: MapStructure) -> Finding | None:
             "the same label from different batches, so their gap may be technical."
         )
     return Finding(MISLEADING, "Batches", text, BATCH)
+
+
+def _copies(found: MapStructure) -> Finding | None:
+    if not (names := [group(found.island_names[island]) for island in found.copied_islands]):
+        return None
+    text = (
+        f"Duplicate rows make up most of {first_few(names)}. t-SNE and UMAP tend to draw "
+        "duplicates as islands, so remove them and make the map again."
+    )
+    return Finding(BAD, "Islands", text)
 
 
 def _real_gaps(found: MapStructure) -> Finding | None:

@@ -221,8 +221,10 @@ def assess(data: str, embeddings: tuple[str, ...], **options: Any) -> None:
 
     inputs = read_inputs(data, list(embeddings), options, quiet=quiet)
     problem = inputs.problem()
-    if options["cluster_criteria"] and any(one.is_lists for one in inputs.settled.inputs):
-        raise InputError("--cluster-criteria needs coordinates, and not lists of neighbours.")
+    if options["cluster_criteria"]:
+        from corank.cli import clusters
+
+        clusters.check(problem)
     write_points = points_writer(options["points"], data, inputs.settled)
     result = measure(problem, options_in(options), execution_in(options))
     result = with_provenance(result, **typed_provenance(problem.sources))

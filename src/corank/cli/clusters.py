@@ -2,10 +2,18 @@
 
 from typing import Any
 
+from corank._base.errors import InputError
 from corank._base.text import columns, visible
 from corank._inputs.problem import Problem
-from corank._jobs.clusters import criteria_of
+from corank._jobs.clusters import check_classes, criteria_of
 from corank.cli.terminal import show
+
+
+def check(problem: Problem) -> None:
+    """Before the long work."""
+    if not all(space.has_distances for space in problem.spaces):
+        raise InputError("--cluster-criteria needs coordinates, and not lists of neighbours.")
+    check_classes(problem)
 
 
 def measure(problem: Problem, seed: int) -> list[dict[str, Any]]:

@@ -34,3 +34,9 @@ def imported(target: str) -> Any:
         return pkgutil.resolve_name(f"{module}:{name}")
     except Exception as error:  # the user's module may raise anything
         raise InputError(f"{target} cannot be imported. {type(error).__name__}: {error}") from None
+
+
+def file_of(spec: str) -> str:
+    """The file that NAME=module:name would import from the current folder or by its path."""
+    module = spec.rpartition("=")[2].rpartition(":")[0]
+    return module if module.endswith(".py") else f"{module.replace('.', '/')}.py"

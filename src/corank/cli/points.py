@@ -25,7 +25,7 @@ def points_output(path: str | None, data: str) -> Output:
 
 
 def _is_h5ad(path: str) -> bool:
-    return Path(path).suffix.lower() == ".h5ad"
+    return Path(path).suffix.lower() in (".h5ad", ".h5mu")
 
 
 def points_writer(path: str | None, data: str, inputs: Settled) -> Callable[[Comparison], None]:
@@ -35,13 +35,15 @@ def points_writer(path: str | None, data: str, inputs: Settled) -> Callable[[Com
     if not _is_h5ad(path):
         return lambda result: _as_csv(result, path)
     from corank._views.obs import obs_columns
-    from corank.io.obs_output import cells_of, write_copy
+    from corank.io.obs_output import plan_copy, write_copy
 
     if inputs.has_queries:
         raise InputError("With --queries, the cells have no scores of their own for an .h5ad.")
-    source = Path(split_part(data)[0]).expanduser()
-    cells = cells_of(inputs.data.table, source)
-    return lambda result: write_copy(source, path, obs_columns(record_of(result), "corank", *cells))
+    file, part = split_part(data)
+    copy = plan_copy(inputs.data.table, Path(file).expanduser(), part, path)
+    return lambda result: write_copy(
+        copy, path, obs_columns(record_of(result), "corank", copy.cells, copy.n_cells)
+    )
 
 
 def _as_csv(result: Comparison, path: str) -> None:

@@ -6,7 +6,7 @@ import click
 from corank._base.checks import DEFAULT_METRIC, TARGET
 from corank._base.errors import InputError
 from corank._base.outputs import FIGURE, SMALL_VECTORS
-from corank.cli.methods import imported
+from corank.cli.methods import file_of, imported
 from corank.cli.options import FILE, numbers, run_options
 from corank.cli.outputs import Output, check_outputs, force_option
 from corank.cli.reading import reading_options, take_overrides
@@ -84,7 +84,7 @@ def shrink(
 
     specs = [data, *filter(None, [queries])]
     outputs = [Output("--output", output, SMALL_VECTORS), Output("--plot", plot, FIGURE)]
-    check_outputs(outputs, specs, force=force)
+    check_outputs(outputs, [*specs, *map(file_of, variants)], force=force)
     if plot is not None:
         from corank.plot.files import format_of, panels, write_figure
         from corank.plot.sizes import recall_by_bytes

@@ -13,7 +13,14 @@ from corank.io.numbering import are_matched_by_number
 from corank.io.respelling import respelled
 from corank.io.tables.cells import is_number, to_number
 from corank.io.tables.column import counts_rows
-from corank.io.tables.table import Table, noted, take_columns, take_rows, transposed
+from corank.io.tables.table import (
+    SAMPLES_AS_ROWS,
+    Table,
+    noted,
+    take_columns,
+    take_rows,
+    transposed,
+)
 
 MATCHES = ("names", "common", "position", "numbers")
 BY_POSITION = "matched by position"
@@ -252,7 +259,8 @@ def _check_same_length(data: Table, other: Table) -> None:
         (data, other, "--transpose"),
     ):
         if table.shape[1:] == (len(wanted),):
-            raise InputError(f"{message} {table.source} looks transposed: try {flag}.")
+            undo = flag.replace("--", "--no-") if SAMPLES_AS_ROWS in table.notes else flag
+            raise InputError(f"{message} {table.source} looks transposed: try {undo}.")
         if table.values.size == len(table) == len(wanted) * (len(wanted) - 1) // 2:
             raise InputError(
                 f"{message} For condensed distances, give {flag.replace('transpose', 'distances')}."

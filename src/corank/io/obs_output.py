@@ -1,7 +1,10 @@
-"""A copy of an .h5ad with further columns in its obs. Nothing else in it is rewritten."""
+"""A copy of an .h5ad or .h5mu with further columns in its obs. Nothing else in it is rewritten."""
 
+import io
+import re
 import shutil
 from pathlib import Path
+from typing import NamedTuple
 
 import h5py
 import numpy as np
@@ -12,31 +15,70 @@ from corank._base.errors import InputError
 from corank._base.files import PathLike, replacing
 from corank.io.tables.table import Table
 
+_SPARE = 1 << 20  # bytes
 
-def cells_of(table: Table, path: Path) -> tuple[Array, int]:
-    """The place in obs of each of the table's rows, and the number of cells."""
-    if not (path.is_file() and h5py.is_hdf5(path)):
-        raise InputError(f"An .h5ad is written as a copy of the data's file, and {path} is none.")
-    with h5py.File(path) as file:
+
+class Copy(NamedTuple):
+    source: Path
+    group: str  # the AnnData in it that is copied: all of it, or one modality of a MuData
+    cells: Array  # the place in obs of each of the table's rows
+    n_cells: int
+
+
+def plan_copy(table: Table, source: Path, part: str | None, output: str) -> Copy:
+    """What cannot be written is refused now, before the long work."""
+    if not (source.is_file() and h5py.is_hdf5(source)):
+        raise InputError(f"An .h5ad is written as a copy of the data's file, and {source} is none.")
+    with h5py.File(source) as file:
         if "obs" not in file:
-            raise InputError(f"An .h5ad is written as a copy of an AnnData, and {path} is none.")
-        names = pd.Index(_index(file["obs"]).astype(object))
-    if len(names) == len(table):
-        return np.arange(len(names)), len(names)
+            raise InputError(f"An .h5ad is written as a copy of an AnnData, and {source} is none.")
+        group = _group_to_copy(file, table, part, output)
+        names = pd.Index(_index(file[group]["obs"]).astype(object))
     names = names.map(lambda name: name.decode() if isinstance(name, bytes) else str(name))
-    if not (names.is_unique and table.row_names and set(table.row_names) <= set(names)):
-        raise InputError(f"{path}: only some cells are assessed, and their names do not say which.")
-    return names.get_indexer(pd.Index(table.row_names)), len(names)
+    own = table.row_names or next(iter(table.other_keys), [])
+    if own == list(names):
+        return Copy(source, group, np.arange(len(names)), len(names))
+    if not (names.is_unique and own and set(own) <= set(names)):
+        raise InputError(f"{source}: the names of the cells do not say which were assessed.")
+    return Copy(source, group, names.get_indexer(pd.Index(own)), len(names))
 
 
-def write_copy(source: Path, path: PathLike, columns: dict[str, Array]) -> None:
+def _group_to_copy(file: h5py.File, table: Table, part: str | None, output: str) -> str:
+    wants_mudata = output.lower().endswith(".h5mu")
+    if wants_mudata == ("mod" in file):
+        return "/"
+    if wants_mudata:
+        raise InputError(f"{file.filename} is no MuData. End the name of its copy in .h5ad.")
+    named = part or table.source.partition("::")[2]
+    modalities = [re.split("[/:]", named.removeprefix("mod/"))[0]] if named else list(file["mod"])
+    if len(modalities) != 1 or modalities[0] not in file["mod"]:
+        raise InputError(f"{file.filename} is a MuData. End the name of its copy in .h5mu.")
+    return f"mod/{modalities[0]}"
+
+
+def write_copy(copy: Copy, path: PathLike, columns: dict[str, Array]) -> None:
     """Columns of the same name are replaced."""
     columns = {name.replace("/", "_"): values for name, values in columns.items()}
-    with replacing(path, copy_of=source) as draft:
-        with source.open("rb") as original:
-            shutil.copyfileobj(original, draft)
+    with replacing(path, copy_of=copy.source) as draft, h5py.File(copy.source) as original:
+        room = _SPARE + sum(values.nbytes for values in columns.values())
+        if copy.group == "/":
+            with copy.source.open("rb") as content:
+                shutil.copyfileobj(content, draft)
+            room += getattr(original["obs"], "nbytes", 0) * 2
+        else:
+            with h5py.File(empty := io.BytesIO(), "w"):
+                pass
+            draft.write(empty.getvalue())
+            room += copy.source.stat().st_size
+        # HDF5 crashes when the disk fills, so its room is taken first. It gives back what is left.
+        for _ in range(room // _SPARE + 1):
+            draft.write(bytes(_SPARE))
         draft.flush()
         with h5py.File(draft.name, "r+") as file:
+            if copy.group != "/":
+                for key, item in original[copy.group].items():
+                    original.copy(item, file, key)
+                file.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
             is_table = isinstance(file["obs"], h5py.Dataset)
             (_add_to_table if is_table else _add_to_group)(file, columns)
 
@@ -49,10 +91,10 @@ def is_scored_copy(source: Path, path: Path) -> bool:
         if "obs" not in original or "obs" not in copy:
             return False
         scores = {name for name in _item_names(copy) if name.startswith("obs/corank_")}
-        return (
-            bool(scores)
-            and _item_names(copy) - scores <= _item_names(original)
-            and np.array_equal(_index(original["obs"]), _index(copy["obs"]))
+        return bool(scores) and any(
+            _item_names(copy) - scores <= _item_names(group)
+            and np.array_equal(_index(group["obs"]), _index(copy["obs"]))
+            for group in [original, *original.get("mod", {}).values()]
         )
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from corank._base.errors import InputError
 from corank._base.files import PathLike
+from corank._spaces.validation import MAX_POINTS
 from corank.io.formats.arff import read_arff
 from corank.io.formats.arrow import read_arrow, read_parquet
 from corank.io.formats.cell_ranger import matrix_in
@@ -20,6 +21,7 @@ from corank.io.formats.numpy_files import read_npy, read_npz
 from corank.io.formats.orange import read_orange
 from corank.io.formats.origin import data_and_embeddings
 from corank.io.formats.phylip import read_phylip
+from corank.io.formats.plink import ids_beside, read_plink
 from corank.io.formats.qiime import read_artifact
 from corank.io.formats.shards import read_shards
 from corank.io.formats.stores import ZARR_MARKS, Store, open_hdf5, open_zarr, zarr_within
@@ -56,10 +58,14 @@ FORMATS = {
     "arff": Format(partial(read_text, read=read_arff), (".arff",), has_columns=True),
     "orange": Format(partial(read_text, read=read_orange), has_columns=True),
     "phylip": Format(partial(read_text, read=read_phylip)),
+    "plink": Format(partial(read_text, read=read_plink), (".mibs",)),
     "workbook": Format(read_workbook, (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
     "parquet": Format(read_parquet, (".parquet", ".pq"), (b"PAR1\x15",), has_columns=True),
     "arrow": Format(
-        read_arrow, (".arrow", ".arrows", ".feather", ".ipc"), (b"ARROW1\0\0",), has_columns=True
+        read_arrow,
+        (".arrow", ".arrows", ".feather", ".ipc"),
+        (b"ARROW1\0\0", b"FEA1"),
+        has_columns=True,
     ),
     "npy": Format(read_npy, (".npy",), (b"\x93NUMPY",)),
     "npz": Format(read_npz, (".npz",)),
@@ -70,6 +76,9 @@ FORMATS = {
     "bvecs": Format(partial(read_vecs, dtype="u1"), (".bvecs",)),
     "fbin": Format(partial(read_bin, dtype="<f4"), (".fbin",)),
     "ibin": Format(partial(read_bin, dtype="<i4"), (".ibin",)),
+    "u8bin": Format(partial(read_bin, dtype="u1"), (".u8bin",)),
+    "i8bin": Format(partial(read_bin, dtype="i1"), (".i8bin",)),
+    "diskann": Format(partial(read_bin, dtype=None)),
     "word2vec": Format(read_word2vec_binary),
     "mtx": Format(read_mtx, (".mtx",), (b"%%MatrixMarket",)),
     "qza": Format(read_artifact, (".qza",)),
@@ -176,6 +185,12 @@ def read_source(source: Source) -> Table:
             raise source.error(
                 f"it is binary, in an unknown format. corank reads: {', '.join(FORMATS)}."
             ) from None
+    if (
+        len(table) > MAX_POINTS
+        and not source.overrides.distances
+        and not source.overrides.transpose
+    ):
+        raise source.error(f"it has {len(table):,} rows, but corank takes at most {MAX_POINTS:,}.")
     return _finish(replace(table, source=source.name), source)
 
 
@@ -217,7 +232,11 @@ def format_of(source: Source) -> str:
         return "zarr"
     by_magic = (name for name, known in FORMATS.items() if start.startswith(known.magic))
     by_suffix = (name for name, known in FORMATS.items() if source.suffix in known.suffixes)
-    other = "word2vec" if is_word2vec_binary(start) else "text"
+    other = "plink" if ids_beside(source) else "text"
+    if is_word2vec_binary(start):
+        other = "word2vec"
+    elif source.suffix == ".bin" and b"\0" in start[:8]:
+        other = "diskann"
     return next(by_magic, None) or next(by_suffix, other)
 
 

@@ -20,6 +20,11 @@ def _without_suffix(name: str) -> str:
     return _as_r(re.sub(r"(?<=.)[-._]1$|(?<=[ACGT]{8})[-._][0-9]+$", "", name))
 
 
+def _with_sample_as_well(name: str) -> str:
+    """Seurat's merge makes AAAC-1_2 of the second sample's AAAC-1, and Cell Ranger's AAAC-2."""
+    return _as_r(re.sub(r"(?<=[ACGT]{8})[-.]1_([0-9]+)$", r"-\1", name))
+
+
 def _as_number(name: str) -> str:
     """A spreadsheet turns 007 into 7, and pandas 7 into 7.0."""
     return re.sub(r"^0*([0-9]+?)(\.0)?$", r"\1", name)
@@ -30,6 +35,7 @@ _SPELLINGS: list[tuple[Spelling, Spelling]] = [
     (_as_r, _as_r),
     (_without_suffix, _as_r),
     (_as_r, _without_suffix),
+    (_with_sample_as_well, _with_sample_as_well),
     (_as_number, _as_number),
 ]
 
@@ -46,6 +52,8 @@ def respelled(theirs: list[str], ours: list[str]) -> tuple[list[str], str] | Non
         if len(known) < len(own) or len(set(spelled.values())) < len(other):
             continue
         pairs = {name: known[key] for name, key in spelled.items() if key in known}
+        if 2 * len(pairs) < min(len(own), len(other)):  # a few names agree by chance
+            continue
         if len(pairs) > most and all(pairs.get(name) == name for name in own.intersection(other)):
             most, best = len(pairs), pairs
     if best is None:

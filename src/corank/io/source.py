@@ -20,6 +20,7 @@ from corank._base.text import quoted, some, visible
 
 STANDARD_INPUT = "-"
 TEXT_COST = 5  # bytes of memory for a byte that is unpacked whole, and then parsed
+_START = 1 << 14  # bytes, more than the longest header that numpy reads
 _GZIP = b"\x1f\x8b"
 
 
@@ -54,6 +55,16 @@ class Overrides:
         )
 
 
+def npy_header(file: IO[bytes]) -> tuple[tuple[int, ...], Any]:
+    """The shape and the dtype."""
+    from numpy.lib import format as npy
+
+    is_first_version = npy.read_magic(file) == (1, 0)
+    read = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    shape, _, dtype = read(file)
+    return shape, dtype
+
+
 def split_part(spec: str) -> tuple[str, str | None]:
     """FILE::NAME -> the file and the name of its part."""
     if "::" not in spec or os.path.exists(spec):
@@ -67,6 +78,12 @@ class Source:
         self.file, self.part = split_part(spec)
         self.path, self.overrides = Path(self.file).expanduser(), overrides
         self.name = "standard input" if spec == STANDARD_INPUT else visible(spec)
+
+    def holding(self, content: bytes) -> "Source":
+        """A member of this archive, which goes by the archive's name."""
+        member = Source(self.file, self.overrides)
+        member.name, member.part, vars(member)["_piped"] = self.name, self.part, content
+        return member
 
     def error(self, cause: str, place: str = "") -> InputError:
         return InputError(f"{self.name}{place and ', '}{place}: {cause}")
@@ -187,6 +204,10 @@ class Source:
 
     def _read_all(self, file: IO[bytes]) -> bytes:
         content = io.BytesIO()
+        if (start := file.read(_START)).startswith(b"\x93NUMPY"):  # its header tells its size
+            shape, dtype = npy_header(io.BytesIO(start))
+            self.must_fit(TEXT_COST * dtype.itemsize * math.prod(shape), "reading it")
+        content.write(start)
         while content.write(file.read(1 << 26)):
             self.must_fit(TEXT_COST * content.tell(), "reading it")
         return content.getvalue()

@@ -15,11 +15,13 @@ from corank._jobs.benchmark.folder import Finished, Folder
 from corank._jobs.benchmark.judge import Judge
 from corank._jobs.explore.plan import by_name, trial_of
 from corank._jobs.explore.worker import Outcome, Worker
+from corank._jobs.ledger import alone_in_output
 from corank._results.benchmark import Benchmark
 from corank._spaces.metrics import MetricLike
 from corank.io.tables.table import Table
 
 
+@alone_in_output
 def benchmark(
     datasets: Mapping[str, Any],
     methods: Any,

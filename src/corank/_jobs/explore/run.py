@@ -19,6 +19,7 @@ from corank._jobs.explore.budget import Budget
 from corank._jobs.explore.folder import Folder
 from corank._jobs.explore.plan import plan
 from corank._jobs.explore.worker import Outcome, Worker, attempt
+from corank._jobs.ledger import alone_in_output
 from corank._record.merit import MERIT
 from corank._record.options import Options
 from corank._results.exploration import Exploration
@@ -33,6 +34,7 @@ from corank.reduce.methods import METHODS, rows_to_assess
 _SHORTEST = 1.0  # seconds that are worth starting a run for
 
 
+@alone_in_output
 def explore(
     data: Any,
     embeddings: Mapping[str, Any] | None = None,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from corank._base import checks
-from corank._base.arrays import Array, is_sparse
+from corank._base.arrays import Array, is_sparse, spaced_rows
 from corank._base.checks import DEFAULT_METRIC, TARGET, as_default, whole_number
 from corank._base.clusters import sample_rows
 from corank._base.errors import InputError, without_repeats
@@ -192,6 +192,11 @@ def _space_of(space: Space, rng: np.random.Generator) -> tuple[PointSpace, Array
     if space.n_features > _MOST_COLUMNS:
         raise InputError(
             f"The data has {space.n_features:,} columns; shrink takes {_MOST_COLUMNS:,}."
+        )
+    if (largest := abs(space.raw(spaced_rows(space.values))).max()) and not 1e-18 < largest < 1e18:
+        raise InputError(
+            f"The vectors have values of about {largest:.0e}, whose squares float32 cannot hold. "
+            "Scale them to an ordinary size first."
         )
     if space.queries is not None:
         return space, None

@@ -1,18 +1,21 @@
 """AnnData, in memory or in a store: X, its layers, obsm and obsp, each as a table."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from corank._base.arrays import is_pandas, is_sparse
-from corank._base.text import some
+from corank._base.arrays import Array, is_pandas, is_sparse
+from corank._base.text import some, visible
 from corank.io.formats.arrays import matrix_table
 from corank.io.source import Source
 from corank.io.tables.column import counts_rows
 from corank.io.tables.frames import labels_of
 from corank.io.tables.table import Table, take_columns
+
+if TYPE_CHECKING:
+    from corank.io.formats.stores import Store
 
 
 class Cells:
@@ -33,6 +36,29 @@ class Cells:
     def load(self, path: str) -> Any:
         part = self.parts[path]
         return part.to_memory() if hasattr(part, "to_memory") else part
+
+    def form_of(self, path: str) -> tuple[tuple[int, ...], np.dtype[Any]]:
+        """A part's shape and type. A sparse one has no shape here."""
+        part = self.parts[path]
+        if hasattr(part, "dtype") and not is_sparse(part):
+            return tuple(part.shape), np.dtype(part.dtype)
+        values = self.load(path)
+        return (
+            ((), np.dtype(int)) if is_sparse(values) else (values.shape, np.asarray(values).dtype)
+        )
+
+    def some_rows(self, path: str, rows: Array) -> Array | None:
+        """Rising rows of a part, as dense floats. None if it is no table of numbers."""
+        part = self._by_rows(path)
+        if len(part.shape) != 2 or part.shape[0] != len(self.obs):
+            return None
+        block = part.iloc[rows] if is_pandas(part) else part[rows]
+        block = np.asarray(block.toarray() if is_sparse(block) else block)
+        return block.astype(np.float64) if block.dtype.kind in "biuf" else None
+
+    def _by_rows(self, path: str) -> Any:
+        part = self.load(path)
+        return part.tocsr() if is_sparse(part) else part
 
     @cached_property
     def obs(self) -> Any:
@@ -58,6 +84,14 @@ class Cells:
             for key, entry in self._uns().items()
             if hasattr(entry, "keys") and "distances_key" in entry
         ]
+
+    def graph_of(self, step: str) -> str | None:
+        """The path of the distances that a step stored."""
+        path = "obsp/distances" if step == "neighbors" else f"obsp/{step}_distances"
+        return path if path in self.parts else None
+
+    def place_of_notes(self, step: str) -> str:
+        return f'uns["{visible(step)}"]'
 
     def _uns(self) -> Any:
         return self._adata.uns
@@ -91,7 +125,7 @@ class Cells:
         if is_pandas(values):
             columns = list(map(str, values.columns))
         elif path == "X" or path.startswith("layers/"):
-            columns = self.genes
+            columns = self.genes if np.shape(values)[1:] == (len(self.genes),) else None
         if np.shape(values)[:1] != (len(self.obs),):
             raise self.source.error(
                 f"{path} does not have a row for each of the {len(self.obs):,} cells."
@@ -119,10 +153,10 @@ class StoredCells(Cells):
     """In a group of HDF5 or zarr. A part is read only when it is asked for."""
 
     def __init__(
-        self, group: Any, source: Source, read: Callable[[Any], Any], modality: str | None = None
+        self, group: Any, source: Source, store: "Store", modality: str | None = None
     ) -> None:
         super().__init__(group, source, modality)
-        self._read = read
+        self._store = store
 
     @cached_property
     def parts(self) -> dict[str, Any]:
@@ -140,7 +174,17 @@ class StoredCells(Cells):
 
     def load(self, path: str) -> Any:
         self.source.must_fit(stored_bytes(self._adata[path]), path)
-        return self._read(self._adata[path])
+        return self._store.read(self._adata[path])
+
+    def _by_rows(self, path: str) -> Any:
+        """The genes of a large file need not be read whole."""
+        from anndata.io import sparse_dataset
+
+        item = self._adata[path]
+        self._store.check_whole(item)
+        if item.attrs.get("encoding-type") == "csr_matrix":
+            return sparse_dataset(item)
+        return item if hasattr(item, "shape") else super()._by_rows(path)
 
     @cached_property
     def obs(self) -> Any:
@@ -156,6 +200,39 @@ class StoredCells(Cells):
 
     def _parameters(self, step: str) -> Any:
         return self.load(path) if (path := f"uns/{step}/params") in self._adata else None
+
+
+class OtherCells(Cells):
+    """Cells of another format, such as loom or Seurat, whose parts are named as AnnData's are."""
+
+    def __init__(
+        self,
+        source: Source,
+        obs: Any,
+        genes: list[str],
+        loaders: dict[str, Callable[[], Any]],
+        own_paths: Mapping[str, str],
+        notes: dict[str, Any] | None = None,
+    ) -> None:
+        """`own_paths` has the format's own name for each part. `notes` are as Scanpy's."""
+        super().__init__(None, source)
+        self.obs, self.genes, self._own_paths, self._notes = obs, genes, own_paths, notes or {}
+        self.parts = {path: cache(load) for path, load in loaders.items()}
+
+    def load(self, path: str) -> Any:
+        return self.parts[path]()
+
+    def find(self, name: str) -> str:
+        return super().find(self._own_paths.get(name.strip("/"), name))
+
+    def place_of_notes(self, step: str) -> str:
+        return "the commands that Seurat recorded"
+
+    def _uns(self) -> Any:
+        return self._notes
+
+    def _parameters(self, step: str) -> Any:
+        return self._notes.get(step, {}).get("params")
 
 
 def short_name(path: str) -> str:

@@ -23,13 +23,17 @@ def is_arff(text: Text) -> bool:
 
 def read_arff(text: Text, source: Source) -> Table:
     source.part_names_columns()
-    attributes, start = [], None
+    attributes, defaults, start = [], [], None
     for number, line in enumerate(map(str.strip, text), 1):
         if line.lower().startswith("@data"):
             start = number + 1
             break
         if found := _ATTRIBUTE.match(line):
             attributes.append((_unquoted(found[1]), found[2].lower()))
+            # A sparse row leaves out zeros, and a nominal's first value.
+            defaults.append(
+                _unquoted(_split(line[found.end() :].rstrip("}"))[0]) if found[2] == "{" else "0"
+            )
         elif line.lower().startswith("@attribute"):
             raise source.error("this attribute lacks its name or its type.", f"line {number}")
     if start is None or not attributes:
@@ -38,7 +42,7 @@ def read_arff(text: Text, source: Source) -> Table:
     def as_tabs(number: int, line: str) -> str:
         if number < start or not (line := line.strip()) or line[0] == "%":
             return "\n"
-        cells = _cells(line, len(attributes))
+        cells = _cells(line, defaults)
         if cells is None or len(cells) != len(attributes):
             cause = f"it does not fit the {count(len(attributes), 'attribute')}."
             raise source.error(cause, f"line {number}")
@@ -55,18 +59,18 @@ def read_arff(text: Text, source: Source) -> Table:
     return replace(table, notes=["ARFF", *table.notes])
 
 
-def _cells(line: str, width: int) -> list[str] | None:
+def _cells(line: str, defaults: list[str]) -> list[str] | None:
     """None for a sparse row, such as {1 0.5, 4 b}, that is not whole."""
     line = re.sub(r",\s*\{[0-9.]+\}$", "", line)  # the row's weight
     if line[0] != "{":
         split = _split(line) if "," in line or "\t" in line else re.findall(rf"{_QUOTED}|\S+", line)
         return [("" if cell == "?" else cell) for cell in map(_unquoted, split)]
-    cells = ["0"] * width
+    cells = list(defaults)
     for entry in filter(str.strip, _split(line[1:-1])):
         index, _, value = entry.strip().partition(" ")
-        if not (index.isdecimal() and int(index) < width):
+        if not (index.isdecimal() and int(index) < len(cells)):
             return None
-        cells[int(index)] = _unquoted(value)
+        cells[int(index)] = "" if value.strip() == "?" else _unquoted(value)
     return cells if line[-1] == "}" else None
 
 

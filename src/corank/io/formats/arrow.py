@@ -1,5 +1,6 @@
 """Parquet, Arrow and Feather, a batch at a time. Only the chosen column of lists is kept."""
 
+import warnings
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
@@ -43,7 +44,15 @@ def parquet_batches(source: Source) -> Iterator[Any]:
 def arrow_batches(source: Source) -> Iterator[Any]:
     pa = source.library("pyarrow", "parquet")
     with source.open() as file:
-        is_file = file.read(6) == b"ARROW1"
+        if (start := file.read(6)).startswith(b"FEA1"):  # Feather 1 has no batches
+            source.must_fit(_COPIES * file.seek(0, 2))
+            file.seek(0)
+            with warnings.catch_warnings(action="ignore"):  # that this version is deprecated
+                table = source.library("pyarrow.feather", "parquet").read_table(file)
+            table.validate(full=True)
+            yield from table.to_batches()
+            return
+        is_file = start == b"ARROW1"
         file.seek(-len(_END_OF_STREAM), 2)
         is_whole = is_file or file.read() == _END_OF_STREAM
     if not is_whole:  # a stream that is cut between two batches would read without an error

@@ -1,4 +1,4 @@
-"""JSON Lines: a record or a bare list on each line. Also one JSON array of those."""
+"""JSON Lines: a record or a bare list on each line. Also one JSON array or object of those."""
 
 import json
 import re
@@ -14,6 +14,7 @@ from corank.io.tables.lists import SAMPLE, Stack, add_vectors, choose_list, hold
 from corank.io.tables.table import Table
 
 Record = dict[str, Any]
+_MOST_PARTS = 8  # an object with more entries of one kind has one for each point
 
 
 def is_json(text: Text) -> bool:
@@ -27,17 +28,40 @@ def read_json(text: Text, source: Source) -> Table:
 
 def json_records(text: Text, source: Source) -> Iterator[Record]:
     start = "".join(line[:200] for line in text.head[:5])
-    is_one_array = re.match(r"\s*\[\s*[\[{]", start)
-    for number, line in enumerate(["".join(text)] if is_one_array else text, 1):
+    first_lines = list(islice(filter(str.strip, text), 2))
+    is_one_object = start.lstrip()[:1] == "{" and not (
+        first_lines[1:] and first_lines[0].rstrip()[-1] == "}"
+    )
+    is_whole = is_one_object or re.match(r"\s*\[\s*[\[{]", start)
+    for number, line in enumerate(["".join(text)] if is_whole else text, 1):
         if not line.strip():
             continue
         try:
             value = json.loads(line)
         except json.JSONDecodeError as error:
-            place = f"line {error.lineno if is_one_array else number}"
+            place = f"line {error.lineno if is_whole else number}"
             raise source.error(f"it is no whole JSON record ({error.msg}).", place) from None
-        for record in value if is_one_array else [value]:
+        for record in _records_in(value) if is_whole else [value]:
             yield _flat(record) if isinstance(record, dict) else {"vector": record}
+
+
+def _records_in(value: Any) -> list[Any]:
+    """The longest table within one JSON value, in any of the shapes that vector stores answer."""
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else []
+    items = list(value.values())
+    if len(items) > _MOST_PARTS and all(isinstance(item, type(items[0])) for item in items):
+        if isinstance(items[0], dict):
+            return [{"id": name} | item for name, item in value.items()]
+        if isinstance(items[0], list) and all(isinstance(x, int | float) for x in items[0]):
+            return [{"id": name, "vector": item} for name, item in value.items()]
+    inner = max((_records_in(item) for item in items), key=len, default=[])
+    columns = {
+        k: item for k, item in value.items() if isinstance(item, list) and len(item) == len(inner)
+    }
+    if len(columns) < 2:
+        return inner
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def read_records(records: Iterator[Record], source: Source, note: str) -> Table:

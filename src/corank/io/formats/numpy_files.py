@@ -4,21 +4,15 @@ from typing import IO, Any
 
 import numpy as np
 
+from corank._spaces.spaces import within_counts
 from corank.io.formats.arrays import matrix_table
-from corank.io.source import Source
+from corank.io.source import Source, npy_header
 from corank.io.tables.frames import frame_table
 from corank.io.tables.table import Table
 
 
-def _header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
-    old = np.lib.format.read_magic(file) == (1, 0)
-    read = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
-    shape, _, dtype = read(file)
-    return shape, dtype
-
-
 def _check(file: IO[bytes], size: int, source: Source) -> None:
-    shape, dtype = _header(file)
+    shape, dtype = npy_header(file)
     if dtype.hasobject:
         advice = "labels.astype(str)" if source.overrides.for_labels else "an array of numbers"
         raise source.error(
@@ -60,12 +54,15 @@ def read_npz(source: Source) -> Table:
         if not sparse:
             if source.part is None and not source.overrides.for_labels:
                 # Labels beside one matrix leave no doubt.
-                headers = {name: _header(archive.open(member)) for name, member in members.items()}
+                headers = {
+                    name: npy_header(archive.open(member)) for name, member in members.items()
+                }
                 wanted = [
                     name
                     for name, (shape, dtype) in headers.items()
                     if len(shape) == 2 and dtype.kind in "biuf"
                 ] or wanted
+                wanted = ["keys"] if members.keys() >= {"keys", "counts"} else wanted
             wanted = [source.choose(wanted, "array")]
         source.must_fit(sum(members[name].file_size for name in wanted))
         for name in wanted:
@@ -75,4 +72,8 @@ def read_npz(source: Source) -> Table:
             from scipy.sparse import load_npz
 
             return matrix_table(load_npz(file), source, "scipy matrix")
-        return _table(np.load(file, allow_pickle=False)[wanted[0]], source, f"array '{wanted[0]}'")
+        arrays, note = np.load(file, allow_pickle=False), f"array '{wanted[0]}'"
+        if wanted == ["keys"] and "counts" in arrays:  # USearch pads its answers with 0
+            ids = within_counts(arrays["keys"], arrays["counts"])
+            return matrix_table(ids, source, f"{note}, as far as 'counts' says", holds_lists=True)
+        return _table(arrays[wanted[0]], source, note)

@@ -19,22 +19,28 @@ _PREFIX = re.compile(
 
 def _header(text: Text) -> tuple[Dialect, list[str], list[int], int] | None:
     """The dialect, the names, the columns that are no features, and the first line of data."""
-    dialect = Dialect("\t" if "\t" in text.head[0] else ",")
-    rows = [[cell.strip() for cell in next(dialect.split([line]))] for line in text.head[:3]]
+    skipped = next((number for number, line in enumerate(text.head) if line.strip()), 0)
+    head = text.head[skipped : skipped + 3]
+    dialect = Dialect("\t" if "\t" in head[0] else ",")
+    rows = [[cell.strip() for cell in next(dialect.split([line]))] for line in head]
     names = rows[0]
     if len(rows) == 3 and 1 < len(names) >= max(map(len, rows)):
         types, flags = ([*row, *[""] * len(names)][: len(names)] for row in rows[1:])
         words = [set(re.split(r"(?<!\\) ", cell)) - {""} for cell in flags]
         is_typed = all(kind in _TYPES or " " in kind for kind in types)
         is_flagged = all(word in _ASIDE or "=" in word for own in words for word in own)
-        if is_typed and is_flagged and any(kind and kind in _TYPES for kind in types):
+        is_declared = any(kind and kind in _TYPES for kind in types) or any(
+            own & _ASIDE for own in words
+        )
+        if is_typed and is_flagged and is_declared:
             aside = [c for c, kind in enumerate(types) if kind not in _NUMERIC or words[c] & _ASIDE]
-            return dialect, names, aside, 4
+            return dialect, names, aside, skipped + 4
     prefixed = [_PREFIX.fullmatch(name) for name in names]
     if not any(prefixed):
         return None
     aside = [c for c, found in enumerate(prefixed) if found and found[1] not in ("C", "N")]
-    return dialect, [f[2] if f else name for f, name in zip(prefixed, names, strict=True)], aside, 2
+    names = [found[2] if found else name for found, name in zip(prefixed, names, strict=True)]
+    return dialect, names, aside, skipped + 2
 
 
 def is_orange(text: Text) -> bool:

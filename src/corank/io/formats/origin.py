@@ -2,101 +2,151 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from corank._base.arrays import is_sparse
 from corank._base.errors import InputError, warn
-from corank._base.text import count, quoted, some, visible
-from corank._spaces.metrics import distances_between, find_metric, metric_names
+from corank._base.text import count, listing, quoted, some, visible
+from corank._spaces.metrics import find_metric, metric_names
+from corank._spaces.spaces import MAP_DIMENSIONS
 from corank.io.formats.annotated import Cells, short_name
+from corank.io.formats.graph_evidence import Origin, trace
 from corank.io.tables.map_columns import find_maps
 from corank.io.tables.table import Table, first_columns, noted
 
 _EMBEDDING_KEY = re.compile(
-    r"(?i)X_.*|(?!_).*(umap|t-?sne|pca|phate|pacmap|mde|latent|scvi|harmony|(?<!m)emb).*"
+    r"(?i)X_.*|(?!_).*(umap|t-?sne|pca|phate|pacmap|mde|latent|scvi|harmony|(?<!m)emb"
+    r"|diffmap|graph_f[ar]).*"
 )
 # Named after an embedding, or like one, but something else: arrows, places in tissue, bookkeeping.
 _OTHER_KEY = re.compile(
     r"(?i)velocity|spatial|covs|proba|membership|density|loadings|indices|distances"
     r"|counts|expression|variance"
 )
-_NO_PCA_UP_TO = 50  # genes: Scanpy's settings.N_PCS
+_PCA_KEYS = ("X_pca", "PCA", "pca", "X_PCA")  # R's converters write the others
 
 
-def data_of(cells: Cells, name: str | None) -> tuple[str, Table]:
-    """The part that was named or, without a name, what the neighbours were found in."""
+class _Reading(NamedTuple):
+    origin: Origin
+    reason: str | None  # None where the file has only one candidate
+
+
+def data_of(cells: Cells, name: str | None, embeddings: Iterable[str] = ()) -> tuple[str, Table]:
+    """The part that was named or, without a name, what the maps were made from."""
     if name is not None:
         return (path := cells.find(name)), cells.table(path)
-    step = _step_to_follow(cells)
-    noted_as, noted_in = cells.parameters(step), f'uns["{visible(step)}"]'
-    path, metric = _representation(cells, noted_as), _metric(noted_as)
-    table, components = cells.stored_table(path), noted_as.get("n_pcs", 0)
-    facts = [short_name(path)]
-    is_open = path.startswith("obsm/") and not cells.source.overrides.all_components
-    is_cut = isinstance(components, int | float) and 0 < components < table.shape[1]
-    if is_open and is_cut and not table.columns_chosen:
-        table = first_columns(table, int(components))
-        facts = [f"the first {count(table.shape[1], 'component')} of {facts[0]}"]
-    if not noted_as.keys() & {"use_rep", "n_pcs", "metric"}:
-        return path, noted(table, "chosen as the data")
-    facts += [f"under the {metric} metric"] if metric not in (None, "euclidean") else []
-    origin = f"The data is {visible(facts[0])}, following {noted_in}."
-    if noted_as.get("use_rep", short_name(path)) != short_name(path):
-        return path, noted(table, "chosen as the data", noted_metric=metric)
-    note = f"chosen as the data, since {noted_in} found the neighbours in {' '.join(facts)}"
-    return path, noted(table, note, noted_metric=metric, origin=origin)
+    origin, reason = _agreed_reading(cells, {cells.find(key) for key in embeddings})
+    table = cells.stored_table(origin.path)
+    if cells.source.overrides.all_components or table.columns_chosen:
+        origin = origin._replace(width=None)
+    if origin.width is not None and origin.width < table.shape[1]:
+        table = first_columns(table, origin.width)
+    else:
+        origin = origin._replace(width=None)
+    if reason is None:
+        return origin.path, noted(table, "chosen as the data", noted_metric=origin.metric)
+    said = origin._replace(metric=None) if reason.startswith("following") else origin
+    sentence = f"The data is {_described(said)}, {reason}."
+    note = f"chosen as the data: {_described(origin)}, {reason}"
+    return origin.path, noted(table, note, noted_metric=origin.metric, origin=sentence)
 
 
-def _step_to_follow(cells: Cells) -> str:
-    """Scanpy notes the neighbours under a key of the user's choice, and t-SNE finds its own."""
-    graphs = cells.steps()
-    step = "neighbors" if cells.parameters("neighbors") else next(iter(graphs), "tsne")
-    inputs = {own: cells.parameters(own).get("use_rep", "X_pca") for own in [step, *graphs]}
-    if rivals := [own for own in graphs if str(inputs[own]) != str(inputs[step])]:
-        raise cells.source.error(
-            f"it has neighbours in {quoted(inputs[step])} and in "
-            f"{some(inputs[own] for own in rivals)}, and its maps may be made from either. Name "
-            f"the data, as in {_example(cells, inputs[step])}."
-        )
-    return step
-
-
-def _representation(cells: Cells, noted_as: dict[str, Any]) -> str:
-    wanted = noted_as.get("use_rep", "X" if noted_as.get("n_pcs") == 0 else None)
-    if (
-        isinstance(wanted, str)
-        and (path := "X" if wanted == "X" else f"obsm/{wanted}") in cells.parts
-    ):
-        return path
-    is_small = "X" in cells.parts and bool(noted_as) and len(cells.genes) <= _NO_PCA_UP_TO
-    # R's converters call it PCA.
-    pca = next(
-        (key for key in ("X_pca", "PCA", "pca", "X_PCA") if f"obsm/{key}" in cells.parts), None
+def _described(origin: Origin) -> str:
+    text = visible(short_name(origin.path))
+    if origin.width is not None:
+        text = f"the first {count(origin.width, 'component')} of {text}"
+    return (
+        text if origin.metric in (None, "euclidean") else f"{text} under the {origin.metric} metric"
     )
-    path = cells.find("X" if pca is None or (is_small and _graph_is_of_x(cells, noted_as)) else pca)
-    if wanted is not None:
+
+
+def _agreed_reading(cells: Cells, excluded: set[str]) -> _Reading:
+    """Scanpy notes the neighbours under a key of the user's choice, and t-SNE finds its own."""
+    steps = cells.steps()
+    if cells.parameters("neighbors") or "obsp/distances" in cells.parts:
+        steps = list(dict.fromkeys(["neighbors", *steps]))
+    readings = [_reading(cells, step, excluded) for step in steps or ["tsne"]]
+    origins = list(dict.fromkeys(_described(one.origin) for one in readings))
+    if len(origins) > 1:
         raise cells.source.error(
-            f"its neighbours were found in {quoted(wanted)}, which it does not hold. To judge the "
-            f"maps against another part, name it, as in {_example(cells, short_name(path))}."
+            f"it has neighbours in {listing(origins)}, and its maps may be made from either. Name "
+            f"the data, as in {_example(cells, short_name(readings[0].origin.path))}, with "
+            "--data-dims and --metric if it needs them."
         )
-    return path
+    return readings[0]
 
 
-def _graph_is_of_x(cells: Cells, noted_as: dict[str, Any]) -> bool:
-    """With few genes Scanpy passes over X_pca, and notes nothing. The stored distances tell."""
-    name = str(noted_as.get("metric", "euclidean"))
-    if "obsp/distances" not in cells.parts or name not in set(metric_names()) - {"precomputed"}:
-        return False
-    graph, values = cells.load("obsp/distances"), cells.load("X")
-    if not is_sparse(graph) or not (edges := graph.tocoo()).nnz:
-        return False
-    some_edges = slice(None, None, max(edges.nnz // 50, 1))
-    ends = [values[rows[some_edges]] for rows in (edges.row, edges.col)]
-    first, second = (np.asarray(x.toarray() if is_sparse(x) else x, np.float64) for x in ends)
-    lengths = distances_between(find_metric(name), first, second).diagonal()
-    return bool(np.allclose(lengths, edges.data[some_edges], rtol=1e-3, atol=1e-6))
+def _reading(cells: Cells, step: str, excluded: set[str]) -> _Reading:
+    notes, reduced = cells.parameters(step), _reduced_parts(cells, excluded)
+    if "bbknn" in notes:
+        raise cells.source.error(
+            "BBKNN found its neighbours batch by batch, so no part of it is what its maps were "
+            "made from. To judge them against the uncorrected data, name that, as in "
+            f"{_example(cells, notes.get('use_rep', 'X_pca'))}."
+        )
+    width = notes.get("n_pcs")
+    width = int(width) if isinstance(width, int | float) and width > 0 else None
+    path = _noted_part(cells, notes)
+    if (graph := cells.graph_of(step)) is not None:
+        genes = [part for part in cells.parts if not part.startswith(("obsm/", "obsp/"))]
+        paths = [part for part in dict.fromkeys([path, *reduced, *genes]) if part in cells.parts]
+        if origin := trace(cells, graph, paths, Origin(path or "", width, _metric(notes))):
+            return _Reading(origin, "which reproduces the stored distances of the neighbours")
+    if path is None:
+        path = _only_candidate(cells, reduced)
+    elif path not in cells.parts:
+        raise cells.source.error(
+            f"its neighbours were found in {quoted(short_name(path))}, which it does not hold. To "
+            "judge the maps against another part, name it, as in "
+            f"{_example(cells, short_name([*reduced, 'X'][0]))}."
+        )
+    origin = Origin(path, width if path.startswith("obsm/") else None, _metric(notes))
+    if not notes.keys() & {"use_rep", "n_pcs", "layer", "metric"}:
+        return _Reading(origin, None)
+    return _Reading(origin, f"following {cells.place_of_notes(step)}")
+
+
+def _noted_part(cells: Cells, notes: dict[str, Any]) -> str | None:
+    if isinstance(layer := notes.get("layer"), str):
+        return f"layers/{layer}"
+    if (wanted := notes.get("use_rep", "X" if notes.get("n_pcs") == 0 else None)) is not None:
+        return "X" if str(wanted) == "X" else f"obsm/{wanted}"
+    components = (f"obsm/{key}" for key in _PCA_KEYS if "n_pcs" in notes)
+    return next((path for path in components if path in cells.parts), None)
+
+
+def _reduced_parts(cells: Cells, excluded: set[str]) -> list[str]:
+    """The entries of obsm that a map could be made from, the principal components first."""
+    found = []
+    for path in cells.parts.keys() - excluded:
+        key = short_name(path)
+        if not path.startswith("obsm/") or not _is_embedding_key(key) or _is_map_key(key):
+            continue
+        shape, dtype = cells.form_of(path)
+        if key in _PCA_KEYS or (
+            len(shape) == 2 and shape[1] > MAP_DIMENSIONS and dtype.kind == "f"
+        ):
+            found.append(path)
+    return sorted(found, key=lambda path: (short_name(path) not in _PCA_KEYS, path))
+
+
+def _only_candidate(cells: Cells, reduced: list[str]) -> str:
+    if len(reduced) > 1:
+        raise cells.source.error(
+            f"it holds {some(map(short_name, reduced), 9)}, and nothing tells which of them its "
+            f"maps were made from. Name the data, as in {_example(cells, short_name(reduced[-1]))}."
+        )
+    return reduced[0] if reduced else cells.find("X")
+
+
+def _is_embedding_key(key: str) -> bool:
+    return bool(_EMBEDDING_KEY.fullmatch(key)) and not _OTHER_KEY.search(key)
+
+
+def _is_map_key(key: str) -> bool:
+    return bool(find_maps([f"{key}_1", f"{key}_2"]))
 
 
 def _example(cells: Cells, part: object) -> str:
@@ -117,12 +167,13 @@ def data_and_embeddings(
     cells: Cells, data: str | None, keys: Iterable[str] | None = None, *, at_least_one: bool = True
 ) -> tuple[Table, dict[str, Table]]:
     """Without keys, the embeddings are the entries of obsm that are named and shaped like one."""
-    path, table = data_of(cells, data)
+    keys = None if keys is None else list(keys)
+    path, table = data_of(cells, data, keys or ())
     if keys is not None:
         return table, {key: cells.table(cells.find(key)) for key in keys}
     named, skipped = {}, dict[str, list[str]]()
     for key in (short_name(p) for p in cells.parts if p.startswith("obsm/") and p != path):
-        found = _embedding(cells, key, table)
+        found = _embedding(cells, key, path, table)
         if isinstance(found, str):
             skipped.setdefault(found, []).append(key)
         elif flaw := _flaw_of(found, allow_missing=cells.source.overrides.allow_missing):
@@ -154,9 +205,9 @@ def _flaw_of(embedding: Table, *, allow_missing: bool) -> str | None:
     return None
 
 
-def _embedding(cells: Cells, key: str, data: Table) -> Table | str:
+def _embedding(cells: Cells, key: str, path: str, data: Table) -> Table | str:
     """The entry's table, or why it is no embedding."""
-    if not _EMBEDDING_KEY.fullmatch(key) or _OTHER_KEY.search(key):
+    if not _is_embedding_key(key):
         return "no embeddings by their names"
     try:
         table = cells.table(f"obsm/{key}")
@@ -171,7 +222,7 @@ def _embedding(cells: Cells, key: str, data: Table) -> Table | str:
         or (values.dtype.kind != "f" and table.shape[1] > 3)
     ):
         return "counts or marks"
-    is_corrected = data.origin is not None and not data.source.endswith(("::X", "/X"))
+    is_corrected = data.origin is not None and path not in ("X", "raw/X")
     if is_corrected and (key == "X_pca" or table.shape[1] >= max(data.shape[1], 4)):
         return "not made from the data"
     return table

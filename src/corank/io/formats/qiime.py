@@ -1,4 +1,4 @@
-"""QIIME 2 and scikit-bio: ordinations, and the .qza archives that hold one or a distance matrix."""
+"""QIIME 2 and scikit-bio: ordinations, and the .qza archives of those, distances and counts."""
 
 import re
 import sys
@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from corank._base.text import count
 from corank.io.decoding import Text, encoding_of
+from corank.io.formats.stores import open_hdf5
 from corank.io.source import TEXT_COST, Source
 from corank.io.tables.rows import TABS, read_declared
 from corank.io.tables.table import Table, noted
@@ -37,14 +38,19 @@ def read_ordination(text: Text, source: Source) -> Table:
 
 def read_artifact(source: Source) -> Table:
     with source.archive() as archive:
-        pattern = r"[^/]+/data/(ordination\.txt|distance-matrix\.tsv)"
+        pattern = r"[^/]+/data/(ordination\.txt|distance-matrix\.tsv|feature-table\.biom)"
         members = [
             member for member in archive.infolist() if re.fullmatch(pattern, member.filename)
         ]
         if not members:
-            raise source.error("this artifact holds neither an ordination nor a distance matrix.")
+            raise source.error(
+                "this artifact holds no ordination, distance matrix or feature table."
+            )
         source.must_fit(TEXT_COST * members[0].file_size)
         content = archive.read(members[0])
+    if members[0].filename.endswith(".biom"):
+        with open_hdf5(source.holding(content)) as store:
+            return noted(store.table(), "from a QIIME 2 artifact")
     text = Text.of(content.decode(source.overrides.encoding or encoding_of(content)))
     read = read_ordination if is_ordination(text) else _read_distances
     return noted(read(text, source), "from a QIIME 2 artifact")

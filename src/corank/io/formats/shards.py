@@ -61,7 +61,10 @@ def _find_shards(source: Source) -> list[Path]:
     """In the order of their numbers. Folders named KEY=VALUE are partitions."""
 
     def files_in(folder: Path) -> Iterator[Path]:
-        for path in (path for path in folder.iterdir() if path.name[0] not in "._"):
+        # Hugging Face's datasets keep what `map` and `filter` computed beside their shards.
+        for path in (
+            p for p in folder.iterdir() if not re.match(r"[._]|cache-\w+\.arrow$", p.name)
+        ):
             if path.is_dir() and "=" in path.name:
                 yield from files_in(path)
             elif Source(str(path), source.overrides).suffix in (*_STREAMS, *_TABLES):

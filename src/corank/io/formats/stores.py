@@ -1,6 +1,5 @@
 """HDF5 and zarr: trees of arrays, which may be an AnnData, a MuData or Cell Ranger's counts."""
 
-import math
 import re
 import warnings
 from collections.abc import Iterator
@@ -11,10 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from corank._base.privacy import are_phrases
 from corank._base.text import some, visible
 from corank.io.formats.annotated import Cells, StoredCells, stored_bytes
 from corank.io.formats.arrays import matrix_table
 from corank.io.formats.cell_ranger import is_cell_ranger, read_cell_ranger_h5
+from corank.io.formats.chunks import check_hdf5_chunks, check_zarr_chunks
+from corank.io.formats.named_matrices import is_named_matrix, named_cells, texts
 from corank.io.formats.origin import data_of
 from corank.io.formats.subprocess_reader import run_in_subprocess
 from corank.io.formats.vectors import mapped
@@ -22,7 +24,9 @@ from corank.io.source import Source
 from corank.io.tables.frames import frame_table
 from corank.io.tables.table import Table, noted
 
+_FEWEST_VECTORS = 10
 ZARR_MARKS = (".zgroup", ".zarray", "zarr.json")
+_BENCHMARK_METRICS = {"angular": "cosine", "normalized": "cosine", "ip": "dot", "l2": "euclidean"}
 # HDF5 crashes on damaged attributes and strings, so those are tried first. No matrix is read.
 _TRY = """
 import contextlib, io, sys, h5py
@@ -43,7 +47,9 @@ class Store:
 
     @property
     def is_annotated(self) -> bool:
-        return not hasattr(self.root, "shape") and "obs" in self.root
+        return not hasattr(self.root, "shape") and (
+            "obs" in self.root or is_named_matrix(self.root)
+        )
 
     def table(self) -> Table:
         root, source = self.root, self.source
@@ -60,16 +66,45 @@ class Store:
         if is_cell_ranger(root):
             return read_cell_ranger_h5(root, source)
         source.part = None if source.part is None else source.part.strip("/")
-        name = source.choose_array(dict(self._shapes()), "array")
+        shapes = dict(self._shapes())
+        if source.part is None and self._is_a_vector_for_each_name(shapes):
+            vectors = np.array([self.read(root[name]).ravel() for name in shapes])
+            return matrix_table(vectors, source, "a vector for each name", row_names=list(shapes))
+        name = source.choose_array(shapes, "array")
         table = self._array_table(root[name], f"array '{visible(name)}'")
-        return _of_benchmark(table, root, name) if "train" in root else table
+        if "train" in root:
+            return _of_benchmark(table, root, name)
+        return table if source.overrides.for_labels else self._with_names(table, name, shapes)
+
+    def _is_a_vector_for_each_name(self, shapes: dict[str, tuple[int, ...]]) -> bool:
+        """As models of proteins write them. A few arrays would rather be columns."""
+        forms = {tuple(side for side in shape if side > 1) for shape in shapes.values()}
+        if len(shapes) < _FEWEST_VECTORS or len(forms) > 1 or len(forms.pop()) != 1:
+            return False
+        return all(self.root[name].dtype.kind == "f" for name in shapes)
+
+    def _with_names(self, table: Table, name: str, shapes: dict[str, tuple[int, ...]]) -> Table:
+        """From the one array of distinct texts beside it that has an entry for each row."""
+        folder, found = PurePosixPath(name).parent, {}
+        for other, shape in shapes.items():
+            is_beside = PurePosixPath(other).parent == folder and shape == (len(table),)
+            if is_beside and self.root[other].dtype.kind in "OSUT":
+                names = texts(self.root[other])
+                if len(set(names)) == len(names) and not are_phrases(names):
+                    found[other] = names
+        if len(found) != 1 or table.shape == (len(table),) * 2:
+            return table
+        ((other, names),) = found.items()
+        return noted(table, f"row names from '{visible(other)}'", row_names=names)
 
     def cells(self) -> tuple[Cells, str | None]:
         """The AnnData, and the name of the part within it. In a MuData, FILE::rna/X_pca."""
         root, source, part = self.root, self.source, self.source.part
+        if "obs" not in root:
+            return named_cells(self), part
         if "mod" not in root:
-            return StoredCells(root, source, self._read), part
-        modalities, whole = sorted(root["mod"]), StoredCells(root, source, self._read)
+            return StoredCells(root, source, self), part
+        modalities, whole = sorted(root["mod"]), StoredCells(root, source, self)
         modality, *rest = re.split("[/:]", (part or "").removeprefix("mod/"), maxsplit=1)
         if source.overrides.for_labels and part in whole.obs:
             return whole, part
@@ -83,11 +118,16 @@ class Store:
                     f"name it next, as in {visible(source.file)}::X_umap"
                 )
             modality = modalities[0]
-        return StoredCells(root["mod"][modality], source, self._read, modality), (rest or [None])[0]
+        return StoredCells(root["mod"][modality], source, self, modality), (rest or [None])[0]
 
-    def _read(self, item: Any) -> Any:
+    def check_whole(self, item: Any) -> None:
+        """A chunk that is lost would read as zeros."""
+        raise NotImplementedError
+
+    def read(self, item: Any) -> Any:
         from anndata.io import read_elem
 
+        self.check_whole(item)
         with warnings.catch_warnings(action="ignore"):  # about each part's old layout
             return read_elem(item)
 
@@ -96,29 +136,36 @@ class Store:
 
     def _array_table(self, array: Any, note: str) -> Table:
         self.source.must_fit(stored_bytes(array))
-        return matrix_table(np.asarray(self._read(array)), self.source, note)
+        return matrix_table(np.asarray(self.read(array)), self.source, note)
 
 
 def _of_benchmark(table: Table, root: Any, name: str) -> Table:
     """ann-benchmarks keeps the points, the queries, their true neighbours and the metric."""
     if name == "neighbors":
         return replace(table, holds_lists=True, n_listed=getattr(root["train"], "shape", [None])[0])
-    if name == "train" and root.attrs.get("distance") == "angular":
-        return noted(table, "the file says that its distance is angular", noted_metric="cosine")
-    return table
+    if name != "train" or (distance := root.attrs.get("distance")) is None:
+        return table
+    distance = distance.decode() if isinstance(distance, bytes) else str(distance)
+    note = f"the file says that its distance is {visible(distance)}"
+    return noted(table, note, noted_metric=_BENCHMARK_METRICS.get(distance, distance))
 
 
 class _Hdf5(Store):
     def cells(self) -> tuple[Cells, str | None]:
         import anndata
 
-        if self.root.attrs.get("encoding-type") == "anndata" or "mod" in self.root:
+        if (
+            self.root.attrs.get("encoding-type") == "anndata"
+            or "mod" in self.root
+            or "obs" not in self.root
+        ):
             return super().cells()
         if not self.source.is_plain_file:
             raise self.source.error(
                 "AnnData's old layout can only be read from a plain file. Unpack it first."
             )
         self.source.must_fit(stored_bytes(self.root))  # the old layout can only be read whole
+        self.check_whole(self.root)
         with warnings.catch_warnings(action="ignore"):
             return Cells(anndata.read_h5ad(self.source.path), self.source), self.source.part
 
@@ -128,7 +175,11 @@ class _Hdf5(Store):
         items = ((name, self.root[name]) for name in names)
         return ((name, item.shape) for name, item in items if getattr(item, "shape", None))
 
+    def check_whole(self, item: Any) -> None:
+        check_hdf5_chunks(item, self.source)
+
     def _array_table(self, array: Any, note: str) -> Table:
+        self.check_whole(array)
         if (offset := array.id.get_offset()) is not None and array.dtype.kind in "iuf":
             values = mapped(self.source, array.dtype, array.shape, offset)
             return matrix_table(values, self.source, f"{note}, {array.dtype}")
@@ -137,39 +188,12 @@ class _Hdf5(Store):
 
 
 class _Zarr(Store):
-    def _lost_chunks(self, array: Any) -> tuple[int, int]:
-        """How many are not stored, and how many there are. zarr's own count fails in a zip."""
-        if self.source.is_folder:
-            files = [p.name for p in (self.source.path / array.path).rglob("*") if p.is_file()]
-        else:
-            with self.source.archive() as archive:
-                within = f"{array.path}/" if array.path else ""
-                files = [name for name in archive.namelist() if name.startswith(within)]
-        sides = zip(array.shape, array.shards or array.chunks, strict=True)
-        chunks = math.prod(-(-length // step) for length, step in sides)
-        return max(chunks - sum(name[-1].isdecimal() for name in files), 0), chunks
-
     def _shapes(self) -> Iterator[tuple[str, tuple[int, ...]]]:
         members = self.root.members(max_depth=None)
         return ((name, item.shape) for name, item in members if getattr(item, "shape", None))
 
-    def _read(self, item: Any) -> Any:
-        """A lost chunk reads as zeros, since zarr does not store a chunk of zeros."""
-        values = super()._read(item)
-        is_sparse = str(item.attrs.get("encoding-type")).endswith("_matrix")
-        arrays = [item[part] for part in item] if is_sparse else [item]
-        for array in (stored for stored in arrays if is_sparse or getattr(stored, "ndim", 0) == 2):
-            lost, chunks = self._lost_chunks(array)
-            if not lost:
-                continue
-            lacks = f"'{visible(array.path)}' lacks {lost:,} of its {chunks:,} chunks"
-            if is_sparse or values.min() < 0 or not values.any():
-                raise self.source.error(f"it is damaged or cut short: {lacks}.")
-            raise self.source.error(
-                f"{lacks}, which are either lost or all zeros. If it is whole, save it again with "
-                "zarr's write_empty_chunks=True, or in another format."
-            )
-        return values
+    def check_whole(self, item: Any) -> None:
+        check_zarr_chunks(item, self.source)
 
 
 @contextmanager

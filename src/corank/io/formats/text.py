@@ -5,9 +5,12 @@ from collections.abc import Callable
 from corank.io.decoding import Text, decode
 from corank.io.formats.arff import is_arff, read_arff
 from corank.io.formats.delimited import read_delimited
+from corank.io.formats.expression import is_gct, is_geo_series, read_gct, read_geo_series
 from corank.io.formats.json_lines import is_json, read_json
+from corank.io.formats.mega import is_mega, read_mega
 from corank.io.formats.orange import is_orange, read_orange
 from corank.io.formats.phylip import is_phylip, read_phylip
+from corank.io.formats.plink import is_bare_triangle, read_plink
 from corank.io.formats.qiime import is_ordination, read_ordination
 from corank.io.formats.word2vec import is_word2vec_text, read_word2vec_text
 from corank.io.source import Source
@@ -16,10 +19,14 @@ from corank.io.tables.table import Table, noted
 Reader = Callable[[Text, Source], Table]
 _LAYOUTS: list[tuple[Callable[[Text], bool], Reader]] = [
     (is_ordination, read_ordination),
+    (is_gct, read_gct),
+    (is_geo_series, read_geo_series),
+    (is_mega, read_mega),
     (is_arff, read_arff),
     (is_json, read_json),
     (is_word2vec_text, read_word2vec_text),
     (is_phylip, read_phylip),
+    (is_bare_triangle, read_plink),
     (is_orange, read_orange),
 ]
 

@@ -49,14 +49,20 @@ def read_vecs(source: Source, dtype: str) -> Table:
     return matrix_table(values, source, note, holds_lists=values.dtype == np.int32)
 
 
-def read_bin(source: Source, dtype: str) -> Table:
-    """big-ann-benchmarks: the numbers of rows and columns as int32, and then the values."""
+def read_bin(source: Source, dtype: str | None) -> Table:
+    """DiskANN and big-ann-benchmarks: the numbers of rows and columns as int32, then the values."""
     source.has_no_parts()
     with source.open() as file:
         rows, width = (int.from_bytes(file.read(4), "little") for _ in range(2))
-        size = file.seek(0, 2) - 8
+        start, size = np.frombuffer(file.read(4096).ljust(4096, b"\0"), "<i4"), file.seek(0, 2) - 8
+    if dtype is None and size == rows * width:
+        raise source.error("its bytes may have a sign or none. Give --format i8bin or u8bin.")
+    start = start[: rows * width]
+    if dtype is None:  # as floats, ids would all be below 1e-19
+        dtype = "<i4" if start.any() and start.min() >= -1 and start.max() < 1 << 29 else "<f4"
     is_ids = dtype == "<i4"  # true neighbours may be followed by their distances
-    if not rows * width or size not in (4 * rows * width, 4 * rows * width * (1 + is_ids)):
+    needed = np.dtype(dtype).itemsize * rows * width
+    if not needed or size not in (needed, needed * (1 + is_ids)):
         raise ValueError(f"{size:,} bytes do not hold {rows:,} rows of {width:,} numbers")
     values = mapped(source, dtype, (rows, width), 8)
     return matrix_table(values, source, f"vectors, {values.dtype}", holds_lists=is_ids)

@@ -11,26 +11,34 @@ from corank._base.text import count
 from corank.io.decoding import Text
 from corank.io.formats.arrays import matrix_table
 from corank.io.source import Source
+from corank.io.tables.cells import is_number
 from corank.io.tables.rows import Dialect, read_declared
 from corank.io.tables.table import Table
 
-_SHAPE = re.compile(r" *([0-9]+) +([0-9]+) *\r?\n")
+# A spreadsheet fills the line up with tabs. Two numbers with one tab are a header of R's.
+_SHAPE = re.compile(r" *([0-9]+)(?: +|\t(?=[0-9]+\t))([0-9]+)[ \t]*\r?\n")
 _BLOCK = 1 << 22
 
 
 def is_word2vec_text(text: Text) -> bool:
-    shape = _SHAPE.fullmatch(text.head[0])
-    rows = [line.strip(" \t\n").replace("\t", " ").split(" ") for line in text.head[1:20]]
-    widths = [len(list(filter(None, cells))) for cells in rows]
-    return shape is not None and int(shape[2]) > 1 and int(shape[2]) + 1 in widths
+    first, *lines = [line for line in text.head[:20] if line.strip()] or [""]
+    if (shape := _SHAPE.fullmatch(first)) is None:
+        return False
+    rows = [list(filter(None, re.split("[ \t\n]", line))) for line in lines]
+    # With one number in each row, only the words tell it from a table of two columns.
+    is_sure = int(shape[2]) > 1 or not any(is_number(cells[0]) for cells in rows)
+    return is_sure and int(shape[2]) + 1 in map(len, rows)
 
 
 def read_word2vec_text(text: Text, source: Source) -> Table:
     source.part_names_columns()
-    rows, width = map(int, text.head[0].split())
+    number, first = next(pair for pair in enumerate(text.head, 1) if pair[1].strip())
+    rows, width = map(int, first.split())
     # A quotation mark is a word, or a part of one.
     dialect, names = Dialect(" ", csv.QUOTE_NONE), [None] * (1 + width)
-    table = read_declared(text, dialect, names, range(2, sys.maxsize), source, is_named=True)
+    table = read_declared(
+        text, dialect, names, range(number + 1, sys.maxsize), source, is_named=True
+    )
     if len(table) != rows:
         raise _cut_short(rows, len(table), source)
     return replace(table, notes=["word2vec", *table.notes])

@@ -43,6 +43,11 @@ def is_label_name(name: str) -> bool:
     return _LABEL_NAME.fullmatch(name.strip()) is not None
 
 
+def is_metadata_name(name: str) -> bool:
+    """Such a prefix declares a column to be no measurement, whatever it holds."""
+    return re.match(r"(?i)(image_)?meta(data)?[_.:]", name) is not None
+
+
 def counts_rows(names: Sequence[str]) -> bool:
     return (
         len(names) > 0

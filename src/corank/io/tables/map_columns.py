@@ -10,7 +10,7 @@ from corank.io.tables.table import Table, take_columns
 
 _SURE = r"umap|(?:t|vi|bh|opt|fit|h)[-_. ]?sne(?!w)|pacmap|localmap|trimap|densmap|isomap|largevis"
 _METHOD = re.compile(
-    rf"({_SURE})|embedsom|diff(?:usion)?_?map|draw_graph|force_?atlas|nmds"
+    rf"({_SURE})|embedsom|diff(?:usion)?_?map|draw_graph|graph_f[ar]|force_?atlas|nmds"
     r"|(?<![a-z])(?:phate|lle|mde|ivis)(?![a-w])"
 )
 _AXIS = re.compile(r"[0-9]+|(?<![a-z])[abcxyz](?![a-z])")

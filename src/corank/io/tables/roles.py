@@ -7,13 +7,24 @@ from enum import Enum
 import numpy as np
 
 from corank.io.source import Source
-from corank.io.tables.column import Column, is_id_name, is_label_name, pick_columns
+from corank.io.tables.column import (
+    Column,
+    is_id_name,
+    is_label_name,
+    is_metadata_name,
+    pick_columns,
+)
 
 _SURE_ROWS = 10  # fewer integers may rise, or be equal, by chance
 _MOST_COUNTERS = 3  # where more columns rise, they are sums over time
 _CLOCK_NAME = re.compile(r"(?i)time(stamp)?|event[-_. ]?(#|n[or]\.?|num(ber)?|index|count)?")
 _SURE_ID = re.compile("(?i)id$|sample|name|key|subject|patient|group")
 _CONSTANT_NAMES = ("SOL", "label", "numOtus", "numASVs")  # PLINK's and mothur's
+# Headers that programs put before the measurements: PLINK's .raw, and featureCounts'.
+_HEADERS = (
+    ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"],
+    ["Geneid", "Chr", "Start", "End", "Strand", "Length"],
+)
 
 
 class Role(Enum):
@@ -46,7 +57,7 @@ def assign_roles(columns: list[Column], source: Source, *, has_vectors: bool) ->
         beside_square = is_square and len(filled) > len(filled[0].cells)
         if beside_square or (filled[0].name is not None and is_id_name(filled[0].name)):
             roles[filled[0]] = Role.NAMES
-    roles |= fixed
+    roles |= _declared_aside(filled, roles) | fixed
     numeric = [column for column in filled if column not in roles]
     if not all_points or has_vectors:
         keys = [column for column, role in roles.items() if role is Role.NAMES]
@@ -61,6 +72,17 @@ def assign_roles(columns: list[Column], source: Source, *, has_vectors: bool) ->
         if roles[column] is Role.COORDINATE and (has_vectors or overrides.columns is not None):
             roles[column] = Role.LABELS
     return roles
+
+
+def _declared_aside(filled: list[Column], roles: dict[Column, Role]) -> dict[Column, Role]:
+    """Columns of numbers that their header sets apart from the measurements."""
+    names = [(column.name or "").lstrip("#") for column in filled]
+    start = next((own for own in _HEADERS if names[: len(own)] == own), [])
+    aside = [*filled[: len(start)], *(c for c in filled if is_metadata_name(c.name or ""))]
+    if len(aside) == len(filled):
+        return {}
+    found = {column: Role.LABELS for column in aside if column not in roles}
+    return found | ({filled[start.index("IID")]: Role.NAMES} if "IID" in start else {})
 
 
 def _is_square(filled: list[Column]) -> bool:

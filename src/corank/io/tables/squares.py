@@ -10,6 +10,11 @@ from corank.io.source import Source
 from corank.io.tables.column import counts_rows
 from corank.io.tables.table import Table, noted
 
+_SIMILARITIES = (
+    "this square table looks like similarities, since each point is largest with itself. corank "
+    "needs distances: save 1 minus the similarities, or another function that falls as they rise."
+)
+
 
 def settle_distances(table: Table, source: Source) -> Table:
     is_stated = source.overrides.distances
@@ -22,6 +27,8 @@ def settle_distances(table: Table, source: Source) -> Table:
             f"it has {table.shape[0]:,} rows and {table.shape[1]:,} columns, "
             "but a distance matrix is square."
         )
+    if is_stated and _are_similarities(table):
+        raise source.error(_SIMILARITIES)
     if _same_names(table) and table.row_names != table.column_names:
         place = {name: c for c, name in enumerate(table.column_names or [])}
         order = [place[name] for name in table.row_names or []]
@@ -32,6 +39,23 @@ def settle_distances(table: Table, source: Source) -> Table:
             column_names=table.row_names,
         )
     return replace(table, distances=True)
+
+
+def _are_similarities(table: Table) -> bool:
+    """Each point is most like itself. A large constant on the diagonal only hides the point."""
+    if len(table.shape) != 2 or len(table) < 3 or is_sparse(table.values):
+        return False
+    rows = np.arange(min(len(table), 200))
+    own = rows
+    if _same_names(table):
+        own = np.array([(table.column_names or []).index(x) for x in (table.row_names or [])[:200]])
+    corner = np.asarray(table.values[np.ix_(rows, own)], np.float64)
+    diagonal = corner.diagonal()
+    is_largest = np.mean(
+        (diagonal > np.median(corner, axis=1)) & (diagonal >= corner.max(axis=1) - 1e-6)
+    )
+    is_hiding = diagonal.min() == diagonal.max() and diagonal[0] not in (1, 100)
+    return bool(is_largest > 0.9 and not is_hiding)
 
 
 def _same_names(table: Table) -> bool:
@@ -46,7 +70,7 @@ def _same_names(table: Table) -> bool:
 
 
 def _holds_distances(table: Table, source: Source) -> bool:
-    values, n = table.values, len(table)
+    values, n, flag = table.values, len(table), source.overrides.flag
     if table.shape != (n, n) or n < 3 or is_sparse(values):
         return False
     named = _same_names(table)
@@ -57,21 +81,20 @@ def _holds_distances(table: Table, source: Source) -> bool:
     zero_diagonal = bool(np.all(abs(diagonal) <= rounding))
     if named and zero_diagonal:
         return True
+    if (
+        _are_similarities(table)
+        and (named or np.allclose(values[0], values[:, 0]))
+        and np.count_nonzero(values[0]) > 1
+    ):
+        raise source.error(f"{_SIMILARITIES} If they are coordinates, give {flag('no-distances')}.")
     looks = "has the same names on both axes, but its diagonal is not zero"
     if not named:
-        is_like_itself = np.allclose(diagonal, 1) and np.count_nonzero(values[0]) > 1  # not one-hot
-        if not is_like_itself and not (zero_diagonal and values.min() >= -rounding):
+        if not (zero_diagonal and values.min() >= -rounding):
             return False
         blocks = row_blocks(n, n, 1 << 22)
-        symmetric = all(
-            np.allclose(values[rows], values[:, rows].T, atol=rounding) for rows in blocks
-        )
-        if symmetric == zero_diagonal:
-            return symmetric
-        looks = (
-            "looks like similarities" if symmetric else "has a zero diagonal, but is not symmetric"
-        )
-    flag = source.overrides.flag
+        if all(np.allclose(values[rows], values[:, rows].T, atol=rounding) for rows in blocks):
+            return True
+        looks = "has a zero diagonal, but is not symmetric"
     raise source.error(
         f"this square table {looks}. Say whether it holds distances with {flag('distances')} "
         f"or {flag('no-distances')}."

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,11 @@ import numpy as np
 from corank._base.arrays import Array, Matrix, is_sparse, object_array
 from corank._base.errors import InputError
 from corank._base.pickling import stored
-from corank._base.text import count, visible
+from corank._base.text import count, some, visible
+from corank.io.tables.column import is_label_name, is_metadata_name
 
 _MOST_ANNOTATIONS = 50
+SAMPLES_AS_ROWS = "samples became rows"  # the note of a format that is transposed by default
 
 
 @stored
@@ -100,7 +103,7 @@ def take_rows(table: Table, rows: Array, note: str) -> Table:
 
 
 def transposed(table: Table, note: str) -> Table:
-    return noted(
+    turned = noted(
         table,
         note,
         values=table.values.T,
@@ -114,6 +117,26 @@ def transposed(table: Table, note: str) -> Table:
         is_regrouped=False,
         columns_chosen=False,
     )
+    return _without_label_rows(turned)
+
+
+def _without_label_rows(turned: Table) -> Table:
+    """A row of numbered groups may stand above or below the features, as in MetaboAnalyst."""
+    names = turned.column_names or []
+    if is_sparse(turned.values) or turned.distances:
+        return turned
+
+    def is_label(c: int) -> bool:
+        column = turned.values[:, c]
+        is_whole = is_label_name(names[c]) and np.array_equal(column, np.rint(column))
+        return is_whole or is_metadata_name(names[c])
+
+    columns = range(len(names))
+    labels = {*takewhile(is_label, columns), *takewhile(is_label, reversed(columns))}
+    if len(labels) in (0, len(names)):
+        return turned
+    note = f"left out as not coordinates: {some((names[c] for c in sorted(labels)), 6)}"
+    return take_columns(turned, [c for c in columns if c not in labels], note)
 
 
 def take_columns(table: Table, kept: Sequence[int], note: str) -> Table:
