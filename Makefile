@@ -17,7 +17,7 @@ test-quick: .venv/has-test
 
 # Everything that users install is at its lowest. The tools that only tests need then fit around it.
 LOWEST := build/lowest
-USED_EXTRAS := dask,faiss,fcs,parquet,safetensors,umap,zarr$(if $(LOWEST_EXTRAS),$(COMMA)$(LOWEST_EXTRAS))
+USED_EXTRAS := dask,faiss,fcs,parquet,r,safetensors,umap,zarr$(if $(LOWEST_EXTRAS),$(COMMA)$(LOWEST_EXTRAS))
 test-lowest: .venv/has-lowest
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[$(USED_EXTRAS)]"

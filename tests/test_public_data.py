@@ -31,6 +31,7 @@ QUAKES = "r-datasets.xlsx::quakes r-datasets.xlsx::quakes --embedding-columns la
         ("pbmc700.h5ad --data-dims 20", (0.386890,)),
         ("pbmc700.h5ad::X pbmc700.h5ad::X_umap", (0.144384, 0.797244, 0.823851)),
         ("pbmc700.h5ad::X pbmc700.h5ad::X_pca", (0.326936, 0.907321, 0.932381)),
+        ("pbmc_small.rda", (0.664019,)),
         (MICROBIOME, (1, 1, 1)),
         (f"{MICROBIOME} --dims 2", (0.552778, 0.888889, 0.929293)),
         (QUAKES, (0.081925, 0.831131, 0.748141)),
@@ -106,3 +107,11 @@ def test_verdicts_on_real_cells():
 
     assert verdict_on("paul", "X_umap")[0].junctions.empty
     assert "joins groups" in verdict_on("paul", "X_umap_reversed")[1]["verdict"].split(".")[0]
+
+
+@pytest.mark.skipif(not FOLDER, reason="CORANK_PUBLIC_DATA is not set")
+def test_real_cell_types_and_their_markers():
+    found = corank.assess_clusters(corank.read(f"{FOLDER}/pbmc3k.h5ad"), "cell_type")
+    relations = found.pairs.set_index(["first", "second"]).relation
+    assert relations["CD14 mono", "CD16 mono"] == relations["CD8 T", "NK"] == "linked"
+    assert {"NKG7", "GNLY"} <= set(found.explain("NK", "CD4 naive").index[:20])

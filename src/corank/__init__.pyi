@@ -4,10 +4,12 @@ from ._base.version import __version__
 from ._jobs.anndata import assess_anndata
 from ._jobs.assess import assess, compare
 from ._jobs.benchmark.run import benchmark
-from ._jobs.clusters import ClusterCriteria, cluster_criteria
+from ._jobs.cluster_criteria import ClusterCriteria, cluster_criteria
+from ._jobs.clusters import assess_clusters
 from ._jobs.distances import distance_criteria
 from ._jobs.drop_in import continuity, trustworthiness
 from ._jobs.explore.run import explore
+from ._jobs.integration import assess_integration
 from ._jobs.scorer import scorer
 from ._jobs.separation import separation
 from ._jobs.shrink.run import shrink
@@ -15,7 +17,9 @@ from ._record.curve import Curve
 from ._record.distances import DistanceCriteria
 from ._record.structure import Separation
 from ._results.benchmark import Benchmark
+from ._results.clusters import Clusters, ClusterSweep
 from ._results.exploration import Exploration
+from ._results.integration import Integration
 from ._results.results import Assessment, Comparison, load
 from ._results.shrinkage import Shrinkage, SmallVectors
 from ._results.structure import Structure
@@ -30,6 +34,8 @@ __all__ = [
     "Assessment",
     "Benchmark",
     "ClusterCriteria",
+    "ClusterSweep",
+    "Clusters",
     "Comparison",
     "CorankWarning",
     "Curve",
@@ -38,6 +44,7 @@ __all__ = [
     "Distances",
     "Exploration",
     "InputError",
+    "Integration",
     "Neighbours",
     "Points",
     "Separation",
@@ -50,6 +57,8 @@ __all__ = [
     "align",
     "assess",
     "assess_anndata",
+    "assess_clusters",
+    "assess_integration",
     "benchmark",
     "cluster_criteria",
     "compare",

@@ -6,8 +6,11 @@ from typing import Any
 HOMES = {
     "_base.checks": ["_Unchosen"],
     "_base.principal": ["Scatter"],
-    "_jobs.clusters": ["ClusterCriteria"],
+    "_jobs.cluster_criteria": ["ClusterCriteria"],
     "_jobs.scorer": ["_score"],
+    "_record.clusters": ["ClusterFindings", "Marker", "Pair"],
+    "_results.clusters": ["ClusterRun", "ClusterSweep", "Clusters"],
+    "_results.integration": ["Correction", "Integration"],
     "_record.curve": ["Band", "Curve"],
     "_record.distances": ["DistanceCriteria", "Shepard"],
     "_record.record": ["Difference"],

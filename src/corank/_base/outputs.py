@@ -62,3 +62,4 @@ POINT_SCORES = OutputKind(
 )
 COORDINATES = OutputKind("a file of coordinates that corank wrote", _is_coordinates)
 FIGURE = OutputKind("a figure that corank drew", _is_figure)
+MERGED_LABELS = OutputKind("a table of merged clusters", partial(_starts_with, rb"row,merged"))

@@ -40,7 +40,7 @@ def as_labels(given: Any, n: int, noun: str = "point", kind: str = "label") -> L
     except TypeError as error:
         raise InputError(f"{kind}s must be names or numbers: {error}.") from None
 
-    texts = list(map(_as_text, classes.categories))
+    texts = list(map(label_text, classes.categories))
     if 2 * sum(bool(_FRACTION.fullmatch(text)) for text in texts) > max(n, 20):
         raise InputError(
             f"The {kind}s are measurements, not classes: {some(texts)}. Bin them first."
@@ -53,7 +53,7 @@ def as_labels(given: Any, n: int, noun: str = "point", kind: str = "label") -> L
     return Labels(names, codes[classes.codes])
 
 
-def _as_text(label: Any) -> str:
+def label_text(label: Any) -> str:
     if isinstance(label, bytes):
         return label.decode(errors="replace").strip()
     text = str(label).strip()

@@ -10,6 +10,7 @@ from corank._base.checks import DEFAULT_METRIC, is_chosen
 from corank._base.errors import InputError
 from corank._inputs.answers import warn_of_another_metric
 from corank._inputs.doubts import warn_of_raw_counts, warn_of_whole_columns
+from corank._inputs.features import covariates_of, features_of
 from corank._inputs.given import Form, Given, Input, Kind
 from corank._inputs.labels import Labels, as_labels
 from corank._inputs.metrics import metric_of_data, metric_of_embedding
@@ -95,6 +96,8 @@ def _rows(settled: Settled, data: Space, is_dropped: Array | None) -> Rows:
             point_names = object_array(range(len(is_dropped)))
         point_names = point_names[~is_dropped]
 
+    kept = np.arange(data.n_points) if is_dropped is None else np.flatnonzero(~is_dropped)
+
     def coded(column: LabelColumn | None, kind: str) -> Labels | None:
         if column is None:
             return None
@@ -112,6 +115,8 @@ def _rows(settled: Settled, data: Space, is_dropped: Array | None) -> Rows:
         labels=coded(settled.labels, "label"),
         batches=coded(settled.batch, "batch name"),
         point_names=point_names,
+        features=features_of(settled.data, kept),
+        covariates=covariates_of(settled.inputs, kept) if are_points else {},
     )
 
 

@@ -8,6 +8,7 @@ from corank._base.arrays import Array
 from corank._inputs.labels import Labels
 from corank._spaces.checksums import checksum
 from corank._spaces.spaces import Space
+from corank.io.tables.table import Genes
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -20,6 +21,8 @@ class Rows:
     labels: Labels | None
     batches: Labels | None
     point_names: Array | None
+    features: Genes | None = None  # of the points
+    covariates: dict[str, Array] = field(default_factory=dict)
 
     @property
     def count(self) -> int:

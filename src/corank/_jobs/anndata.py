@@ -1,15 +1,19 @@
 """Assess the embeddings of an AnnData, and give each cell its scores."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from corank._base.checks import thread_count
 from corank._base.errors import InputError, noting_warnings
 from corank._jobs.assess import compare
+from corank._jobs.clusters import MOST_CLUSTERS, judge_clusters
+from corank._jobs.stored_in_anndata import store_clusters, store_run
 from corank._record.record import record_of
-from corank._results.results import Comparison, with_provenance
-from corank._views.obs import obs_columns
+from corank._results.results import Comparison, problem_of, with_provenance
+from corank._structure.study import why_no_structure
 from corank.io.formats.annotated import Cells
 from corank.io.formats.origin import data_and_embeddings
 from corank.io.source import Overrides, Source
@@ -27,8 +31,8 @@ def assess_anndata(
 ) -> Comparison:
     """Compare embeddings in `adata.obsm` against what they were made from.
 
-    That is what `adata.uns["neighbors"]["params"]` names, with its `n_pcs` and its `metric`; or
-    else `X_pca`, or else `X`.
+    That is the part that reproduces the stored distances of its neighbours; or else what
+    `adata.uns["neighbors"]` names; or else its one reduced representation, or `X`.
 
     Parameters
     ----------
@@ -41,9 +45,10 @@ def assess_anndata(
     data_dims
         Keep this many of the data's first components.
     key_added
-        If given, each cell's scores at the first K are put in `adata.obs`. With "corank", those of
-        `X_umap` are in `corank_umap_q_nx`, `_trustworthiness`, `_continuity` and `_auc`; with
-        `structure=True` also in `_misplaced`, `_bridging`, `_island` and `_population`.
+        If given, the run is stored in `adata`. With "corank", the verdicts and tables are in
+        `uns["corank"]`. Each cell's scores on `X_umap` are in `obs`, as `corank_umap_q_nx`,
+        `_trustworthiness`, `_continuity`, `_auc`, `_misplaced` and `_bridging`, beside the
+        categories `_island` and `_population`. The labels "leiden" add `corank_leiden_merged`.
     **options
         As for `assess`. `labels` and `batch` may name a column of `obs`.
 
@@ -66,6 +71,7 @@ def assess_anndata(
     keys = [embeddings] if isinstance(embeddings, str) else embeddings
     with noting_warnings() as warnings:
         table, named = data_and_embeddings(Cells(adata, Source("adata", overrides)), data, keys)
+    title = options["labels"] if isinstance(options.get("labels"), str) else "labels"
     for key in ("labels", "batch"):
         if isinstance(options.get(key), str) and options[key] in adata.obs:
             options[key] = adata.obs[options[key]].array  # with its empty categories
@@ -76,7 +82,14 @@ def assess_anndata(
     )
     result = with_provenance(result, warnings=warnings + record_of(result).provenance.warnings)
     if key_added:
-        columns = obs_columns(record_of(result), key_added, np.arange(len(table)), len(table))
-        for name, column in columns.items():
-            adata.obs[name] = column
+        record = record_of(result, with_structure=True)
+        store_run(adata, key_added, record)
+        problem, threads = problem_of(result), thread_count(options.get("n_jobs"))
+        number = 0 if (labels := problem.rows.labels) is None else np.count_nonzero(labels.sizes)
+        if 2 <= number <= MOST_CLUSTERS and not why_no_structure(problem.data):
+            clusters = judge_clusters(
+                {title: replace(problem, embeddings={})}, [], threads, is_sweep=False
+            )
+            cells = np.delete(np.arange(len(table)), record.run.dropped_rows)
+            store_clusters(adata, key_added, clusters, cells)
     return result

@@ -243,7 +243,7 @@ def execution_in(arguments: dict[str, Any]) -> Execution:
 def measure(problem: Problem, options: Options, execution: Execution) -> Comparison:
     """For the library and the command alike."""
     record, diagnose = assess_problem(problem, options, execution)
-    return Comparison(record, Pending(problem, record, diagnose))
+    return Comparison(record, Pending(problem, record, diagnose, execution.threads))
 
 
 def _each_query(queries: Any, names: list[str]) -> list[Any]:

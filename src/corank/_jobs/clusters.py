@@ -1,133 +1,190 @@
-"""Criteria of whole clusters and classes, which other tools report."""
+"""Are my clusters real?"""
 
-import math
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from corank._base import checks
-from corank._base.arrays import Array
-from corank._base.blas import one_blas_thread
+from corank._base.arrays import Array, is_frame
 from corank._base.checks import DEFAULT_METRIC
 from corank._base.clusters import sample_rows
-from corank._base.errors import InputError, warn
-from corank._base.pickling import stored
-from corank._engine.sources import source_for
+from corank._base.errors import InputError, noting_warnings, without_repeats
+from corank._base.text import quoted
 from corank._inputs.given import ALONE, Given
 from corank._inputs.labels import Labels
 from corank._inputs.prepare import prepare
 from corank._inputs.problem import Problem
-from corank._measures.class_pairs import label_scores
-from corank._measures.walks import holding_together, shared_neighbours
+from corank._jobs.stored_in_anndata import store_clusters
+from corank._results.clusters import ClusterRun, Clusters, ClusterSweep
 from corank._spaces.metrics import MetricLike
-from corank._spaces.spaces import Space, has_coordinates
+from corank._spaces.spaces import is_map
+from corank._structure.groups import relate_clusters, study_of_groups
+from corank._structure.study import why_no_structure
+from corank._views.summary import describe
+from corank.io.formats.annotated import Cells
+from corank.io.formats.origin import data_and_embeddings
+from corank.io.source import Overrides, Source
+from corank.io.tables.table import Table
 
-_MOST_POINTS = 3000  # for steadiness and cohesiveness, which hold every pair
-_MOST_CLASSES = 2000
-
-
-@stored
-class ClusterCriteria(NamedTuple):
-    """Each is 1 at best. `corank.cluster_criteria` makes it."""
-
-    steadiness: float  # falls where the embedding shows a group that the data lacks
-    cohesiveness: float  # falls where it breaks up a group of the data
-    label_trustworthiness: float | None  # falls where it mixes classes that the data parts
-    label_continuity: float | None  # falls where it parts classes that the data mixes
-    n_sampled: int  # the points behind the first two
+MOST_CLUSTERS = 500
+_DRAWN = 20_000  # points of a map
 
 
-def cluster_criteria(
+def assess_clusters(
     data: Any,
-    embedding: Any,
+    labels: Any,
     *,
-    labels: Any = None,
+    embedding: Any = None,
+    representation: str | None = None,
     metric: MetricLike = DEFAULT_METRIC,
-    embedding_metric: MetricLike = DEFAULT_METRIC,
     scale: bool = False,
-    drop_missing: bool = False,
-    seed: int = 0,
-) -> ClusterCriteria:
-    """Steadiness and cohesiveness, and label trustworthiness and continuity, as ZADU has them.
+    match: str = "names",
+    key_added: str | None = None,
+    n_jobs: int | None = None,
+) -> Clusters | ClusterSweep:
+    """Say for each two clusters whether they are separate, linked, indistinct or unclear.
 
-    The first two are random, by 0.01 or 0.02, and above 3,000 points are those of a sample.
+    The labels may come from clustering the same data: a cut through one cloud is no evidence.
+    Points without a label still count as lying between clusters.
 
     Parameters
     ----------
-    data, embedding, metric, embedding_metric, scale, drop_missing, seed
-        As for `assess`.
+    data
+        As for `assess`, or an AnnData. Of an AnnData, distances come from what its neighbours were
+        found in, and `explain` uses its genes.
     labels
-        As for `assess`. Without two classes, or without means in both spaces, the criteria of
-        labels are None.
+        A label for each point, or the name of a column. For several labellings, give a list of
+        columns' names, a DataFrame, or a mapping from names to labels.
+    embedding
+        A map to draw the clusters on, or its key in `obsm`. An AnnData's UMAP is the default.
+    representation
+        The part of an AnnData that gives the distances, such as "X_pca".
+    metric, scale, match, n_jobs
+        As for `assess`.
+    key_added
+        If given, an AnnData gets the merged clusters in `obs`, and the pairs in `uns`. With
+        "corank" and the labels "leiden", they are in `obs["corank_leiden_merged"]` and
+        `uns["corank"]["clusters"]["leiden"]`.
 
     Returns
     -------
-    ClusterCriteria
+    Clusters or ClusterSweep
+        The second for several labellings.
 
     Examples
     --------
-    >>> import corank
-    >>> X = corank.datasets.sphere(100).points
-    >>> corank.cluster_criteria(X, 2 * X, labels=X[:, 0] > 0)[:4]
-    (1.0, 1.0, 1.0, 1.0)
+    >>> import corank, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(600, 10))
+    >>> X[:200, 1] += 10
+    >>> labels = np.where(X[:, 1] > 5, "B", np.where(X[:, 0] > 0, "T1", "T2"))
+    >>> c = corank.assess_clusters(X, labels)
+    >>> list(c.pairs.relation), sorted(set(c.merged))
+    (['separate', 'separate', 'indistinct'], ['B', 'T1 + T2'])
     """
-    given = Given(
-        data=data,
-        embeddings={ALONE: embedding},
-        metric=metric,
-        embedding_metric=embedding_metric,
-        scale=scale,
-        labels=labels,
-        drop_missing=drop_missing,
+    adata = data if hasattr(data, "obsm") else None
+    if adata is None and (key_added or representation):
+        raise InputError("key_added and representation need an AnnData.")
+    with noting_warnings() as warnings:
+        if adata is not None:
+            data, embedding = _of_anndata(adata, representation, embedding)
+        maps = {} if embedding is None else {ALONE: embedding}
+        given = Given(data=data, embeddings=maps, metric=metric, scale=scale, match=match)
+        sweep = _labellings(labels, adata.obs if adata is not None else _columns_of(data))
+        named = sweep or {labels if isinstance(labels, str) else "labels": labels}
+        problems: dict[str, Problem] = {}
+        for name, one in named.items():
+            with without_repeats() if problems else nullcontext():
+                problems[name] = prepare(replace(given, labels=one))
+    found = judge_clusters(problems, warnings, checks.thread_count(n_jobs), is_sweep=bool(sweep))
+    if key_added:
+        store_clusters(adata, key_added, found)
+    return ClusterSweep(found) if sweep else next(iter(found.values()))
+
+
+def _of_anndata(adata: Any, representation: str | None, embedding: Any) -> tuple[Table, Any]:
+    cells = Cells(adata, Source("adata", Overrides()))
+    keys = [embedding] if isinstance(embedding, str) else None
+    table, maps = data_and_embeddings(cells, representation, keys, at_least_one=False)
+    if keys or embedding is None:
+        embedding = maps[embedding] if keys else usual_map(maps)
+    return table, embedding
+
+
+def usual_map(embeddings: Mapping[str, Table]) -> Table | None:
+    flat = [name for name, table in embeddings.items() if table.shape[1] == 2]
+    flat.sort(key=lambda name: "umap" not in name.lower())
+    return embeddings[flat[0]] if flat else None
+
+
+def _columns_of(data: Any) -> Any:
+    return data.annotations if isinstance(data, Table) else data.columns if is_frame(data) else ()
+
+
+def _labellings(labels: Any, columns: Any) -> dict[str, Any] | None:
+    """None for a single one."""
+    if isinstance(labels, Mapping) or (is_frame(labels) and labels.shape[1] > 1):
+        named = {str(name): labels[name] for name in getattr(labels, "columns", labels)}
+        if not named:
+            raise InputError("Give at least one set of labels.")
+        return named
+    are_texts = isinstance(labels, list | tuple) and all(isinstance(one, str) for one in labels)
+    if are_texts and len(set(labels)) == len(labels) and any(name in columns for name in labels):
+        return {name: name for name in labels}
+    return None
+
+
+def judge_clusters(
+    problems: dict[str, Problem], warnings: list[str], threads: int, *, is_sweep: bool
+) -> dict[str, Clusters]:
+    """For the library and the command alike. The problems differ only in their labels."""
+    first = next(iter(problems.values()))
+    if reason := why_no_structure(first.data):
+        raise InputError(f"The clusters cannot be judged: {reason}.")
+    named = {
+        name: _checked(name, one.rows.labels, is_sweep=is_sweep) for name, one in problems.items()
+    }
+    study = study_of_groups(first.data, [labels.codes for labels in named.values()], threads)
+    description = " ".join(
+        [*first.notes, f"There are {first.data.n:,} points in {describe(first.data.info)}."]
     )
-    return criteria_of(prepare(given), ALONE, checks.seed(seed))
-
-
-def check_classes(problem: Problem) -> None:
-    labels = problem.rows.labels
-    if labels is not None and (number := np.count_nonzero(labels.sizes)) > _MOST_CLASSES:
-        raise InputError(f"There are {number:,} classes; at most {_MOST_CLASSES:,} are compared.")
-
-
-def criteria_of(problem: Problem, name: str, seed: int) -> ClusterCriteria:
-    """Of the embedding of this name."""
-    check_classes(problem)
-    spaces, rng = (problem.data, problem.embeddings[name]), np.random.default_rng(seed)
-    rows = sample_rows(problem.data.n, _MOST_POINTS, rng)
-    with one_blas_thread():
-        of_labels = _of_labels(*spaces, problem.rows.labels)
-        in_data, in_map = (_nearest_among(space, rows) for space in spaces)
-        before, after = shared_neighbours(in_data), shared_neighbours(in_map)
-        return ClusterCriteria(
-            holding_together(in_map, after, before, rng),
-            holding_together(in_data, before, after, rng),
-            *of_labels,
-            len(rows),
+    if len(study.rows) < first.data.n:
+        description += f" The clusters were judged on {len(study.rows):,} of them."
+    drawn = _drawn(first)
+    return {
+        name: Clusters(
+            ClusterRun(
+                found=relate_clusters(study, labels, first.rows.covariates),
+                codes=np.append(np.cumsum(labels.sizes > 0) - 1, -1)[labels.codes],
+                description=description,
+                drawn=drawn,
+                features=first.rows.features,
+                warnings=warnings,
+            )
         )
+        for name, labels in named.items()
+    }
 
 
-def _nearest_among(space: Space, rows: Array) -> Array:
-    source, k = source_for(space), math.isqrt(len(rows))
-    lists = np.empty((len(rows), k), np.int64)
-    for place, row in enumerate(rows):
-        order = np.argsort(source.pairs(np.full(len(rows), row), rows), kind="stable")[: k + 1]
-        lists[place] = order[order != place][:k]
-    return lists
+def _checked(name: str, labels: Labels | None, *, is_sweep: bool) -> Labels:
+    """The coarsest labelling of a sweep may well have one cluster."""
+    number = 0 if labels is None else int(np.count_nonzero(labels.sizes))
+    title = "The labels have" if name == "labels" else f"The labels {quoted(name)} have"
+    if labels is None or number < (1 if is_sweep else 2):
+        raise InputError(f"{title} {'only one' if number else 'no'} cluster, and two are needed.")
+    if number > MOST_CLUSTERS:
+        raise InputError(f"{title} {number:,} clusters, but at most {MOST_CLUSTERS} are compared.")
+    return labels
 
 
-def _of_labels(
-    data: Space, embedding: Space, labels: Labels | None
-) -> tuple[float | None, float | None]:
-    if labels is None:
-        return None, None
-    is_used = labels.sizes > 0
-    has_means = all(one.metric.is_euclidean or one.metric.angular for one in (data, embedding))
-    if not (
-        has_coordinates(data) and has_coordinates(embedding) and has_means and is_used.sum() > 1
-    ):
-        warn(
-            "The criteria of labels need two classes, and Euclidean or cosine distances on both "
-            "sides."
+def _drawn(problem: Problem) -> tuple[Array, Array] | None:
+    if (space := next(iter(problem.embeddings.values()), None)) is None:
+        return None
+    if not is_map(space) or space.n_features < 2:
+        raise InputError(
+            f"The clusters are drawn on a map of 2 or 3 columns, and {space.name} is none."
         )
-        return None, None
-    return label_scores(data, embedding, np.r_[np.cumsum(is_used) - 1, -1][labels.codes])
+    rows = sample_rows(space.n, _DRAWN, np.random.default_rng(0))
+    return rows, space.raw(rows)[:, :2]

@@ -8,6 +8,7 @@ from corank._base.arrays import Array
 from corank._base.errors import InputError
 from corank._inputs.labels import Labels
 from corank._measures.intervals import ENDLESS, Margins, margins
+from corank._record.clusters import ClusterFindings, Marker
 from corank._record.options import Options
 from corank._spaces.spaces import SpaceInfo
 
@@ -48,6 +49,8 @@ class Run:
     detail: DrawnPoints | None
     added_classes: Array | None = None  # of the rows that a sample ranked for the class table alone
     ceiling: float | None = None  # only in runs of release 0.3, which estimated the best q_nx
+    clusters: ClusterFindings | None = None  # how the classes are related in the data
+    cluster_markers: tuple[Marker, ...] = ()
     all_row_names: Array | None = None  # where a sample also has every point's scores
     over_queries: bool = False  # whether intervals are for queries to come
     checksums: tuple[str, ...] = ()  # of some rows of the data, and of its queries

@@ -13,6 +13,7 @@ from corank._base.pickling import stored
 from corank._measures.criteria import AREA, MEAN, formulas, recall_name
 from corank._measures.intervals import interval_grid
 from corank._measures.sums import Sums
+from corank._record.clusters import Marker
 from corank._record.curve import Band, Curve, Estimate, ended_by_lists, estimate_at
 from corank._record.run import Run
 from corank._record.structure import MapStructure, Mixing
@@ -102,6 +103,7 @@ class Scores:
     every_point: dict[str, Array] = field(default_factory=dict)  # as `point_scores`, for all rows
     paired_r_nx: Curve | None = None  # on the rows of the controls, if those are fewer
     structure: MapStructure | str | None = None  # or why a map has none
+    markers: tuple[Marker, ...] = ()  # of the map's gaps
     mixing: list[Mixing] | None = None  # of batches: overall, and then within each label
     undecided: dict[str, str] = field(default_factory=dict)  # why lists of neighbours give no curve
     true_ranks: Array | None = None  # in the data, of what the embedding's lists hold; -1 for none

@@ -77,6 +77,7 @@ class Gap(NamedTuple):
     effect_size_high: float | None = None
     follows_batch: bool | None = None  # None without batches
     split_label: str | None = None  # the label that it parts by batch
+    told_by: str | None = None  # a numeric annotation that alone tells the two islands apart
 
 
 @stored

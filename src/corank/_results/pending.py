@@ -14,7 +14,10 @@ from corank._run.run import Diagnose
 class Pending:
     """It refers to the caller's arrays, and has a copy only of a few rows, for the dimension."""
 
-    def __init__(self, problem: Problem, record: Record, diagnose: Diagnose | None) -> None:
+    def __init__(
+        self, problem: Problem, record: Record, diagnose: Diagnose | None, threads: int
+    ) -> None:
+        self._threads = threads
         self._problem, self._record, self._diagnose = problem, record, diagnose
         self._sample = sample_for_dimension(problem.data, record.run.options.seed)
 
@@ -42,6 +45,16 @@ class Pending:
             for name, scores in record.embeddings.items()
         }
         return replace(record, embeddings=embeddings)
+
+    @cached_property
+    def explained(self) -> Record:
+        """With the relations of its classes too, and with markers."""
+        record = self.diagnosed if self.has_structure_to_find else self._record
+        if not any(s.structure for s in record.embeddings.values()) or self._problem.why_changed():
+            return record
+        from corank._run.explaining import explained
+
+        return explained(self._problem, record, self._threads)
 
     @property
     def has_structure_to_find(self) -> bool:

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from corank._inputs.problem import Problem
+
 
 @stored
 class Blocks(NamedTuple):
@@ -114,7 +116,7 @@ class _Result:
         """
         if not force:
             check_replaceable(path, SAVED_RUN)
-        runs.save(self._with_dimension(), path)
+        runs.save(self._complete(), path)
 
     def report(self, path: PathLike, *, force: bool = False) -> Path:
         """Write one HTML file to explore, which opens offline. Returns its full path.
@@ -125,7 +127,7 @@ class _Result:
 
         if not force:
             check_replaceable(path, REPORT)
-        return write_report(self._with_dimension(), path)
+        return write_report(self._complete(), path)
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         """r_nx over K. `corank.plot` has the other figures."""
@@ -150,7 +152,7 @@ class _Result:
     def __reduce__(self) -> tuple[Any, ...]:
         """In the format of a saved run, which every later release reads. It has no row of data."""
         run = self._record.run
-        state = runs.as_whole_bytes(self._with_dimension()), run.row_names, run.all_row_names
+        state = runs.as_whole_bytes(self._complete()), run.row_names, run.all_row_names
         return copyreg.__newobj__, (type(self),), state  # type: ignore[attr-defined]
 
     def __setstate__(self, state: Any) -> None:
@@ -173,11 +175,22 @@ class _Result:
             return record
         return record.of_one(pending.diagnosed.embeddings[self._name])
 
-    def _with_dimension(self) -> Record:
-        record = self._diagnosed
-        if record.dimension is not None or self._pending is None:
+    def _complete(self) -> Record:
+        """With all that a report shows."""
+        record, pending = self._diagnosed, self._pending
+        if pending is None:
             return record
-        return replace(record, dimension=self._pending.dimension)
+        if record.is_comparison or self._name is not None:
+            whole = pending.explained
+            names = {name: self._name or name for name in record.embeddings}
+            embeddings = {
+                name: replace(scores, markers=whole.embeddings[names[name]].markers)
+                for name, scores in record.embeddings.items()
+            }
+            record = replace(record, embeddings=embeddings).with_run(
+                clusters=whole.run.clusters, cluster_markers=whole.run.cluster_markers
+            )
+        return replace(record, dimension=record.dimension or pending.dimension)
 
     def _of(self, scores: Scores, name: str | None = None) -> "Assessment":
         return Assessment(self._record.of_one(scores), self._pending, name)
@@ -452,3 +465,9 @@ def amended(comparison: Comparison, **changes: Any) -> Comparison:
 
 def with_provenance(comparison: Comparison, **changes: Any) -> Comparison:
     return amended(comparison, provenance=replace(record_of(comparison).provenance, **changes))
+
+
+def problem_of(result: _Result) -> "Problem":
+    """Of a fresh result."""
+    assert result._pending is not None
+    return result._pending.problem

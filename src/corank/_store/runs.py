@@ -67,6 +67,8 @@ def load(
             detail=_get_detail(arrays) if "detail/points" in arrays else None,
             added_classes=arrays.get("added_classes"),
             ceiling=header["ceiling"],
+            clusters=structures.get_clusters(header.get("clusters")),
+            cluster_markers=structures.get_markers(header.get("cluster_markers", [])),
             checksums=tuple(header.get("checksums", ())),
             over_queries=header.get("over_queries", False),
             all_row_names=_names_from(arrays.get("all_row_names"))
@@ -136,6 +138,8 @@ def _write(record: Record, file: IO[bytes], k: Array, *, compress: bool) -> None
         "class_names": None if run.labels is None else run.labels.names,
         "found_clusters": run.found_clusters,
         "ceiling": run.ceiling,
+        "clusters": run.clusters,
+        "cluster_markers": run.cluster_markers,
         "checksums": run.checksums,
         "over_queries": run.over_queries,
         "provenance": asdict(record.provenance),
@@ -261,5 +265,6 @@ def _get_scores(
         true_ranks=arrays.get(f"{prefix}true_ranks"),
         every_point=group("every_point", entry["point_scores"]),
         structure=structures.get_structure(entry, prefix, arrays),
+        markers=structures.get_markers(entry.get("markers", [])),
         mixing=structures.get_mixing(entry),
     )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from corank._base.arrays import Array
+from corank._record.clusters import ClusterFindings, Marker, Pair
 from corank._record.scores import Scores
 from corank._record.structure import (
     Damage,
@@ -35,7 +36,7 @@ def entry(scores: Scores) -> dict[str, Any]:
             "damage": found.damage,
         }
     mixing = None if scores.mixing is None else [one._asdict() for one in scores.mixing]
-    return {"structure": found, "mixing": mixing}
+    return {"structure": found, "mixing": mixing, "markers": scores.markers}
 
 
 def arrays(scores: Scores) -> dict[str, Array]:
@@ -74,3 +75,14 @@ def get_structure(
 
 def get_mixing(entry: dict[str, Any]) -> list[Mixing] | None:
     return None if entry["mixing"] is None else [Mixing(**one) for one in entry["mixing"]]
+
+
+def get_markers(stored: list[Any]) -> tuple[Marker, ...]:
+    return tuple(map(Marker._make, stored))
+
+
+def get_clusters(stored: list[Any] | None) -> ClusterFindings | None:
+    if stored is None:
+        return None
+    names, sizes, pairs, merged_names = stored
+    return ClusterFindings(names, sizes, list(map(Pair._make, pairs)), merged_names)

@@ -6,11 +6,10 @@ import numpy as np
 
 from corank._base.arrays import Array
 from corank._base.blas import one_blas_thread
-from corank._inputs.labels import Labels
+from corank._inputs.problem import Rows
 from corank._record.structure import FALSE, Damage, Gap, MapStructure, Misplaced, class_name
 from corank._spaces.spaces import PointSpace, Space
 from corank._structure import coordinates, damage
-from corank._structure.batches import BatchesOfIslands
 from corank._structure.borders import Borders
 from corank._structure.connectivity import Grouping
 from corank._structure.extents import find_extents
@@ -23,6 +22,7 @@ from corank._structure.order import row_keys
 from corank._structure.overlaps import find_overlaps
 from corank._structure.rare import rare_islands, with_rare_groups
 from corank._structure.study import Study, rows_to_test
+from corank._structure.technical import BatchesOfIslands, told_by
 from corank._structure.tuning import ALL_PAIRS_UP_TO, MOST_GAPS, SOME
 from corank._structure.view import MapView
 
@@ -30,8 +30,7 @@ from corank._structure.view import MapView
 def find_structures(
     data: Space,
     maps: list[PointSpace],
-    labels: Labels | None,
-    batches: Labels | None,
+    described: Rows,
     *,
     is_exact: bool,
     threads: int,
@@ -42,10 +41,13 @@ def find_structures(
         rare = [own for places in all_places for own in rare_islands(places, rows, keys)]
         study = Study(data, with_rare_groups(rows, rare, data, keys, threads), keys, threads)
         junctions = Junctions(study)
-        return [_of_map(MapView(study, one, labels), junctions, batches) for one in all_places]
+        return [
+            _of_map(MapView(study, one, described.labels), junctions, described)
+            for one in all_places
+        ]
 
 
-def _of_map(view: MapView, junctions: Junctions, batches: Labels | None) -> MapStructure:
+def _of_map(view: MapView, junctions: Junctions, described: Rows) -> MapStructure:
     study = view.study
     continua = Continua(Borders(Grouping(study.graph, view.islands), study.coordinates))
     pairs, has_all_gaps = _pairs_to_judge(view, continua)
@@ -71,7 +73,7 @@ def _of_map(view: MapView, junctions: Junctions, batches: Labels | None) -> MapS
         tested=view.tested,
         island_names=island_names,
         population_names=population_names,
-        gap_list=_gaps(view, continua, pairs, batches),
+        gap_list=_gaps(view, continua, pairs, described),
         has_all_gaps=has_all_gaps,
         overlap_list=[one.overlap for one in mixtures],
         junction_list=tuple(junction_list),
@@ -100,10 +102,11 @@ def _pairs_to_judge(view: MapView, continua: Continua) -> tuple[list[tuple[int, 
 
 
 def _gaps(
-    view: MapView, continua: Continua, pairs: list[tuple[int, int]], batches: Labels | None
+    view: MapView, continua: Continua, pairs: list[tuple[int, int]], described: Rows
 ) -> list[Gap]:
     are_few = len(continua.possible_homes) <= ALL_PAIRS_UP_TO
-    of_islands = None
+    batches, of_islands, islands = described.batches, None, continua.borders.grouping.members
+    covariates = {name: view.of_nodes(values) for name, values in described.covariates.items()}
     if batches is not None and batches.codes.max() >= 0:
         of_islands = BatchesOfIslands(view.islands, view.of_nodes(batches.codes), view.labels)
     gaps = []
@@ -116,6 +119,8 @@ def _gaps(
         if of_islands is not None:
             follows, label = (False, None) if answer == FALSE else of_islands.split(a, b)
             gap = gap._replace(follows_batch=follows, split_label=label)
+        if answer != FALSE and (are_few or gap.neighbouring):
+            gap = gap._replace(told_by=told_by(covariates, islands[a], islands[b]))
         gaps.append(gap)
     return gaps
 

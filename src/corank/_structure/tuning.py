@@ -22,6 +22,9 @@ OPEN_FROM = 0.3
 DISTINCT_FROM = 3.4
 # Folds in which the effect size is measured, each on the direction that the others give.
 FOLDS = 5
+# The area under the ROC curve from which one number alone tells two groups apart. Two Gaussians
+# have it at that effect size.
+ALONE_FROM = 0.99
 
 # --- Maps ---
 

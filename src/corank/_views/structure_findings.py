@@ -38,18 +38,8 @@ SHOWN = 2  # overlaps that the sentence names
 
 
 def of_structure(found: MapStructure) -> list[Finding]:
-    kinds = (
-        *(
-            _batch_splits,
-            _copies,
-            _real_gaps,
-            _bridging,
-            _false_gaps,
-            _unclear_gaps,
-            _unjudged_gaps,
-        ),
-        *(_overlaps, _junctions, _misplaced),
-    )
+    of_gaps = [_real_gaps, _bridging, _false_gaps, _unclear_gaps, _unjudged_gaps]
+    kinds = [_batch_splits, _technical, _copies, *of_gaps, _overlaps, _junctions, _misplaced]
     return [finding for kind in kinds if (finding := kind(found))]
 
 
@@ -86,6 +76,17 @@ def _batch_splits(found: MapStructure) -> Finding | None:
             "the same label from different batches, so their gap may be technical."
         )
     return Finding(MISLEADING, "Batches", text, BATCH)
+
+
+def _technical(found: MapStructure) -> Finding | None:
+    if not (gaps := [gap for gap in found.gap_list if gap.told_by is not None]):
+        return None
+    gap = min(gaps, key=lambda gap: (gap.second, gap.first))
+    text = (
+        f"{group(str(gap.told_by))} alone tells {_pair(found, gap)} apart. If it measures the "
+        "quality of a sample, that gap may be technical."
+    )
+    return Finding(BAD if gap in found.large_gaps else FAIR, "Islands", text)
 
 
 def _copies(found: MapStructure) -> Finding | None:

@@ -7,7 +7,6 @@ from corank._base.errors import InputError
 from corank._base.outputs import CURVES, REPORT, SAVED_RUN
 from corank._base.progress import duration
 from corank._base.text import count, listing
-from corank.cli.cluster import connect
 from corank.cli.figures import checked_plots, result_plots, write_plots, write_report
 from corank.cli.options import (
     FILE,
@@ -21,6 +20,7 @@ from corank.cli.options import (
 )
 from corank.cli.outputs import Output, check_outputs, force_option
 from corank.cli.reading import EMBEDDING, reading_options
+from corank.cli.scheduler import connect
 from corank.cli.terminal import (
     BELOW_THRESHOLD,
     json_option,
@@ -222,9 +222,9 @@ def assess(data: str, embeddings: tuple[str, ...], **options: Any) -> None:
     inputs = read_inputs(data, list(embeddings), options, quiet=quiet)
     problem = inputs.problem()
     if options["cluster_criteria"]:
-        from corank.cli import clusters
+        from corank.cli import cluster_criteria
 
-        clusters.check(problem)
+        cluster_criteria.check(problem)
     write_points = points_writer(options["points"], data, inputs.settled)
     result = measure(problem, options_in(options), execution_in(options))
     result = with_provenance(result, **typed_provenance(problem.sources))
@@ -295,7 +295,7 @@ def _write_and_print(
 ) -> None:
     """Files come first, since printing may block or fail. A failed file costs no printed result."""
     from corank._record.record import record_of
-    from corank.cli import clusters
+    from corank.cli import cluster_criteria
     from corank.io.csv_output import write_csv
 
     force, as_json = options["force"], options["as_json"]
@@ -309,11 +309,11 @@ def _write_and_print(
         write_report(result, options["report"], force=force, quiet=options["quiet"])
         write_plots(record_of(result), options["plots"])
         if options["cluster_criteria"]:
-            further["cluster_criteria"] = clusters.measure(problem, options["seed"])
+            further["cluster_criteria"] = cluster_criteria.measure(problem, options["seed"])
     finally:
         print_result(result, as_json=as_json, table=table, verbose=options["verbose"], **further)
     if options["cluster_criteria"] and not as_json:
-        clusters.show_table(further["cluster_criteria"])
+        cluster_criteria.show_table(further["cluster_criteria"])
 
 
 def _offer_every_point(run: "Run", n_jobs: int | None) -> None:

@@ -205,3 +205,7 @@ def _first_columns(one: Input, width: int | None) -> Input:
             )
         queries = _first_columns(queries, width)
     return replace(one, table=first_columns(one.table, width), queries=queries)
+
+
+def first_columns_of_data(settled: Settled, width: int | None) -> Settled:
+    return replace(settled, data=_first_columns(settled.data, width))

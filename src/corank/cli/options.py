@@ -106,12 +106,14 @@ data_options = _together(
     click.option("--scale", is_flag=True, help="Standardise the data's columns."),
     click.option("--data-dims", type=int, metavar="P", help="Keep the data's first P columns."),
 )
-run_options = _together(
-    click.option("--seed", type=int, default=0, help="For everything that is random."),
+work_options = _together(
     click.option(
         "--jobs", "-j", "n_jobs", type=int, metavar="N", help="Threads.  [default: all cores]"
     ),
     click.option(
         "--quiet", "-q", is_flag=True, help="Show neither progress nor how the files were read."
     ),
+)
+run_options = _together(
+    click.option("--seed", type=int, default=0, help="For everything that is random."), work_options
 )

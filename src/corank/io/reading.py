@@ -23,6 +23,7 @@ from corank.io.formats.origin import data_and_embeddings
 from corank.io.formats.phylip import read_phylip
 from corank.io.formats.plink import ids_beside, read_plink
 from corank.io.formats.qiime import read_artifact
+from corank.io.formats.r_objects import open_r
 from corank.io.formats.shards import read_shards
 from corank.io.formats.stores import ZARR_MARKS, Store, open_hdf5, open_zarr, zarr_within
 from corank.io.formats.text import read_text
@@ -88,18 +89,10 @@ FORMATS = {
     "hdf5": Format(_read_store, (".h5", ".hdf5", ".h5mu"), (b"\x89HDF",)),
     "h5ad": Format(_read_store, (".h5ad",)),
     "zarr": Format(_read_store),
+    "r": Format(_read_store, (".rds", ".rda", ".rdata")),
     "shards": Format(_read_shards, has_columns=True),
 }
-_REFUSED = {
-    **dict.fromkeys(
-        (".pkl", ".pickle", ".joblib", ".pt", ".pth"),
-        "pickles can run code, and are never loaded. Save the array with numpy.save.",
-    ),
-    **dict.fromkeys(
-        (".rds", ".rda", ".rdata"),
-        "R's own files cannot be read. Export the matrix with write.csv.",
-    ),
-}
+_PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth")
 
 
 def read(
@@ -195,7 +188,7 @@ def read_source(source: Source) -> Table:
 
 
 def holds_embeddings(source: Source) -> bool:
-    """Whether it is an AnnData."""
+    """Whether it is an AnnData, or another format's cells."""
     with blaming(source):
         if FORMATS[format_of(source)].read is not _read_store:
             return False
@@ -226,8 +219,10 @@ def format_of(source: Source) -> str:
         start = file.read(4096)
     if not start:
         raise source.error("it is empty.")
-    if source.suffix in _REFUSED:
-        raise source.error(_REFUSED[source.suffix])
+    if source.suffix in _PICKLES:
+        raise source.error(
+            "pickles can run code, and are never loaded. Save the array with numpy.save."
+        )
     if source.suffix in (".zip", ".zarr") and zarr_within(source) is not None:
         return "zarr"
     by_magic = (name for name, known in FORMATS.items() if start.startswith(known.magic))
@@ -241,7 +236,7 @@ def format_of(source: Source) -> str:
 
 
 def _open_store(source: Source) -> AbstractContextManager[Store]:
-    return open_zarr(source) if format_of(source) == "zarr" else open_hdf5(source)
+    return {"zarr": open_zarr, "r": open_r}.get(format_of(source), open_hdf5)(source)
 
 
 def _finish(table: Table, source: Source) -> Table:

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from corank import plot
-from corank._base.files import PathLike, replacing
-from corank._base.text import shortened, visible
+from corank._base.files import PathLike
+from corank._base.text import visible
 from corank._record.record import Record
 from corank._views import tables
 from corank._views.answers import answers
+from corank._views.clusters import marker_table
 from corank._views.exploration import remarks, spread_table
 from corank._views.findings import of_groups
 from corank._views.group_tables import group_tables
@@ -23,12 +23,14 @@ from corank._views.headline import headline
 from corank._views.summary import describe, heading, notes_on_controls, notes_on_sample
 from corank._views.verdict import by_ranks
 from corank.dimension.result import from_dict
-from corank.plot.files import Drawing, as_bytes, panels
+from corank.plot.files import Drawing
 from corank.plot.style import MOST_COLOURS, colour_of
 from corank.report import numbers, words
+from corank.report.clusters import section_of_run
 from corank.report.maps import MOST_SIZES, pack_maps
 from corank.report.methods import methods
 from corank.report.packing import as_address
+from corank.report.writing import environment, image, write_page
 
 _MOST_CLASSES, _MOST_GROUPS = 50, 200
 _MOST_FIGURES = 24  # embeddings with a matrix and a Shepard diagram
@@ -39,10 +41,7 @@ _OF_DIMENSION: list[tuple[str, Drawing]] = [
 
 
 def write_report(record: Record, path: PathLike) -> Path:
-    page = render(record).encode(errors="backslashreplace")
-    with replacing(path) as file:
-        file.write(page)
-    return Path(path).resolve()
+    return write_page(render(record), path)
 
 
 def render(record: Record) -> str:
@@ -66,7 +65,7 @@ def render(record: Record) -> str:
     }
     dimension = None if record.dimension is None else from_dict(record.dimension)
     return (
-        _environment()
+        environment()
         .get_template("page.html")
         .render(
             import_map=_import_map(),
@@ -83,6 +82,10 @@ def render(record: Record) -> str:
             by_k={k: _words_at(record.with_primary_k(k)) for k in run.k[:MOST_SIZES]},
             controls_explained=words.controls_explained(record),
             group_tables=group_tables(record, _MOST_GROUPS),
+            markers={
+                name: marker_table(s.markers, "islands") for name, s in named.items() if s.markers
+            },
+            clusters=section_of_run(record),
             spaces={name: describe(scores.space) for name, scores in named.items()},
             columns=columns,
             everyone=everyone,
@@ -91,25 +94,12 @@ def render(record: Record) -> str:
             figures={name: _figures(name, record) for name in list(named)[:_MOST_FIGURES]},
             dimension=dimension,
             dimension_figures={
-                title: _image(title, draw, dimension) for title, draw in _OF_DIMENSION if dimension
+                title: image(title, draw, dimension) for title, draw in _OF_DIMENSION if dimension
             },
             options=_options(record),
             methods=methods(record),
         )
     )
-
-
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("corank.report", "templates"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"visible": visible, "shortened": shortened, "number": "{:,}".format}
-    environment.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
-    return environment
 
 
 def _words_at(record: Record) -> dict[str, Any]:
@@ -140,7 +130,7 @@ def _figures(name: str, record: Record) -> dict[str, str]:
     alone = record.of_one(record.embeddings[name])
     kinds: dict[str, Drawing] = {"Co-ranking matrix": plot.matrix}
     kinds |= {"Shepard diagram": plot.shepard} if alone.first.shepard else {}
-    return {kind: _image(name, draw, alone) for kind, draw in kinds.items()}
+    return {kind: image(name, draw, alone) for kind, draw in kinds.items()}
 
 
 def _options(record: Record) -> dict[str, Any]:
@@ -158,7 +148,3 @@ def _import_map() -> dict[str, Any]:
             for file in scripts
         }
     }
-
-
-def _image(title: str, draw: Drawing, source: Any) -> str:
-    return as_address(as_bytes(panels([(title, draw, source)]), "svg", dpi=130), "image/svg+xml")

@@ -9,10 +9,10 @@ import numpy as np
 from corank._base.arrays import Array, is_pandas, is_sparse
 from corank._base.text import some, visible
 from corank.io.formats.arrays import matrix_table
-from corank.io.source import Source
+from corank.io.source import Source, blaming
 from corank.io.tables.column import counts_rows
 from corank.io.tables.frames import labels_of
-from corank.io.tables.table import Table, take_columns
+from corank.io.tables.table import Genes, Table, take_columns
 
 if TYPE_CHECKING:
     from corank.io.formats.stores import Store
@@ -146,7 +146,26 @@ class Cells:
             if column.dtype.kind != "f"
         }
         naming = {"other_keys": [names]} if counts_rows(names) else {"row_names": names}
-        return {"annotations": labels, **naming}
+        numbers = {
+            str(key): column.to_numpy(np.float64, na_value=np.nan)
+            for key, column in self.obs.items()
+            if column.dtype.kind in "iuf"
+        }
+        genes = Genes(self.expression, np.arange(len(names))) if self._expression_path else None
+        return {"annotations": labels, "covariates": numbers, "genes": genes, **naming}
+
+    @cached_property
+    def _expression_path(self) -> str | None:
+        """As in Scanpy, raw/X comes first: X is often scaled, and has only the variable genes."""
+        return next((path for path in ("raw/X", "X") if path in self.parts), None)
+
+    def expression(self, rows: Array) -> tuple[Any, list[str] | None]:
+        path = self._expression_path or "X"
+        values, names = self._by_rows(path)[rows], self._raw_genes() if path != "X" else self.genes
+        return values, names if len(names) == values.shape[1] else None
+
+    def _raw_genes(self) -> list[str]:
+        return list(map(str, self._adata.raw.var_names))
 
 
 class StoredCells(Cells):
@@ -156,7 +175,19 @@ class StoredCells(Cells):
         self, group: Any, source: Source, store: "Store", modality: str | None = None
     ) -> None:
         super().__init__(group, source, modality)
-        self._store = store
+        self._store, self._path = store, group.name
+
+    def expression(self, rows: Array) -> tuple[Any, list[str] | None]:
+        """By now the file is closed."""
+        with blaming(self.source), self._store.reopened() as store:
+            group = store.root[self._path] if self._path != "/" else store.root
+            again = StoredCells(group, self.source, store)
+            if not again.obs.index.equals(self.obs.index):
+                raise self.source.error("it has changed since it was read.")
+            return Cells.expression(again, rows)
+
+    def _raw_genes(self) -> list[str]:
+        return list(map(str, self.load("raw/var").index))
 
     @cached_property
     def parts(self) -> dict[str, Any]:
@@ -210,7 +241,7 @@ class OtherCells(Cells):
         source: Source,
         obs: Any,
         genes: list[str],
-        loaders: dict[str, Callable[[], Any]],
+        loaders: Mapping[str, Callable[[], Any]],
         own_paths: Mapping[str, str],
         notes: dict[str, Any] | None = None,
     ) -> None:

@@ -29,6 +29,9 @@ def texts(array: Any) -> list[str]:
 
 
 def _dense(store: "Store", path: str, *, turned: bool = False) -> Array:
+    if not store.root:  # the genes are read long after the file was closed
+        with store.reopened() as again:
+            return _dense(again, path, turned=turned)
     item = store.root[path]
     store.source.must_fit(stored_bytes(item), path)
     store.check_whole(item)
@@ -76,7 +79,7 @@ def _loom(store: "Store") -> OtherCells:
             loaders[f"obsm/{key}"] = partial(_dense, store, f"col_attrs/{key}")
     names = _first_texts(attributes, ("CellID", "obs_names", "cell_names"), n_cells)
     genes = _first_texts(root.get("row_attrs"), ("Gene", "var_names", "gene_names"), n_genes)
-    return OtherCells(store.source, _obs(names, attributes), genes, dict(loaders), paths)
+    return OtherCells(store.source, _obs(names, attributes), genes, loaders, paths)
 
 
 def _h5seurat(store: "Store") -> OtherCells:

@@ -15,6 +15,11 @@ def notes_from(commands: Mapping[str, Mapping[str, Any]], source: Source) -> dic
     notes = {}
     for name in of_maps or of_graphs[-1:]:
         given = {key: np.ravel(value) for key, value in commands[name].items() if value is not None}
+        if given.keys() & {"nn.name", "graph"} and source.part is None:
+            raise source.error(
+                f"{name} used a graph, such as one of several modalities, and no reduction. To "
+                f"judge the map against a reduction, name it, as in {source.file}::pca"
+            )
         if "reduction" not in given or "dims" not in given or "features" in given:
             continue
         dims = given["dims"].astype(int)

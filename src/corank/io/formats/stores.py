@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
@@ -58,11 +58,7 @@ class Store:
             return self._array_table(root, "one array")
         is_elsewhere = source.part is not None and source.part.startswith(("uns/", "varm/"))
         if self.is_annotated and not is_elsewhere:
-            cells, part = self.cells()
-            if source.overrides.for_labels:
-                source.part = part
-                return frame_table(cells.obs.reset_index(names=""), source, "obs")
-            return data_of(cells, part)[1]
+            return self._table_of_cells()
         if is_cell_ranger(root):
             return read_cell_ranger_h5(root, source)
         source.part = None if source.part is None else source.part.strip("/")
@@ -75,6 +71,13 @@ class Store:
         if "train" in root:
             return _of_benchmark(table, root, name)
         return table if source.overrides.for_labels else self._with_names(table, name, shapes)
+
+    def _table_of_cells(self) -> Table:
+        cells, part = self.cells()
+        if self.source.overrides.for_labels:
+            self.source.part = part
+            return frame_table(cells.obs.reset_index(names=""), self.source, "obs")
+        return data_of(cells, part)[1]
 
     def _is_a_vector_for_each_name(self, shapes: dict[str, tuple[int, ...]]) -> bool:
         """As models of proteins write them. A few arrays would rather be columns."""
@@ -119,6 +122,9 @@ class Store:
                 )
             modality = modalities[0]
         return StoredCells(root["mod"][modality], source, self, modality), (rest or [None])[0]
+
+    def reopened(self) -> AbstractContextManager["Store"]:
+        raise NotImplementedError
 
     def check_whole(self, item: Any) -> None:
         """A chunk that is lost would read as zeros."""
@@ -178,6 +184,9 @@ class _Hdf5(Store):
     def check_whole(self, item: Any) -> None:
         check_hdf5_chunks(item, self.source)
 
+    def reopened(self) -> AbstractContextManager[Store]:
+        return open_hdf5(self.source)
+
     def _array_table(self, array: Any, note: str) -> Table:
         self.check_whole(array)
         if (offset := array.id.get_offset()) is not None and array.dtype.kind in "iuf":
@@ -194,6 +203,9 @@ class _Zarr(Store):
 
     def check_whole(self, item: Any) -> None:
         check_zarr_chunks(item, self.source)
+
+    def reopened(self) -> AbstractContextManager[Store]:
+        return open_zarr(self.source)
 
 
 @contextmanager

@@ -1,9 +1,9 @@
 """What a file holds, once names, labels and numbers are told apart."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,13 @@ from corank.io.tables.column import is_label_name, is_metadata_name
 
 _MOST_ANNOTATIONS = 50
 SAMPLES_AS_ROWS = "samples became rows"  # the note of a format that is transposed by default
+
+
+class Genes(NamedTuple):
+    """They may be many, so only the rows that are wanted are read."""
+
+    read: Callable[[Array], tuple[Matrix, list[str] | None]]  # rising rows -> values, and names
+    rows: Array  # for each of the table's
 
 
 @stored
@@ -47,10 +54,17 @@ class Table:
     origin: str | None = None  # a sentence, where the file chose this table as the data
     holds_lists: bool = False  # of neighbours, as the file's format or the part's name says
     n_listed: int | None = None  # the points among which those were found, if the file says
+    covariates: dict[str, Array] = field(default_factory=dict)  # numbers that describe the rows
+    genes: "Genes | None" = None  # that a file holds beside the components in this table
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The genes are a way into a file, or into the caller's own object."""
+        return vars(self) | {"genes": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Releases up to 0.3 began the readers' fields with an underscore."""
         names = {"_metric": "noted_metric"}
+        vars(self)["covariates"] = {}
         vars(self).update({names.get(key, key.lstrip("_")): state[key] for key in state})
 
     @property
@@ -99,6 +113,8 @@ def take_rows(table: Table, rows: Array, note: str) -> Table:
         else table.column_names,
         annotations={name: labels[rows] for name, labels in table.annotations.items()},
         other_keys=list(map(taken, table.other_keys)),
+        covariates={name: values[rows] for name, values in table.covariates.items()},
+        genes=table.genes and table.genes._replace(rows=table.genes.rows[rows]),
     )
 
 
@@ -110,6 +126,8 @@ def transposed(table: Table, note: str) -> Table:
         row_names=table.column_names,
         column_names=table.row_names,
         annotations={},
+        covariates={},
+        genes=None,
         whole_columns=[],
         other_keys=[],
         numbers_are_names=False,

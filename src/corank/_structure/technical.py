@@ -1,11 +1,12 @@
-"""Whether the gap between two islands only parts the batches."""
+"""Whether the gap between two islands may be technical: it follows a batch, or one annotation."""
 
 import numpy as np
 
 from corank._base.arrays import Array
 from corank._inputs.labels import Labels
+from corank._measures.markers import share_told_apart
 from corank._structure.graph import members
-from corank._structure.tuning import SMALLEST, SOME
+from corank._structure.tuning import ALONE_FROM, ENOUGH, SMALLEST, SOME
 
 
 class BatchesOfIslands:
@@ -41,3 +42,13 @@ def _overlap(first: Array, second: Array) -> float:
     across = first @ second / (first.sum() * second.sum())
     within = sum(one @ (one - 1) / (one.sum() * (one.sum() - 1)) for one in (first, second)) / 2
     return float(across / within) if within else 1.0
+
+
+def told_by(covariates: dict[str, Array], first: Array, second: Array) -> str | None:
+    """The annotation that alone tells two groups apart best, if one does."""
+    first, second, shares = first[:ENOUGH], second[:ENOUGH], {}
+    for name, values in covariates.items():
+        if min(np.isfinite(values[own]).sum() for own in (first, second)) >= SMALLEST:
+            shares[name] = share_told_apart(values[first], values[second])
+    best = max(shares, key=shares.__getitem__, default=None)
+    return best if best is not None and shares[best] >= ALONE_FROM else None

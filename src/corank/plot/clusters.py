@@ -1,0 +1,79 @@
+"""Clusters as a graph, whose edges say how each two are related."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+
+from corank._base.arrays import Array
+from corank._base.principal import double_centred, leading_vectors
+from corank._record.clusters import ClusterFindings
+from corank._record.structure import INDISTINCT, LINKED, UNCLEAR
+from corank.plot.names import place_names
+from corank.plot.style import GREY, axes, colour_of, legend
+
+_EDGES: dict[str, dict[str, Any]] = {
+    UNCLEAR: {"color": GREY, "linestyle": ":", "linewidth": 1.4},
+    LINKED: {"color": "#222222", "linestyle": "-", "linewidth": 1.3},
+    INDISTINCT: {"color": "#cc3311", "linestyle": "-", "linewidth": 3.5},
+}
+_MOST_NAMES = 40
+
+
+def cluster_graph(
+    found: ClusterFindings, places: Array | None, codes: Array, *, ax: Axes | None = None
+) -> Axes:
+    """`places` are those of some points on a map, if there is one, and `codes` their clusters."""
+    ax, number = axes(ax, (6.6, 6.2)), len(found.names)
+    colours = np.array([*map(colour_of, range(number)), "#cccccc"])
+    if places is None or len(set(codes.tolist()) - {-1}) < number:
+        places = centres = _layout(found)
+        ax.set(xlabel="Nearer clusters are more alike; the axes mean nothing.")
+    else:
+        size = float(np.clip(9000 / len(places), 0.6, 16))
+        ax.scatter(
+            places[:, 0],
+            places[:, 1],
+            size,
+            colours[codes],
+            alpha=0.35,
+            linewidths=0,
+            rasterized=True,
+        )
+        centres = np.array([np.median(places[codes == code], axis=0) for code in range(number)])
+    at, keys = dict(zip(found.names, centres, strict=True)), {}
+    for relation, style in _EDGES.items():
+        # Clusters that are linked only by way of others need no edge of their own.
+        pairs = [
+            p for p in found.pairs if p.relation == relation and "other clusters" not in p.evidence
+        ]
+        if ends := [(at[pair.first], at[pair.second]) for pair in pairs if pair.links]:
+            ax.add_collection(LineCollection(ends, zorder=2, **style))
+            keys[relation] = Line2D([], [], **style)
+    sizes = 40 + 260 * np.sqrt(np.array(found.sizes) / max(found.sizes))
+    ax.scatter(centres[:, 0], centres[:, 1], sizes, colours[:-1], edgecolors="white", zorder=3)
+    keys["no path of edges: separate"] = Line2D([], [], linestyle="")
+    legend(ax, list(keys.values()), list(keys), below=True, drop=0.07)
+    ax.set(xticks=[], yticks=[])
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.margins(0.12)
+    named = np.argsort(found.sizes)[::-1][:_MOST_NAMES]
+    place_names(ax, centres[named], [found.names[code] for code in named], places)
+    return ax
+
+
+def _layout(found: ClusterFindings) -> Array:
+    """Classical scaling of the effect sizes, as logarithms so that the far ones do not decide."""
+    place = {name: code for code, name in enumerate(found.names)}
+    known = [pair.effect_size for pair in found.pairs if pair.effect_size is not None]
+    lengths = np.zeros((len(place),) * 2)
+    for pair in found.pairs:
+        effect = max(known, default=1) if pair.effect_size is None else pair.effect_size
+        lengths[place[pair.first], place[pair.second]] = np.log1p(effect)
+    values, vectors = leading_vectors(double_centred((lengths + lengths.T) ** 2), 2)
+    # Clusters that are all equally far apart would fall on each other, so a ring parts them.
+    angles = 2 * np.pi * np.arange(len(place)) / len(place)
+    ring = lengths.max() / 10 * np.c_[np.cos(angles), np.sin(angles)]
+    return np.asarray(vectors.T * np.sqrt(np.maximum(values, 0)) + ring)

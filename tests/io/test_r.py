@@ -1,0 +1,73 @@
+"""Objects that R itself wrote, with r/write.R."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import command
+from pytest import approx
+
+import corank
+
+FOLDER = Path(__file__).parent / "r"
+CELL, AXIS = np.arange(1, 41)[:, None], np.arange(1, 7)
+PCA = np.sin(CELL * AXIS**2) + 9 * ((AXIS == 1) & (CELL > 20))
+UMAP = PCA[:, :2] + np.cos(CELL) / 10
+COUNTS = (CELL * np.arange(1, 13)) % 5 + 9 * ((np.arange(1, 13) == 3) & (CELL > 20))
+
+
+@pytest.fixture(autouse=True)
+def in_the_folder(monkeypatch):
+    monkeypatch.chdir(FOLDER)
+
+
+@pytest.mark.parametrize(
+    ("name", "metric"),
+    [("seurat4.rda", "cosine"), ("seurat5.rds", "cosine"), ("sce.rds", "euclidean")],
+)
+@pytest.mark.filterwarnings("ignore:Column 1 alone")
+def test_an_object_alone_is_judged_against_what_its_map_was_made_from(name, metric):
+    (entry,) = json.loads(command(f"assess {name} --labels kind --json").stdout)["embeddings"]
+    assert entry["auc"] == approx(corank.assess(PCA[:, :4], UMAP, metric=metric).auc)
+    assert [one["label"] for one in entry["classes"]] == ["T cell", "Zelle ä"]
+    genes = corank.read(f"{name}::X")
+    assert np.array_equal(genes, COUNTS)
+    assert (genes.row_names[1], genes.column_names[2]) == ("c2", "g3")
+    markers = corank.assess_clusters(corank.read(name), "kind").explain("T cell", "Zelle ä")
+    assert markers.index[0] == "g3"
+
+
+def test_other_classes_and_cut_files_are_refused(tmp_path):
+    assert "class 'lm'" in command("assess model.rds", status=2).stderr
+    (tmp_path / "cut.rds").write_bytes(Path("sce.rds").read_bytes()[:900])
+    with pytest.raises(corank.InputError, match="cut short"):
+        corank.read(tmp_path / "cut.rds")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("blocks", "needs"),
+    [
+        (1, "library(jsonlite)"),
+        (2, "library(jsonlite); stopifnot(packageVersion('reticulate') >= '1.40')"),
+    ],
+)
+def test_the_manuals_recipes_for_r(blocks, needs, tmp_path, monkeypatch):
+    def run(script):
+        (tmp_path / "script.R").write_text(script)
+        return subprocess.run(["Rscript", "script.R"], cwd=tmp_path, capture_output=True, text=True)
+
+    if not shutil.which("Rscript") or run(f"library(SeuratObject); {needs}").returncode:
+        pytest.skip(f"it needs R, in which this runs: library(SeuratObject); {needs}")
+    page = (FOLDER.parents[2] / "docs" / "r.md").read_text("utf-8")
+    monkeypatch.setenv("RETICULATE_PYTHON", sys.executable)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    done = run("\n".join(re.findall(r"```r\n(.*?)```", page, re.DOTALL)[:blocks]))
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("[1] 0.664") == blocks
