@@ -5,7 +5,7 @@ from ._jobs.anndata import assess_anndata
 from ._jobs.assess import assess, compare
 from ._jobs.benchmark.run import benchmark
 from ._jobs.cluster_criteria import ClusterCriteria, cluster_criteria
-from ._jobs.clusters import assess_clusters
+from ._jobs.cluster_relations import assess_clusters
 from ._jobs.distances import distance_criteria
 from ._jobs.drop_in import continuity, trustworthiness
 from ._jobs.explore.run import explore

@@ -124,7 +124,7 @@ def test_data_travels_once_and_few_tasks_are_in_flight(client):
     )
     assert list(client.run(jobs_made).values()) == [1, 1]
     assert len(in_flight) > 14
-    assert max(in_flight) <= 1 + 3 * 2
+    assert max(in_flight) <= 2 + 1 + 3 * 2  # both spaces, the job, and three tasks for each thread
 
 
 def test_a_checkpoint_moves_between_threads_and_a_cluster(client, tmp_path):
@@ -180,3 +180,15 @@ def test_a_scheduler_that_closes_gives_the_advice_on_checkpoints():
         corank.assess(
             *example(4000), backend=client, progress=lambda done, _: done and cluster.close()
         )
+
+
+@pytest.mark.slow
+def test_a_cluster_that_loses_all_its_workers_ends_the_run(monkeypatch):
+    monkeypatch.setattr(cluster_module, "PATIENCE", 1.0)
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as client,
+        pytest.raises(ConnectionError, match="no worker for 1 s"),
+    ):
+        corank.assess(*example(9000), backend=client, progress=lambda *_: cluster.scale(0))

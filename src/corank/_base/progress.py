@@ -12,7 +12,7 @@ Report = Callable[[int, int], None]  # steps done, steps in all
 _COMPILING = "Compiling for this processor. Later runs skip this."
 QUIET_SECONDS = 2.0
 _FIRST_WAVE = 0.4
-_LONG_SECONDS = 60.0
+LONG_SECONDS = 60.0
 _LOG_SECONDS = 30.0  # between lines, where a bar cannot be redrawn
 
 
@@ -84,7 +84,7 @@ class _Display:
         if now < self._next_show or now - began < QUIET_SECONDS / 2 or done in (first, total):
             return
         left = (total - done) * (now - began) / (done - first)
-        if self._advice and left > _LONG_SECONDS:
+        if self._advice and left > LONG_SECONDS:
             tell(f"This will take about {duration(left)}. {self._advice}")
             self._advice = ""
         if sys.stderr.isatty():

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corank._base.arrays import Array
+from corank._base.arrays import Array, is_sparse
 from corank._engine.kernels.sorting import index_type
 from corank._engine.request import Request
 from corank._engine.routes.by_sorting import VALUES, order_by_distance
 from corank._engine.scratch import Scratch
 from corank._engine.search import Search, can_count, search_for
 from corank._engine.sources import DistanceSource, source_for
-from corank._engine.tally import Tally, compose
+from corank._engine.tally import Tally, compose, count_alike, invert
 from corank._engine.threads import split, stop_if_asked
 from corank._spaces.spaces import Space
 
@@ -51,6 +51,10 @@ class Job:
         """Only the input travels. Each worker prepares it for its own processor."""
         return Job, (self.spaces, self.request)
 
+    def __sizeof__(self) -> int:
+        """For Dask, which moves small things freely: about what a worker prepares of the spaces."""
+        return sum(map(size_of, self.spaces))
+
     @property
     def _counts(self) -> bool:
         request = self.request
@@ -76,7 +80,7 @@ class Job:
         if self._counts:
             return block
         in_time = _CHUNK_TIME / (n * sum(source.cost + SORT_COST for source in self.sources))
-        # Each chunk has a corner of its own, which should not cost more than its rows.
+        # Making and merging a chunk's tally should not cost more than its rows.
         balanced = max(n // 48, self.request.corner // 4)
         return block * max(int(min(max(in_time, _FEWEST_ROWS), balanced)) // block, 1)
 
@@ -84,10 +88,13 @@ class Job:
         tallies = [Tally.empty(self.request, len(rows)) for _ in self.sources[1:]]
         route = self._by_counting if self._counts else self._by_sorting
         for block in split(rows, self.block_rows):
+            alike = None  # in the data, which all embeddings share, unless lists reorder its ties
             for tally, ranked in zip(tallies, route(self.request.places_of(block)), strict=True):
                 stop_if_asked()
                 tally.add_rows(self.request, *ranked[:3], self._scratch)
-                tally.add_neighbours(self.request, block, ranked.nearest)
+                if self.request.classes is not None and (alike is None or self._counts):
+                    alike = count_alike(self.request, block, ranked.nearest[0])
+                tally.add_neighbours(self.request, block, ranked.nearest, alike)
         return tallies
 
     def _by_sorting(self, rows: Array) -> Iterator[Ranked]:
@@ -95,19 +102,14 @@ class Job:
         data = order_by_distance(self.sources[0], rows, scratch, "data")
         data.break_ties(rows, self.request.ties, 0, data, is_map=False)
         data_ties = data.count_ties(self.request.depth + 1)
+        invert(data.points, k_of_point := scratch.array("ranks", (len(rows), n), index))
         for place, source in enumerate(self.sources[1:], 1):
             embedding = order_by_distance(source, rows, scratch, "embedding")
             is_map = self.spaces[place].info.is_map
             embedding.break_ties(rows, self.request.ties, place, data, is_map=is_map)
             # The distances have served, so the tables take their place.
             l_of_k, k_of_l = scratch.array(VALUES, (2, len(rows), n - 1), index)
-            compose(
-                data.points,
-                embedding.points,
-                scratch.array("ranks", (n,), index),
-                l_of_k,
-                k_of_l,
-            )
+            compose(k_of_point, embedding.points, l_of_k, k_of_l)
             ties = embedding.count_ties(self.request.depth + 1)
             nearest = data.points[:, 1:], embedding.points[:, 1:]
             yield Ranked(l_of_k, k_of_l, np.column_stack([data_ties, ties]), nearest)
@@ -131,3 +133,8 @@ class Job:
                 np.ascontiguousarray(nearest_found.points),
             )
             yield Ranked(l_of_k.astype(index), k_of_l.astype(index, order="C"), ties, nearest)
+
+
+def size_of(space: Space) -> int:
+    parts = (part.data if is_sparse(part) else part for part in space.parts)
+    return sum(int(getattr(part, "nbytes", 0)) for part in parts)

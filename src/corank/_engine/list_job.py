@@ -6,6 +6,7 @@ import numpy as np
 
 from corank._base.arrays import Array
 from corank._engine.job import Job, Ranked
+from corank._engine.near_job import NearJob
 from corank._engine.request import Request
 from corank._engine.search import Search, can_count
 from corank._engine.search.listed import ListSearch, PaddedSearch, SortedSearch
@@ -14,6 +15,8 @@ from corank._spaces.spaces import Space, all_have_distances
 
 
 def job_for(spaces: list[Space], request: Request, sources: list[DistanceSource]) -> Job:
+    if request.estimates_far_ranks:
+        return NearJob(spaces, request, sources)
     return (Job if all_have_distances(spaces) else ListJob)(spaces, request, sources)
 
 

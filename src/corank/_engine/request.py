@@ -27,6 +27,7 @@ class Request:
     list_length: int = 0  # that keep this many of their nearest neighbours
     n_planned: int | None = None  # rows, if not all: it decides what is worth building for them
     keeps_ranks: bool = False  # each row keeps the data's ranks of the embedding's neighbours
+    estimates_far_ranks: bool = False  # those beyond `up_to_k`
 
     @property
     def population(self) -> int:

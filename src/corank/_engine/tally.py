@@ -10,6 +10,7 @@ Every sum is an integer, so no order of rows, threads or machines can change a b
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy import int32, uint32
@@ -38,11 +39,12 @@ class Tally:
     powers_by_k: Array  # for each power, the sum of `power_table` at l - k > 0, in limbs
     powers_by_l: Array
     found_at: Array  # for each K, the pairs with k <= K by their l
-    corner: Array
+    corner: Array  # empty in the tally of a few rows, which lists its `cells` instead
     binned: Array
     alike: Array  # in the data and in the embedding, the neighbours of the row's own class
     parts: list[Array] = field(default_factory=list)  # of the records, in the order of the rows
     lists: list[Array] = field(default_factory=list)  # [listed row, space, rank - 1] -> point
+    cells: list[Array] = field(default_factory=list)  # of the corner, flat, once for each pair
 
     SUMS = ("by_k", "by_l", "powers_by_k", "powers_by_l", "found_at", "corner", "binned", "alike")
 
@@ -52,13 +54,14 @@ class Tally:
         depth = request.depth
         small = most_rows is not None and most_rows * request.n < 1 << 31
         dtype = np.int32 if small else np.int64
+        side = request.corner if most_rows is None else 0
         return cls(
             by_k=np.zeros((4, depth), dtype),
             by_l=np.zeros((4, depth), dtype),
             powers_by_k=np.zeros((len(request.powers), depth, _LIMBS), np.int64),
             powers_by_l=np.zeros((len(request.powers), depth, _LIMBS), np.int64),
             found_at=np.zeros((len(request.sizes), request.n - 1), dtype),
-            corner=np.zeros((request.corner, request.corner), np.int32),
+            corner=np.zeros((side, side), np.uint16 if request.population < 1 << 16 else np.int32),
             binned=np.zeros((request.bins, request.bins), dtype),
             alike=np.zeros((0 if request.classes is None else 2, depth), dtype),
         )
@@ -80,10 +83,18 @@ class Tally:
         return sum(map(len, self.parts))
 
     def merge(self, later: "Tally") -> None:
-        for name in self.SUMS:
+        for name in set(self.SUMS) - {"corner"}:
             getattr(self, name)[...] += getattr(later, name)
+        for cells in later.cells:
+            np.add.at(self.corner.reshape(-1), cells, self.corner.dtype.type(1))
         self.parts += later.parts
         self.lists += later.lists
+
+    def add_cells(self, l_of_k: Array) -> None:
+        """For as many ranks as the corner has."""
+        side = l_of_k.shape[1]
+        cells = np.arange(-1, side * side - 1, side, dtype=np.int32) + l_of_k.astype(np.int32)
+        self.cells.append(cells[l_of_k <= side])
 
     def add_lists(self, request: Request, rows: Array, nearest: Sequence[Array]) -> None:
         """`nearest` has each row's points from rank 1 on, in both spaces."""
@@ -91,17 +102,17 @@ class Tally:
         heads = [points[chosen, : request.list_length] for points in nearest]
         self.lists.append(np.stack(heads, axis=1, dtype=np.int32, casting="unsafe"))
 
-    def add_neighbours(self, request: Request, rows: Array, nearest: Sequence[Array]) -> None:
+    def add_neighbours(
+        self, request: Request, rows: Array, nearest: Sequence[Array], in_data: "Alike | None"
+    ) -> None:
         """After `add_rows`: the lists, and the neighbours of each row's own class."""
         self.add_lists(request, rows, nearest)
-        if request.classes is None:
+        if in_data is None:
             return
-        marks = np.array(sorted({*request.sizes, *request.rank_grid, request.depth}))
-        counts = np.zeros((len(rows), 2, len(marks)), np.int32)
-        for side, points in enumerate(nearest):
-            _add_alike(points, request.classes, rows, marks, self.alike[side], counts[:, side])
-        for name, at in (("alike", request.sizes), ("alike_on_grid", request.rank_grid)):
-            self.parts[-1][name] = counts[:, :, np.searchsorted(marks, at)]
+        for side, alike in enumerate((in_data, count_alike(request, rows, nearest[1]))):
+            self.alike[side] += alike.by_rank
+            for name, at in (("alike", request.sizes), ("alike_on_grid", request.rank_grid)):
+                self.parts[-1][name][:, side] = alike.counts[:, np.searchsorted(alike.marks, at)]
 
     def add_rows(
         self, request: Request, l_of_k: Array, k_of_l: Array, ties: Array, scratch: Scratch
@@ -115,7 +126,7 @@ class Tally:
         _walk(l_of_k, depth, request.n, request.pair_weights, 1, sums, self.by_k, weights)
         _walk(k_of_l, depth, request.n, request.pair_weights, 0, sums, self.by_l, weights)
         records["weight"] = weights
-        _add_to_corner(l_of_k, self.corner)
+        self.add_cells(l_of_k[:, : request.corner])
         if request.bins:
             cells = scratch.array("cells", (depth,), np.uint16)
             _add_to_bins(l_of_k, request.bin_shift, request.bins, cells, self.binned.reshape(-1))
@@ -132,6 +143,23 @@ class Tally:
         self.parts.append(records)
 
 
+class Alike(NamedTuple):
+    """In one space, the neighbours that are of their row's own class."""
+
+    by_rank: Array
+    marks: Array  # some K
+    counts: Array  # [row, mark]
+
+
+def count_alike(request: Request, rows: Array, points: Array) -> Alike:
+    marks = np.array(sorted({*request.sizes, *request.rank_grid, request.depth}))
+    alike = Alike(
+        np.zeros(request.depth, np.int32), marks, np.zeros((len(rows), len(marks)), np.int32)
+    )
+    _add_alike(points, request.classes, rows, marks, alike.by_rank, alike.counts)
+    return alike
+
+
 def power_limbs(n: int, power: float) -> Array:
     rest, limbs = power_table(n, power), np.empty((n - 1, _LIMBS), np.int64)
     for limb in range(_LIMBS):
@@ -144,26 +172,32 @@ def from_limbs(sums: Array) -> Array:
 
 
 @kernel
-def compose(
-    by_data: Array, by_embedding: Array, ranks: Array, l_of_k: Array, k_of_l: Array
-) -> None:
-    """Two orders of the same points, each with the row's own point first -> the tables of ranks."""
+def invert(by_data: Array, k_of_point: Array) -> None:
+    """Each row's order of the points -> each point's rank. All embeddings share the data's."""
     for r in range(len(by_data)):
-        first, second, forward, backward = by_data[r, 1:], by_embedding[r, 1:], l_of_k[r], k_of_l[r]
-        n = len(first)
+        points, ranks, n = by_data[r], k_of_point[r], by_data.shape[1]
+        ahead = _AHEAD if n > _IN_CACHE else 0
+        for k in range(n):
+            if ahead:
+                prefetch(ranks, points[uint32(min(k + ahead, n - 1))])
+            ranks[points[k]] = k
+
+
+@kernel
+def compose(k_of_point: Array, by_embedding: Array, l_of_k: Array, k_of_l: Array) -> None:
+    """The data's ranks, and an order with the row's own point first -> the tables of ranks."""
+    for r in range(len(k_of_point)):
+        ranks, points, forward, backward = k_of_point[r], by_embedding[r, 1:], l_of_k[r], k_of_l[r]
+        n = len(points)
         ahead = _AHEAD if n > _IN_CACHE else 0
         for l in range(n):
             if ahead:
-                prefetch(ranks, second[uint32(min(l + ahead, n - 1))])
-            ranks[second[l]] = l + 1
-        for k in range(n):
+                prefetch(ranks, points[uint32(min(l + ahead, n - 1))])
+            backward[l] = ranks[points[l]]
+        for l in range(n):
             if ahead:
-                prefetch(ranks, first[uint32(min(k + ahead, n - 1))])
-            forward[k] = ranks[first[k]]
-        for k in range(n):
-            if ahead:
-                prefetch(backward, forward[uint32(min(k + ahead, n - 1))])
-            backward[uint32(forward[k] - 1)] = k + 1
+                prefetch(forward, backward[uint32(min(l + ahead, n - 1))])
+            forward[uint32(backward[l] - 1)] = l + 1
 
 
 @kernel
@@ -198,14 +232,6 @@ def _walk(
                 target = out[kind, start:]
                 for m in range(length):
                     target[m] += sums[kind, m]
-
-
-@kernel
-def _add_to_corner(l_of_k: Array, corner: Array) -> None:
-    for k in range(len(corner)):
-        for r in range(len(l_of_k)):
-            if l_of_k[r, k] <= len(corner):
-                corner[k, l_of_k[r, k] - 1] += 1
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 from corank._base.checks import thread_count
 from corank._base.errors import InputError, noting_warnings
 from corank._jobs.assess import compare
-from corank._jobs.clusters import MOST_CLUSTERS, judge_clusters
+from corank._jobs.cluster_relations import MOST_CLUSTERS, judge_clusters
 from corank._jobs.stored_in_anndata import store_clusters, store_run
 from corank._record.record import record_of
 from corank._results.results import Comparison, problem_of, with_provenance

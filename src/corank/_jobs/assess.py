@@ -45,6 +45,7 @@ def assess(
     up_to_k: int | None = None,
     sample: int | None = None,
     tolerance: float | None = None,
+    quick: bool = False,
     seed: int = 0,
     ties: str = "auto",
     weights: Iterable[Weights] = (),
@@ -85,6 +86,9 @@ def assess(
     tolerance
         Sample rows until the interval of auc has this half-width, such as 0.005. With `sample`,
         start from that many.
+    quick
+        Estimate the whole verdict in seconds, even of a million points. It ranks 1,000 rows, or
+        `sample` rows, and takes their far ranks from thinned sets of the points.
     seed
         For everything that is random.
     ties
@@ -160,6 +164,7 @@ def compare(
     up_to_k: int | None = None,
     sample: int | None = None,
     tolerance: float | None = None,
+    quick: bool = False,
     seed: int = 0,
     ties: str = "auto",
     weights: Iterable[Weights] = (),
@@ -185,7 +190,7 @@ def compare(
         As for `assess`.
     embeddings
         Each embedding by its name.
-    k, metric, embedding_metric, scale, up_to_k, sample, tolerance, seed, ties, weights
+    k, metric, embedding_metric, scale, up_to_k, sample, tolerance, quick, seed, ties, weights
         As for `assess`.
     labels, batch, controls, structure, every_point, match, drop_missing, target
         As for `assess`.

@@ -14,7 +14,7 @@ DEFAULT_K = 12
 Weights = tuple[float, float]  # the exponents v and w
 SAMPLED = "sampled"  # controls that a large exact run scores on some of its rows
 AUTO = "auto"  # ties follow the rows' order, unless that would move the scores
-_FLAGS = ("every_point", "scale", "drop_missing")
+_FLAGS = ("quick", "every_point", "scale", "drop_missing")
 _STANDARD_WEIGHTS = ((0, 0), (1, 1))
 
 
@@ -27,6 +27,7 @@ class Options:
     weights: Iterable[Weights] = ()  # once made, a tuple that starts with the standard ones
     sample: int | None = None
     tolerance: float | None = None
+    quick: bool = False
     seed: int = 0
     ties: str = AUTO
     controls: bool | str = False
@@ -53,6 +54,8 @@ class Options:
             checked["sample"] = whole_number("sample", self.sample, 2, MAX_POINTS)
         if self.tolerance is not None:
             checked["tolerance"] = _half_width(self.tolerance)
+        if checked["quick"] and self.tolerance is not None:
+            raise InputError("Choose one of quick and tolerance. With quick, sample sets the rows.")
         vars(self).update(checked)
 
     def for_ranks(self, n: int, n_points: int) -> "Options":

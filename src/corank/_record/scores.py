@@ -1,5 +1,6 @@
 """One embedding's numbers, and the queries on them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -77,7 +78,7 @@ class Scalars:
 
 class StoredCurves(NamedTuple):
     k: Array
-    values: dict[str, Array]  # at the first entries of `k`
+    values: Mapping[str, Array]  # at the first entries of `k`
     steps: dict[str, Array]  # of thinned recall curves: lengths, and the shares that they reach
 
 
@@ -111,6 +112,13 @@ class Scores:
     @property
     def has_lists(self) -> bool:
         return self.space.is_lists or self.run.data.is_lists
+
+    @property
+    def is_thinned(self) -> bool:
+        """Whether its far ranks are estimates, as under `quick`."""
+        return (
+            self.run.options.quick and not self.has_lists and len(self["u_d"]) < len(self["q_nx"])
+        )
 
     @cached_property
     def curve_names(self) -> list[str]:
@@ -154,6 +162,10 @@ class Scores:
     @property
     def area(self) -> Estimate:
         """auc; under `up_to_k`, over the K that were tallied."""
+        if self.is_thinned:  # the band also allows for the thinning
+            band, area = self.bands[AREA], self.scalars.area
+            interval = area - float(band.below[-1]), min(area + float(band.above[-1]), 1.0)
+            return Estimate(area, interval, bool(band.holds[-1]))
         return self._mean_of(self.point_areas, self.scalars.area, worst=0)
 
     @property

@@ -287,7 +287,8 @@ class Assessment(_Result):
 
     @property
     def matrix(self) -> CoRankingMatrix:
-        return self._scores.matrix
+        matrix = self._scores.matrix  # which keeps its millions of small counts in a narrow type
+        return replace(matrix, corner=matrix.corner.astype(np.int64))
 
     @property
     def ties(self) -> TieCounts:

@@ -12,16 +12,16 @@ EACH_CLASS = 20
 _MOST_ROWS = 10_000  # with more than 500 small classes, each gets fewer
 
 
-def rows_to_add(order: Array, n_ranked: int, labels: Labels | None) -> Array:
+def rows_to_add(order: Array, n_ranked: int, labels: Labels | None, *, is_quick: bool) -> Array:
     """The next of each class in the sample's own random order."""
     if labels is None:
         return order[:0]
-    codes = labels.codes
+    codes, most = labels.codes, n_ranked if is_quick else _MOST_ROWS
     by_class = np.argsort(codes[order], kind="stable")
     classes = codes[order][by_class]
     turns = np.arange(len(order)) - np.searchsorted(classes, classes)
     wanted = np.flatnonzero((turns < EACH_CLASS) & (by_class >= n_ranked) & (classes >= 0))
-    wanted = wanted[np.argsort(turns[wanted], kind="stable")[:_MOST_ROWS]]
+    wanted = wanted[np.argsort(turns[wanted], kind="stable")[:most]]
     return np.sort(order[by_class[wanted]])
 
 

@@ -39,7 +39,14 @@ def _structures(problem: Problem, record: Record, threads: int) -> dict[str, Map
     if reason := why_no_structure(problem.data):
         return dict.fromkeys(names, reason)
     maps, rows = list(filter(is_map, problem.embeddings.values())), problem.rows
-    found = find_structures(problem.data, maps, rows, is_exact=record.run.exact, threads=threads)
+    found = find_structures(
+        problem.data,
+        maps,
+        rows,
+        is_exact=record.run.exact,
+        is_quick=record.run.options.quick,
+        threads=threads,
+    )
     return dict(zip(names, found, strict=True))
 
 

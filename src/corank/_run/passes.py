@@ -14,20 +14,22 @@ from corank._engine.list_job import job_for
 from corank._engine.request import Request
 from corank._engine.sources import DistanceSource, source_for
 from corank._engine.tally import Tally
+from corank._engine.ties import TieRule
 from corank._inputs.problem import Problem
 from corank._measures.intervals import interval_grid
 from corank._measures.pointwise import pair_weights
+from corank._measures.sums import Sums
 from corank._record.options import Options
 from corank._run.classes import rows_to_add, score_added_rows
 from corank._run.drawn_points import choose_lists
+from corank._run.forecast import ADVICE, long_wait
 from corank._run.layouts import MeasuredLayout, NeighbourLists, measure_layouts
 from corank._run.plan import Execution, Plan
 from corank._run.schedule import Schedule, rank_rows
 from corank._run.ties import TieTest, rule_for
-from corank._spaces.spaces import Space, all_have_distances
+from corank._spaces.spaces import PointSpace, Space, all_have_distances
 from corank._store.checkpoints import Checkpoint
 
-_ADVICE = "For an estimate with 95% intervals, rank fewer rows: --sample 2000 (sample=2000)."
 _MOST_ON_GRID, _FOR_SPREAD = 20_000, 5000  # queries. Sums on the grid take a kilobyte for each.
 
 
@@ -84,9 +86,12 @@ def one_pass(
         )
 
     with open_backend(job, execution.backend, execution.threads) as backend:
-        with reporting(execution.progress, "" if schedule.is_sample else _ADVICE) as report:
+        is_told = schedule.is_sample or long_wait(problem, plan.options, execution) is not None
+        with reporting(execution.progress, "" if is_told else ADVICE) as report:
             tallies = rank_rows(schedule, request, backend, checkpoint, report)
-        added = rows_to_add(schedule.order, tallies[0].n_rows, problem.rows.labels)
+        added = rows_to_add(
+            schedule.order, tallies[0].n_rows, problem.rows.labels, is_quick=plan.options.quick
+        )
         added_scores = score_added_rows(backend, request, added) if len(added) else None
     rows, listed = _put_in_order(tallies, schedule.order[: tallies[0].n_rows], request)
 
@@ -115,6 +120,36 @@ def one_pass(
     )
 
 
+def ranked_among(
+    problem: Problem,
+    spaces: dict[str, Space],
+    points: Array,
+    rows: Array,
+    plan: Plan,
+    threads: int,
+) -> list[Sums]:
+    """For each of `spaces`, the sums of some rows among some of the points. Both are rising."""
+    n, labels, up_to_k = len(points), problem.rows.labels, plan.options.up_to_k
+    request = Request(
+        n=n,
+        up_to_k=up_to_k,
+        sizes=(1,),
+        pair_weights=pair_weights(n, up_to_k or n - 1),
+        ties=TieRule(plan.options.seed),
+        estimates_far_ranks=plan.estimates_far_ranks,
+        n_planned=len(rows),
+        classes=None if labels is None else labels.codes[points],
+    )
+    thinned = [
+        x.of_rows(points) for x in (problem.data, *spaces.values()) if isinstance(x, PointSpace)
+    ]
+    job = job_for(list(thinned), request := _with_grid(request), list(map(source_for, thinned)))
+    schedule = Schedule(np.searchsorted(points, rows), len(rows), None, 0)
+    tallies = rank_rows(schedule, request, on_this_machine(job, threads), None, lambda *_: None)
+    labelled = 0 if labels is None else int(np.sum(labels.codes[rows] >= 0))
+    return [Sums(tally, request, labelled) for tally in tallies]
+
+
 def request_for(
     problem: Problem, options: Options, schedule: Schedule, tests: list[TieTest]
 ) -> Request:
@@ -137,6 +172,7 @@ def request_for(
 
 def _request(problem: Problem, plan: Plan, schedule: Schedule, tests: list[TieTest]) -> Request:
     request = request_for(problem, plan.options, schedule, tests)
+    request = replace(request, estimates_far_ranks=plan.estimates_far_ranks)
     request = choose_lists(request, schedule, len(problem.spaces), plan.options.seed)
     # Queries stand for those to come, so even all of them have intervals.
     if plan.stored.has_query_grid and 0 < (request.n_queries or 0) <= _MOST_ON_GRID:

@@ -16,6 +16,7 @@ from corank._spaces.spaces import all_have_distances
 from corank._store.checkpoints import StoredPlan, plan_in
 
 EXACT_CONTROLS_UP_TO = 20_000  # rows
+QUICK_ROWS = 1000  # twice as many are ranked whole, in about the same time
 
 
 class Execution(NamedTuple):
@@ -35,12 +36,15 @@ class Plan:
     embedding_ties: dict[str, TieTest]
     control_ties: dict[str, TieTest]
     stored: StoredPlan  # what a checkpoint keeps of this
+    estimates_far_ranks: bool = False  # in the first pass of a quick estimate
 
 
 def make_plan(problem: Problem, options: Options, execution: Execution) -> Plan:
     """A run that goes on from a checkpoint follows the plan that it began with."""
     _check_possible(problem, options, execution)
     options = with_known_ranks(problem, options)
+    if options.quick and options.sample is None and problem.rows.count > 2 * QUICK_ROWS:
+        options = replace(options, sample=QUICK_ROWS)
     stored = plan_in(execution.checkpoint)
     options, controls = _settle_controls(problem, options, stored)
 

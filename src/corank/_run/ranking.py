@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from corank._base.arrays import Array
+from corank._engine.backends.choice import for_one_run
 from corank._engine.sources import source_for
 from corank._inputs.problem import Problem
 from corank._measures.pointwise import standing
@@ -39,6 +40,11 @@ class Tallies:
 
 
 def rank(problem: Problem, plan: Plan, execution: Execution) -> Tallies:
+    with for_one_run(execution.backend) as backend:
+        return _passes(problem, plan, execution._replace(backend=backend))
+
+
+def _passes(problem: Problem, plan: Plan, execution: Execution) -> Tallies:
     options = plan.options
     sources = list(map(source_for, problem.spaces))  # they pack the data, so all passes share them
     are_controls_apart = options.controls == SAMPLED
@@ -54,7 +60,7 @@ def rank(problem: Problem, plan: Plan, execution: Execution) -> Tallies:
     if len(main.rows) < problem.rows.count:
         if options.every_point:
             every_point = score_every_point(problem, plan, execution, sources)
-        else:
+        elif not options.quick:
             seconds = seconds_for_every_point(problem, sources, main)
     return Tallies(
         main=main, of_controls=of_controls, every_point=every_point, every_point_seconds=seconds

@@ -6,7 +6,9 @@ from functools import partial
 from corank._inputs.problem import Problem
 from corank._record.options import Options
 from corank._record.record import Record
+from corank._run import quick
 from corank._run.diagnostics import diagnose
+from corank._run.forecast import announce
 from corank._run.plan import Execution, make_plan
 from corank._run.ranking import rank
 from corank._run.scoring import score
@@ -18,9 +20,13 @@ def assess_problem(
     problem: Problem, options: Options, execution: Execution
 ) -> tuple[Record, Diagnose | None]:
     """The record; and what adds the maps' structure to it, if that is left until it is wanted."""
+    announce(problem, options, execution)
     plan = make_plan(problem, options, execution)  # K, the sample, the controls, the rule for ties
-    tallies = rank(problem, plan, execution)
-    record = score(problem, plan, tallies)
+    if quick.thins(problem, plan):
+        record, tallies = quick.estimate(problem, plan, execution)
+    else:
+        tallies = rank(problem, plan, execution)
+        record = score(problem, plan, tallies)
     add_findings = partial(diagnose, problem, tallies.neighbourhoods(), execution.threads)
     record = add_findings(record, with_structure=bool(options.structure))
     if options.structure is None:

@@ -141,7 +141,7 @@ def _bands(run: Run, records: Array, request: Request, labelled: Array | None) -
 
 
 def _matrix(tally: Tally, request: Request) -> CoRankingMatrix:
-    corner = tally.corner.astype(np.int64)
+    corner = tally.corner
     if not request.bins:
         return CoRankingMatrix(corner, None, None)
     edges = np.minimum((np.arange(request.bins + 1) << request.bin_shift) + 1, request.n)

@@ -113,7 +113,7 @@ def with_means_of_r_nx(curves: "StoredCurves") -> "StoredCurves":
     whole = r_nx[curves.k[: len(r_nx)] == np.arange(1, len(r_nx) + 1)]
     means = {AREA: running_mean(whole, -1), MEAN: running_mean(whole, 0)}
     return curves._replace(
-        values=curves.values | {n: v for n, v in means.items() if n not in curves.values}
+        values={**curves.values, **{n: v for n, v in means.items() if n not in curves.values}}
     )
 
 

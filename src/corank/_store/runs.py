@@ -251,7 +251,7 @@ def _get_scores(
         point_areas=arrays[f"{prefix}points/area"],
         point_scores={name: arrays[f"{prefix}points/{name}"] for name in entry["point_scores"]},
         matrix=CoRankingMatrix(
-            corner=arrays[f"{prefix}matrix/corner"].astype(np.int64),
+            corner=arrays[f"{prefix}matrix/corner"],
             binned=arrays.get(f"{prefix}matrix/binned"),
             edges=arrays.get(f"{prefix}matrix/edges"),
         ),

@@ -33,11 +33,12 @@ def find_structures(
     described: Rows,
     *,
     is_exact: bool,
+    is_quick: bool,
     threads: int,
 ) -> list[MapStructure]:
     with one_blas_thread():  # so that the answers do not follow the number of threads
         keys, all_places = row_keys(data), list(map(coordinates.of_map, maps))
-        rows = rows_to_test(data, keys, is_exact=is_exact)
+        rows = rows_to_test(data, keys, is_exact=is_exact, is_quick=is_quick)
         rare = [own for places in all_places for own in rare_islands(places, rows, keys)]
         study = Study(data, with_rare_groups(rows, rare, data, keys, threads), keys, threads)
         junctions = Junctions(study)

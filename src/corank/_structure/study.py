@@ -34,12 +34,14 @@ def why_no_structure(data: Space) -> str | None:
     return f"that needs {NEIGHBOURS} points" if data.n < NEIGHBOURS else None
 
 
-def rows_to_test(space: Space, keys: Array, *, is_exact: bool) -> Array:
+def rows_to_test(space: Space, keys: Array, *, is_exact: bool, is_quick: bool = False) -> Array:
     """All rows, or a sample. An exact run has cost far more than testing all would."""
     if is_exact and space.n <= ALL_UP_TO and not space.metric.is_function:
         return np.arange(space.n)
     affordable = math.sqrt(SEARCH_SECONDS * 1e9 / max(source_for(space).cost, 1))
     most = int(min(max(affordable, ENOUGH), MOST_SAMPLED))
+    if is_quick:  # a third of them costs a fifth
+        most = min(most, max(MOST_SAMPLED // 3, space.n // 50))
     if space.n <= most:
         return np.arange(space.n)
     return np.flatnonzero(keys <= np.partition(keys, most)[most])

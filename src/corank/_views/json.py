@@ -28,6 +28,7 @@ def as_json(record: Record) -> dict[str, Any]:
         "n_features": run.data.n_features,
         "metric": run.data.metric,
         "exact": run.exact,
+        "quick": run.options.quick and not run.exact,
         "n_sampled": len(run.rows),
         "seed": run.options.seed,
         "ties": run.options.ties,

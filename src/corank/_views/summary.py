@@ -87,6 +87,9 @@ def size_and_method(record: Record) -> tuple[str, str]:
             "ranked "
             "against all points. ± gives 95% intervals."
         )
+        if run.options.quick:
+            rows = f"{len(run.rows):,} rows (seed {run.options.seed})"
+            how = f"This is a quick estimate from {rows}, and ± gives 95% intervals."
     elif run.over_queries:
         how += " ± gives 95% intervals for queries to come."
     if record.first.every_point:

@@ -47,7 +47,7 @@ def by_ranks(scores: Scores) -> str:
 
 
 def _of_neighbours(scores: Scores) -> str:
-    if scores["u_d"].values[-1] == 1:
+    if scores["u_d"].values[-1] == 1 and scores["r_nx"].values.min() == 1:
         reach = "" if scores.run.up_to_k is None else f" up to K = {scores.run.up_to_k:,}"
         return (
             f"Keeps every neighbour{'' if scores.run.exact else ' of the sampled rows'} at its "
@@ -82,7 +82,7 @@ def behaviour(scores: Scores, k: int) -> str:
         return "crushes" if balance > 0 else "tears"
     if kept < _MOSTLY:
         return "loses"
-    in_place = scores["u_d"].at(k)
+    in_place = scores["u_d"].at(min(k, int(scores["u_d"].k[-1])))
     return "keeps" if in_place >= _IN_ORDER else "nearly" if in_place > 0.5 else "shuffles"
 
 

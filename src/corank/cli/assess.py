@@ -122,6 +122,11 @@ _TABLES = ("markdown", "latex", "csv")
     "always by row; or always shuffled.",
 )
 @click.option(
+    "--quick",
+    is_flag=True,
+    help="Estimate the verdict in seconds, with 95% intervals, even for a million points.",
+)
+@click.option(
     "--sample",
     type=int,
     metavar="M",

@@ -61,7 +61,7 @@ def clusters(data: str, map_: str | None, labellings: tuple[str, ...], **options
     No map is needed. If MAP is given, or DATA holds one, the graph is drawn over it.
     """
     from corank._base.checks import thread_count
-    from corank._jobs.clusters import judge_clusters
+    from corank._jobs.cluster_relations import judge_clusters
     from corank._results.clusters import ClusterSweep
     from corank.plot.files import format_of
 
@@ -96,7 +96,7 @@ def _problems(
     from corank._inputs.given import ColumnOrFile
     from corank._inputs.prepare import as_problem
     from corank._inputs.settle import settle
-    from corank._jobs.clusters import usual_map
+    from corank._jobs.cluster_relations import usual_map
     from corank.cli.inputs import first_columns_of_data, read_inputs
     from corank.cli.names import name_files
 

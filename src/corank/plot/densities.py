@@ -149,7 +149,11 @@ def _mesh(ax: Axes, x: Array, y: Array, values: Array, label: str) -> None:
 
 def _on_log_grid(scores: Scores) -> tuple[Array, Array]:
     """Edges of ranks, and the mean number of pairs for a pair of ranks between them."""
-    corner, binned, bins = scores.matrix.corner, scores.matrix.binned, scores.matrix.edges
+    corner, binned, bins = (
+        scores.matrix.corner.astype(np.int64),
+        scores.matrix.binned,
+        scores.matrix.edges,
+    )
     edges = np.unique(np.rint(np.geomspace(1, len(corner) + 1, 90)).astype(np.int64))
     whole = len(corner) == scores.run.n_ranks
     if bins is not None and not whole:

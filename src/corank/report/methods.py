@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from corank._base.text import count, listing, visible
+from corank._engine.search import COUNT_UP_TO
 from corank._record.merit import MERIT
 from corank._record.record import Record
 from corank._record.scores import PCA, SHUFFLED
@@ -89,6 +90,11 @@ def _ranking(record: Record) -> list[str]:
     said = [f"{who} was ranked against all points {where}, with ties broken {ties}."]
     if has_lists and all(scores.space.is_lists for scores in record.embeddings.values()):
         said = [f"{who} had its lists compared."] if run.data.is_lists else said
+    if record.first.is_thinned:
+        said = [
+            f"{who} was ranked against all points for its {COUNT_UP_TO} nearest neighbours, and "
+            "against evenly thinned subsets of the points beyond those, so scores are estimates."
+        ]
     if run.options.tolerance is not None and not run.exact:
         said.append(f"The sample grew until the score's interval was ±{run.options.tolerance:g}.")
     if run.has_intervals:

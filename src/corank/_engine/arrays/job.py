@@ -1,9 +1,14 @@
 """A job that fills the same tallies as the kernels do. Every sum is an integer here too."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._engine.arrays.library import Numpy, Tensor
+from corank._engine.arrays import counting
+from corank._engine.arrays.library import Numpy, Tensor, Torch
 from corank._engine.arrays.ordering import Sorter, shuffle_ties
 from corank._engine.job import Job
 from corank._engine.kernels.sorting import index_type
@@ -15,12 +20,29 @@ from corank._engine.ties import move_last, unshared_ties
 Order = tuple[Tensor, Tensor]  # the point of each rank, and whether it ties with the last
 
 
+class _Tables(NamedTuple):
+    """Of one embedding, each as [row, rank - 1]."""
+
+    l_of_k: Tensor
+    k_of_l: Tensor
+    in_data: Tensor  # the points
+    in_embedding: Tensor
+    ties: Array  # [row, space]
+
+
 class ArrayJob(Job):
     def __init__(self, job: Job, library: Numpy) -> None:
         super().__init__(job.spaces, job.request, job.sources)
         self._library = library
         self._sorters = [Sorter(source, library) for source in self.sources]
-        self._weights = library.put(job.request.pair_weights)
+        request, put = job.request, library.put
+        with self._as_memory_error():
+            self._weights = put(request.pair_weights)
+            self._classes = None if request.classes is None else put(request.classes)
+            self._limbs = [put(power_limbs(request.n, power).T) for power in request.powers]
+            for sorter in self._sorters:
+                sorter.upload()
+        library.size_blocks()
 
     @property
     def block_rows(self) -> int:
@@ -31,24 +53,81 @@ class ArrayJob(Job):
         return self.block_rows
 
     def tally(self, rows: Array) -> list[Tally]:
-        request, library = self.request, self._library
-        tallies = [Tally.empty(request, len(rows)) for _ in self.sources[1:]]
-        ranks = library.arange(0, request.n)[None]
+        """Another program may take the GPU's memory meanwhile. Then the blocks shrink."""
+        with self._as_memory_error():
+            while True:
+                try:
+                    return self._tally(rows)
+                except self._library.out_of_memory:
+                    if self.block_rows == 1:
+                        raise
+                    self._library.block_pairs = (
+                        min(self.block_rows, len(rows)) // 2 * self.request.n
+                    )
+
+    @contextmanager
+    def _as_memory_error(self) -> Iterator[None]:
+        try:
+            yield
+        except self._library.out_of_memory as error:
+            if isinstance(error, MemoryError):
+                raise
+            raise MemoryError(
+                "The GPU cannot hold the data and one row of distances. Without a backend, corank "
+                "ranks on this machine's cores, to the same result."
+            ) from None
+
+    def _tally(self, rows: Array) -> list[Tally]:
+        tallies = [Tally.empty(self.request, len(rows)) for _ in self.sources[1:]]
         for block in split(rows, self.block_rows):
-            data, data_tied = self._in_order(0, block, None)
-            data_ties = self._count_ties(data_tied)
-            k_of_point = library.zeros_like(data)
-            library.scatter(k_of_point, data, ranks)
-            for place, tally in enumerate(tallies, 1):
+            route = self._counted if self._counts_on_device else self._sorted
+            for tally, tables in zip(tallies, route(block), strict=True):
                 stop_if_asked()
-                embedding, tied = self._in_order(place, block, (data, data_tied))
-                ties = self._count_ties(tied)
-                k_of_l, l_of_k = library.gather(k_of_point, embedding), library.zeros_like(data)
-                library.scatter(l_of_k, k_of_l, ranks)
-                head = slice(1, request.depth + 1)
-                self._add_rows(tally, l_of_k[:, head], k_of_l[:, head], np.c_[data_ties, ties])
-                self._add_neighbours(tally, block, (data[:, head], embedding[:, head]))
+                self._add_rows(tally, tables.l_of_k, tables.k_of_l, tables.ties)
+                self._add_neighbours(tally, block, (tables.in_data, tables.in_embedding))
         return tallies
+
+    @property
+    def _counts_on_device(self) -> bool:
+        request = self.request
+        is_short = request.up_to_k is not None and 4 * (request.up_to_k + 2) < request.n
+        is_simple = request.ties.is_by_index and all(s.own_rows is None for s in self.sources)
+        return isinstance(self._library, Torch) and is_short and is_simple
+
+    def _sorted(self, block: Array) -> Iterator[_Tables]:
+        library, head = self._library, slice(1, self.request.depth + 1)
+        ranks = library.arange(0, self.request.n)[None]
+        data, data_tied = self._in_order(0, block, None)
+        data_ties, k_of_point = self._count_ties(data_tied), library.zeros_like(data)
+        library.scatter(k_of_point, data, ranks)
+        for place in range(1, len(self.sources)):
+            embedding, tied = self._in_order(place, block, (data, data_tied))
+            k_of_l, l_of_k = library.gather(k_of_point, embedding), library.zeros_like(data)
+            library.scatter(l_of_k, k_of_l, ranks)
+            ties = np.c_[data_ties, self._count_ties(tied)]
+            yield _Tables(l_of_k[:, head], k_of_l[:, head], data[:, head], embedding[:, head], ties)
+
+    def _counted(self, block: Array) -> list[_Tables]:
+        library, k, rows = self._library, self.request.depth, self.request.places_of(block)
+        assert isinstance(library, Torch)
+        data = self._sorters[0].measure(rows)
+        in_data, in_doubt = counting.nearest(library, data, k)
+        found = []
+        for sorter in self._sorters[1:]:
+            embedding = sorter.measure(rows)
+            near = counting.nearest(library, embedding, k)
+            l_of_k = counting.ranks(library, embedding, in_data)
+            k_of_l = counting.ranks(library, data, near.values)
+            in_doubt |= near.in_doubt | l_of_k.in_doubt | k_of_l.in_doubt
+            no_ties = np.zeros((len(block), 2), np.int64)
+            found.append(_Tables(l_of_k.values, k_of_l.values, in_data, near.values, no_ties))
+        del data, embedding
+        if len(doubtful := library.fetch(library.nonzero(in_doubt))):
+            for tables, exact in zip(found, self._sorted(block[doubtful]), strict=True):
+                for table, sure in zip(tables[:4], exact[:4], strict=True):
+                    table[in_doubt] = sure
+                tables.ties[doubtful] = exact.ties
+        return found
 
     def _in_order(self, place: int, block: Array, data: Order | None) -> Order:
         """`data` is the order of these rows in the data, unless that is what is asked for."""
@@ -85,14 +164,11 @@ class ArrayJob(Job):
             for kind, terms in enumerate((steps > 0, rises, steps < 0, rises - steps)):
                 sums[kind] += fetch(terms.sum(0))
             records["weight"] += fetch(((steps < with_equal) * self._weights).sum(1))
-            for p, power in enumerate(request.powers):
-                for limb, terms in enumerate(library.put(power_limbs(request.n, power).T)):
+            for p, limbs in enumerate(self._limbs):
+                for limb, terms in enumerate(limbs):
                     powers[p, :, limb] += fetch(terms[rises].sum(0))
 
-        side = request.corner
-        inside = l_of_k[:, :side] <= side
-        cells = ((ranks[:side] - 1) * side + l_of_k[:, :side] - 1)[inside]
-        np.add.at(tally.corner.reshape(-1), fetch(cells), np.int32(1))
+        tally.add_cells(fetch(l_of_k[:, : request.corner]))
         if bins := request.bins:
             cells = ((ranks - 1) >> request.bin_shift) * bins + ((l_of_k - 1) >> request.bin_shift)
             tally.binned += fetch(library.bincount(cells.reshape(-1), bins**2)).reshape(bins, bins)
@@ -111,9 +187,9 @@ class ArrayJob(Job):
     def _add_neighbours(self, tally: Tally, rows: Array, nearest: tuple[Tensor, Tensor]) -> None:
         request, fetch, put = self.request, self._library.fetch, self._library.put
         tally.add_lists(request, rows, [fetch(one[:, : request.list_length]) for one in nearest])
-        if request.classes is None:
+        if request.classes is None or self._classes is None:
             return
-        classes, own = put(request.classes), put(request.classes[rows, None])
+        classes, own = self._classes, put(request.classes[rows, None])
         for side, points in enumerate(nearest):
             same = (classes[points] == own) & (own >= 0)
             tally.alike[side] += fetch(same.sum(0))

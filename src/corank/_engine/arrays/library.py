@@ -14,6 +14,10 @@ _BYTES_FOR_A_PAIR = 160  # of a block, at the peak and with room to spare
 
 class Numpy:
     block_pairs = 1 << 18
+    out_of_memory: type[BaseException] = MemoryError
+
+    def size_blocks(self) -> None:
+        """Once the data is where the arrays are."""
 
     def put(self, values: Array) -> Tensor:
         return values
@@ -58,9 +62,13 @@ class Torch(Numpy):
                 "Install corank with its extra: corank[cuda]."
             ) from None
         self._torch, self._device = torch, torch.device(device)
-        self.block_pairs = 1 << 20
+        self.block_pairs, self.out_of_memory = 1 << 20, torch.cuda.OutOfMemoryError
         if self._device.type == "cuda":
             self._check_gpu()
+
+    def size_blocks(self) -> None:
+        if self._device.type == "cuda":
+            torch = self._torch
             torch.cuda.empty_cache()  # or what an earlier pass has freed would count as taken
             # Random ties and the intervals of a sample take a block to the host too.
             free = torch.cuda.mem_get_info(self._device.index)[0]  # torch 2.4 takes no bare "cuda"
@@ -106,3 +114,18 @@ class Torch(Numpy):
     def sort(self, table: Tensor) -> tuple[Tensor, Tensor]:
         values, order = table.sort(dim=1, stable=True)
         return values, order
+
+    def smallest(self, table: Tensor, number: int) -> tuple[Tensor, Tensor]:
+        """Of each row, rising, and where they came from."""
+        values, order = table.topk(number, dim=1, largest=False)
+        return values, order
+
+    def count_below(self, table: Tensor, limits: Tensor) -> Tensor:
+        """For each row and each of its limits, in one pass over the table."""
+        edges, order = limits.sort(dim=1)
+        bins, width = self._torch.searchsorted(edges, table, right=True), limits.shape[1]
+        # Most values are above all limits, and counting those in one bin would make threads queue.
+        inside = self.nonzero(bins < width)
+        cells = inside // table.shape[1] * width + bins.reshape(-1)[inside]
+        below = cells.bincount(minlength=len(table) * width).reshape(-1, width).cumsum(1)
+        return self.zeros_like(below).scatter_(1, order, below)

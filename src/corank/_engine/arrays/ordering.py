@@ -1,5 +1,7 @@
 """Rows in order of distance: a float64 product, a sort, and the canonical formula for doubts."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from corank._base.arrays import Array
@@ -13,36 +15,60 @@ _FEW_FEATURES = 4  # up to here the canonical formula is as fast as a product
 _DOUBTFUL_SHARE = 16  # with more than one doubt in this many ranks, measuring again is faster
 
 
+class Measured(NamedTuple):
+    """[row, point], with the row's own point lowest. docs/architecture.md derives the bound."""
+
+    values: Tensor
+    absolute: Tensor
+    relative: float
+
+    def are_close(self, before: Tensor, after: Tensor) -> Tensor:
+        """Whether rounding may have changed the order of two values, or they are equal."""
+        return after - before <= 2 * self.absolute + self.relative * (before + after)
+
+
 class Sorter:
     """Dense points are measured where the arrays are. Other sources measure on the host."""
 
     def __init__(self, source: DistanceSource, library: Numpy) -> None:
         self.source, self.library = source, library
 
+    @property
+    def _multiplies(self) -> bool:
+        source = self.source
+        if not isinstance(source, DenseSource) or source.term == ABSOLUTE_DIFFERENCE:
+            return False
+        return source.space.n_features > _FEW_FEATURES
+
+    def upload(self) -> None:
+        if isinstance(self.source, DenseSource):
+            _ = self._columns if self._multiplies else self._features
+
+    def measure(self, rows: Array) -> "Measured":
+        if not self._multiplies:
+            values, absolute, relative = self._canonical(rows), 0.0, 0.0
+        else:
+            assert isinstance(self.source, DenseSource)
+            tile_kernel, put = self.source.wide, self.library.put
+            offsets, norms = tile_kernel.offsets(rows)
+            columns, column_terms = self._columns
+            values = put(-2 * offsets) @ columns.T
+            values += put(tile_kernel.row_terms(norms))[:, None]
+            values += column_terms
+            values = values.clip(0, None)
+            absolute, relative = put(tile_kernel.absolute(norms))[:, None], tile_kernel.relative
+        return Measured(self._own_first(values, rows), absolute, relative)
+
     def order(self, rows: Array) -> tuple[Tensor, Tensor]:
         """As `Ordered`: the point of each rank from 0 on, and whether it ties with the last."""
-        source = self.source
-        if (
-            not isinstance(source, DenseSource)
-            or source.term == ABSOLUTE_DIFFERENCE
-            or source.space.n_features <= _FEW_FEATURES
-        ):
+        if not self._multiplies:
             return self._by_formula(rows)
-        tile_kernel, put = source.wide, self.library.put
-        offsets, norms = tile_kernel.offsets(rows)
-        columns, column_terms = self._columns
-        values = put(-2 * offsets) @ columns.T
-        values += put(tile_kernel.row_terms(norms))[:, None]
-        values += column_terms
-        values, points = self._sort(values.clip(0, None), rows)
-
+        source, measured = self.source, self.measure(rows)
+        assert isinstance(source, DenseSource)
+        values, points = self.library.sort(measured.values)
         close = self.library.zeros_like(points) != 0
-        before, after = values[:, 1:-1], values[:, 2:]
-        bounds = 2 * put(tile_kernel.absolute(norms))[:, None] + tile_kernel.relative * (
-            before + after
-        )
-        close[:, 2:] = after - before <= bounds
-        if not tile_kernel.decisive:
+        close[:, 2:] = measured.are_close(values[:, 1:-1], values[:, 2:])
+        if not source.wide.decisive:
             failed = self.library.nonzero(close.sum(1) > source.n // _DOUBTFUL_SHARE)
             close[failed] = False
             self._settle(rows, points, close)
@@ -50,9 +76,9 @@ class Sorter:
                 points[failed], close[failed] = self._by_formula(rows[self.library.fetch(failed)])
         return points, close
 
-    def _sort(self, values: Tensor, rows: Array) -> tuple[Tensor, Tensor]:
+    def _own_first(self, values: Tensor, rows: Array) -> Tensor:
         values[self.library.arange(0, len(rows)), self.library.put(self.source.own(rows))] = -np.inf
-        return self.library.sort(values)
+        return values
 
     def _settle(self, rows: Array, points: Tensor, close: Tensor) -> None:
         """Turn the marks of close ranks into marks of ties."""
@@ -70,7 +96,7 @@ class Sorter:
         flat_points[places], flat_close[places] = put(candidates[order]), put(tied)
 
     def _by_formula(self, rows: Array) -> tuple[Tensor, Tensor]:
-        values, points = self._sort(self._canonical(rows), rows)
+        values, points = self.library.sort(self._own_first(self._canonical(rows), rows))
         tied = self.library.zeros_like(points) != 0
         tied[:, 1:] = values[:, 1:] == values[:, :-1]
         return points, tied

@@ -62,6 +62,18 @@ def on_this_machine(job: Job, threads: int) -> Threads:
 
 
 @contextmanager
+def for_one_run(backend: Any) -> Iterator[Any]:
+    """What `open_backend` takes."""
+    if backend is None or _is_device(backend):
+        yield backend
+        return
+    from corank._engine.backends.cluster import Connection
+
+    with closing(Connection(backend)) as connection:
+        yield connection
+
+
+@contextmanager
 def open_backend(job: Job, backend: Any, threads: int) -> Iterator[Backend]:
     if _is_device(backend):
         yield Threads(ArrayJob(job, Torch(backend)), 1)

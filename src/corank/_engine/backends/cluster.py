@@ -1,25 +1,42 @@
 """The backend for a Dask client. docs/large-data.md has its cost model."""
 
+import time
 import warnings
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from corank._base.arrays import Array
 from corank._base.errors import InputError
 from corank._base.version import __version__
-from corank._engine.job import Job
+from corank._engine.job import Job, size_of
+from corank._engine.request import Request
 from corank._engine.tally import Tally
+from corank._spaces.spaces import Space
 
 _TASK_ROWS = 240  # a tally is as large for one row as for all, so a task should have many
 _ROWS_PER_THREAD = 8  # and more on a large cluster, or the client cannot merge them in time
 _TASKS_IN_FLIGHT = 3  # for each thread
+PATIENCE, _LOOK_SECONDS = 30.0, 2.0  # seconds without any worker, and between two looks
 
 
-def _hold(job: Job) -> Job:
-    return job
+@dataclass(frozen=True)
+class _Held:
+    space: Space
+
+    def __sizeof__(self) -> int:
+        return size_of(self.space)
+
+
+def _hold(held: _Held) -> _Held:
+    return held
+
+
+def _job(request: Request, *held: _Held) -> Job:
+    return Job([one.space for one in held], request)
 
 
 def _tally(job: Job, rows: Array, version: str) -> list[Tally]:
@@ -42,18 +59,39 @@ def _advice_on_failure(client: Any) -> Iterator[None]:
         if isinstance(error, InputError) or not (is_lost or client.status != "running"):
             raise
         raise ConnectionError(
-            "The cluster gave up: the scheduler is gone, or workers keep dying, perhaps for lack "
-            f"of memory. With a checkpoint, the same call goes on from there. ({error})"
+            "The cluster gave up: the scheduler is gone, or workers have left or keep dying, "
+            "perhaps for lack of memory. With a checkpoint, the same call goes on from there. "
+            f"({error})"
         ) from error
 
 
+class Connection:
+    """A client for the length of one run, so that all its passes share the data that was sent."""
+
+    def __init__(self, client: Any) -> None:
+        self.client, self._sent = client, dict[Space, Any]()
+
+    def send(self, space: Space) -> Any:
+        if space not in self._sent:
+            # Scattered data dies with its workers. As a task, the scheduler can bring it back.
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                self._sent[space] = self.client.submit(_hold, _Held(space), pure=False)
+        return self._sent[space]
+
+    def close(self) -> None:
+        for future in self._sent.values():
+            future.release()
+
+
 class Cluster:
-    def __init__(self, job: Job, client: Any) -> None:
-        self._job, self._client = job, client
-        # Scattered data dies with its workers. As a task, the scheduler can bring it back.
-        with _advice_on_failure(client), warnings.catch_warnings():
+    def __init__(self, job: Job, connection: Connection) -> None:
+        self._job, self._client = job, connection.client
+        self._last_worker: float | None = None  # when one was last seen
+        with _advice_on_failure(self._client), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            self._remote = client.submit(_hold, job, pure=False)
+            held = map(connection.send, job.spaces)
+            self._remote = self._client.submit(_job, job.request, *held, pure=False)
 
     def close(self) -> None:
         self._remote.release()
@@ -67,7 +105,7 @@ class Cluster:
         start, finished = 0, 0
         try:
             while running or start < len(rows):
-                threads = max(sum(self._client.nthreads().values()), 1)  # workers come and go
+                threads = max(self._count_threads(), 1)  # workers come and go
                 while start < len(rows) and len(running) < _TASKS_IN_FLIGHT * threads:
                     part = rows[
                         start : start + self._task_rows(len(rows) - start, threads, finished)
@@ -83,12 +121,30 @@ class Cluster:
                         )
                     )
                     start += len(part)
-                yield running[0].result()
+                yield self._result(running[0])
                 running.popleft().release()
                 finished += 1
         finally:
             for future in running:
                 future.release()
+
+    def _count_threads(self) -> int:
+        """A cluster may start without workers, but one that has lost them all may never get any."""
+        threads, now = int(sum(self._client.nthreads().values())), time.monotonic()
+        if threads:
+            self._last_worker = now
+        elif self._last_worker is not None and now - self._last_worker > PATIENCE:
+            raise ConnectionError(f"it has had no worker for {PATIENCE:.0f} s")
+        return threads
+
+    def _result(self, future: Any) -> list[Tally]:
+        while True:
+            try:
+                return list(future.result(timeout=_LOOK_SECONDS))
+            except TimeoutError:
+                if future.status == "error":  # the task's own
+                    raise
+                self._count_threads()
 
     def _task_rows(self, left: int, threads: int, finished: int) -> int:
         """Small at first, so that the pace shows soon, and at the end, to finish together."""
