@@ -5,6 +5,8 @@ import textwrap
 from pathlib import Path
 
 import click
+from docutils import nodes
+from sphinx.util import logging
 
 import corank
 from corank.cli import main
@@ -32,6 +34,7 @@ sphinx_gallery_conf = {
     "write_computation_times": False,
 }
 
+LOGGER = logging.getLogger(__name__)
 MODULES = [corank, corank.reduce, corank.plot, corank.datasets]
 MADE_BY_USERS = {"Distances", "Neighbours", "Points", "Table"}
 
@@ -91,7 +94,18 @@ def move_search_page(app, name, source):
     source[0] = source[0].replace("](search.md", "](vector-search.md")
 
 
+def refuse_stray_markup(app, doctree, name):
+    """Markup that Sphinx does not take as meant gives no warning by itself."""
+    for text in doctree.findall(nodes.Text):
+        if "`" in text and not isinstance(text.parent, nodes.literal_block):
+            LOGGER.warning(f"A backtick is left in {text!r}", location=name)
+    for link in doctree.findall(nodes.reference):
+        if link.get("refuri", "").lower().startswith(("file:", "mailto:")):
+            LOGGER.warning(f"{link.astext()} became a link", location=name)
+
+
 def setup(app):
+    app.connect("doctree-resolved", refuse_stray_markup)
     app.connect("source-read", move_search_page)
     app.connect("autodoc-skip-member", is_of_a_library)
     app.connect("builder-inited", write_reference, priority=100)

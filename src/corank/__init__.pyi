@@ -6,6 +6,7 @@ from ._jobs.assess import assess, compare
 from ._jobs.benchmark.run import benchmark
 from ._jobs.cluster_criteria import ClusterCriteria, cluster_criteria
 from ._jobs.cluster_relations import assess_clusters
+from ._jobs.diff import diff
 from ._jobs.distances import distance_criteria
 from ._jobs.drop_in import continuity, trustworthiness
 from ._jobs.explore.run import explore
@@ -17,11 +18,13 @@ from ._record.curve import Curve
 from ._record.distances import DistanceCriteria
 from ._record.structure import Separation
 from ._results.benchmark import Benchmark
+from ._results.changes import Changes
 from ._results.clusters import Clusters, ClusterSweep
 from ._results.exploration import Exploration
 from ._results.integration import Integration
 from ._results.results import Assessment, Comparison, load
-from ._results.shrinkage import Shrinkage, SmallVectors
+from ._results.shrinkage import Shrinkage
+from ._results.small_vectors import SmallVectors
 from ._results.structure import Structure
 from ._spaces.spaces import Distances, Neighbours, Points
 from .dimension.estimate import intrinsic_dimension
@@ -33,6 +36,7 @@ from .io.tables.table import Table
 __all__ = [
     "Assessment",
     "Benchmark",
+    "Changes",
     "ClusterCriteria",
     "ClusterSweep",
     "Clusters",
@@ -64,6 +68,7 @@ __all__ = [
     "compare",
     "continuity",
     "datasets",
+    "diff",
     "distance_criteria",
     "explore",
     "intrinsic_dimension",

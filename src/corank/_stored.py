@@ -23,7 +23,9 @@ HOMES = {
     "_results.exploration": ["Exploration"],
     "_results.results": ["Assessment", "Blocks", "Comparison"],
     "_results.seeds": ["Trial", "Setting"],
-    "_results.shrinkage": ["Shrinkage", "SmallVectors"],
+    "_results.shrinkage": ["Shrinkage"],
+    "_results.small_vectors": ["SmallVectors"],
+    "_results.changes": ["Changes"],
     "_results.structure": ["Structure"],
     "_spaces.metrics": [
         *("Metric", "_arc", "_haversine", "_jensen_shannon"),

@@ -199,7 +199,8 @@ def test_large_data_is_sampled_and_says_so(monkeypatch):
 )
 def test_every_answer_is_finite_or_has_a_reason(X):
     found = intrinsic_dimension(X)
-    assert 1 <= found.range[0] <= found.estimate <= found.range[1] <= len(found.spectrum)
+    most = found.n_features if "at least" in found.verdict else len(found.spectrum)
+    assert 1 <= found.range[0] <= found.estimate <= found.range[1] <= most
     for name, value in found.methods.items():
         assert (name in found.reasons) if value is None else (0 < value < np.inf)
     assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["estimate"] == found.estimate

@@ -13,6 +13,7 @@ from scipy.spatial.distance import pdist
 from scipy.stats import spearmanr
 from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
+from sklearn.manifold import TSNE
 
 import corank
 from corank import InputError
@@ -38,7 +39,7 @@ def noisy(size):
 def crashing(X):
     if X.shape[1] == 5:
         os._exit(9)
-    return X[:, :1]
+    return X[:, ::2]
 
 
 @pytest.fixture(autouse=True)
@@ -159,3 +160,67 @@ def test_a_damaged_run_is_repeated_and_that_of_a_later_release_is_kept(tmp_path,
         runs.keep("later", "pca", ({}, np.zeros((3, 2))))
     with pytest.raises(InputError, match="version 99"):
         runs.find("later")
+
+
+@pytest.mark.slow
+def test_a_method_scores_the_same_by_name_and_as_an_object():
+    methods = {"cca": "cca", "tsne": "tsne", "pca": "pca", "flat": lambda X: X[:, :2]}
+    objects = {"cca": corank.reduce.CCA(), "tsne": TSNE(), "pca": PCA(2)}
+    methods |= {f"own {name}": one for name, one in objects.items()}
+    X, options = SETS["blobs"], {"metric": "cosine", "n_components": 3, "repeats": 2}
+    found = corank.benchmark({"blobs": X}, methods, progress=False, **options)
+    auc = found.to_frame().set_index(["method", "seed"]).auc
+    for name in objects:
+        assert auc[f"own {name}"].tolist() == approx(auc[name].tolist(), abs=1e-3)
+    assert auc["own tsne", 0] != auc["own tsne", 1]
+    on_sphere = PCA(3).fit_transform(X / np.linalg.norm(X, axis=1)[:, None])
+    assert auc["pca", 0] == approx(corank.assess(X, on_sphere, metric="cosine").auc)
+    assert "every method must give 3" in found.failures["blobs", "flat", 0]
+    assert "3 dimensions, of data under the cosine metric" in found.to_table()
+
+
+def test_the_table_marks_the_best_and_gives_mean_ranks():
+    rows = [
+        {"data": data, "method": method, "seed": 0, "auc": auc, "seconds": seconds}
+        for data in "xy"
+        for method, auc, seconds in (("a", 0.5, 9), ("b", 0.25, 1))
+    ]
+    found = corank.Benchmark(rows, {}, 10)
+    table = found.to_table(criteria=["auc", "seconds"])
+    assert "| x | a | **0.500** | 9.0 |" in table
+    assert "| mean rank | b | 2.00 | **1.00** |" in table
+    assert r"\textbf{0.500}" in found.to_table("latex", criteria=["auc"])
+    with pytest.raises(InputError, match="no score 'beauty'"):
+        found.to_table(criteria=["beauty"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["late_helper.py", "columns.txt"])
+def test_a_score_is_not_kept_after_a_file_of_the_method_changed(name, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def method(X):
+        if name.endswith(".txt"):
+            return X[:, json.loads(Path(name).read_text().partition("=")[2])]
+        import late_helper
+
+        return X[:, late_helper.COLUMNS]
+
+    for columns in ("[0, 1]", "[0,  2]"):
+        Path(name).write_text(f"COLUMNS = {columns}")
+        found = corank.benchmark(
+            {"roll": SETS["roll"]}, {"m": method}, output="out", progress=False
+        )
+        assert_array_equal(found.embeddings["roll", "m", 0], SETS["roll"][:, json.loads(columns)])
+
+
+def test_a_change_in_a_helper_of_a_class_is_seen():
+    class Method:
+        def fit_transform(self, X):
+            return self.helper(X)
+
+    keys = []
+    for helper in (lambda _, X: X[:, :2], lambda _, X: X[:, 1:]):
+        Method.helper = helper
+        keys.append(identity.of_method(Method()))
+    assert keys[0] != keys[1]

@@ -1,17 +1,20 @@
 """Each recall against FAISS's own search of the same form, or against plain numpy."""
 
+import json
 import pickle
 
 import faiss
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import command
 from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 
 import corank
-from corank import InputError, Neighbours, Points, SmallVectors
+from corank import InputError, Points, SmallVectors
+from corank._base.clusters import sample_rows
 
 RNG = np.random.default_rng(0)
 TURN = np.linalg.qr(RNG.normal(size=(64, 64)))[0]
@@ -71,15 +74,100 @@ def test_bits_and_their_shortlist(tried):
         assert longer >= 0.95 - 1e-9 > shorter - 2e-9
 
 
-def test_pca_is_that_of_scikit_learn():
-    pca, truth = PCA(16).fit(X), searched("Flat", "euclidean")
-    ids = searched("Flat", "euclidean", pca.transform(X), pca.transform(Q))
+def test_pca_is_that_of_scikit_learn_and_is_judged_on_points_that_it_did_not_see():
+    seen = []
+
+    class Spy(PCA):
+        def fit(self, rows):
+            seen.append(rows)
+            return super().fit(rows)
+
     frame = corank.shrink(
-        X, queries=Q, dims=[16], faiss=False, variants={"theirs": PCA(16)}
+        X, queries=Q, dims=[16], faiss=False, variants={"spy": Spy(16)}
     ).to_frame()
-    for name in ("PCA 16, float32", "theirs"):
-        assert frame.recall[name] == pytest.approx(per_query(truth, ids).mean(), abs=0.001)
+    pca, recalls = PCA(16).fit(seen[0]), []
+    for points in (X, X[~np.isin(X[:, 0], seen[0][:, 0])]):
+        ids = searched("Flat", "euclidean", pca.transform(points), pca.transform(Q))
+        recalls.append(per_query(searched("Flat", "euclidean", points), ids).mean())
+    assert len(seen[0]) == 1000
+    for name in ("PCA 16, float32", "spy"):
+        assert frame.recall[name] == pytest.approx(min(recalls), abs=0.001)
     assert frame.shared_bytes["PCA 16, float32"] == 4 * 64 * 17
+
+
+def test_a_form_that_learns_its_points_by_heart_is_not_recommended():
+    class ByHeart:
+        def fit(self, rows):
+            self.known = rows[:, 0]
+
+        def transform(self, rows):
+            is_known = np.isin(rows[:, 0], [*self.known, *Q[:, 0]])
+            return np.where(is_known[:, None], rows, 100 + rows[::-1])
+
+    found = corank.shrink(X, queries=Q, dims=[], faiss=False, variants={"mine": ByHeart()})
+    assert found.to_frame().recall["mine"] < 0.1
+
+
+def test_one_column_fewer_than_the_best_width_misses_the_target():
+    found = corank.shrink(X, queries=Q, metric="cosine", target=0.85, faiss=False)
+    recall, width = found.to_frame().recall, found.vectors().codes.shape[1]
+    assert found.best == f"PCA {width}, symmetric int8"
+    assert width not in (16, 32)
+    assert recall[f"PCA {width - 1}, symmetric int8"] < 0.85 <= recall[found.best]
+
+
+def test_symmetric_codes_are_searched_as_they_are(tried):
+    metric, found, truth = tried
+    small = found.vectors("symmetric int8")
+    ids = searched("Flat", small.search_metric, small.codes, small.transform(Q))
+    assert per_query(truth, ids).mean() == pytest.approx(
+        found.to_frame().recall[small.name], abs=0.01
+    )
+    assert small.search_metric == ("euclidean" if metric == "euclidean" else "dot")
+
+
+def test_other_searches_find_what_ours_does(tried):
+    _, found, truth = tried
+    for name in found.to_frame().index:
+        small = found.vectors(name)
+        ours = per_query(truth, small.search(Q)).mean()
+        plain = searched("Flat", small.search_metric, small.decode(), small.queries(Q))
+        index = small.to_faiss()
+        for ids in (plain, index.search(Q, 10)[1]):
+            assert per_query(truth, ids).mean() == pytest.approx(ours, abs=0.02), name
+        assert index.sa_code_size() == small.codes[0].nbytes
+
+
+def test_small_vectors_are_assessed_as_they_are_searched(tried, tmp_path, monkeypatch):
+    metric, found, truth = tried
+    monkeypatch.chdir(tmp_path)
+    (small := found.vectors("PCA 32, int8")).save("small.npz")
+    np.save("x", X), np.save("q", Q)
+    recall = pytest.approx(per_query(truth, small.search(Q)).mean(), abs=0.001)
+    assert corank.diff(X, small, queries=(Q, None), metric=metric, k=10).kept == recall
+    assert corank.assess(X, small, queries=(Q, None), metric=metric).q_nx.at(10) == recall
+    for spec in ("small.npz", "small.npz::vectors"):
+        line = f"diff x.npy {spec} --queries q.npy --metric {metric} -k 10 --json"
+        assert json.loads(command(line).stdout)["kept"] == recall
+
+
+@pytest.mark.slow
+def test_an_index_gets_the_recall_of_faiss_or_is_left_out():
+    usable = ["IVF8,PQ32x4fs", "IVF4,PQ16x4fsr", "PQ32x4fs", "RaBitQfs", "OPQ8,PQ8"]
+    variants = {name: name for name in [*usable, "HNSW8"]}
+    found = corank.shrink(X, queries=Q, dims=[], faiss=False, variants=variants, progress=False)
+    assert "Left out 'HNSW8'" in " ".join(found.to_dict()["notes"])
+    truth = searched("Flat", "euclidean")
+    for name in usable[:-1]:
+        index = faiss.index_factory(64, name)
+        index.train(X[::2])
+        index.add(X)
+        if name.startswith("IVF"):
+            index.nprobe = 8
+        theirs = per_query(truth, index.search(Q, 10)[1]).mean()
+        assert found.to_frame().recall[name] == pytest.approx(theirs, abs=0.03), name
+    for small in map(found.vectors, usable):
+        assert_array_equal(small.to_faiss().search(Q, 10)[1], small.search(Q))
 
 
 def test_the_best_is_the_smallest_that_reaches_the_target(tried):
@@ -92,18 +180,24 @@ def test_the_best_is_the_smallest_that_reaches_the_target(tried):
 
 def test_written_vectors_give_the_recall_that_was_promised(tried, tmp_path):
     _, found, truth = tried
-    for name, recall in found.to_frame().recall.items():
+    for name, own in found.to_frame().iterrows():
         found.vectors(name).save(tmp_path / "small.npz")
         small = SmallVectors.load(tmp_path / "small.npz")
-        assert per_query(truth, small.search(Q)).mean() == pytest.approx(recall, abs=0.001)
+        recall = per_query(truth, small.search(Q)).mean()
+        if not own.shared_bytes:
+            assert recall == pytest.approx(own.recall, abs=0.001)
+        else:  # the points of the fit may do better than those that come later
+            assert recall >= own.recall - 0.001
+            assert name != found.best or recall <= own.recall + 0.02
         assert_array_equal(small.transform(X), small.codes)
 
 
 def test_doubt_rescoring_and_no_answer():
     options = {"queries": Q, "faiss": False, "dims": [16]}
-    recall = corank.shrink(X, **options).to_frame().recall["PCA 16, int8"]
+    recall = corank.shrink(X, **options).to_frame().query("bytes == 16").recall.max()
     barely = corank.shrink(X, target=recall - 0.001, **options)
-    assert barely.best == "PCA 16, int8" != barely.safe
+    assert barely.best.startswith("PCA 16")
+    assert barely.best != barely.safe
     assert "in doubt" in barely.verdict
     assert "in doubt" not in corank.shrink(X, target=recall - 0.05, **options).verdict
     assert "More queries might" in corank.shrink(X, target=recall + 0.001, **options).verdict
@@ -130,12 +224,13 @@ def test_points_that_serve_as_queries_leave_themselves_out_and_are_not_fitted_on
 
     variants = {"spy": Spy(), "finished": X[:, :16]}
     found = corank.shrink(X, metric=metric, faiss=False, dims=[16], variants=variants)
-    is_query = ~np.isin(X[:, 0], seen[0][:, 0])
-    assert is_query.sum() == found.to_dict()["n_queries"] == 400
+    is_query = np.isin(np.arange(2000), sample_rows(2000, 400, np.random.default_rng(0)))
+    assert found.to_dict()["n_queries"] == 400
+    assert not np.isin(X[is_query, 0], seen[0][:, 0]).any()
     kept = (
         corank.assess(X, X[:, :16], metric=metric, embedding_metric=metric, k=10).pointwise().q_nx
     )
-    for name in ("spy", "finished", "first 16, float32"):
+    for name in ("finished", "first 16, float32"):
         assert found.to_frame().recall[name] == pytest.approx(kept[is_query].mean())
 
 
@@ -146,22 +241,32 @@ def test_nothing_is_fitted_on_the_queries():
 
 
 @pytest.mark.slow
-def test_the_quantisers_of_faiss(tmp_path):
-    found = corank.shrink(X, queries=Q, dims=[], variants={"SQ4": "SQ4"}, progress=False)
-    frame, truth = found.to_frame(), searched("Flat", "euclidean")
+def test_the_quantisers_of_faiss():
+    seen = []
+
+    class Spy(PCA):
+        def fit(self, rows):
+            seen.append(rows)
+            return super().fit(rows)
+
+    variants = {"SQ4": "SQ4", "spy": Spy(2)}
+    found = corank.shrink(X, queries=Q, dims=[], variants=variants, progress=False)
+    frame, later = found.to_frame(), X[~np.isin(X[:, 0], seen[0][:, 0])]
     for name, factory, size in (
         ("PQ16", "PQ16np", 16),
         ("RaBitQ", "RaBitQ", 16),
         ("SQ4", "SQ4", 32),
     ):
         assert frame.loc[name, "bytes"] == size  # RaBitQ's with its two factors
-        theirs = per_query(truth, searched(factory, "euclidean")).mean()
-        assert frame.recall[name] == pytest.approx(theirs, abs=0.001)
+        index, recalls = faiss.index_factory(64, factory), []
+        index.train(seen[0])
+        for points in (later, X):
+            index.reset()
+            index.add(points)
+            truth = searched("Flat", "euclidean", points)
+            recalls.append(per_query(truth, index.search(Q, 10)[1]).mean())
+        assert frame.recall[name] == pytest.approx(min(recalls), abs=0.001)
     assert frame.recall["OPQ8,PQ8"] > frame.recall["PQ8"]
-    found.vectors("OPQ8,PQ8").save(tmp_path / "small.npz")
-    small = SmallVectors.load(tmp_path / "small.npz")
-    a = corank.assess(X, Neighbours(small.search(Q)), queries=(Q, None))
-    assert a.recall().at(10) == pytest.approx(frame.recall["OPQ8,PQ8"], abs=0.002)
 
 
 def test_own_variants_with_their_own_metric():
@@ -177,7 +282,7 @@ def test_what_does_not_fit_float16_is_left_out_and_said():
     found = corank.shrink(X * 1e7, queries=Q * 1e7, dims=[], faiss=False)
     assert "float16" not in found.to_frame().index
     assert "too large for float16" in " ".join(repr(found).split())
-    assert found.best == "int8"
+    assert found.best == "symmetric int8"
 
 
 @pytest.mark.parametrize(

@@ -171,8 +171,13 @@ def test_the_kinds_of_object_that_came_with_release_0_3():
     assert old["separation"].answer == "real"
     assert old["cluster criteria"] == new["cluster criteria"]
     assert corank.assess(old["neighbours"], new["neighbours"]).q_nx.at(5) == 1
-    assert old["shrinkage"].to_frame().equals(new["shrinkage"].to_frame())
-    assert np.array_equal(old["small vectors"].codes, new["small vectors"].codes)
+    frame = old["shrinkage"].to_frame()
+    unfitted = frame[frame.shared_bytes == 0]  # the others are fitted on fewer points now
+    assert unfitted.equals(new["shrinkage"].to_frame().loc[unfitted.index])
+    assert (len(frame), len(unfitted), old["shrinkage"].best) == (13, 6, "int8")
+    cloud = (np.arange(1, 961).reshape(240, 4) ** 3 * 7919) % 10_007 / 10_007
+    assert np.array_equal(old["small vectors"].transform(cloud), old["small vectors"].codes)
+    assert np.median(abs(old["small vectors"].decode() - cloud)) < 1 / 255
     close(old["benchmark"].to_frame().auc, new["benchmark"].to_frame().auc)
 
 

@@ -5,6 +5,7 @@ import re
 import sys
 import textwrap
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 from typing import TextIO
@@ -46,6 +47,13 @@ def shortened(text: object, most: int) -> str:
     """Names often differ only at their ends, so the middle goes."""
     text = visible(text)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
+
+
+def distinctly_shortened(texts: list[str], most: int) -> list[str]:
+    """Those that would come out alike get their number."""
+    short = [shortened(text, most) for text in texts]
+    uses = Counter(short)
+    return [text if uses[text] == 1 else f"{text} ({place})" for place, text in enumerate(short)]
 
 
 def listing(items: list[str]) -> str:

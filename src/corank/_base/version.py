@@ -1,2 +1,2 @@
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 JSON_VERSION = 1  # of everything that --json prints

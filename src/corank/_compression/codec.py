@@ -25,6 +25,11 @@ class Codec(ABC):
     def shared_bytes(self) -> int | None:
         """Kept once for all vectors: axes, ranges and codebooks. None if it is not known."""
 
+    @property
+    def is_fitted(self) -> bool:
+        """Then it may serve the vectors that it was fitted on better than others."""
+        return self.shared_bytes != 0
+
     @abstractmethod
     def encode(self, rows: Matrix) -> Array:
         """What is stored, with a row for each vector."""

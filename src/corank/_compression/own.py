@@ -25,6 +25,10 @@ class Finished(Codec):
             raise InputError(f"The variant {quoted(name)} is sparse, and has no size in bytes.")
         self.name, self._space = name, space
 
+    @property
+    def is_fitted(self) -> bool:
+        return False  # as far as corank knows
+
     def encode(self, rows: Matrix) -> Array:
         return self._space.values
 
@@ -42,12 +46,17 @@ class Own(Codec):
 
     def __init__(self, name: str, given: Any, metric: Any, sample: Array) -> None:
         self.name, self.metric, self._function = name, metric, given
-        if hasattr(given, "fit"):
+        self._has_fit = hasattr(given, "fit")
+        if self._has_fit:
             from sklearn.base import clone
 
             estimator = self._called(given) if isinstance(given, type) else clone(given, safe=False)
             self._called(estimator.fit, sample.copy())
             self._function = estimator.transform
+
+    @property
+    def is_fitted(self) -> bool:
+        return self._has_fit
 
     def encode(self, rows: Matrix) -> Array:
         view = read_only(rows)  # the data must serve the other variants too

@@ -1,5 +1,6 @@
 """FAISS's quantisers. Each is judged by FAISS's own search, as it would be used."""
 
+import faulthandler
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,8 @@ from corank._compression.codec import FAISS, Codec, unit_rows
 
 FEWEST_ROWS = 256  # one for each entry of a codebook
 _MOST_ROWS = 16_384  # to train on; more gain little
+_CHECKED_ROWS, _SAME_RESULTS = 1000, 0.97  # equally near results may come in either order
+_FAST_SCAN = r"(PQ\d+x4|RaBitQ)fsr?(_\d+)?$"
 _ROTATION_ROUNDS = 10  # of OPQ. FAISS's own 50 would take minutes.
 
 
@@ -50,10 +53,14 @@ class Quantiser(Codec):
         """Unit vectors are searched by distance, which a quantiser keeps better than products."""
         faiss, rows = library(), sample[:: -(-len(sample) // _MOST_ROWS)]
         kind = faiss.METRIC_INNER_PRODUCT if metric == "dot" else faiss.METRIC_L2
+        # A fast scan is another layout of the same codes, and FAISS cannot fill it from codes.
+        plain = re.sub(_FAST_SCAN, r"\1", factory)
         # Without "np", PQ also orders its codes for a kind of search that is not used here.
-        plain = re.sub(r"(^|,)(PQ\d+(x\d+)?)$", r"\1\2np", factory)
+        plain = re.sub(r"(^|,)(PQ\d+(x\d+)?)$", r"\1\2np", plain)
         with _running(name, threads):
             index = faiss.index_factory(sample.shape[1], plain, kind)
+            if isinstance(inner := _innermost(index), faiss.IndexIVFPQ):
+                inner.by_residual = not re.search(r"fs(_\d+)?$", factory)
             kept_alive = _train_briefly(index)
             index.train(_prepared(rows, metric))
             del kept_alive
@@ -74,21 +81,79 @@ class Quantiser(Codec):
                 [index.sa_encode(_prepared(rows[b], self.metric)) for b in blocks]
             )
 
+    @property
+    def search_metric(self) -> str:
+        return "dot" if self.metric == "dot" else "euclidean"
+
+    def decode(self, codes: Array) -> Array:
+        with _running(self.name, 1):
+            return self._index().sa_decode(np.ascontiguousarray(codes))
+
+    def queries(self, rows: Matrix) -> Array:
+        return _prepared(rows, self.metric)
+
     def search(self, codes: Array, queries: Matrix, length: int, threads: int) -> Array:
-        faiss = library()
         with _running(self.name, threads):
-            index = self._index()
-            inner = index
-            if isinstance(index, faiss.IndexPreTransform):
-                inner = faiss.downcast_index(index.index)
-            inner.add_sa_codes(codes)
-            index.ntotal = inner.ntotal
-            if isinstance(inner, faiss.IndexIVF):  # the codes are judged, not the cells
-                inner.nprobe = inner.nlist
-            return index.search(_prepared(queries, self.metric), length)[1]
+            return self.filled(codes).search(self.queries(queries), length)[1]
+
+    def filled(self, codes: Array) -> Any:
+        index = self._index()
+        inner = _innermost(index)
+        inner.add_sa_codes(codes)
+        index.ntotal = inner.ntotal
+        return index
 
     def _index(self) -> Any:
-        return library().deserialize_index(self.trained)
+        index = library().deserialize_index(self.trained)
+        if isinstance(inner := _innermost(index), library().IndexIVF):
+            inner.nprobe = inner.nlist  # the codes are judged, not the cells
+        return index
+
+
+class UnusableIndexError(InputError):
+    """FAISS builds the index, but it cannot stand for a form of the vectors."""
+
+
+def fit_apart(name: str, factory: str, metric: str, sample: Array, threads: int) -> Quantiser:
+    """For any index of the user's choice. Some of them crash, so another process tries it."""
+    from joblib.externals import loky
+
+    with _running(name, threads):
+        library().index_factory(sample.shape[1], factory)
+    pool = loky.ProcessPoolExecutor(1)
+    try:
+        found: Quantiser = pool.submit(
+            _fit_and_check, name, factory, metric, sample, threads
+        ).result()
+    except loky.BrokenProcessPool:
+        raise UnusableIndexError(f"FAISS crashes on the codes of {quoted(name)}.") from None
+    except InputError as error:
+        raise UnusableIndexError(str(error)) from None
+    finally:
+        pool.shutdown(kill_workers=True)
+    return found
+
+
+def _fit_and_check(name: str, factory: str, metric: str, sample: Array, threads: int) -> Quantiser:
+    """A search among its stored codes must find what the index finds when FAISS fills it."""
+    faulthandler.disable()
+    quantiser, rows = Quantiser.fit(name, factory, metric, sample, threads), sample[:_CHECKED_ROWS]
+    queries, length = quantiser.queries(rows[::5]), min(10, len(rows))
+    ours = quantiser.search(quantiser.encode_all(rows, threads), queries, length, threads)
+    with _running(name, threads):
+        index = quantiser._index()
+        index.add(quantiser.queries(rows))
+        theirs = index.search(queries, length)[1]
+    if np.mean((ours[:, :, None] == theirs[:, None]).any(axis=2)) < _SAME_RESULTS:
+        raise InputError(f"The codes of {quoted(name)} do not give that index's own results.")
+    return quantiser
+
+
+def _innermost(index: Any) -> Any:
+    faiss = library()
+    return (
+        faiss.downcast_index(index.index) if isinstance(index, faiss.IndexPreTransform) else index
+    )
 
 
 def _prepared(rows: Matrix, metric: str) -> Array:
@@ -120,6 +185,8 @@ def _running(name: str, threads: int) -> Iterator[None]:
         yield
     except RuntimeError as error:
         cause = re.split(r"\.cpp:\d+: ", str(error))[-1].strip()
-        raise InputError(f"FAISS cannot make codes of {quoted(name)}: {cause}") from None
+        raise InputError(
+            f"FAISS cannot make codes of {quoted(name)}: {cause.rstrip('.')}."
+        ) from None
     finally:
         faiss.omp_set_num_threads(before)

@@ -13,7 +13,8 @@ from corank._spaces.scaled import ScaledColumns
 from corank._spaces.spaces import Points
 
 BITS, ASYMMETRIC = "bits", "bits, float queries"
-BITS_OF_VALUE = {"float32": 32, "float16": 16, "int8": 8, BITS: 1, ASYMMETRIC: 1}
+INT8, SYMMETRIC = "int8", "symmetric int8"
+BITS_OF_VALUE = {"float32": 32, "float16": 16, SYMMETRIC: 8, INT8: 8, BITS: 1, ASYMMETRIC: 1}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -40,9 +41,21 @@ class Recipe(Codec):
     def shared_bytes(self) -> int:
         return sum(part.nbytes for part in self.arrays.values())
 
+    @property
+    def search_metric(self) -> str:
+        is_by_distance = self.metric == "euclidean" and self.precision != ASYMMETRIC
+        return "euclidean" if is_by_distance else "dot"
+
     def with_ranges_of(self, sample: Array) -> "Recipe":
-        """int8 spreads its 256 values over each column's range. Values beyond it are clipped."""
+        """int8 spreads its 256 values over each column's range. Values beyond it are clipped.
+
+        Symmetric int8 has one step for all columns and no offset, so its codes can be searched.
+        """
+        if BITS_OF_VALUE[self.precision] != 8:
+            return self
         reduced = self.reduced(sample)
+        if self.precision == SYMMETRIC:
+            return replace(self, step=np.array([abs(reduced).max() / 127 or 1], np.float32))
         low, high = reduced.min(axis=0), reduced.max(axis=0)
         step = np.where(high > low, high / 255 - low / 255, 1)
         return replace(self, offset=low + 128 * step, step=step)
@@ -69,22 +82,45 @@ class Recipe(Codec):
     def _codes_of(self, reduced: Array) -> Array:
         if BITS_OF_VALUE[self.precision] == 1:
             return np.packbits(reduced > 0, axis=1)
-        if self.precision != "int8":
+        if self.precision == SYMMETRIC:
+            steps = reduced / np.asarray(self.step)
+            return np.rint(steps, out=steps).clip(-127, 127, out=steps).astype(np.int8)
+        if self.precision != INT8:
             return reduced.astype(self.precision, copy=False)
         steps = reduced - self.offset
         steps /= self.step
         return np.rint(steps, out=steps).clip(-128, 127, out=steps).astype(np.int8)
 
+    def decode(self, codes: Array) -> Array:
+        if BITS_OF_VALUE[self.precision] == 1:
+            return np.unpackbits(codes, axis=1, count=self.width).astype(np.float32) * 2 - 1
+        values = codes.astype(np.float32)
+        if self.step is not None:
+            values *= self.step
+        if self.offset is not None:
+            values += self.offset
+        return values
+
+    def queries(self, rows: Matrix) -> Array:
+        """They stay floats, unless the search is one of codes among codes."""
+        asked = self._reduced_queries(rows)
+        return self.decode(self._codes_of(asked)) if self.precision in (BITS, SYMMETRIC) else asked
+
+    def _reduced_queries(self, rows: Matrix) -> Array:
+        return self.reduced(rows, centred=self.metric != "dot")  # a shift would change products
+
     def searched(self, codes: Array, queries: Matrix) -> tuple[Points, Array]:
-        """Queries stay floats, but for plain bits. Moving a query would change its products."""
-        asked = self.reduced(queries, centred=self.metric != "dot")
+        """In the same order as `decode` and `queries` give, but without a copy of the codes."""
+        asked = self._reduced_queries(queries)
         if self.precision == BITS:
             return Points(codes, metric="bits"), self._codes_of(asked)
         if self.precision == ASYMMETRIC:  # products with 0 and 1 have the order of those with ±1
             bits = Decoded(codes, self.width, lambda c: np.unpackbits(c, axis=1, count=self.width))
             return Points(bits, metric="dot"), _of_size(asked, 1)
-        metric = "euclidean" if self.metric == "euclidean" else "dot"
-        if self.precision != "int8":
+        metric = self.search_metric
+        if self.precision == SYMMETRIC:
+            return Points(codes, metric=metric), self._codes_of(asked)
+        if self.precision != INT8:
             return Points(codes, metric=metric), asked
         if metric == "dot":  # the offset adds the same to each product of a query
             return Points(codes, metric=metric), _of_size(asked * self.step, 64)

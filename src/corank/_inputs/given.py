@@ -44,6 +44,7 @@ class Given:
     batch: Any = None
     # The data's and then each embedding's. Lists of neighbours have None, or no entry.
     queries: list[Any] | None = None
+    relevance: Any = None
     match: str = "names"
     scale: bool = False
     is_scaled_later: bool = False  # by the caller, so the columns' units need no warning

@@ -69,6 +69,11 @@ def check_kind(one: Input, *, takes_lists: bool) -> Input:
             raise _not_points(one, "a graph of neighbours", takes_lists)
         if look_like_ids(one.table):
             raise _not_points(one, "the indices of neighbours", takes_lists)
+        if _are_distances_to_nearest(values):
+            raise InputError(
+                f"{one.table.source} looks like each point's sorted distances to its nearest "
+                f"neighbours. Give the points, or all their distances. {_if_points(one)}"
+            )
         if _are_condensed(values):
             raise InputError(
                 f"{one.table.source} looks like condensed distances, as scipy's pdist returns "
@@ -115,6 +120,23 @@ def _has_missing_edges(values: Any) -> bool:
     sample: Array = values[spaced_rows(values)[:100]]
     partners = values.shape[1] - 1 - (sample[:, ::-1] == 0).argmax(axis=1)
     return bool(np.mean(~np.isclose(sample, values[partners]).all(axis=1)) > 0.5)
+
+
+def _are_distances_to_nearest(values: Any) -> bool:
+    """Rising rows could be growth curves. But two points that are each other's nearest share
+    that distance, so many of the first values come exactly twice, and few of the last."""
+    if is_sparse(values) or values.ndim != 2 or values.shape[1] < 3 or values.dtype.kind != "f":
+        return False
+    sample = values[spaced_rows(values)]
+    if not (np.all(sample[:, 1:] >= sample[:, :-1]) and sample.min() >= 0):
+        return False
+
+    def share_in_pairs(column: Array) -> float:
+        counts = np.unique(np.asarray(column, np.float32), return_counts=True)[1]
+        return 2 * int(np.sum(counts == 2)) / len(column) if counts.max() <= 4 else 0.0
+
+    first = values[:, int(not sample[:, 0].any())]  # after each point's distance to itself
+    return share_in_pairs(first) > 0.1 + 2 * share_in_pairs(values[:, -1])
 
 
 def _are_condensed(values: Any) -> bool:

@@ -12,6 +12,7 @@ from corank._inputs.answers import warn_of_another_metric
 from corank._inputs.doubts import warn_of_raw_counts, warn_of_whole_columns
 from corank._inputs.features import covariates_of, features_of
 from corank._inputs.given import Form, Given, Input, Kind
+from corank._inputs.judgements import judgements_of
 from corank._inputs.labels import Labels, as_labels
 from corank._inputs.metrics import metric_of_data, metric_of_embedding
 from corank._inputs.missing import incomplete_rows, with_rows
@@ -54,10 +55,17 @@ def as_problem(settled: Settled, given: Given) -> Problem:
     for one in settled.embeddings.values():
         if one.is_lists:
             warn_of_another_metric(settled.data, one)
+    rows, judgements = _rows(settled, spaces[0], is_dropped), None
+    if given.relevance is not None:
+        judgements, left_out = judgements_of(
+            given.relevance, rows.names, rows.n_queries, rows.point_names, rows.n_points
+        )
+        notes += left_out
     return Problem(
         data=spaces[0],
         embeddings=dict(zip(settled.embeddings, spaces[1:], strict=True)),
-        rows=_rows(settled, spaces[0], is_dropped),
+        rows=rows,
+        judgements=judgements,
         dropped_rows=() if is_dropped is None else tuple(np.flatnonzero(is_dropped).tolist()),
         sources=settled.sources(),
         notes=[*_guesses(settled), *notes, *of_queries, *(n for s in spaces for n in s.notes)],

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from corank._base.arrays import Array
+from corank._inputs.judgements import Judgements
 from corank._inputs.labels import Labels
 from corank._spaces.checksums import checksum
 from corank._spaces.spaces import Space
@@ -43,6 +44,7 @@ class Problem:
     data: Space
     embeddings: dict[str, Space]
     rows: Rows
+    judgements: Judgements | None = None
     dropped_rows: tuple[int, ...] = ()  # of the input, for their missing values
     sources: list[dict[str, Any]] = field(default_factory=list)  # how each table was read
     notes: list[str] = field(default_factory=list)  # sentences on what was chosen or left out

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from corank._base.arrays import Array
+from corank._base.checks import is_chosen
 from corank._base.errors import InputError, warn
 from corank._base.text import count, some, visible
 from corank._inputs.answers import with_ids_as_rows
@@ -13,6 +14,7 @@ from corank._inputs.columns import apart_from_data, only_axes, with_columns_of, 
 from corank._inputs.given import DATA, ColumnOrFile, Form, Given, Input, Kind
 from corank._inputs.kinds import check_kind, with_lists_recognised
 from corank._inputs.label_sources import check_same_order, column_named_by, find_label_column
+from corank._inputs.metrics import metric_of_data
 from corank._inputs.tables import as_input
 from corank._spaces.spaces import Distances, Points
 from corank._spaces.validation import MAX_POINTS
@@ -38,6 +40,14 @@ class Settled:
     @property
     def has_queries(self) -> bool:
         return any(one.queries is not None for one in self.inputs)
+
+    def with_one_metric(self) -> "Settled":
+        """Each embedding takes the data's, however narrow it is, unless it has one of its own."""
+        metric, embeddings = metric_of_data(self.data), dict(self.embeddings)
+        for name, one in embeddings.items():
+            if not is_chosen(one.metric) and self.data.kind is Kind.POINTS:
+                embeddings[name] = replace(one, metric=metric)
+        return replace(self, embeddings=embeddings)
 
     def sources(self) -> list[dict[str, Any]]:
         """How each file and each DataFrame was read."""

@@ -14,6 +14,7 @@ from corank._engine.backends.choice import check_backend
 from corank._inputs.given import ALONE, Given
 from corank._inputs.prepare import prepare
 from corank._inputs.problem import Problem
+from corank._jobs.small_inputs import with_small_vectors_decoded
 from corank._record.options import Options, Weights
 from corank._results import Assessment, Comparison
 from corank._results.pending import Pending
@@ -28,6 +29,7 @@ _OF_INPUTS = (
     "embedding_metric",
     "labels",
     "batch",
+    "relevance",
     "match",
     "scale",
     "drop_missing",
@@ -55,6 +57,7 @@ def assess(
     structure: bool | None = None,
     every_point: bool = False,
     queries: tuple[Any, Any] | None = None,
+    relevance: Mapping[Any, Mapping[Any, float]] | PathLike | None = None,
     match: str = "names",
     drop_missing: bool = False,
     target: float = TARGET,
@@ -68,8 +71,9 @@ def assess(
     Parameters
     ----------
     data, embedding
-        One row for each point: arrays, DataFrames, sparse matrices, memory maps or `Table`s.
-        Either may be `Points` with a metric of its own, `Distances` or `Neighbours`.
+        One row for each point: arrays, DataFrames, sparse matrices, memory maps or a `Table`.
+        Either may be `Points` with a metric of its own, `Distances` or `Neighbours`. The
+        embedding may also be `SmallVectors`, which take the data's queries.
     k
         The K at which each point's own scores and recall are kept: one or several. The default is
         12, or less for little data. The curves hold every K regardless.
@@ -98,7 +102,7 @@ def assess(
     weights
         Exponents (v, w) for `w_lt` and `w_ut`, beside (0, 0) and (1, 1).
     labels
-        A class for each point, or the name of a column of a `Table`'s annotations. They give
+        A class for each point, or the name of a column among the annotations of a `Table`. They give
         `classes`, `knn_gain` and the correlation of centroid distances. Some may be missing.
     batch
         A batch for each point, given as `labels` are. `batches` then says whether the embedding
@@ -118,6 +122,9 @@ def assess(
         A pair: separate rows for the data and for the embedding. Each query is ranked against all
         points, and scores are means over the queries, to which any `labels` then belong.
         Intervals are then for queries to come. `Neighbours` answer the queries, and take None.
+    relevance
+        Judgements of the queries' results, which give `ndcg` and `mrr`: a dict such as
+        `{query: {point: grade}}`, by names or row numbers, or a qrels file of TREC or BEIR.
     match
         How the rows of tables and DataFrames are matched, as in `corank.align`.
     drop_missing
@@ -174,6 +181,7 @@ def compare(
     structure: bool | None = None,
     every_point: bool = False,
     queries: tuple[Any, Any] | None = None,
+    relevance: Mapping[Any, Mapping[Any, float]] | PathLike | None = None,
     match: str = "names",
     drop_missing: bool = False,
     target: float = TARGET,
@@ -192,7 +200,7 @@ def compare(
         Each embedding by its name.
     k, metric, embedding_metric, scale, up_to_k, sample, tolerance, quick, seed, ties, weights
         As for `assess`.
-    labels, batch, controls, structure, every_point, match, drop_missing, target
+    labels, batch, controls, structure, every_point, relevance, match, drop_missing, target
         As for `assess`.
     n_jobs, backend, checkpoint, progress
         As for `assess`.
@@ -228,7 +236,7 @@ def _measure(arguments: dict[str, Any], embeddings: Mapping[str, Any]) -> Compar
         **{name: arguments[name] for name in _OF_INPUTS},
     )
     with noting_warnings() as warnings:
-        result = measure(prepare(given), options, execution)
+        result = measure(prepare(with_small_vectors_decoded(given)), options, execution)
     return with_provenance(result, warnings=warnings)
 
 

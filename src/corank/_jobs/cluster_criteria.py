@@ -32,7 +32,7 @@ class ClusterCriteria(NamedTuple):
 
     steadiness: float  # falls where the embedding shows a group that the data lacks
     cohesiveness: float  # falls where it breaks up a group of the data
-    label_trustworthiness: float | None  # falls where it mixes classes that the data parts
+    label_trustworthiness: float | None  # falls where it mixes classes that are separate
     label_continuity: float | None  # falls where it parts classes that the data mixes
     n_sampled: int  # the points behind the first two
 

@@ -1,21 +1,115 @@
 """Between two models of the same items: the rows and classes whose neighbours changed most."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from corank._base.arrays import Array
+from corank._base.checks import DEFAULT_METRIC, is_chosen, whole_number
+from corank._base.errors import InputError
+from corank._base.files import PathLike
+from corank._base.progress import Report
 from corank._base.version import JSON_VERSION, __version__
+from corank._inputs.given import Given
+from corank._inputs.prepare import as_problem
 from corank._inputs.problem import Problem
+from corank._inputs.settle import Settled, settle
+from corank._jobs.assess import execution_in, measure, options_in
+from corank._jobs.small_inputs import with_small_vectors_decoded
 from corank._measures.pointwise import standing
 from corank._record.frames import by_class
-from corank._record.record import Record
+from corank._record.options import DEFAULT_K
+from corank._record.record import Record, record_of
 from corank._record.scores import Scores
+from corank._results import Comparison
+from corank._results.changes import Changes
 from corank._results.neighbours import rank_rows
+from corank._spaces.metrics import MetricLike
+from corank._spaces.spaces import all_have_distances
+from corank._views.json import relevance_as_json
+from corank._views.relevance import sentence
 
 
-def what_changed(problem: Problem, record: Record, top: int) -> dict[str, Any]:
+def diff(
+    old: Any,
+    new: Any,
+    *,
+    k: int | None = None,
+    metric: MetricLike = DEFAULT_METRIC,
+    new_metric: MetricLike = DEFAULT_METRIC,
+    queries: tuple[Any, Any] | None = None,
+    relevance: Mapping[Any, Mapping[Any, float]] | PathLike | None = None,
+    labels: Any = None,
+    match: str = "names",
+    sample: int | None = None,
+    top: int = 5,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool | Report = True,
+) -> Changes:
+    """Find what changed between two models' vectors of the same items.
+
+    Parameters
+    ----------
+    old, new
+        A row for each item, as `assess` takes them. The two may differ in width.
+    k
+        The number of nearest neighbours to compare; 12 by default.
+    metric, new_metric
+        The metric of both, and that of the new vectors if it is another.
+    queries
+        A pair: the queries as the old model encodes them, and as the new one does.
+    top
+        How many of the rows and classes that changed most to name.
+    relevance, labels, match, sample, seed, n_jobs, progress
+        As for `assess`.
+
+    Returns
+    -------
+    Changes
+
+    Examples
+    --------
+    >>> import corank
+    >>> corank.diff([0, 1, 3, 7, 15], [15, 1, 3, 7, 0], k=1).kept
+    0.4
+    """
+    if queries is not None and (not isinstance(queries, tuple | list) or len(queries) != 2):
+        raise InputError("queries must be a pair: those of the old model, and those of the new.")
+    given = Given(
+        data=old,
+        embeddings={"new": new},
+        metric=metric,
+        embedding_metric=new_metric if is_chosen(new_metric) else metric,
+        queries=None if queries is None else list(queries),
+        relevance=relevance,
+        labels=labels,
+        match=match,
+        takes_lists=True,
+        noun="model",
+    )
+    given, top = with_small_vectors_decoded(given), whole_number("top", top, 1, 1000)
+    options = {"k": k, "sample": sample, "seed": seed, "n_jobs": n_jobs, "progress": progress}
+    return compare_models(settle(given), given, options, top)[0]
+
+
+def compare_models(
+    settled: Settled, given: Given, options: dict[str, Any], top: int
+) -> tuple[Changes, Comparison]:
+    """For the library and the command alike."""
+    problem, k = as_problem(settled.with_one_metric(), given), options["k"]
+    if k is None and all_have_distances(problem.spaces):
+        k = min(DEFAULT_K, max(problem.data.n - 2, 1))
+    elif k is not None:
+        k = whole_number("K", k, 1, problem.data.n - 2, f" for {problem.rows.n_points:,} points")
+    options = options | {"k": k, "up_to_k": k}
+    result = measure(problem, options_in(options), execution_in(options))
+    return Changes(_what_changed(problem, record_of(result), top)), result
+
+
+def _what_changed(problem: Problem, record: Record, top: int) -> dict[str, Any]:
     """As JSON. The old model is the data, and the new one the embedding."""
     ((name, scores),) = record.embeddings.items()
     run, kept, order = scores.run, scores.point_scores["q_nx"][:, 0], _most_changed_first(scores)
@@ -46,6 +140,10 @@ def what_changed(problem: Problem, record: Record, top: int) -> dict[str, Any]:
         "n_sampled": len(run.rows),
         "kept": estimate.value,
         "kept_interval": estimate.interval,
+        "relevance": relevance_as_json(scores),
+        "relevance_in_words": scores.relevance
+        and sentence(scores.relevance, run.k[0], "the old model"),
+        "notes": record.provenance.origin,
         "n_changed": len(order),
         "rows": [row(place) for place in order[:top].tolist()],
         "classes": [

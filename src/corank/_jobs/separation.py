@@ -1,4 +1,4 @@
-"""Whether the data parts two groups of its points."""
+"""Whether two groups of points are separate in the data."""
 
 from typing import Any
 

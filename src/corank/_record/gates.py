@@ -12,10 +12,17 @@ from corank._measures.criteria import CRITERIA, HIGHER
 from corank._measures.intervals import ENDLESS, margins
 from corank._record.record import Difference, Record
 from corank._record.run import Run
-from corank._record.scores import Scores
+from corank._record.scores import RELIABLE, Scores
 
 _RECALL = re.compile(r"recall(?:@([1-9][0-9]{0,8}))?")
+_RELEVANCE = re.compile(r"((?:ndcg|mrr)(?:_kept)?)(?:@([1-9][0-9]{0,8}))?")
+OF_RELEVANCE = ("ndcg", "ndcg_kept", "mrr", "mrr_kept")
+FIRST_NAME = 1 << 32  # in a fingerprint, keys from here on stand for names
 _ROUNDING = 1e-12
+_OF_A_NEW_MODEL = (
+    "Even noise keeps its own neighbours, so a new model cannot pass this gate. Give both runs "
+    "--relevance, or use corank diff OLD NEW --fail-under."
+)
 
 
 def criterion_names(*, only_rising: bool = False) -> list[str]:
@@ -27,6 +34,10 @@ def criterion_names(*, only_rising: bool = False) -> list[str]:
 def is_criterion(name: object, *, only_rising: bool = False) -> bool:
     plain = criterion_names(only_rising=only_rising)[:-1]
     return isinstance(name, str) and (name in plain or bool(_RECALL.fullmatch(name)))
+
+
+def is_of_relevance(name: str) -> bool:
+    return bool(_RELEVANCE.fullmatch(name))
 
 
 def direction_of(name: str) -> int:
@@ -50,6 +61,8 @@ def value_of(scores: Scores, name: str, k: int) -> float:
                 "does. Name another criterion, such as recall."
             )
         return scores.auc
+    if judged := _RELEVANCE.fullmatch(name):
+        return scores.judged.estimate(judged[1], int(judged[2] or k)).value
     if recall := _RECALL.fullmatch(name):
         length, curve = int(recall[1] or k), scores.recall(k)
         check_shortlist(name, k)
@@ -88,6 +101,10 @@ def changes_from(baseline: Record, record: Record) -> list[Change]:
         }
         if new.space.is_map and None not in (old.auc, new.auc):
             terms["auc"] = old.point_areas[old_rows], new.point_areas[new_rows]
+        if old.relevance is not None and new.relevance is not None:
+            terms |= {
+                f"nDCG at K={k}": _paired_ndcg(old, new, old_rows, new_rows, k) for k in sizes
+            }
         for score, (before, after) in terms.items():
             value = float(np.mean(after - before))
             interval = margins(after - before, ENDLESS).around(value)
@@ -95,6 +112,20 @@ def changes_from(baseline: Record, record: Record) -> list[Change]:
         for k in sizes if new.space.is_for_search else ():
             changes += [Change(name, *change) for change in _in_shortlists(old, new, k)]
     return changes
+
+
+def _paired_ndcg(
+    old: Scores, new: Scores, old_rows: Array, new_rows: Array, k: int
+) -> tuple[Array, Array]:
+    def of(scores: Scores, rows: Array) -> Array:
+        values = np.full(scores.run.population, np.nan)
+        values[scores.judged.queries] = scores.judged.by_query("ndcg", k)[1]
+        return values[scores.run.rows[rows]]
+
+    before, after = of(old, old_rows), of(new, new_rows)
+    if not (in_both := ~np.isnan(before + after)).any():
+        raise InputError("The baseline and this run have no judged query in common.")
+    return before[in_both], after[in_both]
 
 
 def _in_shortlists(old: Scores, new: Scores, k: int) -> list[tuple[str, Difference]]:
@@ -110,21 +141,44 @@ def _in_shortlists(old: Scores, new: Scores, k: int) -> list[tuple[str, Differen
     return changes
 
 
-def _check_same_questions(old: Run, new: Run, *, are_named: bool) -> None:
+def _check_same_questions(old: Run, new: Run, *, are_named: bool, are_judged: bool) -> None:
     """A new model changes the points and the queries. Nothing that is fair changes one alone."""
     if old.data.metric != new.data.metric and not (old.data.is_lists or new.data.is_lists):
         raise InputError(
             f"The baseline's data is ranked under {old.data.metric}, and this run's under "
             f"{new.data.metric}. Give the same --metric."
         )
-    if are_named or not old.checksums or old.checksums[-1] == new.checksums[-1]:
+    if old.checksums and old.checksums == new.checksums:
         return
-    if len(old.checksums) == len(new.checksums) == 2 and old.checksums[0] == new.checksums[0]:
-        raise InputError("The baseline has the same points, but other queries. Give it its own.")
-    warn(
-        "The baseline was made from other numbers, as after a change of the model. Its rows are "
-        "taken for the same items, in the same order."
+    has_same_points = (
+        len(old.checksums) == len(new.checksums) == 2 and old.checksums[0] == new.checksums[0]
     )
+    if has_same_points and not are_named:
+        raise InputError("The baseline has the same points, but other queries. Give it its own.")
+    if are_judged:  # the judgements are a truth that both models share
+        return
+    if old.fingerprint is None or new.fingerprint is None:
+        if old.checksums:
+            raise InputError(f"The baseline was made from other numbers. {_OF_A_NEW_MODEL}")
+        warn("The baseline is too old to show whether it is of the same data. Save it again.")
+    elif (shared := _shared_neighbours(old.fingerprint, new.fingerprint)) < RELIABLE:
+        raise InputError(
+            f"The baseline is of another data set: the two share {shared:.0%} of their nearest "
+            f"neighbours. {_OF_A_NEW_MODEL}"
+        )
+    elif shared < 1:
+        warn(
+            f"The baseline's data differs: the two share {shared:.0%} of their nearest neighbours."
+        )
+
+
+def _shared_neighbours(old: Array, new: Array) -> float:
+    """By number or by name, whichever finds more."""
+    keys, before, after = np.intersect1d(old[:, 0], new[:, 0], return_indices=True)
+    width = min(old.shape[1], new.shape[1])
+    found = (old[before, 1:width, None] == new[after, None, 1:width]).any(axis=2).mean(axis=1)
+    kinds = (keys < FIRST_NAME, keys >= FIRST_NAME)
+    return max((float(found[kind].mean()) for kind in kinds if kind.any()), default=0.0)
 
 
 def _kept(scores: Scores, k: int) -> Array:
@@ -152,7 +206,8 @@ def _paired_rows(baseline: Record, record: Record) -> tuple[Array, Array]:
     if old.row_names is not None and new.row_names is not None:
         names = [run_names.astype(str) for run_names in (old.row_names, new.row_names)]
         keys = names if all(len(set(own)) == len(own) for own in names) else keys
-    _check_same_questions(old, new, are_named=keys[0] is not old.rows)
+    are_judged = None not in (baseline.first.relevance, record.first.relevance)
+    _check_same_questions(old, new, are_named=keys[0] is not old.rows, are_judged=are_judged)
     _, old_rows, new_rows = np.intersect1d(keys[0], keys[1], return_indices=True)
     if 2 * len(old_rows) < min(len(old.rows), len(new.rows)) or len(old_rows) < 2:
         raise InputError(

@@ -83,6 +83,7 @@ class Record:
     provenance: Provenance
     dimension: dict[str, Any] | None = None  # as JSON. It is slow, so a result adds it when asked.
     explored: Explored | None = None
+    cluster_criteria: list[dict[str, Any]] | None = None  # of each embedding, with its name
 
     @property
     def controls(self) -> dict[str, Scores]:

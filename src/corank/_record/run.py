@@ -54,9 +54,8 @@ class Run:
     all_row_names: Array | None = None  # where a sample also has every point's scores
     over_queries: bool = False  # whether intervals are for queries to come
     checksums: tuple[str, ...] = ()  # of some rows of the data, and of its queries
-    earlier_first_k: int | None = (
-        None  # in `Record.with_primary_k`: that of the layout and the batches
-    )
+    fingerprint: Array | None = None  # some rows' neighbours in the data, once the run is stored
+    earlier_first_k: int | None = None  # that of the layout and batches, after `with_primary_k`
     every_point_seconds: float | None = None  # that those would take on one core; never stored
 
     def on_sample(self, rows: Array, added_classes: Array | None) -> "Run":

@@ -13,9 +13,11 @@ from corank._base.errors import InputError
 from corank._base.pickling import stored
 from corank._measures.criteria import AREA, MEAN, formulas, recall_name
 from corank._measures.intervals import interval_grid
+from corank._measures.pointwise import standing
 from corank._measures.sums import Sums
 from corank._record.clusters import Marker
 from corank._record.curve import Band, Curve, Estimate, ended_by_lists, estimate_at
+from corank._record.relevance import Relevance
 from corank._record.run import Run
 from corank._record.structure import MapStructure, Mixing
 from corank._spaces.spaces import SpaceInfo
@@ -108,6 +110,22 @@ class Scores:
     mixing: list[Mixing] | None = None  # of batches: overall, and then within each label
     undecided: dict[str, str] = field(default_factory=dict)  # why lists of neighbours give no curve
     true_ranks: Array | None = None  # in the data, of what the embedding's lists hold; -1 for none
+    relevance: Relevance | None = None
+
+    @property
+    def judged(self) -> Relevance:
+        if self.relevance is None:
+            raise InputError(
+                "nDCG and MRR need judgements. Give them with --relevance (relevance=)."
+            )
+        return self.relevance
+
+    @property
+    def placement(self) -> Array:
+        """How well each point is placed. Under `up_to_k`, many would tie in their area."""
+        if self.every_point or self.run.up_to_k is not None:
+            return standing(self.every_point or self.point_scores)
+        return self.point_areas
 
     @property
     def has_lists(self) -> bool:

@@ -1,6 +1,6 @@
 """What `shrink` found, and the choice among it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from corank._record.curve import Estimate, Interval
@@ -10,6 +10,7 @@ class Goal(NamedTuple):
     k: int
     target: float
     shortlist: int | None  # that may be ranked again with the original vectors
+    aim: str = "recall"  # or a measure of relevance, of which the target is then a share
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,9 +23,13 @@ class Variant:
     recall: Estimate
     rescored: Estimate | None  # the recall within the goal's shortlist
     shortlist: int | None  # that would reach the target
+    relevance: dict[str, Estimate] = field(default_factory=dict)
+    aim: str = "recall"
 
     @property
     def judged(self) -> Estimate:
+        if self.aim != "recall":
+            return self.relevance[f"{self.aim}_kept"]
         return self.rescored or self.recall
 
     @property
@@ -57,8 +62,8 @@ class Trial:
 
     @property
     def hopeful(self) -> Variant | None:
-        """One that is smaller than the best, and misses the target by less than its interval."""
-        smaller = (v for v in self.variants if self.best is None or v.bytes < self.best.bytes)
+        """One that is a tenth smaller than the best, and misses by less than its interval."""
+        smaller = (v for v in self.variants if self.best is None or v.bytes < 0.9 * self.best.bytes)
         return next((v for v in smaller if v.ends[1] >= self.goal.target), None)
 
     @property
@@ -74,9 +79,13 @@ class Trial:
 def trial_from(plain: dict[str, Any]) -> Trial:
     """From its fields, as JSON holds them."""
 
+    def estimates(given: dict[str, Any]) -> dict[str, Estimate]:
+        return {name: Estimate(v, tuple(ends), holds) for name, (v, ends, holds) in given.items()}
+
     def variant(own: dict[str, Any]) -> Variant:
         given = {name: own[name] for name in ("recall", "rescored") if own[name] is not None}
-        own = own | {n: Estimate(v, tuple(ends), h) for n, (v, ends, h) in given.items()}
+        relevance = estimates(own.get("relevance", {}))
+        own = own | estimates(given) | {"relevance": relevance}
         return Variant(**own)
 
     parts: dict[str, Any] = {

@@ -4,10 +4,12 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from corank._base.arrays import Array
 from corank._base.errors import InputError
 from corank._inputs.problem import Problem
 from corank._record.record import Record
 from corank._results.dimension import estimate_dimension, sample_for_dimension
+from corank._run.fingerprint import fingerprint_of
 from corank._run.run import Diagnose
 
 
@@ -30,6 +32,10 @@ class Pending:
     @cached_property
     def dimension(self) -> dict[str, Any] | None:
         return estimate_dimension(self._sample, self._record.run.options.seed)
+
+    @cached_property
+    def fingerprint(self) -> Array | None:
+        return None if self._problem.why_changed() else fingerprint_of(self._problem, self._threads)
 
     @cached_property
     def diagnosed(self) -> Record:

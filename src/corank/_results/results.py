@@ -170,7 +170,11 @@ class _Result:
         if pending is None or not pending.has_structure_to_find:
             return record
         if record.is_comparison:
-            return replace(pending.diagnosed, provenance=record.provenance)
+            return replace(
+                pending.diagnosed,
+                provenance=record.provenance,
+                cluster_criteria=record.cluster_criteria,
+            )
         if self._name is None:
             return record
         return record.of_one(pending.diagnosed.embeddings[self._name])
@@ -190,6 +194,7 @@ class _Result:
             record = replace(record, embeddings=embeddings).with_run(
                 clusters=whole.run.clusters, cluster_markers=whole.run.cluster_markers
             )
+        record = record.with_run(fingerprint=pending.fingerprint)
         return replace(record, dimension=record.dimension or pending.dimension)
 
     def _of(self, scores: Scores, name: str | None = None) -> "Assessment":
@@ -312,6 +317,33 @@ class Assessment(_Result):
         None if the embedding is `Neighbours`, whose lists end before they do.
         """
         return self._scores.shortlist(k, target)
+
+    def ndcg(self, k: int = 10) -> float:
+        """The mean nDCG of the first K results, over the queries that have judgements."""
+        return self._scores.judged.estimate("ndcg", k).value
+
+    def ndcg_interval(self, k: int = 10) -> Interval | None:
+        """Its 95% interval, for queries to come."""
+        return self._scores.judged.estimate("ndcg", k).interval
+
+    def mrr(self, k: int = 10) -> float:
+        """The mean of 1 / the rank of the first relevant result, which is 0 beyond the first K."""
+        return self._scores.judged.estimate("mrr", k).value
+
+    def mrr_interval(self, k: int = 10) -> Interval | None:
+        """Its 95% interval, for queries to come."""
+        return self._scores.judged.estimate("mrr", k).interval
+
+    def relevance(self, k: int = 10) -> "pd.DataFrame":
+        """The `value`, `low` and `high` of nDCG and MRR, beside those of the full vectors.
+
+        The rows are `ndcg`, `full_ndcg` and their ratio `ndcg_kept`, and likewise for `mrr`.
+        """
+        import pandas as pd
+
+        found = self._scores.judged.estimates(k)
+        rows = {name: (one.value, *(one.interval or ())) for name, one in found.items()}
+        return pd.DataFrame.from_dict(rows, orient="index", columns=["value", "low", "high"])
 
     @property
     def true_ranks(self) -> Array:
@@ -466,6 +498,12 @@ def amended(comparison: Comparison, **changes: Any) -> Comparison:
 
 def with_provenance(comparison: Comparison, **changes: Any) -> Comparison:
     return amended(comparison, provenance=replace(record_of(comparison).provenance, **changes))
+
+
+def with_fingerprint(result: _Result) -> Record:
+    """Of a fresh result, to be compared with a baseline."""
+    assert result._pending is not None
+    return result._record.with_run(fingerprint=result._pending.fingerprint)
 
 
 def problem_of(result: _Result) -> "Problem":

@@ -11,6 +11,7 @@ from corank._engine.request import Request
 from corank._inputs.problem import Problem
 from corank._record.record import Record
 from corank._record.run import WORST_ROWS, DrawnPoints
+from corank._record.scores import Scores
 from corank._record.structure import MapStructure
 from corank._run.schedule import Schedule
 from corank._spaces.spaces import Space, is_map
@@ -28,7 +29,6 @@ class Neighbourhoods(NamedTuple):
     rows: Array  # that have lists
     in_data: Array  # [listed row, rank - 1] -> point
     in_embeddings: dict[str, Array]
-    worst: list[Array]  # the rows that each embedding places worst
 
 
 def choose_lists(request: Request, schedule: Schedule, n_spaces: int, seed: int) -> Request:
@@ -48,9 +48,10 @@ def choose_lists(request: Request, schedule: Schedule, n_spaces: int, seed: int)
     return replace(request, listed=np.sort(order[:number]), list_length=length)
 
 
-def worst_rows(standing: Array) -> Array:
-    """The places of the lowest scores, as a report will order them."""
-    return np.argsort(standing, kind="stable")[:WORST_ROWS]
+def _worst_rows(scores: Scores) -> Array:
+    """As a report will order them."""
+    places = np.argsort(scores.placement, kind="stable")[:WORST_ROWS]
+    return places if scores.every_point else scores.run.rows[places]
 
 
 def choose_drawn_points(
@@ -66,7 +67,13 @@ def choose_drawn_points(
         are_all_scored = record.run.exact or record.first.every_point
         drawn = ALL_POINTS_UP_TO if are_all_scored else _BACKGROUND
         background = sample_rows(n, drawn, np.random.default_rng(0))
-        parts = [near.rows, *near.worst, background, near.in_data, *in_maps]
+        parts = [
+            near.rows,
+            *map(_worst_rows, record.embeddings.values()),
+            background,
+            near.in_data,
+            *in_maps,
+        ]
         parts += map(_landmarks, structures)
         points = np.unique(np.concatenate([part.ravel() for part in parts]))
         even = np.isin(points, background)

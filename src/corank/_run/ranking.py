@@ -6,9 +6,8 @@ from corank._base.arrays import Array
 from corank._engine.backends.choice import for_one_run
 from corank._engine.sources import source_for
 from corank._inputs.problem import Problem
-from corank._measures.pointwise import standing
 from corank._record.options import SAMPLED
-from corank._run.drawn_points import Neighbourhoods, worst_rows
+from corank._run.drawn_points import Neighbourhoods
 from corank._run.every_point import score_every_point, seconds_for_every_point
 from corank._run.passes import Pass, one_pass
 from corank._run.plan import Execution, Plan
@@ -26,16 +25,10 @@ class Tallies:
     def neighbourhoods(self) -> Neighbourhoods:
         """The little that the diagnosis needs of the tallies."""
         ranked = self.main.embeddings
-        if self.every_point:
-            worst = [worst_rows(standing(own)) for own in self.every_point.values()]
-        else:
-            weights = (one.tally.records["weight"] for one in ranked.values())
-            worst = [self.main.rows[worst_rows(weight)] for weight in weights]
         return Neighbourhoods(
             rows=self.main.listed,
             in_data=next(iter(ranked.values())).neighbours.in_data,
             in_embeddings={name: one.neighbours.in_embedding for name, one in ranked.items()},
-            worst=worst,
         )
 
 

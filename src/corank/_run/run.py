@@ -11,6 +11,7 @@ from corank._run.diagnostics import diagnose
 from corank._run.forecast import announce
 from corank._run.plan import Execution, make_plan
 from corank._run.ranking import rank
+from corank._run.relevance import with_relevance
 from corank._run.scoring import score
 
 Diagnose = Callable[[Record], Record]
@@ -27,6 +28,7 @@ def assess_problem(
     else:
         tallies = rank(problem, plan, execution)
         record = score(problem, plan, tallies)
+    record = with_relevance(problem, record, execution.threads)
     add_findings = partial(diagnose, problem, tallies.neighbourhoods(), execution.threads)
     record = add_findings(record, with_structure=bool(options.structure))
     if options.structure is None:

@@ -137,7 +137,7 @@ def current_checkpoint_header(header: dict[str, Any]) -> dict[str, Any]:
     return {"labels": None} | header | {"options": options, "plan": plan, "controls": None}
 
 
-# --- Pickles of release 0.2 ---
+# --- Pickles of releases 0.2 and 0.3 ---
 
 # The modules that they name and that are gone. `corank._stored` has most of their classes.
 _GONE = {
@@ -145,6 +145,7 @@ _GONE = {
     for name in (
         *("_curve", "_detail", "_distance_criteria", "_errors", "_labels", "_metrics"),
         *("_principal", "_scorer", "_scores", "_scoring", "_space", "io.table"),
+        "_jobs.clusters",
         *("exploration", "exploration.plan", "exploration.result", "exploration.seeds"),
     )
 }

@@ -14,6 +14,7 @@ from corank._inputs.labels import Labels
 from corank._record.curve import Band, Curve, band_of
 from corank._record.options import Options
 from corank._record.record import Explored, Provenance, Record
+from corank._record.relevance import Relevance
 from corank._record.run import DrawnPoints, Run
 from corank._record.scores import (
     Control,
@@ -66,6 +67,7 @@ def load(
             found_clusters=header["found_clusters"],
             detail=_get_detail(arrays) if "detail/points" in arrays else None,
             added_classes=arrays.get("added_classes"),
+            fingerprint=arrays.get("fingerprint"),
             ceiling=header["ceiling"],
             clusters=structures.get_clusters(header.get("clusters")),
             cluster_markers=structures.get_markers(header.get("cluster_markers", [])),
@@ -102,6 +104,7 @@ def load(
             is_comparison=header["result"] == "comparison",
             provenance=Provenance(**header["provenance"]),
             dimension=header["dimension"],
+            cluster_criteria=header.get("cluster_criteria"),
             explored=None if header["explored"] is None else Explored(**header["explored"]),
         )
         return completed(record, stored["format_version"])
@@ -116,6 +119,7 @@ def _write(record: Record, file: IO[bytes], k: Array, *, compress: bool) -> None
         "classes": None if run.labels is None else run.labels.codes,
         "class_sizes": run.class_sizes,
         "added_classes": run.added_classes,
+        "fingerprint": run.fingerprint,
         "all_row_names": _names_as_bytes(run.all_row_names),
     }
     if len((apart := record.run_of_controls).rows) < len(run.rows):
@@ -144,6 +148,7 @@ def _write(record: Record, file: IO[bytes], k: Array, *, compress: bool) -> None
         "over_queries": run.over_queries,
         "provenance": asdict(record.provenance),
         "dimension": record.dimension,
+        "cluster_criteria": record.cluster_criteria,
         "explored": None if record.explored is None else asdict(record.explored),
         "embeddings": entries[: len(record.embeddings)],
         "controls": entries[len(record.embeddings) :],
@@ -214,6 +219,8 @@ def _arrays(scores: Scores, k: Array) -> dict[str, Any]:
         "matrix/corner": corner.astype(np.min_scalar_type(corner.max())),
         **dict(zip(("shepard/counts", "shepard/ranges"), scores.shepard or (), strict=False)),
     }
+    if scores.relevance is not None:
+        parts |= {f"relevance/{name}": part for name, part in scores.relevance._asdict().items()}
     if (paired := scores.paired_r_nx) is not None:
         parts["paired/r_nx"] = written(paired.values)
         parts["paired/band"] = np.array(band_of(paired), np.float64)
@@ -238,7 +245,7 @@ def _get_scores(
     values = {name: arrays[f"{prefix}curves/{name}"] for name in entry["curves"]}
     curves = StoredCurves(arrays["k"], values, group("steps", entry["curves"]))
     bands, shepard = group("bands", entry["curves"]), group("shepard", ["counts", "ranges"])
-    paired = None
+    relevance, paired = group("relevance", list(Relevance._fields)), None
     if own := group("paired", ["r_nx", "band"]):
         paired = Curve("r_nx", arrays["k"][: len(own["r_nx"])], own["r_nx"], _band(own["band"]))
     return Scores(
@@ -263,6 +270,7 @@ def _get_scores(
         paired_r_nx=paired,
         undecided=entry.get("undecided", {}),
         true_ranks=arrays.get(f"{prefix}true_ranks"),
+        relevance=Relevance(**relevance) if relevance else None,
         every_point=group("every_point", entry["point_scores"]),
         structure=structures.get_structure(entry, prefix, arrays),
         markers=structures.get_markers(entry.get("markers", [])),

@@ -10,7 +10,7 @@ from corank._compression.codec import Codec
 from corank._compression.quantisers import Quantiser
 from corank._compression.recipe import Recipe
 
-KIND, FORMAT_VERSION = "vectors", 1
+KIND, FORMAT_VERSION = "vectors", 2  # the second added symmetric int8
 _OF_RECIPE = ("family", "width", "precision")
 
 

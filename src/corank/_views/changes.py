@@ -10,13 +10,15 @@ def as_text(changes: dict[str, Any], width: int) -> str:
     k, n, ranked = changes["k"], changes["n_queries"] or changes["n_points"], changes["n_sampled"]
     noun = "query" if changes["n_queries"] else "row"
     among = count(n, noun) if ranked == n else f"a sample of {ranked:,} of {count(n, noun)}"
+    judged = [paragraph(text, width) for text in filter(None, [changes["relevance_in_words"]])]
     if not changes["n_changed"]:
-        return paragraph(f"Nothing changed: each of {among} has the same {nearest(k)}.", width)
+        same = f"Nothing changed: each of {among} has the same {nearest(k)}."
+        return "\n\n".join([paragraph(same, width), *judged])
     start = (
         f"The new model keeps {percent(changes['kept'])} of each {noun}'s {nearest(k)}. "
         f"Of {among}, {changes['n_changed']:,} changed. Brackets have the old and the new rank."
     )
-    parts = [paragraph(start, width), "Those that changed most:"]
+    parts = [paragraph(start, width), *judged, "Those that changed most:"]
     parts += [_row(row, noun, k, width) for row in changes["rows"]]
     if classes := changes["classes"]:
         table = [["the classes that changed most", "rows", "kept", "neighbours of the same label"]]

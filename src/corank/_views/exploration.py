@@ -58,7 +58,10 @@ def _merit_table(explored: Explored) -> list[list[str]]:
         spread = "-" if row["spread"] is None else f"{row['spread']:.3f}"
         seeds = [str(row["runs"]), spread, _bad(settings[row["setting"]])]
         rows.append([visible(row["setting"]), *parts, percent(row["false_share"]), *seeds])
-    return rows if any(row["runs"] > 1 for row in explored.merits) else [row[:5] for row in rows]
+    if all(row["runs"] == 1 for row in explored.merits):
+        return [row[:5] for row in rows]
+    rows[0][0] = "means over the seeds"
+    return rows
 
 
 def remarks(record: Record) -> list[str]:
@@ -109,10 +112,11 @@ def _reason(explored: Explored) -> str:
         if abs(lead) > NEGLIGIBLE / 2:
             phrase = f"{better if lead > 0 else worse} ({' against '.join(values)})"
             (gains if lead > 0 else losses).append(phrase)
+    averaged = "on average over the seeds " if max(first["runs"], second["runs"]) > 1 else ""
     though = f", though it {listing(losses)}" if losses else ""
     return (
         f"The most faithful map is {explored.best}: beside the next, {second['setting']}, "
-        f"it {listing(gains or ['leads a little on each part'])}{though}."
+        f"{averaged}it {listing(gains or ['leads a little on each part'])}{though}."
     )
 
 
@@ -134,8 +138,8 @@ def _of_seeds(explored: Explored, ties: list[tuple[str, str]]) -> list[str]:
         said.append(_stable(explored, setting))
     if seeds > 1:
         said.append(
-            "Only the best run of each setting is shown in full. Always badly placed are the "
-            f"points among the worst {WORST:.0%} under every seed."
+            "Of each setting, only the seed with the highest score is shown in full. A point is "
+            f"always badly placed if it is among the worst {WORST:.0%} under every seed."
         )
     elif explored.n_trials > 1 and not explored.unchanging:
         said.append(

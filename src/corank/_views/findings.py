@@ -5,7 +5,7 @@ import numpy as np
 from corank._base.text import count
 from corank._record.scores import PCA, SHUFFLED, Scores
 from corank._record.structure import UNCLEAR, Mixing, class_name
-from corank._views import baselines
+from corank._views import baselines, relevance
 from corank._views.answers import answers, is_near_chance
 from corank._views.structure_findings import of_structure
 from corank._views.words import (
@@ -22,7 +22,7 @@ from corank._views.words import (
 
 # In the order in which they are read.
 TOPICS = (
-    *("Rows", "Lists", "Batches", "Islands", "Overlaps", "Junctions"),
+    *("Rows", "Relevance", "Lists", "Batches", "Islands", "Overlaps", "Junctions"),
     *("Resolution", "Distances", "Sizes", "Misplaced", "Baselines", "Classes"),
 )
 _TOPICS_OF_ANSWERS = {
@@ -43,6 +43,10 @@ def findings(scores: Scores) -> list[Finding]:
 def of_groups(scores: Scores) -> list[Finding]:
     """Those of the structure, the batches and given lists."""
     found = _of_lists(scores)
+    if scores.relevance is not None:
+        found.append(
+            Finding(BAD, "Relevance", relevance.sentence(scores.relevance, scores.run.k[0]))
+        )
     if (
         not scores.has_lists
         and scores["r_nx"].at(scores.run.k[0]) < _LIKE_CHANCE

@@ -137,6 +137,7 @@ def _scores(name: str, scores: Scores) -> dict[str, Any]:
         "q_global": scores.scalars.q_global,
         "criteria": [_criteria(scores, k) for k in run.k],
         "recall": [_recall(scores, k) for k in run.k],
+        "relevance": relevance_as_json(scores),
         "layout": scores.layout._asdict(),
         "classes": None if run.labels is None else _classes(scores),
         "ties": {
@@ -176,6 +177,20 @@ def _recall(scores: Scores, k: int) -> dict[str, Any]:
         "shortlist": scores.shortlist(k),
         "at": list(map(at, shortlist_lengths(scores, k))),
     }
+
+
+def relevance_as_json(scores: Scores) -> list[dict[str, Any]] | None:
+    if (judged := scores.relevance) is None:
+        return None
+    return [
+        {
+            "k": k,
+            "n_queries": len(judged.queries),
+            **_values(judged.estimates(k), has_intervals=True),
+        }
+        for k in scores.run.k
+        if k <= judged.depth
+    ]
 
 
 def _classes(scores: Scores) -> list[dict[str, Any]]:

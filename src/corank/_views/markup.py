@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import textwrap
 from typing import Any, NamedTuple
 
 from corank._base.errors import InputError
@@ -53,8 +54,11 @@ def _markdown(sheet: Sheet) -> str:
     def escaped(text: str) -> str:
         return re.sub(r"[\\`*_\[\]<>|~$&]", r"\\\g<0>", text.strip())
 
+    def marked(cell: Cell) -> str:
+        return f"**{escaped(str(cell))}**" if cell.is_best else escaped(str(cell))
+
     rows = [list(map(Cell, sheet.titles)), *(row for group in sheet.groups for row in group)]
-    lines = [f"| {' | '.join(escaped(str(cell)) for cell in row)} |" for row in rows]
+    lines = [f"| {' | '.join(map(marked, row))} |" for row in rows]
     lines.insert(1, "|" + ":---|" * sheet.names + "---:|" * (len(sheet.titles) - sheet.names))
     return "\n\n".join(filter(None, ["\n".join(lines), escaped(sheet.note)])) + "\n"
 
@@ -64,15 +68,19 @@ def _latex(sheet: Sheet) -> str:
         text = as_latex(str(cell).strip())
         if isinstance(cell.value, str):
             return text
-        return "--" if cell.value is None else text.replace("-", "$-$")
+        text = "--" if cell.value is None else text.replace("-", "$-$")
+        return f"\\textbf{{{text}}}" if cell.is_best else text
 
     width, groups = len(sheet.titles), [[list(map(Cell, sheet.titles))], *sheet.groups]
     bodies = ("".join(" & ".join(map(escaped, row)) + " \\\\\n" for row in g) for g in groups if g)
-    note = f"\\multicolumn{{{width}}}{{l}}{{\\footnotesize {as_latex(sheet.note)}}} \\\\\n"
+    note = "".join(  # in lines, or the note would set the table's width
+        f"\\multicolumn{{{width}}}{{l}}{{\\footnotesize {as_latex(line)}}} \\\\\n"
+        for line in textwrap.wrap(sheet.note, 100)
+    )
     return (
         f"\\begin{{tabular}}{{{'l' * sheet.names}{'r' * (width - sheet.names)}}}\n\\toprule\n"
         + "\\midrule\n".join(bodies)
-        + f"\\bottomrule\n{note if sheet.note else ''}\\end{{tabular}}\n"
+        + f"\\bottomrule\n{note}\\end{{tabular}}\n"
     )
 
 

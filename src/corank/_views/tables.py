@@ -23,6 +23,7 @@ class Cell(NamedTuple):
     style: str = ""
     interval: Interval | None = None
     holds: bool = True
+    is_best: bool = False  # of its column, which a table for a paper sets in bold
 
     def __str__(self) -> str:
         if self.value is None:
@@ -166,6 +167,27 @@ def _recall_column(times: int) -> Column:
     return Column(title, f"recall_{times}k", cell, meaning=meaning)
 
 
+def _relevance_columns(record: Record) -> list[Column]:
+    def column(title: str, name: str, style: str, meaning: str) -> Column:
+        def cell(scores: Scores, k: int) -> Cell:
+            if scores.relevance is None or k > scores.relevance.depth:
+                return Cell(None)
+            return _cell(scores.relevance.estimates(k).get(name), style)
+
+        return Column(title, name, cell, meaning=meaning)
+
+    if record.first.relevance is None:
+        return []
+    return [
+        column(
+            "nDCG", "ndcg", ".3f", "How relevant the first K results are. The best order gets 1."
+        ),
+        column("full nDCG", "full_ndcg", ".3f", "The nDCG of a search in the data itself."),
+        column("MRR", "mrr", ".3f", "The mean of 1 / the rank of the first relevant result."),
+        column("full MRR", "full_mrr", ".3f", "The MRR of a search in the data itself."),
+    ]
+
+
 def _metric_if_it_differs(record: Record) -> list[Column]:
     return (
         [METRIC] if len({scores.space.metric for scores in record.embeddings.values()}) > 1 else []
@@ -205,6 +227,8 @@ def tables(record: Record) -> list[Rows]:
     if groups(for_search=True)[0]:
         columns = [METRIC, K, *map(_recall_column, (1, 2, 10)), _shortlist_column(record)]
         shown.append(_table("search", *groups(for_search=True), columns))
+    if columns := _relevance_columns(record):
+        shown.append(_table("relevance", record.ranked, {}, [K, *columns]))
     columns = [
         *_metric_if_it_differs(record),
         _area_column(record),
@@ -232,6 +256,7 @@ def short_table(record: Record, controls: Group) -> Rows:
         *([K._replace(title="nearest")] if len(sizes) > 1 else []),
         _of_criterion(CRITERIA["q_nx"], kept),
         *([_shortlist_column(record)] if has_search else []),
+        *_relevance_columns(record)[:1],
         *(_FAULTS if any(isinstance(scores.structure, MapStructure) for scores in own) else []),
         *([_BATCHES] if record.first.mixing else []),
     ]
@@ -243,7 +268,10 @@ def short_table(record: Record, controls: Group) -> Rows:
 def class_table(record: Record, most: int) -> Rows:
     from corank._record.frames import by_class, worst_first
 
-    run, frames = record.run, {name: by_class(scores) for name, scores in record.ranked.items()}
+    run, frames = (
+        record.run,
+        {name: by_class(scores) for name, scores in record.recommended_first.items()},
+    )
     first = worst_first(next(iter(frames.values())))
     counts = {"n_points": "queries" if run.n_queries else "points"}
     counts |= {} if run.exact else {"n_sampled": "sampled"}
@@ -266,6 +294,15 @@ def class_table(record: Record, most: int) -> Rows:
     return rows
 
 
+def cluster_criteria_table(found: list[dict[str, Any]]) -> Rows:
+    keys = [key for key in list(found[0])[1:-1] if any(one[key] is not None for one in found)]
+    rows = [["embedding", *(key.replace("_", " ") for key in keys)]]
+    for one in found:
+        cells = ("-" if one[key] is None else f"{one[key]:.3f}" for key in keys)
+        rows.append([visible(one["name"]), *cells])
+    return rows
+
+
 def report_columns(record: Record) -> list[Column]:
     """K has a control of its own there."""
     return [column for column in paper_columns(record) if column.key not in (K.key, AREA, MEAN.key)]
@@ -281,6 +318,7 @@ def paper_columns(record: Record) -> list[Column]:
         _of_criterion(CRITERIA[AREA], "auc up to K"),
         *_criteria(record, of_labels=False),
         *([_shortlist_column(record), *map(_recall_column, (2, 10))] if has_search else []),
+        *_relevance_columns(record),
         *([_of_criterion(CRITERIA[KNN_GAIN], "KNN gain")] if record.first.has(KNN_GAIN) else []),
         *_layout(record.embeddings),
     ]

@@ -33,4 +33,4 @@ __all__: list[str] = []
 )
 @click.version_option(__version__, prog_name="corank")
 def main() -> None:
-    """Can I trust this embedding? Measure what it kept, crushed and tore."""
+    """Can I trust this embedding? Measure what it kept of the data, and what it invented."""

@@ -16,20 +16,20 @@ from corank.cli.options import (
     labels_option,
     match_option,
     numbers,
+    relevance_option,
     run_options,
 )
 from corank.cli.outputs import Output, check_outputs, force_option
 from corank.cli.reading import EMBEDDING, reading_options
 from corank.cli.scheduler import connect
 from corank.cli.terminal import (
-    BELOW_THRESHOLD,
     json_option,
     print_result,
     say,
     typed_provenance,
     verbose_option,
 )
-from corank.cli.thresholds import drops, parse_thresholds, shortfalls
+from corank.cli.thresholds import check_judged, drops, exit_on, parse_thresholds, shortfalls
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -42,11 +42,16 @@ if TYPE_CHECKING:
 _TABLES = ("markdown", "latex", "csv")
 
 
-@click.command()
+@click.command(short_help="Can I trust this embedding?")
 @click.argument("data", type=FILE)
 @click.argument("embeddings", nargs=-1, type=FILE)
 @k_option
-@click.option("--up-to-k", type=int, metavar="K", help="Stop at this K: faster, but without auc.")
+@click.option(
+    "--up-to-k",
+    type=int,
+    metavar="K",
+    help="Measure only up to this K. That is faster, but gives no auc.",
+)
 @data_options
 @click.option(
     "--embedding-metric",
@@ -63,15 +68,15 @@ _TABLES = ("markdown", "latex", "csv")
     callback=numbers,
     metavar="P,...",
     help=(
-        "Assess each embedding's first P columns; without any, those of DATA, "
-        "unless it is an .h5ad. A column of bits is a byte."
+        "Assess only the first P columns of each embedding. If no embedding is given or held in "
+        "DATA, assess the first P columns of DATA. For packed bits, P counts bytes."
     ),
 )
 @labels_option
 @click.option(
     "--batch",
     metavar="COLUMN|FILE",
-    help="Batches, given as --labels are: does an embedding mix them more than the data does?",
+    help="The batches, given like --labels. corank says whether they are mixed as in the data.",
 )
 @click.option(
     "--structure/--no-structure",
@@ -98,8 +103,9 @@ _TABLES = ("markdown", "latex", "csv")
     multiple=True,
     type=FILE,
     metavar="FILE",
-    help="Rank these rows against the points: first DATA's, then once for each embedding.",
+    help="Vectors to search for. Give it once for DATA, and then once for each embedding.",
 )
+@relevance_option
 @click.option(
     "--target",
     type=float,
@@ -118,8 +124,8 @@ _TABLES = ("markdown", "latex", "csv")
     "--ties",
     type=click.Choice(["auto", "index", "random"]),
     default="auto",
-    help="How equal distances are ordered: by row, but shuffled where that would move the scores; "
-    "always by row; or always shuffled.",
+    help="How to order equal distances. index goes by row, and random shuffles them. auto goes by "
+    "row, unless that would change the scores.",
 )
 @click.option(
     "--quick",
@@ -146,7 +152,7 @@ _TABLES = ("markdown", "latex", "csv")
 @click.option(
     "--checkpoint",
     type=click.Path(),
-    help="Keep the progress here; the same command goes on from it.",
+    help="Save the progress in this file, so that the same command can resume.",
 )
 @click.option(
     "--scheduler",
@@ -179,13 +185,14 @@ _TABLES = ("markdown", "latex", "csv")
     callback=parse_thresholds,
     metavar="[CRITERION=]X",
     help="Exit with 1 if auc, or the criterion at a K of the table, is below X. "
-    "recall@100=0.95 asks for that recall in a shortlist of 100.",
+    "recall@100=0.95 asks for that recall in a shortlist of 100, "
+    "and ndcg_kept=0.98 for that share of the full vectors' nDCG.",
 )
 @click.option(
     "--baseline",
     type=click.Path(),
     metavar="RUN",
-    help="Exit with 1 if recall, or a map's auc, has dropped since this saved run, row by row.",
+    help="Exit with 1 if recall, nDCG or a map's auc has dropped since this saved run, row by row.",
 )
 @click.option(
     "--neighbours/--no-neighbours",
@@ -205,16 +212,18 @@ def assess(data: str, embeddings: tuple[str, ...], **options: Any) -> None:
     """Measure how well each of EMBEDDINGS keeps the neighbourhoods of DATA.
 
     FILE::NAME picks a sheet, an array, a part of an .h5ad, or columns, as in table.csv::x,y. A dash
-    is standard input. An AnnData alone has its own embeddings assessed, against what its
-    neighbours were found in. What an index returned can stand for an embedding, and true
-    neighbours for DATA; neither needs --queries of its own.
+    is standard input. If DATA is an AnnData or a Seurat object and no embedding is named, its own
+    maps are compared with the data that they were made from.
+
+    An embedding may also be the IDs that a search returned, and DATA the true neighbours. Such
+    lists need no --queries of their own.
 
     The flags from --format on say how DATA is read. With a prefix, as in --embedding-columns or
     --no-embedding-header, they say how the embeddings are read.
     """
     from corank._jobs.assess import execution_in, measure, options_in
     from corank._record.record import record_of
-    from corank._results.results import load, with_provenance
+    from corank._results.results import load, with_fingerprint, with_provenance
     from corank.cli.inputs import read_inputs
     from corank.cli.points import points_writer
 
@@ -240,10 +249,8 @@ def assess(data: str, embeddings: tuple[str, ...], **options: Any) -> None:
         _offer_every_point(record.run, options["n_jobs"])
     failures = shortfalls(record, options["fail_under"])
     if baseline is not None:
-        failures += drops(record, baseline, quiet=quiet)
-    if failures:
-        say(f"Failed: {' '.join(failures)}")
-        click.get_current_context().exit(BELOW_THRESHOLD)
+        failures += drops(with_fingerprint(result), baseline, quiet=quiet)
+    exit_on(failures)
 
 
 def _check_files(data: str, embeddings: tuple[str, ...], options: dict[str, Any]) -> None:
@@ -257,7 +264,9 @@ def _check_files(data: str, embeddings: tuple[str, ...], options: dict[str, Any]
         *checked_plots(options["plots"]),
         Output("--checkpoint", options["checkpoint"], None),
     ]
-    others = filter(None, [options["labels"], options["batch"], options["baseline"]])
+    others = filter(
+        None, [options["labels"], options["batch"], options["baseline"], options["relevance"]]
+    )
     inputs = [data, *embeddings, *options["queries"], *others]
     check_outputs(outputs, inputs, force=options["force"])
 
@@ -266,6 +275,7 @@ def _check_options(options: dict[str, Any], *, prints_table: bool) -> None:
     from corank._engine.backends.choice import check_backend
 
     share("--target", options["target"])
+    check_judged(options["fail_under"], options["relevance"])
     if options["up_to_k"] is not None and "auc" in dict(options["fail_under"]):
         raise InputError(
             "There is no auc under --up-to-k. Name another criterion, as in --fail-under q_nx=0.5."
@@ -300,12 +310,16 @@ def _write_and_print(
 ) -> None:
     """Files come first, since printing may block or fail. A failed file costs no printed result."""
     from corank._record.record import record_of
+    from corank._results.results import amended
     from corank.cli import cluster_criteria
     from corank.io.csv_output import write_csv
 
     force, as_json = options["force"], options["as_json"]
     further: dict[str, Any] = {"inputs": record_of(result).provenance.inputs}
     try:
+        if options["cluster_criteria"]:
+            further["cluster_criteria"] = cluster_criteria.measure(problem, options["seed"])
+            result = amended(result, cluster_criteria=further["cluster_criteria"])
         if options["save"] is not None:
             result.save(options["save"], force=force)
         if options["curves"] is not None:
@@ -313,8 +327,6 @@ def _write_and_print(
         write_points(result)
         write_report(result, options["report"], force=force, quiet=options["quiet"])
         write_plots(record_of(result), options["plots"])
-        if options["cluster_criteria"]:
-            further["cluster_criteria"] = cluster_criteria.measure(problem, options["seed"])
     finally:
         print_result(result, as_json=as_json, table=table, verbose=options["verbose"], **further)
     if options["cluster_criteria"] and not as_json:

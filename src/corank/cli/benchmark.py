@@ -9,7 +9,7 @@ from corank.cli.reading import reading_options
 from corank.cli.terminal import json_option, print_json, say, show
 
 
-@click.command()
+@click.command(short_help="Compare reduction methods over data sets and seeds.")
 @click.argument("datasets", nargs=-1, required=True, type=FILE)
 @click.option(
     "--method", "-m", "methods", multiple=True, required=True, metavar="NAME,...", help=HELP
@@ -28,6 +28,12 @@ from corank.cli.terminal import json_option, print_json, say, show
 @click.option("--labels", metavar="COLUMN", help="Classes: a column that every data set has.")
 @click.option(
     "--dims", "n_components", type=int, default=2, metavar="P", help="Components.  [default: 2]"
+)
+@click.option(
+    "--criteria",
+    metavar="NAME,...",
+    callback=lambda _, __, text: text and [name.strip() for name in text.split(",")],
+    help="The columns of the tables for a paper, such as trustworthiness,continuity,auc.",
 )
 @click.option("--time-limit", type=float, metavar="SECONDS", help="End a run that takes longer.")
 @data_options

@@ -3,9 +3,10 @@
 from typing import Any
 
 from corank._base.errors import InputError
-from corank._base.text import columns, visible
+from corank._base.text import columns
 from corank._inputs.problem import Problem
 from corank._jobs.cluster_criteria import check_classes, criteria_of
+from corank._views.tables import cluster_criteria_table
 from corank.cli.terminal import show
 
 
@@ -23,10 +24,6 @@ def measure(problem: Problem, seed: int) -> list[dict[str, Any]]:
 
 
 def show_table(found: list[dict[str, Any]]) -> None:
-    keys = [key for key in list(found[0])[1:-1] if any(one[key] is not None for one in found)]
-    rows = [["embedding", *(key.replace("_", " ") for key in keys)]]
-    for one in found:
-        cells = ("-" if one[key] is None else f"{one[key]:.3f}" for key in keys)
-        rows.append([visible(one["name"]), *cells])
+    rows = cluster_criteria_table(found)
     note = f"Steadiness and cohesiveness are of {found[0]['n_sampled']:,} points. 1 is best."
     show("\n".join(["", *columns(rows), note]))

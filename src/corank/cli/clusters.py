@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _EXPLAINED = 20  # genes or columns
 
 
-@click.command()
+@click.command(short_help="Are my clusters real, and what tells them apart?")
 @click.argument("data", type=FILE)
 @click.argument("map_", metavar="[MAP]", type=FILE, required=False)
 @click.option(

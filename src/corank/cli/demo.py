@@ -11,7 +11,7 @@ _ORIGIN = (
 )
 
 
-@click.command()
+@click.command(short_help="Try corank on three maps of handwritten digits.")
 @json_option
 @verbose_option
 @click.option("--report", type=click.Path(), help="Write an HTML report to explore.")

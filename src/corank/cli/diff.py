@@ -2,13 +2,21 @@ from typing import Any
 
 import click
 
-from corank.cli.options import FILE, labels_option, match_option, metric_option, run_options
+from corank.cli.options import (
+    FILE,
+    labels_option,
+    match_option,
+    metric_option,
+    relevance_option,
+    run_options,
+)
 from corank.cli.outputs import check_outputs, force_option
 from corank.cli.reading import EMBEDDING, reading_options
 from corank.cli.terminal import json_option, print_json, say, show, text_width
+from corank.cli.thresholds import Threshold, check_judged, exit_on, parse_thresholds, shortfalls
 
 
-@click.command()
+@click.command(short_help="What did a new model change?")
 @click.argument("old", type=FILE)
 @click.argument("new", type=FILE)
 @click.option("--k", "-k", type=int, metavar="K", help="The neighbours to compare.  [default: 12]")
@@ -17,6 +25,22 @@ from corank.cli.terminal import json_option, print_json, say, show, text_width
 )
 @metric_option("For both files")
 @click.option("--new-metric", metavar="NAME", help="For NEW, if it is not that of OLD.")
+@click.option(
+    "--queries",
+    multiple=True,
+    type=FILE,
+    metavar="FILE",
+    help="Compare these queries' results. Give it twice: for the old model, and for the new.",
+)
+@relevance_option
+@click.option(
+    "--fail-under",
+    multiple=True,
+    callback=parse_thresholds,
+    metavar="[CRITERION=]X",
+    help="Exit with 1 if less than this share of the neighbours is kept. With --relevance, "
+    "ndcg_kept=0.98 asks for that share of the old model's nDCG.",
+)
 @labels_option
 @match_option
 @click.option("--sample", type=int, metavar="M", help="Look at M random rows only.")
@@ -34,6 +58,7 @@ def diff(
     top: int,
     new_metric: str | None,
     points: str | None,
+    fail_under: list[Threshold],
     as_json: bool,
     force: bool,
     quiet: bool,
@@ -44,31 +69,27 @@ def diff(
     It names the rows and classes whose nearest neighbours changed most, with those that they lost
     and gained. The reading flags are for OLD; as --embedding-columns and so on, for NEW.
     """
-    from corank._jobs.assess import execution_in, measure, options_in
-    from corank._jobs.diff import what_changed
-    from corank._record.options import DEFAULT_K
+    from corank._jobs.diff import compare_models
     from corank._record.record import record_of
-    from corank._spaces.spaces import all_have_distances
     from corank._views.changes import as_text
     from corank.cli.inputs import read_inputs
     from corank.cli.points import points_output, points_writer
 
-    specs = [old, new, *filter(None, [options["labels"]])]
-    check_outputs([points_output(points, old)], specs, force=force)
+    others = filter(None, [options["labels"], options["relevance"], *options["queries"]])
+    check_outputs([points_output(points, old)], [old, new, *others], force=force)
+    check_judged(fail_under, options["relevance"])
     metrics = (new_metric or options["metric"],)
     options |= {"metrics": metrics, "embedding_neighbours": options["neighbours"]}
     inputs = read_inputs(old, [new], options, quiet=quiet)
     write_points = points_writer(points, old, inputs.settled)
-    problem = inputs.with_one_metric().problem()
-    if k is None and all_have_distances(problem.spaces):
-        k = min(DEFAULT_K, max(problem.data.n - 2, 1))
-    options |= {"k": k, "up_to_k": k, "progress": not quiet}
-    result = measure(problem, options_in(options), execution_in(options))
+    options |= {"k": k, "progress": not quiet}
+    changes, result = compare_models(inputs.settled, inputs.given, options, top)
     write_points(result)
-    changes = what_changed(problem, record_of(result), top)
-    if not (quiet or as_json) and (notes := record_of(result).provenance.origin):
-        say(notes)
+    record = record_of(result)
+    if not (quiet or as_json) and record.provenance.origin:
+        say(record.provenance.origin)
     if as_json:
-        print_json(changes | {"inputs": record_of(result).provenance.inputs})
+        print_json(changes.to_dict() | {"inputs": record.provenance.inputs})
     else:
-        show(as_text(changes, text_width()))
+        show(as_text(changes.to_dict(), text_width()))
+    exit_on(shortfalls(record, fail_under))

@@ -9,7 +9,7 @@ from corank.cli.reading import read_data, reading_options
 from corank.cli.terminal import json_option, print_json, show, text_width
 
 
-@click.command()
+@click.command(short_help="How many dimensions does the data have?")
 @click.argument("data", type=FILE)
 @data_options
 @click.option(

@@ -27,7 +27,7 @@ from corank.cli.terminal import (
 )
 
 
-@click.command()
+@click.command(short_help="Make several maps, and recommend one.")
 @click.argument("data", type=FILE)
 @click.argument("embeddings", nargs=-1, type=FILE)
 @click.option(

@@ -1,13 +1,14 @@
 """The files of `assess`, `diff` and `explore`: read, and handed to the library's door."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from corank._base.checks import DEFAULT_METRIC, is_chosen
+from corank._base.archive import kind_of_archive
+from corank._base.checks import DEFAULT_METRIC
 from corank._base.errors import InputError
 from corank._base.text import count, visible
-from corank._inputs.given import ColumnOrFile, Given, Input, Kind, WithMetric
-from corank._inputs.metrics import metric_of_data
+from corank._inputs.given import ColumnOrFile, Given, Input, WithMetric
 from corank._inputs.prepare import as_problem
 from corank._inputs.problem import Problem
 from corank._inputs.settle import Settled, settle
@@ -16,6 +17,7 @@ from corank._spaces.spaces import Neighbours, Points
 from corank.cli.names import name_files
 from corank.cli.reading import EMBEDDING, take_overrides
 from corank.cli.terminal import say
+from corank.io.qrels import read_qrels
 from corank.io.reading import holds_embeddings, read_own_embeddings, read_source
 from corank.io.source import STANDARD_INPUT, Overrides, Source, split_part
 from corank.io.tables.map_columns import without_maps
@@ -28,14 +30,6 @@ class Inputs(NamedTuple):
 
     def problem(self) -> Problem:
         return as_problem(self.settled, self.given)
-
-    def with_one_metric(self) -> "Inputs":
-        """Each embedding takes the data's, however narrow it is, unless it has one of its own."""
-        metric, embeddings = metric_of_data(self.settled.data), dict(self.settled.embeddings)
-        for name, one in embeddings.items():
-            if not is_chosen(one.metric) and self.settled.data.kind is Kind.POINTS:
-                embeddings[name] = replace(one, metric=metric)
-        return self._replace(settled=replace(self.settled, embeddings=embeddings))
 
 
 class _Flags(NamedTuple):
@@ -51,6 +45,7 @@ class _Flags(NamedTuple):
     queries: tuple[str, ...] = ()
     labels: str | None = None
     batch: str | None = None
+    relevance: str | None = None
     neighbours: bool | None = None
     embedding_neighbours: bool | None = None
 
@@ -66,7 +61,12 @@ def read_inputs(
     """Takes the flags that concern the files from `options`, and says how each file was read."""
     takes_lists = "neighbours" in options
     flags = _take_flags(options)
-    typed = [data, *specs, *flags.queries, *filter(None, [flags.labels, flags.batch])]
+    typed = [
+        data,
+        *specs,
+        *flags.queries,
+        *filter(None, [flags.labels, flags.batch, flags.relevance]),
+    ]
     if [split_part(spec)[0] for spec in typed].count(STANDARD_INPUT) > 1:
         raise InputError("Standard input can be read only once.")
 
@@ -86,12 +86,17 @@ def read_inputs(
         labels=flags.labels and ColumnOrFile(flags.labels, flags.for_data.encoding),
         batch=flags.batch and ColumnOrFile(flags.batch, flags.for_data.encoding),
         queries=_read_queries(flags, len(named) if set(specs) <= {data} else 0),
+        relevance=flags.relevance and read_qrels(flags.relevance, flags.for_data.encoding),
         match=flags.match,
         scale=options.get("scale", False),
         drop_missing=options.get("drop_missing", False),
         takes_lists=takes_lists,
         shows_notes=True,
     )
+    if any(map(_holds_small_vectors, specs)):
+        from corank._jobs.small_inputs import with_small_vectors_decoded
+
+        given = with_small_vectors_decoded(given)
     settled = _with_first_columns(settle(given), flags, of_itself=of_itself)
     if not quiet:
         for line in settled.how_read():
@@ -117,15 +122,15 @@ def _take_flags(options: dict[str, Any]) -> _Flags:
 
 def _read_tables(
     data: Source, specs: list[str], flags: _Flags, *, needs_embeddings: bool
-) -> tuple[Table, dict[str, Table]]:
+) -> tuple[Table, dict[str, Any]]:
     if specs:
         metrics = _one_for_each(flags.metrics, len(specs))
-        table, named = read_source(data), {}
+        table, named = read_source(data), dict[str, Any]()
         for name, spec, metric in zip(name_files(specs), specs, metrics, strict=True):
             overrides = flags.for_embeddings
             if is_precomputed(metric):
                 overrides = replace(overrides, distances=True)
-            named[name] = read_source(Source(spec, overrides))
+            named[name] = _read_embedding(spec, overrides)
         return table, named
     if holds_embeddings(data):
         return read_own_embeddings(data, at_least_one=needs_embeddings)
@@ -134,7 +139,20 @@ def _read_tables(
     return read_source(data), {}
 
 
-def _embeddings(named: dict[str, Table], flags: _Flags) -> dict[str, Any]:
+def _holds_small_vectors(spec: str) -> bool:
+    file, part = split_part(spec)
+    return part in (None, "vectors") and Path(file).is_file() and kind_of_archive(file) == "vectors"
+
+
+def _read_embedding(spec: str, overrides: Overrides) -> Any:
+    if not _holds_small_vectors(spec):
+        return read_source(Source(spec, overrides))
+    from corank._results.small_vectors import SmallVectors
+
+    return SmallVectors.load(split_part(spec)[0])
+
+
+def _embeddings(named: dict[str, Any], flags: _Flags) -> dict[str, Any]:
     if flags.names and not len(set(flags.names)) == len(flags.names) == len(named):
         raise InputError(
             f"--name needs a different name for each of the embeddings: {', '.join(named)}."
@@ -146,7 +164,9 @@ def _embeddings(named: dict[str, Table], flags: _Flags) -> dict[str, Any]:
     }
 
 
-def _as_stated(table: Table, metric: str, is_lists: bool | None) -> Any:
+def _as_stated(table: Any, metric: str, is_lists: bool | None) -> Any:
+    if not isinstance(table, Table):  # small vectors know their own metric
+        return table
     if is_lists:
         return Neighbours(table)
     if is_lists is not None and not table.distances:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _SHOWN = 5
 
 
-@click.command()
+@click.command(short_help="Show how a file is read.")
 @click.argument("file", type=click.Path(allow_dash=True))
 @reading_options()
 @json_option

@@ -7,7 +7,7 @@ from corank.cli.reading import EMBEDDING, reading_options
 from corank.cli.terminal import json_option, print_json, show
 
 
-@click.command()
+@click.command(short_help="Did the batch correction work?")
 @click.argument("data", type=FILE)
 @click.argument("corrected", type=FILE, nargs=-1, required=True)
 @click.option(
@@ -38,7 +38,10 @@ def integration(data: str, corrected: tuple[str, ...], as_json: bool, **options:
     if split_part(data)[1] is None and data != "-" and holds_embeddings(Source(data, Overrides())):
         raise InputError(f"Name the data before correction, as in {data}::X_pca")
     inputs = read_inputs(data, list(corrected), options, quiet=options["quiet"])
-    found = judge_integration(inputs.with_one_metric().problem(), thread_count(options["n_jobs"]))
+    found = judge_integration(
+        inputs._replace(settled=inputs.settled.with_one_metric()).problem(),
+        thread_count(options["n_jobs"]),
+    )
     if as_json:
         print_json(found.to_dict())
     else:

@@ -77,14 +77,20 @@ labels_option = click.option(
     multiple=True,
     callback=_one_set_of_labels,
     metavar="COLUMN|FILE",
-    help="Classes: a column of the inputs, a file, or FILE::COLUMN.",
+    help="The classes or cell types: a column of the inputs, a file, or FILE::COLUMN.",
+)
+relevance_option = click.option(
+    "--relevance",
+    type=FILE,
+    metavar="QRELS",
+    help="Judgements of the queries' results, as TREC or BEIR write them. They give nDCG and MRR.",
 )
 match_option = click.option(
     "--match",
     type=click.Choice(["names", "common", "position", "numbers"]),
     default="names",
-    help="Match rows by name where there are names; keep only the common ones; ignore names; or "
-    "follow one file's shuffled row numbers.",
+    help="How to match the rows of two files. names uses names where there are any, and common also "
+    "drops the rows that a file lacks. position ignores names. numbers follows row numbers.",
 )
 
 
@@ -115,5 +121,6 @@ work_options = _together(
     ),
 )
 run_options = _together(
-    click.option("--seed", type=int, default=0, help="For everything that is random."), work_options
+    click.option("--seed", type=int, default=0, help="The seed for everything that is random."),
+    work_options,
 )

@@ -32,7 +32,7 @@ _FLAGS_FOR = {
 }
 
 
-@click.command()
+@click.command(short_help="Reduce the data with one method.")
 @click.argument("data", type=FILE)
 @click.option(
     "--method",

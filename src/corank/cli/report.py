@@ -7,7 +7,7 @@ from corank.cli.figures import Plot, checked_plots, result_plots, write_plots, w
 from corank.cli.outputs import Output, check_outputs, force_option
 
 
-@click.command()
+@click.command(short_help="Make a report or figures from a saved run.")
 @click.argument("run", type=click.Path())
 @click.option(
     "--output",

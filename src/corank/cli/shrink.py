@@ -7,19 +7,30 @@ from corank._base.checks import DEFAULT_METRIC, TARGET
 from corank._base.errors import InputError
 from corank._base.outputs import FIGURE, SMALL_VECTORS
 from corank.cli.methods import file_of, imported
-from corank.cli.options import FILE, numbers, run_options
+from corank.cli.options import FILE, numbers, relevance_option, run_options
 from corank.cli.outputs import Output, check_outputs, force_option
 from corank.cli.reading import reading_options, take_overrides
 from corank.cli.terminal import BELOW_THRESHOLD, json_option, print_json, say, show, text_width
 
 
-@click.command()
+@click.command(short_help="How small can my vectors be?")
 @click.argument("data", type=FILE)
 @click.option("--queries", type=FILE, help="Vectors to search for.  [default: 1,000 of the points]")
 @click.option("--metric", metavar="NAME", help="euclidean, cosine or dot.  [default: euclidean]")
 @click.option("--k", "-k", type=int, default=10, help="The neighbours to find.  [default: 10]")
 @click.option(
-    "--target", type=float, default=TARGET, metavar="SHARE", help="The recall.  [default: 0.95]"
+    "--target",
+    type=float,
+    default=TARGET,
+    metavar="SHARE",
+    help="The share to keep.  [default: 0.95]",
+)
+@relevance_option
+@click.option(
+    "--aim",
+    type=click.Choice(["recall", "ndcg", "mrr"]),
+    default="recall",
+    help="What --target is of. For ndcg and mrr, it is a share of the full vectors' score.",
 )
 @click.option(
     "--shortlist",
@@ -79,12 +90,14 @@ def shrink(
     import corank
     from corank._results.shrinkage import trial_of
     from corank._views.shrinkage import as_text
+    from corank.io.qrels import read_qrels
     from corank.io.reading import read_source
     from corank.io.source import Source
 
     specs = [data, *filter(None, [queries])]
     outputs = [Output("--output", output, SMALL_VECTORS), Output("--plot", plot, FIGURE)]
-    check_outputs(outputs, [*specs, *map(file_of, variants)], force=force)
+    qrels = options.pop("relevance")
+    check_outputs(outputs, [*specs, *filter(None, [qrels]), *map(file_of, variants)], force=force)
     if plot is not None:
         from corank.plot.files import format_of, panels, write_figure
         from corank.plot.sizes import recall_by_bytes
@@ -103,6 +116,7 @@ def shrink(
         tables[0],
         queries=tables[1] if queries else None,
         metric=metric or DEFAULT_METRIC,
+        relevance=qrels and read_qrels(qrels, overrides.encoding),
         dims=dims or None,
         variants=dict(map(_variant, variants)),
         progress=not quiet,

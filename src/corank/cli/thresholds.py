@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from corank.cli.terminal import say
+from corank.cli.terminal import BELOW_THRESHOLD, say
 
 if TYPE_CHECKING:
     from corank._record.record import Record
@@ -14,11 +14,13 @@ if TYPE_CHECKING:
 Threshold = tuple[str, float]
 
 
-def parse_thresholds(_: click.Context, __: Any, given: tuple[str, ...]) -> list[Threshold]:
+def parse_thresholds(context: click.Context, _: Any, given: tuple[str, ...]) -> list[Threshold]:
     if not given:
         return []
-    from corank._record.gates import criterion_names, is_criterion
+    from corank._record.gates import OF_RELEVANCE, criterion_names, is_criterion, is_of_relevance
 
+    is_diff = context.command.name == "diff"
+    names = ["kept"] if is_diff else criterion_names(only_rising=True)
     thresholds = []
     for text in given:
         criterion, _equals, number = text.rpartition("=")
@@ -26,13 +28,29 @@ def parse_thresholds(_: click.Context, __: Any, given: tuple[str, ...]) -> list[
             value = float(number)
         except ValueError:
             value = math.nan
-        if not is_criterion(criterion or "auc", only_rising=True) or not -1 <= value <= 1:
+        criterion = criterion or names[0]
+        is_known = criterion in names or (not is_diff and is_criterion(criterion, only_rising=True))
+        if not (is_known or is_of_relevance(criterion)) or not -1 <= value <= 1:
             raise click.BadParameter(
                 f"{text!r} is neither a number up to 1 nor CRITERION=NUMBER with one of "
-                f"{', '.join(criterion_names(only_rising=True))}."
+                f"{', '.join([*names, *OF_RELEVANCE])}."
             )
-        thresholds.append((criterion or "auc", value))
+        thresholds.append((criterion, value))
     return thresholds
+
+
+def check_judged(thresholds: list[Threshold], relevance: str | None) -> None:
+    """Before any work."""
+    from corank._record.gates import is_of_relevance
+
+    if relevance is None and (names := [name for name, _ in thresholds if is_of_relevance(name)]):
+        raise click.UsageError(f"--fail-under {names[0]} needs judgements. Give --relevance.")
+
+
+def exit_on(failures: list[str]) -> None:
+    if failures:
+        say(f"Failed: {' '.join(failures)}")
+        click.get_current_context().exit(BELOW_THRESHOLD)
 
 
 def shortfalls(record: "Record", thresholds: list[Threshold]) -> list[str]:
@@ -41,7 +59,9 @@ def shortfalls(record: "Record", thresholds: list[Threshold]) -> list[str]:
     failures = []
     for (name, scores), (criterion, least) in product(record.embeddings.items(), thresholds):
         for k in record.run.k[:1] if criterion == "auc" else record.run.k:
-            if (value := value_of(scores, criterion, k)) < least:
+            if (
+                value := value_of(scores, "recall" if criterion == "kept" else criterion, k)
+            ) < least:
                 what = criterion if criterion == "auc" else f"{criterion} at K={k}"
                 failures.append(f"{name}: {what} is {value:.6g}, under {least:g}.")
     return failures

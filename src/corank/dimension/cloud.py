@@ -56,8 +56,8 @@ class Cloud(ABC):
         firsts = [(self.lengths.tile(rows) <= reach).argmax(axis=1) == rows for rows in blocks]
         self.keep(np.flatnonzero(np.concatenate(firsts)))
         self.notes.append(
-            "The points lie in tight groups, "
-            f"as repeated measurements do; {self.n:,} were kept, one of each."
+            "Points lie in tight groups, as near copies and repeated measurements do; "
+            f"{self.n:,} were kept, one of each."
         )
 
     def is_gaussian_beyond(self, p: int, rank: int) -> bool:

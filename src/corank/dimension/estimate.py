@@ -1,6 +1,7 @@
 """intrinsic_dimension: every estimator, and one recommendation."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,7 @@ def dimension_of(
     spectrum = cloud.spectrum(rng)
     with reporting(progress, task="Measured", steps="blocks of neighbourhoods") as report:
         seen = survey(cloud, spectrum.n_features, rng, threads, report)
-        if reach := seen.reach_of_groups(cloud.n):
+        if reach := seen.reach_of_groups(cloud.n) or seen.reach_of_copies():
             cloud.merge_groups(reach, rng)
             seen = survey(cloud, spectrum.n_features, rng, threads, report)
 
@@ -91,6 +92,10 @@ def dimension_of(
     flat = None if largest else linear.above_flat_floor(spectrum)
     if flat and flat < reading.estimate and cloud.is_gaussian_beyond(flat, spectrum.rank):
         reading = Reading(flat, flat, reading.high, None, by_floor=True)
+    # N points span at most N - 1 dimensions, however many the data has.
+    is_bounded = reading.high >= cloud.n - 1 and (space.n_features or cloud.n) >= cloud.n
+    if is_bounded:
+        reading = replace(reading, high=space.n_features or reading.high, scales=None)
     level = None if reading.scales is None else curve.k[reading.scales]
 
     methods: dict[str, Any] = {name: rule(spectrum) for name, rule in linear.RULES.items()}
@@ -116,7 +121,7 @@ def dimension_of(
         variance=variance,
         n_points=space.n,
         n_features=space.n_features,
-        verdict=_verdict(reading, curve),
+        verdict=_lower_bound(reading, cloud.n) if is_bounded else _verdict(reading, curve),
         notes=cloud.notes,
     )
 
@@ -131,7 +136,7 @@ def _over_scale(seen: Survey, radii: Array, rank: int, n: int) -> tuple[ScaleCur
     by_distances = np.array([growth.calibrated(*step, n) for step in steps])
     by_angles = np.array([*too_small, *(patch.by_angles() for patch in shaped)])
     smooth = plateau.blend(by_distances, by_angles, rank)
-    reading = plateau.read(smooth, by_angles, shaped, tangents, rank, n)
+    reading = plateau.read(smooth, by_distances, by_angles, shaped, tangents, rank, n)
     if reading.by_gap:
         smooth[reading.scales] = reading.estimate
     curve = ScaleCurve(
@@ -160,6 +165,13 @@ def _nonlinear(seen: Survey, curve: ScaleCurve, reading: Reading) -> dict[str, f
     }
 
 
+def _lower_bound(reading: Reading, n: int) -> str:
+    return (
+        f"The data has at least {count(reading.low, 'dimension')}. Its {n:,} points cannot show "
+        f"more than {n - 1:,}, so the true number may be far larger."
+    )
+
+
 def _verdict(reading: Reading, curve: ScaleCurve) -> str:
     size = count(reading.estimate, "dimension")
     if reading.low < reading.high:
@@ -171,9 +183,12 @@ def _verdict(reading: Reading, curve: ScaleCurve) -> str:
             "of one size. The noise is too loud for a plateau at that dimension."
         )
     if reading.scales is None:
+        if reading.low == reading.high:
+            return f"The data has {size}, but there are too few scales to show a plateau."
+        span = f"from {reading.low} to {reading.high}"
         return (
-            f"The data has {size} at the smallest scales. There is no plateau: the dimension "
-            "changes with the scale, so no one number describes it well."
+            f"The data has no single dimension: the readings run {span}, with no plateau. "
+            "They change with the scale, and so also with the number of points."
         )
     first, last = curve.k[reading.scales][[0, -1]]
     where = f"the plateau from {first:,} to" if first < last else "a gap in the spectra at"

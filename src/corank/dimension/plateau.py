@@ -39,22 +39,34 @@ def scales_within_clusters(patches: list[Patches]) -> int | None:
     return None
 
 
+def weight_of_angles(by_distances: Array, rank: int) -> float:
+    start = np.median(np.fmin(by_distances[:_WINDOW], rank))
+    return float(np.clip((start - _ANGLES_FROM) / (_ANGLES_ALONE - _ANGLES_FROM), 0, 1))
+
+
 def blend(by_distances: Array, by_angles: Array, rank: int) -> Array:
     """Distances resist curvature better, but in many dimensions they are all alike."""
     by_angles = by_angles.copy()
     by_angles[:_ANGLES_SCALE] = by_angles[: _ANGLES_SCALE + 1][-1]
     by_distances = np.where(np.isnan(by_distances), by_angles, by_distances)
-    start = np.median(np.fmin(by_distances[:_WINDOW], rank))
-    weight = np.clip((start - _ANGLES_FROM) / (_ANGLES_ALONE - _ANGLES_FROM), 0, 1)
+    weight = weight_of_angles(by_distances, rank)
     mixed = by_distances ** (1 - weight) * by_angles**weight
     return np.fmin(np.where(np.isnan(mixed), by_distances, mixed), rank)
 
 
 def read(
-    smooth: Array, by_angles: Array, patches: list[Patches], tangents: list[int], rank: int, n: int
+    smooth: Array,
+    by_distances: Array,
+    by_angles: Array,
+    patches: list[Patches],
+    tangents: list[int],
+    rank: int,
+    n: int,
 ) -> Reading:
     """The last scales of `smooth` are those of `patches` and `tangents`."""
-    return _read_gap(smooth, patches, tangents, n) or _read_level(smooth, by_angles, rank)
+    return _read_gap(smooth, patches, tangents, n) or _read_level(
+        smooth, by_distances, by_angles, rank
+    )
 
 
 def _read_gap(smooth: Array, patches: list[Patches], tangents: list[int], n: int) -> Reading | None:
@@ -96,11 +108,16 @@ def _is_plateau(smooth: Array, first: int) -> bool:
     return run > _WINDOW or (run == _WINDOW and not falls)
 
 
-def _read_level(smooth: Array, by_angles: Array, rank: int) -> Reading:
+def _read_level(smooth: Array, by_distances: Array, by_angles: Array, rank: int) -> Reading:
     """The first level stretch; without one, the smallest scales."""
-    first = next((s for s in range(len(smooth)) if _is_plateau(smooth, s)), None)
+    # The smallest scales share one reading of the angles, so that they are level proves nothing.
+    shared = _ANGLES_SCALE if weight_of_angles(by_distances, rank) > 0.5 else 0
+    reach = min(shared + _WINDOW, len(smooth))
+    starts = (s for s in range(len(smooth)) if _is_plateau(smooth, s))
+    first = next((s for s in starts if s + _level_run(smooth, s) >= reach), None)
     if first is None:
-        scales, value, spread = None, float(np.median(smooth[:_WINDOW])), smooth
+        scales, value = None, float(np.median(smooth[:_WINDOW]))
+        spread = np.r_[smooth, by_distances[0], smooth.max() * _SHORTFALL]
     else:
         scales = slice(first, first + _level_run(smooth, first))
         value = float(smooth[first : first + _WINDOW].mean())

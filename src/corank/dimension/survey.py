@@ -14,6 +14,7 @@ from corank.dimension.patches import Patches, measure_patch
 
 MOST_ROWS = 5000  # whose distances to all points are measured
 _LEAP, _FEWEST_GROUPS = 4.0, 30  # on a line, a third of the points have such a leap by chance
+_RARE = 0.001  # the share of points that have a near copy's leap by chance
 _PILOT_ROWS = 240
 _PATCH_WORK = 2e10  # multiplications, for all patches of one size
 
@@ -35,6 +36,21 @@ class Survey:
         if len(rows) < 0.6 * len(leaps) or n < _FEWEST_GROUPS * (np.median(at) + 2):
             return None
         return float(np.median(np.sqrt(self.near[rows, at] * self.near[rows, at + 1])))
+
+    def reach_of_copies(self) -> float | None:
+        """Likewise if only some points have such neighbours, but far more than chance explains.
+
+        In d dimensions, a neighbour is L times nearer than the next for one point in L^d.
+        """
+        if self.doubling.shape[1] < 5:
+            return None
+        inverse_of_d = np.median(np.log2(self.doubling[:, 4] / self.doubling[:, 3]))
+        leap = max(_LEAP, _RARE ** -min(inverse_of_d, 2))
+        leaps = self.near[:, 1:] / self.near[:, :-1]
+        rows = np.flatnonzero(leaps.max(axis=1) > leap)
+        if len(rows) < max(10 * _RARE * len(leaps), 10):
+            return None
+        return float(np.median(self.near[rows, leaps[rows].argmax(axis=1) + 1]) / leap)
 
     def local_rank(self) -> int:
         """A far outlier can drown the other directions in the spectrum, but not in the patches."""

@@ -4,13 +4,14 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, PercentFormatter
 
+from corank._measures.relevance import TITLES
 from corank._record.variants import Trial
 from corank.plot.style import GREY, axes, colour_of, legend, marker_of, plain
 
 
 def recall_by_bytes(trial: Trial, *, ax: Axes | None = None) -> Axes:
     """Colours tell how the columns were cut, and shapes how the numbers are stored."""
-    ax, (k, target, shortlist) = axes(ax, (6.4, 5.6)), trial.goal
+    ax, (k, target, shortlist, aim) = axes(ax, (6.4, 5.6)), trial.goal
     families = sorted({variant.family for variant in trial.variants}, key=str.lower)
     precisions = sorted({variant.precision for variant in trial.variants} - {""})
     for variant in trial.variants:
@@ -37,11 +38,14 @@ def recall_by_bytes(trial: Trial, *, ax: Axes | None = None) -> Axes:
         handles += ax.plot(best.bytes, best.judged.value, "ko", markersize=13, fillstyle="none")
         names.append(f"chosen: {plain(best.name, 28)}")
     within = "" if shortlist is None else f", in a shortlist of {shortlist:,}"
+    measure = f"recall of the {k:,} nearest"
+    if aim in TITLES:
+        measure = f"share of the full vectors' {TITLES[aim]}@{k}"
     ax.set_xscale("log", base=2)
     ax.set(
         xlabel="bytes for each vector",
-        ylabel=f"recall of the {k:,} nearest{within}",
-        ylim=(0, 1.04),
+        ylabel=measure + within,
+        ylim=(0, max([1, *reached]) + 0.04),
     )
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
     ax.yaxis.set_major_formatter(PercentFormatter(1))

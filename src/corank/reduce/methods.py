@@ -269,8 +269,8 @@ def embed(
         coordinates = estimator.fit_transform(matrix)
     else:
         matrix = _for_others(estimator, name, about, space, threads)
-        if _is_repeat and str(getattr(estimator, "init", None)) == "pca":
-            estimator.set_params(init=_shaken_start(matrix, estimator.n_components, seed))
+        if _is_repeat:
+            vary_start(estimator, matrix, seed)
         coordinates, estimator = _fit_conditioned(estimator, name, matrix)
     if scale and not streams:
         raw = settled.data.table.values
@@ -279,11 +279,13 @@ def embed(
     return Reduction(coordinates, estimator, matrix)
 
 
-def _shaken_start(matrix: Array, n_components: int, seed: int) -> Array:
+def vary_start(estimator: Any, matrix: Array, seed: int) -> None:
     """From PCA's start itself, t-SNE gives the same map for every seed."""
-    start = make("pca", n_components=n_components).fit_transform(matrix)
+    if str(getattr(estimator, "init", None)) != "pca":
+        return
+    start = make("pca", n_components=estimator.n_components).fit_transform(matrix)
     noise = np.random.default_rng(seed).normal(0, _SHAKE, start.shape)
-    return 1e-4 * (start / start[:, 0].std() + noise)  # the size at which t-SNE starts
+    estimator.set_params(init=1e-4 * (start / start[:, 0].std() + noise))  # t-SNE's own size
 
 
 def _fit_conditioned(estimator: Any, name: str, matrix: Array) -> tuple[Array, Any]:
@@ -318,6 +320,11 @@ def _fit_other(estimator: Any, name: str, matrix: Array) -> Array:
     if name == "mds" and estimator.n_iter_ >= estimator.max_iter:
         warn("MDS has not converged. Raise max_iter.", ConvergenceWarning)
     return coordinates
+
+
+def takes_distances(reducer: Reducer) -> bool:
+    able = (make(name) for name, one in METHODS.items() if one.is_ours and one.takes_distances)
+    return isinstance(reducer, tuple(map(type, able)))
 
 
 def is_installed(method: Method) -> bool:

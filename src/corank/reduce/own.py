@@ -5,13 +5,17 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.manifold import TSNE
+from sklearn.pipeline import Pipeline
 
 from corank._base.arrays import Array
 from corank._base.errors import InputError
 from corank._base.text import quoted
 from corank._inputs.prepare import one_space
 from corank._spaces.metrics import MetricLike
-from corank._spaces.spaces import has_rows
+from corank._spaces.spaces import Points, PointSpace, has_rows
+from corank.reduce.base import Reducer
+from corank.reduce.methods import takes_distances, vary_start
 from corank.reduce.scaling import symmetric_matrix
 
 _SEEDS = ("random_state", "seed")
@@ -49,26 +53,44 @@ def embed_own(
     n_components: int,
     metric: MetricLike,
     scale: bool,
+    is_repeat: bool = False,
     **_: Any,
 ) -> Array:
-    """The method gets a copy of the data: its coordinates, or the square matrix of distances."""
+    """It gets what one of ours would: a copy of the data, the metric, the dimension and a seed."""
     space, known = one_space(data, metric, scale=scale), parameters_of(method)
-    matrix = (space.values if has_rows(space) else symmetric_matrix(space)).copy()
     chosen: dict[str, Any] = {
         name: seed % 2**32 for name in known if name.rpartition("__")[2] in _SEEDS
     }
-    if known.get("n_components", 0) in (None, inspect.Parameter.empty):
-        chosen["n_components"] = n_components
+    last = f"{method.steps[-1][0]}__" if isinstance(method, Pipeline) else ""  # makes the map
+    if f"{last}n_components" in known:
+        chosen[f"{last}n_components"] = n_components
+    matrix: Any = (space.values if has_rows(space) else symmetric_matrix(space)).copy()
+    if not has_rows(space):
+        chosen |= _for_distances(known) if _is_estimator(method) else {}
+    elif not space.metric.is_euclidean:
+        asked = metric if callable(metric) else space.metric.name
+        if isinstance(method, Reducer) and takes_distances(method):
+            matrix = Points(matrix, metric=asked)
+        elif "metric" in known and known["metric"] != "precomputed":
+            chosen["metric"] = asked
+        elif space.metric.angular:
+            matrix = unit_vectors(space)
     if not _is_estimator(method):
         return _usable(method(matrix, **chosen | settings), space.n)
-    if not has_rows(space):
-        chosen |= _for_distances(known)
     estimator = clone(method, safe=False)
     if chosen | settings:
         estimator.set_params(**chosen | settings)
+    if is_repeat and isinstance(estimator, TSNE):
+        vary_start(estimator, matrix, seed)
     if hasattr(estimator, "fit_transform"):
         return _usable(estimator.fit_transform(matrix), space.n)
     return _usable(estimator.fit(matrix), space.n)  # as openTSNE's does, it returns the map
+
+
+def unit_vectors(space: PointSpace) -> Array:
+    """For a method that takes no metric: their Euclidean distances have the order of the angles."""
+    rows = space.take(slice(None))
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
 def _is_estimator(method: Any) -> bool:

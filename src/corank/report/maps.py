@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._base.text import shortened, visible
-from corank._measures.pointwise import standing
+from corank._base.text import distinctly_shortened, visible
 from corank._record.run import WORST_ROWS, DrawnPoints, Run
 from corank._record.scores import ALWAYS_BAD, Scores
 from corank._record.structure import FALSE, REAL, UNCLEAR, MapStructure
 from corank._views.bridges import bridges
-from corank._views.structure_findings import BATCH, BRIDGING, JUNCTION, OVERLAP, SHOWN
+from corank._views.structure_findings import BATCH, BRIDGING, JUNCTION, OVERLAP
 from corank.report.packing import deflated, fractions, whole_numbers
 
 MOST_BYTES = 20_000_000  # of the maps; the rest of the page needs a few more
@@ -47,9 +46,7 @@ def pack_maps(run: Run, maps: dict[str, Scores]) -> dict[str, Any] | None:
 
 def _worst(run: Run, detail: DrawnPoints, maps: dict[str, Scores]) -> Array:
     """The worst placed rows, as far down as the run kept their places; and on which map each is."""
-    values = np.array(
-        [standing(s.every_point) if s.every_point else s.point_areas for s in maps.values()]
-    )
+    values = np.array([scores.placement for scores in maps.values()])
     order = np.argsort(values.min(axis=0), kind="stable")[:WORST_ROWS]
     rows = run.rows[order] if values.shape[1] == len(run.rows) else order
     is_kept = np.logical_and.accumulate(np.isin(rows, detail.points))
@@ -137,6 +134,7 @@ class _Subset:
     def _structure(self, found: MapStructure | str | None, places: Array) -> dict[str, Any] | None:
         if not isinstance(found, MapStructure):
             return None
+        short_names = distinctly_shortened(found.island_names, 34)
         islands, names = found.islands[self.points], []
         for island in (
             np.unique(islands)[:_NAMED_ISLANDS].tolist() if found.island_names[1:] else ()
@@ -144,9 +142,10 @@ class _Subset:
             members = np.flatnonzero(islands == island)
             offsets = places[members] - np.median(places[members], axis=0)
             middle = members[np.linalg.norm(offsets, axis=1).argmin()]
-            names.append({"point": int(middle), "text": shortened(found.island_names[island], 34)})
+            names.append({"point": int(middle), "text": short_names[island]})
         return {
             "islands": whole_numbers(islands),
+            "tested": whole_numbers(found.tested[self.points]),
             "populations": whole_numbers(found.populations[self.points]),
             "populationNames": list(map(visible, found.population_names)),
             "islandNames": list(map(visible, found.island_names)),
@@ -166,12 +165,12 @@ class _Subset:
         )
         overlapping = {
             name: self._members(found, side)
-            for overlap in found.overlap_list[:SHOWN]
+            for overlap in found.overlap_list
             for side, name in zip(overlap[:2], found.names_of(overlap), strict=True)
         }
         touching = {
-            name: found.points_of(regions)[self.points]
-            for one in found.junction_list[:1]
+            name: (found.points_of(regions) & found.tested)[self.points]
+            for one in found.junction_list
             for name, regions in ((one.first, one.first_regions), (one.second, one.second_regions))
         }
         bridging = {} if found.bridging is None else {BRIDGING: found.bridging[self.points]}
@@ -189,7 +188,7 @@ class _Subset:
 
     def _members(self, found: MapStructure, group: int | str) -> Array:
         if isinstance(group, int):
-            return found.populations[self.points] == group
+            return ((found.populations == group) & found.tested)[self.points]
         assert self.run.labels is not None
         assert self.detail.classes is not None
         classes = self.detail.classes[np.searchsorted(self.detail.points, self.points)]

@@ -9,13 +9,19 @@ from corank._record.merit import MERIT
 from corank._record.record import Record
 from corank._record.scores import PCA, SHUFFLED
 from corank._record.structure import MapStructure
+from corank._views import relevance
+from corank._views.clusters import sentences
 from corank._views.summary import describe
+from corank._views.tables import Cell
+from corank._views.words import percent
+from corank.report.clusters import METHOD
 
 _NAMED_ROWS = 10
+_NOT_FOR_READERS = ("chosen as the data", "left out as", "AnnData", "float", "NumPy array")
 
 
 def methods(record: Record) -> str:
-    parts = (_inputs, _exploration, _ranking, _criteria, _controls, _structure)
+    parts = (_inputs, _exploration, _ranking, _criteria, _controls, _structure, _clusters, _results)
     return visible(" ".join(sentence for part in parts for sentence in part(record)))
 
 
@@ -32,7 +38,7 @@ def _inputs(record: Record) -> list[str]:
             for called, scores in zip(names, record.embeddings.values(), strict=True)
         ),
         *filter(None, [provenance.origin]),
-        *dict.fromkeys(map(_source, provenance.inputs)),
+        *_sources(provenance.inputs),
     ]
     if dropped := run.dropped_rows:
         which = ", ".join(map(str, dropped[:_NAMED_ROWS])) + (
@@ -47,12 +53,23 @@ def _inputs(record: Record) -> list[str]:
     return said
 
 
+def _sources(inputs: list[dict[str, Any]]) -> list[str]:
+    queries = dict.fromkeys(one["source"] for one in inputs if one.get("role") == "the queries")
+    said = [_source(one) for one in inputs if one.get("role") != "the queries"]
+    if queries:
+        said.append(f"The queries came from {listing(list(queries))}.")
+    return list(dict.fromkeys(said))
+
+
 def _source(read: dict[str, Any]) -> str:
     """Without the advice for a terminal, and how the file was held in memory."""
     notes = [re.sub(r" \([^()]*--[^()]*\)", "", n) for n in read["notes"] if "mapped" not in n]
-    role = read.get("role", "an input")
+    role, source = read.get("role", "an input"), read["source"]
+    if role in ("the labels", "the batches"):  # they lie beside the part that is the data
+        source = source.partition("::")[0]
+    notes = [note for note in notes if not note.startswith(_NOT_FOR_READERS)]
     details = f" ({'; '.join(notes)})" if notes else ""
-    return f"{role[0].upper()}{role[1:]} came from {read['source']}{details}."
+    return f"{role[0].upper()}{role[1:]} came from {source}{details}."
 
 
 def _exploration(record: Record) -> list[str]:
@@ -66,7 +83,8 @@ def _exploration(record: Record) -> list[str]:
     if repeated := [one for one in explored.settings if one["runs"] > 1]:
         runs = listing([f"{one['setting']} with {one['runs']} seeds" for one in repeated])
         said.append(
-            f"We ran {runs}, counting from seed {record.run.options.seed}, and show the best."
+            f"We ran {runs}, counting from seed {record.run.options.seed}, and show one seed of "
+            "each."
         )
     elif explored.methods:
         said.append(f"Each map that we made is from one run, with seed {record.run.options.seed}.")
@@ -154,4 +172,30 @@ def _structure(record: Record) -> list[str]:
             said.append(f"That was tested on {int(tested[0].sum()):,} of the points.")
     if record.first.mixing:
         said.append(f"The mixing of batches was measured at K = {record.run.k[0]:,}.")
+    return said
+
+
+def _clusters(record: Record) -> list[str]:
+    found = record.run.clusters
+    return [] if found is None or not found.pairs else [METHOD, sentences(found)[0]]
+
+
+def _results(record: Record) -> list[str]:
+    said, k = [], record.run.k[0]
+    for name, scores in record.recommended_first.items():
+        area = str(Cell(scores.area.value, ".3f", scores.area.interval)).strip()
+        said.append(
+            f"{name if record.is_comparison else 'The embedding'} kept "
+            f"{percent(scores['q_nx'].at(k))} of the {k:,} nearest neighbours, and scored {area}."
+        )
+        if isinstance(found := scores.structure, MapStructure):
+            faults = (
+                count(found.n_false_gaps, "false gap"),
+                count(len(found.overlap_list), "overlap"),
+            )
+            misplaced = count(int(found.misplaced.sum()), "misplaced point")
+            islands = count(len(found.island_names), "island")
+            said.append(f"It showed {islands}, with {listing([*faults, misplaced])}.")
+        if scores.relevance is not None:
+            said.append(relevance.sentence(scores.relevance, k))
     return said

@@ -48,7 +48,7 @@ def render(record: Record) -> str:
     run, named = record.run, record.recommended_first
     colours = {name: colour_of(place) for place, name in enumerate(record.embeddings)}
     maps = {name: scores for name, scores in named.items() if scores.coordinates is not None}
-    columns, everyone = tables.report_columns(record), {**record.ranked, **record.controls}
+    columns, everyone = tables.report_columns(record), {**named, **record.controls}
     class_names = [] if run.labels is None else list(map(visible, run.labels.names))
     data = {
         "sizes": numbers.stops(record),
@@ -85,6 +85,8 @@ def render(record: Record) -> str:
             markers={
                 name: marker_table(s.markers, "islands") for name, s in named.items() if s.markers
             },
+            cluster_criteria=record.cluster_criteria
+            and tables.cluster_criteria_table(record.cluster_criteria),
             clusters=section_of_run(record),
             spaces={name: describe(scores.space) for name, scores in named.items()},
             columns=columns,

@@ -1,5 +1,8 @@
 """A benchmark's folder: a file for each finished run, and the summaries."""
 
+import hashlib
+import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +22,19 @@ Finished = tuple[dict[str, Any], Array]  # the scores, and the map
 
 
 def read_run(path: PathLike) -> Finished:
+    return _read(path)[0]
+
+
+def _read(path: PathLike) -> tuple[Finished, dict[str, str]]:
     with open_archive(path, _KIND, FORMAT_VERSION) as (header, arrays):
-        return header["scores"], arrays["coordinates"]
+        return (header["scores"], arrays["coordinates"]), header.get("files", {})
+
+
+def _digest(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class Folder:
@@ -35,21 +49,25 @@ class Folder:
         if not (path := self._path / "runs" / f"{key}.npz").exists():
             return None
         try:
-            return read_run(path)
+            finished, files = _read(path)
         except NewerFormatError:
             raise
         except InputError as error:
             warn(f"{error} That run is repeated.", UserWarning)
             return None
+        is_fresh = all(_digest(self._path / name) == digest for name, digest in files.items())
+        return finished if is_fresh else None
 
-    def keep(self, key: str, title: str, finished: Finished) -> None:
-        header = {"corank_version": __version__, "run": title, "scores": finished[0]}
+    def keep(self, key: str, title: str, finished: Finished, files: Iterable[str] = ()) -> None:
+        """`files` are the user's own code and data that the method read."""
+        read = {os.path.relpath(file, self._path.resolve()): _digest(Path(file)) for file in files}
+        header = {"files": read, "corank_version": __version__, "run": title, "scores": finished[0]}
         with replacing(self._path / "runs" / f"{key}.npz") as file:
             arrays = {"coordinates": finished[1]}
             write_archive(file, _KIND, FORMAT_VERSION, header, arrays, compress=False)
         self._ledger.remove(_SUMMARIES)
 
-    def finish(self, result: Benchmark) -> None:
+    def finish(self, result: Benchmark, criteria: list[str] | None) -> None:
         from corank.plot.files import write_figure
         from corank.plot.tradeoff import all_tradeoffs
 
@@ -58,7 +76,7 @@ class Folder:
             write_csv(result.to_frame(), path)
         with ledger.writing("ranks.csv") as path:
             write_csv(result.ranks().reset_index(), path)
-        ledger.write_text("table.md", result.to_table("markdown"))
-        ledger.write_text("table.tex", result.to_table("latex"))
+        ledger.write_text("table.md", result.to_table("markdown", criteria=criteria))
+        ledger.write_text("table.tex", result.to_table("latex", criteria=criteria))
         with ledger.writing("tradeoff.png") as path:
             write_figure(all_tradeoffs(result.to_frame(), result.k), path)

@@ -1,16 +1,18 @@
 """What a run depends on, as a checksum. A stored run is reused only if that is unchanged."""
 
 import inspect
+import sys
 import sysconfig
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from importlib.metadata import distributions
 from typing import Any
 
 import joblib
 
 from corank._base.version import __version__
-from corank.reduce.methods import METHODS
+from corank._jobs.explore.reading import is_installed
 
 
 def checksum(value: Any) -> str:
@@ -18,9 +20,9 @@ def checksum(value: Any) -> str:
 
 
 def of_method(method: Any) -> str:
-    if isinstance(method, str):
-        return checksum([method, __version__ if METHODS[method].is_ours else None])
-    return checksum(method)
+    """With the version of every installed package, since any of them may shape the scores."""
+    versions = sorted(f"{one.name} {one.version}" for one in distributions())
+    return checksum([method, __version__, versions])
 
 
 def _described(value: Any, within: frozenset[int]) -> Any:
@@ -39,8 +41,7 @@ def _described(value: Any, within: frozenset[int]) -> Any:
     if inspect.ismethod(value):
         return described([value.__func__.__name__, value.__self__])
     if inspect.isclass(value):
-        methods = (getattr(value, name, None) for name in ("fit", "fit_transform", "__call__"))
-        return [_source(value), described(list(filter(inspect.isfunction, methods)))]
+        return [_source(value), described(_own_members(value))]
     if inspect.isfunction(value):
         return [_source(value), described([value.__defaults__, value.__kwdefaults__, _uses(value)])]
     if hasattr(value, "get_params"):
@@ -56,18 +57,28 @@ def _described(value: Any, within: frozenset[int]) -> Any:
 def _of_module(module: Any, described: Callable[[Any], Any]) -> Any:
     """A library counts by its version, and the user's own module by all that it defines."""
     file = getattr(module, "__file__", None) or sysconfig.get_path("stdlib")
-    if _is_installed(file) or module.__name__.partition(".")[0] == "corank":
+    if is_installed(file) or module.__name__.partition(".")[0] == "corank":
         return module.__name__, str(getattr(module, "__version__", ""))
     return described({name: item for name, item in vars(module).items() if name[:2] != "__"})
 
 
-def _is_installed(file: str) -> bool:
-    return "-packages" in file or file.startswith(sysconfig.get_path("stdlib"))
+def _own_members(kind: type) -> list[Any]:
+    """The functions and plain constants that the user wrote, in a class and in its bases."""
+    members = []
+    for base in kind.__mro__:
+        file = getattr(sys.modules.get(base.__module__), "__file__", None)
+        if base.__module__ == "builtins" or (file and is_installed(file)):
+            continue
+        for name, member in vars(base).items():
+            plain = getattr(member, "__func__", None) or getattr(member, "fget", member)
+            if inspect.isfunction(plain) or not name.startswith("_"):
+                members.append([name, plain])
+    return members
 
 
 def _uses(function: Any) -> dict[str, Any]:
     """Of a library's function nothing, or all of the library would count."""
-    if _is_installed(function.__code__.co_filename) or function.__module__.startswith("corank."):
+    if is_installed(function.__code__.co_filename) or function.__module__.startswith("corank."):
         return {}
     used = inspect.getclosurevars(function)
     return {**used.nonlocals, **used.globals}

@@ -1,6 +1,6 @@
 """benchmark: run every method on every data set with every seed, and score each map."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from itertools import product
 from typing import Any
@@ -9,14 +9,14 @@ from corank._base import checks
 from corank._base.checks import DEFAULT_METRIC
 from corank._base.errors import InputError
 from corank._base.files import PathLike
-from corank._base.text import some, tell, visible
+from corank._base.text import count, some, tell, visible
 from corank._jobs.benchmark import identity
 from corank._jobs.benchmark.folder import Finished, Folder
 from corank._jobs.benchmark.judge import Judge
 from corank._jobs.explore.plan import by_name, trial_of
 from corank._jobs.explore.worker import Outcome, Worker
 from corank._jobs.ledger import alone_in_output
-from corank._results.benchmark import Benchmark
+from corank._results.benchmark import Benchmark, checked_criteria
 from corank._spaces.metrics import MetricLike
 from corank.io.tables.table import Table
 
@@ -31,6 +31,7 @@ def benchmark(
     labels: Mapping[str, Any] | None = None,
     k: int = 10,
     n_components: int = 2,
+    criteria: Iterable[str] | None = None,
     time_limit: float | None = None,
     metric: MetricLike = DEFAULT_METRIC,
     scale: bool = False,
@@ -58,7 +59,9 @@ def benchmark(
     k
         The number of neighbours that are judged.
     n_components
-        The dimensions of the maps.
+        The dimensions of the maps. A method that has this parameter gets it, and likewise `metric`.
+    criteria
+        The columns of `Benchmark.to_frame` that the folder's tables show.
     time_limit
         Seconds, after which a run is ended and counts as failed.
     metric, scale, seed, n_jobs, progress
@@ -72,11 +75,12 @@ def benchmark(
     --------
     >>> import corank
     >>> data = {"roll": corank.datasets.swiss_roll(200).points}
-    >>> methods = {"pca": "pca", "first column": lambda X: X[:, :1]}
+    >>> methods = {"pca": "pca", "two columns": lambda X: X[:, ::2]}
     >>> corank.benchmark(data, methods, progress=False).ranks().index.tolist()
-    ['pca', 'first column']
+    ['pca', 'two columns']
     """
     _check(datasets, labels or {}, time_limit)
+    criteria = None if criteria is None else checked_criteria(criteria)
     repeats, seed = checks.whole_number("repeats", repeats, 1, 1000), checks.seed(seed)
     k = checks.whole_number("K", k, 1, 1 << 30)
     if not (methods := by_name(methods)):
@@ -106,9 +110,10 @@ def benchmark(
                     if progress:
                         tell(f"Running {described} ({len(rows) + 1} of {total})...")
                     trial = trial_of(title, title, methods[title], {}, seed + repeat, repeat)
-                    finished = _judged(judge, worker.attempt(trial, time_limit), n_components)
-                    if folder and not isinstance(finished, str):
-                        folder.keep(key, described, finished)
+                    outcome = worker.attempt(trial, time_limit)
+                    finished = _judged(judge, outcome, n_components)
+                    if folder and outcome.files is not None and not isinstance(finished, str):
+                        folder.keep(key, described, finished, outcome.files)
                 elif progress:
                     tell(f"Kept from the folder: {described}.")
                 row: dict[str, Any] = dict(zip(("data", "method", "seed"), run, strict=True))
@@ -117,9 +122,10 @@ def benchmark(
                 else:
                     rows.append(row | finished[0])
                     maps[run] = finished[1]
-    result = Benchmark(rows, maps, k)
+    metrics = list(dict.fromkeys(judge.metric for judge in judges.values()))
+    result = Benchmark(rows, maps, k, metrics, n_components)
     if folder:
-        folder.finish(result)
+        folder.finish(result, criteria)
     return result
 
 
@@ -127,8 +133,8 @@ def _judged(judge: Judge, outcome: Outcome, n_components: int) -> Finished | str
     """Or why the run failed."""
     if (coordinates := outcome.coordinates) is None:
         return outcome.message
-    if coordinates.shape[1] > n_components:
-        return f"It gave {coordinates.shape[1]:,} dimensions, more than the {n_components} asked."
+    if (given := coordinates.shape[1]) != n_components:
+        return f"It gave {count(given, 'dimension')}, but every method must give {n_components}."
     try:
         return judge.scores(coordinates) | {"seconds": outcome.seconds}, coordinates
     except InputError as error:

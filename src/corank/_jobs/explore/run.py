@@ -138,7 +138,7 @@ def explore(
         with closing(
             _attempts(data, trials, shared | {"n_components": n_components}, budget, len(own))
         ) as attempts:
-            for trial, (coordinates, message, _) in attempts:
+            for trial, (coordinates, message, *_) in attempts:
                 if coordinates is None:
                     failures[trial.name] = message
                     continue

@@ -16,30 +16,27 @@ from joblib.externals import loky
 from corank._base.arrays import Array
 from corank._base.errors import InputError
 from corank._base.progress import duration
+from corank._inputs.prepare import one_space
+from corank._jobs.explore.reading import files_read
 from corank._results.seeds import Trial
-from corank.reduce.methods import embed
-from corank.reduce.own import embed_own
+from corank._spaces.spaces import Points, has_rows
+from corank.reduce.methods import METHODS, embed
+from corank.reduce.own import embed_own, unit_vectors
 
 
 class Outcome(NamedTuple):
     coordinates: Array | None
     message: str  # why there are none, or what the method warned of
     seconds: float = 0.0
+    files: tuple[str, ...] | None = ()  # the user's, that it depends on; None if that is unknown
 
 
 def attempt(data: Any, trial: Trial, options: dict[str, Any]) -> Outcome:
     began = time.perf_counter()
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True) as caught, files_read() as seen:
         warnings.simplefilter("always")
         try:
-            if trial.own is not None:
-                coordinates = embed_own(data, trial.own, trial.settings, seed=trial.seed, **options)
-            else:
-                shared: dict[str, Any] = options | {
-                    "seed": trial.seed,
-                    "_is_repeat": trial.is_repeat,
-                }
-                coordinates = embed(data, trial.method, **shared, **trial.settings).coordinates
+            coordinates = _embed(data, trial, options | {"seed": trial.seed})
         except (Exception, SystemExit) as error:  # whatever one method raises, the others go on
             kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
             return Outcome(None, kind + " ".join(str(error).split()))
@@ -48,7 +45,20 @@ def attempt(data: Any, trial: Trial, options: dict[str, Any]) -> Outcome:
         for warning in caught
         if warning.category.__name__ == "ConvergenceWarning"
     )
-    return Outcome(coordinates, next(unsettled, ""), time.perf_counter() - began)
+    seconds, files = time.perf_counter() - began, () if trial.own is None else seen.users_files()
+    return Outcome(coordinates, next(unsettled, ""), seconds, files)
+
+
+def _embed(data: Any, trial: Trial, options: dict[str, Any]) -> Array:
+    if trial.own is not None:
+        return embed_own(data, trial.own, trial.settings, is_repeat=trial.is_repeat, **options)
+    if not METHODS[trial.method].takes_distances:
+        space = one_space(data, options["metric"], scale=options["scale"])
+        if has_rows(space) and space.metric.angular:
+            data = Points(unit_vectors(space))
+            options = options | {"metric": "euclidean", "scale": False}
+    settings = options | trial.settings
+    return embed(data, trial.method, _is_repeat=trial.is_repeat, **settings).coordinates
 
 
 class Worker:

@@ -1,40 +1,64 @@
 """The true neighbours of the queries, and where each variant ranks them."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from corank._base.arrays import Array
 from corank._base.text import quoted
-from corank._compression import searching
 from corank._compression.codec import Codec
+from corank._engine.queries import nearest, ranks_of
 from corank._engine.scratch import Scratch
 from corank._engine.search.listed import places_in
+from corank._inputs.judgements import Judgements
 from corank._measures.intervals import ENDLESS, margins
+from corank._measures.relevance import gains_of, ideal_gains
 from corank._record.curve import Estimate
+from corank._record.relevance import Relevance
 from corank._record.variants import Goal, Variant
-from corank._spaces.spaces import PointSpace
+from corank._spaces.spaces import Points, PointSpace, Space
 from corank._spaces.validation import as_space
 
 _LISTED = 100  # times K: how far a search of FAISS's is followed
 
 
 class Judge:
-    """A query that is one of the points leaves that point out."""
+    """Searches among these points. A query that is one of them leaves that point out."""
 
-    def __init__(self, data: PointSpace, goal: Goal, threads: int) -> None:
+    def __init__(
+        self, data: PointSpace, goal: Goal, threads: int, judgements: Judgements | None = None
+    ) -> None:
         self._own, self._goal, self._threads = data.own_rows, goal, threads
+        self._judgements = judgements
         # Here it is taken out afterwards, since counting is faster than sorting.
         self._data = replace(data, own_rows=None)
-        self._chosen = searching.nearest(self._data, goal.k + (self._own is not None), threads)
-        if self._own is not None:  # each query's own point goes last
-            order = np.argsort(self._chosen == self._own[:, None], axis=1, kind="stable")
-            self._chosen = np.take_along_axis(self._chosen, order, axis=1)
+        self._chosen = self._own_last(
+            nearest(self._data, goal.k + (self._own is not None), threads)
+        )
+        if self._own is not None:
             self._chosen[:, -1] = np.where(self._own < 0, self._chosen[:, -1], self._own)
+
+    def among(self, rows: Array) -> "Judge":
+        """For some of the points, rising, which include those that are queries."""
+        data = self._data
+        space = as_space(Points(data.values[rows], metric=data.metric.name), data.queries)
+        assert isinstance(space, PointSpace)
+        if self._own is not None:
+            own = np.where(self._own < 0, -1, np.searchsorted(rows, self._own))
+            space = replace(space, own_rows=own)
+        return Judge(space, self._goal._replace(aim="recall"), self._threads)
 
     def variant(self, codec: Codec) -> Variant:
         codes, goal = codec.encode_all(self._data.values, self._threads), self._goal
-        ranks = self._ranks(codec, codes)
+        space, lists = self._space_of(codec, codes), None
+        if space is None:
+            length = min(max(_LISTED * goal.k, goal.shortlist or 0) + 1, len(codes))
+            lists = codec.search(codes, self._data.queries, length, self._threads)
+            ranks = places_in(lists, self._chosen, len(codes) + 2, Scratch())
+            ranks = np.where(ranks > length, np.inf, ranks)
+        else:
+            ranks = ranks_of(space, self._chosen, self._threads).astype(np.float64)
         if self._own is not None:
             ranks = ranks[:, :-1] - ((ranks[:, -1:] < ranks[:, :-1]) & (self._own[:, None] >= 0))
         in_order = np.sort(ranks, axis=None)
@@ -48,21 +72,50 @@ class Judge:
             recall=_recall(ranks, goal.k),
             rescored=None if goal.shortlist is None else _recall(ranks, goal.shortlist),
             shortlist=int(needed) if np.isfinite(needed) else None,
+            relevance=self._relevance(space, lists),
+            aim=goal.aim,
         )
 
-    def _ranks(self, codec: Codec, codes: Array) -> Array:
-        """Infinite beyond the end of a search's lists."""
-        data, goal = self._data, self._goal
-        if (searched := codec.searched(codes, data.queries)) is None:
-            length = min(max(_LISTED * goal.k, goal.shortlist or 0) + 1, len(codes))
-            lists = codec.search(codes, data.queries, length, self._threads)
-            ranks = places_in(lists, self._chosen, len(codes) + 2, Scratch())
-            return np.where(ranks > length, np.inf, ranks)
+    def check_aim(self) -> None:
+        if self._goal.aim != "recall":
+            self._of_full_vectors.estimate(f"{self._goal.aim}_kept", self._goal.k)
+
+    def _space_of(self, codec: Codec, codes: Array) -> Space | None:
+        if (searched := codec.searched(codes, self._data.queries)) is None:
+            return None
         points, queries = searched
-        name = f"the variant {quoted(codec.name)}"
         queries = codes[self._own] if queries is None else queries
-        space = as_space(points, queries, name)
-        return searching.ranks_of(space, self._chosen, self._threads).astype(np.float64)
+        return as_space(points, queries, f"the variant {quoted(codec.name)}")
+
+    def _own_last(self, lists: Array) -> Array:
+        if self._own is None:
+            return lists
+        order = np.argsort(lists == self._own[:, None], axis=1, kind="stable")
+        return np.take_along_axis(lists, order, axis=1)
+
+    @cached_property
+    def _of_full_vectors(self) -> Relevance:
+        assert self._judgements is not None
+        queries, k = np.unique(self._judgements.queries), self._goal.k
+        gains = gains_of(self._judgements, self._chosen[queries, :k])
+        return Relevance(queries, ideal_gains(self._judgements, k), gains, gains)
+
+    def _relevance(self, space: Space | None, lists: Array | None) -> dict[str, Estimate]:
+        """With a shortlist, after the original vectors have ranked it again."""
+        if self._judgements is None:
+            return {}
+        goal, full = self._goal, self._of_full_vectors
+        length = goal.shortlist or goal.k
+        if space is not None:
+            lists = nearest(space, length + (self._own is not None), self._threads)
+        assert lists is not None
+        lists = self._own_last(lists)[:, :length]
+        if goal.shortlist is not None:
+            ranks = ranks_of(self._data, lists.clip(0), self._threads)
+            order = np.argsort(np.where(lists < 0, np.inf, ranks), axis=1)
+            lists = np.take_along_axis(lists, order, axis=1)
+        gains = gains_of(self._judgements, lists[full.queries, : goal.k])
+        return full._replace(in_embedding=gains).estimates(goal.k)
 
 
 def _recall(ranks: Array, length: int) -> Estimate:

@@ -11,17 +11,20 @@ from corank._base.arrays import Array, is_sparse, spaced_rows
 from corank._base.checks import DEFAULT_METRIC, TARGET, as_default, whole_number
 from corank._base.clusters import sample_rows
 from corank._base.errors import InputError, without_repeats
+from corank._base.files import PathLike
 from corank._base.progress import Report, reporting
 from corank._base.text import count, quoted, tell, visible
 from corank._compression import quantisers
-from corank._compression.codec import Codec
 from corank._compression.own import Finished, Own, is_method
 from corank._compression.quantisers import Quantiser
-from corank._compression.standard import standard_recipes, usual_widths
+from corank._compression.standard import Recipes, usual_widths
 from corank._inputs.given import Given
+from corank._inputs.judgements import Judgements
 from corank._inputs.prepare import prepare
 from corank._jobs.shrink.judge import Judge
-from corank._record.variants import Goal, Trial, Variant
+from corank._jobs.shrink.trials import Trials
+from corank._measures.relevance import TITLES
+from corank._record.variants import Goal, Trial
 from corank._results.shrinkage import Original, Shrinkage
 from corank._spaces.spaces import Points, PointSpace, Space
 from corank._spaces.validation import as_space
@@ -29,6 +32,8 @@ from corank._spaces.validation import as_space
 _METRICS = ("euclidean", "cosine", "dot")
 _HELD_OUT = 1000  # points that serve as queries, if none are given
 _FITTED_VALUES = 1 << 24  # about so many of the data's numbers are fitted on
+_FEW_SEEN = 0.1  # of the points. If no more were fitted on, a search among all stands for the rest.
+_BY_ITS_ANSWERS = "corank assess can judge any index by the ids that it returns."
 _MOST_COLUMNS = 8192
 _FAISS_UP_TO = 100_000  # points, unless it is asked for
 
@@ -40,6 +45,8 @@ def shrink(
     metric: str = DEFAULT_METRIC,
     k: int = 10,
     target: float = TARGET,
+    relevance: Mapping[Any, Mapping[Any, float]] | PathLike | None = None,
+    aim: str = "recall",
     shortlist: int | None = None,
     dims: Iterable[int] | None = None,
     faiss: bool | None = None,
@@ -50,8 +57,8 @@ def shrink(
 ) -> Shrinkage:
     """Find the smallest form of some vectors in which a search still finds their neighbours.
 
-    It tries the first columns and PCA, each as float32, float16, int8 and sign bits. All are
-    fitted on the data alone, and judged by an exhaustive search.
+    It tries the first columns and PCA, each as float32, float16, int8 and sign bits. Each is
+    judged by an exhaustive search, and a fitted one among points that the fit did not see.
 
     Parameters
     ----------
@@ -66,11 +73,17 @@ def shrink(
         The number of neighbours that a search must find.
     target
         The share of them that it must find.
+    relevance
+        Judgements of the queries' results, as for `assess`. Each form then also gets its nDCG and
+        MRR at K.
+    aim
+        "recall", or "ndcg" or "mrr". The target is then a share of the full vectors' score.
     shortlist
         Allow a search to fetch this many candidates, and rank them again with the original
         vectors. The target then holds for that.
     dims
-        The numbers of columns to try; by default the four powers of two below the data's.
+        The numbers of columns to try; by default the four powers of two below the data's, and
+        then those between, until the smallest that reaches the target is found.
     faiss
         Whether to try FAISS's PQ, OPQ and RaBitQ. By default, if it is installed and there are
         at most 100,000 points.
@@ -91,61 +104,50 @@ def shrink(
     >>> import numpy as np
     >>> X = np.random.default_rng(0).normal(size=(600, 32)) * 0.6 ** np.arange(32)
     >>> corank.shrink(X[:500], queries=X[500:], faiss=False).best
-    'first 8, int8'
+    'first 6, symmetric int8'
     """
-    threads, rng = checks.thread_count(n_jobs), np.random.default_rng(checks.seed(seed))
+    threads, seed = checks.thread_count(n_jobs), checks.seed(seed)
     if not isinstance(variants := {} if variants is None else variants, Mapping):
         raise InputError('Give your own variants by name, such as {"mine": estimator}.')
-    problem = prepare(
-        Given(data=data, metric=metric, queries=None if queries is None else [queries])
-    )
-    space, held_out = _space_of(problem.data, rng)
-    (n, columns), others = space.values.shape, space.n - 1 - (space.own_rows is not None)
-    k = whole_number("K", k, 1, others - 1, f" for {n:,} points")
-    if shortlist is not None:
-        shortlist = whole_number("The shortlist", shortlist, k, others, f" for K = {k:,}")
-    goal = Goal(k, checks.share("target", target), shortlist)
+    asked = None if queries is None else [queries]
+    problem = prepare(Given(data=data, metric=metric, queries=asked, relevance=relevance))
+    space, held_out = _space_of(problem.data, rng := np.random.default_rng(seed))
+    goal = _checked_goal(Goal(k, target, shortlist, aim), space, is_judged=relevance is not None)
+    (n, columns), metric = space.values.shape, space.metric.name
     widths = usual_widths(columns) if dims is None else _checked_widths(dims, columns)
-    notes = list(problem.notes)
-    if held_out is not None:
-        notes.append(f"The queries are {len(held_out):,} of the points.")
 
-    rows = np.arange(n) if held_out is None else np.delete(np.arange(n), held_out)
-    sample = space.values[
-        rows[sample_rows(len(rows), max(_FITTED_VALUES // columns, 4 * columns), rng)]
-    ]
-    metric, original_bytes = space.metric.name, space.values[0].nbytes
-    recipes = standard_recipes(sample, metric, widths, rng)
-    recipes = [recipe for recipe in recipes if recipe.bytes < original_bytes]
-    factories = _factories(faiss, space, len(sample), notes)
+    trials = _prepare_trials(space, goal, problem.judgements, rng, threads)
+    trials.notes += problem.notes
+    if held_out is not None:
+        trials.notes.append(f"The queries are {len(held_out):,} of the points.")
+    maker, original_bytes = Recipes(trials.sample, metric, seed), space.values[0].nbytes
+    recipes = [recipe for recipe in maker.usual(widths) if recipe.bytes < original_bytes]
+    factories = _factories(faiss, space, len(trials.sample), trials.notes)
     taken = {*factories, *(recipe.name for recipe in recipes)} & set(variants)
     if clash := [name for name in taken if variants[name] != name]:
         raise InputError(f"{quoted(clash[0])} is one of corank's variants. Name yours otherwise.")
-
-    judge, codecs, judged = Judge(space, goal, threads), {}, list[Variant]()
-
-    def attempt(codec: Codec) -> None:
-        judged.append(judge.variant(codec))
-        codecs[codec.name] = codec
 
     # The user's come first, so that a mistake in them shows at once.
     for name, given in {**variants, **{name: name for name in factories}}.items():
         if isinstance(given, str):
             if progress is True:
                 tell(f"Training {visible(name)}...")
-            attempt(Quantiser.fit(str(name), given, metric, sample, threads))
+            fit = Quantiser.fit if name in factories else quantisers.fit_apart
+            try:
+                trials.attempt(fit(str(name), given, metric, trials.sample, threads))
+            except quantisers.UnusableIndexError as error:
+                trials.notes.append(f"Left out {quoted(name)}. {error} {_BY_ITS_ANSWERS}")
         elif is_method(given):
-            attempt(Own(str(name), given, metric, sample))
+            trials.attempt(Own(str(name), given, metric, trials.sample))
         else:
-            attempt(_finished(str(name), given, data, queries, metric))
+            trials.attempt(_finished(str(name), given, data, queries, metric))
     with reporting(progress, task="Tried", steps="columns of variants") as report:
         total, done = sum(recipe.width for recipe in recipes), 0
         for recipe in recipes:
-            try:
-                attempt(recipe.with_ranges_of(sample) if recipe.precision == "int8" else recipe)
-            except InputError as error:
-                notes.append(f"Left out {quoted(recipe.name)}. {error}")
+            trials.attempt_recipe(recipe)
             report(done := done + recipe.width, total)
+    if dims is None:
+        trials.search_widths(maker)
     trial = Trial(
         goal=goal,
         metric=metric,
@@ -153,10 +155,56 @@ def shrink(
         n_features=columns,
         n_queries=space.n_queries or 0,
         original_bytes=original_bytes,
-        variants=sorted(judged, key=lambda v: (v.bytes, -v.judged.value, v.shared_bytes or 0)),
-        notes=notes,
+        variants=trials.variants,
+        notes=trials.notes,
     )
-    return Shrinkage(trial, codecs, Original.of(data, space.values, problem.rows.point_names))
+    return Shrinkage(
+        trial, trials.codecs, Original.of(data, space.values, problem.rows.point_names)
+    )
+
+
+def _checked_goal(goal: Goal, space: PointSpace, *, is_judged: bool) -> Goal:
+    others, shortlist = space.n - 1 - (space.own_rows is not None), goal.shortlist
+    k = whole_number("K", goal.k, 1, others - 1, f" for {space.n_points:,} points")
+    if shortlist is not None:
+        shortlist = whole_number("The shortlist", shortlist, k, others, f" for K = {k:,}")
+    if goal.aim not in ("recall", *TITLES):
+        raise InputError(f"aim must be recall, ndcg or mrr, not {goal.aim!r}.")
+    if goal.aim != "recall" and not is_judged:
+        raise InputError(
+            f"To aim at {TITLES[goal.aim]}, give judgements with --relevance (relevance=)."
+        )
+    return Goal(k, checks.share("target", goal.target), shortlist, goal.aim)
+
+
+def _prepare_trials(
+    space: PointSpace,
+    goal: Goal,
+    judgements: Judgements | None,
+    rng: np.random.Generator,
+    threads: int,
+) -> Trials:
+    """At most about half of the points are fitted on, and none that serves as a query."""
+    (n, columns), judge = space.values.shape, Judge(space, goal, threads, judgements)
+    judge.check_aim()
+    allowed = np.arange(n)
+    if space.own_rows is not None and np.sum(space.own_rows >= 0) < n / 2:
+        allowed = np.setdiff1d(allowed, space.own_rows)
+    size = min(max(_FITTED_VALUES // columns, 4 * columns), max(n // 2, 1))
+    if size < quantisers.FEWEST_ROWS <= 0.8 * n:
+        size = quantisers.FEWEST_ROWS
+    fitted = allowed[sample_rows(len(allowed), size, rng)]
+    unseen = np.setdiff1d(np.arange(n), fitted)
+    if space.own_rows is not None:  # where most points are queries, some must be fitted on
+        unseen = np.union1d(unseen, space.own_rows[space.own_rows >= 0])
+    is_apart = goal.k + 2 < len(unseen) < (1 - _FEW_SEEN) * n
+    trials = Trials(judge, judge.among(unseen) if is_apart else None, space.values[fitted], goal)
+    if is_apart:
+        trials.notes.append(
+            f"Axes, ranges and codebooks were fitted on {len(fitted):,} of the points, and their "
+            "recall holds among the others too."
+        )
+    return trials
 
 
 def _finished(name: str, given: Any, data: Any, queries: Any, metric: str) -> Finished:

@@ -25,6 +25,13 @@ _OTHER_KEY = re.compile(
     r"(?i)velocity|spatial|covs|proba|membership|density|loadings|indices|distances"
     r"|counts|expression|variance"
 )
+_SETTINGS = {
+    "X_umap": {
+        "neighbors": ["n_neighbors"],
+        "umap": ["min_dist", "spread", "a", "b", "random_state"],
+    },
+    "X_tsne": {"tsne": ["perplexity", "early_exaggeration", "learning_rate"]},
+}
 _PCA_KEYS = ("X_pca", "PCA", "pca", "X_PCA")  # R's converters write the others
 
 
@@ -170,7 +177,9 @@ def data_and_embeddings(
     keys = None if keys is None else list(keys)
     path, table = data_of(cells, data, keys or ())
     if keys is not None:
-        return table, {key: cells.table(cells.find(key)) for key in keys}
+        return table, {
+            key: _with_settings(cells.table(cells.find(key)), key, cells) for key in keys
+        }
     named, skipped = {}, dict[str, list[str]]()
     for key in (short_name(p) for p in cells.parts if p.startswith("obsm/") and p != path):
         found = _embedding(cells, key, path, table)
@@ -181,7 +190,7 @@ def data_and_embeddings(
                 raise cells.source.error(f"{quoted(key)} {flaw}")
             warn(f"{quoted(key)} is left out: it {flaw}")
         else:
-            named[key] = _with_own_origin(found, key, path, cells)
+            named[key] = _with_own_origin(_with_settings(found, key, cells), key, path, cells)
     for why, left_out in skipped.items():
         table = noted(table, f"left out as {why}: {some(left_out, 10)}")
     if at_least_one and not named:
@@ -226,6 +235,17 @@ def _embedding(cells: Cells, key: str, path: str, data: Table) -> Table | str:
     if is_corrected and (key == "X_pca" or table.shape[1] >= max(data.shape[1], 4)):
         return "not made from the data"
     return table
+
+
+def _with_settings(embedding: Table, key: str, cells: Cells) -> Table:
+    """Those that Scanpy noted, for a methods section."""
+    said = [
+        f"{name}={value:.4g}"
+        for step, names in _SETTINGS.get(key, {}).items()
+        for name in names
+        if isinstance(value := cells.parameters(step).get(name), int | float)
+    ]
+    return noted(embedding, f"made with {', '.join(said)}") if said else embedding
 
 
 def _with_own_origin(embedding: Table, key: str, data: str, cells: Cells) -> Table:

@@ -1,6 +1,6 @@
 // How a map is coloured: for each point a place in the palette, or GREY; and what the colours mean.
 
-import { DATA, make, number } from "corank/common.js";
+import { DATA, IN_ORDER, make, number } from "corank/common.js";
 
 export const GREY = 0xffff, GREY_COLOUR = "#b4bcc5";
 const dot = (colour) => make("path", { d: "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0", fill: colour });
@@ -24,37 +24,43 @@ function byScore(points, values, text, lacking) {
 }
 
 // `codes` has each point's group. Only the chosen `groups` get a colour.
-function byGroup(codes, groups, nameOf, colourOf = (_, place) => DATA.palette[place % DATA.palette.length]) {
+function byGroup(codes, groups, nameOf, { colourOf = (_, place) => DATA.palette[place % DATA.palette.length], rest = "the others" } = {}) {
   const placeOf = new Map(groups.map((group, place) => [group, place])), palette = groups.map(colourOf);
   const shades = Uint16Array.from(codes, (code) => placeOf.get(code) ?? GREY);
   const entries = groups.map((group, place) => entry(nameOf(group), palette[place]));
-  if (shades.includes(GREY)) entries.push(entry("the others", GREY_COLOUR));
-  return { shades, palette, entries };
+  if (shades.includes(GREY)) entries.push(entry(rest, GREY_COLOUR));
+  return { shades, palette, entries, groupOf: (point) => nameOf(codes[point]) };
 }
+
+// In a large run only some points are tested, and nothing is claimed of the rest.
+const restOf = ({ tested }) => (tested.includes(0) ? "the others, and points that were not tested" : "the others");
 
 export function byFinding(points, structure, subject) {
   if (subject === "misplaced") {
     const codes = new Uint8Array(points.count);
     for (const point of structure.misplaced) codes[point] = 1;
-    return byGroup(codes, [1], () => "misplaced", () => "#aa3377");
+    return byGroup(codes, [1], () => "misplaced", { colourOf: () => "#aa3377", rest: restOf(structure) });
   }
   if (subject in structure.subjects) return byGroup(structure.islands, structure.subjects[subject], (island) => structure.islandNames[island]);
   const { codes, names } = structure.groups[subject];
-  return byGroup(codes, names.map((_, place) => place + 1), (code) => names[code - 1]);
+  return byGroup(codes, names.map((_, place) => place + 1), (code) => names[code - 1], { rest: restOf(structure) });
 }
 
 export function byChoice(points, map, { colour, group, k }) {
   if (colour === "area") return byScore(points, map.area, `score over ${DATA.reach}: chance to perfect`, "not in the sample");
   if (colour === "bad" && !map.bad) return allGrey(points, "not known: this map has one run");
   if (colour === "population" && !map.structure) return allGrey(points, "not tested on this map");
-  if (colour === "bad") return byGroup(map.bad, [1], () => "in the worst tenth under every seed", () => "#d55e00");
+  if (colour === "bad") return byGroup(map.bad, [1], () => "in the worst tenth under every seed", { colourOf: () => "#d55e00" });
   if (colour === "population") {
-    const { populations, populationNames } = map.structure;
-    return byGroup(populations, [...populationNames.keys()], (population) => populationNames[population]);
+    const { populations, populationNames, tested } = map.structure;
+    const known = Int32Array.from(populations, (population, point) => (tested[point] ? population : -1));
+    return byGroup(known, [...populationNames.keys()], (population) => populationNames[population], { rest: "not tested" });
   }
   if (colour === "label") {
     const codes = group === null ? DATA.classNames.slice(0, GREY - 1).map((_, place) => place + 1) : [group];
-    return byGroup(points.classes, codes, (code) => DATA.classNames[code - 1], colourOfClass);
+    const nameOf = (code) => DATA.classNames[code - 1];
+    codes.sort((a, b) => IN_ORDER.compare(nameOf(a), nameOf(b)));
+    return byGroup(points.classes, codes, nameOf, { colourOf: colourOfClass, rest: group === null ? "no label" : "the others" });
   }
   const size = points.scoredK(k);
   return byScore(points, points.kept(map, size), `none to all of the ${number(size)} nearest kept`, `no score at K = ${number(size)}`);

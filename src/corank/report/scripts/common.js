@@ -3,6 +3,7 @@
 export const DATA = JSON.parse(document.getElementById("data").textContent);
 export const INK = "#1c2229", MUTED = "#56616d";
 export const FONT = { "font-family": "Helvetica, Arial, sans-serif", "font-size": 12, fill: INK };
+export const IN_ORDER = new Intl.Collator("en", { numeric: true });
 export const byId = (id) => document.getElementById(id);
 export const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 export const number = (value) => value.toLocaleString("en");

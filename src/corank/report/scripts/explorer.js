@@ -1,7 +1,7 @@
 // All maps together, and the tools that choose a point, a class or a finding.
 
 import { byChoice, byFinding, colourOfClass, GREY } from "corank/colours.js";
-import { all, byId, DATA, link, make, number } from "corank/common.js";
+import { all, byId, DATA, IN_ORDER, link, make, number } from "corank/common.js";
 import { PointMap } from "corank/map.js";
 import { Points } from "corank/points.js";
 import { saveTable } from "corank/saving.js";
@@ -9,14 +9,16 @@ import { describe, groupRows, neighbourRows } from "corank/selection.js";
 import { change, follow, state } from "corank/state.js";
 
 const LISTED_MATCHES = 30, LISTED_CLASSES = 300;
-const IN_ORDER = new Intl.Collator("en", { numeric: true });
+const TITLES = { real: "real-gaps", false: "false-gaps", unclear: "unclear-gaps", overlap: "overlaps", junction: "junctions", batch: "batches" };
+const SURROUNDINGS = 0.2; // of a map: the least that is shown around a finding or a class
 
 export class Explorer {
   constructor(packed) {
     this.points = new Points(packed);
     this.choose = (point, map = this.maps[0]) => {
-      byId("matches").replaceChildren();
-      change({ point: point === null ? null : this.points.numbers[point], finding: null });
+      if (!byId("matches").contains(document.activeElement)) byId("matches").replaceChildren();
+      // Escape first lets go of the point, and then of the finding.
+      change(point === null ? { point, finding: this.point === null ? null : state.finding } : { point: this.points.numbers[point] });
       if (point === null) return;
       for (const part of [map.frame, map.card.querySelector(".found")]) part.scrollIntoView({ block: "nearest" });
     };
@@ -87,9 +89,13 @@ export class Explorer {
     }
     if (this.finding !== this.zoomedTo?.finding) {
       this.zoomedTo?.map?.view.showAll();
-      shownOn?.view.fit(this.members(shownOn), 1.3);
+      shownOn?.view.fit(this.members(shownOn), 1.3, SURROUNDINGS);
       this.zoomedTo = { finding: this.finding, map: shownOn };
     }
+    if (choice.group !== null && choice.group !== this.followed) {
+      for (const map of this.maps) if (map.view.span < map.view.whole) map.view.fit(this.members(map), 1.3, SURROUNDINGS);
+    }
+    this.followed = choice.group;
     byId("class-picker").hidden = choice.colour !== "label" || this.finding !== null;
     if (choice.colour === "label") this.listClasses();
   }
@@ -141,7 +147,8 @@ export class Explorer {
   saveSelection() {
     const { points, point } = this;
     if (point !== null) return saveTable(points.nameOf(point), neighbourRows(points, point, Math.min(state.k, points.length)));
-    const members = this.members(this.maps[this.finding?.split("-")[0] ?? 0]);
-    saveTable(points.count < DATA.points ? "selection-within-the-subset" : "selection", groupRows(points, members, state.k));
+    const [place, subject] = this.finding?.split("-") ?? [0], map = this.maps[place];
+    const name = subject ? `${map.data.name}-${TITLES[subject] ?? subject}` : DATA.classNames[this.group - 1];
+    saveTable(points.count < DATA.points ? `${name}-within-the-subset` : name, groupRows(points, map, this.members(map), state.k));
   }
 }

@@ -8,6 +8,7 @@ import { change, follow, knownK, nearestOf, runK, state } from "corank/state.js"
 
 const slider = byId("k"), typed = byId("k-value"), charts = all(".chart");
 const drawCharts = () => {
+  if (matchMedia("print").matches) return;
   for (const chart of charts) drawChart(chart);
 };
 let shownK = null;
@@ -48,13 +49,16 @@ for (const figure of all(".picture")) {
   offerPicture(figure, image.alt, () => pictureOf(image));
 }
 
+const PRINTED_WIDTH = 560; // as page.css prints a figure, so that letters keep their size
 let closed = [];
 addEventListener("beforeprint", () => {
   closed = all("details:not([open])");
   for (const details of closed) details.open = true;
+  for (const chart of charts) drawChart(chart, PRINTED_WIDTH);
 });
 addEventListener("afterprint", () => {
   for (const details of closed) details.open = false;
+  drawCharts();
 });
 
 (async () => {

@@ -8,6 +8,7 @@ import { offerPicture } from "corank/saving.js";
 import { View } from "corank/view.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+const PRINTED_SIDE = { one: 490, several: 315 }; // as page.css prints a map, so that names keep their size
 const SAVED_SIDE = 560, MOST_SHAPES = 20_000; // more points are saved as pixels
 
 export class PointMap {
@@ -18,6 +19,8 @@ export class PointMap {
     this.view.listen(this.frame, (x, y) => choose(this.view.nearest(this.choosable, x, y), this));
     this.listen();
     offerPicture(card, data.name, () => this.picture());
+    addEventListener("beforeprint", () => this.drawMarks(card.closest(".several") ? PRINTED_SIDE.several : PRINTED_SIDE.one));
+    addEventListener("afterprint", () => this.drawMarks());
     new ResizeObserver(() => this.redraw()).observe(this.frame);
   }
 
@@ -78,8 +81,8 @@ export class PointMap {
   }
 
   // The marks have a coordinate system of their own, so they stay on their points on paper too.
-  drawMarks() {
-    const side = this.frame.clientWidth, svg = this.frame.querySelector("svg");
+  drawMarks(side = this.frame.clientWidth) {
+    const svg = this.frame.querySelector("svg");
     const { group, entries } = overlay(this.view, side, this.points, this.data.structure, this.marked);
     for (const [name, value] of Object.entries({ viewBox: `0 0 ${side} ${side}`, ...FONT })) svg.setAttribute(name, value);
     svg.replaceChildren(group);

@@ -15,9 +15,10 @@ export function describe(map, point, marked, k, choose) {
   const facts = values.filter(([, scores]) => Number.isFinite(scores?.[point])).map(([title, scores, after = ""]) => `${title} ${scores[point].toFixed(3)}${after}`);
   if (Number.isFinite(kept)) facts.unshift(`keeps ${number(kept)} of its ${number(size)} nearest`);
   const elsewhere = points.isScored(point) ? ` has scores only at K = ${DATA.runSizes.join(", ")}.` : " has no scores: it was not in the sample.";
-  const text = facts.length ? `: ${facts.join("; ")}.` : elsewhere;
+  const lacking = size in data.scores ? "" : ` Its trustworthiness and continuity were kept only at K = ${DATA.runSizes.join(", ")}.`;
+  const text = facts.length ? `: ${facts.join("; ")}.${lacking}` : elsewhere;
   const rank = points.worst.indexOf(point) + 1, isHere = points.maps[points.worstOn[rank - 1]] === data;
-  const standing = isHere ? [` Worst placed first, it ranks ${rank} of ${number(points.ranked)}.`, link("Next", () => byId("worst").click())] : [];
+  const standing = isHere ? [` Worst placed first, it ranks ${rank} of ${number(points.ranked)}.`, nextButton()] : [];
   holder.querySelector(".own").replaceChildren(make("b", {}, make("bdi", {}, points.nameOf(point))), text, ...standing);
 
   details.hidden = !isListed;
@@ -28,6 +29,16 @@ export function describe(map, point, marked, k, choose) {
     map.frame.focus({ preventScroll: true });
   });
   details.lastElementChild.replaceChildren(...kinds.map(([kind, title]) => make("p", {}, make("b", {}, title), ...marked[kind].map(named))));
+}
+
+// The next point may be on another map, so the focus goes to the button that takes this one's place.
+function nextButton() {
+  const button = link("Next", () => {
+    byId("worst").click();
+    document.querySelector(".found .next")?.focus({ preventScroll: true });
+  });
+  button.classList.add("next");
+  return button;
 }
 
 // Ranks beyond the lists that the report keeps are left empty.
@@ -45,10 +56,11 @@ export function neighbourRows(points, point, k) {
   return rows;
 }
 
-export function groupRows(points, members, k) {
+export function groupRows(points, shown, members, k) {
   const size = points.scoredK(k), kept = points.maps.map((map) => points.kept(map, size));
+  const { structure } = shown.data, islandOf = (point) => structure?.islandNames[structure.islands[point]] ?? "";
   return [
-    ["row", "name", "label", ...points.maps.map((map) => `share of the ${size} nearest kept in ${map.name}`)],
-    ...members.map((point) => [points.numbers[point], points.nameOf(point), points.labelOf(point), ...kept.map((own) => own[point])]),
+    ["row", "name", "label", "island", "group", ...points.maps.map((map) => `share of the ${size} nearest kept in ${map.name}`)],
+    ...members.map((point) => [points.numbers[point], points.nameOf(point), points.labelOf(point), islandOf(point), shown.colouring.groupOf(point), ...kept.map((own) => own[point])]),
   ];
 }

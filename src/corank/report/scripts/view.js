@@ -30,13 +30,14 @@ export class View {
     this.moved();
   }
 
-  fit(points, margin = 1.08) {
+  // `least` is the narrowest view, as a share of the whole map.
+  fit(points, margin = 1.08, least = 0) {
     let [left, right, bottom, top] = [Infinity, -Infinity, Infinity, -Infinity];
     for (const point of points) {
       [left, right] = [Math.min(left, this.xs[point]), Math.max(right, this.xs[point])];
       [bottom, top] = [Math.min(bottom, this.ys[point]), Math.max(top, this.ys[point])];
     }
-    const span = margin * Math.max(right - left, top - bottom, CLOSEST);
+    const span = margin * Math.max(right - left, top - bottom, CLOSEST, least && least * this.whole);
     if (span >= this.whole || left > right) return this.showAll();
     this.moveTo((left + right) / 2, (bottom + top) / 2, span);
   }
