@@ -52,6 +52,11 @@ def write_the_files_that_the_pages_name():
             f"{prefix}int8": (20 * values).astype(np.int8),
             f"{prefix}bits": np.packbits(values > 0, axis=1),
         }
+    arrays |= {"new": V[:, :100], "q-new": Q[:, :100]}
+    Path("qrels.txt").write_text(
+        "".join(f"{q} 0 {p} 1\n" for q, p in enumerate(cdist(Q, V).argmin(1)))
+    )
+    corank.shrink(V, metric="cosine", faiss=False, progress=False).vectors("int8").save("small.npz")
     arrays["ids"] = cdist(Q, V).argsort()[:, :20]
     np.c_[np.full(10, 20), arrays["ids"]].astype("<i4").tofile("truth.ivecs")
     for name, values in arrays.items():

@@ -1,4 +1,4 @@
-"""What checkpoint-2-search.npz, checkpoint-3.npz and vectors-1.npz were made from."""
+"""What the stored searches, their checkpoints and the small vectors were made from."""
 
 import numpy as np
 

@@ -103,8 +103,9 @@ def test_checkpoint(tmp_path):
     assert_same_bits(resumed, corank.compare(X, EMBEDDINGS, **OPTIONS))
 
 
-def test_a_checkpoint_of_the_third_format(tmp_path):
-    path, seen = shutil.copy(RELEASED / "checkpoint-3.npz", tmp_path), []
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_checkpoint_of_a_search(version, tmp_path):
+    path, seen = shutil.copy(RELEASED / f"checkpoint-{version}.npz", tmp_path), []
     resumed = corank.assess(
         POINTS, POINTS[:, :4], checkpoint=path, progress=lambda done, _: seen.append(done), **SEARCH
     )
@@ -122,3 +123,27 @@ def test_small_vectors_follow_the_documented_formula():
     assert small.name == "PCA 4, int8"
     assert np.array_equal(small.transform(ASKED), codes)
     assert np.array_equal(small.transform(POINTS), stored["vectors"])
+
+
+def test_small_vectors_of_the_second_format():
+    small, stored = (
+        load(RELEASED / "vectors-2.npz") for load in (corank.SmallVectors.load, np.load)
+    )
+    reduced = (ASKED - stored["mean"]) @ stored["axes"].T
+    assert small.name == "PCA 4, symmetric int8"
+    assert np.array_equal(small.transform(ASKED), np.rint(reduced / stored["step"]).clip(-127, 127))
+    assert np.array_equal(small.decode(), stored["vectors"] * stored["step"])
+
+
+def test_runs_of_the_fourth_format():
+    """Three clusters, of which the map cuts the first in two; and a search with judgements."""
+    found = corank.load(RELEASED / "run-4.npz").structure
+    assert sorted(found.gaps.answer) == ["false", *["real"] * 5]
+    assert found.gaps.query("answer == 'false'").connectivity.item() > 0.3
+    assert (len(found.bridging), found.bridging.sum()) == (240, 0)
+
+    judged = {query: {query: 1} for query in range(len(POINTS))}
+    fresh = corank.assess(POINTS, POINTS[:, :4], relevance=judged, **SEARCH)
+    loaded = corank.load(RELEASED / "run-4-search.npz")
+    close(loaded.relevance(), fresh.relevance())
+    close(loaded.to_frame(), fresh.to_frame())

@@ -49,7 +49,8 @@ def share_of_ink(page, lightest=250):
     return page.locator("canvas").evaluate(
         """(canvas, lightest) => {
           const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-          return data.filter((_, i) => i % 4 === 0 && Math.min(data[i], data[i + 2]) < lightest).length / (data.length / 4);
+          const ink = data.filter((red, i) => i % 4 === 0 && red < lightest);
+          return ink.length / (data.length / 4);
         }""",
         lightest,
     )
@@ -135,7 +136,7 @@ def test_the_methods_name_the_labels_the_settings_and_the_result(visit, tmp_path
         "umap": {"params": {"a": 0.583, "b": 1.334}},
     }
     obs = pd.DataFrame({"kind": KIND.astype(str), "donor": list("ab" * 600)}, NAMES)
-    anndata.AnnData(obs=obs, obsm={"X_pca": X, "X_umap": Y}, uns=uns).write_h5ad("cells.h5ad")
+    anndata.AnnData(X, obs, obsm={"X_pca": X, "X_umap": Y}, uns=uns).write_h5ad("cells.h5ad")
     command("assess cells.h5ad --labels kind --batch donor --cluster-criteria --report r.html")
     page = visit(tmp_path / "r.html")
     score = f"scored {corank.assess(X, Y).auc:.3f}"
@@ -169,5 +170,5 @@ def test_ten_printed_maps_are_legible_and_beside_their_names(width, visit, tmp_p
     text = subprocess.check_output(["pdftotext", "-bbox", tmp_path / "r.pdf", "-"], text=True)
     words = re.findall(r'yMin="([\d.]+)" xMax="[\d.]+" yMax="([\d.]+)">([a-z]{4,})<', text)
     assert min(float(bottom) - float(top) for top, bottom, _ in words) > 6
-    for page in text.split("<page "):  # each map has two axes, and a headline below its name
-        assert page.count(">axis<") == 2 * page.count(">care:<")
+    for page in text.split("<page "):  # each map has an axis, and a headline below its name
+        assert (">axis<" in page) == (page.count(">care:<") == 2) == bool(page.count(">care:<"))

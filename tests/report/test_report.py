@@ -67,7 +67,7 @@ def test_search(visit, report):
         assert_oracles_marks(page, row, 12)
     find(page, "nobody")
     expect(page.locator("#matches")).to_contain_text("No point")
-    assert page.locator(".frame [data-row]").count() == 0
+    assert page.locator(".frame [data-row]:not(.misplaced)").count() == 0
     find(page, "ell 29")
     assert not marked(page, "chosen")
     assert page.locator("#matches button").all_inner_texts() == ["cell 29", *NAMES[290:]]
@@ -265,6 +265,6 @@ def test_a_saved_run_gives_the_same_report(tmp_path, monkeypatch):
         assert words in page
     assert run("report run.npz").exit_code == 0
     Path("run.html").write_text("mine")
-    assert "is no report" in run("report run.npz").stderr
+    assert "is not a report" in run("report run.npz").stderr
     assert "overwrite an input" in run("report run.npz -o run.npz").stderr
     assert "not a corank run" in run("report y.npy").stderr

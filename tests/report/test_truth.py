@@ -142,7 +142,9 @@ def test_the_methods_the_warnings_and_the_command(visit, tmp_path, monkeypatch):
     data[7, 0] = np.nan
     np.save("two  spaces.npy", data)
     np.save("y.npy", np.rint(data[:, 1:3]))
-    flags = "--metric cosine --data-dims 15 --drop-missing --sample 200 -k 5,20 --seed 3"
+    flags = (
+        "--metric cosine --data-dims 15 --drop-missing --sample 200 -k 5,20 --seed 3 --ties index"
+    )
     words = ["assess", "two  spaces.npy", "y.npy", *flags.split(), "--report", "r.html"]
     printed = CliRunner().invoke(main, words).stderr
     page = visit(tmp_path / "r.html")

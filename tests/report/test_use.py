@@ -132,7 +132,8 @@ def test_it_says_so_until_it_has_drawn(visit, browser, report):
 def test_every_chart_saves_with_its_titles(visit, report):
     page = visit(report)
     buttons = page.locator("[data-save=svg]").all()
-    assert len(buttons) == 7
+    assert len(buttons) == 8
+    del buttons[1]  # the graph of clusters, which is of the data and names no map
     for button, words in zip(
         buttons,
         [("axis 1", "axis 2", "false gap"), ("R_NX", "size K"), ("B_NX", "size K"), (), ()],

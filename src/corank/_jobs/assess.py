@@ -102,8 +102,8 @@ def assess(
     weights
         Exponents (v, w) for `w_lt` and `w_ut`, beside (0, 0) and (1, 1).
     labels
-        A class for each point, or the name of a column among the annotations of a `Table`. They give
-        `classes`, `knn_gain` and the correlation of centroid distances. Some may be missing.
+        A class for each point, or the name of a column in a `Table`. They give `classes`,
+        `knn_gain` and the correlation of centroid distances. Some may be missing.
     batch
         A batch for each point, given as `labels` are. `batches` then says whether the embedding
         mixes them more or less than the data does.

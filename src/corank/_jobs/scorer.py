@@ -36,7 +36,7 @@ def scorer(criterion: str = "auc", *, k: int | None = None, **options: Any) -> C
     Parameters
     ----------
     criterion
-        "auc", or a criterion at K, such as "trustworthiness" or "q_nx". "recall@100" is the share
+        "auc", or a criterion at K, such as "trustworthiness" or "q_nx". `recall@100` is the share
         of the K nearest that a shortlist of 100 holds.
     k
         The neighbourhood size; 12 by default.

@@ -108,7 +108,10 @@ def _all_terms(levels: list[Level], near: Scores) -> dict[str, _Terms]:
             own |= class_terms_on_grid(records[labels.codes >= 0], request)
         for name in own.keys() & {*_SCALE_FREE, "r_nx"}:
             grid = np.array(request.grid[: own[name].shape[1]])
-            blur = _blur(formulas(sums)[name](), grid) if factor > 1 else np.zeros(len(grid))
+            blur = np.zeros(len(grid))
+            if factor > 1:
+                values = formulas(sums)[name]()
+                blur = np.hypot(_blur(values, grid), _luck(values[grid - 1], request.n, factor))
             new = _Terms(grid * factor, own[name], blur)
             if name in found:
                 later = new.k > found[name].k[-1]
@@ -124,6 +127,15 @@ def _blur(values: Array, k: Array) -> Array:
     reach = np.minimum(2 * np.sqrt(k), np.minimum(k - 1, len(values) - k))
     below, above = (np.interp(k + step, every, values) for step in (-reach, reach))
     return np.asarray(abs(below + above - 2 * values[k - 1]))
+
+
+def _luck(shares: Array, n_thinned: int, factor: float) -> Array:
+    """All rows meet the same thinned set, so their spread does not show how that set erred.
+
+    This is the 95% margin of a share among so many random points. Evenly chosen ones err less.
+    """
+    shares = abs(shares).clip(max=1)
+    return np.asarray(1.96 * np.sqrt(shares * (1 - shares) * (1 - 1 / factor) / n_thinned))
 
 
 def _running_means(r_nx: _Terms) -> dict[str, _Terms]:

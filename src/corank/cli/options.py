@@ -89,8 +89,8 @@ match_option = click.option(
     "--match",
     type=click.Choice(["names", "common", "position", "numbers"]),
     default="names",
-    help="How to match the rows of two files. names uses names where there are any, and common also "
-    "drops the rows that a file lacks. position ignores names. numbers follows row numbers.",
+    help="How to match the rows of two files. names uses names where there are any, and common "
+    "also drops the rows that a file lacks. position ignores names. numbers follows row numbers.",
 )
 
 

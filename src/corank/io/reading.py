@@ -39,7 +39,7 @@ class Format(NamedTuple):
     read: Callable[[Source], Table]
     suffixes: tuple[str, ...] = ()
     magic: tuple[bytes, ...] = ()  # first bytes that outrank the suffix
-    has_columns: bool = False  # FILE::NAME picks columns, and not an array
+    has_columns: bool = False  # `FILE::NAME` picks columns, and not an array
 
 
 def _read_store(source: Source) -> Table:
@@ -117,7 +117,7 @@ def read(
     Parameters
     ----------
     path
-        A file or a folder. "FILE::NAME" picks a sheet, an array, a part of an AnnData or some
+        A file or a folder. "`FILE::NAME`" picks a sheet, an array, a part of an AnnData or some
         columns, and "-" is standard input.
     format
         Such as "text", "jsonl" or "npy".

@@ -34,6 +34,7 @@ _HELD_OUT = 1000  # points that serve as queries, if none are given
 _FITTED_VALUES = 1 << 24  # about so many of the data's numbers are fitted on
 _FEW_SEEN = 0.1  # of the points. If no more were fitted on, a search among all stands for the rest.
 _BY_ITS_ANSWERS = "corank assess can judge any index by the ids that it returns."
+_ROWS_FOR_A_COLUMN, _ROWS_FOR_CODEBOOKS = 16, 5000
 _MOST_COLUMNS = 8192
 _FAISS_UP_TO = 100_000  # points, unless it is asked for
 
@@ -191,13 +192,15 @@ def _prepare_trials(
     if space.own_rows is not None and np.sum(space.own_rows >= 0) < n / 2:
         allowed = np.setdiff1d(allowed, space.own_rows)
     size = min(max(_FITTED_VALUES // columns, 4 * columns), max(n // 2, 1))
-    if size < quantisers.FEWEST_ROWS <= 0.8 * n:
+    if (few := int(_FEW_SEEN * n)) >= max(_ROWS_FOR_A_COLUMN * columns, _ROWS_FOR_CODEBOOKS):
+        size = min(size, few)  # which is enough for a fit, and spares the second search
+    elif size < quantisers.FEWEST_ROWS <= 0.8 * n:
         size = quantisers.FEWEST_ROWS
     fitted = allowed[sample_rows(len(allowed), size, rng)]
     unseen = np.setdiff1d(np.arange(n), fitted)
     if space.own_rows is not None:  # where most points are queries, some must be fitted on
         unseen = np.union1d(unseen, space.own_rows[space.own_rows >= 0])
-    is_apart = goal.k + 2 < len(unseen) < (1 - _FEW_SEEN) * n
+    is_apart = goal.k + 2 < len(unseen) and len(fitted) > few
     trials = Trials(judge, judge.among(unseen) if is_apart else None, space.values[fitted], goal)
     if is_apart:
         trials.notes.append(
