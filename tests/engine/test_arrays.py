@@ -15,6 +15,7 @@ from scipy import sparse
 import corank
 from corank._engine import jit_policy
 from corank._engine.arrays.job import ArrayJob
+from corank._engine.jit_policy import has_kernels
 
 torch = pytest.importorskip("torch")
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::corank.CorankWarning")]
@@ -138,5 +139,5 @@ def test_repeated_small_runs_turn_to_the_kernels(monkeypatch):
     assert not answers[-1]
     assert answers == sorted(answers, reverse=True)
     corank.assess(X, Y)
-    jit_policy.has_kernels.cache_clear()
-    assert jit_policy.has_kernels()
+    has_kernels.cache_clear()
+    assert has_kernels()

@@ -39,7 +39,9 @@ def test_scores_go_to_obs():
     adata = cells(X_umap=Y)
     a = corank.assess_anndata(adata, "X_umap", key_added="corank")["X_umap"]
     assert_same_bits(a, corank.assess(X, Y))
-    assert adata.obs.equals(a.pointwise().add_prefix("corank_umap_"))
+    scores = a.pointwise().add_prefix("corank_umap_")
+    assert adata.obs[scores.columns].equals(scores)
+    assert adata.obs["corank_umap_misplaced"].tolist() == a.structure.misplaced.tolist()
 
 
 def test_an_anndata_without_embeddings():

@@ -61,7 +61,7 @@ def test_a_difference_within_the_seeds_spread_is_no_win():
     assert found.reason.startswith("No map wins: a cannot be told apart from b,")
     del methods["b"]
     reason = explore(SHEET[:300], methods=methods, repeats=3).reason
-    assert "beside the next, c, it keeps more neighbours" in reason
+    assert "beside the next, c, on average over the seeds it keeps more neighbours" in reason
 
 
 def test_own_estimators_get_the_seed_and_are_left_unfitted():

@@ -112,7 +112,7 @@ def test_pickled_results_are_whole(name, objects, tmp_path):
     close(old.to_frame(), new.to_frame())
     assert old.pointwise().index.equals(new.pointwise().index)
     assert repr(old) == repr(new)
-    assert "dimensions has the data" in old.report(tmp_path / "a.html").read_text("utf-8")
+    assert "dimensions does the data have" in old.report(tmp_path / "a.html").read_text("utf-8")
     assert_same_bits(pickle.loads(pickle.dumps(old)), old)
 
 

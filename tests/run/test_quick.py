@@ -29,7 +29,9 @@ def test_near_ranks_are_exact_and_far_ones_close(embedding):
     assert np.array_equal(quick.rows, full.rows)
     assert np.array_equal(quick.q_nx.values[:64], full.q_nx.values[:64])
     assert quick.auc == approx(full.auc, abs=0.003)
-    assert quick.auc_interval == approx(full.auc_interval, abs=0.005)
+    (low, high), (sampled_low, sampled_high) = quick.auc_interval, full.auc_interval
+    assert sampled_low - 0.01 < low < sampled_low  # wider, as it also allows for the thinning
+    assert sampled_high < high < sampled_high + 0.01
     assert quick.pointwise().auc.to_numpy() == approx(full.pointwise().auc.to_numpy(), abs=0.05)
     for name, error in (("r_nx", 0.04), ("trustworthiness", 0.01), ("knn_accuracy", 0.04)):
         ours, theirs = (getattr(a, name).values[: N // 2] for a in (quick, full))

@@ -77,7 +77,8 @@ def _distances(points: Input, lists: Array) -> dict[str, Array]:
         return {"given": np.where(lists >= 0, given, np.nan)}
 
     def dense(block: Any) -> Array:
-        return np.asarray(block.toarray() if is_sparse(block) else block, np.float64)
+        rows = np.asarray(block.toarray() if is_sparse(block) else block, np.float64)
+        return rows[:, None] if rows.ndim == 1 else rows  # a vector is one column
 
     values, asked = (x.tocsr() if is_sparse(x) else x for x in (values, points.rows.table.values))
     found = np.full((3, *lists.shape), np.nan)

@@ -104,8 +104,8 @@ def shrink(
     >>> import corank
     >>> import numpy as np
     >>> X = np.random.default_rng(0).normal(size=(600, 32)) * 0.6 ** np.arange(32)
-    >>> corank.shrink(X[:500], queries=X[500:], faiss=False).best
-    'first 6, symmetric int8'
+    >>> corank.shrink(X[:500], queries=X[500:], faiss=False).vectors().codes.shape
+    (500, 6)
     """
     threads, seed = checks.thread_count(n_jobs), checks.seed(seed)
     if not isinstance(variants := {} if variants is None else variants, Mapping):
