@@ -2,8 +2,8 @@
 
 Point CORANK_PUBLIC_DATA at a folder with Scanpy's 10x_pbmc68k_reduced.h5ad (as pbmc700.h5ad),
 scikit-bio's PCoA_sample_data_3 and PCoA_skbio (as microbiome-distances.tsv and
-microbiome-ordination.txt), and readxl's datasets.xlsx (as r-datasets.xlsx). docs/structure.md names
-the other files of cells.
+microbiome-ordination.txt), and readxl's datasets.xlsx (as r-datasets.xlsx). pbmc_small.rda is
+SeuratObject's. The other .h5ad files are labelled sets of cells, with X_pca and X_umap.
 """
 
 import json
@@ -39,6 +39,8 @@ QUAKES = "r-datasets.xlsx::quakes r-datasets.xlsx::quakes --embedding-columns la
 )
 def test_stated_values(line, expected, monkeypatch):
     monkeypatch.chdir(FOLDER)
+    if line.endswith(".rda"):
+        pytest.importorskip("rdata")  # the wheel is checked without extras
     result = CliRunner().invoke(main, ["assess", *line.split(), "--json"], catch_exceptions=False)
     (entry,) = json.loads(result.stdout)["embeddings"]
     found = (

@@ -34,7 +34,8 @@ def test_a_zarr_chunk_that_is_cut_or_empty(options, share):
     from numcodecs import Blosc
 
     compressors = Blosc() if "zarr_format" in options else zarr.codecs.BloscCodec()
-    zarr.create_array("x.zarr", data=X, chunks=(15, 6), compressors=compressors, **options)
+    layout = {"shape": X.shape, "dtype": X.dtype, "chunks": (15, 6), "compressors": compressors}
+    zarr.create_array("x.zarr", **layout, **options)[:] = X  # zarr 3.1.0's data= loses chunks
     assert np.array_equal(corank.read("x.zarr").values, X)
     chunk = max(path for path in Path("x.zarr").rglob("*0") if path.is_file())
     os.truncate(chunk, int(share * chunk.stat().st_size))

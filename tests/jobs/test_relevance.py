@@ -76,6 +76,7 @@ def test_the_answers_of_an_index_are_graded():
         ("", "q{} Q0 d{} {}\r\n", "utf-8"),
         ("query-id\tcorpus-id\tscore\n", "q{}\td{}\t{}\n", "utf-8-sig"),
         ("query-id;corpus-id;score\n", '"q{}";"d{}";{},0\n', "utf-16"),
+        ("score,corpus-id,query-id,note\n", "{2},d{1},q{0},seen\n", "utf-8"),
         (",query-id,corpus-id,score\n", "7,q{},d{},{}\n", "utf-8"),
     ],
 )
@@ -97,6 +98,7 @@ def test_files_name_rows_and_what_is_not_in_the_input_is_counted(header, line, e
         ("0 0 1 high\n", "'high' is no number"),
         ("0 0 1 1\n0 0 1 2\n", "line 2.*another grade"),
         ("\n", "no judgements"),
+        ("", "no judgements"),
         ({"q": {"d": 1}}, "None of the 1 judgement"),
         ({0: {1: 0}}, "a grade above 0"),
         ({0: {1: np.nan}}, "no number"),

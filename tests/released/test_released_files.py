@@ -145,5 +145,6 @@ def test_runs_of_the_fourth_format():
     judged = {query: {query: 1} for query in range(len(POINTS))}
     fresh = corank.assess(POINTS, POINTS[:, :4], relevance=judged, **SEARCH)
     loaded = corank.load(RELEASED / "run-4-search.npz")
-    close(loaded.relevance(), fresh.relevance())
-    close(loaded.to_frame(), fresh.to_frame())
+    for table in (corank.Assessment.relevance, corank.Assessment.to_frame):
+        # The intervals follow SciPy's t quantiles, which differ between its releases by 1e-10.
+        pd.testing.assert_frame_equal(table(loaded), table(fresh), rtol=1e-9, atol=1e-10)
