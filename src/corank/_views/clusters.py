@@ -14,8 +14,8 @@ Rows = list[list[str]]
 RELATIONS = (INDISTINCT, UNCLEAR, LINKED, SEPARATE)
 MEANING = (
     "Separate clusters have few or no points between them. Linked ones differ clearly, but points "
-    "lie between them. Indistinct ones differ no more than two halves of one cloud do, which does "
-    "not prove that they are the same."
+    "or other clusters lie between them. Indistinct ones differ no more than two halves of one "
+    "cloud do, which does not prove that they are the same."
 )
 _MOST_ROWS = 15
 

@@ -39,12 +39,12 @@ export function overlay(view, side, points, structure, marked) {
       if (!isInside(place(point))) mark("beyond", point, atEdge(from, place(point), side));
     }
   } else if (structure) {
-    group.append(...islandNames(structure.names, place, side));
     for (const point of structure.misplaced.slice(0, MOST_MISPLACED)) if (isInside(place(point))) mark("misplaced", point);
     for (const { answer, ends } of structure.bridges) {
       group.append(shape(BRIDGES[answer], { d: `M${ends.map(place).join("L")}`, class: `bridge-${answer}` }));
       entries.set(answer, { text: BRIDGES[answer].text, sample: shape(BRIDGES[answer], { d: "M-7 0h14" }), size: 18 });
     }
+    group.append(...islandNames(structure.names, place, side)); // last, so that no mark covers a name
   }
   const title = { ...HALO, fill: MUTED, "font-size": 11 };
   group.append(
