@@ -104,7 +104,7 @@ def test_methods_are_told_apart_by_their_code_and_settings():
 
 
 def test_a_stored_run_opens():
-    scores, coordinates = read_run(Path(__file__).parents[1] / "released/benchmark-run-1.npz")
+    (scores, coordinates), _ = read_run(Path(__file__).parents[1] / "released/benchmark-run-1.npz")
     assert_array_equal(coordinates, SETS["blobs"][:, :2])
     assert scores["neighbours"] == corank.assess(SETS["blobs"], coordinates).q_nx.at(10)
 

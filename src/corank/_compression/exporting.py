@@ -29,21 +29,15 @@ def as_index(codec: Recipe | Quantiser, codes: Array, columns: int) -> Any:
 def _steps(recipe: Recipe, columns: int) -> list[Any]:
     """What `Recipe.reduced` does to a query."""
     faiss, steps = library(), []
-    if recipe.metric == "cosine" and recipe.mean is not None:
-        steps.append(faiss.NormalizationTransform(columns))
-    if recipe.axes is not None or recipe.width < columns:
-        axes = np.eye(recipe.width, columns) if recipe.axes is None else recipe.axes
-    else:
-        axes = None
+    if recipe.axes is None and recipe.width < columns:
+        steps.append(_linear(np.eye(recipe.width, columns)))
     if recipe.mean is not None and recipe.metric != "dot":
-        width = len(recipe.mean)
-        if width < columns:  # of the first columns alone
-            steps.append(_linear(np.eye(width, columns)))
-            axes = None
-        steps.append(centring := faiss.CenteringTransform(width))
+        if recipe.metric == "cosine":
+            steps.append(faiss.NormalizationTransform(len(recipe.mean)))
+        steps.append(centring := faiss.CenteringTransform(len(recipe.mean)))
         centring.train(np.array([recipe.mean], np.float32))
-    if axes is not None:
-        steps.append(_linear(axes))
+    if recipe.axes is not None:
+        steps.append(_linear(recipe.axes))
     if recipe.metric == "cosine":
         steps.append(faiss.NormalizationTransform(recipe.width))
     return steps

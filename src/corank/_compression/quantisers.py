@@ -166,7 +166,7 @@ def _train_briefly(index: Any) -> list[Any]:
     faiss, parts, helpers = library(), [index], []
     if isinstance(index, faiss.IndexPreTransform):
         steps = (index.chain.at(place) for place in range(index.chain.size()))
-        parts = [*map(faiss.downcast_VectorTransform, steps), faiss.downcast_index(index.index)]
+        parts = [*map(faiss.downcast_VectorTransform, steps), _innermost(index)]
     for part in parts:
         if isinstance(part, faiss.OPQMatrix):
             helpers.append(helper := faiss.ProductQuantizer(part.d_out, part.M, 8))

@@ -117,10 +117,10 @@ def judge_integration(problem: Problem, threads: int) -> Integration:
     spaces = {UNCORRECTED: problem.data, **problem.embeddings}
     spaces = {name: _of_rows(space, sample.rows) for name, space in spaces.items()}
     relations = {name: _relations(space, sample.labels, threads) for name, space in spaces.items()}
-    before, found = _within_batches(spaces[UNCORRECTED], sample, threads), []
+    near = {name: _within_batches(space, sample, threads) for name, space in spaces.items()}
+    found = []
     for name, space in spaces.items():
-        after = _within_batches(space, sample, threads)
-        kept = np.concatenate(list(map(_share_kept, before, after))).mean()
+        kept = np.concatenate(list(map(_share_kept, near[UNCORRECTED], near[name]))).mean()
         merged = _merged(relations[UNCORRECTED], relations[name])
         labels_kept = 1 - len({x for pair in merged for x in pair}) / np.count_nonzero(
             sample.labels.sizes

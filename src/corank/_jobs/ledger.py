@@ -63,7 +63,7 @@ class Ledger:
         if os.path.lexists(folder / LEDGER):
             self._checksums = self._read()
         else:
-            self._checksums = {file: _checksum(folder / file) for file in unlisted()}
+            self._checksums = {file: file_checksum(folder / file) for file in unlisted()}
 
     def check(self, files: Iterable[str], inputs: Iterable[str] = ()) -> None:
         """That these may be written. `inputs` are as the user typed them."""
@@ -94,8 +94,8 @@ class Ledger:
                 draft.chmod(mode)
             yield draft
             # Both the old and the new file are listed while either may be there.
-            earlier = {file: _checksum(path)} if path.exists() else {}
-            self._checksums[file] = _checksum(draft)
+            earlier = {file: file_checksum(path)} if path.exists() else {}
+            self._checksums[file] = file_checksum(draft)
             listed = self._format | {"files": self._checksums, "earlier": earlier}
             with replacing(self._folder / LEDGER) as ledger:
                 ledger.write(json.dumps(listed, indent=2).encode())
@@ -117,7 +117,7 @@ class Ledger:
 
     def _is_ours(self, file: str) -> bool:
         path = self._folder / file
-        return path.is_file() and self._checksums.get(file) == _checksum(path)
+        return path.is_file() and self._checksums.get(file) == file_checksum(path)
 
     def _read(self) -> dict[str, str]:
         try:
@@ -125,7 +125,7 @@ class Ledger:
             if ledger.items() >= self._format.items():
                 files = dict(ledger["files"])
                 for file, checksum in ledger.get("earlier", {}).items():
-                    if (path := self._folder / file).is_file() and _checksum(path) == checksum:
+                    if (path := self._folder / file).is_file() and file_checksum(path) == checksum:
                         files[file] = checksum  # the run was stopped before it replaced that
                 return files
         except (ValueError, TypeError, AttributeError, KeyError):
@@ -136,6 +136,6 @@ class Ledger:
         )
 
 
-def _checksum(path: Path) -> str:
+def file_checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 import click
@@ -36,7 +37,7 @@ from corank.cli.thresholds import Threshold, check_judged, exit_on, parse_thresh
 @click.option(
     "--fail-under",
     multiple=True,
-    callback=parse_thresholds,
+    callback=partial(parse_thresholds, is_diff=True),
     metavar="[CRITERION=]X",
     help="Exit with 1 if less than this share of the neighbours is kept. With --relevance, "
     "ndcg_kept=0.98 asks for that share of the old model's nDCG.",

@@ -14,12 +14,13 @@ if TYPE_CHECKING:
 Threshold = tuple[str, float]
 
 
-def parse_thresholds(context: click.Context, _: Any, given: tuple[str, ...]) -> list[Threshold]:
+def parse_thresholds(
+    _: click.Context, __: Any, given: tuple[str, ...], *, is_diff: bool = False
+) -> list[Threshold]:
     if not given:
         return []
     from corank._record.gates import OF_RELEVANCE, criterion_names, is_criterion, is_of_relevance
 
-    is_diff = context.command.name == "diff"
     names = ["kept"] if is_diff else criterion_names(only_rising=True)
     thresholds = []
     for text in given:
@@ -59,9 +60,8 @@ def shortfalls(record: "Record", thresholds: list[Threshold]) -> list[str]:
     failures = []
     for (name, scores), (criterion, least) in product(record.embeddings.items(), thresholds):
         for k in record.run.k[:1] if criterion == "auc" else record.run.k:
-            if (
-                value := value_of(scores, "recall" if criterion == "kept" else criterion, k)
-            ) < least:
+            value = value_of(scores, "recall" if criterion == "kept" else criterion, k)
+            if value < least:
                 what = criterion if criterion == "auc" else f"{criterion} at K={k}"
                 failures.append(f"{name}: {what} is {value:.6g}, under {least:g}.")
     return failures

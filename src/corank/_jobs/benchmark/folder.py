@@ -1,6 +1,5 @@
 """A benchmark's folder: a file for each finished run, and the summaries."""
 
-import hashlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,7 +10,7 @@ from corank._base.arrays import Array
 from corank._base.errors import InputError, NewerFormatError, warn
 from corank._base.files import PathLike, replacing
 from corank._base.version import __version__
-from corank._jobs.ledger import Ledger
+from corank._jobs.ledger import Ledger, file_checksum
 from corank._results.benchmark import Benchmark
 from corank.io.csv_output import write_csv
 
@@ -21,20 +20,10 @@ _SUMMARIES = ["runs.csv", "ranks.csv", "table.md", "table.tex", "tradeoff.png"]
 Finished = tuple[dict[str, Any], Array]  # the scores, and the map
 
 
-def read_run(path: PathLike) -> Finished:
-    return _read(path)[0]
-
-
-def _read(path: PathLike) -> tuple[Finished, dict[str, str]]:
+def read_run(path: PathLike) -> tuple[Finished, dict[str, str]]:
+    """With the checksums of the user's files that its method read."""
     with open_archive(path, _KIND, FORMAT_VERSION) as (header, arrays):
         return (header["scores"], arrays["coordinates"]), header.get("files", {})
-
-
-def _digest(path: Path) -> str | None:
-    if not path.is_file():
-        return None
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class Folder:
@@ -49,18 +38,22 @@ class Folder:
         if not (path := self._path / "runs" / f"{key}.npz").exists():
             return None
         try:
-            finished, files = _read(path)
+            finished, files = read_run(path)
         except NewerFormatError:
             raise
         except InputError as error:
             warn(f"{error} That run is repeated.", UserWarning)
             return None
-        is_fresh = all(_digest(self._path / name) == digest for name, digest in files.items())
-        return finished if is_fresh else None
+        for name, checksum in files.items():
+            if not (file := self._path / name).is_file() or file_checksum(file) != checksum:
+                return None
+        return finished
 
     def keep(self, key: str, title: str, finished: Finished, files: Iterable[str] = ()) -> None:
         """`files` are the user's own code and data that the method read."""
-        read = {os.path.relpath(file, self._path.resolve()): _digest(Path(file)) for file in files}
+        read = {
+            os.path.relpath(file, self._path.resolve()): file_checksum(Path(file)) for file in files
+        }
         header = {"files": read, "corank_version": __version__, "run": title, "scores": finished[0]}
         with replacing(self._path / "runs" / f"{key}.npz") as file:
             arrays = {"coordinates": finished[1]}

@@ -47,7 +47,7 @@ class Judge:
         if self._own is not None:
             own = np.where(self._own < 0, -1, np.searchsorted(rows, self._own))
             space = replace(space, own_rows=own)
-        return Judge(space, self._goal._replace(aim="recall"), self._threads)
+        return Judge(space, self._goal, self._threads)
 
     def variant(self, codec: Codec) -> Variant:
         codes, goal = codec.encode_all(self._data.values, self._threads), self._goal
