@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import count_ties
@@ -80,6 +81,14 @@ def build_for_any_size(patch, searches):
 
 def close(actual, expected, note=""):
     assert_allclose(actual, expected, rtol=1e-11, atol=1e-12, err_msg=note)
+
+
+def assert_same_frame(actual, expected):
+    """For results of two machines: integers exactly, and floats within a library's rounding.
+
+    The intervals follow SciPy's t quantiles, which differ between its releases by 1e-10.
+    """
+    pd.testing.assert_frame_equal(actual, expected, rtol=1e-9, atol=1e-10)
 
 
 def assert_literal(a, oracle, sizes=(), weights=((0, 0), (1, 1))):

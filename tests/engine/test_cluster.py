@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import time
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -182,13 +183,49 @@ def test_a_scheduler_that_closes_gives_the_advice_on_checkpoints():
         )
 
 
-@pytest.mark.slow
-def test_a_cluster_that_loses_all_its_workers_ends_the_run(monkeypatch):
-    monkeypatch.setattr(cluster_module, "PATIENCE", 1.0)
+@contextmanager
+def cluster_of(workers):
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
     with (
-        LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster,
+        LocalCluster(n_workers=workers, threads_per_worker=1, **options) as cluster,
         Client(cluster) as client,
+    ):
+        if workers:
+            client.wait_for_workers(workers)
+        yield cluster, client
+
+
+@pytest.mark.parametrize("when", ["before the first pass", "within it", "before the second"])
+@pytest.mark.slow
+def test_a_cluster_that_loses_all_its_workers_ends_the_run(when, monkeypatch):
+    monkeypatch.setattr(cluster_module, "PATIENCE", 1.0)
+
+    def remove_workers(done, total):
+        is_due = {"before the first pass": True, "within it": done > 0}.get(when, done == total)
+        while is_due and client.nthreads():
+            cluster.scale(0)
+            time.sleep(0.05)
+
+    with (
+        cluster_of(1) as (cluster, client),
         pytest.raises(ConnectionError, match="no worker for 1 s"),
     ):
-        corank.assess(*example(9000), backend=client, progress=lambda *_: cluster.scale(0))
+        corank.assess(
+            *example(3000), sample=1500, every_point=True, backend=client, progress=remove_workers
+        )
+
+
+@pytest.mark.slow
+def test_a_run_says_that_it_waits_for_the_first_worker(monkeypatch):
+    monkeypatch.setattr(cluster_module, "PATIENCE", 0.0)
+    said = []
+
+    def start_a_worker(text):
+        said.append(text)
+        cluster.scale(1)
+
+    monkeypatch.setattr(cluster_module, "tell", start_a_worker)
+    with cluster_of(0) as (cluster, client):
+        assert_same_bits(corank.assess(X, Y, backend=client), corank.assess(X, Y))
+    assert len(said) == 1
+    assert "no workers yet" in said[0]

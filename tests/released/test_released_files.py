@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import assert_same_bits, close
+from helpers import assert_same_bits, assert_same_frame, close
 from recipes import EMBEDDINGS, LABELLED, OPTIONS, X
 from search_recipe import ASKED, POINTS, SEARCH
 
@@ -21,7 +21,7 @@ RELEASED = Path(__file__).parent
 )
 def test_saved_runs(name, options):
     loaded, fresh = corank.load(RELEASED / name), corank.compare(X, EMBEDDINGS, **options)
-    close(loaded.to_frame(), fresh.to_frame())
+    assert_same_frame(loaded.to_frame(), fresh.to_frame())
     pd.testing.assert_frame_equal(loaded.pointwise(), fresh.pointwise())
     close(loaded.difference("two", "last"), fresh.difference("two", "last"))
     for key, a in loaded.items():
@@ -61,7 +61,7 @@ def test_a_run_of_the_second_format(monkeypatch):
         [*fresh.values(), *fresh.controls.values()],
         strict=True,
     ):
-        close(old.to_frame(), new.to_frame())
+        assert_same_frame(old.to_frame(), new.to_frame())
         close(old.classes(), new.classes())
         close(old.layout, new.layout)
     assert np.array_equal(
@@ -146,5 +146,4 @@ def test_runs_of_the_fourth_format():
     fresh = corank.assess(POINTS, POINTS[:, :4], relevance=judged, **SEARCH)
     loaded = corank.load(RELEASED / "run-4-search.npz")
     for table in (corank.Assessment.relevance, corank.Assessment.to_frame):
-        # The intervals follow SciPy's t quantiles, which differ between its releases by 1e-10.
-        pd.testing.assert_frame_equal(table(loaded), table(fresh), rtol=1e-9, atol=1e-10)
+        assert_same_frame(table(loaded), table(fresh))

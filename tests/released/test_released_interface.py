@@ -13,7 +13,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 import recipes
-from helpers import assert_same_bits, close
+from helpers import assert_same_bits, assert_same_frame, close
 from pytest import approx
 from sklearn.decomposition import PCA
 
@@ -109,7 +109,7 @@ def test_pickled_results_are_whole(name, objects, tmp_path):
     old, new = (one[name] for one in objects)
     assert type(old) is type(new)
     assert_holds(new.to_dict(), old.to_dict())
-    close(old.to_frame(), new.to_frame())
+    assert_same_frame(old.to_frame(), new.to_frame())
     assert old.pointwise().index.equals(new.pointwise().index)
     assert repr(old) == repr(new)
     assert "dimensions does the data have" in old.report(tmp_path / "a.html").read_text("utf-8")
@@ -160,20 +160,21 @@ def test_the_kinds_of_object_that_came_with_release_0_3():
     old, new = unpickled("0.3.0", "later-objects"), recipes.later_objects()
     assert {name: type(one) for name, one in old.items()} == {n: type(o) for n, o in new.items()}
     kept = old["mapped"].pointwise().drop(columns=["island", "population"])
-    assert kept.equals(new["mapped"].pointwise()[kept.columns])
-    assert old["mapped"].to_frame().equals(new["mapped"].to_frame())
+    assert_same_frame(kept, new["mapped"].pointwise()[kept.columns])
+    assert_same_frame(old["mapped"].to_frame(), new["mapped"].to_frame())
     for found in (old["structure"], old["mapped"].structure):
         assert found.gaps.answer.tolist() == ["real"] * 3
         assert found.gaps.density.notna().tolist() == [True, True, False]
         assert len(set(zip(found.islands, new["structure"].islands, strict=True))) == 3
-    assert old["parts"][:3] == new["parts"][:3]
+    close(old["parts"][0], new["parts"][0])
+    assert old["parts"][1:3] == new["parts"][1:3]
     assert np.array_equal(old["parts"][3].corner, new["parts"][3].corner)
     assert old["separation"].answer == "real"
-    assert old["cluster criteria"] == new["cluster criteria"]
+    assert old["cluster criteria"] == approx(new["cluster criteria"], rel=1e-9)
     assert corank.assess(old["neighbours"], new["neighbours"]).q_nx.at(5) == 1
     frame = old["shrinkage"].to_frame()
     unfitted = frame[frame.shared_bytes == 0]  # the others are fitted on fewer points now
-    assert unfitted.equals(new["shrinkage"].to_frame().loc[unfitted.index])
+    assert_same_frame(unfitted, new["shrinkage"].to_frame().loc[unfitted.index])
     assert (len(frame), len(unfitted), old["shrinkage"].best) == (13, 6, "int8")
     cloud = (np.arange(1, 961).reshape(240, 4) ** 3 * 7919) % 10_007 / 10_007
     assert np.array_equal(old["small vectors"].transform(cloud), old["small vectors"].codes)

@@ -1,10 +1,12 @@
 """What corank raises and warns with."""
 
 import inspect
+import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
+from typing import cast
 
 
 class InputError(ValueError):
@@ -49,11 +51,37 @@ def noting_warnings() -> Iterator[list[str]]:
 
 
 @contextmanager
-def without_repeats() -> Iterator[None]:
-    """For a second pass over an input that has had its warnings. Only those of ties are new."""
-    with warnings.catch_warnings(action="ignore", category=CorankWarning):
-        warnings.simplefilter("default", TieWarning)
+def silenced(
+    category: type[Warning] = Warning, message: str = "", *, but: type[Warning] | None = None
+) -> Iterator[None]:
+    """Ignore these warnings within the block, and in this thread alone.
+
+    `warnings.catch_warnings` saves and restores the filters of the whole process, so two threads
+    in it at once can leave all warnings switched off. This adds one filter and takes it out again.
+    """
+    thread: int | None = threading.get_ident()
+
+    class InThisThread(type):
+        def __subclasscheck__(cls, other: type) -> bool:
+            is_meant = issubclass(other, category) and other is not but
+            return is_meant and threading.get_ident() == thread
+
+    class Silenced(Warning, metaclass=InThisThread):
+        pass
+
+    warnings.filterwarnings("ignore", message, Silenced)
+    try:
         yield
+    finally:
+        thread = None  # another thread may have saved a copy of the filters
+        for entry in [entry for entry in list(warnings.filters) if entry[2] is Silenced]:
+            with suppress(ValueError):
+                cast(list[object], warnings.filters).remove(entry)
+
+
+def without_repeats() -> AbstractContextManager[None]:
+    """For a second pass over an input that has had its warnings. Only those of ties are new."""
+    return silenced(CorankWarning, but=TieWarning)
 
 
 for _kind in (InputError, CorankWarning, TieWarning):

@@ -4,7 +4,6 @@ import os
 from typing import Any
 
 from corank._base.errors import InputError
-from corank.cli.terminal import say
 
 TIMEOUT = 15
 
@@ -30,6 +29,4 @@ def connect(scheduler: str) -> Any:
         )
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from None
-    if not client.nthreads():
-        say("The cluster has no workers yet. The run starts when the first one joins.")
     return client

@@ -2,7 +2,6 @@
 
 import io
 import math
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -71,8 +70,7 @@ def panels(parts: list[tuple[str, Drawing, Any]], height: float = _PANEL[1]) -> 
 def as_bytes(figure: Figure, format: str, dpi: int = 200) -> bytes:
     content = io.BytesIO()
     # Without a date and random names, the same figure is the same SVG.
-    with warnings.catch_warnings(), rc_context({"svg.hashsalt": "corank"}):
-        warnings.filterwarnings("once", "Glyph")  # a name in a script that the font lacks
+    with rc_context({"svg.hashsalt": "corank"}):
         figure.savefig(
             content, format=format, dpi=dpi, metadata={"Date": None} if format == "svg" else None
         )

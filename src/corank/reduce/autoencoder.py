@@ -1,6 +1,5 @@
 """Kramer's nonlinear PCA: a network that must reproduce its input through a narrow layer."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ from sklearn.neural_network import MLPRegressor
 
 from corank._base.arrays import Array
 from corank._base.blas import one_blas_thread
+from corank._base.errors import silenced
 from corank._base.principal import principal_axes
 from corank._base.progress import Report
 from corank.reduce.base import (
@@ -100,7 +100,7 @@ class Autoencoder(InvertibleReducer):
         with (
             one_blas_thread(),
             self._reporting("rounds", may_end_early=True) as report,
-            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+            silenced(ConvergenceWarning),
         ):
             network.fit(points[:_BATCH], targets(points[:_BATCH]))  # makes the layers
             _start_as_pca(network, points, axes, self._stretch, linear)

@@ -1,6 +1,5 @@
 """Independent component analysis: scikit-learn's FastICA, on as many sources as the data has."""
 
-import warnings
 from itertools import combinations
 from typing import Any, Self
 
@@ -10,7 +9,7 @@ from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
 
 from corank._base.arrays import Array
-from corank._base.errors import InputError, warn
+from corank._base.errors import InputError, silenced, warn
 from corank._base.progress import Report
 from corank._base.text import count
 from corank.dimension.linear import by_minka
@@ -107,7 +106,7 @@ class ICA(InvertibleReducer):
 
         with (
             self._reporting("rounds", may_end_early=True) as report,
-            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+            silenced(ConvergenceWarning),
         ):
             ica, scores = separated(p)
             # One Gaussian source passes for a floor of noise, but the others part better with it.

@@ -1,7 +1,6 @@
 """The table of reducers by name: ours, scikit-learn's and UMAP."""
 
 import math
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from importlib import import_module
@@ -17,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from corank._base import checks
 from corank._base.arrays import Array, is_sparse
 from corank._base.checks import DEFAULT_METRIC, is_chosen
-from corank._base.errors import InputError, warn
+from corank._base.errors import InputError, silenced, warn
 from corank._base.pickling import stored
 from corank._base.progress import Report
 from corank._engine.lengths import Lengths
@@ -187,7 +186,7 @@ def make(method: str, /, **settings: Any) -> Any:
     if not is_installed(about):
         raise InputError(f"{name} is not installed. Install corank with corank[{about.extra}].")
     module, _, title = about.home.rpartition(".")
-    with warnings.catch_warnings(action="ignore", category=ImportWarning):
+    with silenced(ImportWarning):
         estimator = getattr(import_module(module), title)()
     known = estimator.get_params()
     if unknown := settings.keys() - known.keys():
@@ -306,8 +305,7 @@ def _fit_other(estimator: Any, name: str, matrix: Array) -> Array:
         # scikit-learn's default, 1 / columns, suits only columns of variance 1.
         estimator.set_params(gamma=0.5 / matrix.var(axis=0).sum())
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "(?s).*compatibility_layout")  # UMAP's, on every run
+        with silenced(message="(?s).*compatibility_layout"):  # UMAP's, on every run
             coordinates = np.asarray(estimator.fit_transform(matrix), np.float64)
     except ValueError as error:
         cause = " ".join(str(error).split())

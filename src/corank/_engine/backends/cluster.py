@@ -1,7 +1,6 @@
 """The backend for a Dask client. docs/large-data.md has its cost model."""
 
 import time
-import warnings
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import CancelledError
@@ -10,7 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from corank._base.arrays import Array
-from corank._base.errors import InputError
+from corank._base.errors import InputError, silenced
+from corank._base.text import tell
 from corank._base.version import __version__
 from corank._engine.job import Job, size_of
 from corank._engine.request import Request
@@ -66,17 +66,39 @@ def _advice_on_failure(client: Any) -> Iterator[None]:
 
 
 class Connection:
-    """A client for the length of one run, so that all its passes share the data that was sent."""
+    """A client for the length of one run. Its passes share the data that was sent, and what is
+    known of the workers."""
 
     def __init__(self, client: Any) -> None:
-        self.client, self._sent = client, dict[Space, Any]()
+        self.client = client
+        self._sent: dict[Space, Any] = {}
+        self._had_workers = False
+        self._empty_since: float | None = None
+        with _advice_on_failure(client):
+            self.count_threads()
+
+    def count_threads(self) -> int:
+        """A cluster may start without workers, but one that has lost them all may never get any."""
+        threads = int(sum(self.client.nthreads().values()))
+        if threads:
+            self.note_a_worker()
+        elif self._empty_since is None:
+            self._empty_since = time.monotonic()
+            if not self._had_workers:
+                tell("The cluster has no workers yet. The run starts when the first one joins.")
+        elif self._had_workers and time.monotonic() - self._empty_since > PATIENCE:
+            raise ConnectionError(f"it has had no worker for {PATIENCE:.0f} s")
+        return threads
+
+    def note_a_worker(self) -> None:
+        """A result proves that there was one, even if it came and went between two counts."""
+        self._had_workers = True
+        self._empty_since = None
 
     def send(self, space: Space) -> Any:
         if space not in self._sent:
             # Scattered data dies with its workers. As a task, the scheduler can bring it back.
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Sending large graph")
-                self._sent[space] = self.client.submit(_hold, _Held(space), pure=False)
+            self._sent[space] = self.client.submit(_hold, _Held(space), pure=False)
         return self._sent[space]
 
     def close(self) -> None:
@@ -86,10 +108,10 @@ class Connection:
 
 class Cluster:
     def __init__(self, job: Job, connection: Connection) -> None:
-        self._job, self._client = job, connection.client
-        self._last_worker: float | None = None  # when one was last seen
-        with _advice_on_failure(self._client), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
+        self._job = job
+        self._connection = connection
+        self._client = connection.client
+        with _advice_on_failure(self._client), silenced(message="Sending large graph"):
             held = map(connection.send, job.spaces)
             self._remote = self._client.submit(_job, job.request, *held, pure=False)
 
@@ -105,7 +127,7 @@ class Cluster:
         start, finished = 0, 0
         try:
             while running or start < len(rows):
-                threads = max(self._count_threads(), 1)  # workers come and go
+                threads = max(self._connection.count_threads(), 1)  # workers come and go
                 while start < len(rows) and len(running) < _TASKS_IN_FLIGHT * threads:
                     part = rows[
                         start : start + self._task_rows(len(rows) - start, threads, finished)
@@ -121,21 +143,14 @@ class Cluster:
                         )
                     )
                     start += len(part)
-                yield self._result(running[0])
+                result = self._result(running[0])
+                self._connection.note_a_worker()
+                yield result
                 running.popleft().release()
                 finished += 1
         finally:
             for future in running:
                 future.release()
-
-    def _count_threads(self) -> int:
-        """A cluster may start without workers, but one that has lost them all may never get any."""
-        threads, now = int(sum(self._client.nthreads().values())), time.monotonic()
-        if threads:
-            self._last_worker = now
-        elif self._last_worker is not None and now - self._last_worker > PATIENCE:
-            raise ConnectionError(f"it has had no worker for {PATIENCE:.0f} s")
-        return threads
 
     def _result(self, future: Any) -> list[Tally]:
         while True:
@@ -144,7 +159,7 @@ class Cluster:
             except TimeoutError:
                 if future.status == "error":  # the task's own
                     raise
-                self._count_threads()
+                self._connection.count_threads()
 
     def _task_rows(self, left: int, threads: int, finished: int) -> int:
         """Small at first, so that the pace shows soon, and at the end, to finish together."""

@@ -9,8 +9,8 @@ from corank._base.archive import open_archive, write_archive
 from corank._base.arrays import Array
 from corank._base.errors import InputError, NewerFormatError, warn
 from corank._base.files import PathLike, replacing
+from corank._base.ledger import Ledger, file_checksum
 from corank._base.version import __version__
-from corank._jobs.ledger import Ledger, file_checksum
 from corank._results.benchmark import Benchmark
 from corank.io.csv_output import write_csv
 

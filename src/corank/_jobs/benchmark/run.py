@@ -9,13 +9,13 @@ from corank._base import checks
 from corank._base.checks import DEFAULT_METRIC
 from corank._base.errors import InputError
 from corank._base.files import PathLike
+from corank._base.ledger import alone_in_output
 from corank._base.text import count, some, tell, visible
 from corank._jobs.benchmark import identity
 from corank._jobs.benchmark.folder import Finished, Folder
 from corank._jobs.benchmark.judge import Judge
 from corank._jobs.explore.plan import by_name, trial_of
 from corank._jobs.explore.worker import Outcome, Worker
-from corank._jobs.ledger import alone_in_output
 from corank._results.benchmark import Benchmark, checked_criteria
 from corank._spaces.metrics import MetricLike
 from corank.io.tables.table import Table

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from corank._base.arrays import Array
 from corank._base.files import PathLike
-from corank._jobs.ledger import Ledger
+from corank._base.ledger import Ledger
 from corank._results.exploration import Exploration, best_runs
 from corank._results.seeds import Trial
 from corank.io.coordinates import write_coordinates

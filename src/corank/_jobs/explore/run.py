@@ -10,6 +10,7 @@ from corank._base.arrays import Array
 from corank._base.checks import DEFAULT_METRIC
 from corank._base.errors import InputError, noting_warnings, without_repeats
 from corank._base.files import PathLike
+from corank._base.ledger import alone_in_output
 from corank._base.text import tell
 from corank._inputs.given import Given, as_made
 from corank._inputs.prepare import as_problem
@@ -19,7 +20,6 @@ from corank._jobs.explore.budget import Budget
 from corank._jobs.explore.folder import Folder
 from corank._jobs.explore.plan import plan
 from corank._jobs.explore.worker import Outcome, Worker, attempt
-from corank._jobs.ledger import alone_in_output
 from corank._record.merit import MERIT
 from corank._record.options import Options
 from corank._results.exploration import Exploration

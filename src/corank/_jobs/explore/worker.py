@@ -23,6 +23,9 @@ from corank._spaces.spaces import Points, has_rows
 from corank.reduce.methods import METHODS, embed
 from corank.reduce.own import embed_own, unit_vectors
 
+# Python records the warnings of the whole process, which two threads cannot do at once.
+_RECORDING = threading.RLock()
+
 
 class Outcome(NamedTuple):
     coordinates: Array | None
@@ -33,7 +36,7 @@ class Outcome(NamedTuple):
 
 def attempt(data: Any, trial: Trial, options: dict[str, Any]) -> Outcome:
     began = time.perf_counter()
-    with warnings.catch_warnings(record=True) as caught, files_read() as seen:
+    with _RECORDING, warnings.catch_warnings(record=True) as caught, files_read() as seen:
         warnings.simplefilter("always")
         try:
             coordinates = _embed(data, trial, options | {"seed": trial.seed})

@@ -1,11 +1,11 @@
 """Parquet, Arrow and Feather, a batch at a time. Only the chosen column of lists is kept."""
 
-import warnings
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
 from corank._base.arrays import Array
+from corank._base.errors import silenced
 from corank.io.source import Source
 from corank.io.tables.building import Vectors
 from corank.io.tables.frames import frame_table, with_index
@@ -47,7 +47,7 @@ def arrow_batches(source: Source) -> Iterator[Any]:
         if (start := file.read(6)).startswith(b"FEA1"):  # Feather 1 has no batches
             source.must_fit(_COPIES * file.seek(0, 2))
             file.seek(0)
-            with warnings.catch_warnings(action="ignore"):  # that this version is deprecated
+            with silenced():  # that this version is deprecated
                 table = source.library("pyarrow.feather", "parquet").read_table(file)
             table.validate(full=True)
             yield from table.to_batches()

@@ -1,13 +1,13 @@
 """Cytometry's FCS. The events are put on their linear scale, and not compensated."""
 
 import re
-import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from corank._base.arrays import Array
+from corank._base.errors import silenced
 from corank.io.formats.vectors import mapped
 from corank.io.source import Source
 from corank.io.tables.building import build_table
@@ -25,7 +25,7 @@ _BOOKKEEPING = re.compile(
 def read_fcs(source: Source) -> Table:
     flowio = source.library("flowio", "fcs")
     source.must_fit(8 * source.size)
-    with source.open() as file, warnings.catch_warnings(action="ignore"):
+    with source.open() as file, silenced():
         # The library's own reader of events misreads several valid layouts.
         events = flowio.FlowData(
             file, only_text=True, nextdata_offset=0, ignore_offset_discrepancy=True

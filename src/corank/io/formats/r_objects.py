@@ -3,7 +3,6 @@
 Only the slots that are needed are converted, since the others may hold any R object.
 """
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from corank._base.errors import silenced
 from corank._base.text import quoted, some
 from corank.io.formats.annotated import Cells, OtherCells
 from corank.io.formats.seurat import notes_from
@@ -43,7 +43,7 @@ def _entries(item: Any) -> dict[str, Any]:
 def _value(item: Any) -> Any:
     from rdata.conversion import convert
 
-    with warnings.catch_warnings(action="ignore"):  # about classes that it has no type for
+    with silenced():  # about classes that it has no type for
         return convert(item, default_encoding="utf-8")
 
 
@@ -212,7 +212,7 @@ class _RObjects(Store):
 def open_r(source: Source) -> Iterator[Store]:
     if "r_objects" not in vars(source):  # parsing is slow, and a command opens the file twice
         parser = source.library("rdata.parser", "r")
-        with warnings.catch_warnings(action="ignore"):
+        with silenced():
             root = parser.parse_data(source.content, extension=source.suffix).object
         is_workspace = root.info.type.name == "LIST" and root.tag is not None
         vars(source)["r_objects"] = _pairs(root) if is_workspace else {"": root}

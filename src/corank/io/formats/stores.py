@@ -1,7 +1,6 @@
 """HDF5 and zarr: trees of arrays, which may be an AnnData, a MuData or Cell Ranger's counts."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from corank._base.errors import silenced
 from corank._base.privacy import are_phrases
 from corank._base.text import some, visible
 from corank.io.formats.annotated import Cells, StoredCells, stored_bytes
@@ -134,7 +134,7 @@ class Store:
         from anndata.io import read_elem
 
         self.check_whole(item)
-        with warnings.catch_warnings(action="ignore"):  # about each part's old layout
+        with silenced():  # about each part's old layout
             return read_elem(item)
 
     def _shapes(self) -> Iterator[tuple[str, tuple[int, ...]]]:
@@ -172,7 +172,7 @@ class _Hdf5(Store):
             )
         self.source.must_fit(stored_bytes(self.root))  # the old layout can only be read whole
         self.check_whole(self.root)
-        with warnings.catch_warnings(action="ignore"):
+        with silenced():
             return Cells(anndata.read_h5ad(self.source.path), self.source), self.source.part
 
     def _shapes(self) -> Iterator[tuple[str, tuple[int, ...]]]:

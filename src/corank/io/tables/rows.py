@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import warnings
 from collections.abc import Container, Iterator
 from dataclasses import replace
 from itertools import chain, islice
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from corank._base.arrays import Array, object_array
+from corank._base.errors import silenced
 from corank.io.decoding import Text
 from corank.io.source import Source
 from corank.io.tables.building import build_table
@@ -59,7 +59,7 @@ def read_rows(
     exactly = {"float_precision": "round_trip"} if is_old else {}
     all_text = decimal == "," == dialect.separator
     try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        with silenced(pd.errors.DtypeWarning):
             frame = pd.read_csv(
                 # The first row fixes the width, so that a longer one is an error.
                 _LineReader(chain([dialect.separator.join("0" * width) + "\n"], lines)),
