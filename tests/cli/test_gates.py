@@ -1,5 +1,7 @@
 """A gate passes only what was measured."""
 
+from pathlib import Path
+
 import anndata
 import numpy as np
 import pytest
@@ -8,6 +10,9 @@ from pytest import approx
 from scipy.spatial.distance import cdist
 
 import corank
+from corank._measures import chance
+from corank._measures.relevance import terms as terms_of
+from corank._record.gates import criterion_names
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 RNG = np.random.default_rng(0)
@@ -107,3 +112,164 @@ def test_a_checkpoint_knows_the_rule_for_ties():
         corank.assess(binary, spot, checkpoint="old.npz")
     first, again = (corank.assess(binary, spot, checkpoint="new.npz") for _ in range(2))
     assert_same_bits(first, again)
+
+
+def save(**arrays):
+    for name, values in arrays.items():
+        np.save(name, values)
+
+
+@pytest.mark.filterwarnings("ignore::corank.CorankWarning")
+@pytest.mark.parametrize(
+    "line",
+    [
+        "assess zeros.npy flat.npy --fail-under 0.9",
+        "assess zeros.npy flat.npy --fail-under 0",
+        "assess corners.npy flat.npy --metric euclidean --fail-under q_nx=0.5",
+        "diff zeros.npy ones.npy --fail-under 0.9",
+        "diff few.npy few-noise.npy --fail-under 0.9",
+        "assess few.npy few-noise.npy -k 5 --fail-under recall@12=0.9",
+        "assess few.npy few-noise.npy -k 5 --fail-under trustworthiness=0.55",
+        "assess few.npy few-noise.npy --fail-under 0.1",
+    ],
+)
+def test_a_gate_that_noise_would_pass_is_an_error(line):
+    save(zeros=np.zeros((60, 8)), ones=np.ones((60, 8)), flat=np.zeros((60, 2)), corners=np.eye(60))
+    save(**{"few": V[:14], "few-noise": NOISE[:14]})
+    assert "cannot tell a good embedding from noise" in command(line, status=2).stderr
+
+
+def test_few_rows_are_enough_for_a_gate_that_noise_would_fail():
+    save(few=V[:14], noise=NOISE[:14])
+    command("diff few.npy few.npy -k 3 --fail-under 0.9")
+    command("diff few.npy noise.npy -k 3 --fail-under 0.9", status=1)
+
+
+@pytest.mark.parametrize("name", criterion_names(only_rising=True)[:-2])
+@pytest.mark.parametrize("k", [3, 14])
+def test_the_scores_of_chance_are_those_of_random_rankings(name, k):
+    n, rng = 20, np.random.default_rng(0)
+    ranks = np.array(
+        [rng.permutation(n) + 1 for _ in range(40_000)]
+    )  # of the 1st, 2nd, ... nearest
+    sizes = np.arange(1, n)
+    kept = np.array([np.mean(ranks[:, :size] <= size, axis=1) for size in sizes]).T
+    r_nx = (n * kept - sizes) / (n - sizes)
+    worst = np.maximum(np.arange(n, n - k, -1) - k, 0).sum()
+    up_to = n - 1 if name == "auc" else k
+    terms = {
+        "q_nx": kept[:, k - 1],
+        "lcmc": kept[:, k - 1] - k / n,
+        "r_nx": r_nx[:, k - 1],
+        "u_d": np.mean(ranks[:, :k] == sizes[:k], axis=1),
+        **dict.fromkeys(
+            ["trustworthiness", "continuity"],
+            1 - np.maximum(ranks[:, :k] - k, 0).sum(axis=1) / worst,
+        ),
+        **dict.fromkeys(
+            ["auc", "auc_up_to"], np.average(r_nx[:, :up_to], axis=1, weights=1 / sizes[:up_to])
+        ),
+    }[name]
+    mean, variance = chance.of_criterion("auc_up_to" if name == "auc" else name, n, up_to)
+    assert mean == approx(terms.mean(), abs=0.005)
+    assert variance == approx(terms.var(), rel=0.06)
+
+
+@pytest.mark.parametrize("measure", ["ndcg", "mrr"])
+def test_the_relevance_of_chance_is_that_of_random_rankings(measure):
+    grades, rng = np.r_[3.0, 1, 1, np.zeros(27)], np.random.default_rng(0)
+    gains = np.array([rng.permutation(grades) for _ in range(40_000)])
+    found = terms_of(measure, gains, np.broadcast_to(grades, gains.shape), 10)
+    mean, variance = chance.of_relevance(measure, grades[None], 30, 10)
+    assert mean == approx(found.mean(), abs=0.005)
+    assert variance >= found.var()
+
+
+def test_judgements_that_mostly_match_no_row_pass_no_gate():
+    save(v=V, e=NOISE, q=OTHERS, qe=OTHER_NOISE)
+    nearest = cdist(OTHERS, V).argmin(axis=1)
+    lines = [f"{q} 0 {nearest[q] if q == 0 else 1000 + q} 1\n" for q in range(50)]
+    Path("qrels").write_text("".join(lines))
+    shared = "v.npy e.npy --queries q.npy --queries qe.npy --relevance qrels"
+    for name in ("assess", "diff"):
+        said = command(f"{name} {shared} --fail-under ndcg_kept=0.9", status=2).stderr
+        assert "49 of the 50 judgements" in said
+    command(f"assess {shared}")
+
+
+def results(queries, k=10):
+    return cdist(queries, V).argsort(axis=1)[:, :k]
+
+
+SEARCH = "assess v.npy ids.npy --queries q.npy -k 10 --embedding-neighbours"
+
+
+def with_baseline(queries):
+    save(v=V, q=queries, ids=results(queries))
+    command(f"{SEARCH} --save old.npz")
+    command(f"{SEARCH} --baseline old.npz")
+
+
+def test_a_wide_interval_excuses_no_large_loss():
+    with_baseline(OTHERS[:5])
+    ids = results(OTHERS[:5])
+    ids[:3] = results(OTHERS[:3], 400)[:, -10:]
+    save(ids=ids)
+    assert (
+        "recall at K=10 differs from the baseline's by -0.6000"
+        in command(f"{SEARCH} --baseline old.npz", status=1).stderr
+    )
+    command(f"{SEARCH} --baseline old.npz --margin 0.5", status=1)
+    command(f"{SEARCH} --baseline old.npz --margin 0.6")
+
+
+@pytest.mark.parametrize(
+    ("order", "loss"),
+    [(range(9, -1, -1), 0.6456), ([1, 0, *range(2, 10)], 0.1), ([*range(8), 9, 8], 0.0111)],
+)
+def test_results_in_another_order_are_a_drop(order, loss):
+    with_baseline(OTHERS)
+    save(ids=results(OTHERS)[:, list(order)])
+    failed = command(f"{SEARCH} --baseline old.npz -q", status=1).stderr
+    assert f"Failed: ids: the order at K=10 differs from the baseline's by -{loss:.4f}" in failed
+
+
+def test_a_margin_accepts_a_drop_that_is_certain_but_small():
+    queries = np.random.default_rng(1).normal(size=(1000, 32))
+    with_baseline(queries)
+    ids = results(queries)
+    ids[:6, -1] = results(queries[:6], 400)[:, -1]
+    save(ids=ids)
+    command(f"{SEARCH} --baseline old.npz", status=1)
+    command(f"{SEARCH} --baseline old.npz --margin 0.01")
+    command(f"{SEARCH} --baseline old.npz --margin 0.0005", status=1)
+    for flags in (
+        "--margin 0.01",
+        "--baseline old.npz --margin -1",
+        "--baseline old.npz --margin nan",
+    ):
+        assert "--margin" in command(f"{SEARCH} {flags}", status=2).stderr
+
+
+def test_an_embedding_that_is_gone_passes_no_baseline():
+    save(v=V, a=V[:, :16], b=V[:, 16:])
+    command("assess v.npy a.npy b.npy --save old.npz")
+    assert (
+        "'b', which this run lacks"
+        in command("assess v.npy a.npy --baseline old.npz", status=2).stderr
+    )
+
+
+@pytest.mark.parametrize(("spoilt", "status"), [(0, 0), (20, 2), (80, 2)])
+def test_data_that_has_partly_become_noise_passes_no_baseline(spoilt, status):
+    save(v=V)
+    command("assess v.npy --dims 24 --save old.npz")
+    save(v=np.r_[NOISE[:spoilt], V[spoilt:]].astype(np.float16))
+    said = command("assess v.npy --dims 24 --baseline old.npz", status=status).stderr
+    assert ("The data has changed" in said) == bool(spoilt)
+
+
+def test_a_baseline_that_noise_would_equal_is_an_error():
+    save(v=V, noise=NOISE)
+    command("assess v.npy noise.npy --save old.npz")
+    assert "cannot tell" in command("assess v.npy noise.npy --baseline old.npz", status=2).stderr

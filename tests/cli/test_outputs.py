@@ -1,18 +1,26 @@
 """Nothing that a user has, or has waited for, is lost."""
 
 import os
+import shutil
 import stat
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import anndata
+import filelock
+import h5py
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.io
 from helpers import command, example
+from matplotlib.figure import Figure
 
 import corank
+from corank._base.ledger import alone_in_output
+from corank._base.outputs import POINT_SCORES, check_replaceable, writing
 
 X, Y = example(40)
 
@@ -132,9 +140,9 @@ def test_an_output_replaces_its_own_kind_and_no_other(line):
     assert path.stat().st_size
 
 
-def test_force_spares_the_inputs_and_an_array_replaces_an_array():
+def test_force_spares_the_inputs():
     command("assess x.npy y.npy --save y.npy --force", status=2)
-    command("reduce x.npy --no-quality --dims 3 -o y.npy")
+    command("reduce x.npy --no-quality --dims 3 -o y.npy --force")
     assert np.load("y.npy").shape == (40, 3)
 
 
@@ -162,3 +170,98 @@ def test_a_copy_of_an_h5ad_is_as_private_and_replaces_only_such_a_copy():
     worked_on.obs["mine"] = 1
     worked_on.write_h5ad("copy.h5ad")
     command("assess mine.h5ad --points copy.h5ad", status=2)
+
+
+EDITED = OUTPUTS | {
+    "clusters x.npy --labels kinds.txt --merged": "a.csv",
+    "clusters x.npy --labels kinds.txt --report": "a.html",
+    "clusters x.npy --labels kinds.txt --plot": "a.png",
+    "reduce x.npy --no-quality --output": "a.npy",
+    "shrink x.npy --no-faiss -k 3 --plot": "a.png",
+}
+
+
+@pytest.mark.parametrize("line", EDITED)
+@pytest.mark.slow
+def test_an_output_that_was_changed_survives(line):
+    Path("kinds.txt").write_text("a\nb\n" * 20)
+    path, before = Path(EDITED[line]), set(os.listdir())
+    for _ in range(2):
+        command(f"{line} {path}")
+    assert {name for name in set(os.listdir()) - before if name[0] != "."} == {path.name}
+    if path.suffix == ".npz":
+        np.savez(path, **dict(np.load(path)), mine=X)
+    else:
+        path.write_bytes(path.read_bytes() + b"mine")
+    changed = path.read_bytes()
+    refused = command(f"{line} {path}", status=2)
+    assert "was changed" in refused.stderr
+    assert not refused.stdout
+    assert path.read_bytes() == changed
+    command(f"{line} {path} --force")
+    command(f"{line} {path}")
+
+
+def test_the_users_own_array_and_figure_survive():
+    Figure().savefig("figure.png")
+    kept = contents(".")
+    command("reduce x.npy --no-quality -o y.npy", status=2)
+    command("assess x.npy y.npy --plot figure.png", status=2)
+    assert contents(".") == kept
+
+
+def test_one_kind_of_table_does_not_replace_another():
+    command("assess x.npy y.npy --curves a.csv")
+    command("assess x.npy y.npy --points a.csv", status=2)
+
+
+def test_a_report_and_a_run_are_known_by_their_content_alone():
+    Path("elsewhere").mkdir()
+    command("assess x.npy y.npy --report elsewhere/a.html --save elsewhere/a.npz")
+    for name in ("a.html", "a.npz"):
+        shutil.copy(Path("elsewhere", name), name)
+    shutil.copy(Path(__file__).parents[1] / "released/run-4.npz", "released.npz")
+    command("assess x.npy y.npy --report a.html --save a.npz")
+    command("assess x.npy y.npy --save released.npz")
+    assert not list(Path().rglob(".*"))
+
+
+def test_an_output_that_is_changed_during_the_work_survives():
+    command("assess x.npy y.npy --points a.csv")
+    check_replaceable("a.csv", POINT_SCORES)
+    Path("a.csv").write_text("mine")
+    with (
+        pytest.raises(corank.InputError, match="changed"),
+        writing("a.csv", POINT_SCORES, force=False),
+    ):
+        pass
+
+
+def test_renamed_clusters_in_a_copy_of_the_cells_survive():
+    obs = pd.DataFrame({"kind": pd.Categorical(["0", "1"] * 20)}, [f"c{i}" for i in range(40)])
+    anndata.AnnData(X, obs, obsm={"X_umap": Y}).write_h5ad("cells.h5ad")
+    command("assess cells.h5ad --points s.h5ad")
+    with h5py.File("s.h5ad", "r+") as file:
+        file["obs/kind/categories"][0] = "T"
+    command("assess cells.h5ad --points s.h5ad", status=2)
+    assert anndata.read_h5ad("s.h5ad").obs.kind.iloc[0] == "T"
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root can be two users")
+@pytest.mark.parametrize("mode", [0o777, 0o1777])
+def test_a_lock_that_another_user_left_behind(mode):
+    job = alone_in_output(lambda output: "ran")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, mode)
+        holder = filelock.FileLock(Path(folder, ".corank-lock"), mode=0o644).acquire()
+        os.seteuid(65534)
+        try:
+            with pytest.raises(corank.InputError, match="Another run"):
+                job(output=folder)
+            os.seteuid(0)
+            holder.lock.release()
+            Path(folder, ".corank-lock").touch(0o644)  # as a killed run leaves it
+            os.seteuid(65534)
+            assert job(output=folder) == "ran"
+        finally:
+            os.seteuid(0)

@@ -1,6 +1,7 @@
 """Objects that R itself wrote, with r/write.R."""
 
 import json
+import lzma
 import os
 import re
 import shutil
@@ -71,3 +72,11 @@ def test_the_manuals_recipes_for_r(blocks, needs, tmp_path, monkeypatch):
     done = run("\n".join(re.findall(r"```r\n(.*?)```", page, re.DOTALL)[:blocks]))
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("[1] 0.664") == blocks
+
+
+def test_a_layer_that_holds_half_of_the_cells_is_an_error():
+    content = lzma.decompress((FOLDER / "seurat5.rds").read_bytes())
+    Path("half.rds").write_bytes(content.replace(b"counts.a", b"data.one"))
+    with pytest.raises(corank.InputError, match="only 20 of its 40 cells"):
+        corank.read("half.rds::X")
+    assert "No marker genes are given" in command("assess half.rds --report a.html").stderr

@@ -1,5 +1,6 @@
 """The container of corank's own files: a NumPy .npz with a JSON header and no pickle."""
 
+import hashlib
 import io
 import json
 import zipfile
@@ -13,8 +14,9 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._base.errors import InputError, NewerFormatError
 from corank._base.files import PathLike
-from corank._base.text import visible
+from corank._base.text import cause_of, visible
 
+_SEAL = "checksum"
 DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -50,8 +52,36 @@ def write_archive(
     # As numpy.savez writes it, but at the fastest level, which numpy does not offer.
     with zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
         for name, array in {"header": as_bytes(header), **arrays}.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, np.asanyarray(array), allow_pickle=False)
+            _write_member(archive, name, array)
+        _write_member(archive, _SEAL, as_bytes(_checksum_of(archive)))
+
+
+def _write_member(archive: zipfile.ZipFile, name: str, array: Any) -> None:
+    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+        np.lib.format.write_array(member, np.asanyarray(array), allow_pickle=False)
+
+
+def _read_json(archive: zipfile.ZipFile, name: str) -> Any:
+    with archive.open(f"{name}.npy") as member:
+        return from_bytes(np.lib.format.read_array(member))
+
+
+def _checksum_of(archive: zipfile.ZipFile) -> str:
+    """Of all other members, from the CRC that the zip format keeps of each."""
+    members = sorted((one.filename, one.CRC) for one in archive.infolist())
+    others = [member for member in members if member[0] != f"{_SEAL}.npy"]
+    return hashlib.sha256(json.dumps(others).encode()).hexdigest()
+
+
+def is_unchanged(path: PathLike) -> bool:
+    """Whether nobody has added to one of corank's archives, or replaced a part of it."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if f"{_SEAL}.npy" not in archive.namelist():  # before release 0.5, archives had none
+                return True
+            return bool(_read_json(archive, _SEAL) == _checksum_of(archive))
+    except DAMAGE:
+        return False
 
 
 @contextmanager
@@ -65,7 +95,7 @@ def open_archive(
             if file.read(2) != b"PK":
                 raise InputError(f"{name} is not a corank {kind}.")
             file.seek(0)
-            with np.load(file, allow_pickle=False) as arrays:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
                 header = from_bytes(arrays["header"]) if "header" in arrays else None
                 if not isinstance(header, dict) or header.get("format") != f"corank {kind}":
                     raise InputError(f"{name} is not a corank {kind}.")
@@ -78,14 +108,14 @@ def open_archive(
         except InputError:
             raise
         except DAMAGE as error:
-            raise InputError(f"{name} is damaged: {visible(error)}") from None
+            raise InputError(f"{name} is damaged: {cause_of(error)}") from None
 
 
 def kind_of_archive(path: PathLike) -> str | None:
     """Such as "run". None for any file that is not one of corank's archives."""
     try:
-        with zipfile.ZipFile(path) as archive, archive.open("header.npy") as member:
-            name = from_bytes(np.lib.format.read_array(member))["format"]
+        with zipfile.ZipFile(path) as archive:
+            name = _read_json(archive, "header")["format"]
     except DAMAGE:
         return None
     return str(name).removeprefix("corank ")

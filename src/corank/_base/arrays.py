@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from corank._base.errors import InputError
+from corank._base.errors import DamageError, InputError
 
 Array = NDArray[Any]
 Matrix = Any  # an Array, or a scipy CSR array
@@ -135,21 +135,37 @@ def _check_long_doubles(array: Array, name: str) -> None:
             raise InputError(f"{name} holds magnitudes beyond the range of float64. Rescale it.")
 
 
+def check_indices(matrix: Any, name: str) -> None:
+    """Refuse a damaged sparse matrix. Compiled code trusts its indices, and scipy does not look."""
+    if matrix.format not in ("csr", "csc"):
+        return
+    n_lines, length = matrix.shape if matrix.format == "csr" else matrix.shape[::-1]
+    n_stored = min(len(matrix.indices), len(matrix.data))
+    if not (
+        are_starts(matrix.indptr, n_lines, n_stored)
+        and are_within(matrix.indices[: matrix.indptr[-1]], length)
+    ):
+        raise DamageError(f"{name} is a damaged sparse matrix: its indices leave its shape.")
+
+
+def are_starts(starts: Array, n_lines: int, n_stored: int) -> bool:
+    """Whether these can say where each row or column of a sparse matrix starts."""
+    if starts.shape != (n_lines + 1,) or starts[0] != 0 or starts[-1] > n_stored:
+        return False
+    return bool(np.all(starts[1:] >= starts[:-1]))
+
+
+def are_within(indices: Array, length: int) -> bool:
+    return not len(indices) or bool(indices.min() >= 0 and indices.max() < length)
+
+
 def _as_csr(values: Any, name: str) -> Matrix:
     from scipy.sparse import csr_array
 
     _check_real(values.dtype, name)
     if values.ndim != 2:
         raise InputError(f"{name} is sparse with shape {values.shape}; it needs rows and columns.")
-    if values.format in (
-        "csr",
-        "csc",
-    ):  # compiled code trusts the indices, and scipy does not check them
-        indices, limit = values.indices[: values.nnz], values.shape[values.format == "csr"]
-        if np.any(np.diff(values.indptr) < 0) or not 0 <= indices.min(initial=0) <= indices.max(
-            initial=0
-        ) < max(limit, 1):
-            raise InputError(f"{name} is a damaged sparse matrix: its indices leave its shape.")
+    check_indices(values, name)
     matrix = csr_array(values)
     _check_long_doubles(matrix.data, name)
     if not matrix.has_canonical_format:

@@ -17,6 +17,10 @@ class NewerFormatError(InputError):
     """A later release wrote the file, which is not damaged."""
 
 
+class DamageError(InputError):
+    """A file does not hold what it claims, so that nothing in it can be trusted."""
+
+
 class CorankWarning(UserWarning):
     """The result is right for the input, but the input may not be what was meant."""
 

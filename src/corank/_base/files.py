@@ -3,6 +3,7 @@
 import errno
 import glob
 import os
+import re
 import stat
 import uuid
 from collections.abc import Iterator
@@ -13,15 +14,22 @@ from typing import BinaryIO
 PathLike = str | os.PathLike[str]
 
 
-def draft_of(target: Path, ending: str = ".tmp") -> Path:
+def hidden_name(target: Path) -> str:
+    """The start of the name of a hidden file that belongs to the target."""
+    return "." + os.fsencode(target.name)[:200].decode(errors="ignore")  # names have 255 bytes
+
+
+def _draft_of(target: Path, suffix: str) -> Path:
     """A name beside the target. Drafts that a killed process left there are removed."""
-    start = f".{target.name[:200]}."
-    for old in target.parent.glob(f"{glob.escape(start)}{'[0-9a-f]' * 8}*{ending}"):
-        writer = old.name[len(start) + 8 :].removesuffix(ending).strip(".")
-        if not writer or (writer.isdecimal() and not _is_running(int(writer))):
+    start = hidden_name(target)
+    # A writer may make a draft of its draft, which then starts with one more dot.
+    is_draft = re.compile(rf"\.?{re.escape(start)}\.[0-9a-f]{{8}}\.([0-9]+)\.(tmp|draft).*")
+    for old in target.parent.glob(f".*{glob.escape(start[1:])}.*"):
+        found = is_draft.fullmatch(old.name)
+        if found and not _is_running(int(found[1])):
             with suppress(OSError):  # it may be another user's
                 old.unlink()
-    return target.with_name(f"{start}{uuid.uuid4().hex[:8]}.{os.getpid()}{ending}")
+    return target.with_name(f"{start}.{uuid.uuid4().hex[:8]}.{os.getpid()}.draft{suffix}")
 
 
 def _is_running(process: int) -> bool:
@@ -46,28 +54,35 @@ def check_writable(path: PathLike) -> None:
 
 
 @contextmanager
-def replacing(path: PathLike, *, copy_of: Path | None = None) -> Iterator[BinaryIO]:
-    """A new file that takes the place of `path` once it is complete and on disk.
+def drafting(path: PathLike, *, copy_of: Path | None = None) -> Iterator[Path]:
+    """An empty file beside `path`, which takes its place when the block ends without an error.
 
     It is open to nobody who may not read both the file that it replaces and the one that it copies.
     """
-    check_writable(path)
     target = Path(os.path.realpath(path))
-    draft = draft_of(target)
+    draft = _draft_of(target, Path(path).suffix[:20])  # some writers go by the suffix
     try:
-        with draft.open("xb") as file:
-            models = [one for one in (copy_of, target) if one is not None and one.exists()]
-            if models:  # before any content, which may be private
-                _copy_permissions(models, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
+        draft.touch(exist_ok=False)
+        models = [one for one in (copy_of, target) if one is not None and one.exists()]
+        if models:  # before any content, which may be private
+            _copy_permissions(models, draft)
+        yield draft
         draft.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
     finally:
         if draft.exists():
             draft.unlink()
+
+
+@contextmanager
+def replacing(path: PathLike, *, copy_of: Path | None = None) -> Iterator[BinaryIO]:
+    """An open file that takes the place of `path` once it is complete and on disk."""
+    check_writable(path)
+    with drafting(path, copy_of=copy_of) as draft, draft.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _copy_permissions(models: list[Path], new: Path) -> None:

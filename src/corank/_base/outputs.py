@@ -1,65 +1,107 @@
-"""The kinds of file that corank writes. An output replaces only a file of its own kind."""
+"""The kinds of file that corank writes, and what each may replace.
 
+Without `force`, an output replaces only an empty file, or an output of the same kind that nobody
+has changed. A report and an archive hold their own checksum. Any other output has it in a hidden
+file beside it. That is one file for each output, so that parallel runs and several users in one
+folder never write the same list.
+"""
+
+import hashlib
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from corank._base.errors import InputError
-from corank._base.files import PathLike
+from corank._base.files import PathLike, hidden_name
+from corank._base.ledger import Checksums, Standing, is_empty_file
 from corank._base.text import visible
+
+_REPORT_START = b"<!doctype html>\n<!-- corank report -->\n"
+_REPORT_SEAL = re.compile(rb"<!-- sha256 of the rest: ([0-9a-f]{64}) -->\n")
 
 
 class OutputKind(NamedTuple):
-    name: str
-    recognises: Callable[[Path], bool]
+    name: str  # for messages
+    listed_as: str | None = None  # its name in a list of checksums, unless it holds its own
+    standing_by_content: Callable[[Path], Standing] = lambda path: Standing.OURS
 
 
 def check_replaceable(path: PathLike, kind: OutputKind) -> None:
-    """Refuse to write over a file of another kind. An empty file has nothing to lose."""
-    file = Path(path)
-    if file.is_file() and file.stat().st_size and not kind.recognises(file):
-        raise InputError(
-            f"{visible(file)} exists, and is not {kind.name}. Choose another name, or replace it "
-            "with --force (force=True)."
-        )
+    """Refuse to write over anything that somebody could miss."""
+    file = Path(os.path.realpath(path))
+    if not file.is_file() or is_empty_file(file):
+        return
+    standing = Standing.OURS
+    if kind.listed_as is not None:
+        standing = _checksums_of(file, kind.listed_as).standing(file.name)
+    if standing is Standing.OURS:
+        standing = kind.standing_by_content(file)
+    if standing is Standing.OURS:
+        return
+    why = f"is not known to be {kind.name}"
+    if standing is Standing.CHANGED:
+        why = "was changed after corank wrote it"
+    raise InputError(
+        f"{visible(path)} exists, and {why}. Choose another name, or replace it with --force "
+        "(force=True)."
+    )
 
 
-def _starts_with(pattern: bytes, path: Path) -> bool:
+@contextmanager
+def writing(path: PathLike, kind: OutputKind, *, force: bool) -> Iterator[Path]:
+    """A draft to write an output into, of a kind that has its checksum beside it."""
+    assert kind.listed_as is not None
+    if not force:  # the file may have been changed while the work went on
+        check_replaceable(path, kind)
+    file = Path(os.path.realpath(path))
+    checksums = _checksums_of(file, kind.listed_as)
+    with checksums.writing(file.name, path, is_ours=not force) as draft:
+        yield draft
+
+
+def _checksums_of(file: Path, kind: str) -> Checksums:
+    checksums = Checksums(file.with_name(f"{hidden_name(file)}.corank"), kind)
+    checksums.read()
+    return checksums
+
+
+def sealed_report(page: bytes) -> bytes:
+    """The page, with the checksum by which a later run sees that nobody has edited it."""
+    rest = page.removeprefix(_REPORT_START)
+    checksum = hashlib.sha256(rest).hexdigest()
+    return _REPORT_START + f"<!-- sha256 of the rest: {checksum} -->\n".encode() + rest
+
+
+def _standing_of_report(path: Path) -> Standing:
     with path.open("rb") as file:
-        return re.match(pattern, file.read(1 << 20)) is not None
+        if file.read(len(_REPORT_START)) != _REPORT_START:
+            return Standing.FOREIGN
+        seal = _REPORT_SEAL.fullmatch(file.readline(200))
+        if seal is None:  # before release 0.5, reports had none
+            return Standing.OURS
+        is_whole = hashlib.sha256(file.read()).hexdigest() == seal[1].decode()
+    return Standing.OURS if is_whole else Standing.CHANGED
 
 
-def _is_archive(kind: str, path: Path) -> bool:
-    from corank._base.archive import kind_of_archive
+def _standing_of_archive(kind: str, path: Path) -> Standing:
+    from corank._base.archive import is_unchanged, kind_of_archive
 
-    return kind_of_archive(path) == kind
-
-
-def _is_coordinates(path: Path) -> bool:
-    """Nothing tells our array from another, so any .npy counts as one."""
-    if path.suffix.lower() == ".npy":
-        return _starts_with(rb"\x93NUMPY", path)
-    return _starts_with(rb"(id[,\t])?([a-z-]+)_1([,\t]\2_\d+)*\r\n", path)
+    if kind_of_archive(path) != kind:
+        return Standing.FOREIGN
+    return Standing.OURS if is_unchanged(path) else Standing.CHANGED
 
 
-def _is_figure(path: Path) -> bool:
-    """Matplotlib signs what it draws."""
-    return _starts_with(rb"\x89PNG|<\?xml|%PDF", path) and b"Matplotlib" in path.read_bytes()
-
-
-REPORT = OutputKind(
-    "a report of corank's", partial(_starts_with, rb"<!doctype html>\n<!-- corank report -->")
+REPORT = OutputKind("a report of corank's", None, _standing_of_report)
+SAVED_RUN = OutputKind("a saved run", None, partial(_standing_of_archive, "run"))
+SMALL_VECTORS = OutputKind(
+    "a file of corank's small vectors", None, partial(_standing_of_archive, "vectors")
 )
-SAVED_RUN = OutputKind("a saved run", partial(_is_archive, "run"))
-SMALL_VECTORS = OutputKind("a file of corank's small vectors", partial(_is_archive, "vectors"))
-CURVES = OutputKind(
-    "a table of corank's curves", partial(_starts_with, rb"embedding,k,[^\n]*,exact\r\n")
-)
-POINT_SCORES = OutputKind(
-    "a table of corank's point scores", partial(_starts_with, rb"row,embedding,k,q_nx,")
-)
-COORDINATES = OutputKind("a file of coordinates that corank wrote", _is_coordinates)
-FIGURE = OutputKind("a figure that corank drew", _is_figure)
-MERGED_LABELS = OutputKind("a table of merged clusters", partial(_starts_with, rb"row,merged"))
+CURVES = OutputKind("a table of corank's curves", "curves")
+POINT_SCORES = OutputKind("a table of corank's point scores", "point scores")
+COORDINATES = OutputKind("a file of coordinates that corank wrote", "coordinates")
+FIGURE = OutputKind("a figure that corank drew", "figure")
+MERGED_LABELS = OutputKind("a table of corank's merged clusters", "merged clusters")

@@ -23,6 +23,14 @@ def visible(text: object) -> str:
     )
 
 
+def cause_of(error: BaseException) -> str:
+    """A library's error about a file, in one short line."""
+    words = " ".join(str(error).split())
+    if "allow_pickle" in words:  # numpy advises to allow pickles, which would run the file's code
+        return "it holds Python objects where numbers belong"
+    return visible(words[:200]) or type(error).__name__
+
+
 def tell(text: str, stream: TextIO | None = None, end: str = "\n") -> None:
     """Print, by default on standard error. A reader that leaves early stops nothing."""
     stream = stream or sys.stderr

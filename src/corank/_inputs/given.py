@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from corank._base.arrays import Array, object_array
 from corank._base.checks import DEFAULT_METRIC, is_chosen
+from corank._base.privacy import NameUse, are_addresses
 from corank._base.text import visible
 from corank._spaces.metrics import MetricLike
 from corank._spaces.spaces import Distances, Neighbours, Points
 from corank.io.alignment import BY_POSITION
 from corank.io.source import Overrides
-from corank.io.tables.table import Table, noted, public_row_names
+from corank.io.tables.table import Table, names_for_tables, noted
 
 DATA = "the data"
 ALONE = "embedding"  # the name of an embedding that is assessed by itself
@@ -108,11 +109,22 @@ class Input:
 
     @property
     def names(self) -> Array | None:
-        """Those of the rows, for a result. Free text stays out of it."""
-        if self.index is not None and list(map(str, self.index)) == self.table.row_names:
+        """Those of the rows, for a result."""
+        if self.is_named_by_index:
             return self.index
-        names = public_row_names(self.table)
+        names = names_for_tables(self.table)
         return object_array(names) if names else None
+
+    @property
+    def is_named_by_index(self) -> bool:
+        return self.index is not None and list(map(str, self.index)) == self.table.row_names
+
+    @property
+    def names_are_private(self) -> bool:
+        """Whether they stay out of reports and saved runs. A frame's index is the user's choice."""
+        if self.is_named_by_index:
+            return are_addresses(self.table.row_names or [])
+        return self.table.name_use is not NameUse.EVERYWHERE
 
     @property
     def guesses(self) -> list[str]:
@@ -144,6 +156,8 @@ class Input:
             import pandas as pd
 
             content = pd.DataFrame(content, pd.Index(self.names.tolist()), copy=False)
+            if self.names_are_private:  # as an index, they would count as the user's choice
+                content = self.table
         if self.is_lists:
             return Neighbours(content, n_points=self.table.n_listed)
         if self.kind is Kind.DISTANCES:

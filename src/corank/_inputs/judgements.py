@@ -22,6 +22,7 @@ class Judgements(NamedTuple):
     queries: Array
     points: Array
     grades: Array  # 0 for a point that is not relevant
+    n_left_out: int = 0  # since they name a query or a point that is not in the input
 
 
 class _Keys:
@@ -89,4 +90,5 @@ def judgements_of(
     note = (
         f"Left out {count(left_out, 'judgement')} of queries or points that are not in the input."
     )
-    return Judgements(rows, places, np.array([found[p] for p in pairs])), [note] if left_out else []
+    grades_in_order = np.array([found[pair] for pair in pairs])
+    return Judgements(rows, places, grades_in_order, left_out), [note] if left_out else []

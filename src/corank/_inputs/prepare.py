@@ -19,7 +19,7 @@ from corank._inputs.missing import incomplete_rows, with_rows
 from corank._inputs.own_rows import leaving_out_own_rows
 from corank._inputs.problem import Problem, Rows
 from corank._inputs.scaling import standardised, warn_if_one_column_decides, without_large_offset
-from corank._inputs.settle import Settled, row_names, settle
+from corank._inputs.settle import Settled, naming_input, row_names, settle
 from corank._spaces.lists import spaces_with_lists
 from corank._spaces.metrics import MetricLike
 from corank._spaces.spaces import Distances, Neighbours, Points, Space
@@ -116,7 +116,9 @@ def _rows(settled: Settled, data: Space, is_dropped: Array | None) -> Rows:
         labels = as_labels(column.values, len(is_dropped), "point", kind)
         return labels._replace(codes=labels.codes[~is_dropped])
 
+    naming = naming_input(holding_points if are_points else [one.rows for one in settled.inputs])
     return Rows(
+        names_are_private=naming is not None and naming.names_are_private,
         n_points=data.n_points,
         n_queries=data.n_queries,
         names=point_names if are_points else row_names([one.rows for one in settled.inputs]),

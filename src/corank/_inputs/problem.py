@@ -19,6 +19,7 @@ class Rows:
     n_points: int
     n_queries: int | None
     names: Array | None
+    names_are_private: bool = False  # then they go into no report and no saved run
     labels: Labels | None
     batches: Labels | None
     point_names: Array | None

@@ -101,8 +101,20 @@ def settle(given: Given) -> Settled:
 
 
 def row_names(inputs: Sequence[Input]) -> Array | None:
-    """Those of the first input that has any."""
-    return next((names for one in inputs if (names := one.names) is not None), None)
+    one = naming_input(inputs)
+    return None if one is None else one.names
+
+
+def naming_input(inputs: Sequence[Input]) -> Input | None:
+    """The first whose names for the rows may be passed on, or else the first that has any."""
+    private = None
+    for one in inputs:
+        if one.names is None:
+            continue
+        if not one.names_are_private:
+            return one
+        private = private or one
+    return private
 
 
 def _read(given: Given) -> list[Input]:

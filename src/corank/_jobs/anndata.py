@@ -10,7 +10,15 @@ from corank._base.checks import thread_count
 from corank._base.errors import InputError, noting_warnings
 from corank._jobs.assess import compare
 from corank._jobs.cluster_relations import MOST_CLUSTERS, judge_clusters
-from corank._jobs.stored_in_anndata import store_clusters, store_run
+from corank._jobs.own_entries import OwnEntries
+from corank._jobs.stored_in_anndata import (
+    SCORE_COLUMNS,
+    STRUCTURE_COLUMNS,
+    entries_of_clusters,
+    entries_of_run,
+    places_of_clusters,
+    places_of_run,
+)
 from corank._record.record import record_of
 from corank._results.results import Comparison, problem_of, with_provenance
 from corank._structure.study import why_no_structure
@@ -27,6 +35,7 @@ def assess_anndata(
     data: str | None = None,
     data_dims: int | None = None,
     key_added: str | None = None,
+    force: bool = False,
     **options: Any,
 ) -> Comparison:
     """Compare embeddings in `adata.obsm` against what they were made from.
@@ -49,6 +58,9 @@ def assess_anndata(
         `uns["corank"]`. Each cell's scores on `X_umap` are in `obs`, as `corank_umap_q_nx`,
         `_trustworthiness`, `_continuity`, `_auc`, `_misplaced` and `_bridging`, beside the
         categories `_island` and `_population`. The labels "leiden" add `corank_leiden_merged`.
+        A rerun replaces these entries, and removes those that it no longer makes.
+    force
+        Let `key_added` replace entries that are your own, or that you changed.
     **options
         As for `assess`. `labels` and `batch` may name a column of `obs`.
 
@@ -77,13 +89,20 @@ def assess_anndata(
             options[key] = adata.obs[options[key]].array  # with its empty categories
     if key_added and options.get("queries") is not None:
         raise InputError("With queries, the cells have no scores of their own for key_added.")
+    own_entries = None
+    if key_added:
+        own_entries = OwnEntries(adata, key_added, "assess", force=force)
+        columns = SCORE_COLUMNS + (() if options.get("structure") is False else STRUCTURE_COLUMNS)
+        own_entries.check(places_of_run(key_added, list(named), columns))
+        if options.get("labels") is not None:
+            own_entries.check(places_of_clusters(key_added, title))
     result = compare(
         table if data_dims is None else first_columns(table, data_dims), named, **options
     )
     result = with_provenance(result, warnings=warnings + record_of(result).provenance.warnings)
-    if key_added:
+    if key_added and own_entries is not None:
         record = record_of(result, with_structure=True)
-        store_run(adata, key_added, record)
+        entries = entries_of_run(key_added, record, len(table))
         problem, threads = problem_of(result), thread_count(options.get("n_jobs"))
         number = 0 if (labels := problem.rows.labels) is None else np.count_nonzero(labels.sizes)
         if 2 <= number <= MOST_CLUSTERS and not why_no_structure(problem.data):
@@ -91,5 +110,6 @@ def assess_anndata(
                 {title: replace(problem, embeddings={})}, [], threads, is_sweep=False
             )
             cells = np.delete(np.arange(len(table)), record.run.dropped_rows)
-            store_clusters(adata, key_added, clusters, cells)
+            entries |= entries_of_clusters(key_added, clusters, len(table), cells)
+        own_entries.replace(entries, places_of_run(key_added, list(named), STRUCTURE_COLUMNS))
     return result

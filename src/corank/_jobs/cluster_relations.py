@@ -12,12 +12,14 @@ from corank._base.arrays import Array, is_frame
 from corank._base.checks import DEFAULT_METRIC
 from corank._base.clusters import sample_rows
 from corank._base.errors import InputError, noting_warnings, without_repeats
+from corank._base.privacy import without_folders
 from corank._base.text import quoted
 from corank._inputs.given import ALONE, Given
 from corank._inputs.labels import Labels
 from corank._inputs.prepare import prepare
 from corank._inputs.problem import Problem
-from corank._jobs.stored_in_anndata import store_clusters
+from corank._jobs.own_entries import OwnEntries
+from corank._jobs.stored_in_anndata import entries_of_clusters, places_of_clusters
 from corank._results.clusters import ClusterRun, Clusters, ClusterSweep
 from corank._spaces.metrics import MetricLike
 from corank._spaces.spaces import is_map
@@ -43,6 +45,7 @@ def assess_clusters(
     scale: bool = False,
     match: str = "names",
     key_added: str | None = None,
+    force: bool = False,
     n_jobs: int | None = None,
 ) -> Clusters | ClusterSweep:
     """Say for each two clusters whether they are separate, linked, indistinct or unclear.
@@ -67,7 +70,10 @@ def assess_clusters(
     key_added
         If given, an AnnData gets the merged clusters in `obs`, and the pairs in `uns`. With
         "corank" and the labels "leiden", they are in `obs["corank_leiden_merged"]` and
-        `uns["corank"]["clusters"]["leiden"]`.
+        `uns["corank"]["clusters"]["leiden"]`. A rerun replaces these entries, and removes those
+        that it no longer makes.
+    force
+        Let `key_added` replace entries that are your own, or that you changed.
 
     Returns
     -------
@@ -98,9 +104,13 @@ def assess_clusters(
         for name, one in named.items():
             with without_repeats() if problems else nullcontext():
                 problems[name] = prepare(replace(given, labels=one))
-    found = judge_clusters(problems, warnings, checks.thread_count(n_jobs), is_sweep=bool(sweep))
+    own_entries = None
     if key_added:
-        store_clusters(adata, key_added, found)
+        own_entries = OwnEntries(adata, key_added, "clusters", force=force)
+        own_entries.check(one for title in named for one in places_of_clusters(key_added, title))
+    found = judge_clusters(problems, warnings, checks.thread_count(n_jobs), is_sweep=bool(sweep))
+    if key_added and own_entries is not None:
+        own_entries.replace(entries_of_clusters(key_added, found, len(data)))
     return ClusterSweep(found) if sweep else next(iter(found.values()))
 
 
@@ -153,15 +163,16 @@ def judge_clusters(
     if len(study.rows) < first.data.n:
         description += f" The clusters were judged on {len(study.rows):,} of them."
     drawn = _drawn(first)
+    files = [read["source"] for read in first.sources]
     return {
         name: Clusters(
             ClusterRun(
                 found=relate_clusters(study, labels, first.rows.covariates),
                 codes=np.append(np.cumsum(labels.sizes > 0) - 1, -1)[labels.codes],
-                description=description,
+                description=without_folders(description, files),
                 drawn=drawn,
                 features=first.rows.features,
-                warnings=warnings,
+                warnings=[without_folders(warning, files) for warning in warnings],
             )
         )
         for name, labels in named.items()

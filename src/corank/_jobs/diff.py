@@ -10,12 +10,13 @@ from corank._base.arrays import Array
 from corank._base.checks import DEFAULT_METRIC, is_chosen, whole_number
 from corank._base.errors import InputError
 from corank._base.files import PathLike
+from corank._base.privacy import are_addresses, without_folders
 from corank._base.progress import Report
 from corank._base.version import JSON_VERSION, __version__
 from corank._inputs.given import Given
 from corank._inputs.prepare import as_problem
 from corank._inputs.problem import Problem
-from corank._inputs.settle import Settled, settle
+from corank._inputs.settle import settle
 from corank._jobs.assess import execution_in, measure, options_in
 from corank._jobs.small_inputs import with_small_vectors_decoded
 from corank._measures.pointwise import standing
@@ -92,14 +93,14 @@ def diff(
     )
     given, top = with_small_vectors_decoded(given), whole_number("top", top, 1, 1000)
     options = {"k": k, "sample": sample, "seed": seed, "n_jobs": n_jobs, "progress": progress}
-    return compare_models(settle(given), given, options, top)[0]
+    return compare_models(as_problem(settle(given).with_one_metric(), given), options, top)[0]
 
 
 def compare_models(
-    settled: Settled, given: Given, options: dict[str, Any], top: int
+    problem: Problem, options: dict[str, Any], top: int
 ) -> tuple[Changes, Comparison]:
     """For the library and the command alike."""
-    problem, k = as_problem(settled.with_one_metric(), given), options["k"]
+    k = options["k"]
     if k is None and all_have_distances(problem.spaces):
         k = min(DEFAULT_K, max(problem.data.n - 2, 1))
     elif k is not None:
@@ -122,7 +123,7 @@ def _what_changed(problem: Problem, record: Record, top: int) -> dict[str, Any]:
     def row(place: int) -> dict[str, Any]:
         code = -1 if run.labels is None else run.labels.codes[place]
         return {
-            "row": int(run.rows[place]) if run.row_names is None else str(run.row_names[place]),
+            "row": int(run.rows[place]) if run.row_names is None else _shown(run.row_names[place]),
             "label": run.labels.names[code] if run.labels and code >= 0 else None,
             "kept": float(kept[place]),
             "lost": _listed(frames[place], "torn"),
@@ -151,6 +152,11 @@ def _what_changed(problem: Problem, record: Record, top: int) -> dict[str, Any]:
             for entry, place in classes
         ],
     }
+
+
+def _shown(name: Any) -> str:
+    """A row that is named by a path is called by its file's name."""
+    return without_folders(str(name)) if are_addresses([str(name)]) else str(name)
 
 
 def _most_changed_first(scores: Scores) -> Array:
@@ -182,6 +188,6 @@ def _listed(frame: pd.DataFrame, kind: str) -> list[dict[str, Any]]:
 
     are_numbers = frame.index.dtype.kind == "i"
     return [
-        {"row": name if are_numbers else str(name), "old_rank": rank(old), "new_rank": rank(new)}
+        {"row": name if are_numbers else _shown(name), "old_rank": rank(old), "new_rank": rank(new)}
         for name, _, old, new in frame[frame.kind == kind].itertuples()
     ]

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from corank._base.privacy import NameUse
 from corank._inputs.given import Given, WithMetric
 from corank._results.small_vectors import SmallVectors
 from corank.io.tables.table import Table
@@ -32,4 +33,6 @@ def with_small_vectors_decoded(given: Given) -> Given:
 def _decoded(name: str, small: SmallVectors) -> WithMetric:
     notes = [f"the codes of '{small.name}', decoded"]
     table = Table(small.decode(), small.row_names, notes=notes, source=name, columns_chosen=True)
+    # The file does not say whether its names were the user's choice.
+    table = replace(table, name_use=NameUse.OWN_TABLES)
     return WithMetric(table, small.search_metric)

@@ -6,6 +6,9 @@ from functools import cache
 from itertools import combinations
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
+from corank._base.arrays import Array
 from corank._base.errors import InputError
 from corank._base.pickling import stored
 from corank._base.privacy import command_without_folders, file_name, without_folders
@@ -41,6 +44,11 @@ class Explored:
     unchanging: list[str] = field(default_factory=list)  # settings whose seeds gave one map
     islands: list[dict[str, Any]] = field(default_factory=list)  # of each setting, over its seeds
     gaps: list[dict[str, Any]] = field(default_factory=list)  # likewise
+
+    def __post_init__(self) -> None:
+        """A run of an earlier release may hold a method's message with its paths."""
+        for messages in (self.failures, self.warnings):
+            messages.update({name: without_folders(text) for name, text in messages.items()})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,6 +142,31 @@ class Record:
     def with_run(self, **changes: Any) -> "Record":
         """With other members in its run, which every embedding and control refers to."""
         return self._changed(lambda run: replace(run, **changes), lambda scores: scores)
+
+    def to_pass_on(self) -> "Record":
+        """As a report and a saved run hold it: rows whose names are private are numbered."""
+        run = self.run
+        if not run.names_are_private:
+            return self
+        # The input's own numbers, which differ from the places where rows were left out.
+        numbers = np.delete(np.arange(run.population + len(run.dropped_rows)), run.dropped_rows)
+
+        def numbered(rows: Array | slice, names: Array | None) -> Array | None:
+            return numbers[rows] if run.dropped_rows and names is not None else None
+
+        def without_names(own: Run) -> Run:
+            detail = own.detail
+            if detail is not None:
+                detail = replace(detail, names=numbered(detail.points, detail.names))
+            return replace(
+                own,
+                row_names=numbered(own.rows, own.row_names),
+                all_row_names=numbered(slice(None), own.all_row_names),
+                detail=detail,
+                names_are_private=False,
+            )
+
+        return self._changed(without_names, lambda scores: scores)
 
     def with_primary_k(self, k: int) -> "Record":
         """With another of the run's K as its first, which is the one that sentences are about."""

@@ -51,6 +51,7 @@ class Run:
     ceiling: float | None = None  # only in runs of release 0.3, which estimated the best q_nx
     clusters: ClusterFindings | None = None  # how the classes are related in the data
     cluster_markers: tuple[Marker, ...] = ()
+    names_are_private: bool = False  # then they go into no report and no saved run
     all_row_names: Array | None = None  # where a sample also has every point's scores
     over_queries: bool = False  # whether intervals are for queries to come
     checksums: tuple[str, ...] = ()  # of some rows of the data, and of its queries

@@ -127,7 +127,7 @@ class _Result:
 
         if not force:
             check_replaceable(path, REPORT)
-        return write_report(self._complete(), path)
+        return write_report(self._complete().to_pass_on(), path)
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         """r_nx over K. `corank.plot` has the other figures."""

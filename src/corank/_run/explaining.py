@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from corank._base.arrays import Array
-from corank._base.errors import InputError
+from corank._base.errors import DamageError, InputError, warn
+from corank._base.privacy import without_folders
 from corank._inputs.features import take
 from corank._inputs.problem import Problem
 from corank._measures.markers import effect_sizes, most_telling_first, profile_of
@@ -58,14 +59,17 @@ def cluster_markers(
 def find_markers(
     features: Genes | None, codes: Array, names: list[str], pairs: list[tuple[int, int]]
 ) -> tuple[Marker, ...]:
-    """Nothing where the columns have no names, or the file can no longer be read."""
+    """Nothing where the columns have no names, or the genes cannot be had."""
     if features is None or not (pairs := pairs[:_MOST_PAIRS]):
         return ()
     members = {group: np.flatnonzero(codes == group) for group in np.unique(pairs).tolist()}
     members = {group: rows[:: len(rows) // _ROWS + 1] for group, rows in members.items()}
     try:
         values, columns = take(features, rows := np.concatenate(list(members.values())))
-    except InputError:
+    except DamageError:
+        raise
+    except InputError as error:
+        warn(f"No marker genes are given. {error}")
         return ()
     if not columns or columns[0].endswith("[0]"):  # the entries of a vector mean nothing alone
         return ()
@@ -76,5 +80,7 @@ def find_markers(
     for a, b in pairs:
         effects = effect_sizes(profiles[a], profiles[b])
         best = most_telling_first(effects)[:_MARKERS]
-        found += (Marker(names[a], names[b], columns[c], float(effects[c])) for c in best)
+        found += (
+            Marker(names[a], names[b], without_folders(columns[c]), float(effects[c])) for c in best
+        )
     return tuple(found)

@@ -7,7 +7,7 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._engine.queries import nearest
 from corank._inputs.problem import Problem
-from corank._record.gates import FIRST_NAME
+from corank._record.baseline import FIRST_NAME
 
 _ROWS, _NEIGHBOURS = 50, 10
 

@@ -62,6 +62,7 @@ def _run_of(problem: Problem, plan: Plan, tallies: Tallies) -> Run:
         n_queries=rows.n_queries,
         rows=ranked,
         row_names=None if rows.names is None else rows.names[ranked],
+        names_are_private=rows.names_are_private,
         dropped_rows=problem.dropped_rows,
         labels=labels,
         class_sizes=class_sizes,

@@ -36,7 +36,7 @@ _TARGETS = np.arange(1, 1001) / 1000  # of recall
 
 def save(record: Record, path: PathLike) -> None:
     with replacing(path) as file:
-        _write(record, file, record.first.written_k, compress=True)
+        _write(record.to_pass_on(), file, record.first.written_k, compress=True)
 
 
 def as_whole_bytes(record: Record) -> bytes:
@@ -72,6 +72,7 @@ def load(
             clusters=structures.get_clusters(header.get("clusters")),
             cluster_markers=structures.get_markers(header.get("cluster_markers", [])),
             checksums=tuple(header.get("checksums", ())),
+            names_are_private=header.get("names_are_private", False),
             over_queries=header.get("over_queries", False),
             all_row_names=_names_from(arrays.get("all_row_names"))
             if all_names is None
@@ -146,6 +147,7 @@ def _write(record: Record, file: IO[bytes], k: Array, *, compress: bool) -> None
         "cluster_markers": run.cluster_markers,
         "checksums": run.checksums,
         "over_queries": run.over_queries,
+        "names_are_private": run.names_are_private,
         "provenance": asdict(record.provenance),
         "dimension": record.dimension,
         "cluster_criteria": record.cluster_criteria,

@@ -4,10 +4,16 @@ import click
 
 from corank._base.checks import TARGET, share, thread_count
 from corank._base.errors import InputError
-from corank._base.outputs import CURVES, REPORT, SAVED_RUN
+from corank._base.outputs import CURVES, REPORT, SAVED_RUN, writing
 from corank._base.progress import duration
 from corank._base.text import count, listing
-from corank.cli.figures import checked_plots, result_plots, write_plots, write_report
+from corank.cli.figures import (
+    checked_plots,
+    result_plots,
+    say_if_it_has_ids,
+    write_plots,
+    write_report,
+)
 from corank.cli.options import (
     FILE,
     complete_metric,
@@ -29,7 +35,14 @@ from corank.cli.terminal import (
     typed_provenance,
     verbose_option,
 )
-from corank.cli.thresholds import check_judged, drops, exit_on, parse_thresholds, shortfalls
+from corank.cli.thresholds import (
+    check_input,
+    check_judged,
+    drops,
+    exit_on,
+    parse_thresholds,
+    shortfalls,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -192,7 +205,15 @@ _TABLES = ("markdown", "latex", "csv")
     "--baseline",
     type=click.Path(),
     metavar="RUN",
-    help="Exit with 1 if recall, nDCG or a map's auc has dropped since this saved run, row by row.",
+    help="Exit with 1 if recall, the order of the results, nDCG or a map's auc has dropped "
+    "since this saved run.",
+)
+@click.option(
+    "--margin",
+    type=float,
+    metavar="DROP",
+    help="The drop from --baseline that you accept, such as 0.01.  "
+    "[default: none that is certain, and up to 0.05 that may be chance]",
 )
 @click.option(
     "--neighbours/--no-neighbours",
@@ -235,11 +256,12 @@ def assess(data: str, embeddings: tuple[str, ...], **options: Any) -> None:
 
     inputs = read_inputs(data, list(embeddings), options, quiet=quiet)
     problem = inputs.problem()
+    check_input(problem, options["fail_under"], baseline)
     if options["cluster_criteria"]:
         from corank.cli import cluster_criteria
 
         cluster_criteria.check(problem)
-    write_points = points_writer(options["points"], data, inputs.settled)
+    write_points = points_writer(options["points"], data, inputs.settled, force=options["force"])
     result = measure(problem, options_in(options), execution_in(options))
     result = with_provenance(result, **typed_provenance(problem.sources))
 
@@ -249,7 +271,7 @@ def assess(data: str, embeddings: tuple[str, ...], **options: Any) -> None:
         _offer_every_point(record.run, options["n_jobs"])
     failures = shortfalls(record, options["fail_under"])
     if baseline is not None:
-        failures += drops(with_fingerprint(result), baseline, quiet=quiet)
+        failures += drops(with_fingerprint(result), baseline, options["margin"], quiet=quiet)
     exit_on(failures)
 
 
@@ -276,6 +298,10 @@ def _check_options(options: dict[str, Any], *, prints_table: bool) -> None:
 
     share("--target", options["target"])
     check_judged(options["fail_under"], options["relevance"])
+    if options["margin"] is not None and options["baseline"] is None:
+        raise InputError("--margin is the drop from a baseline that you accept. Give --baseline.")
+    if options["margin"] is not None and not 0 <= options["margin"] < 1:
+        raise InputError(f"--margin is {options['margin']:g}, but it is a share, such as 0.01.")
     if options["up_to_k"] is not None and "auc" in dict(options["fail_under"]):
         raise InputError(
             "There is no auc under --up-to-k. Name another criterion, as in --fail-under q_nx=0.5."
@@ -322,11 +348,13 @@ def _write_and_print(
             result = amended(result, cluster_criteria=further["cluster_criteria"])
         if options["save"] is not None:
             result.save(options["save"], force=force)
+            say_if_it_has_ids(result, "saved run")
         if options["curves"] is not None:
-            write_csv(result.to_frame().reset_index().assign(exact=result.exact), options["curves"])
+            with writing(options["curves"], CURVES, force=force) as draft:
+                write_csv(result.to_frame().reset_index().assign(exact=result.exact), draft)
         write_points(result)
         write_report(result, options["report"], force=force, quiet=options["quiet"])
-        write_plots(record_of(result), options["plots"])
+        write_plots(record_of(result), options["plots"], force=force)
     finally:
         print_result(result, as_json=as_json, table=table, verbose=options["verbose"], **further)
     if options["cluster_criteria"] and not as_json:

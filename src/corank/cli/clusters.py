@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from corank._base.errors import InputError, without_repeats
-from corank._base.outputs import FIGURE, MERGED_LABELS, REPORT
+from corank._base.outputs import FIGURE, MERGED_LABELS, REPORT, writing
 from corank._base.text import columns, paragraph, shortened
 from corank.cli.options import FILE, data_options, match_option, work_options
 from corank.cli.outputs import Output, check_outputs, force_option
@@ -131,13 +131,13 @@ def _write(found: dict[str, "Clusters"], problem: "Problem", options: dict[str, 
 
     if options["plot"] is not None:
         parts = [(name, type(one).plot, one) for name, one in found.items() if len(one.pairs)]
-        write_figure(panels(parts, height=5.6), options["plot"])
+        with writing(options["plot"], FIGURE, force=options["force"]) as draft:
+            write_figure(panels(parts, height=5.6), draft)
     if options["merged"] is not None:
         titles = ["merged"] if len(found) == 1 else [f"merged_{name}" for name in found]
         labels = dict(zip(titles, (one.merged for one in found.values()), strict=True))
-        write_csv(
-            pd.DataFrame(labels, problem.rows.names).reset_index(names="row"), options["merged"]
-        )
+        with writing(options["merged"], MERGED_LABELS, force=options["force"]) as draft:
+            write_csv(pd.DataFrame(labels, problem.rows.names).reset_index(names="row"), draft)
 
 
 def _as_json(explained: Any) -> dict[str, Any]:

@@ -14,7 +14,14 @@ from corank.cli.options import (
 from corank.cli.outputs import check_outputs, force_option
 from corank.cli.reading import EMBEDDING, reading_options
 from corank.cli.terminal import json_option, print_json, say, show, text_width
-from corank.cli.thresholds import Threshold, check_judged, exit_on, parse_thresholds, shortfalls
+from corank.cli.thresholds import (
+    Threshold,
+    check_input,
+    check_judged,
+    exit_on,
+    parse_thresholds,
+    shortfalls,
+)
 
 
 @click.command(short_help="What did a new model change?")
@@ -82,9 +89,11 @@ def diff(
     metrics = (new_metric or options["metric"],)
     options |= {"metrics": metrics, "embedding_neighbours": options["neighbours"]}
     inputs = read_inputs(old, [new], options, quiet=quiet)
-    write_points = points_writer(points, old, inputs.settled)
+    write_points = points_writer(points, old, inputs.settled, force=force)
     options |= {"k": k, "progress": not quiet}
-    changes, result = compare_models(inputs.settled, inputs.given, options, top)
+    problem = inputs._replace(settled=inputs.settled.with_one_metric()).problem()
+    check_input(problem, fail_under)
+    changes, result = compare_models(problem, options, top)
     write_points(result)
     record = record_of(result)
     if not (quiet or as_json) and record.provenance.origin:

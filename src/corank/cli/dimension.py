@@ -33,7 +33,7 @@ def dimension(data: str, as_json: bool, plots: list[Plot], force: bool, **option
     table = read_data(data, options)
     estimate = intrinsic_dimension(table, progress=not options.pop("quiet"), **options)
     try:
-        write_plots(estimate, plots)
+        write_plots(estimate, plots, force=force)
     finally:
         if as_json:
             print_json(estimate.to_dict())

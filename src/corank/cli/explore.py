@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from corank.cli.figures import say_if_report_has_ids
+from corank.cli.figures import say_if_it_has_ids
 from corank.cli.methods import HELP, chosen_methods
 from corank.cli.options import (
     FILE,
@@ -126,6 +126,6 @@ def explore(
     if not quiet:
         say(f"Coordinates: {Path(output, 'best.csv').resolve()}")
         say(f"Report: {Path(output, 'report.html').resolve()}")
-    say_if_report_has_ids(exploration.comparison)
+    say_if_it_has_ids(exploration.comparison, "report")
     if exploration.interrupted:
         click.get_current_context().exit(INTERRUPTED)

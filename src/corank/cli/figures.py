@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from corank._base.errors import InputError
-from corank._base.outputs import FIGURE
+from corank._base.outputs import FIGURE, writing
 from corank._base.text import quoted
 from corank.cli.outputs import Output
 from corank.cli.terminal import say
@@ -67,11 +67,12 @@ def checked_plots(plots: list[Plot], *, of_dimension: bool = False) -> list[Outp
     return [Output("--plot", path, FIGURE) for _, path in plots]
 
 
-def write_plots(source: Any, plots: list[Plot]) -> None:
+def write_plots(source: Any, plots: list[Plot], *, force: bool) -> None:
     for kind, path in plots:
         from corank.plot.files import figure_of, write_figure
 
-        write_figure(figure_of(source, kind), path)
+        with writing(path, FIGURE, force=force) as draft:
+            write_figure(figure_of(source, kind), draft)
 
 
 def write_report(
@@ -81,16 +82,17 @@ def write_report(
         written = result.report(path, force=force)
         if not quiet:
             say(f"Report: {written}")
-        say_if_report_has_ids(result)
+        say_if_it_has_ids(result, "report")
 
 
-def say_if_report_has_ids(result: "Assessment | Comparison") -> None:
-    """Also under --quiet, since a report is made to be sent on."""
+def say_if_it_has_ids(result: "Assessment | Comparison", output: str) -> None:
+    """Also under --quiet, since a report and a saved run are made to be sent on."""
     from corank._record.record import record_of
 
-    detail = record_of(result).run.detail
-    if detail is not None and detail.names is not None:
-        say(
-            f"The report holds the rows' IDs, such as {quoted(detail.names[0])}. Check that its "
-            "readers may see them."
-        )
+    run = record_of(result).run
+    if run.row_names is None or run.row_names[0] == run.rows[0] or run.names_are_private:
+        return
+    say(
+        f"The {output} holds the rows' IDs, such as {quoted(run.row_names[0])}. Check that its "
+        "readers may see them."
+    )

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from corank._base.privacy import file_name
+from corank._base.privacy import file_name, without_folders
 from corank._base.text import columns, count, some, visible
 from corank._base.version import JSON_VERSION
 from corank.cli.reading import reading_options, take_overrides
@@ -22,25 +22,29 @@ def inspect(file: str, as_json: bool, **options: Any) -> None:
     """Show how FILE is read. FILE::NAME picks a part of it."""
     from corank.io.reading import read_source
     from corank.io.source import Source
-    from corank.io.tables.table import public_row_names
+    from corank.io.tables.table import names_for_tables
 
     table = read_source(Source(file, take_overrides(options)))
     if not as_json:
         show("\n".join(_describe(table)))
         return
-    names = public_row_names(table)
+    names = names_for_tables(table)
     print_json(
         {
             "format_version": JSON_VERSION,
             "source": file_name(table.source),
             "shape": table.shape,
             "distances": table.distances,
-            "notes": table.notes,
-            "column_names": table.column_names,
-            "first_row_names": None if names is None else names[:_SHOWN],
+            "notes": _without_folders(table.notes),
+            "column_names": table.column_names and _without_folders(table.column_names),
+            "first_row_names": None if names is None else _without_folders(names[:_SHOWN]),
             "annotations": list(table.annotations),
         }
     )
+
+
+def _without_folders(texts: list[str]) -> list[str]:
+    return list(map(without_folders, texts))
 
 
 def _describe(table: "Table") -> list[str]:

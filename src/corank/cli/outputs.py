@@ -12,7 +12,9 @@ from corank._base.files import check_writable, would_overwrite
 from corank._base.outputs import OutputKind, check_replaceable
 
 force_option = click.option(
-    "--force", is_flag=True, help="Let an output replace a file of another kind, but no input."
+    "--force",
+    is_flag=True,
+    help="Let an output replace a file that is yours or that you changed, but no input.",
 )
 
 
@@ -25,9 +27,9 @@ class Output(NamedTuple):
 def check_outputs(outputs: Iterable[Output], specs: Iterable[str], *, force: bool) -> None:
     """`specs` are the inputs, as typed."""
     from corank.io.formats.cell_ranger import files_of
-    from corank.io.source import split_part
+    from corank.io.source import path_of
 
-    inputs = (Path(split_part(spec)[0]).expanduser() for spec in specs)
+    inputs = map(path_of, specs)
     taken = [("an input", file) for path in inputs for file in files_of(path)]
     for flag, given, kind in outputs:
         if given is None:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from corank._base.errors import InputError, without_repeats
-from corank._base.outputs import COORDINATES
+from corank._base.outputs import COORDINATES, writing
 from corank._base.text import count, paragraph
 from corank._base.version import JSON_VERSION
 from corank.cli.options import FILE, data_options, run_options, settings, value_of
@@ -86,6 +86,7 @@ def reduce(
     """
     from corank.cli.names import default_output
     from corank.io.coordinates import check_suffix, write_coordinates
+    from corank.io.tables.table import names_for_tables
     from corank.reduce.methods import embed, find_method, make
 
     method, about = find_method(method)
@@ -104,7 +105,8 @@ def reduce(
         table, method, n_components=None if dims is None else value_of(dims), **options, **own
     )
     coordinates = reduction.coordinates
-    write_coordinates(output, coordinates, table.row_names, method)
+    with writing(output, COORDINATES, force=force) as draft:
+        write_coordinates(draft, coordinates, names_for_tables(table), method)
     if options["progress"]:
         say(f"Wrote {count(len(coordinates), 'row')} x {coordinates.shape[1]} to {output}.")
     facts = reduction.facts()

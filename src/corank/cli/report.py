@@ -27,4 +27,4 @@ def report(run: str, output: str | None, plots: list[Plot], force: bool) -> None
     check_outputs([Output("--output", output, REPORT), *checked_plots(plots)], [run], force=force)
     result = load(run)
     write_report(result, output, force=force)
-    write_plots(record_of(result), plots)
+    write_plots(record_of(result), plots, force=force)

@@ -5,7 +5,7 @@ import click
 
 from corank._base.checks import DEFAULT_METRIC, TARGET
 from corank._base.errors import InputError
-from corank._base.outputs import FIGURE, SMALL_VECTORS
+from corank._base.outputs import FIGURE, SMALL_VECTORS, writing
 from corank.cli.methods import file_of, imported
 from corank.cli.options import FILE, numbers, relevance_option, run_options
 from corank.cli.outputs import Output, check_outputs, force_option
@@ -125,7 +125,8 @@ def shrink(
     chosen = choose or found.best
     try:  # files first: printing may block or fail
         if plot is not None:
-            write_figure(panels([("", recall_by_bytes, trial_of(found))], height=5.6), plot)
+            with writing(plot, FIGURE, force=force) as draft:
+                write_figure(panels([("", recall_by_bytes, trial_of(found))], height=5.6), draft)
         if output is not None and chosen is not None:
             found.vectors(chosen, n_jobs=options["n_jobs"]).save(output, force=force)
     finally:

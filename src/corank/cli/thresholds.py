@@ -9,6 +9,7 @@ import click
 from corank.cli.terminal import BELOW_THRESHOLD, say
 
 if TYPE_CHECKING:
+    from corank._inputs.problem import Problem
     from corank._record.record import Record
 
 Threshold = tuple[str, float]
@@ -48,6 +49,19 @@ def check_judged(thresholds: list[Threshold], relevance: str | None) -> None:
         raise click.UsageError(f"--fail-under {names[0]} needs judgements. Give --relevance.")
 
 
+def check_input(
+    problem: "Problem", thresholds: list[Threshold], baseline: "Record | None" = None
+) -> None:
+    """Before the long work."""
+    from corank._record.gates import is_of_relevance
+    from corank._run.gateable import check_gateable
+
+    if thresholds or baseline is not None:
+        uses_judgements = any(is_of_relevance(name) for name, _ in thresholds)
+        uses_judgements |= baseline is not None and baseline.first.relevance is not None
+        check_gateable(problem, uses_judgements=uses_judgements)
+
+
 def exit_on(failures: list[str]) -> None:
     if failures:
         say(f"Failed: {' '.join(failures)}")
@@ -55,30 +69,32 @@ def exit_on(failures: list[str]) -> None:
 
 
 def shortfalls(record: "Record", thresholds: list[Threshold]) -> list[str]:
-    from corank._record.gates import value_of
+    from corank._record.gates import check_beyond_chance, value_of
 
     failures = []
     for (name, scores), (criterion, least) in product(record.embeddings.items(), thresholds):
         for k in record.run.k[:1] if criterion == "auc" else record.run.k:
-            value = value_of(scores, "recall" if criterion == "kept" else criterion, k)
+            measured = "recall" if criterion == "kept" else criterion
+            value = value_of(scores, measured, k)
+            check_beyond_chance(scores, measured, k, least, f"--fail-under {criterion}={least:g}")
             if value < least:
                 what = criterion if criterion == "auc" else f"{criterion} at K={k}"
                 failures.append(f"{name}: {what} is {value:.6g}, under {least:g}.")
     return failures
 
 
-def drops(record: "Record", baseline: "Record", *, quiet: bool) -> list[str]:
+def drops(record: "Record", baseline: "Record", margin: float | None, *, quiet: bool) -> list[str]:
     """The other changes are said too, so that a pass shows what was compared."""
-    from corank._record.gates import changes_from
+    from corank._record.baseline import changes_from
 
     failures = []
-    for change in changes_from(baseline, record):
+    for change in changes_from(baseline, record, margin):
         value, low, high = change.difference
         text = (
             f"{change.embedding}: {change.score} differs from the baseline's by {value:+.4f} "
             f"(95% interval: {low:+.4f} to {high:+.4f})."
         )
-        if change.is_drop:
+        if change.is_drop(margin):
             failures.append(text)
         elif not quiet:
             say(text)

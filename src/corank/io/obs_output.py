@@ -84,15 +84,15 @@ def write_copy(copy: Copy, path: PathLike, columns: dict[str, Array]) -> None:
 
 
 def is_scored_copy(source: Path, path: Path) -> bool:
-    """Whether `write_copy` made it from this source, and nothing was added to it since."""
-    if not (source.is_file() and h5py.is_hdf5(source) and h5py.is_hdf5(path)):
+    """Whether a copy that `write_copy` made is of this source: its cells, and nothing more."""
+    if not (source.is_file() and h5py.is_hdf5(source)):
         return False
     with h5py.File(source) as original, h5py.File(path) as copy:
-        if "obs" not in original or "obs" not in copy:
+        if "obs" not in original:
             return False
-        scores = {name for name in _item_names(copy) if name.startswith("obs/corank_")}
-        return bool(scores) and any(
-            _item_names(copy) - scores <= _item_names(group)
+        copied = {name for name in _item_names(copy) if not name.startswith("obs/corank_")}
+        return any(
+            copied <= _item_names(group)
             and np.array_equal(_index(group["obs"]), _index(copy["obs"]))
             for group in [original, *original.get("mod", {}).values()]
         )

@@ -4,8 +4,6 @@ import re
 import unicodedata
 from collections.abc import Callable
 
-from corank._base.text import quoted
-
 Spelling = Callable[[str], str]
 
 
@@ -31,12 +29,13 @@ def _as_number(name: str) -> str:
 
 
 # For our names and for theirs. A suffix goes on one side only: AAAC-1 is not AAAC-2.
-_SPELLINGS: list[tuple[Spelling, Spelling]] = [
-    (_as_r, _as_r),
-    (_without_suffix, _as_r),
-    (_as_r, _without_suffix),
-    (_with_sample_as_well, _with_sample_as_well),
-    (_as_number, _as_number),
+# The note gives the kind and no example, since it goes into reports where the names may not.
+_SPELLINGS: list[tuple[Spelling, Spelling, str]] = [
+    (_as_r, _as_r, "as R writes them, with dots for other marks"),
+    (_without_suffix, _as_r, "with and without a suffix such as -1"),
+    (_as_r, _without_suffix, "with and without a suffix such as -1"),
+    (_with_sample_as_well, _with_sample_as_well, "with Seurat's -1_2 for -2"),
+    (_as_number, _as_number, "as numbers, with 7 for 007"),
 ]
 
 
@@ -44,7 +43,7 @@ def respelled(theirs: list[str], ours: list[str]) -> tuple[list[str], str] | Non
     """Their names in our spelling, and a note. None unless more then match, one to one."""
     own, other = set(ours), dict.fromkeys(theirs)
     most, best = len(own.intersection(other)), None
-    for spell_ours, spell_theirs in _SPELLINGS:
+    for spell_ours, spell_theirs, how in _SPELLINGS:
         if most == min(len(own), len(other)):
             break
         known = {spell_ours(name): name for name in own}
@@ -56,8 +55,7 @@ def respelled(theirs: list[str], ours: list[str]) -> tuple[list[str], str] | Non
             continue
         if len(pairs) > most and all(pairs.get(name) == name for name in own.intersection(other)):
             most, best = len(pairs), pairs
+            note = f"names matched in another spelling: {how}"
     if best is None:
         return None
-    name, match = next(pair for pair in best.items() if pair[0] != pair[1])
-    note = f"names matched in another spelling, as {quoted(name)} with {quoted(match)}"
     return [best.get(name, name) for name in theirs], note

@@ -14,9 +14,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, cast
 
-from corank._base.errors import CorankWarning, InputError
+from corank._base.errors import CorankWarning, DamageError, InputError
 from corank._base.machine import total_memory
-from corank._base.text import quoted, some, visible
+from corank._base.text import cause_of, quoted, some, visible
 
 STANDARD_INPUT = "-"
 TEXT_COST = 5  # bytes of memory for a byte that is unpacked whole, and then parsed
@@ -73,6 +73,11 @@ def split_part(spec: str) -> tuple[str, str | None]:
     return path, part or None
 
 
+def path_of(spec: str) -> Path:
+    """The file of FILE::NAME."""
+    return Path(split_part(spec)[0]).expanduser()
+
+
 class Source:
     def __init__(self, spec: str, overrides: Overrides) -> None:
         self.file, self.part = split_part(spec)
@@ -87,6 +92,9 @@ class Source:
 
     def error(self, cause: str, place: str = "") -> InputError:
         return InputError(f"{self.name}{place and ', '}{place}: {cause}")
+
+    def damage(self, cause: str) -> DamageError:
+        return DamageError(f"{self.name}: {cause}")
 
     def must_fit(self, size: float, what: str = "it") -> None:
         if size > total_memory():
@@ -227,7 +235,6 @@ def blaming(source: Source) -> Iterator[None]:
     except BaseException as error:
         if isinstance(error, OSError) and error.filename is not None:
             raise source.error(f"{str(error.strerror).lower()}.") from None
-        cause = visible(" ".join(str(error).split())[:200]) or type(error).__name__
-        raise source.error(
-            f"it is damaged, cut short, or not what its name says ({cause})."
+        raise source.damage(
+            f"it is damaged, cut short, or not what its name says ({cause_of(error)})."
         ) from error

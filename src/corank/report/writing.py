@@ -6,13 +6,14 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from corank._base.files import PathLike, replacing
+from corank._base.outputs import sealed_report
 from corank._base.text import shortened, visible
 from corank.plot.files import Drawing, as_bytes, panels
 from corank.report.packing import as_address
 
 
 def write_page(page: str, path: PathLike) -> Path:
-    content = page.encode(errors="backslashreplace")
+    content = sealed_report(page.encode(errors="backslashreplace"))
     with replacing(path) as file:
         file.write(content)
     return Path(path).resolve()

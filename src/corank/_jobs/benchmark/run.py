@@ -10,6 +10,7 @@ from corank._base.checks import DEFAULT_METRIC
 from corank._base.errors import InputError
 from corank._base.files import PathLike
 from corank._base.ledger import alone_in_output
+from corank._base.privacy import without_folders
 from corank._base.text import count, some, tell, visible
 from corank._jobs.benchmark import identity
 from corank._jobs.benchmark.folder import Finished, Folder
@@ -138,7 +139,7 @@ def _judged(judge: Judge, outcome: Outcome, n_components: int) -> Finished | str
     try:
         return judge.scores(coordinates) | {"seconds": outcome.seconds}, coordinates
     except InputError as error:
-        return str(error)
+        return without_folders(str(error))
 
 
 def _check(datasets: Any, labels: Any, time_limit: Any) -> None:

@@ -11,6 +11,7 @@ from corank._results.exploration import Exploration, best_runs
 from corank._results.seeds import Trial
 from corank.io.coordinates import write_coordinates
 from corank.io.csv_output import write_csv
+from corank.io.source import path_of
 
 # The summaries, each with what its first bytes match.
 _SUMMARIES = {
@@ -34,8 +35,7 @@ class Folder:
                 stem += "_"
             self._runs[trial.name] = file
         self._ledger = Ledger(self.path, "exploration", self._written_without_ledger)
-        self._ledger.check([*self._runs.values(), *_SUMMARIES], inputs)
-        (self.path / "embeddings").mkdir(parents=True, exist_ok=True)
+        self._ledger.check([*self._runs.values(), *_SUMMARIES], map(path_of, inputs))
 
     def keep(self, trial: Trial, coordinates: Array) -> None:
         with self._ledger.writing(self._runs[trial.name]) as path:

@@ -5,6 +5,7 @@ from itertools import product
 from typing import Any
 
 from corank._base.errors import InputError
+from corank._base.privacy import without_folders
 from corank._base.text import visible
 from corank._results.seeds import Trial
 from corank._spaces.spaces import Space
@@ -52,10 +53,10 @@ def plan(
         raise InputError("Say which method the settings to try belong to, as with --method tsne.")
     chosen = by_name(_suited(space) if methods is None else methods)
     grids, trials = _grids(chosen, tries or {}), []
-    for repeat, (label, settings) in product(range(min(repeats, MOST_TRIALS + 1)), grids):
-        title = visible(" ".join([label, *(f"{key}={value}" for key, value in settings.items())]))
-        while any(name == title or name.startswith(f"{title} seed ") for name in taken):
-            title += " (new)"
+    titles = _titles(grids, list(taken))
+    for repeat, place in product(range(min(repeats, MOST_TRIALS + 1)), range(len(grids))):
+        label, settings = grids[place]
+        title = titles[place]
         method = chosen[label]
         several = repeats > 1 and (not isinstance(method, str) or METHODS[method].is_random)
         if several or not repeat:
@@ -66,6 +67,20 @@ def plan(
             f"That makes {len(trials):,} runs, but explore takes from 1 to {MOST_TRIALS}."
         )
     return trials
+
+
+def _titles(grids: list[tuple[str, dict[str, Any]]], taken: list[str]) -> list[str]:
+    """One for each method with its settings. A setting that is a path shows the file's name."""
+    titles: list[str] = []
+    for label, settings in grids:
+        shown = (f"{key}={without_folders(str(value))}" for key, value in settings.items())
+        title = visible(" ".join([label, *shown]))
+        while title in titles or any(
+            name == title or name.startswith(f"{title} seed ") for name in taken
+        ):
+            title += " (new)"
+        titles.append(title)
+    return titles
 
 
 def _suited(space: Space) -> list[str]:

@@ -15,6 +15,7 @@ from joblib.externals import loky
 
 from corank._base.arrays import Array
 from corank._base.errors import InputError
+from corank._base.privacy import without_folders
 from corank._base.progress import duration
 from corank._inputs.prepare import one_space
 from corank._jobs.explore.reading import files_read
@@ -42,14 +43,21 @@ def attempt(data: Any, trial: Trial, options: dict[str, Any]) -> Outcome:
             coordinates = _embed(data, trial, options | {"seed": trial.seed})
         except (Exception, SystemExit) as error:  # whatever one method raises, the others go on
             kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-            return Outcome(None, kind + " ".join(str(error).split()))
+            return Outcome(None, kind + _without_paths(error))
     unsettled = (
-        str(warning.message)
+        without_folders(str(warning.message))
         for warning in caught
         if warning.category.__name__ == "ConvergenceWarning"
     )
     seconds, files = time.perf_counter() - began, () if trial.own is None else seen.users_files()
     return Outcome(coordinates, next(unsettled, ""), seconds, files)
+
+
+def _without_paths(error: BaseException) -> str:
+    """Its message goes into reports and tables, so files are called by their names alone."""
+    named = [getattr(error, field, None) for field in ("filename", "filename2")]
+    files = [os.fsdecode(file) for file in named if isinstance(file, str | bytes | os.PathLike)]
+    return " ".join(without_folders(str(error), files).split())
 
 
 def _embed(data: Any, trial: Trial, options: dict[str, Any]) -> Array:

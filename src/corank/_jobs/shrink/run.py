@@ -12,6 +12,7 @@ from corank._base.checks import DEFAULT_METRIC, TARGET, as_default, whole_number
 from corank._base.clusters import sample_rows
 from corank._base.errors import InputError, without_repeats
 from corank._base.files import PathLike
+from corank._base.privacy import without_folders
 from corank._base.progress import Report, reporting
 from corank._base.text import count, quoted, tell, visible
 from corank._compression import quantisers
@@ -157,7 +158,7 @@ def shrink(
         n_queries=space.n_queries or 0,
         original_bytes=original_bytes,
         variants=trials.variants,
-        notes=trials.notes,
+        notes=list(map(without_folders, trials.notes)),
     )
     return Shrinkage(
         trial, trials.codecs, Original.of(data, space.values, problem.rows.point_names)

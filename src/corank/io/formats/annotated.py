@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from corank._base.arrays import Array, is_pandas, is_sparse
+from corank._base.arrays import Array, check_indices, is_pandas, is_sparse
 from corank._base.text import some, visible
 from corank.io.formats.arrays import matrix_table
+from corank.io.formats.sparse_rows import SparseRows
 from corank.io.source import Source, blaming
 from corank.io.tables.column import counts_rows
 from corank.io.tables.frames import labels_of
@@ -34,6 +35,13 @@ class Cells:
         return {path: part for path, part in parts.items() if part is not None}
 
     def load(self, path: str) -> Any:
+        """A part as it is stored. A sparse one is checked, before any compiled code sees it."""
+        part = self._load(path)
+        if is_sparse(part):
+            check_indices(part, f"{self.source.name}: {visible(path)}")
+        return part
+
+    def _load(self, path: str) -> Any:
         part = self.parts[path]
         return part.to_memory() if hasattr(part, "to_memory") else part
 
@@ -58,7 +66,8 @@ class Cells:
 
     def _by_rows(self, path: str) -> Any:
         part = self.load(path)
-        return part.tocsr() if is_sparse(part) else part
+        has_the_rows = is_sparse(part) and part.shape[0] == len(self.obs)
+        return part.tocsr() if has_the_rows else part
 
     @cached_property
     def obs(self) -> Any:
@@ -161,8 +170,15 @@ class Cells:
 
     def expression(self, rows: Array) -> tuple[Any, list[str] | None]:
         path = self._expression_path or "X"
-        values, names = self._by_rows(path)[rows], self._raw_genes() if path != "X" else self.genes
-        return values, names if len(names) == values.shape[1] else None
+        names = self.genes if path == "X" else self._raw_genes()
+        part = self._by_rows(path)
+        # Some formats may leave their genes without names.
+        if part.shape != (len(self.obs), len(names) or part.shape[-1]):
+            raise self.source.damage(
+                f"{path} has the shape {part.shape}, but there are {len(self.obs):,} cells and "
+                f"{len(names):,} genes."
+            )
+        return part[rows], names or None
 
     def _raw_genes(self) -> list[str]:
         return list(map(str, self._adata.raw.var_names))
@@ -203,18 +219,16 @@ class StoredCells(Cells):
             if path in root and root[path].attrs.get("encoding-type") != "null"
         }
 
-    def load(self, path: str) -> Any:
+    def _load(self, path: str) -> Any:
         self.source.must_fit(stored_bytes(self._adata[path]), path)
         return self._store.read(self._adata[path])
 
     def _by_rows(self, path: str) -> Any:
         """The genes of a large file need not be read whole."""
-        from anndata.io import sparse_dataset
-
         item = self._adata[path]
         self._store.check_whole(item)
         if item.attrs.get("encoding-type") == "csr_matrix":
-            return sparse_dataset(item)
+            return SparseRows(item, self.source, len(self.obs))
         return item if hasattr(item, "shape") else super()._by_rows(path)
 
     @cached_property
@@ -250,7 +264,7 @@ class OtherCells(Cells):
         self.obs, self.genes, self._own_paths, self._notes = obs, genes, own_paths, notes or {}
         self.parts = {path: cache(load) for path, load in loaders.items()}
 
-    def load(self, path: str) -> Any:
+    def _load(self, path: str) -> Any:
         return self.parts[path]()
 
     def find(self, name: str) -> str:

@@ -11,7 +11,7 @@ from corank._base.text import count
 from corank.io.source import Source
 from corank.io.tables.column import pick_columns
 from corank.io.tables.frames import labels_of
-from corank.io.tables.table import Table, noted
+from corank.io.tables.table import Table, noted, with_use_of_its_index
 
 UNNAMED_LABELS = "\0"  # the title of labels that stand alone, as no column's can
 
@@ -32,7 +32,8 @@ def matrix_table(values: Any, source: Source, note: str, /, **fields: Any) -> Ta
         raise source.error(
             f"its shape is {matrix.shape}, but it needs a row for each point, and columns."
         )
-    return with_chosen_columns(Table(matrix, notes=[note], **fields), source)
+    table = with_use_of_its_index(Table(matrix, notes=[note], **fields))
+    return with_chosen_columns(table, source)
 
 
 def with_chosen_columns(table: Table, source: Source) -> Table:

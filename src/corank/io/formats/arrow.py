@@ -103,7 +103,8 @@ def read_batches(batches: Iterator[Any], source: Source, note: str) -> Table:
     categories = [column["name"] for column in described if column["pandas_type"] == "categorical"]
     vectors = None
     if chosen is not None:
-        vectors = Vectors(chosen, stack.whole(), [name for name in lists if name != chosen])
+        others = [name for name in lists if name != chosen]
+        vectors = Vectors(chosen, stack.whole(), others, is_first=schema.names[0] in lists)
     return frame_table(with_index(frame, source), source, note, categories, vectors)
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from corank._base.text import count, quoted
 from corank.io.decoding import decode
 from corank.io.formats.arrays import matrix_table, with_chosen_columns
+from corank.io.formats.chunks import check_hdf5_chunks, whole_hdf5
 from corank.io.source import Overrides, Source
 from corank.io.tables.table import Table, take_columns, transposed
 
@@ -67,10 +68,11 @@ def read_cell_ranger_h5(root: Any, source: Source) -> Table:
     source.part, group = source.part if genome == "matrix" else None, root[genome]
     parts = [group[name] for name in ("data", "indices", "indptr")]
     source.must_fit(2 * sum(part.nbytes for part in parts))
-    counts = csc_array(tuple(part[()] for part in parts), tuple(group["shape"][()]))
+    check_hdf5_chunks(group, source)
+    counts = csc_array(tuple(part[()] for part in parts), tuple(whole_hdf5(group["shape"], source)))
 
     def words(path: str) -> list[str]:
-        return [word.decode(errors="replace") for word in group[path][()]]
+        return [word.decode(errors="replace") for word in whole_hdf5(group[path], source)]
 
     is_new = "features" in group
     features = Features(

@@ -35,10 +35,17 @@ def check_hdf5_chunks(item: Any, source: Source) -> None:
         if array.chunks:
             chunks, stored = _count_chunks(array.shape, array.chunks), array.id.get_num_chunks()
         if stored < chunks:
-            raise source.error(
+            raise source.damage(
                 f"{_lacks(array.name, chunks - stored, chunks)}, which were never written. Did the "
                 "program that wrote it stop early?"
             )
+
+
+def whole_hdf5(array: Any, source: Source) -> Any:
+    """All of an array, once it is known to be there and to fit into memory."""
+    check_hdf5_chunks(array, source)
+    source.must_fit(array.size * array.dtype.itemsize, f"'{visible(array.name.strip('/'))}'")
+    return array[()]
 
 
 def check_zarr_chunks(item: Any, source: Source) -> None:
@@ -48,7 +55,7 @@ def check_zarr_chunks(item: Any, source: Source) -> None:
         stored = 0
         for name, size, start in _chunk_files(array, source):
             if not size or (is_blosc and int.from_bytes(start[12:], "little") != size):
-                raise source.error(
+                raise source.damage(
                     f"it is damaged: the chunk '{visible(name)}' is empty or cut short."
                 )
             stored += 1
@@ -57,8 +64,8 @@ def check_zarr_chunks(item: Any, source: Source) -> None:
             continue
         lacks = _lacks(array.path, chunks - stored, chunks)
         if is_sparse or not stored:
-            raise source.error(f"it is damaged or cut short: {lacks}.")
-        raise source.error(
+            raise source.damage(f"it is damaged or cut short: {lacks}.")
+        raise source.damage(
             f"it may be damaged or cut short: {lacks}, which are either lost or all zeros. If it "
             "is whole, save it again with zarr's write_empty_chunks=True, or in another format."
         )

@@ -2,7 +2,9 @@
 
 import csv
 import re
+import sys
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -35,7 +37,10 @@ def read_gct(text: Text, source: Source) -> Table:
     first = 1 + further_columns
     if (named := sum(map(bool, header[first:]))) != n_samples:
         raise source.error(f"it promises {count(n_samples, 'sample')}, but names {named:,}.")
-    notes = [_cells(next(lines, "")) for _ in range(further_rows)]
+    notes = [_cells(line) for line in islice(lines, min(further_rows, sys.maxsize))]
+    if len(notes) < further_rows:
+        promised = count(further_rows, "row")
+        raise source.error(f"it promises {promised} of notes, but only {len(notes):,} follow.")
     annotations = {cells[0]: object_array(cells[first : first + n_samples]) for cells in notes}
     skipped = {1, 2, *range(4, 4 + further_rows)}
     body = text.rewritten(lambda number, line: "\n" if number in skipped else line)

@@ -83,7 +83,8 @@ def read_records(records: Iterator[Record], source: Source, note: str) -> Table:
     frame = pd.DataFrame(plain, columns=_keys(plain))
     vectors = None
     if chosen is not None:
-        vectors = Vectors(chosen, stack.whole(), [name for name in samples if name != chosen])
+        others = [name for name in samples if name != chosen]
+        vectors = Vectors(chosen, stack.whole(), others, is_first=next(iter(columns)) in samples)
     return frame_table(frame, source, note, vectors=vectors)
 
 

@@ -6,6 +6,7 @@ from typing import IO, Any
 import numpy as np
 
 from corank.io.formats.arrays import dense_bytes, matrix_table
+from corank.io.formats.chunks import check_hdf5_chunks
 from corank.io.formats.subprocess_reader import run_in_subprocess
 from corank.io.source import Source
 from corank.io.tables.table import Table
@@ -72,6 +73,7 @@ def _read_hdf5(file: IO[bytes], source: Source) -> Table:
             ):
                 shapes[name] = item.shape[::-1]
         name = source.choose_array(shapes, "matrix")
+        check_hdf5_chunks(root[name], source)
         if isinstance(item := root[name], h5py.Dataset):
             source.must_fit(item.nbytes)
             values = _content(item, root)

@@ -6,11 +6,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from corank._base.arrays import Array
-from corank.io.formats.annotated import OtherCells, stored_bytes
+from corank._base.text import visible
+from corank.io.formats.annotated import OtherCells
+from corank.io.formats.chunks import whole_hdf5
 from corank.io.formats.seurat import notes_from
 
 if TYPE_CHECKING:
     from corank.io.formats.stores import Store
+
+
+_BYTES_OF_A_NAME = 100  # as a string of Python's, in a list and an index
 
 
 def is_named_matrix(root: Any) -> bool:
@@ -22,10 +27,15 @@ def named_cells(store: "Store") -> OtherCells:
     return _LAYOUTS[marks](store)
 
 
-def texts(array: Any) -> list[str]:
-    return [
-        x.decode(errors="replace") if isinstance(x, bytes) else str(x) for x in array[()].ravel()
-    ]
+def texts(store: "Store", array: Any, length: int | None = None) -> list[str]:
+    """An array of names. `length` is how many there must be, if another part of the file says."""
+    path = visible(array.name.strip("/"))
+    if length is not None and array.size != length:
+        raise store.source.damage(f"'{path}' has {array.size:,} names, for {length:,} entries.")
+    store.check_whole(array)
+    store.source.must_fit(_BYTES_OF_A_NAME * array.size, f"'{path}'")
+    cells = np.ravel(array[()])
+    return [x.decode(errors="replace") if isinstance(x, bytes) else str(x) for x in cells]
 
 
 def _dense(store: "Store", path: str, *, turned: bool = False) -> Array:
@@ -33,9 +43,7 @@ def _dense(store: "Store", path: str, *, turned: bool = False) -> Array:
         with store.reopened() as again:
             return _dense(again, path, turned=turned)
     item = store.root[path]
-    store.source.must_fit(stored_bytes(item), path)
-    store.check_whole(item)
-    values = item[()]
+    values = np.asarray(whole_hdf5(item, store.source))
     if values.dtype.names:  # loom keeps a map's axes as named fields
         return np.column_stack([values[name] for name in values.dtype.names])
     return np.asarray(values.T if turned else values)
@@ -46,26 +54,39 @@ def _sparse(store: "Store", path: str, shape: tuple[int, int]) -> Any:
     from scipy.sparse import csr_array
 
     parts = tuple(_dense(store, f"{path}/{part}") for part in ("data", "indices", "indptr"))
-    return csr_array(parts, shape=shape)
+    try:
+        return csr_array(parts, shape=shape)
+    except ValueError:
+        cause = f"{visible(path)} is a damaged sparse matrix: its indices leave its shape."
+        raise store.source.damage(cause) from None
 
 
-def _obs(names: list[str], group: Any) -> Any:
+def _obs(store: "Store", names: list[str], group: Any) -> Any:
     import pandas as pd
 
     columns: dict[str, Any] = {}
     for name, item in (group or {}).items():
         if not hasattr(item, "shape"):
             if "levels" in item and "values" in item:  # a factor of R's, which counts from 1
-                levels, codes = texts(item["levels"]), item["values"][()].astype(np.int64)
+                levels = texts(store, item["levels"])
+                codes = _dense(store, item["values"].name).astype(np.int64)
                 columns[name] = pd.Categorical.from_codes(np.maximum(codes - 1, -1), levels)
         elif item.shape == (len(names),) and not item.dtype.names:
-            columns[name] = item[()] if item.dtype.kind in "biuf" else texts(item)
+            columns[name] = (
+                _dense(store, item.name) if item.dtype.kind in "biuf" else texts(store, item)
+            )
     return pd.DataFrame(columns, names)
 
 
-def _first_texts(group: Any, keys: tuple[str, ...], length: int) -> list[str]:
-    found = (texts(group[key]) for key in keys if key in (group or ()))
-    return next(found, list(map(str, range(length))))
+def _loom_names(store: "Store", group: Any, keys: tuple[str, ...], length: int) -> list[str]:
+    """From the first of these attributes that is there, or else numbers."""
+    for key in keys:
+        if key in (group or ()):
+            return texts(store, group[key], length)
+    # Then only the matrix says how many there are, so it must be there.
+    store.check_whole(store.root["matrix"])
+    store.source.must_fit(_BYTES_OF_A_NAME * length, "a name for each of its rows")
+    return list(map(str, range(length)))
 
 
 def _loom(store: "Store") -> OtherCells:
@@ -77,17 +98,17 @@ def _loom(store: "Store") -> OtherCells:
         if item.dtype.names or item.ndim == 2:
             paths[f"col_attrs/{key}"] = f"obsm/{key}"
             loaders[f"obsm/{key}"] = partial(_dense, store, f"col_attrs/{key}")
-    names = _first_texts(attributes, ("CellID", "obs_names", "cell_names"), n_cells)
-    genes = _first_texts(root.get("row_attrs"), ("Gene", "var_names", "gene_names"), n_genes)
-    return OtherCells(store.source, _obs(names, attributes), genes, loaders, paths)
+    names = _loom_names(store, attributes, ("CellID", "obs_names", "cell_names"), n_cells)
+    genes = _loom_names(store, root.get("row_attrs"), ("Gene", "var_names", "gene_names"), n_genes)
+    return OtherCells(store.source, _obs(store, names, attributes), genes, loaders, paths)
 
 
 def _h5seurat(store: "Store") -> OtherCells:
     """R stores a matrix by columns, so HDF5 shows each one transposed."""
-    root, names = store.root, texts(store.root["cell.names"])
+    root, names = store.root, texts(store, store.root["cell.names"])
     active = np.ravel(root.attrs.get("active.assay", next(iter(root["assays"]))))[0]
     assay = f"assays/{active.decode() if isinstance(active, bytes) else active}"
-    genes = texts(root[f"{assay}/features"])
+    genes = texts(store, root[f"{assay}/features"])
     paths, loaders = {}, dict[str, Any]()
     for slot, path in (
         ("data", "X"),
@@ -103,29 +124,29 @@ def _h5seurat(store: "Store") -> OtherCells:
         loaders[f"obsm/X_{key}"] = partial(_dense, store, own, turned=True)
     commands = {
         name: {
-            key: texts(item) if item.dtype.kind in "OS" else item[()]
+            key: texts(store, item) if item.dtype.kind in "OS" else _dense(store, item.name)
             for key, item in command.items()
             if hasattr(item, "shape")
         }
         for name, command in root.get("commands", {}).items()
     }
-    obs, notes = _obs(names, root.get("meta.data")), notes_from(commands, store.source)
+    obs, notes = _obs(store, names, root.get("meta.data")), notes_from(commands, store.source)
     return OtherCells(store.source, obs, genes, loaders, paths, notes)
 
 
 def _biom(store: "Store") -> OtherCells:
     root = store.root
-    names, taxa = texts(root["sample/ids"]), texts(root["observation/ids"])
+    names, taxa = texts(store, root["sample/ids"]), texts(store, root["observation/ids"])
     load = partial(_sparse, store, "sample/matrix", (len(names), len(taxa)))
-    obs = _obs(names, root.get("sample/metadata"))
+    obs = _obs(store, names, root.get("sample/metadata"))
     return OtherCells(store.source, obs, taxa, {"X": load}, {"sample/matrix": "X"})
 
 
 def _gctx(store: "Store") -> OtherCells:
     root, matrix = store.root, "0/DATA/0/matrix"
     obs, genes = (
-        _obs(texts(root["0/META/COL/id"]), root["0/META/COL"]),
-        texts(root["0/META/ROW/id"]),
+        _obs(store, texts(store, root["0/META/COL/id"]), root["0/META/COL"]),
+        texts(store, root["0/META/ROW/id"]),
     )
     return OtherCells(
         store.source, obs, genes, {"X": partial(_dense, store, matrix)}, {matrix: "X"}

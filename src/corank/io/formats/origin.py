@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from corank._base.arrays import is_sparse
-from corank._base.errors import InputError, warn
+from corank._base.errors import DamageError, InputError, warn
 from corank._base.text import count, listing, quoted, some, visible
 from corank._spaces.metrics import find_metric, metric_names
 from corank._spaces.spaces import MAP_DIMENSIONS
@@ -220,6 +220,8 @@ def _embedding(cells: Cells, key: str, path: str, data: Table) -> Table | str:
         return "no embeddings by their names"
     try:
         table = cells.table(f"obsm/{key}")
+    except DamageError:
+        raise
     except InputError:
         if find_maps([f"{key}_1"]):  # such as X_umap, which nobody would expect to be passed over
             raise

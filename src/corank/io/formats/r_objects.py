@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from corank._base.arrays import check_indices
 from corank._base.errors import silenced
 from corank._base.text import quoted, some
 from corank.io.formats.annotated import Cells, OtherCells
@@ -74,7 +75,7 @@ def _by_cells(matrix: Any, source: Source) -> Any:
         raise source.error(f"its genes are a {kind}. Convert them with as(x, 'CsparseMatrix').")
     values, rows, starts, shape = (_value(_slots(matrix)[slot]) for slot in ("x", "i", "p", "Dim"))
     cells = csr_array((values, rows, starts), shape=tuple(shape[::-1]))
-    cells.check_format(full_check=True)
+    check_indices(cells, f"{source.name}: its matrix of genes")
     return cells
 
 
@@ -146,6 +147,12 @@ def _layers_of_version_5(
 
     def joined(parts: list[str]) -> Any:
         entries = []
+        held = np.unique(np.concatenate([rows[members(assay["cells"], layer)] for layer in parts]))
+        if len(held) < len(names):  # the others would look like cells that express nothing
+            raise source.error(
+                f"only {len(held):,} of its {len(names):,} cells are in the layers {some(parts)}. "
+                "Normalise all samples, or keep only those cells."
+            )
         for layer in parts:
             own = coo_array(_by_cells(layers[layer], source))
             cells, features = members(assay["cells"], layer), members(assay["features"], layer)

@@ -129,6 +129,7 @@ def _joined(shards: list[Source], read: Read, source: Source, note: str) -> Tabl
         first,
         values=values,
         row_names=names if is_named else None,
+        name_use=min(table.name_use for table in tables),
         annotations={
             key: np.concatenate([t.annotations[key] for t in tables]) for key in first.annotations
         },

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from corank._base.errors import silenced
-from corank._base.privacy import are_phrases
+from corank._base.privacy import NameUse, are_addresses, are_phrases
 from corank._base.text import some, visible
 from corank.io.formats.annotated import Cells, StoredCells, stored_bytes
 from corank.io.formats.arrays import matrix_table
@@ -21,6 +21,7 @@ from corank.io.formats.origin import data_of
 from corank.io.formats.subprocess_reader import run_in_subprocess
 from corank.io.formats.vectors import mapped
 from corank.io.source import Source
+from corank.io.tables.column import is_id_name
 from corank.io.tables.frames import frame_table
 from corank.io.tables.table import Table, noted
 
@@ -92,13 +93,20 @@ class Store:
         for other, shape in shapes.items():
             is_beside = PurePosixPath(other).parent == folder and shape == (len(table),)
             if is_beside and self.root[other].dtype.kind in "OSUT":
-                names = texts(self.root[other])
+                names = texts(self, self.root[other])
                 if len(set(names)) == len(names) and not are_phrases(names):
                     found[other] = names
         if len(found) != 1 or table.shape == (len(table),) * 2:
             return table
         ((other, names),) = found.items()
-        return noted(table, f"row names from '{visible(other)}'", row_names=names)
+        note = f"row names from '{visible(other)}'"
+        if are_addresses(names):
+            note += ", which are addresses or paths, and stay out of all results"
+            return noted(table, note, row_names=names, name_use=NameUse.MATCHING)
+        if not is_id_name(PurePosixPath(other).name):
+            note += ", which stay out of reports and saved runs"
+            return noted(table, note, row_names=names, name_use=NameUse.OWN_TABLES)
+        return noted(table, note, row_names=names)
 
     def cells(self) -> tuple[Cells, str | None]:
         """The AnnData, and the name of the part within it. In a MuData, FILE::rna/X_pca."""

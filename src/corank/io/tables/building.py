@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from corank._base.arrays import Array, check_large_integers, object_array, row_blocks
-from corank._base.privacy import are_phrases
+from corank._base.privacy import NameUse, is_personal
 from corank._base.text import quoted, some
 from corank.io.source import Source
 from corank.io.tables.cells import is_missing
@@ -22,6 +22,7 @@ class Vectors(NamedTuple):
     name: str
     values: Array
     others: list[str]  # the columns of lists that were passed over
+    is_first: bool  # among the table's columns
 
 
 def build_table(
@@ -40,7 +41,9 @@ def build_table(
     roles = assign_roles(columns, source, has_vectors=vectors is not None)
     coordinates = [column for column in columns if roles[column] is Role.COORDINATE]
     keys = [column for column in columns if roles[column] is Role.NAMES]
-    keys.sort(key=_preference_as_names)
+    first = None if vectors is not None and vectors.is_first else columns[0]
+    uses = {column: _use_as_names(column, source, is_first=column is first) for column in keys}
+    keys.sort(key=lambda column: _preference_as_names(column, uses[column]))
     names = keys[0] if keys and not counts_rows(keys[0].text) else None
     counting = [column for column in keys if counts_rows(column.text)]
 
@@ -68,12 +71,8 @@ def build_table(
     left_out[Role.EMPTY] = [c for c in columns if roles[c] is Role.EMPTY and c.name]
 
     notes = [] if vectors is None else [f"vectors from column {quoted(vectors.name)}"]
-    is_private = names is not None and source.overrides.id_column is None and _is_free_text(names)
-    if is_private:
-        flag = source.overrides.flag("id-column")
-        notes.append(f"{names} is free text, and stays out of all results ({flag} names it)")
-    elif names:
-        notes.append(f"row names from {names}")
+    if names:
+        notes.append(_note_on_names(names, uses[names], source))
     notes += [f"left out {column}, which counts the rows" for column in counting]
     notes += [
         f"left out as {role.value}: {some((column.title for column in group), 6)}"
@@ -96,18 +95,32 @@ def build_table(
         numbers_are_names=bool(counting)
         and (source.overrides.id_column is not None or not is_index_name(counting[0].name)),
         columns_chosen=is_chosen,
-        names_are_private=is_private,
+        name_use=uses[names] if names else NameUse.EVERYWHERE,
     )
 
 
-def _is_free_text(column: Column) -> bool:
-    return column.cells.dtype == object and are_phrases(column.text)
+def _use_as_names(column: Column, source: Source, *, is_first: bool) -> NameUse:
+    if source.overrides.id_column is not None or column.cells.dtype != object:
+        return NameUse.EVERYWHERE
+    if is_personal(column.text):
+        return NameUse.MATCHING
+    is_titled = column.name is not None and is_id_name(column.name)
+    return NameUse.EVERYWHERE if is_first or is_titled else NameUse.OWN_TABLES
 
 
-def _preference_as_names(column: Column) -> tuple[bool, ...]:
+def _note_on_names(column: Column, use: NameUse, source: Source) -> str:
+    flag = source.overrides.flag("id-column")
+    if use is NameUse.MATCHING:
+        return f"{column} is free text, and stays out of all results ({flag} names it)"
+    if use is NameUse.OWN_TABLES:
+        return f"row names from {column}, but not in reports and saved runs ({flag} names it)"
+    return f"row names from {column}"
+
+
+def _preference_as_names(column: Column, use: NameUse) -> tuple[int, ...]:
     """The column with the smallest key names the rows."""
     is_number = column.numeric_share == 1
-    return counts_rows(column.text), _is_free_text(column), is_number, not column.is_distinct
+    return counts_rows(column.text), -use, is_number, not column.is_distinct
 
 
 def _unfold_lists(
@@ -129,7 +142,7 @@ def _unfold_lists(
         {title: column.cells for title, column in lists.items()}, n_plain, source
     ):
         others = [title for title in lists if title != name]
-        vectors = Vectors(name, stacked(lists[name]), others)
+        vectors = Vectors(name, stacked(lists[name]), others, is_first=columns[0].is_list)
         return [column for column in columns if not column.is_list], vectors, others
 
     # The user picks columns, among which a list counts as name[0], name[1] and so on.

@@ -10,6 +10,7 @@ import numpy as np
 from corank._base.arrays import Array, Matrix, is_sparse, object_array
 from corank._base.errors import InputError
 from corank._base.pickling import stored
+from corank._base.privacy import NameUse, is_personal
 from corank._base.text import count, some, visible
 from corank.io.tables.column import is_label_name, is_metadata_name
 
@@ -46,7 +47,7 @@ class Table:
     whole_columns: list[str] = field(default_factory=list)  # coordinates by a guess, of integers
     may_transpose: bool = True
     numbers_are_names: bool = False  # rows that count 1, 2, 3 are stated to be named so
-    names_are_private: bool = False  # free text, which may match rows but goes into no result
+    name_use: NameUse = NameUse.EVERYWHERE  # how far `row_names` may go
     is_regrouped: bool = False  # the format has put the rows in an order of its own
     is_placed: bool = False  # its rows were matched, and stay where they are
     columns_chosen: bool = False  # by the user, so that no guess leaves one out
@@ -59,13 +60,16 @@ class Table:
 
     def __getstate__(self) -> dict[str, Any]:
         """The genes are a way into a file, or into the caller's own object."""
-        return vars(self) | {"genes": None}
+        return vars(self) | {"genes": None, "name_use": int(self.name_use)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Releases up to 0.3 began the readers' fields with an underscore."""
         names = {"_metric": "noted_metric"}
         vars(self)["covariates"] = {}
         vars(self).update({names.get(key, key.lstrip("_")): state[key] for key in state})
+        is_private = vars(self).pop("names_are_private", False)  # as release 0.4 said it
+        usual = NameUse.MATCHING if is_private else NameUse.EVERYWHERE
+        vars(self)["name_use"] = NameUse(state.get("name_use", usual))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -90,8 +94,17 @@ class Table:
         return visible(f"{self.source}: {'; '.join([size, *self.notes])}")
 
 
-def public_row_names(table: Table) -> list[str] | None:
-    return None if table.names_are_private else table.row_names
+def names_for_tables(table: Table) -> list[str] | None:
+    """The rows' names, unless they only serve to match rows."""
+    return None if table.name_use is NameUse.MATCHING else table.row_names
+
+
+def with_use_of_its_index(table: Table) -> Table:
+    """For names that the format itself gives the rows, such as an AnnData's or a header's."""
+    if not (table.row_names and is_personal(table.row_names)):
+        return replace(table, name_use=NameUse.EVERYWHERE)
+    note = "the rows' names are phrases, addresses or paths, and stay out of reports and saved runs"
+    return noted(table, note, name_use=NameUse.OWN_TABLES)
 
 
 def noted(table: Table, note: str, **changes: Any) -> Table:
@@ -131,11 +144,10 @@ def transposed(table: Table, note: str) -> Table:
         whole_columns=[],
         other_keys=[],
         numbers_are_names=False,
-        names_are_private=False,
         is_regrouped=False,
         columns_chosen=False,
     )
-    return _without_label_rows(turned)
+    return _without_label_rows(with_use_of_its_index(turned))
 
 
 def _without_label_rows(turned: Table) -> Table:
