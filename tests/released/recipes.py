@@ -138,6 +138,36 @@ def later_objects():
     }
 
 
+def newest_objects():
+    """The kinds that came with release 0.4, and a map with every kind of fault."""
+    kinds = np.arange(240) % 3
+    cloud = (np.arange(1, 961).reshape(240, 4) ** 3 * 7919) % 10_007 / 10_007
+    clusters = cloud + 9 * kinds[:, None]
+    halves = np.where(kinds == 0, 3 * (cloud[:, 0] > 0.5), kinds)
+    batch = np.arange(240) // 120
+    # It cuts the first cluster in two, lays the third on the second, and throws one point far.
+    faulty = cloud[:, :2] + np.array([[0, 0], [9, 9], [9, 9], [-9, 0]])[halves]
+    faulty[1] = faulty[0] + 0.01
+    mapped = corank.assess(clusters, faulty, labels=kinds, batch=batch, structure=True)
+    shifted = clusters + 3 * batch[:, None]
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        X.add_prefix("x").assign(text=[f"words of row {i}" for i in range(40)]).to_csv(
+            "x.csv", index=False
+        )
+        table = corank.read("x.csv")
+    return {
+        "faulty": mapped,
+        "its structure": mapped.structure,
+        "clusters": corank.assess_clusters(clusters, halves, embedding=faulty),
+        "sweep": corank.assess_clusters(clusters, {"coarse": kinds, "fine": halves}),
+        "integration": corank.assess_integration(
+            shifted, {"clean": clusters}, batch=batch, labels=kinds
+        ),
+        "changes": corank.diff(POINTS, POINTS[:, :2], k=3, labels=LABELLED["labels"]),
+        "table with free text": table,
+    }
+
+
 def fitted_reducers():
     """Each with the places that it gives some new points."""
     with warnings.catch_warnings(action="ignore"):  # that these points suit no reducer
@@ -153,6 +183,7 @@ if __name__ == "__main__":
     (folder / "printed.json").write_text(json.dumps({c: printed_json(c) for c in COMMANDS}) + "\n")
     (folder / "objects.pickle.gz").write_bytes(gzip.compress(pickle.dumps(objects())))
     (folder / "later-objects.pickle.gz").write_bytes(gzip.compress(pickle.dumps(later_objects())))
+    (folder / "newest-objects.pickle.gz").write_bytes(gzip.compress(pickle.dumps(newest_objects())))
     (folder / "reducers.pickle").write_bytes(pickle.dumps(fitted_reducers()))
     with chdir(folder):
         corank.explore(X, methods=["pca", "cca"], repeats=2, progress=False, output="explored")
