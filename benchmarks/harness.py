@@ -61,7 +61,7 @@ def race(contenders, rounds, **options):
 
 
 def describe_machine(*packages):
-    from corank._base.machine import available_cores  # not above: a child may want another corank
+    from corank._core.machine import available_cores
 
     versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", *packages))
     print(

@@ -9,7 +9,7 @@ import numpy as np
 from harness import row, table
 
 import corank
-from corank._measures.intervals import margins
+from corank._core.measures.intervals import margins
 
 N, RUNS = 20_000, 4000
 

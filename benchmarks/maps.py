@@ -18,7 +18,7 @@ from sklearn.preprocessing import scale
 
 import corank
 from corank import datasets
-from corank._base.machine import available_cores
+from corank._core.machine import available_cores
 
 
 def multiscale(X, seed):

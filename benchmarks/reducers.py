@@ -14,7 +14,8 @@ from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.manifold import MDS
 
 import corank
-from corank.reduce import CCA, Sammon
+from corank.reduce.cca import CCA
+from corank.reduce.sammon import Sammon
 
 
 def mds(X, _):

@@ -15,7 +15,7 @@ import numpy as np
 from harness import describe_machine, measure, race, row, table
 
 import corank
-from corank._base.machine import available_cores
+from corank._core.machine import available_cores
 
 N, K, WIDTHS = 10_000, 12, (50, 784)
 

@@ -1,7 +1,9 @@
 """Liitiäinen's curved surface: PCA makes it a plane; local PCA and an autoencoder follow it."""
 
 import corank
-from corank.reduce import PCA, Autoencoder, LocalPCA
+from corank.reduce.autoencoder import Autoencoder
+from corank.reduce.local_pca import LocalPCA
+from corank.reduce.pca import PCA
 
 
 def run(seed=0):

@@ -25,7 +25,7 @@ settings.load_profile("corank")
 @pytest.fixture(autouse=True)
 def route(request, monkeypatch):
     """Small inputs take plain numpy, as in a user's first run. The engine's tests take kernels."""
-    from corank._engine import jit_policy
+    from corank._core.engine import jit_policy
 
     needs_kernels = request.path.parent.name in ("engine", "run")
     monkeypatch.setattr(jit_policy, "_spent", math.inf if needs_kernels else 0.0)

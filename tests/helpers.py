@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracle import count_ties
 
 import corank
-from corank._engine.search import pruned, tree
+from corank._core.engine.search import pruned, tree
 from corank.cli import main
 
 

@@ -1,37 +1,32 @@
 from . import datasets, plot, reduce
-from ._base.errors import CorankWarning, InputError, TieWarning
-from ._base.version import __version__
-from ._jobs.anndata import assess_anndata
-from ._jobs.assess import assess, compare
-from ._jobs.benchmark.run import benchmark
-from ._jobs.cluster_criteria import ClusterCriteria, cluster_criteria
-from ._jobs.cluster_relations import assess_clusters
-from ._jobs.diff import diff
-from ._jobs.distances import distance_criteria
-from ._jobs.drop_in import continuity, trustworthiness
-from ._jobs.explore.run import explore
-from ._jobs.integration import assess_integration
-from ._jobs.scorer import scorer
-from ._jobs.separation import separation
-from ._jobs.shrink.run import shrink
-from ._record.curve import Curve
-from ._record.distances import DistanceCriteria
-from ._record.structure import Separation
-from ._results.benchmark import Benchmark
-from ._results.changes import Changes
-from ._results.clusters import Clusters, ClusterSweep
-from ._results.exploration import Exploration
-from ._results.integration import Integration
-from ._results.results import Assessment, Comparison, load
-from ._results.shrinkage import Shrinkage
-from ._results.small_vectors import SmallVectors
-from ._results.structure import Structure
-from ._spaces.spaces import Distances, Neighbours, Points
+from ._assess.assess import assess, assess_anndata, compare
+from ._assess.distances import DistanceCriteria, distance_criteria
+from ._assess.drop_in import continuity, trustworthiness
+from ._assess.findings.result import Structure
+from ._assess.results import Assessment, Comparison, load
+from ._assess.scorer import scorer
+from ._clusters.criteria import ClusterCriteria, cluster_criteria
+from ._clusters.result import Clusters, ClusterSweep
+from ._clusters.run import assess_clusters
+from ._clusters.separation import Separation, separation
+from ._core import __version__
+from ._core.errors import CorankWarning, InputError, TieWarning
+from ._core.spaces.spaces import Distances, Neighbours, Points
+from ._diff.run import Changes, diff
+from ._explore.benchmark import benchmark
+from ._explore.benchmark_result import Benchmark
+from ._explore.result import Exploration
+from ._explore.run import explore
+from ._integration.run import Integration, assess_integration
+from ._read.alignment import align
+from ._read.reading import read
+from ._read.table import Table
+from ._show.curve import Curve
+from ._shrink.result import Shrinkage
+from ._shrink.run import shrink
+from ._shrink.small_vectors import SmallVectors
 from .dimension.estimate import intrinsic_dimension
 from .dimension.result import Dimension
-from .io.alignment import align
-from .io.reading import read
-from .io.tables.table import Table
 
 __all__ = [
     "Assessment",

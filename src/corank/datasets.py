@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corank._base import checks
-from corank._base.arrays import Array
-from corank._base.pickling import stored
+from corank._core import checks
+from corank._core.arrays import Array
+from corank._core.pickling import stored
 
 __all__ = [
     "Sample",

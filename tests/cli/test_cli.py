@@ -16,8 +16,8 @@ from helpers import assert_same_bits, close, example
 from pytest import approx
 
 import corank
+from corank._read.opening import name_files
 from corank.cli import main
-from corank.cli.names import name_files
 
 X, Y = example()
 NAMES = ["=1+1", "\x1b[31m[bold]", "@home", "-5", *(f"cell{i}" for i in range(56))]

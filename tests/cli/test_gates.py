@@ -10,9 +10,9 @@ from pytest import approx
 from scipy.spatial.distance import cdist
 
 import corank
-from corank._measures import chance
-from corank._measures.relevance import terms as terms_of
-from corank._record.gates import criterion_names
+from corank._assess import gates as chance
+from corank._assess.gates import criterion_names
+from corank._core.measures.relevance import terms as terms_of
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 RNG = np.random.default_rng(0)

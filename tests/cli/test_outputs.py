@@ -19,8 +19,8 @@ from helpers import command, example
 from matplotlib.figure import Figure
 
 import corank
-from corank._base.ledger import alone_in_output
-from corank._base.outputs import POINT_SCORES, check_replaceable, writing
+from corank._show.ledger import alone_in_output
+from corank._show.outputs import POINT_SCORES, check_replaceable, writing
 
 X, Y = example(40)
 

@@ -15,7 +15,7 @@ import pytest
 from helpers import command, example
 
 import corank
-from corank._base.privacy import are_phrases, without_folders
+from corank._core.privacy import are_phrases, without_folders
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 X, Y = example(60)

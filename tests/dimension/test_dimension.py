@@ -10,7 +10,8 @@ from sklearn.decomposition import PCA
 
 import corank
 from corank import InputError, datasets, intrinsic_dimension
-from corank.dimension import cloud, growth, linear, survey
+from corank.dimension import cloud, linear, survey
+from corank.dimension import survey as growth
 
 
 def spectrum_of(X):

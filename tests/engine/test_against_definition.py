@@ -9,9 +9,9 @@ from oracle import Oracle, distances
 from scipy import sparse
 
 import corank
-from corank._engine import job
-from corank._engine.search import pruned, tree
-from corank._engine.sources import base, dense
+from corank._core.engine import job
+from corank._core.engine.search import pruned, tree
+from corank._core.engine.sources import base, dense
 
 pytestmark = pytest.mark.filterwarnings("ignore::corank.TieWarning")
 METRICS = ["euclidean", "manhattan", "cosine", "correlation"]

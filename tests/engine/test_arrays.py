@@ -13,9 +13,9 @@ from oracle import Oracle, distances
 from scipy import sparse
 
 import corank
-from corank._engine import jit_policy
-from corank._engine.arrays.job import ArrayJob
-from corank._engine.jit_policy import has_kernels
+from corank._core.engine import jit_policy
+from corank._core.engine.array_job import ArrayJob
+from corank._core.engine.jit_policy import has_kernels
 
 torch = pytest.importorskip("torch")
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::corank.CorankWarning")]

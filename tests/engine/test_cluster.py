@@ -16,7 +16,7 @@ from scipy import sparse
 from scipy.spatial.distance import pdist
 
 import corank
-from corank._engine.backends import cluster as cluster_module
+from corank._core.engine import cluster as cluster_module
 from corank.cli import main
 
 pytestmark = pytest.mark.filterwarnings("ignore::corank.TieWarning")
@@ -99,7 +99,7 @@ def test_workers_may_die(victims, client):
 @pytest.mark.slow
 def test_data_travels_once_and_few_tasks_are_in_flight(client):
     def count_jobs():
-        from corank._engine.job import Job
+        from corank._core.engine.job import Job
 
         def counting(self, *args, original=Job.__init__):
             Job.made += 1
@@ -108,7 +108,7 @@ def test_data_travels_once_and_few_tasks_are_in_flight(client):
         Job.made, Job.__init__ = 0, counting
 
     def jobs_made():
-        from corank._engine.job import Job
+        from corank._core.engine.job import Job
 
         return Job.made
 

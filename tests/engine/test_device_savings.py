@@ -5,7 +5,7 @@ import pytest
 from helpers import assert_same_bits, example
 
 import corank
-from corank._engine.arrays.job import ArrayJob
+from corank._core.engine.array_job import ArrayJob
 
 torch = pytest.importorskip("torch")
 X, Y = example(400)

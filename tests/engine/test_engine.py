@@ -14,17 +14,16 @@ from oracle import distances
 from scipy.spatial.distance import cdist
 
 import corank
-from corank._engine.job import Job
-from corank._engine.kernels import ordering, tiles
-from corank._engine.records import record_type
-from corank._engine.request import Request
-from corank._engine.sources import source_for
-from corank._engine.sources.streamed import Streamed
-from corank._engine.tally import LARGER, LARGER_BY, SMALLER, SMALLER_BY, Tally
-from corank._measures import criteria
-from corank._measures.pointwise import pair_weights
-from corank._measures.sums import Sums, long_cumsum
-from corank._spaces.validation import as_space
+from corank._core.engine.job import Job
+from corank._core.engine.kernels import ordering, tiles
+from corank._core.engine.request import Request
+from corank._core.engine.sources import source_for
+from corank._core.engine.sources.dense import Streamed
+from corank._core.engine.tally import LARGER, LARGER_BY, SMALLER, SMALLER_BY, Tally, record_type
+from corank._core.measures import criteria
+from corank._core.measures.criteria import pair_weights
+from corank._core.measures.sums import Sums, long_cumsum
+from corank._core.spaces.validation import as_space
 
 ROWS = {
     "uniform": lambda rng, n: rng.random(n),

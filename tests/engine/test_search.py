@@ -7,10 +7,11 @@ from numpy.testing import assert_array_equal
 from oracle import distances
 
 import corank
-from corank._engine.scratch import Scratch
-from corank._engine.search import cells, pruned, search_for, sketch, tree, visiting
-from corank._engine.sources import base, source_for
-from corank._spaces.validation import as_space
+from corank._core.engine.search import cells, pruned, search_for, tree, visiting
+from corank._core.engine.search import cells as sketch
+from corank._core.engine.sources import base, source_for
+from corank._core.engine.threads import Scratch
+from corank._core.spaces.validation import as_space
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::corank.CorankWarning")]
 
@@ -73,7 +74,7 @@ def test_sketches_and_balls_bound_the_canonical_distance_from_below(kind, metric
             sketch.Sketcher(tile_kernel),
             tile_kernel.expected(distances(X, metric)) + tile_kernel.floor,
         )
-        rows, layout = sketch.as_rows(sketcher.sketch(np.arange(200))), cells.Cells(sketcher)
+        rows, layout = sketch.as_rows(sketcher.sketch(np.arange(200))), cells.Partition(sketcher)
         columns = layout.sketches.transpose(0, 2, 1).reshape(len(layout.points), -1)
         assert np.all(rows @ columns[layout.places].T <= reach.astype(np.float32))
         limits = np.sqrt(reach.min(axis=1)).astype(np.float32) + layout.radii[0]

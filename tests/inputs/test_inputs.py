@@ -15,8 +15,8 @@ from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.metrics.pairwise import haversine_distances
 
 import corank
-from corank._base.arrays import is_sparse
-from corank._spaces.metrics import metric_names
+from corank._core.arrays import is_sparse
+from corank._core.spaces.metrics import metric_names
 
 pytestmark = pytest.mark.filterwarnings("ignore::corank.TieWarning")
 X, Y = example()

@@ -186,7 +186,7 @@ def test_printing_gives_the_commands_verdict_and_only_then_is_it_found(monkeypat
     cloud = RNG.normal(size=(400, 5))
     torn = cloud[:, :2] + np.c_[20 * (cloud[:, 0] > 0), np.zeros(400)]
     with monkeypatch.context() as patch:
-        patch.setattr("corank._structure.find.find_structures", None)
+        patch.setattr("corank._assess.findings.find.find_structures", None)
         a = corank.assess(cloud, torn)
         columns = list(a.pointwise())
     headline = command(f"assess {saved(cloud, 'x')} {saved(torn, 'y')}").stdout.splitlines()[0]

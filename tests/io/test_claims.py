@@ -15,9 +15,9 @@ from helpers import command
 from scipy import sparse
 
 import corank
-from corank._base.errors import silenced
-from corank.io.formats import sparse_rows
-from corank.io.source import Overrides, Source
+from corank._core.errors import silenced
+from corank._read.formats import annotated as sparse_rows
+from corank._read.source import Overrides, Source
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 KIND = np.arange(90) % 2

@@ -15,7 +15,7 @@ from helpers import command
 from pytest import approx
 
 import corank
-from corank._base.ledger import Ledger
+from corank._show.ledger import Ledger
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 RNG = np.random.default_rng(0)

@@ -18,7 +18,7 @@ from scipy import sparse
 from scipy.spatial.distance import pdist
 
 import corank
-from corank.io import source
+from corank._read import source
 
 X = example(12, 3)[0].round(6)
 NAMES = [f"cell{i}" for i in range(12)]

@@ -26,8 +26,8 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import corank
-from corank._base import machine as _machine
-from corank.io.formats import numpy_files
+from corank._core import machine as _machine
+from corank._read.formats import arrays as numpy_files
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 X = np.random.default_rng(0).integers(1, 120, (24, 5)) / 8  # bfloat16 holds them exactly

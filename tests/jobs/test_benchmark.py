@@ -17,8 +17,8 @@ from sklearn.manifold import TSNE
 
 import corank
 from corank import InputError
-from corank._jobs.benchmark import identity
-from corank._jobs.benchmark.folder import Folder, read_run
+from corank._explore import benchmark_folder as identity
+from corank._explore.benchmark_folder import BenchmarkFolder, read_run
 from corank.cli import main
 
 SETS = {
@@ -151,12 +151,12 @@ def test_a_change_in_a_module_that_the_method_calls_is_seen(tmp_path):
 
 
 def test_a_damaged_run_is_repeated_and_that_of_a_later_release_is_kept(tmp_path, monkeypatch):
-    runs = Folder(tmp_path / "Upgrade", [])
+    runs = BenchmarkFolder(tmp_path / "Upgrade", [])
     (tmp_path / "Upgrade" / "runs" / "damaged.npz").write_bytes(b"PK")
     with pytest.warns(UserWarning, match="damaged.*That run is repeated"):
         assert runs.find("damaged") is None
     with monkeypatch.context() as later:
-        later.setattr("corank._jobs.benchmark.folder.FORMAT_VERSION", 99)
+        later.setattr("corank._explore.benchmark_folder.FORMAT_VERSION", 99)
         runs.keep("later", "pca", ({}, np.zeros((3, 2))))
     with pytest.raises(InputError, match="version 99"):
         runs.find("later")

@@ -18,9 +18,9 @@ from sklearn.datasets import make_blobs
 
 import corank
 from corank import InputError, explore
-from corank._engine import job
-from corank._jobs.explore import plan, run, worker
-from corank._spaces.validation import as_space
+from corank._core.engine import job
+from corank._core.spaces.validation import as_space
+from corank._explore import plan, run, worker
 from corank.cli import main
 
 X = corank.datasets.sphere(200).points
@@ -95,7 +95,7 @@ def test_a_grid_ranks_the_data_once(monkeypatch):
         return order(source, rows, scratch, side)
 
     monkeypatch.setattr(job, "order_by_distance", counting)
-    monkeypatch.setattr("corank._engine.jit_policy._spent", np.inf)  # so that kernels rank
+    monkeypatch.setattr("corank._core.engine.jit_policy._spent", np.inf)  # so that kernels rank
     tries = {"n_epochs": [30, 40], "n_neighbors": [8, None]}
     found = explore(X, methods=["cca", "pca"], tries=tries, progress=False)
     assert sorted(ranked) == list(range(200))

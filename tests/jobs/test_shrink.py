@@ -14,7 +14,7 @@ from sklearn.decomposition import PCA
 
 import corank
 from corank import InputError, Points, SmallVectors
-from corank._base.clusters import sample_rows
+from corank._core.linear import sample_rows
 
 RNG = np.random.default_rng(0)
 TURN = np.linalg.qr(RNG.normal(size=(64, 64)))[0]

@@ -9,8 +9,8 @@ from scipy.stats import spearmanr
 from sklearn.metrics.pairwise import haversine_distances
 
 import corank
-from corank._engine.lengths import Lengths
-from corank._spaces.validation import as_space
+from corank._core.engine.queries import Lengths
+from corank._core.spaces.validation import as_space
 
 
 def literal(delta, d):

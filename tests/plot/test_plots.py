@@ -11,10 +11,10 @@ from pytest import approx
 
 import corank
 from corank import InputError, plot
-from corank._measures.criteria import CRITERIA
-from corank._record.record import only_scores
+from corank._assess.figures.densities import _on_log_grid
+from corank._assess.record import only_scores
+from corank._core.measures.criteria import CRITERIA
 from corank.cli import main
-from corank.plot.densities import _on_log_grid
 
 matplotlib.use("agg")
 X, Y = example(200)

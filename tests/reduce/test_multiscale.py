@@ -11,11 +11,13 @@ from sklearn.manifold import TSNE
 from sklearn.metrics import silhouette_score
 
 import corank
-from corank._engine.lengths import Lengths
-from corank._spaces.validation import as_space
-from corank.reduce import PCA, MultiscaleEmbedding
-from corank.reduce.multiscale import forces, neighbours
-from corank.reduce.multiscale.affinities import add_similarities
+from corank._core.engine.queries import Lengths
+from corank._core.spaces.validation import as_space
+from corank.reduce.multiscale import descent as forces
+from corank.reduce.multiscale import neighbours
+from corank.reduce.multiscale.estimator import MultiscaleEmbedding
+from corank.reduce.multiscale.neighbours import add_similarities
+from corank.reduce.pca import PCA
 
 DIGITS = load_digits().data
 pytestmark = pytest.mark.filterwarnings("ignore::corank.TieWarning")

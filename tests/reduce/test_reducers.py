@@ -21,21 +21,17 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import corank
 from corank import CorankWarning, InputError, datasets
-from corank.reduce import (
-    CCA,
-    ICA,
-    PCA,
-    SOM,
-    Autoencoder,
-    LocalPCA,
-    MultiscaleEmbedding,
-    Sammon,
-    embed,
-    make,
-    method_names,
-    sammon,
-    topography,
-)
+from corank.reduce import sammon
+from corank.reduce import som as topography
+from corank.reduce.autoencoder import Autoencoder
+from corank.reduce.cca import CCA
+from corank.reduce.ica import ICA
+from corank.reduce.local_pca import LocalPCA
+from corank.reduce.methods import embed, make, method_names
+from corank.reduce.multiscale.estimator import MultiscaleEmbedding
+from corank.reduce.pca import PCA
+from corank.reduce.sammon import Sammon
+from corank.reduce.som import SOM
 
 OURS = [PCA, LocalPCA, ICA, Sammon, CCA, SOM, MultiscaleEmbedding, Autoencoder]
 SURFACE = datasets.curved_surface(300).points

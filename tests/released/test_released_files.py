@@ -11,7 +11,7 @@ from recipes import EMBEDDINGS, LABELLED, OPTIONS, X
 from search_recipe import ASKED, POINTS, SEARCH
 
 import corank
-from corank._record.record import record_of
+from corank._assess.record import record_of
 
 RELEASED = Path(__file__).parent
 
@@ -53,7 +53,9 @@ def test_the_command_goes_on_from_a_checkpoint_without_controls(tmp_path):
 
 
 def test_a_run_of_the_second_format(monkeypatch):
-    monkeypatch.setattr("corank._run.classes.EACH_CLASS", 0)  # it has no further rows for classes
+    monkeypatch.setattr(
+        "corank._assess.run.schedule.EACH_CLASS", 0
+    )  # it has no further rows for classes
     loaded, fresh = corank.load(RELEASED / "run-2.npz"), corank.compare(X, EMBEDDINGS, **LABELLED)
     assert list(loaded.controls) == list(fresh.controls)
     for old, new in zip(

@@ -18,7 +18,7 @@ from pytest import approx
 from sklearn.decomposition import PCA
 
 import corank
-from corank._record.run import Run
+from corank._assess.scores import Run
 
 HERE = Path(__file__).parent
 RELEASES = ["0.2.0", "0.3.0"]
@@ -91,11 +91,14 @@ def unpickled(release, name):
 def objects(request):
     """Those of a release, and the same made today with what that release lacked switched off."""
     with ExitStack() as patches:
-        patches.enter_context(patch("corank._results.pending.Pending.has_structure_to_find", False))
+        patches.enter_context(patch("corank._assess.later.Pending.has_structure_to_find", False))
         if request.param == "0.2.0":
             for name, value in (
-                ("corank._run.classes.EACH_CLASS", 0),
-                ("corank._run.scoring.Run", lambda **parts: Run(**parts | {"over_queries": False})),
+                ("corank._assess.run.schedule.EACH_CLASS", 0),
+                (
+                    "corank._assess.scores.Run",
+                    lambda **parts: Run(**parts | {"over_queries": False}),
+                ),
             ):
                 patches.enter_context(patch(name, value))
         yield unpickled(request.param, "objects"), recipes.objects()

@@ -14,8 +14,8 @@ from pytest import approx
 from scipy.spatial.distance import cdist, pdist
 
 import corank
+from corank._assess.report import maps as packing
 from corank.cli import main
-from corank.report import maps as packing
 
 pytestmark = pytest.mark.browser
 HOSTILE = '</script><b id="hostile">x</b><!-- {{ 7 * 7 }} & "\''

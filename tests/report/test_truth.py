@@ -19,8 +19,8 @@ from playwright.sync_api import expect
 from scipy.spatial import cKDTree
 
 import corank
-from corank._record.record import record_of
-from corank._store.migrations import completed
+from corank._assess.record import record_of
+from corank._stored.files import completed
 from corank.cli import main
 
 X, Y = example(300)
@@ -58,8 +58,8 @@ def test_an_even_square_is_drawn_even_and_its_names_are_found(n, visit, tmp_path
 
 
 def test_a_figure_of_an_earlier_sample_has_no_false_clumps(monkeypatch):
-    monkeypatch.setattr("corank._run.drawn_points.ALL_POINTS_UP_TO", 10_000)
-    monkeypatch.setattr("corank._run.drawn_points._BACKGROUND", 10_000)
+    monkeypatch.setattr("corank._assess.run.drawn_points.ALL_POINTS_UP_TO", 10_000)
+    monkeypatch.setattr("corank._assess.run.drawn_points._BACKGROUND", 10_000)
     square = np.random.default_rng(0).random((30_000, 3))
     result = corank.assess(square, square[:, :2], sample=300, up_to_k=12)
     detail, run = record_of(result).run.detail, record_of(result).run

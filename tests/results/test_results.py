@@ -12,8 +12,8 @@ from helpers import assert_same_bits, example
 from sklearn.datasets import make_swiss_roll
 
 import corank
-from corank._base import progress as _progress
-from corank._views.verdict import percent
+from corank._core import progress as _progress
+from corank._core.text import percent
 
 X, Y = example()
 

@@ -9,10 +9,10 @@ import pytest
 from helpers import assert_same_bits, example
 
 import corank
-from corank._engine.request import Request
-from corank._engine.tally import Tally
-from corank._record.options import Options
-from corank._store import checkpoints as _checkpoint
+from corank._assess.options import Options
+from corank._assess.run import checkpoints as _checkpoint
+from corank._core.engine.request import Request
+from corank._core.engine.tally import Tally
 
 X, Y = example(1500)
 EMBEDDINGS = {"a": Y, "b": X[:, 3:]}

@@ -13,8 +13,8 @@ from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 
 import corank
-from corank._engine.sources import base
-from corank._run import plan, ranking
+from corank._assess.run import plan, ranking
+from corank._core.engine.sources import base
 
 X, Y = example(900)
 LABELS = np.where(np.arange(900) < 25, "rare", np.where(X[:, 0] > 0, "right", "left"))

@@ -22,12 +22,12 @@ from sklearn.preprocessing import normalize
 
 import corank
 from corank import InputError, assess, compare
-from corank._inputs import prepare as door
-from corank._inputs.given import Given
-from corank._measures import layout
-from corank._run import controls as _controls
-from corank._run import drawn_points as _detail
-from corank._run.schedule import Schedule
+from corank._assess.run import controls as _controls
+from corank._assess.run import drawn_points as _detail
+from corank._assess.run.schedule import Schedule
+from corank._core.measures import layout
+from corank._read import prepare as door
+from corank._read.given import Given
 
 X, LABELS = make_blobs(300, 8, centers=6, cluster_std=[1, 1, 2, 2, 3, 0.5], random_state=0)
 Y = X[:, :2] + np.random.default_rng(0).normal(0, 0.3, (300, 2))

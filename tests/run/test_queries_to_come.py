@@ -42,8 +42,8 @@ def test_queries_that_all_agree_leave_room_for_others():
 
 def test_very_many_queries_take_their_spread_from_some(monkeypatch):
     whole = assessed(Q[:4000]).q_nx
-    monkeypatch.setattr("corank._run.passes._MOST_ON_GRID", 1000)
-    monkeypatch.setattr("corank._run.passes._FOR_SPREAD", 1000)
+    monkeypatch.setattr("corank._assess.run.passes._MOST_ON_GRID", 1000)
+    monkeypatch.setattr("corank._assess.run.passes._FOR_SPREAD", 1000)
     some = assessed(Q[:4000]).q_nx
     assert some.at(10) == whole.at(10)
     assert np.ptp(some.interval(10)) == pytest.approx(np.ptp(whole.interval(10)), rel=0.08)

@@ -18,7 +18,7 @@ Y = X[:, :2] + 15 * np.c_[KINDS % 4, KINDS // 4]
 
 @pytest.fixture(autouse=True)
 def two_thinned_sets(monkeypatch):
-    monkeypatch.setattr("corank._run.quick._LAST_UP_TO", 5000)
+    monkeypatch.setattr("corank._assess.run.quick._LAST_UP_TO", 5000)
 
 
 @pytest.mark.slow
@@ -69,7 +69,7 @@ def test_a_long_run_says_so_before_any_work(monkeypatch, capsys):
     def stop(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("corank._run.run.make_plan", stop)
+    monkeypatch.setattr("corank._assess.run.plan.make_plan", stop)
     for rows, is_long in ((1000, False), (1_000_000, True)):
         with pytest.raises(KeyboardInterrupt):
             corank.assess(*[np.arange(float(rows))] * 2, n_jobs=2)

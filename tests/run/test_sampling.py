@@ -9,7 +9,7 @@ from pytest import approx
 from scipy import stats
 
 import corank
-from corank._measures.intervals import margins
+from corank._core.measures.intervals import margins
 
 X, Y = example(600, 8)
 

@@ -6,14 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from corank._base.arrays import Array, is_sparse, row_blocks
-from corank._base.clusters import sample_rows
-from corank._base.errors import InputError
-from corank._base.principal import Scatter, double_centred, leading_vectors
-from corank._base.text import count
-from corank._engine.lengths import Lengths
-from corank._spaces.spaces import DistanceSpace, PointSpace, Space, has_means, has_rows
-from corank._spaces.validation import as_space
+from corank._core.arrays import Array, is_sparse, row_blocks
+from corank._core.engine.queries import Lengths
+from corank._core.errors import InputError
+from corank._core.linear import Scatter, double_centred, leading_vectors, sample_rows
+from corank._core.spaces.spaces import DistanceSpace, PointSpace, Space, has_means, has_rows
+from corank._core.spaces.validation import as_space
+from corank._core.text import count
 from corank.dimension.linear import Spectrum
 
 FEWEST_POINTS = 5

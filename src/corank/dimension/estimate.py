@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from corank._base import checks
-from corank._base.arrays import Array
-from corank._base.checks import DEFAULT_METRIC
-from corank._base.progress import Report, reporting
-from corank._base.text import count
-from corank._inputs.prepare import one_space
-from corank._spaces.metrics import MetricLike
-from corank._spaces.spaces import Space
-from corank.dimension import growth, linear, plateau
+from corank._core import checks
+from corank._core.arrays import Array
+from corank._core.checks import DEFAULT_METRIC
+from corank._core.progress import Report, reporting
+from corank._core.spaces.metrics import MetricLike
+from corank._core.spaces.spaces import Space
+from corank._core.text import count
+from corank._read.prepare import one_space
+from corank.dimension import linear, plateau
+from corank.dimension import survey as growth
 from corank.dimension.cloud import cloud_of
 from corank.dimension.plateau import Reading
 from corank.dimension.result import Dimension, ScaleCurve

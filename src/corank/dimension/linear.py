@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln
 
-from corank._base.arrays import Array
-from corank._base.pickling import stored
+from corank._core.arrays import Array
+from corank._core.pickling import stored
 
 DEFAULT_VARIANCE = 0.95
 _NULL = 1e-12  # of the largest eigenvalue: rounding, also that of data stored as float32

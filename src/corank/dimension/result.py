@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from corank._base.arrays import Array
-from corank._base.pickling import stored
-from corank._base.text import columns, paragraph
-from corank._base.version import JSON_VERSION
+from corank._core import JSON_VERSION
+from corank._core.arrays import Array
+from corank._core.pickling import stored
+from corank._core.text import columns, paragraph
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.axes import Axes
+
 
 _TITLES = {
     "elbow": "elbow",
@@ -89,7 +89,7 @@ class Dimension:
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         """Dimension against scale. `corank.plot.spectrum` draws the eigenvalues."""
-        from corank.plot import dimension
+        from corank.dimension.figures import dimension
 
         return dimension(self, ax=ax)
 

@@ -8,16 +8,6 @@
 (200, 2)
 """
 
-from corank.reduce.autoencoder import Autoencoder
-from corank.reduce.cca import CCA
-from corank.reduce.ica import ICA
-from corank.reduce.local_pca import LocalPCA
-from corank.reduce.methods import Reduction, embed, make, method_names
-from corank.reduce.multiscale.estimator import MultiscaleEmbedding
-from corank.reduce.pca import PCA
-from corank.reduce.sammon import Sammon
-from corank.reduce.som import SOM
-
 __all__ = [
     "CCA",
     "ICA",

@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
-from corank._base.arrays import Array
-from corank._base.blas import one_blas_thread
-from corank._base.errors import silenced
-from corank._base.principal import principal_axes
-from corank._base.progress import Report
+from corank._core.arrays import Array
+from corank._core.errors import silenced
+from corank._core.linear import principal_axes
+from corank._core.machine import one_blas_thread
+from corank._core.progress import Report
 from corank.reduce.base import (
     InvertibleReducer,
     components,

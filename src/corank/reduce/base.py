@@ -10,16 +10,16 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from corank._base import checks
-from corank._base.arrays import Array, Matrix, as_matrix, is_sparse, row_blocks
-from corank._base.errors import InputError, warn
-from corank._base.machine import free_memory
-from corank._base.pickling import stored
-from corank._base.progress import Report, reporting
-from corank._base.text import count
-from corank._spaces.spaces import Distances, Points
-from corank._spaces.validation import check_finite
-from corank.io.tables.table import Table
+from corank._core import checks
+from corank._core.arrays import Array, Matrix, as_matrix, is_sparse, row_blocks
+from corank._core.errors import InputError, warn
+from corank._core.machine import free_memory
+from corank._core.pickling import stored
+from corank._core.progress import Report, reporting
+from corank._core.spaces.spaces import Distances, Points
+from corank._core.spaces.validation import check_finite
+from corank._core.text import count
+from corank._read.table import Table
 
 SAME_POINT = "All rows of the data are the same point: there is nothing to reduce."
 

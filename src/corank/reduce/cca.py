@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
-from corank._base.arrays import Array
-from corank._base.clusters import sample_rows
-from corank._base.progress import Report
-from corank._engine.kernels.jit import fitting_kernel
-from corank._engine.lengths import Lengths
-from corank._engine.threads import in_order
-from corank._spaces.metrics import MetricLike
+from corank._core.arrays import Array
+from corank._core.engine.kernels.jit import fitting_kernel
+from corank._core.engine.queries import Lengths
+from corank._core.engine.threads import in_order
+from corank._core.linear import sample_rows
+from corank._core.progress import Report
+from corank._core.spaces.metrics import MetricLike
 from corank.reduce.base import positive
-from corank.reduce.graph import neighbour_graph
-from corank.reduce.scaling import KEPT_BYTES, LANDMARKS, Scaling, classical_start
+from corank.reduce.scaling import KEPT_BYTES, LANDMARKS, Scaling, classical_start, neighbour_graph
 
 GRAPH_PIVOTS = 1000
 _FEWEST_PIVOTS = 350  # in an epoch; all points are pivots by the last one

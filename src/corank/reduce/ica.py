@@ -8,10 +8,10 @@ from scipy.special import chdtri
 from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
 
-from corank._base.arrays import Array
-from corank._base.errors import InputError, silenced, warn
-from corank._base.progress import Report
-from corank._base.text import count
+from corank._core.arrays import Array
+from corank._core.errors import InputError, silenced, warn
+from corank._core.progress import Report
+from corank._core.text import count
 from corank.dimension.linear import by_minka
 from corank.reduce.base import (
     InvertibleReducer,

@@ -7,11 +7,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from corank._base.arrays import Array
-from corank._base.clusters import k_means, nearest_centres
-from corank._base.errors import InputError
-from corank._base.principal import principal_axes
-from corank._base.progress import Report
+from corank._core.arrays import Array
+from corank._core.errors import InputError
+from corank._core.linear import k_means, nearest_centres, principal_axes
+from corank._core.progress import Report
 from corank.reduce.base import (
     InvertibleReducer,
     components,

@@ -13,29 +13,26 @@ from sklearn.neighbors import radius_neighbors_graph
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from corank._base import checks
-from corank._base.arrays import Array, is_sparse
-from corank._base.checks import DEFAULT_METRIC, is_chosen
-from corank._base.errors import InputError, silenced, warn
-from corank._base.pickling import stored
-from corank._base.progress import Report
-from corank._engine.lengths import Lengths
-from corank._inputs.given import Given
-from corank._inputs.metrics import metric_of_data
-from corank._inputs.prepare import as_problem
-from corank._inputs.settle import settle
-from corank._spaces.metrics import MetricLike
-from corank._spaces.spaces import Distances, Points, Space, has_rows
-from corank.reduce.base import (
-    Reducer,
-    check_memory,
-    check_varies,
-    components,
-    dense,
+from corank._core import checks
+from corank._core.arrays import Array, is_sparse
+from corank._core.checks import DEFAULT_METRIC, is_chosen
+from corank._core.engine.queries import Lengths
+from corank._core.errors import InputError, silenced, warn
+from corank._core.pickling import stored
+from corank._core.progress import Report
+from corank._core.spaces.metrics import MetricLike
+from corank._core.spaces.spaces import Distances, Points, Space, has_rows
+from corank._read.given import Given
+from corank._read.prepare import as_problem
+from corank._read.settle import metric_of_data, settle
+from corank.reduce.base import Reducer, check_memory, check_varies, components, dense
+from corank.reduce.scaling import (
+    conditioning_for,
+    neighbour_graph,
+    refuse_pieces,
+    rescaling,
+    symmetric_matrix,
 )
-from corank.reduce.conditioning import conditioning_for, rescaling
-from corank.reduce.graph import neighbour_graph, refuse_pieces
-from corank.reduce.scaling import symmetric_matrix
 
 Settings = dict[str, Any]
 _SHAKE = 0.25  # of the spread along the first component
@@ -121,6 +118,7 @@ METHODS = {
         keeps_units=True,
     ),
 }
+
 # Options of `embed`, which are no settings of a method.
 SHARED_SETTINGS = frozenset(
     ["n_components", "metric", "scale", "random_state", "n_jobs", "progress"]

@@ -8,12 +8,12 @@ from sklearn.base import clone
 from sklearn.manifold import TSNE
 from sklearn.pipeline import Pipeline
 
-from corank._base.arrays import Array
-from corank._base.errors import InputError
-from corank._base.text import quoted
-from corank._inputs.prepare import one_space
-from corank._spaces.metrics import MetricLike
-from corank._spaces.spaces import Points, PointSpace, has_rows
+from corank._core.arrays import Array
+from corank._core.errors import InputError
+from corank._core.spaces.metrics import MetricLike
+from corank._core.spaces.spaces import Points, PointSpace, has_rows
+from corank._core.text import quoted
+from corank._read.prepare import one_space
 from corank.reduce.base import Reducer
 from corank.reduce.methods import takes_distances, vary_start
 from corank.reduce.scaling import symmetric_matrix

@@ -8,11 +8,11 @@ from sklearn import decomposition
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.metaestimators import available_if
 
-from corank._base.arrays import Array, Matrix, is_sparse
-from corank._base.checks import share
-from corank._base.errors import InputError
-from corank._base.principal import Scatter, with_fixed_signs
-from corank._base.progress import Report
+from corank._core.arrays import Array, Matrix, is_sparse
+from corank._core.checks import share
+from corank._core.errors import InputError
+from corank._core.linear import Scatter, with_fixed_signs
+from corank._core.progress import Report
 from corank.dimension.linear import RULES, Spectrum, by_variance
 from corank.reduce.base import (
     InvertibleReducer,

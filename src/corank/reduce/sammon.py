@@ -1,24 +1,97 @@
-"""Sammon's nonlinear mapping."""
+"""L-BFGS with a diagonal first guess of the inverse Hessian, which scipy's does not take."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from corank._base.arrays import Array
-from corank._base.clusters import sample_rows
-from corank._base.progress import Report
-from corank._engine.kernels import tiles
-from corank._engine.kernels.jit import fitting_kernel
-from corank._engine.lengths import Lengths
-from corank._engine.threads import in_order, split
-from corank._spaces.metrics import MetricLike
+from corank._core.arrays import Array
+from corank._core.engine.kernels import tiles
+from corank._core.engine.kernels.jit import fitting_kernel
+from corank._core.engine.queries import Lengths
+from corank._core.engine.threads import in_order, split
+from corank._core.linear import sample_rows
+from corank._core.progress import Report
+from corank._core.spaces.metrics import MetricLike
 from corank.reduce.base import fraction, positive
-from corank.reduce.descent import minimise
 from corank.reduce.scaling import KEPT_BYTES, LANDMARKS, Scaling, classical_start
+
+_MEMORY = 12
+_WINDOW = 10  # steps over which the gain is judged
 
 _ROWS, _COLUMNS = tiles.ALIGN, 10 * tiles.ALIGN  # of a tile, which stays in the cache
 _TINY = 1e-14  # of the data's size: points this near are the same
+
+
+class StressDescent(NamedTuple):
+    place: Array
+    value: float
+    steps: int
+    converged: bool
+
+
+def minimise(
+    function: Callable[[Array], tuple[float, Array]],
+    place: Array,
+    ease: Array | float,
+    max_steps: int,
+    tolerance: float,
+    report: Report,
+    *,
+    floor: float = 0.0,
+) -> StressDescent:
+    """`function` gives a value and its gradient; `ease` times the gradient is a fair first step.
+
+    It has converged when ten steps gain less than `tolerance` of the value, or at `floor`.
+    """
+    value, slope = function(place)
+    history: deque[tuple[Array, Array, float]] = deque(maxlen=_MEMORY)
+    values = deque([value], maxlen=_WINDOW + 1)
+    for step in range(1, max_steps + 1):
+        direction = -_apply_inverse(slope, history, ease)
+        descent, size = _dot(direction, slope), 1.0
+        while size > 1e-8:
+            new_value, new_slope = function(place + size * direction)
+            if new_value <= value + 1e-4 * size * descent:
+                break
+            size /= 4
+        else:
+            if not history:  # not even the gradient leads down
+                return StressDescent(place, value, step, True)
+            history.clear()
+            continue
+        move, change = size * direction, new_slope - slope
+        if (curvature := _dot(move, change)) > 0:
+            history.append((move, change, curvature))
+        place, value, slope = place + move, new_value, new_slope
+        values.append(value)
+        report(step, max_steps)
+        if value <= floor or (
+            len(values) > _WINDOW and values[0] - value <= tolerance * abs(value)
+        ):
+            return StressDescent(place, value, step, True)
+    return StressDescent(place, value, max_steps, False)
+
+
+def _dot(a: Array, b: Array) -> float:
+    return float(np.einsum("ij,ij", a, b))  # BLAS would wake threads that then spin
+
+
+def _apply_inverse(
+    slope: Array, history: deque[tuple[Array, Array, float]], ease: Array | float
+) -> Array:
+    result, shares = slope.copy(), []
+    for move, change, curvature in reversed(history):
+        shares.append(_dot(move, result) / curvature)
+        result -= shares[-1] * change
+    result *= ease
+    if history:
+        _, change, curvature = history[-1]
+        result *= curvature / _dot(change, ease * change)
+    for (move, change, curvature), share in zip(history, reversed(shares), strict=True):
+        result += (share - _dot(change, result) / curvature) * move
+    return result
 
 
 @fitting_kernel

@@ -1,23 +1,26 @@
 """What the reducers that work on distances share: their input, their start, and new points."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
+from sklearn.preprocessing import StandardScaler
 
-from corank._base import checks
-from corank._base.arrays import Array, is_sparse, row_blocks
-from corank._base.blas import one_blas_thread
-from corank._base.errors import InputError
-from corank._base.principal import double_centred, leading_vectors
-from corank._engine.kernels.jit import fitting_kernel
-from corank._engine.lengths import Lengths
-from corank._engine.sources import DenseSource
-from corank._engine.threads import in_order
-from corank._spaces.metrics import MetricLike, distances_between, is_precomputed
-from corank._spaces.spaces import (
+from corank._core import checks
+from corank._core.arrays import Array, graph_of, is_sparse, row_blocks
+from corank._core.engine.kernels.jit import fitting_kernel
+from corank._core.engine.queries import Lengths
+from corank._core.engine.sources.dense import DenseSource
+from corank._core.engine.threads import in_order
+from corank._core.errors import InputError
+from corank._core.linear import double_centred, leading_vectors
+from corank._core.machine import one_blas_thread
+from corank._core.spaces.metrics import MetricLike, distances_between, is_precomputed
+from corank._core.spaces.spaces import (
     Distances,
     DistanceSpace,
     Points,
@@ -26,13 +29,19 @@ from corank._spaces.spaces import (
     has_rows,
     unwrap,
 )
-from corank._spaces.validation import as_space
-from corank.io.tables.table import Table
+from corank._core.spaces.validation import as_space
+from corank._read.table import Table
 from corank.reduce.base import SAME_POINT, Reducer, components, dense, generator
 
 KEPT_BYTES = 12 << 20  # of distances; the others are measured again whenever they are needed
 LANDMARKS = 300  # of the start
 SAME = 1e-14  # of the data's size; a cosine distance to oneself is not quite 0
+
+_ORDINARY = 2.0**20  # the data's extent may be this many times above or below 1
+_FAR = 1000  # extents from the origin
+_UNSHIFTABLE = ("cosine", "correlation", "precomputed")
+# The power of a length that each setting is measured in.
+_SETTINGS = {"radius": 1, "disconnection_distance": 1, "gamma": -2}
 
 
 @fitting_kernel
@@ -216,3 +225,57 @@ def classical_start(distances: Array, chosen: Array, p: int, rng: np.random.Gene
             np.square(distances[:, part].T, dtype=np.float64) - among.mean(axis=0)
         ) @ vectors
     return places + rng.normal(0, 1e-7, places.shape)
+
+
+def neighbour_graph(lengths: Lengths, n_neighbors: Any, threads: int) -> Any:
+    """Edges in the units of `lengths`, to be read both ways. A graph in pieces is refused."""
+    n = lengths.n
+    k = checks.whole_number("n_neighbors", n_neighbors, 1, n - 1, f" for {n:,} points")
+    points, distances = lengths.nearest(k, threads)
+    # Sparse graphs take an edge of length 0 for none.
+    edges = np.maximum(distances.ravel(), np.finfo(float).tiny)
+    graph = graph_of(np.repeat(np.arange(n), k), points.ravel(), n, edges)
+    refuse_pieces(graph, f"each point's {k} nearest neighbours", "n_neighbors")
+    return graph
+
+
+def refuse_pieces(graph: Any, of_what: str, setting: str) -> None:
+    pieces, labels = connected_components(graph, directed=False)
+    if pieces > 1:
+        sizes = np.sort(np.bincount(labels))[::-1]
+        raise InputError(
+            f"The graph of {of_what} falls into {pieces:,} pieces, of "
+            f"{', '.join(f'{size:,}' for size in sizes[:4])}{', ...' if pieces > 4 else ''} "
+            "points, and "
+            f"no path joins them. Raise {setting}, reduce each piece alone, or use a method "
+            "without a graph."
+        )
+
+
+def conditioning_for(estimator: Any, matrix: Array) -> StandardScaler | None:
+    """What the matrix must pass through first, if anything. Settings follow it to the new unit."""
+    settings = estimator.get_params()
+    if settings.get("kernel", "rbf") != "rbf":  # other kernels are meant to see offset and scale
+        return None
+    low, high = matrix.min(axis=0) / 2, matrix.max(axis=0) / 2
+    if settings.get("metric") in _UNSHIFTABLE:
+        centre, extent = np.zeros(len(low)), max(-low.min(), high.max())
+    else:
+        centre, extent = low + high, (high - low).max()
+    is_ordinary = 1 / _ORDINARY <= extent <= _ORDINARY
+    if is_ordinary and abs(centre).max() <= _FAR * extent:
+        return None
+    unit = 1.0 if is_ordinary else math.ldexp(1.0, math.frexp(extent)[1] - 1)  # so nothing rounds
+    if settings.get("metric") not in ("cosine", "correlation"):  # whose distances have no unit
+        given = (name for name in _SETTINGS if settings.get(name) is not None)
+        estimator.set_params(**{name: settings[name] / unit ** _SETTINGS[name] for name in given})
+    if centre.any():  # a middle value, which an outlier does not move away from the others
+        centre = np.quantile(matrix[:: max(len(matrix) // 255, 1)], 0.5, axis=0, method="lower")
+    return rescaling(centre, unit)
+
+
+def rescaling(centre: Array, unit: float) -> StandardScaler:
+    """(x - centre) / unit as one of scikit-learn's own steps, which pickles without corank."""
+    step = StandardScaler().fit(centre[None] * 0)
+    step.mean_, step.scale_ = centre, np.full(len(centre), unit)
+    return step

@@ -1,27 +1,57 @@
-"""Kohonen's self-organising map."""
+"""The two measures of a self-organising map. `grid` has each unit's place, in whole steps."""
 
 import math
 from typing import Any, Self
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
+from scipy.sparse.csgraph import shortest_path
+from scipy.spatial.distance import cdist
 
-from corank._base.arrays import Array, row_blocks
-from corank._base.clusters import class_sums
-from corank._base.errors import InputError
-from corank._base.principal import principal_axes
-from corank._base.progress import Report
-from corank.reduce import topography
-from corank.reduce.base import (
-    InvertibleReducer,
-    components,
-    positive,
-    standard_size,
-)
+from corank._core.arrays import Array, graph_of, row_blocks
+from corank._core.errors import InputError
+from corank._core.linear import class_sums, principal_axes
+from corank._core.progress import Report
+from corank.reduce.base import InvertibleReducer, components, positive, standard_size
 
 MOST_UNITS = 5000
 _LAST_WIDTH = 0.8  # of the neighbourhood, in steps of the grid
 _SETTLED = 1e-3  # the relative change in the quantisation error
+
+
+def product(prototypes: Array, grid: Array) -> float:
+    """The mean over units and k of log P3, where P3^2k is Q1 Q2 multiplied over k neighbours.
+
+    Q1 is the ratio, in the data, of the distances to the l-th neighbour on the grid and to the
+    l-th in the data; Q2 is the same ratio on the grid. Which of two equally far units comes first
+    does not change their own distance, so ties on the grid go to the one nearer in the data.
+    """
+    units, total = len(grid), 0.0
+    for rows in row_blocks(units, units):
+        in_data, on_grid = cdist(prototypes[rows], prototypes), cdist(grid[rows], grid)
+        by_grid, by_data = np.lexsort((in_data, on_grid)), np.lexsort((on_grid, in_data))
+        logs = np.log(np.maximum(in_data, 1e-12 * in_data.max()) * np.maximum(on_grid, 1))
+        steps = np.take_along_axis(logs, by_grid, 1) - np.take_along_axis(logs, by_data, 1)
+        total += float(np.sum(np.cumsum(steps[:, 1:], axis=1) / (2 * np.arange(1, units))))
+    return total / (units * (units - 1))
+
+
+def function(best_two: Array, grid: Array) -> dict[int, float]:
+    units, longest = len(grid), int(grid.max())
+    a, b = np.unique(np.vstack([best_two, best_two[:, ::-1]]), axis=0).T
+    steps = abs(grid[a] - grid[b]).max(axis=1)
+    touches = graph_of(a, b, units)
+    paths = np.concatenate(
+        [
+            shortest_path(touches, unweighted=True, indices=np.arange(units)[rows])[
+                cdist(grid[rows], grid, "cityblock") == 1
+            ]
+            for rows in row_blocks(units, units)
+        ]
+    )
+    values = {-k: float(np.sum(paths > k) / units) for k in range(longest, 0, -1)}
+    folds = {k: float(np.sum(steps > k) / units) for k in range(1, longest + 1)}
+    return values | {0: values[-1] + folds[1]} | folds
 
 
 class SOM(InvertibleReducer):
@@ -106,7 +136,7 @@ class SOM(InvertibleReducer):
     def topographic_product(self) -> float:
         """Bauer and Pawelzik, 1992. Near 0 the grid's dimension suits the data; below 0 it is too
         low, so that the map folds, and above 0 it is too high."""
-        return topography.product(self._weights, self.grid_)
+        return product(self._weights, self.grid_)
 
     def topographic_function(self, X: Any) -> dict[int, float]:
         """Villmann et al., 1997. Two units touch if they are the best two for some point of X.
@@ -116,7 +146,7 @@ class SOM(InvertibleReducer):
         At 0: the sum of the values at 1 and -1, which is 0 where the topology is kept.
         """
         pairs = self._best((self._points(X, fitting=False) - self._mean) / self._unit, 2)
-        return topography.function(pairs, self.grid_)
+        return function(pairs, self.grid_)
 
     def _facts(self, X: Any) -> dict[str, Any]:
         return super()._facts(X) | {

@@ -1,3 +1,1 @@
 """MultiscaleEmbedding. docs/maps.md describes its stages."""
-
-__all__: list[str] = []

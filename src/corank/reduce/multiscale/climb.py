@@ -11,9 +11,9 @@ import numpy as np
 from numpy import float32
 from scipy.spatial import cKDTree
 
-from corank._base.arrays import Array
-from corank._engine.kernels.jit import fitting_kernel
-from corank.reduce.multiscale.tasks import Tasks
+from corank._core.arrays import Array
+from corank._core.engine.kernels.jit import fitting_kernel
+from corank.reduce.multiscale.neighbours import Tasks
 
 _RIVALS = 48  # a point's nearest on the map, among which its true neighbours are to come first
 _WANTED = 24  # true neighbours

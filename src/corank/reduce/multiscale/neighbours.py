@@ -1,17 +1,44 @@
-"""The nearest neighbours within some rows. Very many rows are searched a cell at a time."""
+"""Work in parts whose number follows the points, so that the map does not follow the threads."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from concurrent.futures import Executor
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from corank._base.arrays import Array
-from corank._engine.lengths import Lengths
-from corank._engine.threads import in_order
-from corank._spaces.spaces import has_rows
+from corank._core.arrays import Array
+from corank._core.engine.kernels.jit import fitting_kernel
+from corank._core.engine.queries import Lengths
+from corank._core.engine.threads import in_order
+from corank._core.spaces.spaces import has_rows
+
+_MOST = 8
 
 LISTED = 64  # the most that the engine finds without a sort
 EXACT_UP_TO = 100_000
 CELL, CUTS = 16_000, 6  # the most points of a cell, and how often the rows are cut into cells
+
+CLOSE = 10  # neighbours, over which sizes and distances to the landmarks are averaged
+_WIDTH_POWER, _WIDEST = 0.7, 3.0  # of a point's radius over the median one
+_LONELY, _LONELY_POWER = 1.9, 8  # times its neighbours' radius, at which a point is half let go
+
+
+class Tasks:
+    def __init__(self, n: int, pool: Executor) -> None:
+        self.count = 1 if n < 600 else 2 if n < 20_000 else _MOST
+        edges = np.linspace(0, n, self.count + 1).astype(int)
+        self.slices = list(map(slice, edges, edges[1:]))
+        self._spread: Any = pool.map if self.count > 1 else map
+        self._sums = np.zeros((self.count, n, 3), np.float32)
+
+    def run(self, function: Callable[..., Any], *parts: Any) -> list[Any]:
+        return list(self._spread(function, *parts))
+
+    def add_up(self, function: Callable[[Array, Array], None], rows: Array) -> Array:
+        """`function(some rows, out)` writes a force on any of the points."""
+        self.run(function, np.array_split(rows, self.count), self._sums)
+        return self._sums.sum(axis=0)
 
 
 class Lists(NamedTuple):
@@ -80,3 +107,59 @@ def _cells(lengths: Lengths, rows: Array, rng: np.random.Generator) -> list[Arra
         cut = np.clip(np.count_nonzero(first < second), len(cell) // 4, 3 * len(cell) // 4)
         pending += np.split(cell[np.argsort(first - second, kind="stable")], [cut])
     return cells
+
+
+def averaging(lists: Lists) -> csr_array:
+    """The matrix that takes the mean over each point and its close neighbours."""
+    n = len(lists.points)
+    points = np.column_stack([np.arange(n), lists.points[:, :CLOSE]]).astype(np.int32)
+    weights = np.full(points.size, 1 / points.shape[1], np.float32)
+    return csr_array((weights, points.ravel(), np.arange(0, points.size + 1, points.shape[1])))
+
+
+def _radii(lists: Lists) -> Array:
+    radii = lists.distances[:, :CLOSE].mean(axis=1, dtype=np.float64)
+    return np.maximum(radii, 1e-30)
+
+
+def widths(lists: Lists) -> Array:
+    """Of each point's kernel on the map. Equal widths would give all clusters one density."""
+    mean = averaging(lists)
+    logs = mean @ (mean @ np.log(_radii(lists)))
+    return np.clip(np.exp(_WIDTH_POWER * (logs - np.median(logs))), 1 / _WIDEST, _WIDEST)
+
+
+def attachments(lists: Lists) -> Array:
+    """About 1, but 0 for an outlier, which its far neighbours would else draw in among them."""
+    radii = _radii(lists)
+    ratios = radii / np.median(radii[lists.points[:, :CLOSE]], axis=1)
+    return 1 / (1 + np.minimum(ratios / _LONELY, 100) ** _LONELY_POWER)
+
+
+@fitting_kernel
+def add_similarities(
+    distances: Array, perplexity: float, weights: Array, terms: Array, out: Array
+) -> None:
+    """Add each row's Gaussian similarities of this perplexity, which sum to its weight."""
+    wanted = np.log(perplexity)
+    for i in range(len(distances)):
+        row = distances[i]
+        least = float(row[0]) ** 2
+        precision = 1 / max(float(row[min(int(perplexity), len(row) - 1)]) ** 2 - least, 1e-70)
+        for _ in range(30):
+            total = mean = second = 0.0
+            for b in range(len(row)):
+                x = min(precision * max(float(row[b]) ** 2 - least, 0.0), 50.0)
+                terms[b] = np.exp(-x)
+                total += terms[b]
+                mean += terms[b] * x
+                second += terms[b] * x * x
+            mean /= total
+            excess = np.log(total) + mean - wanted
+            if abs(excess) < 0.02:
+                break
+            # Newton's step on the logarithm: the entropy falls by the variance of x.
+            step = excess / (second / total - mean * mean + 1e-9)
+            precision *= np.exp(max(min(step, 1.5), -1.5))
+        for b in range(len(row)):
+            out[i, b] += weights[i] * terms[b] / total

@@ -1,0 +1,68 @@
+"""How large a map draws each group, against how varied it is in the data."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from corank._assess.findings.view import MapView
+from corank._core.arrays import Array
+from corank._core.graph.graph import members
+from corank._core.graph.tuning import ENOUGH, SMALLEST, SOME
+from corank._core.pickling import stored
+from corank._core.text import class_name
+
+
+@stored
+class Extent(NamedTuple):
+    """A group's width, as a multiple of the median group's."""
+
+    name: str
+    in_data: float
+    on_map: float
+
+
+def find_extents(view: MapView, island_names: list[str]) -> list[Extent]:
+    """An extent is the median distance of two points, over that of the median group."""
+    groups = _groups(view, island_names)
+    source, found = view.study.source, {}
+    for name, points in groups.items():
+        first, second = _pairs(points)
+        in_data = float(np.median(source.in_true_units(source.pairs(first, second))))
+        if view.study.space.metric.angular:  # one less the cosine grows as a squared length does
+            in_data = max(in_data, 0) ** 0.5
+        on_map = np.median(np.linalg.norm(view.places[first] - view.places[second], axis=1))
+        if 0 < in_data < np.inf and on_map > 0:
+            found[name] = in_data, float(on_map)
+    if len(found) < 2:
+        return []
+    relative = np.array(list(found.values())) / np.median(list(found.values()), axis=0)
+    return [Extent(name, *sizes) for name, sizes in zip(found, relative.tolist(), strict=True)]
+
+
+def _groups(view: MapView, island_names: list[str]) -> dict[str, Array]:
+    """Each label within each island, so that no gap counts as extent. Or else the islands."""
+    islands, labels = members(view.islands), view.labels
+    if labels is None or labels.codes.max() < 0:
+        named = zip(island_names, islands, strict=True)
+        return {name: own for name, own in named if len(own) >= SMALLEST}
+    parts, sizes = [], labels.sizes
+    for island, own in enumerate(islands):
+        codes, counts = np.unique(labels.codes[own], return_counts=True)
+        for code, number in zip(codes.tolist(), counts.tolist(), strict=True):
+            if code >= 0 and number >= max(SOME * min(sizes[code], len(own)), SMALLEST):
+                parts.append(
+                    (class_name(labels.names[code]), island, own[labels.codes[own] == code])
+                )
+    uses = Counter(name for name, _, _ in parts)
+    return {
+        name if uses[name] == 1 else f"{name} (island {island})": points
+        for name, island, points in parts
+    }
+
+
+def _pairs(points: Array) -> tuple[Array, Array]:
+    """The nodes are in no order, so those that follow a node are random partners."""
+    some = points[:ENOUGH]
+    steps = range(1, min(len(some) // 2, SMALLEST) + 1)
+    return np.tile(some, len(steps)), np.concatenate([np.roll(some, step) for step in steps])

@@ -1,0 +1,129 @@
+"""Parts of the data that touch on a map, though they are far apart in the data."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from corank._assess.findings.view import MapView, name_by_labels
+from corank._core.arrays import Array
+from corank._core.graph.connectivity import Grouping
+from corank._core.graph.study import Study
+from corank._core.graph.tuning import OPEN_FROM, SMALLEST, SOME
+from corank._core.pickling import stored
+
+
+@stored
+class Junction(NamedTuple):
+    """Two parts of the data that touch on the map, and not in the data."""
+
+    first: str  # its name
+    second: str
+    links_on_map: int
+    links_in_data: int
+    first_regions: tuple[int, ...]
+    second_regions: tuple[int, ...]
+
+
+class _Contact(NamedTuple):
+    """Of two regions, on the map."""
+
+    first: int
+    second: int
+    links: int
+    weight: float  # from 0, where the border is only just open, to 1
+
+
+class Junctions:
+    """What the maps of a run share: which regions are neighbours in the data."""
+
+    def __init__(self, study: Study) -> None:
+        self.regions = regions = study.regions
+        self.judged = np.flatnonzero(regions.sizes >= SMALLEST).tolist()
+        self.centres = np.array([study.coordinates[own].mean(axis=0) for own in regions.members])
+        self.populations = study.populations[[own[0] for own in regions.members]]
+        self.adjacent = np.eye(len(regions.sizes), dtype=bool)
+        for a, b in _pairs_in_contact(regions, self.judged):
+            is_linked = len(regions.crossing(a, b)[0]) > 0
+            self.adjacent[a, b] = self.adjacent[b, a] = is_linked
+
+    def of(self, view: MapView, overlaps: list[Array]) -> tuple[list[Junction], Array]:
+        """The junctions, and each node's weight. `overlaps` has the nodes of each overlap."""
+        drawn = Grouping(view.graph, self.regions.codes)
+        islands = [np.bincount(view.islands[own]).argmax() for own in drawn.members]
+        contacts = []
+        for a, b in _pairs_in_contact(drawn, self.judged):
+            if islands[a] != islands[b] or not self._are_far(a, b):
+                continue
+            links = drawn.connectivity(a, b)
+            if len(self.regions.crossing(a, b)[0]) >= SOME * links.links:
+                continue
+            if links.is_open and not self._is_flattened(drawn, a, b):
+                contacts.append(_Contact(a, b, links.links, min(links.value / OPEN_FROM - 1, 1)))
+        weights = np.zeros(len(drawn.sizes))
+        for a, b, _, weight in contacts:
+            weights[[a, b]] = np.maximum(weights[[a, b]], weight)
+        # An overlap has said more of its regions than that they touch.
+        counts = (np.bincount(drawn.codes[nodes], minlength=len(weights)) for nodes in overlaps)
+        overlaid = [set(np.flatnonzero(2 * own > drawn.sizes).tolist()) for own in counts]
+        contacts = [c for c in contacts if not any({c.first, c.second} <= own for own in overlaid)]
+        found = [self._junction(view, own) for own in self._gathered(contacts)]
+        return sorted(found, key=lambda one: -one.links_on_map), weights[drawn.codes]
+
+    def _are_far(self, a: int, b: int) -> bool:
+        """In different populations, or without even a neighbour in common."""
+        if self.populations[a] != self.populations[b]:
+            return True
+        return not np.any(self.adjacent[a] & self.adjacent[b])
+
+    def _is_flattened(self, drawn: Grouping, a: int, b: int) -> bool:
+        """Any 2-D map of a solid cloud puts its front on its back, but its middle is there too."""
+        if self.populations[a] != self.populations[b]:
+            return False
+        middle = (self.centres[a] + self.centres[b]) / 2
+        half = np.linalg.norm(self.centres[a] - middle)
+        between = np.flatnonzero(np.linalg.norm(self.centres - middle, axis=1) < half / 2)
+        return bool({*between.tolist()} & {*drawn.partners(a)} & {*drawn.partners(b)})
+
+    def _gathered(self, contacts: list[_Contact]) -> list[list[_Contact]]:
+        """Contacts side by side are one junction, and are turned so that their sides agree."""
+        both_ways = [*contacts, *map(_turned, contacts)]
+        sets = DisjointSet(both_ways)
+        for one, other in combinations(both_ways, 2):
+            if self._are_close(one.first, other.first) and self._are_close(
+                one.second, other.second
+            ):
+                sets.merge(one, other)
+        found, seen = [], set()
+        for contact in contacts:
+            if frozenset(contact[:2]) not in seen:
+                own = sorted(sets.subset(contact))
+                found.append([c for c in own if c.first < c.second or _turned(c) not in own])
+                seen |= {frozenset(c[:2]) for c in own}
+        return found
+
+    def _are_close(self, a: int, b: int) -> bool:
+        return bool(self.adjacent[a, b] and self.populations[a] == self.populations[b])
+
+    def _junction(self, view: MapView, contacts: list[_Contact]) -> Junction:
+        sides = sorted({c.first for c in contacts}), sorted({c.second for c in contacts})
+        names = [
+            name_by_labels(view.labels, np.flatnonzero(np.isin(self.regions.codes, side)))
+            for side in sides
+        ]
+        if not all(names) or names[0] == names[1]:
+            numbers = (f"region {side[0]}{' & others' if side[1:] else ''}" for side in sides)
+            names = [f"{name} ({x})" if name else x for name, x in zip(names, numbers, strict=True)]
+        in_data = sum(len(self.regions.crossing(c.first, c.second)[0]) for c in contacts)
+        on_map = sum(c.links for c in contacts)
+        return Junction(names[0], names[1], on_map, in_data, tuple(sides[0]), tuple(sides[1]))
+
+
+def _turned(contact: _Contact) -> _Contact:
+    return contact._replace(first=contact.second, second=contact.first)
+
+
+def _pairs_in_contact(grouping: Grouping, groups: list[int]) -> list[tuple[int, int]]:
+    wanted = set(groups)
+    return [(a, b) for a in groups for b in grouping.partners(a) if b > a and b in wanted]

@@ -1,0 +1,258 @@
+"""The groups that the eye sees on a map: dense patches with clearly emptier space between."""
+
+from collections import Counter
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+from scipy.spatial import Delaunay, cKDTree
+
+from corank._core.arrays import Array, graph_of
+from corank._core.graph.connectivity import Grouping
+from corank._core.graph.graph import Graph, by_size, keys_of, members
+from corank._core.graph.joining import join
+from corank._core.graph.study import Study, first_by_key
+from corank._core.graph.tuning import (
+    ALL_PAIRS_UP_TO,
+    FINEST,
+    MOST,
+    NEIGHBOURS,
+    SMALLEST,
+    SOME,
+    WIDER,
+    WIDER_THAN_BEADS,
+)
+from corank._core.problem import Labels
+from corank._core.text import class_name
+
+_NAMED = 3  # labels in one name
+
+
+class Islands(NamedTuple):
+    codes: Array  # each point's island, the largest first
+    # For each pair of neighbouring islands: by how much their gap is wider than the least that
+    # the eye takes for one.
+    gap_widths: dict[tuple[int, int], float]
+
+
+def find_islands(places: Array, graph: Graph) -> Islands:
+    """Single linkage under mutual reachability, as in HDBSCAN, cut where a link is too long."""
+    finest = resolution(places)
+    places = places[:, np.ptp(places, axis=0) > finest] if finest else places[:, :0]
+    if len(places) < 2 * SMALLEST or not places.size:
+        return Islands(np.zeros(len(places), np.int64), {})
+    # Moved by less than the eye sees, so that no two points coincide.
+    places = places + np.random.default_rng(0).normal(0, finest / 100, places.shape)
+    lengths, near = cKDTree(places).query(places, SMALLEST)
+    radii = np.maximum(lengths[:, -1], finest)
+    first, second = _links(places, near)
+    apart = np.linalg.norm(places[first] - places[second], axis=1)
+    # Of links that are equally hard to cross, the shorter is taken.
+    reach = np.maximum(apart, np.maximum(radii[first], radii[second])) + 1e-6 * apart
+    links = graph_of(first, second, len(places), reach / finest)
+    tree = minimum_spanning_tree(links).tocoo()
+    widths = np.c_[WIDER * radii, WIDER_THAN_BEADS * np.maximum(lengths[:, 3], finest)]
+    if places.shape[1] == 1:  # spacings on a line vary more
+        widths *= [WIDER, 2 * WIDER_THAN_BEADS]
+    empty = np.linalg.norm(places[tree.row] - places[tree.col], axis=1)
+    codes = _cut(tree, np.log(np.c_[tree.data * finest, empty]), np.log(widths))
+    # Chance leaves such spaces too, as in the tail of a cloud. So a border must not be open on the
+    # map itself, by the measure that will judge it in the data.
+    codes = by_size(join(Grouping(graph, by_size(codes)), _if_open).grouping.codes)
+    pairs = np.sort(np.c_[codes[first], codes[second]], axis=1)
+    crossing = np.flatnonzero(pairs[:, 0] != pairs[:, 1])
+    crossing = crossing[np.argsort(apart[crossing], kind="stable")]
+    pairs, shortest = np.unique(pairs[crossing], axis=0, return_index=True)
+    excess = np.maximum(apart[crossing[shortest]] - WIDER * np.median(radii), 0)
+    return Islands(codes, dict(zip(map(tuple, pairs.tolist()), excess.tolist(), strict=True)))
+
+
+def _if_open(grouping: Grouping, smaller: int, larger: int) -> float | None:
+    return 1.0 if grouping.connectivity(smaller, larger).is_open else None
+
+
+def resolution(places: Array) -> float:
+    low, high = np.quantile(places, [0.01, 0.99], axis=0)
+    return FINEST * float((high - low).max() or np.ptp(places, axis=0).max())
+
+
+def _links(places: Array, near: Array) -> tuple[Array, Array]:
+    """Each pair once: the nearest neighbours, and a triangulation that spans the gaps."""
+    n = len(places)
+    if places.shape[1] == 1:
+        order = np.argsort(places[:, 0])
+        cells = np.c_[order[:-1], order[1:]]
+    else:
+        cells = Delaunay(places, qhull_options="QJ").simplices.astype(np.int64)
+    first = np.r_[np.repeat(np.arange(n), near.shape[1]), cells.ravel()]
+    second = np.r_[near.ravel(), np.roll(cells, 1, axis=1).ravel()]
+    keys = (np.minimum(first, second) * n + np.maximum(first, second))[first != second]
+    return np.divmod(np.unique(keys), n)
+
+
+def _cut(tree: coo_array, lengths: Array, widths: Array) -> Array:
+    """Joins along the tree, short links first, unless both ends are islands already.
+
+    A link has two lengths and a point two widths, as logarithms. A link parts two islands if
+    either length is above the mean of that width in both.
+    """
+    parents, sizes, sums = list(range(len(widths))), [1] * len(widths), widths.tolist()
+
+    def root(point: int) -> int:
+        while parents[point] != point:
+            point = parents[point]
+        return point
+
+    def parts(a: int, b: int, link: list[float]) -> bool:
+        return min(sizes[a], sizes[b]) >= SMALLEST and any(
+            length > max(sums[a][i] / sizes[a], sums[b][i] / sizes[b])
+            for i, length in enumerate(link)
+        )
+
+    order = np.argsort(tree.data, kind="stable")
+    links = zip(*(part[order].tolist() for part in (tree.row, tree.col, lengths)), strict=True)
+    for first, second, link in links:
+        smaller, larger = sorted((root(first), root(second)), key=sizes.__getitem__)
+        if not parts(smaller, larger, link):
+            parents[smaller] = larger
+            sizes[larger] += sizes[smaller]
+            sums[larger] = [x + y for x, y in zip(sums[larger], sums[smaller], strict=True)]
+    return np.array([root(point) for point in range(len(parents))])
+
+
+class MapView:
+    def __init__(self, study: Study, all_places: Array, labels: Labels | None) -> None:
+        # Of a row's copies, the first in this order stands for their node.
+        keys = keys_of(all_places[study.rows])
+        order = np.lexsort((keys, study.nodes))
+        self.study, self._all_places, self._rows = study, all_places, study.rows[order]
+        self.places = self.of_nodes(all_places)
+        self.graph = Graph.of_map(self.places)
+        self.labels = None if labels is None else labels._replace(codes=self.of_nodes(labels.codes))
+
+        # Copies that the map draws apart can form an island, so each of their places counts.
+        is_spot = np.r_[True, np.diff(keys[order]) != 0]
+        is_spot[study.firsts] = True
+        spots = all_places[self._rows[is_spot]]
+        found = find_islands(
+            spots, self.graph if len(spots) == self.graph.n else Graph.of_map(spots)
+        )
+        of_rows = found.codes[np.cumsum(is_spot) - 1]
+        holders = of_rows[study.firsts][study.nodes]
+        of_rows = np.where(np.isin(of_rows, holders), of_rows, holders)
+
+        self.all_islands = _by_size_in_order(of_rows[self._stand_ins])
+        self.islands = self.of_nodes(self.all_islands)
+        renumbered = dict(zip(of_rows.tolist(), self.all_islands[self._rows].tolist(), strict=True))
+        self.gap_widths = {
+            (min(renumbered[a], renumbered[b]), max(renumbered[a], renumbered[b])): width
+            for (a, b), width in found.gap_widths.items()
+            if a in renumbered and b in renumbered
+        }
+
+    def of_nodes(self, values: Array) -> Array:
+        """From a value for each row of the whole data."""
+        return np.asarray(values[self._rows[self.study.firsts]])
+
+    def for_all_rows(self, values: Array) -> Array:
+        """From a value for each node."""
+        return np.asarray(values[self.study.nodes[self._stand_ins]])
+
+    def marked(self, mask: Array) -> Array:
+        """From a mask of the nodes. Only a tested row is ever marked."""
+        return np.asarray(self.for_all_rows(mask) & self.tested)
+
+    @cached_property
+    def tested(self) -> Array:
+        tested = np.zeros(len(self._all_places), bool)
+        tested[self._rows] = True
+        return tested
+
+    @cached_property
+    def _stand_ins(self) -> Array:
+        """For each row, its place among the tested rows, or that of the nearest on the map."""
+        stand_ins = np.empty(len(self.tested), np.int64)
+        stand_ins[self._rows] = np.arange(len(self._rows))
+        if not self.tested.all():
+            tree, others = cKDTree(self._all_places[self._rows]), self._all_places[~self.tested]
+            stand_ins[~self.tested] = tree.query(others, workers=self.study.threads)[1]
+        return stand_ins
+
+
+def _by_size_in_order(codes: Array) -> Array:
+    """Numbered from the largest. Equal ones keep their order, whatever that of the rows."""
+    return np.asarray(np.argsort(np.argsort(-np.bincount(codes), kind="stable"))[codes])
+
+
+def group_names(noun: str, codes: Array, labels: Labels | None) -> list[str]:
+    """As "B cells", "B cells & T cells", "B cells & others" or "island 3". No two are the same."""
+    names = [name_by_labels(labels, rows) for rows in members(codes)]
+    uses = Counter(names)
+    return [
+        _numbered(name, f"{noun} {number}") if uses[name] > 1 or not name else name
+        for number, name in enumerate(names)
+    ]
+
+
+def _numbered(name: str, number: str) -> str:
+    return f"{name} ({number})" if name else number
+
+
+def name_by_labels(labels: Labels | None, points: Array) -> str:
+    """The labels that make up much of a group, and those that lie mostly in it. Or nothing."""
+    if labels is None:
+        return ""
+    counts = np.bincount(labels.codes[points] + 1, minlength=len(labels.names) + 1)[1:]
+    if counts.max(initial=0) < SOME / 2 * len(points):
+        return ""
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    is_own = (counts >= SOME * len(points)) | (counts >= MOST * labels.sizes)
+    own = [order[0], *order[1:][is_own[order[1:]]]]
+    texts = [class_name(labels.names[code]) for code in own[:_NAMED]]
+    if own[_NAMED:] or counts[own].sum() < MOST * len(points):
+        texts.append("others")
+    return " & ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
+
+
+def rare_islands(places: Array, rows: Array, keys: Array) -> list[Array]:
+    """The patches of a map that stand alone and have few of `rows`, the largest first."""
+    if len(rows) == len(places):
+        return []
+    found: list[Array] = []
+    is_taken, finest = np.zeros(len(places), bool), resolution(places) or 1
+    for width in (16 * finest, 4 * finest, finest):
+        patches = _patches(places, width)
+        sizes = np.bincount(patches)
+        drawn = np.bincount(patches[rows], minlength=len(sizes))
+        thin = np.flatnonzero((sizes >= 2 * SMALLEST) & (drawn < np.minimum(sizes, NEIGHBOURS)))
+        for patch in thin[np.argsort(-sizes[thin], kind="stable")[: 4 * ALL_PAIRS_UP_TO]]:
+            own = np.flatnonzero(patches == patch)
+            if not is_taken[own].any() and _is_alone(places, own, first_by_key(own, keys)):
+                found.append(own)
+                is_taken[own] = True
+            if len(found) == ALL_PAIRS_UP_TO:
+                return found
+    return found
+
+
+def _is_alone(places: Array, patch: Array, some: Array) -> bool:
+    """A grid also breaks the thin rim of an island into patches, but others lie close to those."""
+    spacing = np.median(cKDTree(places[patch]).query(places[some], [SMALLEST + 1])[0])
+    reach = WIDER_THAN_BEADS * spacing
+    low, high = places[patch].min(axis=0) - reach, places[patch].max(axis=0) + reach
+    near = np.flatnonzero((places[:, 0] >= low[0]) & (places[:, 0] <= high[0]))
+    near = near[np.all((places[near] >= low) & (places[near] <= high), axis=1)]
+    others = np.setdiff1d(near, patch, assume_unique=True)
+    return bool(np.median(cKDTree(places[others]).query(places[some])[0]) > reach)
+
+
+def _patches(places: Array, width: float) -> Array:
+    """Each point's patch of touching cells of a grid."""
+    cells = np.floor(places / width).clip(-(1 << 19), 1 << 19)
+    keys = (cells.astype(np.int64) + (1 << 19)) @ (1 << 21 * np.arange(places.shape[1]))
+    _, first, cell_of = np.unique(keys, return_index=True, return_inverse=True)
+    links = cKDTree(cells[first]).query_pairs(1, p=np.inf, output_type="ndarray")
+    graph = graph_of(links[:, 0], links[:, 1], len(first))
+    return np.asarray(connected_components(graph, directed=False)[1][cell_of])

@@ -1,0 +1,236 @@
+"""All that a run found. A fresh record and a loaded one are the same type."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import combinations
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from corank._assess.scores import Control, Run, Scores
+from corank._core.arrays import Array
+from corank._core.errors import InputError
+from corank._core.pickling import stored
+from corank._core.privacy import command_without_folders, file_name, without_folders
+from corank._core.problem import ALONE
+from corank._core.text import some
+
+
+@stored
+class Difference(NamedTuple):
+    """One embedding's score less another's, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explored:
+    """What `explore` found beside the scores."""
+
+    best: str
+    n_components: int
+    methods: list[str]  # that gave a map
+    n_trials: int
+    settings: list[dict[str, Any]]  # each one's auc over its seeds
+    indistinguishable: list[tuple[str, str]]
+    failures: dict[str, str]
+    warnings: dict[str, str]
+    by: str = "auc"  # what chose `best`
+    merits: list[dict[str, Any]] = field(default_factory=list)  # of the settings, the best first
+    unchanging: list[str] = field(default_factory=list)  # settings whose seeds gave one map
+    islands: list[dict[str, Any]] = field(default_factory=list)  # of each setting, over its seeds
+    gaps: list[dict[str, Any]] = field(default_factory=list)  # likewise
+
+    def __post_init__(self) -> None:
+        """A run of an earlier release may hold a method's message with its paths."""
+        for messages in (self.failures, self.warnings):
+            messages.update({name: without_folders(text) for name, text in messages.items()})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance:
+    """How a run came about. It is passed on with the result, so it names no folder."""
+
+    inputs: list[dict[str, Any]] = field(default_factory=list)  # how each table was read
+    origin: str | None = None  # sentences on what was chosen for the user, such as the data
+    command: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    further_options: dict[str, Any] = field(default_factory=dict)  # of `explore`
+    # An exploration as sentences and a table of text, where `Explored` was not stored.
+    remarks: list[str] = field(default_factory=list)
+    spread: list[list[str]] = field(default_factory=list)
+    is_recorded: bool = True  # the first format of saved runs has none of this
+
+    def __post_init__(self) -> None:
+        specs = [read["source"] for read in self.inputs]
+
+        def clean(texts: list[str]) -> list[str]:
+            return [without_folders(text, specs) for text in texts]
+
+        inputs = [
+            read | {"source": file_name(read["source"]), "notes": clean(read["notes"])}
+            for read in self.inputs
+        ]
+        vars(self).update(
+            inputs=inputs,
+            origin=self.origin and without_folders(self.origin, specs),
+            command=self.command and command_without_folders(self.command),
+            warnings=clean(self.warnings),
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Record:
+    run: Run
+    embeddings: dict[str, Scores]  # in the order given
+    is_comparison: bool
+    provenance: Provenance
+    dimension: dict[str, Any] | None = None  # as JSON. It is slow, so a result adds it when asked.
+    explored: Explored | None = None
+    cluster_criteria: list[dict[str, Any]] | None = None  # of each embedding, with its name
+
+    @property
+    def controls(self) -> dict[str, Scores]:
+        made = (one for scores in self.embeddings.values() for one in scores.controls.values())
+        return {control.name: control.scores for control in made if isinstance(control, Control)}
+
+    @property
+    def run_of_controls(self) -> Run:
+        return next((scores.run for scores in self.controls.values()), self.run)
+
+    @property
+    def missing_controls(self) -> dict[str, dict[str, str]]:
+        reasons = {
+            name: {kind: why for kind, why in scores.controls.items() if isinstance(why, str)}
+            for name, scores in self.embeddings.items()
+        }
+        return {name: kinds for name, kinds in reasons.items() if kinds}
+
+    @property
+    def ranked(self) -> dict[str, Scores]:
+        """The best first."""
+        return dict(sorted(self.embeddings.items(), key=lambda item: -item[1].scalars.area))
+
+    @property
+    def recommended_first(self) -> dict[str, Scores]:
+        """As `ranked`, but led by the map that `explore` chose."""
+        chosen = [] if self.explored is None else [self.explored.best]
+        return {name: self.embeddings[name] for name in chosen} | self.ranked
+
+    @property
+    def first(self) -> Scores:
+        return next(iter(self.embeddings.values()))
+
+    def difference(self, first: Scores, second: Scores) -> Difference:
+        """Over the rows that both have."""
+        run = min(first.run, second.run, key=lambda run: len(run.rows))
+        terms = first.point_areas[first.rows_of(second)] - second.point_areas[second.rows_of(first)]
+        value = first.scalars.area - second.scalars.area
+        if len(first.run.rows) != len(second.run.rows):
+            value = float(terms.mean())
+        return Difference(value, *run.margins(terms).around(value))
+
+    def differences(self) -> dict[tuple[str, str], Difference]:
+        """For each pair, the better one first."""
+        pairs = combinations(self.ranked.items(), 2)
+        return {(a, b): self.difference(first, second) for (a, first), (b, second) in pairs}
+
+    def with_run(self, **changes: Any) -> "Record":
+        """With other members in its run, which every embedding and control refers to."""
+        return self._changed(lambda run: replace(run, **changes), lambda scores: scores)
+
+    def to_pass_on(self) -> "Record":
+        """As a report and a saved run hold it: rows whose names are private are numbered."""
+        run = self.run
+        if not run.names_are_private:
+            return self
+        # The input's own numbers, which differ from the places where rows were left out.
+        numbers = np.delete(np.arange(run.population + len(run.dropped_rows)), run.dropped_rows)
+
+        def numbered(rows: Array | slice, names: Array | None) -> Array | None:
+            return numbers[rows] if run.dropped_rows and names is not None else None
+
+        def without_names(own: Run) -> Run:
+            detail = own.detail
+            if detail is not None:
+                detail = replace(detail, names=numbered(detail.points, detail.names))
+            return replace(
+                own,
+                row_names=numbered(own.rows, own.row_names),
+                all_row_names=numbered(slice(None), own.all_row_names),
+                detail=detail,
+                names_are_private=False,
+            )
+
+        return self._changed(without_names, lambda scores: scores)
+
+    def with_primary_k(self, k: int) -> "Record":
+        """With another of the run's K as its first, which is the one that sentences are about."""
+        if not (first := self.run.position_of(k)):
+            return self
+        order = [first, *(place for place in range(len(self.run.k)) if place != first)]
+
+        def reordered_run(run: Run) -> Run:
+            options = replace(run.options, k=tuple(run.k[place] for place in order))
+            return replace(run, options=options, ceiling=None, earlier_first_k=run.k[0])
+
+        def reordered(scores: Scores) -> Scores:
+            columns: dict[str, Any] = {
+                part: {name: values[:, order] for name, values in getattr(scores, part).items()}
+                for part in ("point_scores", "added_scores", "every_point")
+            }
+            return replace(scores, **columns)
+
+        return self._changed(reordered_run, reordered)
+
+    def _changed(
+        self, change_run: Callable[[Run], Run], change_scores: Callable[[Scores], Scores]
+    ) -> "Record":
+        change_run = cache(change_run)  # what shared a run still does
+
+        @cache  # likewise for a control of several embeddings
+        def changed(scores: Scores) -> Scores:
+            controls = {
+                kind: one._replace(scores=changed(one.scores)) if isinstance(one, Control) else one
+                for kind, one in scores.controls.items()
+            }
+            return replace(change_scores(scores), run=change_run(scores.run), controls=controls)
+
+        embeddings = {name: changed(scores) for name, scores in self.embeddings.items()}
+        return replace(self, run=change_run(self.run), embeddings=embeddings)
+
+    def of_one(self, scores: Scores) -> "Record":
+        alone = {ALONE: scores}
+        return replace(self, run=scores.run, embeddings=alone, is_comparison=False, explored=None)
+
+
+class Result(Protocol):
+    """What `assess`, `compare` and `load` return."""
+
+    def _as_record(self, *, with_structure: bool) -> Record: ...
+
+
+Source = Result | Record
+
+
+def record_of(result: Source, *, with_structure: bool = False) -> Record:
+    """The one way from a public result to its record. Finding a structure may take seconds."""
+    if isinstance(result, Record):
+        return result
+    if not hasattr(result, "_as_record"):
+        raise InputError(f"This needs what assess or compare returns, not {type(result).__name__}.")
+    return result._as_record(with_structure=with_structure)
+
+
+def only_scores(result: Source, *, with_structure: bool = False) -> Scores:
+    """For the figures that show one embedding."""
+    record = record_of(result, with_structure=with_structure)
+    if len(record.embeddings) > 1:
+        raise InputError(
+            f"This figure shows one embedding. Choose among {some(record.embeddings, 9)}, "
+            f"as in comparison[{next(iter(record.embeddings))!r}]."
+        )
+    return record.first

@@ -1,0 +1,202 @@
+"""The points, scores, neighbours and islands that the page draws."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from corank._assess.findings.gaps import bridges
+from corank._assess.findings.structure import (
+    BATCH,
+    BRIDGING,
+    FALSE,
+    JUNCTION,
+    OVERLAP,
+    UNCLEAR,
+    MapStructure,
+)
+from corank._assess.scores import ALWAYS_BAD, WORST_ROWS, DrawnPoints, Run, Scores
+from corank._core.arrays import Array
+from corank._core.graph.tuning import REAL
+from corank._core.text import distinctly_shortened, visible
+from corank._show.page import deflated, fractions, whole_numbers
+
+MOST_BYTES = 20_000_000  # of the maps; the rest of the page needs a few more
+MOST_SIZES = 5  # of the run's K, that have verdicts and points' scores
+_FIXED_POINT = (1 << 24) - 1
+_NAMED_ISLANDS = 40
+
+
+def pack_maps(run: Run, maps: dict[str, Scores]) -> dict[str, Any] | None:
+    """Too much data is thinned: fewer points keep lists, and fewer others are drawn."""
+    if run.detail is None or not maps:
+        return None
+    detail, rng = run.detail, np.random.default_rng(0)
+    lists = [detail.neighbours, *(np.asarray(scores.neighbours) for scores in maps.values())]
+    worst = _worst(run, detail, maps)
+    subset = _Subset(
+        run, detail, np.arange(len(detail.rows)), detail.points, detail.evenly_drawn(run)
+    )
+    while True:
+        packed = subset.pack(maps, worst)
+        if len(json.dumps(packed)) <= MOST_BYTES or len(subset.listed) == 1:
+            return packed
+        listed = np.sort(rng.permutation(subset.listed)[: (len(subset.listed) + 2) // 3])
+        even = rng.permutation(subset.points[subset.even])
+        even = np.r_[even[: len(even) // 2], detail.rows[listed]]
+        points = np.unique(
+            np.concatenate([even, worst[0], *(own[listed].ravel() for own in lists)])
+        )
+        subset = _Subset(run, detail, listed, points, np.isin(points, even))
+
+
+def _worst(run: Run, detail: DrawnPoints, maps: dict[str, Scores]) -> Array:
+    """The worst placed rows, as far down as the run kept their places; and on which map each is."""
+    values = np.array([scores.placement for scores in maps.values()])
+    order = np.argsort(values.min(axis=0), kind="stable")[:WORST_ROWS]
+    rows = run.rows[order] if values.shape[1] == len(run.rows) else order
+    is_kept = np.logical_and.accumulate(np.isin(rows, detail.points))
+    return np.array([rows, values[:, order].argmin(axis=0)])[:, is_kept]
+
+
+@dataclass
+class _Subset:
+    """The page numbers the points by their place in `points`."""
+
+    run: Run
+    detail: DrawnPoints
+    listed: Array  # among the detail's lists
+    points: Array
+    even: Array  # a mask of those that are drawn; the others only get marks
+
+    def pack(self, maps: dict[str, Scores], worst: Array) -> dict[str, Any]:
+        detail, own = self.detail, np.searchsorted(self.detail.points, self.points)
+        # Rows are numbered as in the input, where some may have been left out.
+        run, names = self.run, None
+        numbers = np.delete(
+            np.arange(run.n_points + len(run.dropped_rows)), list(run.dropped_rows)
+        )[self.points]
+        if detail.names is not None and detail.names[own].tolist() != numbers.tolist():
+            names = json.dumps(list(map(visible, detail.names[own])))
+        scored = np.isin(self.points, self.run.rows)
+        return {
+            "count": len(self.points),
+            "drawn": int(self.even.sum()),
+            "scored": int(scored[self.even].sum()),
+            "ranked": self.run.n_points
+            if next(iter(maps.values())).every_point
+            else len(self.run.rows),
+            "listed": len(self.listed),
+            "length": detail.neighbours.shape[1],
+            "numbers": whole_numbers(numbers),
+            "even": whole_numbers(self.even),
+            "names": None if names is None else deflated(names.encode()),
+            "classes": None if detail.classes is None else whole_numbers(detail.classes[own] + 1),
+            "rows": self._places(detail.rows[self.listed]),
+            "neighbours": self._places(detail.neighbours[self.listed]),
+            "worst": self._places(worst[0]),
+            "worstOn": worst[1].tolist(),
+            "maps": [self._map(name, scores, own) for name, scores in maps.items()],
+        }
+
+    def _places(self, rows: Array) -> dict[str, Any]:
+        return whole_numbers(np.searchsorted(self.points, rows))
+
+    def _of_points(self, values: Array, steps: int) -> dict[str, Any]:
+        """`values` are those of the ranked rows, or of all."""
+        every = np.full(self.run.n_points, np.nan)
+        every[slice(None) if len(values) == len(every) else self.run.rows] = values
+        return fractions(every[self.points], steps)
+
+    def _map(self, name: str, scores: Scores, own: Array) -> dict[str, Any]:
+        places = np.asarray(scores.coordinates, np.float64)[own]
+        places -= places.min(axis=0)
+        places *= _FIXED_POINT / (places.max() or 1)
+        titles = [f"axis {axis}" for axis in range(1, places.shape[1] + 1)]
+        if scores.space.rules.is_on_sphere:
+            places, titles = places[:, ::-1], ["longitude", "latitude"]
+        columns, bad = (
+            scores.every_point or scores.point_scores,
+            scores.point_scores.get(ALWAYS_BAD),
+        )
+        return {
+            "name": visible(name),
+            "axes": [whole_numbers(np.rint(axis)) for axis in places.T],
+            "titles": titles,
+            "neighbours": self._places(np.asarray(scores.neighbours)[self.listed]),
+            "scores": {
+                k: {
+                    key: self._of_points(columns[key][:, place], k if key == "q_nx" else 1000)
+                    for key in ("q_nx", "trustworthiness", "continuity")
+                    if key in columns
+                }
+                for place, k in enumerate(self.run.k[:MOST_SIZES])
+            },
+            "area": self._of_points(scores.point_areas, 1000),
+            "bad": None if bad is None else self._of_points(bad[:, 0], 1),
+            "structure": self._structure(scores.structure, places),
+        }
+
+    def _structure(self, found: MapStructure | str | None, places: Array) -> dict[str, Any] | None:
+        if not isinstance(found, MapStructure):
+            return None
+        short_names = distinctly_shortened(found.island_names, 34)
+        islands, names = found.islands[self.points], []
+        for island in (
+            np.unique(islands)[:_NAMED_ISLANDS].tolist() if found.island_names[1:] else ()
+        ):
+            members = np.flatnonzero(islands == island)
+            offsets = places[members] - np.median(places[members], axis=0)
+            middle = members[np.linalg.norm(offsets, axis=1).argmin()]
+            names.append({"point": int(middle), "text": short_names[island]})
+        return {
+            "islands": whole_numbers(islands),
+            "tested": whole_numbers(found.tested[self.points]),
+            "populations": whole_numbers(found.populations[self.points]),
+            "populationNames": list(map(visible, found.population_names)),
+            "islandNames": list(map(visible, found.island_names)),
+            "misplaced": whole_numbers(np.flatnonzero(found.misplaced[self.points])),
+            "names": names,
+            "bridges": [bridge._asdict() for bridge in bridges(found, places, islands)],
+            **self._subjects(found),
+        }
+
+    def _subjects(self, found: MapStructure) -> dict[str, Any]:
+        """What each finding shows: some islands, or some groups of points."""
+        subjects = {REAL: found.separate_islands}
+        for answer in (FALSE, UNCLEAR):
+            subjects[answer] = sorted(island for own in found.linked(answer) for island in own)
+        subjects[BATCH] = sorted(
+            {x for gap in found.gap_list if gap.follows_batch for x in gap[:2]}
+        )
+        overlapping = {
+            name: self._members(found, side)
+            for overlap in found.overlap_list
+            for side, name in zip(overlap[:2], found.names_of(overlap), strict=True)
+        }
+        touching = {
+            name: (found.points_of(regions) & found.tested)[self.points]
+            for one in found.junction_list
+            for name, regions in ((one.first, one.first_regions), (one.second, one.second_regions))
+        }
+        bridging = {} if found.bridging is None else {BRIDGING: found.bridging[self.points]}
+        groups = {OVERLAP: overlapping, JUNCTION: touching, BRIDGING: bridging}
+        return {"subjects": subjects, "groups": {k: self._coded(v) for k, v in groups.items()}}
+
+    def _coded(self, masks: dict[str, Array]) -> dict[str, Any]:
+        names, codes = (
+            sorted(masks, key=lambda name: -masks[name].sum()),
+            np.zeros(len(self.points)),
+        )
+        for code, name in enumerate(names, 1):  # a group within another keeps its own colour
+            codes[masks[name]] = code
+        return {"codes": whole_numbers(codes), "names": list(map(visible, names))}
+
+    def _members(self, found: MapStructure, group: int | str) -> Array:
+        if isinstance(group, int):
+            return ((found.populations == group) & found.tested)[self.points]
+        assert self.run.labels is not None
+        assert self.detail.classes is not None
+        classes = self.detail.classes[np.searchsorted(self.detail.points, self.points)]
+        return classes == self.run.labels.names.index(group)

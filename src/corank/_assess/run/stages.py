@@ -1,0 +1,106 @@
+"""The stages of a run, in their order."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from corank._assess.findings.structure import MapStructure
+from corank._assess.options import Options
+from corank._assess.record import Record
+from corank._assess.run import quick
+from corank._assess.run.drawn_points import Neighbourhoods, choose_drawn_points, drawn_map
+from corank._assess.run.plan import Execution, announce, make_plan
+from corank._assess.run.ranking import rank
+from corank._assess.run.scoring import score
+from corank._core.engine.queries import nearest
+from corank._core.measures.mixing import Mixing, measure_mixing
+from corank._core.measures.relevance import Relevance, gains_of, ideal_gains
+from corank._core.problem import Problem
+from corank._core.spaces.spaces import is_map
+
+Diagnose = Callable[[Record], Record]
+
+_DEPTH = 100  # results of each query that are graded, unless a larger K is asked for
+
+
+def assess_problem(
+    problem: Problem, options: Options, execution: Execution
+) -> tuple[Record, Diagnose | None]:
+    """The record; and what adds the maps' structure to it, if that is left until it is wanted."""
+    announce(problem, options, execution)
+    plan = make_plan(problem, options, execution)  # K, the sample, the controls, the rule for ties
+    if quick.thins(problem, plan):
+        record, tallies = quick.estimate(problem, plan, execution)
+    else:
+        tallies = rank(problem, plan, execution)
+        record = score(problem, plan, tallies)
+    record = with_relevance(problem, record, execution.threads)
+    add_findings = partial(diagnose, problem, tallies.neighbourhoods(), execution.threads)
+    record = add_findings(record, with_structure=bool(options.structure))
+    if options.structure is None:
+        return record, partial(add_findings, with_structure=True)
+    return record, None
+
+
+def diagnose(
+    problem: Problem, near: Neighbourhoods, threads: int, record: Record, *, with_structure: bool
+) -> Record:
+    """The record with its findings, and with the points that a report needs to show them."""
+    structures = _structures(problem, record, threads) if with_structure else {}
+    found = [one for one in structures.values() if isinstance(one, MapStructure)]
+    detail = choose_drawn_points(problem, record, near, found)
+    embeddings = {
+        name: replace(
+            scores,
+            structure=structures.get(name),
+            mixing=_mixing(problem, near, name, record.run.k[0]),
+            **drawn_map(problem.embeddings[name], near.in_embeddings[name], detail),
+        )
+        for name, scores in record.embeddings.items()
+    }
+    return replace(record, embeddings=embeddings).with_run(detail=detail)
+
+
+def _structures(problem: Problem, record: Record, threads: int) -> dict[str, MapStructure | str]:
+    """For each map: its structure, or why it has none."""
+    if not (names := [name for name, space in problem.embeddings.items() if space.info.is_map]):
+        return {}
+    from corank._assess.findings.find import find_structures
+    from corank._core.graph.study import why_no_structure
+
+    if reason := why_no_structure(problem.data):
+        return dict.fromkeys(names, reason)
+    maps, rows = list(filter(is_map, problem.embeddings.values())), problem.rows
+    found = find_structures(
+        problem.data,
+        maps,
+        rows,
+        is_exact=record.run.exact,
+        is_quick=record.run.options.quick,
+        threads=threads,
+    )
+    return dict(zip(names, found, strict=True))
+
+
+def _mixing(problem: Problem, near: Neighbourhoods, name: str, k: int) -> list[Mixing] | None:
+    if problem.rows.batches is None:
+        return None
+    before, after = near.in_data[:, :k], near.in_embeddings[name][:, :k]
+    return measure_mixing(near.rows, before, after, problem.rows.batches, problem.rows.labels)
+
+
+def with_relevance(problem: Problem, record: Record, threads: int) -> Record:
+    if (judgements := problem.judgements) is None:
+        return record
+    depth = min(max(_DEPTH, *record.run.k), problem.rows.n_points)
+    queries, ideal = np.unique(judgements.queries), ideal_gains(judgements, depth)
+    in_data, *embedded = (
+        gains_of(judgements, nearest(space, depth, threads, queries)) for space in problem.spaces
+    )
+    embeddings = {
+        name: replace(scores, relevance=Relevance(queries, ideal, in_data, gains))
+        for (name, scores), gains in zip(record.embeddings.items(), embedded, strict=True)
+    }
+    return replace(record, embeddings=embeddings)

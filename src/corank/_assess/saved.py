@@ -1,0 +1,359 @@
+"""Saved runs. They hold finished numbers, not the engine's sums. docs/formats.md has the layout."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import IO, Any
+
+import numpy as np
+
+from corank._assess.findings.extents import Extent
+from corank._assess.findings.gaps import Gap
+from corank._assess.findings.junctions import Junction
+from corank._assess.findings.misplaced import Misplaced
+from corank._assess.findings.overlaps import Overlap
+from corank._assess.findings.structure import Damage, MapStructure
+from corank._assess.options import Options
+from corank._assess.record import Explored, Provenance, Record
+from corank._assess.scores import (
+    Control,
+    CoRankingMatrix,
+    DrawnPoints,
+    Layout,
+    Run,
+    Scalars,
+    Scores,
+    StoredCurves,
+    TieCounts,
+)
+from corank._clusters.relations import ClusterFindings, Pair
+from corank._core.archive import as_bytes, from_bytes, open_archive, write_archive
+from corank._core.arrays import Array, object_array
+from corank._core.files import PathLike, replacing
+from corank._core.measures.markers import Marker
+from corank._core.measures.mixing import Mixing
+from corank._core.measures.relevance import Relevance
+from corank._core.problem import Labels
+from corank._core.spaces.spaces import SpaceInfo
+from corank._show.curve import Band, Curve, band_of
+from corank._stored.files import completed, current_header, with_means_of_r_nx
+
+FORMAT_VERSION = 4
+_KIND = "run"
+_TARGETS = np.arange(1, 1001) / 1000  # of recall
+
+_ARRAYS = ("islands", "populations", "misplaced", "tested", "regions", "bridging")
+
+
+def save(record: Record, path: PathLike) -> None:
+    with replacing(path) as file:
+        _write(record.to_pass_on(), file, record.first.written_k, compress=True)
+
+
+def as_whole_bytes(record: Record) -> bytes:
+    """For a pickle: with every K, and quickly."""
+    _write(record, file := io.BytesIO(), record.first.every_k, compress=False)
+    return file.getvalue()
+
+
+def load(
+    source: PathLike | bytes, row_names: Array | None = None, all_names: Array | None = None
+) -> Record:
+    """A pickle brings its rows' names apart, since they may be any objects."""
+    with open_archive(source, _KIND, FORMAT_VERSION) as (stored, arrays):
+        header = current_header(stored)
+        run = Run(
+            version=header["corank_version"],
+            options=Options(**header["options"] | {"k": tuple(header["options"]["k"])}),
+            data=SpaceInfo(**header["data"]),
+            n_points=header["n_points"],
+            n_queries=header["n_queries"],
+            rows=arrays["rows"],
+            row_names=_names_from(arrays.get("row_names")) if row_names is None else row_names,
+            dropped_rows=tuple(header["dropped_rows"]),
+            labels=Labels(header["class_names"], arrays["classes"])
+            if "classes" in arrays
+            else None,
+            class_sizes=arrays.get("class_sizes"),
+            found_clusters=header["found_clusters"],
+            detail=_get_detail(arrays) if "detail/points" in arrays else None,
+            added_classes=arrays.get("added_classes"),
+            fingerprint=arrays.get("fingerprint"),
+            ceiling=header["ceiling"],
+            clusters=get_clusters(header.get("clusters")),
+            cluster_markers=get_markers(header.get("cluster_markers", [])),
+            checksums=tuple(header.get("checksums", ())),
+            names_are_private=header.get("names_are_private", False),
+            over_queries=header.get("over_queries", False),
+            all_row_names=_names_from(arrays.get("all_row_names"))
+            if all_names is None
+            else all_names,
+        )
+        apart = run
+        if "controls/rows" in arrays:
+            apart = run.on_sample(arrays["controls/rows"], arrays.get("controls/added_classes"))
+        entries, own = [*header["embeddings"], *header["controls"]], len(header["embeddings"])
+        scores = [
+            _get_scores(run if place < own else apart, entry, f"{place}/", arrays)
+            for place, entry in enumerate(entries)
+        ]
+        controls = {
+            e["name"]: Control(e["name"], s)
+            for e, s in zip(entries[own:], scores[own:], strict=True)
+        }
+        embeddings = {
+            entry["name"]: replace(
+                scores[place],
+                controls={
+                    kind: why or controls[name] for kind, (name, why) in entry["controls"].items()
+                },
+            )
+            for place, entry in enumerate(entries[:own])
+        }
+        record = Record(
+            run=run,
+            embeddings=embeddings,
+            is_comparison=header["result"] == "comparison",
+            provenance=Provenance(**header["provenance"]),
+            dimension=header["dimension"],
+            cluster_criteria=header.get("cluster_criteria"),
+            explored=None if header["explored"] is None else Explored(**header["explored"]),
+        )
+        return completed(record, stored["format_version"])
+
+
+def _write(record: Record, file: IO[bytes], k: Array, *, compress: bool) -> None:
+    run = record.run
+    arrays: dict[str, Any] = {
+        "rows": run.rows,
+        "k": k,
+        "row_names": _names_as_bytes(run.row_names),
+        "classes": None if run.labels is None else run.labels.codes,
+        "class_sizes": run.class_sizes,
+        "added_classes": run.added_classes,
+        "fingerprint": run.fingerprint,
+        "all_row_names": _names_as_bytes(run.all_row_names),
+    }
+    if len((apart := record.run_of_controls).rows) < len(run.rows):
+        arrays |= {"controls/rows": apart.rows, "controls/added_classes": apart.added_classes}
+    if run.detail is not None:
+        parts = vars(run.detail) | {"names": _names_as_bytes(run.detail.names)}
+        arrays |= {f"detail/{name}": part for name, part in parts.items()}
+    entries = []
+    for place, (name, scores) in enumerate([*record.embeddings.items(), *record.controls.items()]):
+        entries.append({"name": name, **_entry(scores)})
+        arrays |= {f"{place}/{key}": part for key, part in _arrays(scores, k).items()}
+    header = {
+        "result": "comparison" if record.is_comparison else "assessment",
+        "corank_version": run.version,
+        "options": run.options.as_json(),
+        "data": run.data._asdict(),
+        "n_points": run.n_points,
+        "n_queries": run.n_queries,
+        "dropped_rows": run.dropped_rows,
+        "class_names": None if run.labels is None else run.labels.names,
+        "found_clusters": run.found_clusters,
+        "ceiling": run.ceiling,
+        "clusters": run.clusters,
+        "cluster_markers": run.cluster_markers,
+        "checksums": run.checksums,
+        "over_queries": run.over_queries,
+        "names_are_private": run.names_are_private,
+        "provenance": asdict(record.provenance),
+        "dimension": record.dimension,
+        "cluster_criteria": record.cluster_criteria,
+        "explored": None if record.explored is None else asdict(record.explored),
+        "embeddings": entries[: len(record.embeddings)],
+        "controls": entries[len(record.embeddings) :],
+    }
+    present = {name: part for name, part in arrays.items() if part is not None}
+    write_archive(file, _KIND, FORMAT_VERSION, header, present, compress=compress)
+
+
+def _names_as_bytes(names: Array | None) -> Array | None:
+    if names is None:
+        return None
+    return as_bytes(
+        [name if isinstance(name, int | float) else str(name) for name in names.tolist()]
+    )
+
+
+def _names_from(stored: Array | None) -> Array | None:
+    return None if stored is None else object_array(from_bytes(stored))
+
+
+def _get_detail(arrays: Mapping[str, Array]) -> DrawnPoints:
+    return DrawnPoints(
+        points=arrays["detail/points"],
+        names=_names_from(arrays.get("detail/names")),
+        classes=arrays.get("detail/classes"),
+        rows=arrays["detail/rows"],
+        neighbours=arrays["detail/neighbours"],
+        even=arrays.get("detail/even"),
+    )
+
+
+def _entry(scores: Scores) -> dict[str, Any]:
+    return {
+        "space": scores.space._asdict(),
+        "scalars": asdict(scores.scalars) | {"ties": scores.scalars.ties._asdict()},
+        "curves": scores.curve_names,
+        "point_scores": list(scores.point_scores),
+        "layout": scores.layout._asdict(),
+        "undecided": scores.undecided,
+        **entry(scores),
+        "controls": {
+            kind: (control.name, None) if isinstance(control, Control) else (None, control)
+            for kind, control in scores.controls.items()
+        },
+    }
+
+
+def _arrays(scores: Scores, k: Array) -> dict[str, Any]:
+    positions = np.searchsorted(scores.every_k, k)
+
+    def written(values: Array) -> Array:
+        return values[positions[positions < len(values)]]
+
+    corner = scores.matrix.corner  # millions of small counts
+    parts: dict[str, Any] = {
+        "coordinates": scores.coordinates,
+        "neighbours": scores.neighbours,
+        "true_ranks": scores.true_ranks,
+        "shared": written(scores.shared),
+        "points/area": scores.point_areas,
+        **{f"added/{name}": values for name, values in scores.added_scores.items()},
+        **{f"every_point/{name}": values for name, values in scores.every_point.items()},
+        **arrays(scores),
+        **{f"points/{name}": values for name, values in scores.point_scores.items()},
+        **{f"curves/{name}": written(scores[name].values) for name in scores.curve_names},
+        **{f"bands/{name}": np.array(band, np.float64) for name, band in scores.bands.items()},
+        **{f"matrix/{name}": part for name, part in vars(scores.matrix).items()},
+        "matrix/corner": corner.astype(np.min_scalar_type(corner.max())),
+        **dict(zip(("shepard/counts", "shepard/ranges"), scores.shepard or (), strict=False)),
+    }
+    if scores.relevance is not None:
+        parts |= {f"relevance/{name}": part for name, part in scores.relevance._asdict().items()}
+    if (paired := scores.paired_r_nx) is not None:
+        parts["paired/r_nx"] = written(paired.values)
+        parts["paired/band"] = np.array(band_of(paired), np.float64)
+    for size in scores.run.k if len(k) < k[-1] else ():  # thinned, it would overstate shortlists
+        steps, targets = scores.recall_steps(size), np.r_[_TARGETS, scores.run.options.target]
+        reached = np.unique(np.searchsorted(steps[1], targets))
+        parts[f"steps/{scores.recall(size).name}"] = steps[:, reached[reached < steps.shape[1]]]
+    return parts
+
+
+def _band(rows: Array) -> Band:
+    return Band(rows[0].astype(np.int64), rows[1], rows[2], rows[3] == 1)
+
+
+def _get_scores(
+    run: Run, entry: dict[str, Any], prefix: str, arrays: Mapping[str, Array]
+) -> Scores:
+    def group(folder: str, names: list[str]) -> dict[str, Array]:
+        keys = {name: f"{prefix}{folder}/{name}" for name in names}
+        return {name: arrays[key] for name, key in keys.items() if key in arrays}
+
+    values = {name: arrays[f"{prefix}curves/{name}"] for name in entry["curves"]}
+    curves = StoredCurves(arrays["k"], values, group("steps", entry["curves"]))
+    bands, shepard = group("bands", entry["curves"]), group("shepard", ["counts", "ranges"])
+    relevance, paired = group("relevance", list(Relevance._fields)), None
+    if own := group("paired", ["r_nx", "band"]):
+        paired = Curve("r_nx", arrays["k"][: len(own["r_nx"])], own["r_nx"], _band(own["band"]))
+    return Scores(
+        run=run,
+        space=SpaceInfo(**entry["space"]),
+        scalars=Scalars(**entry["scalars"] | {"ties": TieCounts(**entry["scalars"]["ties"])}),
+        curves=with_means_of_r_nx(curves),
+        bands={name: _band(rows) for name, rows in bands.items()},
+        shared=arrays[f"{prefix}shared"],
+        point_areas=arrays[f"{prefix}points/area"],
+        point_scores={name: arrays[f"{prefix}points/{name}"] for name in entry["point_scores"]},
+        matrix=CoRankingMatrix(
+            corner=arrays[f"{prefix}matrix/corner"],
+            binned=arrays.get(f"{prefix}matrix/binned"),
+            edges=arrays.get(f"{prefix}matrix/edges"),
+        ),
+        layout=Layout(**entry["layout"]),
+        shepard=(shepard["counts"], shepard["ranges"]) if shepard else None,
+        coordinates=arrays.get(f"{prefix}coordinates"),
+        neighbours=arrays.get(f"{prefix}neighbours"),
+        added_scores=group("added", [*entry["point_scores"], "auc"]),
+        paired_r_nx=paired,
+        undecided=entry.get("undecided", {}),
+        true_ranks=arrays.get(f"{prefix}true_ranks"),
+        relevance=Relevance(**relevance) if relevance else None,
+        every_point=group("every_point", entry["point_scores"]),
+        structure=get_structure(entry, prefix, arrays),
+        markers=get_markers(entry.get("markers", [])),
+        mixing=get_mixing(entry),
+    )
+
+
+def entry(scores: Scores) -> dict[str, Any]:
+    found: Any = scores.structure
+    if isinstance(found, MapStructure):
+        found = {
+            "island_names": found.island_names,
+            "population_names": found.population_names,
+            "gaps": [gap._asdict() for gap in found.gap_list],
+            "overlaps": [overlap._asdict() for overlap in found.overlap_list],
+            "has_all_gaps": found.has_all_gaps,
+            "junctions": found.junction_list,
+            "misplaced": found.misplaced_list,
+            "extents": found.extent_list,
+            "copied_islands": found.copied_islands,
+            "damage": found.damage,
+        }
+    mixing = None if scores.mixing is None else [one._asdict() for one in scores.mixing]
+    return {"structure": found, "mixing": mixing, "markers": scores.markers}
+
+
+def arrays(scores: Scores) -> dict[str, Array]:
+    if not isinstance(scores.structure, MapStructure):
+        return {}
+    return {f"structure/{name}": getattr(scores.structure, name) for name in _ARRAYS}
+
+
+def get_structure(
+    entry: dict[str, Any], prefix: str, arrays: Mapping[str, Array]
+) -> MapStructure | str | None:
+    found: dict[str, Any] | str | None = entry["structure"]
+    if not isinstance(found, dict):
+        return found
+    own: dict[str, Any] = {name: arrays.get(f"{prefix}structure/{name}") for name in _ARRAYS}
+    if "damage" in found:  # from format 4 on
+        own |= {
+            "junction_list": tuple(
+                Junction._make([*rest, tuple(first), tuple(second)])
+                for *rest, first, second in found["junctions"]
+            ),
+            "misplaced_list": tuple(map(Misplaced._make, found["misplaced"])),
+            "extent_list": tuple(map(Extent._make, found["extents"])),
+            "copied_islands": tuple(found["copied_islands"]),
+            "damage": Damage._make(found["damage"]),
+        }
+    return MapStructure(
+        **own,
+        island_names=found["island_names"],
+        population_names=found["population_names"],
+        gap_list=[Gap(**gap) for gap in found["gaps"]],
+        overlap_list=[Overlap(**overlap) for overlap in found["overlaps"]],
+        has_all_gaps=found["has_all_gaps"],
+    )
+
+
+def get_mixing(entry: dict[str, Any]) -> list[Mixing] | None:
+    return None if entry["mixing"] is None else [Mixing(**one) for one in entry["mixing"]]
+
+
+def get_markers(stored: list[Any]) -> tuple[Marker, ...]:
+    return tuple(map(Marker._make, stored))
+
+
+def get_clusters(stored: list[Any] | None) -> ClusterFindings | None:
+    if stored is None:
+        return None
+    names, sizes, pairs, merged_names = stored
+    return ClusterFindings(names, sizes, list(map(Pair._make, pairs)), merged_names)

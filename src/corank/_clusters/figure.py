@@ -1,0 +1,122 @@
+"""Clusters as a graph, whose edges say how each two are related."""
+
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+
+from corank._assess.findings.structure import INDISTINCT, LINKED, UNCLEAR
+from corank._clusters import sentences as views
+from corank._clusters.relations import ClusterFindings
+from corank._core import __version__
+from corank._core.arrays import Array
+from corank._core.files import PathLike
+from corank._core.linear import double_centred, leading_vectors
+from corank._core.measures.markers import Marker
+from corank._show.figures import GREY, axes, colour_of, legend, place_names
+from corank._show.page import environment, image, write_page
+
+_EDGES: dict[str, dict[str, Any]] = {
+    UNCLEAR: {"color": GREY, "linestyle": ":", "linewidth": 1.4},
+    LINKED: {"color": "#222222", "linestyle": "-", "linewidth": 1.3},
+    INDISTINCT: {"color": "#cc3311", "linestyle": "-", "linewidth": 3.5},
+}
+_MOST_NAMES = 40
+
+_MOST_PAIRS = 300
+METHOD = (
+    "Each pair of clusters was judged by its connectivity (mutual links among the 30 nearest "
+    "neighbours that cross its border, over those that cross a parallel cut through either "
+    "cluster) and by its effect size (the distance of the means along a cross-validated Fisher "
+    "discriminant, "
+    "in standard deviations). A pair counts as separate below a connectivity of 0.2. From 0.3 it "
+    "counts as linked if its effect size is at least 3.4, and else as indistinct. Markers were "
+    "ranked by Cohen's d."
+)
+
+
+def cluster_graph(
+    found: ClusterFindings, places: Array | None, codes: Array, *, ax: Axes | None = None
+) -> Axes:
+    """`places` are those of some points on a map, if there is one, and `codes` their clusters."""
+    ax, number = axes(ax, (6.6, 6.2)), len(found.names)
+    colours = np.array([*map(colour_of, range(number)), "#cccccc"])
+    if places is None or len(set(codes.tolist()) - {-1}) < number:
+        places = centres = _layout(found)
+        ax.set(xlabel="Nearer clusters are more alike; the axes mean nothing.")
+    else:
+        size = float(np.clip(9000 / len(places), 0.6, 16))
+        ax.scatter(
+            places[:, 0],
+            places[:, 1],
+            size,
+            colours[codes],
+            alpha=0.35,
+            linewidths=0,
+            rasterized=True,
+        )
+        centres = np.array([np.median(places[codes == code], axis=0) for code in range(number)])
+    at, keys = dict(zip(found.names, centres, strict=True)), {}
+    for relation, style in _EDGES.items():
+        # Clusters that are linked only by way of others need no edge of their own.
+        pairs = [
+            p for p in found.pairs if p.relation == relation and "other clusters" not in p.evidence
+        ]
+        if ends := [(at[pair.first], at[pair.second]) for pair in pairs if pair.links]:
+            ax.add_collection(LineCollection(ends, zorder=2, **style))
+            keys[relation] = Line2D([], [], **style)
+    sizes = 40 + 260 * np.sqrt(np.array(found.sizes) / max(found.sizes))
+    ax.scatter(centres[:, 0], centres[:, 1], sizes, colours[:-1], edgecolors="white", zorder=3)
+    keys["no path of edges: separate"] = Line2D([], [], linestyle="")
+    legend(ax, list(keys.values()), list(keys), below=True, drop=0.07)
+    ax.set(xticks=[], yticks=[])
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.margins(0.12)
+    named = np.argsort(found.sizes)[::-1][:_MOST_NAMES]
+    place_names(ax, centres[named], [found.names[code] for code in named], places)
+    return ax
+
+
+def _layout(found: ClusterFindings) -> Array:
+    """Classical scaling of the effect sizes, as logarithms so that the far ones do not decide."""
+    place = {name: code for code, name in enumerate(found.names)}
+    known = [pair.effect_size for pair in found.pairs if pair.effect_size is not None]
+    lengths = np.zeros((len(place),) * 2)
+    for pair in found.pairs:
+        effect = max(known, default=1) if pair.effect_size is None else pair.effect_size
+        lengths[place[pair.first], place[pair.second]] = np.log1p(effect)
+    values, vectors = leading_vectors(double_centred((lengths + lengths.T) ** 2), 2)
+    # Clusters that are all equally far apart would fall on each other, so a ring parts them.
+    angles = 2 * np.pi * np.arange(len(place)) / len(place)
+    ring = lengths.max() / 10 * np.c_[np.cos(angles), np.sin(angles)]
+    return np.asarray(vectors.T * np.sqrt(np.maximum(values, 0)) + ring)
+
+
+def section_of(
+    found: ClusterFindings, markers: Iterable[Marker], places: Array | None, codes: Array
+) -> dict[str, Any]:
+    draw = partial(cluster_graph, places=places, codes=codes)
+    return {
+        "sentences": views.sentences(found),
+        "meaning": views.MEANING,
+        "graph": image("", draw, found, height=5.6) if found.pairs else None,
+        "pairs": views.pair_table(found)[: _MOST_PAIRS + 1],
+        "n_pairs": len(found.pairs),
+        "markers": views.marker_table(markers, "clusters"),
+    }
+
+
+def write_cluster_report(
+    path: PathLike, found: dict[str, ClusterFindings], sections: dict[str, Any], notes: list[str]
+) -> Path:
+    sweep = (views.sweep_sentence(found), views.sweep_table(found)) if len(found) > 1 else None
+    methods = f"We assessed the clusters with corank {__version__}. {notes[0]} {METHOD}"
+    template = environment().get_template("clusters.html")
+    return write_page(
+        template.render(sections=sections, sweep=sweep, notes=notes, methods=methods), path
+    )

@@ -1,0 +1,170 @@
+"""Do two groups differ? The distance between their means, in standard deviations.
+
+It is measured along Fisher's discriminant. Each fold of the points is measured on the direction
+that the other folds give, so that fitting the direction adds nothing to the distance.
+"""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from corank._assess.findings.structure import INDISTINCT, LINKED, UNCLEAR
+from corank._core.arrays import Array
+from corank._core.graph.connectivity import Grouping
+from corank._core.graph.tuning import (
+    ALONE_FROM,
+    DISTINCT_FROM,
+    ENOUGH,
+    FOLDS,
+    NEIGHBOURS,
+    SEPARATE,
+    SMALLEST,
+)
+from corank._core.measures.markers import share_told_apart
+
+HALVED_GAUSSIAN = 2 * math.sqrt(2 / (math.pi - 2))  # 2.65: the effect size of its two halves
+_ONE_SIDED = 1.645  # standard errors at the level of 5%
+_LARGEST = 1000.0  # stands for groups without any spread
+
+
+class Effect(NamedTuple):
+    value: float
+    low: float
+    high: float
+    has_void: bool  # whether over a standard deviation between the two is quite empty
+
+    # The halves of a cloud have 2.65 to 3.46, by its shape. So the threshold is only that
+    # exact, and an interval may reach that far across it.
+    @property
+    def is_large(self) -> bool:
+        return self.value >= DISTINCT_FROM and self.low > HALVED_GAUSSIAN
+
+    @property
+    def is_small(self) -> bool:
+        return self.value < DISTINCT_FROM and self.high < 2 * DISTINCT_FROM - HALVED_GAUSSIAN
+
+
+class Moments:
+    """Of one group. For each fold: the count, mean and scatter of the points outside it."""
+
+    def __init__(self, coordinates: Array, points: Array) -> None:
+        self.points = coordinates[points[:ENOUGH]]
+        self.folds = np.arange(len(self.points)) % FOLDS
+        outside = [self.points[self.folds != fold] for fold in range(FOLDS)]
+        self.counts = np.array([len(some) for some in outside])
+        self.means = np.array([some.mean(axis=0) for some in outside])
+        centred = (some - mean for some, mean in zip(outside, self.means, strict=True))
+        self.scatters = np.array([some.T @ some for some in centred])
+
+    def along(self, directions: Array, origins: Array) -> Array:
+        return np.sum((self.points - origins[self.folds]) * directions[self.folds], axis=1)
+
+
+def effect_size(first: Moments, second: Moments) -> Effect:
+    covariances = _shrunk(first.scatters + second.scatters, first.counts + second.counts)
+    directions = np.linalg.solve(covariances, (first.means - second.means)[..., None])[..., 0]
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True) + np.finfo(float).tiny
+    middles = (first.means + second.means) / 2
+    ours, theirs = first.along(directions, middles), second.along(directions, middles)
+
+    apart, spread = max(ours.mean() - theirs.mean(), 0), (ours.std() + theirs.std()) / 2
+    value = float(apart / max(spread, apart / _LARGEST)) if apart else 0.0
+    # The variance of a standardised difference, whose deviation is the mean of two.
+    error = math.sqrt((1 / len(ours) + 1 / len(theirs)) * (1 + value**2 / 8))
+    low, high = max(value - _ONE_SIDED * error, 0.0), value + _ONE_SIDED * error
+    return Effect(value, low, high, bool(ours.min() - theirs.max() > spread))
+
+
+def _shrunk(scatters: Array, counts: Array) -> Array:
+    """Towards a sphere, by the oracle approximation of Chen and others (2010). Scale is lost."""
+    width = scatters.shape[1]
+    traces = np.trace(scatters, axis1=1, axis2=2)
+    unit = scatters * (width / np.where(traces > 0, traces, 1))[:, None, None]
+    squares = np.mean(unit**2, axis=(1, 2))
+    weights = (squares + 1) / np.maximum((counts + 1) * (squares - 1 / width), squares + 1)
+    return np.asarray((1 - weights[:, None, None]) * unit + weights[:, None, None] * np.eye(width))
+
+
+class Border(NamedTuple):
+    """How two groups meet in the data. Gaps, overlaps and pairs of clusters have these fields."""
+
+    relation: str
+    links: int  # pairs of points, one on each side, that have each other as a neighbour
+    expected_links: int  # if the data were continuous
+    connectivity: float  # the one over the other
+    connectivity_low: float
+    connectivity_high: float
+    effect_size: float | None  # None where a group has too few points
+    effect_size_low: float | None
+    effect_size_high: float | None
+
+    @property
+    def link_counts(self) -> str:
+        links = {0: "no link crosses", 1: "1 link crosses"}.get(
+            self.links, f"{self.links:,} links cross"
+        )
+        return f"{links} it, where continuous data would have about {self.expected_links:,}"
+
+
+class Borders:
+    def __init__(
+        self, grouping: Grouping, coordinates: Array, given: Grouping | None = None
+    ) -> None:
+        """Where points between the groups were added to them, the effect is that of the `given`."""
+        self.grouping, self._core = grouping, (given or grouping).core
+        self._moments = cache(lambda group: Moments(coordinates, self._core(group)))
+        self.coordinates = coordinates
+        self._has_points_between = given is not None and np.any(given.codes != grouping.codes)
+        self.connectivity, self.effect = cache(grouping.connectivity), cache(self._effect)
+
+    def _effect(self, first: int, second: int) -> Effect | None:
+        """None where a group has too few points."""
+        if min(len(self._core(group)) for group in (first, second)) < FOLDS:
+            return None
+        return effect_size(self._moments(first), self._moments(second))
+
+    def between(self, first: int, second: int, *, always_with_effect: bool = True) -> Border:
+        """Separate groups have their relation without the effect size, which costs more."""
+        links = self.connectivity(first, second)
+        effect = self.effect(first, second) if always_with_effect or not links.is_closed else None
+        return Border(
+            self._relation(first, second, effect),
+            links.links,
+            links.expected,
+            links.value,
+            links.low,
+            links.high,
+            *(effect[:3] if effect else (None, None, None)),
+        )
+
+    def is_open(self, first: int, second: int) -> bool:
+        """Whether the data is continuous across the border."""
+        if not self.connectivity(first, second).is_open:
+            return False
+        # Links also leap between thin sheets that lie side by side. Only beside a small group
+        # does chance leave such a void.
+        if min(self.grouping.sizes[[first, second]]) < 2 * NEIGHBOURS or self._has_points_between:
+            return True
+        effect = self.effect(first, second)
+        return effect is None or not effect.has_void
+
+    def _relation(self, first: int, second: int, effect: Effect | None) -> str:
+        if self.connectivity(first, second).is_closed:
+            return SEPARATE
+        if effect is None or not self.is_open(first, second):
+            return UNCLEAR
+        if effect.is_large:
+            return LINKED
+        return INDISTINCT if effect.is_small else UNCLEAR
+
+
+def told_by(covariates: dict[str, Array], first: Array, second: Array) -> str | None:
+    """The annotation that alone tells two groups apart best, if one does."""
+    first, second, shares = first[:ENOUGH], second[:ENOUGH], {}
+    for name, values in covariates.items():
+        if min(np.isfinite(values[own]).sum() for own in (first, second)) >= SMALLEST:
+            shares[name] = share_told_apart(values[first], values[second])
+    best = max(shares, key=shares.__getitem__, default=None)
+    return best if best is not None and shares[best] >= ALONE_FROM else None

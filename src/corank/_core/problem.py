@@ -1,0 +1,105 @@
+"""What comes out of the door: valid spaces with the same rows, and what is known of those."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from corank._core.arrays import Array, Matrix, is_sparse
+from corank._core.spaces.spaces import Space, checksum
+
+ALONE = "embedding"  # the name of an embedding that is assessed by itself
+
+
+class Labels(NamedTuple):
+    names: list[str]  # of the classes; some may have no members
+    codes: Array  # each point's place in `names`, or -1
+
+    @property
+    def sizes(self) -> Array:
+        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.names))
+
+
+class Judgements(NamedTuple):
+    """A pair of a query and a point in each entry, in the order of those."""
+
+    queries: Array
+    points: Array
+    grades: Array  # 0 for a point that is not relevant
+    n_left_out: int = 0  # since they name a query or a point that is not in the input
+
+
+class Genes(NamedTuple):
+    """They may be many, so only the rows that are wanted are read."""
+
+    read: Callable[[Array], tuple[Matrix, list[str] | None]]  # rising rows -> values, and names
+    rows: Array  # for each of the table's
+
+
+def genes_of_rows(genes: Genes, rows: Array) -> tuple[Any, list[str] | None]:
+    """For rows in any order."""
+    rising, places = np.unique(genes.rows[rows], return_inverse=True)
+    values, names = genes.read(rising)
+    return (values.tocsr() if is_sparse(values) else np.asarray(values))[places], names
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RankedRows:
+    """What is ranked against all points: the points themselves, or queries."""
+
+    n_points: int
+    n_queries: int | None
+    names: Array | None
+    names_are_private: bool = False  # then they go into no report and no saved run
+    labels: Labels | None
+    batches: Labels | None
+    point_names: Array | None
+    features: Genes | None = None  # of the points
+    covariates: dict[str, Array] = field(default_factory=dict)
+
+    @property
+    def count(self) -> int:
+        return self.n_queries or self.n_points
+
+    @property
+    def are_points(self) -> bool:
+        return self.n_queries is None
+
+    @property
+    def point_labels(self) -> Labels | None:
+        """The labels of queries say nothing of their neighbours' classes."""
+        return self.labels if self.are_points else None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Problem:
+    data: Space
+    embeddings: dict[str, Space]
+    rows: RankedRows
+    judgements: Judgements | None = None
+    dropped_rows: tuple[int, ...] = ()  # of the input, for their missing values
+    sources: list[dict[str, Any]] = field(default_factory=list)  # how each table was read
+    notes: list[str] = field(default_factory=list)  # sentences on what was chosen or left out
+
+    @property
+    def spaces(self) -> list[Space]:
+        """The data's comes first."""
+        return [self.data, *self.embeddings.values()]
+
+    @cached_property
+    def checksums(self) -> list[tuple[str, ...]]:
+        """Of some rows of each space, as they were when first asked for."""
+        return [checksums_of(space) for space in self.spaces]
+
+    def why_changed(self) -> str | None:
+        """A result refers to its caller's arrays, which the caller may have changed since."""
+        for space, before in zip(self.spaces, self.checksums, strict=True):
+            if checksums_of(space) != before:
+                return f"the array of {space.name} was changed after it was assessed"
+        return None
+
+
+def checksums_of(space: Space) -> tuple[str, ...]:
+    return tuple(map(checksum, space.parts))

@@ -1,1 +1,0 @@
-"""Who ranks the rows: threads, a GPU, or a Dask cluster."""

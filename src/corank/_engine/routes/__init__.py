@@ -1,1 +1,0 @@
-"""The ways from distances to ranks: by sorting, and by counting."""

@@ -1,0 +1,208 @@
+"""What `explore` returns."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from corank._assess.findings.structure import MapStructure
+from corank._assess.record import Explored, record_of
+from corank._assess.results import Comparison, amended
+from corank._assess.scores import ALWAYS_BAD
+from corank._core.arrays import Array
+from corank._core.files import PathLike
+from corank._core.pickling import stored
+from corank._explore import seeds
+from corank._explore import seeds as stability
+from corank._explore.plan import Trial
+from corank._explore.seeds import MERIT, Merit, merit_of
+from corank._explore.sentences import remarks
+from corank.dimension.result import Dimension
+
+
+@stored
+@dataclass(frozen=True, eq=False, repr=False)
+class Exploration:
+    """What `corank.explore` found.
+
+    `comparison` assesses every run and every embedding that was brought; `embeddings` has their
+    coordinates. `failures` says why a run gave none, and `warnings` which did not converge.
+    """
+
+    dimension: Dimension | None
+    comparison: Comparison
+    embeddings: dict[str, Array]
+    failures: dict[str, str]
+    warnings: dict[str, str]
+    interrupted: bool
+    n_components: int
+    _trials: list[Trial]
+    _by: str = "auc"
+
+    @property
+    def best(self) -> str:
+        """The recommended map, among the embeddings of up to `n_components` dimensions.
+
+        It is the best run of the setting with the highest mean in `merits`. With `by="auc"`,
+        it is the run with the highest auc.
+        """
+        if self._by == MERIT:
+            return str(self._merits[0]["best_run"])
+        return next(name for name in self.comparison.ranking if self._is_narrow(name))
+
+    @property
+    def reason(self) -> str:
+        """Why that one, in a sentence."""
+        return remarks(record_of(best_runs(self)))[0]
+
+    @property
+    def coordinates(self) -> Array:
+        """Those of `best`."""
+        return self.embeddings[self.best]
+
+    @property
+    def indistinguishable(self) -> list[tuple[str, str]]:
+        """The pairs of settings that cannot be told apart, the better one first."""
+        return seeds.alike(record_of(self.comparison), self._settings)
+
+    def spread(self) -> "pd.DataFrame":
+        """For each setting, its auc over the seeds, and how many points are always badly placed."""
+        import pandas as pd
+
+        return pd.DataFrame(self._spread()).set_index("setting")
+
+    def merits(self) -> "pd.DataFrame":
+        """For each setting, the best first: its merit and the three parts of that, as means.
+
+        merit = sqrt(neighbours * layout) * (1 - false_share). `spread` is its range over the seeds.
+        """
+        import pandas as pd
+
+        return pd.DataFrame(self._merits).set_index("setting")
+
+    def islands(self) -> "pd.DataFrame":
+        """The islands of each repeated setting's best run, and under how many `seeds` they appear.
+
+        An island appears if one holds nearly the same points. That does not make it real.
+        """
+        import pandas as pd
+
+        columns = ["setting", "island", "name", "n_points", "seeds", "under_every_seed"]
+        return pd.DataFrame(self._over_seeds(stability.islands), columns=columns)
+
+    def gaps(self) -> "pd.DataFrame":
+        """As `islands`, for the gaps between them, each with the data's `answer`."""
+        import pandas as pd
+
+        columns = ["setting", "first", "second", "answer", "seeds", "under_every_seed"]
+        return pd.DataFrame(self._over_seeds(stability.gaps), columns=columns)
+
+    def always_badly_placed(self) -> "pd.DataFrame":
+        """For each setting with several seeds, whether a point is in the worst tenth under all."""
+        marks = {name: one.always_bad for name, one in self._settings.items() if len(one.runs) > 1}
+        return self.comparison[self.best].pointwise()[[]].assign(**marks)
+
+    def report(self, path: PathLike, *, force: bool = False) -> Path:
+        """The HTML report, with the best run of each setting."""
+        return best_runs(self).report(path, force=force)
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `corank explore --json` prints it: the comparison's keys, and these."""
+        compared = self.comparison.to_dict()
+        return compared | {
+            "input_warnings": compared["warnings"],
+            "best": self.best,
+            "by": self._by,
+            "reason": self.reason,
+            "merits": self._merits,
+            "islands_over_seeds": self._over_seeds(stability.islands),
+            "gaps_over_seeds": self._over_seeds(stability.gaps),
+            "dimension": None if self.dimension is None else self.dimension.to_dict(),
+            "settings": self._spread(),
+            "indistinguishable": list(map(list, self.indistinguishable)),
+            "failures": self.failures,
+            "warnings": self.warnings,
+            "interrupted": self.interrupted,
+            "remarks": remarks(record_of(best_runs(self))),
+        }
+
+    def __repr__(self) -> str:
+        return repr(best_runs(self))
+
+    @cached_property
+    def _settings(self) -> dict[str, seeds.Setting]:
+        setting_of = {trial.name: trial.setting for trial in self._trials}
+        return seeds.by_setting(record_of(self.comparison), setting_of, self.embeddings)
+
+    @cached_property
+    def _merits(self) -> list[dict[str, Any]]:
+        embeddings, rows = record_of(self.comparison).embeddings, []
+        for title, setting in self._settings.items():
+            if runs := list(filter(self._is_narrow, setting.runs)):
+                parts = [merit_of(embeddings[name]) for name in runs]
+                values = [merit.value for merit in parts]
+                rows.append(
+                    {
+                        "setting": title,
+                        MERIT: float(np.mean(values)),
+                        "spread": float(np.ptp(values)) if len(runs) > 1 else None,
+                        **Merit(*np.mean(parts, axis=0).tolist())._asdict(),
+                        "runs": len(runs),
+                        "best_run": runs[int(np.argmax(values))],
+                    }
+                )
+        return sorted(rows, key=lambda row: -row[MERIT])
+
+    def _is_narrow(self, name: str) -> bool:
+        return name in self.embeddings and self.embeddings[name].shape[1] <= self.n_components
+
+    def _shown_run(self, title: str) -> str:
+        by_merit = (row["best_run"] for row in self._merits if row["setting"] == title)
+        first = self._settings[title].runs[0]
+        return next(by_merit, first) if self._by == MERIT else first
+
+    def _over_seeds(self, find: Callable[..., list[dict[str, Any]]]) -> list[dict[str, Any]]:
+        embeddings, rows = record_of(self.comparison).embeddings, []
+        for title, setting in self._settings.items():
+            every = [embeddings[name].structure for name in setting.runs]
+            if len(every) > 1 and all(isinstance(one, MapStructure) for one in every):
+                shown = embeddings[self._shown_run(title)].structure
+                rows += [{"setting": title, **row} for row in find(shown, every)]
+        return rows
+
+    def _spread(self) -> list[dict[str, Any]]:
+        return [{"setting": name, **setting.summary()} for name, setting in self._settings.items()]
+
+
+def best_runs(exploration: Exploration) -> Comparison:
+    """The best run of each setting, with what the exploration found."""
+    record, shown = record_of(exploration.comparison), {}
+    for title, setting in exploration._settings.items():
+        scores = record.embeddings[name := exploration._shown_run(title)]
+        if (marks := setting.always_bad) is not None:
+            marked = {ALWAYS_BAD: np.repeat(marks[:, None], len(record.run.k), axis=1)}
+            scores = replace(scores, point_scores=scores.point_scores | marked)
+        shown[name] = scores
+    done = [trial for trial in exploration._trials if trial.name in exploration.embeddings]
+    repeated = [title for title, runs in Counter(t.setting for t in done).items() if runs > 1]
+    explored = Explored(
+        best=exploration.best,
+        n_components=exploration.n_components,
+        methods=list(dict.fromkeys(trial.method for trial in done if trial.method)),
+        n_trials=len(exploration._trials),
+        settings=exploration._spread(),
+        indistinguishable=exploration.indistinguishable,
+        failures=exploration.failures,
+        warnings=exploration.warnings,
+        by=exploration._by,
+        merits=exploration._merits,
+        unchanging=[title for title in repeated if len(exploration._settings[title].runs) == 1],
+        islands=exploration._over_seeds(stability.islands),
+        gaps=exploration._over_seeds(stability.gaps),
+    )
+    dimension = None if exploration.dimension is None else exploration.dimension.to_dict()
+    return amended(exploration.comparison, embeddings=shown, explored=explored, dimension=dimension)

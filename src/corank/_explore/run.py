@@ -1,0 +1,290 @@
+"""explore: estimate the dimension, run the reducers, and compare."""
+
+import json
+import re
+import time as clock
+from collections.abc import Generator, Iterable, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from corank._assess.assess import compare
+from corank._assess.options import Options
+from corank._assess.results import with_provenance
+from corank._core import checks
+from corank._core.arrays import Array
+from corank._core.checks import DEFAULT_METRIC
+from corank._core.errors import InputError, noting_warnings, without_repeats
+from corank._core.files import PathLike
+from corank._core.spaces.metrics import MetricLike
+from corank._core.spaces.spaces import has_rows
+from corank._core.text import tell
+from corank._explore.plan import Budget, Trial, plan
+from corank._explore.result import Exploration, best_runs
+from corank._explore.seeds import MERIT
+from corank._explore.worker import Outcome, Worker, attempt
+from corank._read.given import Given, as_made
+from corank._read.prepare import as_problem
+from corank._read.settle import settle
+from corank._read.source import path_of
+from corank._show.ledger import Ledger, alone_in_output
+from corank._show.outputs import write_coordinates, write_csv
+from corank.dimension.estimate import dimension_of
+from corank.reduce.base import check_varies, components
+from corank.reduce.methods import METHODS, rows_to_assess
+
+_SHORTEST = 1.0  # seconds that are worth starting a run for
+
+# The summaries, each with what its first bytes match.
+_SUMMARIES = {
+    "best.csv": rb"(id,)?axis_1(,axis_\d+)*\r\n",
+    "scores.json": rb'\{\n  "format_version": 1,\n  "corank_version": "0\.2\.',
+    "points.csv": rb"row,embedding,k,q_nx,",
+    "run.npz": rb"(?s)PK.{28}header\.npy",
+    "report.html": rb"<!doctype html>\n<!-- corank report -->",
+}
+_COORDINATES = rb"(id,)?([a-z-]+)_1(,\2_\d+)*\r\n"
+
+
+@alone_in_output
+def explore(
+    data: Any,
+    embeddings: Mapping[str, Any] | None = None,
+    *,
+    output: PathLike | None = None,
+    methods: Any = None,
+    tries: Mapping[str, Any] | None = None,
+    repeats: int = 1,
+    time: float | None = None,
+    by: str = MERIT,
+    n_components: int = 2,
+    labels: Any = None,
+    k: int | Iterable[int] | None = None,
+    metric: MetricLike = DEFAULT_METRIC,
+    scale: bool = False,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool = True,
+    _provenance: dict[str, Any] | None = None,
+    _began: float | None = None,
+) -> Exploration:
+    """Estimate the dimension, run the reducers that suit the data, and find the most faithful map.
+
+    A method that fails or crashes is reported, and the others go on. At Ctrl-C the finished ones
+    are compared.
+
+    Parameters
+    ----------
+    embeddings
+        Your own, by name, to be compared too.
+    output
+        A folder for the coordinates and the report. Each run is written as soon as it ends.
+    methods
+        Names from `corank.reduce.method_names()`. By default, those that suit the data's size.
+        A dict may also name your own: an estimator, or a function from the data to coordinates.
+        It gets the seed if it has a parameter `random_state` or `seed`.
+    tries
+        Values for settings of those methods, as in {"perplexity": [5, 30]}. Several make a grid.
+    repeats
+        Run each setting with this many seeds, from `seed` on.
+    time
+        A budget in seconds. A reducer that overruns its share is ended. If the rest alone takes
+        longer, a warning says so at the start.
+    by
+        What chooses the best: "merit", which weighs near neighbours, layout and false structure,
+        or "auc".
+    n_components
+        The dimensions of the maps.
+    data, labels, k, metric, scale, seed, n_jobs, progress
+        As for `assess`.
+
+    Returns
+    -------
+    Exploration
+
+    Examples
+    --------
+    >>> import corank
+    >>> X = corank.datasets.sphere(200).points
+    >>> corank.explore(X, methods=["pca", "cca"], progress=False).merits().index.size
+    2
+    """
+    began, seed, brought = _began or clock.monotonic(), checks.seed(seed), dict(embeddings or {})
+    threads = checks.thread_count(n_jobs)
+    if by not in (MERIT, "auc"):
+        raise InputError(f"by must be 'merit' or 'auc', not {by!r}.")
+    checks.time_limit("The time budget", time)
+    given = Given(data=data, embeddings=brought, metric=metric, scale=scale, labels=labels)
+    with noting_warnings() as warnings:
+        settled = settle(given)
+        problem = as_problem(settled, given)
+    (space, *own), names = problem.spaces, problem.rows.names
+    data = settled.data.wrapped()  # without a column of labels, for the methods too
+    brought = {name: one.wrapped() for name, one in settled.embeddings.items()}
+    check_varies(space.values if space.values.ndim > 1 else space.values[:, None])
+    components(n_components, space.n, space.n_features)
+    Options(k=k).for_ranks(space.n, space.n)
+    trials = plan(
+        space, methods, tries, checks.whole_number("repeats", repeats, 1, 1000), seed, brought
+    )
+    folder = None
+    if output is not None:
+        read = [item["source"] for item in (_provenance or {}).get("inputs", problem.sources)]
+        folder = ExplorationFolder(
+            output, trials, None if names is None else list(map(str, names)), read
+        )
+
+    shared: dict[str, Any] = {
+        "metric": metric,
+        "scale": scale,
+        "n_jobs": n_jobs,
+        "progress": progress,
+    }
+    budget = None if time is None else Budget(time, began, space, threads)
+    if budget:
+        budget.announce(len(own) + 1)
+    dimension, interrupted = None, False
+    maps, failures, unsettled = dict[str, Array](), dict[str, str](), dict[str, str]()
+    try:
+        with suppress(InputError):  # too few distinct points, or a metric without distances
+            if budget is None or budget.allows_dimension(len(own) + 1):
+                dimension = dimension_of(space, seed=seed, n_jobs=n_jobs, progress=progress)
+        with closing(
+            _attempts(data, trials, shared | {"n_components": n_components}, budget, len(own))
+        ) as attempts:
+            for trial, (coordinates, message, *_) in attempts:
+                if coordinates is None:
+                    failures[trial.name] = message
+                    continue
+                maps[trial.name] = coordinates
+                unsettled |= {trial.name: message} if message else {}
+                if folder:
+                    folder.keep(trial, coordinates)
+    except KeyboardInterrupt:
+        if not maps:
+            raise
+        interrupted = True
+        failures |= {
+            t.name: "It was stopped by Ctrl-C." for t in trials if t.name not in maps | failures
+        }
+    own_maps = {
+        name: item.raw(slice(None))
+        for name, item in zip(brought, own, strict=True)
+        if has_rows(item)
+    }
+    if not any(Y.shape[1] <= n_components for Y in (own_maps | maps).values()):
+        wide = {name: f"It has {Y.shape[1]:,} dimensions." for name, Y in maps.items()}
+        reasons = " ".join(f"{name}: {why}" for name, why in (failures | wide).items())
+        raise InputError(f"No method gave a map. {reasons}")
+
+    with without_repeats():
+        sample = rows_to_assess(space.n)
+        comparison = compare(
+            data,
+            brought | {name: as_made(Y) for name, Y in maps.items()},
+            k=k,
+            labels=settled.labels,
+            controls=True,
+            structure=True,
+            sample=sample,
+            seed=seed,
+            **shared,
+        )
+    asked = {
+        "runs": [item.name for item in trials],
+        "n_components": n_components,
+        "time": time,
+        "repeats": repeats,
+        "by": by,
+    }
+    read_as = {"inputs": problem.sources, "warnings": warnings}
+    exploration = Exploration(
+        dimension=dimension,
+        comparison=with_provenance(
+            comparison, further_options=asked, **read_as | (_provenance or {})
+        ),
+        embeddings=own_maps | maps,
+        failures=failures,
+        warnings=unsettled,
+        interrupted=interrupted,
+        n_components=n_components,
+        _trials=[trial._replace(own=None) for trial in trials],
+        _by=by,
+    )
+    if folder:
+        folder.finish(exploration)
+    return exploration
+
+
+def _attempts(
+    data: Any, trials: list[Trial], options: dict[str, Any], budget: Budget | None, maps: int
+) -> Generator[tuple[Trial, Outcome], None, None]:
+    """`maps` is the number that the user brought."""
+    with closing(Worker(data, options)) as worker:
+        for done, trial in enumerate(trials, 1):
+            if options["progress"]:
+                tell(f"Running {trial.name} ({done} of {len(trials)})...")
+            is_ours = trial.own is None and METHODS[trial.method].is_ours
+            # PCA is quick, so there is always a map. Others' code may crash, so it runs apart.
+            if trial.method == "pca" or (budget is None and is_ours):
+                outcome = attempt(data, trial, options)
+            elif budget is None:
+                outcome = worker.attempt(trial, None)
+            elif (seconds := budget.for_run(maps, is_last=done == len(trials))) < _SHORTEST:
+                outcome = Outcome(None, "There was no time left to start it.")
+            else:
+                outcome = worker.attempt(trial, seconds)
+            maps += outcome.coordinates is not None
+            yield trial, outcome
+
+
+class ExplorationFolder:
+    def __init__(
+        self, path: PathLike, trials: list[Trial], names: list[str] | None, inputs: list[str]
+    ) -> None:
+        self.path, self._names, self._runs = Path(path), names, dict[str, str]()
+        for trial in trials:
+            stem = re.sub(r"[^\w.=-]+", "_", trial.name, flags=re.ASCII)[:150]
+            while (file := f"embeddings/{stem}.csv") in self._runs.values():
+                stem += "_"
+            self._runs[trial.name] = file
+        self._ledger = Ledger(self.path, "exploration", self._written_without_ledger)
+        self._ledger.check([*self._runs.values(), *_SUMMARIES], map(path_of, inputs))
+
+    def keep(self, trial: Trial, coordinates: Array) -> None:
+        with self._ledger.writing(self._runs[trial.name]) as path:
+            write_coordinates(path, coordinates, self._names, trial.method or "axis")
+        self._ledger.remove(_SUMMARIES)
+
+    def finish(self, exploration: Exploration) -> None:
+        shown, ledger = best_runs(exploration), self._ledger
+        with ledger.writing("best.csv") as path:
+            write_coordinates(path, exploration.coordinates, self._names, "axis")
+        ledger.write_text(
+            "scores.json", json.dumps(exploration.to_dict(), indent=2, allow_nan=False)
+        )
+        with ledger.writing("points.csv") as path:
+            write_csv(shown.pointwise().reset_index(names="row"), path)
+        with ledger.writing("run.npz") as path:
+            shown.save(path)
+        with ledger.writing("report.html") as path:
+            shown.report(path)
+
+    def _written_without_ledger(self) -> list[str]:
+        """Release 0.2 kept none. Its files start as ours do, and are no newer than its report."""
+
+        def starts_as_ours(file: str) -> bool:
+            if not (self.path / file).is_file():
+                return False
+            with (self.path / file).open("rb") as content:
+                return bool(re.match(_SUMMARIES.get(file, _COORDINATES), content.read(4096)))
+
+        if not (starts_as_ours("scores.json") and starts_as_ours("report.html")):
+            return []
+        finished = (self.path / "report.html").stat().st_mtime
+        runs = (f"embeddings/{path.name}" for path in self.path.glob("embeddings/*"))
+        return [
+            file
+            for file in [*_SUMMARIES, *runs]
+            if starts_as_ours(file) and (self.path / file).stat().st_mtime <= finished
+        ]

@@ -1,0 +1,148 @@
+"""The rule by which maps are recommended. docs/maps.md gives its reasons."""
+
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from corank._assess.findings.structure import MapStructure
+from corank._assess.record import Record
+from corank._assess.scores import Scores
+from corank._core.arrays import Array
+from corank._core.pickling import stored
+
+MERIT = "merit"
+NEGLIGIBLE = 0.01  # of merit: about what another seed changes
+
+WORST = 0.1  # the share of the points that count as badly placed in one run
+
+_NEGLIGIBLE = 0.002  # of auc
+
+SAME_ISLAND = 0.75  # the points that two islands share, of those that either has
+_OWNED = 0.75  # of an island's points, on one side of a gap under another seed
+
+
+class Merit(NamedTuple):
+    """Each part is 0 by chance, and at most 1."""
+
+    neighbours: float  # r_nx at the first K
+    layout: float  # how often the nearer of two points stays the nearer, above chance
+    false_share: float  # of the points, in false structure
+
+    @property
+    def value(self) -> float:
+        """A geometric mean, so that neither part can make up for the lack of the other."""
+        return float(np.sqrt(self.neighbours * self.layout) * (1 - self.false_share))
+
+
+def merit_of(scores: Scores) -> Merit:
+    found = scores.structure
+    return Merit(
+        neighbours=max(scores["r_nx"].at(scores.run.k[0]), 0.0),
+        layout=max(2 * (scores.layout.triplet_accuracy or 0.0) - 1, 0.0),
+        false_share=found.damage.affected if isinstance(found, MapStructure) else 0.0,
+    )
+
+
+@stored
+class Setting(NamedTuple):
+    """One method with its settings, over its seeds."""
+
+    runs: list[str]  # best first
+    aucs: Array
+    point_aucs: Array  # [run, ranked row]
+
+    @property
+    def always_bad(self) -> Array | None:
+        """For each ranked row, whether it is among the worst tenth under every seed."""
+        if len(self.runs) < 2:
+            return None
+        return np.all(
+            self.point_aucs < np.quantile(self.point_aucs, WORST, axis=1)[:, None], axis=0
+        )
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "runs": len(self.runs),
+            "mean": float(self.aucs.mean()),
+            "std": float(self.aucs.std(ddof=1)) if len(self.runs) > 1 else None,
+            "min": float(self.aucs.min()),
+            "max": float(self.aucs.max()),
+            "always_badly_placed": None if self.always_bad is None else int(self.always_bad.sum()),
+        }
+
+
+def by_setting(
+    record: Record, setting_of: dict[str, str], coordinates: dict[str, Array]
+) -> dict[str, Setting]:
+    """The best mean first. Seeds that gave the very same map are one run."""
+    runs: dict[str, list[str]] = {}
+    for name in record.ranked:
+        others = runs.setdefault(setting_of.get(name, name), [])
+        if not any(np.array_equal(coordinates[name], coordinates[other]) for other in others):
+            others.append(name)
+    settings = {
+        title: Setting(
+            names,
+            np.array([record.embeddings[name].auc for name in names]),
+            np.array([record.embeddings[name].point_areas for name in names]),
+        )
+        for title, names in runs.items()
+    }
+    return dict(sorted(settings.items(), key=lambda item: -item[1].aucs.mean()))
+
+
+def alike(record: Record, settings: dict[str, Setting]) -> list[tuple[str, str]]:
+    """The pairs whose means differ by less than their 95% interval: Welch's over the seeds,
+    with that of the sampled rows."""
+    pairs = []
+    for (first, a), (second, b) in combinations(settings.items(), 2):
+        parts = [
+            (setting.aucs.var(ddof=1) / len(setting.runs), len(setting.runs) - 1)
+            for setting in (a, b)
+            if len(setting.runs) > 1
+        ]
+        variance, reach = sum(part for part, _ in parts), 0.0
+        if variance > 1e-20:
+            freedom = variance**2 / sum(part**2 / own for part, own in parts)
+            reach = stdtrit(freedom, 0.975) * variance**0.5
+        rows = record.run.margins(a.point_aucs.mean(axis=0) - b.point_aucs.mean(axis=0)).below
+        if a.aucs.mean() - b.aucs.mean() <= max(np.hypot(reach, rows), _NEGLIGIBLE):
+            pairs.append((first, second))
+    return pairs
+
+
+def islands(shown: MapStructure, every: list[MapStructure]) -> list[dict[str, Any]]:
+    """Of the map that is shown. `every` has each seed's structure, also its own."""
+    sizes, seeds = np.bincount(shown.islands), np.zeros(len(shown.island_names), int)
+    for other in every:
+        both = _shared_points(shown, other)
+        either = sizes[:, None] + both.sum(axis=0) - both
+        seeds += (both / either).max(axis=1) >= SAME_ISLAND
+    return [
+        {"island": island, "name": name, "n_points": int(sizes[island]), **_counts(found, every)}
+        for island, (name, found) in enumerate(zip(shown.island_names, seeds, strict=True))
+    ]
+
+
+def gaps(shown: MapStructure, every: list[MapStructure]) -> list[dict[str, Any]]:
+    """A gap appears under a seed if the two islands' points hardly share an island there."""
+    shares = [_shared_points(shown, other) / np.bincount(shown.islands)[:, None] for other in every]
+    rows = []
+    for gap in shown.gap_list:
+        together = [np.minimum(share[gap.first], share[gap.second]).sum() for share in shares]
+        found = sum(share <= 1 - _OWNED for share in together)
+        pair = {"first": gap.first, "second": gap.second, "answer": gap.answer}
+        rows.append(pair | _counts(found, every))
+    return rows
+
+
+def _shared_points(first: MapStructure, second: MapStructure) -> Array:
+    shape = len(first.island_names), len(second.island_names)
+    cells = np.ravel_multi_index((first.islands, second.islands), shape)
+    return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def _counts(found: int, every: list[MapStructure]) -> dict[str, Any]:
+    return {"seeds": int(found), "under_every_seed": bool(found == len(every))}

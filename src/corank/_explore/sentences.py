@@ -1,0 +1,201 @@
+"""What an exploration found, in words."""
+
+from collections.abc import Callable
+from itertools import combinations
+from typing import Any
+
+from corank._assess.findings.structure import FALSE
+from corank._assess.record import Explored, Record
+from corank._assess.views.answers import is_near_chance
+from corank._core.text import count, listing, percent, some, visible
+from corank._explore.seeds import MERIT, NEGLIGIBLE, WORST
+
+_RULE = (
+    "Merit is the geometric mean of the {k:,} nearest kept and the layout kept (both 0 by chance), "
+    "times the share of points in no false structure."
+)
+_PARTS: list[tuple[str, int, Callable[[float], str], str, str]] = [
+    (
+        "neighbours",
+        1,
+        "{:.2f}".format,
+        "keeps more neighbours beyond chance",
+        "keeps fewer neighbours beyond chance",
+    ),
+    ("layout", 1, "{:.2f}".format, "keeps the layout better", "keeps the layout worse"),
+    ("false_share", -1, percent, "draws less false structure", "draws more false structure"),
+]
+
+
+def spread_table(record: Record) -> list[list[str]]:
+    """The parts of the rule; where auc chose, its spread, if some setting had several seeds."""
+    if (explored := record.explored) is None:
+        return record.provenance.spread
+    if explored.by == MERIT:
+        return _merit_table(explored)
+    if all(setting["runs"] == 1 for setting in explored.settings):
+        return []
+    rows = [["score over seeds", "runs", "mean", "lowest", "highest", "always badly placed"]]
+    for setting in explored.settings:
+        aucs = (f"{setting[key]:.3f}" for key in ("mean", "min", "max"))
+        rows.append([visible(setting["setting"]), str(setting["runs"]), *aucs, _bad(setting)])
+    return rows
+
+
+def _bad(setting: dict[str, Any]) -> str:
+    bad = setting["always_badly_placed"]
+    return "-" if bad is None else count(bad, "point")
+
+
+def _merit_table(explored: Explored) -> list[list[str]]:
+    settings = {setting["setting"]: setting for setting in explored.settings}
+    rows = [["recommended first", "merit", "neighbours", "layout", "false"]]
+    rows[0] += ["runs", "spread", "always badly placed"]
+    for row in explored.merits:
+        parts = (f"{row[key]:.3f}" for key in (MERIT, "neighbours", "layout"))
+        spread = "-" if row["spread"] is None else f"{row['spread']:.3f}"
+        seeds = [str(row["runs"]), spread, _bad(settings[row["setting"]])]
+        rows.append([visible(row["setting"]), *parts, percent(row["false_share"]), *seeds])
+    if all(row["runs"] == 1 for row in explored.merits):
+        return [row[:5] for row in rows]
+    rows[0][0] = "means over the seeds"
+    return rows
+
+
+def remarks(record: Record) -> list[str]:
+    """The first says which map is recommended, and why."""
+    if (explored := record.explored) is None:
+        return record.provenance.remarks
+    from corank.reduce.methods import METHODS
+
+    auc = record.embeddings[explored.best].auc
+    said, ties = [f"The most faithful map is {explored.best}, with a score of {auc:.3f}."], []
+    if is_near_chance(record.embeddings[explored.best]):
+        said = [f"No map is much better than chance. {explored.best} has a score of {auc:.3f}."]
+    elif explored.by == MERIT:
+        said = [_reason(explored), _RULE.format(k=record.run.k[0])]
+        ties = [(a["setting"], b["setting"]) for a, b in _level(explored.merits[1:])]
+    said += filter(None, (METHODS[name].caveat for name in explored.methods if name in METHODS))
+    if record.dimension:
+        said.append(
+            f"{record.dimension['verdict']} {_room(record.dimension, explored.n_components)}"
+        )
+    said += _of_seeds(explored, ties if explored.by == MERIT else explored.indistinguishable)
+    said += [f"{name} gave no map. {why}" for name, why in explored.failures.items()]
+    return said + [f"{name}: {why}" for name, why in explored.warnings.items()]
+
+
+def _level(merits: list[dict[str, Any]]) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+    """The pairs that differ by less than either's spread over its seeds."""
+    return [
+        (a, b)
+        for a, b in combinations(merits, 2)
+        if a[MERIT] - b[MERIT] <= max(a["spread"] or 0, b["spread"] or 0, NEGLIGIBLE)
+    ]
+
+
+def _reason(explored: Explored) -> str:
+    first, *others = explored.merits
+    if not others:
+        return f"The only map to recommend is {explored.best}."
+    if level := [b["setting"] for a, b in _level(explored.merits) if a is first]:
+        return (
+            f"No map wins: {first['setting']} cannot be told apart from {listing(level)}, since a "
+            f"seed can move their merits as far as they differ, so {explored.best} is one good "
+            "choice."
+        )
+    second, gains, losses = others[0], list[str](), list[str]()
+    for key, sign, style, better, worse in _PARTS:
+        lead, values = sign * (first[key] - second[key]), map(style, (first[key], second[key]))
+        if abs(lead) > NEGLIGIBLE / 2:
+            phrase = f"{better if lead > 0 else worse} ({' against '.join(values)})"
+            (gains if lead > 0 else losses).append(phrase)
+    averaged = "on average over the seeds " if max(first["runs"], second["runs"]) > 1 else ""
+    though = f", though it {listing(losses)}" if losses else ""
+    return (
+        f"The most faithful map is {explored.best}: beside the next, {second['setting']}, "
+        f"{averaged}it {listing(gains or ['leads a little on each part'])}{though}."
+    )
+
+
+def _of_seeds(explored: Explored, ties: list[tuple[str, str]]) -> list[str]:
+    rivals: dict[str, list[str]] = {}
+    for first, second in ties:
+        rivals.setdefault(first, []).append(second)
+    seeds, hedge = max(setting["runs"] for setting in explored.settings), ""
+    if seeds > 1:
+        hedge = f" with {seeds} seeds; more may tell" if seeds < 5 else f" with {seeds} seeds"
+    said = [
+        f"{name} cannot be told apart from {listing(rest)}{hedge}." for name, rest in rivals.items()
+    ]
+    said += [
+        f"{name} gave the very same map for every seed, so its repeats say nothing of stability."
+        for name in explored.unchanging
+    ]
+    for setting in dict.fromkeys(island["setting"] for island in explored.islands):
+        said.append(_stable(explored, setting))
+    if seeds > 1:
+        said.append(
+            "Of each setting, only the seed with the highest score is shown in full. A point is "
+            f"always badly placed if it is among the worst {WORST:.0%} under every seed."
+        )
+    elif explored.n_trials > 1 and not explored.unchanging:
+        said.append(
+            "The seed alone can move a score by 0.02. --repeats (repeats=) shows how far it does."
+        )
+    return said
+
+
+def _stable(explored: Explored, setting: str) -> str:
+    islands, gaps = (
+        [row for row in rows if row["setting"] == setting]
+        for rows in (explored.islands, explored.gaps)
+    )
+    changing = [island["name"] for island in islands if not island["under_every_seed"]]
+    if len(islands) == 1:
+        return f"{setting} draws one island, {'but not' if changing else 'as'} under every seed."
+    stable = [gap for gap in gaps if gap["under_every_seed"]]
+    text = (
+        f"Of {setting}, {len(islands) - len(changing):,} of {len(islands):,} islands and "
+        f"{len(stable):,} of {count(len(gaps), 'gap')} appear under every seed."
+    )
+    if changing:
+        text += f" The seed changes {some(changing)}."
+    if false := sum(gap["answer"] == FALSE for gap in stable):
+        text += f" Stable is not real: the data lacks {false:,} of those gaps."
+    return text
+
+
+def _room(dimension: dict[str, Any], p: int) -> str:
+    size, (low, high) = count(p, "dimension"), dimension["range"]
+    if high <= p and dimension["estimate"] == p:
+        return f"So {size} can hold it, though a closed surface, such as a sphere, must be torn."
+    if high <= p:
+        return f"So {size} can hold it."
+    if low <= p:
+        return f"So {size} may hold it, but not its finer detail."
+    return f"So {size} cannot hold it: every map must lose neighbours."
+
+
+def methods_of(record: Record) -> list[str]:
+    if (explored := record.explored) is None:
+        return []
+    from corank.reduce.methods import METHODS
+
+    homes = [f"{name} with {METHODS[name].home}" for name in explored.methods if name in METHODS]
+    settings = "at corank's defaults unless a name says otherwise"
+    said = [f"We made {listing(homes)}, {settings}."] if homes else []
+    if repeated := [one for one in explored.settings if one["runs"] > 1]:
+        runs = listing([f"{one['setting']} with {one['runs']} seeds" for one in repeated])
+        said.append(
+            f"We ran {runs}, counting from seed {record.run.options.seed}, and show one seed of "
+            "each."
+        )
+    elif explored.methods:
+        said.append(f"Each map that we made is from one run, with seed {record.run.options.seed}.")
+    rule = (
+        "auc"
+        if explored.by != MERIT
+        else "merit, which weighs neighbours, layout and false structure"
+    )
+    return [*said, f"We chose {explored.best} by {rule}."]

@@ -1,1 +1,0 @@
-"""shrink: the smallest form of some vectors that is good enough."""

@@ -1,0 +1,161 @@
+"""Which columns of a table are coordinates, once its part in a run is known."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from corank._core.arrays import Array, is_sparse
+from corank._core.errors import InputError
+from corank._core.text import some
+from corank._read.label_files import without_column
+from corank._read.table import Table, noted, take_columns
+from corank._read.tables.shapes import only_the_map
+
+_WIDEST_SUBSET = 64  # columns of an embedding that are each sought in the data
+_MOST_BESIDE = 20  # numeric annotations beside an embedding's axes
+_AXIS = re.compile(r"(?i)[0-9]+|(?<![a-z])[xyz](?![a-z])")
+
+
+def only_axes(embedding: Table, data: Table) -> Table:
+    """An embedding's axes are all alike: one numbered family, or at least all fractions."""
+    table = only_the_map(embedding)
+    names = table.column_names or []
+    if table.columns_chosen or table.distances:
+        return table
+    axes = _numbered_family(names)
+    # Among many named features, a few may count by chance, as COX1 and COX2 do.
+    are_features = (
+        set(names) <= set(data.column_names or ()) or len(names) - len(axes) > _MOST_BESIDE
+    )
+    if not axes or are_features:
+        families = {_family(name) for name in names if name not in table.whole_columns}
+        axes = [c for c, name in enumerate(names) if _family(name) in families]
+    if not 2 <= len(axes) < len(names):
+        return table
+    others = some((name for c, name in enumerate(names) if c not in axes), 6)
+    note = f"left out beside the axes: {others} (--embedding-columns chooses otherwise)"
+    return take_columns(table, axes, note)
+
+
+def _numbered_family(names: list[str]) -> list[int]:
+    """The columns that count from 0, 1 or x, such as PC1 to PC50, if only one family does."""
+    families: dict[str, list[int]] = {}
+    for c, name in enumerate(names):
+        families.setdefault(_family(name), []).append(c)
+
+    def counts(columns: list[int]) -> bool:
+        marks = [_AXIS.findall(names[c].lower()) for c in columns]
+        varying = [own for own in zip(*marks, strict=True) if len(set(own)) > 1]
+        if len(varying) != 1:
+            return False
+        numbers = sorted(int(x) if x.isdecimal() else "xyz".index(x) for x in varying[0])
+        return numbers[0] <= 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+
+    found = [columns for columns in families.values() if counts(columns)]
+    return found[0] if len(found) == 1 else []
+
+
+def apart_from_data(embedding: Table, data: Table) -> tuple[Table, Table]:
+    """Both tables. With a map's own columns in the data, even noise would score well.
+
+    PC1 and PC2 are part of the data that has PC3, and so are features that each have a word for a
+    name, such as lat and long. Columns that are named like each other alone are a map.
+    """
+    places = _places_in(data, embedding)
+    if places is None:
+        return embedding, data
+    names = data.column_names or [str(c + 1) for c in range(data.shape[1])]
+    rest = [c for c in range(len(names)) if c not in places]
+    titles, families = some((names[c] for c in places), 4), {_family(names[c]) for c in places}
+    stems = {names[c][:-1] for c in places if len(names[c]) > 2}
+    are_measured = len(families) == len(stems) == len(places)
+    if not embedding.column_names:  # a map is added to a table at its end
+        are_measured = len(families) > 1 and max(places) < len(names) - 1
+    if data.columns_chosen or are_measured or families <= {_family(names[c]) for c in rest}:
+        note = (
+            f"the same as the data's columns {titles}, which stay in the data "
+            "(--columns leaves them out)"
+        )
+        return (embedding if note in embedding.notes else noted(embedding, note)), data
+    if len(families) > 1 or len(places) < 2:
+        raise InputError(
+            f"{embedding.source} is the columns {titles} of {data.source}. If they are a map, they "
+            "must leave the data; if they are some of its features, they stay. Say which by "
+            "naming the data's coordinates with --columns (or pass the data as an array)."
+        )
+    note = f"left out as the embedding's own columns: {titles} (--columns chooses otherwise)"
+    return embedding, take_columns(data, rest, note)
+
+
+def _places_in(data: Table, embedding: Table) -> list[int] | None:
+    """Where the embedding's columns stand among the data's, if all of them do."""
+    if not (_is_dense(data) and _is_dense(embedding) and len(data) == len(embedding)):
+        return None
+    if not embedding.shape[1] < min(data.shape[1], _WIDEST_SUBSET):
+        return None
+    places = []
+    for column in embedding.values.T:
+        if (place := _place_of(column, data.values)) is None:
+            return None
+        places.append(place)
+    return places
+
+
+def without_labels(table: Table, labels: Any) -> Table:
+    """Labels that are one of a table's named columns, such as a dose, are no coordinate."""
+    if not (table.column_names and _is_dense(table)) or np.shape(labels) != (len(table),):
+        return table
+    try:
+        numbers = np.asarray(labels, np.float64)
+    except (TypeError, ValueError):
+        return table
+    place = _place_of(numbers, table.values)
+    return table if place is None else without_column(table, table.column_names[place])
+
+
+def _is_dense(table: Table) -> bool:
+    return not (table.distances or is_sparse(table.values)) and table.values.ndim == 2
+
+
+def _place_of(column: Array, values: Array) -> int | None:
+    some_rows = slice(None, None, max(len(column) // 200, 1))
+    is_close = np.isclose(values[some_rows], column[some_rows, None], 1e-6, 0, equal_nan=True)
+    for place in np.flatnonzero(is_close.all(axis=0)):
+        if np.allclose(values[:, place], column, 1e-6, 0, equal_nan=True):
+            return int(place)
+    return None
+
+
+def _family(name: str) -> str:
+    """PC1 and PC2 are of one family, and so are map_x and map_y."""
+    return _AXIS.sub("0", name)
+
+
+def with_columns_of(points: Table, queries: Table) -> Table:
+    """Queries are few, so the guesses about their columns follow those about the points'."""
+    ours, theirs = points.column_names or [], queries.column_names or []
+    if ours != theirs and len(ours) == len(theirs) and set(ours) == set(theirs):
+        raise InputError(
+            f"The queries of {points.source} have its columns in another order: {some(theirs)}, "
+            f"against {some(ours)}. Put them in the same order."
+        )
+    if ours == theirs or not (ours and theirs):
+        return queries
+    extra = [title for title in theirs if title not in ours]
+    lacking = [title for title in ours if title not in theirs]
+    if not (points.annotations.keys() >= set(extra) and queries.annotations.keys() >= set(lacking)):
+        return queries
+    note = f"the columns of {points.source}"
+    if not lacking:
+        return take_columns(queries, [theirs.index(title) for title in ours], note)
+    columns = [
+        queries.values[:, theirs.index(title)] if title in theirs else queries.annotations[title]
+        for title in ours
+    ]
+    try:
+        values = np.array(columns, np.float64).T
+    except ValueError:  # words, where the points have numbers
+        return queries
+    return replace(noted(queries, note), values=values, column_names=ours)

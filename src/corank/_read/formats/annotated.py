@@ -1,0 +1,328 @@
+"""AnnData, in memory or in a store: X, its layers, obsm and obsp, each as a table."""
+
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from corank._core.arrays import Array, are_starts, are_within, check_indices, is_pandas, is_sparse
+from corank._core.problem import Genes
+from corank._core.text import some, visible
+from corank._read.formats.arrays import matrix_table
+from corank._read.formats.chunks import stored_bytes
+from corank._read.source import Source, blaming
+from corank._read.table import Table, take_columns
+from corank._read.tables.building import labels_of
+from corank._read.tables.cells import counts_rows
+
+if TYPE_CHECKING:
+    from corank._read.formats.stores import Store
+
+
+_BLOCK = 1 << 17  # values that are read at once: about one chunk, which is unpacked whole anyway
+
+
+class Cells:
+    """The parts of an AnnData by their paths, such as X, layers/counts and obsm/X_umap."""
+
+    def __init__(self, adata: Any, source: Source, modality: str | None = None) -> None:
+        self.source, self._adata, self._modality = source, adata, modality
+
+    @cached_property
+    def parts(self) -> dict[str, Any]:
+        adata, raw = self._adata, getattr(self._adata, "raw", None)
+        parts = {f"obsm/{key}": adata.obsm[key] for key in adata.obsm}
+        parts |= {"X": adata.X, "raw/X": None if raw is None else raw.X}
+        parts |= {f"layers/{key}": adata.layers[key] for key in adata.layers or () if key}
+        parts |= {f"obsp/{key}": adata.obsp[key] for key in adata.obsp}
+        return {path: part for path, part in parts.items() if part is not None}
+
+    def load(self, path: str) -> Any:
+        """A part as it is stored. A sparse one is checked, before any compiled code sees it."""
+        part = self._load(path)
+        if is_sparse(part):
+            check_indices(part, f"{self.source.name}: {visible(path)}")
+        return part
+
+    def _load(self, path: str) -> Any:
+        part = self.parts[path]
+        return part.to_memory() if hasattr(part, "to_memory") else part
+
+    def form_of(self, path: str) -> tuple[tuple[int, ...], np.dtype[Any]]:
+        """A part's shape and type. A sparse one has no shape here."""
+        part = self.parts[path]
+        if hasattr(part, "dtype") and not is_sparse(part):
+            return tuple(part.shape), np.dtype(part.dtype)
+        values = self.load(path)
+        return (
+            ((), np.dtype(int)) if is_sparse(values) else (values.shape, np.asarray(values).dtype)
+        )
+
+    def some_rows(self, path: str, rows: Array) -> Array | None:
+        """Rising rows of a part, as dense floats. None if it is no table of numbers."""
+        part = self._by_rows(path)
+        if len(part.shape) != 2 or part.shape[0] != len(self.obs):
+            return None
+        block = part.iloc[rows] if is_pandas(part) else part[rows]
+        block = np.asarray(block.toarray() if is_sparse(block) else block)
+        return block.astype(np.float64) if block.dtype.kind in "biuf" else None
+
+    def _by_rows(self, path: str) -> Any:
+        part = self.load(path)
+        has_the_rows = is_sparse(part) and part.shape[0] == len(self.obs)
+        return part.tocsr() if has_the_rows else part
+
+    @cached_property
+    def obs(self) -> Any:
+        return self._adata.obs
+
+    @cached_property
+    def genes(self) -> list[str]:
+        return list(map(str, self._adata.var_names))
+
+    def parameters(self, step: str) -> dict[str, Any]:
+        """What Scanpy noted in uns[step]["params"]. Old files hold each value in an array."""
+        noted = self._parameters(step)
+        plain = {}
+        for key, value in noted.items() if isinstance(noted, Mapping) else ():
+            single = np.asarray(value).item() if np.size(value) == 1 else value
+            plain[key] = single.decode() if isinstance(single, bytes) else single
+        return {key: value for key, value in plain.items() if value is not None}
+
+    def steps(self) -> list[str]:
+        """The keys of uns whose entries point to a graph of neighbours."""
+        return [
+            key
+            for key, entry in self._uns().items()
+            if hasattr(entry, "keys") and "distances_key" in entry
+        ]
+
+    def graph_of(self, step: str) -> str | None:
+        """The path of the distances that a step stored."""
+        path = "obsp/distances" if step == "neighbors" else f"obsp/{step}_distances"
+        return path if path in self.parts else None
+
+    def place_of_notes(self, step: str) -> str:
+        return f'uns["{visible(step)}"]'
+
+    def _uns(self) -> Any:
+        return self._adata.uns
+
+    def _parameters(self, step: str) -> Any:
+        noted = self._adata.uns.get(step)
+        return noted.get("params") if isinstance(noted, Mapping) else None
+
+    def find(self, name: str) -> str:
+        for path in (name, f"obsm/{name}", f"layers/{name}", f"obsm/X_{name}"):
+            if path in self.parts:
+                return path
+        raise self.source.error(f"there is no {name!r}. It holds {self.listing()}.")
+
+    def listing(self) -> str:
+        return some(map(short_name, self.parts), 20) or "nothing"
+
+    def table(self, path: str) -> Table:
+        """As people plot it: a diffusion map's first column is its steady state, and no axis."""
+        table = self.stored_table(path)
+        if "diffmap" not in path.lower() or table.columns_chosen or table.shape[1] < 2:
+            return table
+        first = np.asarray(table)[:, 0]
+        if min(first.max(), -first.min()) > 1e-6 * abs(first).max():  # it has one sign
+            return table
+        note = "left out the first column, the steady state, which Scanpy does not plot"
+        return take_columns(table, range(1, table.shape[1]), note)
+
+    def stored_table(self, path: str) -> Table:
+        values, columns = self.load(path), None
+        if is_pandas(values):
+            columns = list(map(str, values.columns))
+        elif path == "X" or path.startswith("layers/"):
+            columns = self.genes if np.shape(values)[1:] == (len(self.genes),) else None
+        if np.shape(values)[:1] != (len(self.obs),):
+            raise self.source.error(
+                f"{path} does not have a row for each of the {len(self.obs):,} cells."
+            )
+        within = "" if self._modality is None else f"{self._modality}/"
+        name = f"{self.source.name.partition('::')[0]}::{within}{short_name(path)}"
+        fields = self._rows | {"holds_lists": path.startswith("obsp/") and is_sparse(values)}
+        return matrix_table(values, self.source, path, column_names=columns, source=name, **fields)
+
+    @cached_property
+    def _rows(self) -> dict[str, Any]:
+        names = list(map(str, self.obs.index))
+        if names.count("") > 1:  # as zarr reads a chunk that is lost
+            raise self.source.error("it is damaged or cut short: some of its cells have no name.")
+        labels = {
+            str(key): labels_of(column)
+            for key, column in self.obs.items()
+            if column.dtype.kind != "f"
+        }
+        naming = {"other_keys": [names]} if counts_rows(names) else {"row_names": names}
+        numbers = {
+            str(key): column.to_numpy(np.float64, na_value=np.nan)
+            for key, column in self.obs.items()
+            if column.dtype.kind in "iuf"
+        }
+        genes = Genes(self.expression, np.arange(len(names))) if self._expression_path else None
+        return {"annotations": labels, "covariates": numbers, "genes": genes, **naming}
+
+    @cached_property
+    def _expression_path(self) -> str | None:
+        """As in Scanpy, raw/X comes first: X is often scaled, and has only the variable genes."""
+        return next((path for path in ("raw/X", "X") if path in self.parts), None)
+
+    def expression(self, rows: Array) -> tuple[Any, list[str] | None]:
+        path = self._expression_path or "X"
+        names = self.genes if path == "X" else self._raw_genes()
+        part = self._by_rows(path)
+        # Some formats may leave their genes without names.
+        if part.shape != (len(self.obs), len(names) or part.shape[-1]):
+            raise self.source.damage(
+                f"{path} has the shape {part.shape}, but there are {len(self.obs):,} cells and "
+                f"{len(names):,} genes."
+            )
+        return part[rows], names or None
+
+    def _raw_genes(self) -> list[str]:
+        return list(map(str, self._adata.raw.var_names))
+
+
+class StoredCells(Cells):
+    """In a group of HDF5 or zarr. A part is read only when it is asked for."""
+
+    def __init__(
+        self, group: Any, source: Source, store: "Store", modality: str | None = None
+    ) -> None:
+        super().__init__(group, source, modality)
+        self._store, self._path = store, group.name
+
+    def expression(self, rows: Array) -> tuple[Any, list[str] | None]:
+        """By now the file is closed."""
+        with blaming(self.source), self._store.reopened() as store:
+            group = store.root[self._path] if self._path != "/" else store.root
+            again = StoredCells(group, self.source, store)
+            if not again.obs.index.equals(self.obs.index):
+                raise self.source.error("it has changed since it was read.")
+            return Cells.expression(again, rows)
+
+    def _raw_genes(self) -> list[str]:
+        return list(map(str, self.load("raw/var").index))
+
+    @cached_property
+    def parts(self) -> dict[str, Any]:
+        root = self._adata
+
+        def within(group: str) -> list[str]:
+            return [f"{group}/{key}" for key in sorted(root.get(group) or ())]
+
+        paths = [*within("obsm"), "X", "raw/X", *within("layers"), *within("obsp")]
+        return {
+            path: root[path]
+            for path in paths
+            if path in root and root[path].attrs.get("encoding-type") != "null"
+        }
+
+    def _load(self, path: str) -> Any:
+        self.source.must_fit(stored_bytes(self._adata[path]), path)
+        return self._store.read(self._adata[path])
+
+    def _by_rows(self, path: str) -> Any:
+        """The genes of a large file need not be read whole."""
+        item = self._adata[path]
+        self._store.check_whole(item)
+        if item.attrs.get("encoding-type") == "csr_matrix":
+            return SparseRows(item, self.source, len(self.obs))
+        return item if hasattr(item, "shape") else super()._by_rows(path)
+
+    @cached_property
+    def obs(self) -> Any:
+        return self.load("obs")
+
+    @cached_property
+    def genes(self) -> list[str]:
+        return list(map(str, self.load("var").index))
+
+    def _uns(self) -> Any:
+        uns = self._adata.get("uns") or ()
+        return {key: uns[key] for key in uns}
+
+    def _parameters(self, step: str) -> Any:
+        return self.load(path) if (path := f"uns/{step}/params") in self._adata else None
+
+
+class OtherCells(Cells):
+    """Cells of another format, such as loom or Seurat, whose parts are named as AnnData's are."""
+
+    def __init__(
+        self,
+        source: Source,
+        obs: Any,
+        genes: list[str],
+        loaders: Mapping[str, Callable[[], Any]],
+        own_paths: Mapping[str, str],
+        notes: dict[str, Any] | None = None,
+    ) -> None:
+        """`own_paths` has the format's own name for each part. `notes` are as Scanpy's."""
+        super().__init__(None, source)
+        self.obs, self.genes, self._own_paths, self._notes = obs, genes, own_paths, notes or {}
+        self.parts = {path: cache(load) for path, load in loaders.items()}
+
+    def _load(self, path: str) -> Any:
+        return self.parts[path]()
+
+    def find(self, name: str) -> str:
+        return super().find(self._own_paths.get(name.strip("/"), name))
+
+    def place_of_notes(self, step: str) -> str:
+        return "the commands that Seurat recorded"
+
+    def _uns(self) -> Any:
+        return self._notes
+
+    def _parameters(self, step: str) -> Any:
+        return self._notes.get(step, {}).get("params")
+
+
+def short_name(path: str) -> str:
+    return path.removeprefix("obsm/")
+
+
+class SparseRows:
+    """A group with `data`, `indices` and `indptr`, in HDF5 or zarr."""
+
+    def __init__(self, group: Any, source: Source, n_rows: int) -> None:
+        self._values = group["data"]
+        self._columns = group["indices"]
+        self._damage = source.damage(
+            f"{visible(group.name.strip('/'))} is a damaged sparse matrix: its indices leave its "
+            "shape."
+        )
+        self.shape = tuple(map(int, group.attrs["shape"]))
+        if self.shape[0] != n_rows or group["indptr"].shape != (n_rows + 1,):
+            raise self._damage
+        self._starts = group["indptr"][()].astype(np.int64)
+        n_stored = min(self._values.shape[0], self._columns.shape[0])
+        if not are_starts(self._starts, n_rows, n_stored):
+            raise self._damage
+
+    def __getitem__(self, rows: Array) -> Any:
+        """These rows, which are rising."""
+        from scipy.sparse import vstack
+
+        blocks = self._starts[rows] // _BLOCK
+        groups = np.split(rows, np.flatnonzero(np.diff(blocks)) + 1)
+        return vstack([self._of_one_block(group) for group in groups], "csr")
+
+    def _of_one_block(self, rows: Array) -> Any:
+        from scipy.sparse import csr_array
+
+        block_start = self._starts[rows[0]] // _BLOCK * _BLOCK
+        first, last = np.searchsorted(self._starts[:-1], [block_start, block_start + _BLOCK])
+        starts = self._starts[first : last + 1]
+        stored = slice(int(starts[0]), int(starts[-1]))
+        columns = self._columns[stored]
+        if not are_within(columns, self.shape[1]):
+            raise self._damage
+        parts = (self._values[stored], columns, starts - starts[0])
+        return csr_array(parts, (last - first, self.shape[1]))[rows - first]

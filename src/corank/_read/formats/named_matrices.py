@@ -1,0 +1,162 @@
+"""Matrices in HDF5 with their names beside them: loom, h5Seurat, BIOM 2 and GCTX."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from corank._core.arrays import Array
+from corank._core.text import visible
+from corank._read.formats.annotated import OtherCells
+from corank._read.formats.chunks import whole_hdf5
+from corank._read.formats.origin import notes_from
+
+if TYPE_CHECKING:
+    from corank._read.formats.stores import Store
+
+
+_BYTES_OF_A_NAME = 100  # as a string of Python's, in a list and an index
+
+
+def is_named_matrix(root: Any) -> bool:
+    return any(all(path in root for path in marks) for marks in _LAYOUTS)
+
+
+def named_cells(store: "Store") -> OtherCells:
+    marks = next(marks for marks in _LAYOUTS if all(path in store.root for path in marks))
+    return _LAYOUTS[marks](store)
+
+
+def texts(store: "Store", array: Any, length: int | None = None) -> list[str]:
+    """An array of names. `length` is how many there must be, if another part of the file says."""
+    path = visible(array.name.strip("/"))
+    if length is not None and array.size != length:
+        raise store.source.damage(f"'{path}' has {array.size:,} names, for {length:,} entries.")
+    store.check_whole(array)
+    store.source.must_fit(_BYTES_OF_A_NAME * array.size, f"'{path}'")
+    cells = np.ravel(array[()])
+    return [x.decode(errors="replace") if isinstance(x, bytes) else str(x) for x in cells]
+
+
+def _dense(store: "Store", path: str, *, turned: bool = False) -> Array:
+    if not store.root:  # the genes are read long after the file was closed
+        with store.reopened() as again:
+            return _dense(again, path, turned=turned)
+    item = store.root[path]
+    values = np.asarray(whole_hdf5(item, store.source))
+    if values.dtype.names:  # loom keeps a map's axes as named fields
+        return np.column_stack([values[name] for name in values.dtype.names])
+    return np.asarray(values.T if turned else values)
+
+
+def _sparse(store: "Store", path: str, shape: tuple[int, int]) -> Any:
+    """The points are its compressed axis."""
+    from scipy.sparse import csr_array
+
+    parts = tuple(_dense(store, f"{path}/{part}") for part in ("data", "indices", "indptr"))
+    try:
+        return csr_array(parts, shape=shape)
+    except ValueError:
+        cause = f"{visible(path)} is a damaged sparse matrix: its indices leave its shape."
+        raise store.source.damage(cause) from None
+
+
+def _obs(store: "Store", names: list[str], group: Any) -> Any:
+    import pandas as pd
+
+    columns: dict[str, Any] = {}
+    for name, item in (group or {}).items():
+        if not hasattr(item, "shape"):
+            if "levels" in item and "values" in item:  # a factor of R's, which counts from 1
+                levels = texts(store, item["levels"])
+                codes = _dense(store, item["values"].name).astype(np.int64)
+                columns[name] = pd.Categorical.from_codes(np.maximum(codes - 1, -1), levels)
+        elif item.shape == (len(names),) and not item.dtype.names:
+            columns[name] = (
+                _dense(store, item.name) if item.dtype.kind in "biuf" else texts(store, item)
+            )
+    return pd.DataFrame(columns, names)
+
+
+def _loom_names(store: "Store", group: Any, keys: tuple[str, ...], length: int) -> list[str]:
+    """From the first of these attributes that is there, or else numbers."""
+    for key in keys:
+        if key in (group or ()):
+            return texts(store, group[key], length)
+    # Then only the matrix says how many there are, so it must be there.
+    store.check_whole(store.root["matrix"])
+    store.source.must_fit(_BYTES_OF_A_NAME * length, "a name for each of its rows")
+    return list(map(str, range(length)))
+
+
+def _loom(store: "Store") -> OtherCells:
+    root, attributes = store.root, store.root["col_attrs"]
+    n_genes, n_cells = root["matrix"].shape
+    paths = {"matrix": "X"} | {f"layers/{key}": f"layers/{key}" for key in root.get("layers", ())}
+    loaders = {path: partial(_dense, store, own, turned=True) for own, path in paths.items()}
+    for key, item in attributes.items():
+        if item.dtype.names or item.ndim == 2:
+            paths[f"col_attrs/{key}"] = f"obsm/{key}"
+            loaders[f"obsm/{key}"] = partial(_dense, store, f"col_attrs/{key}")
+    names = _loom_names(store, attributes, ("CellID", "obs_names", "cell_names"), n_cells)
+    genes = _loom_names(store, root.get("row_attrs"), ("Gene", "var_names", "gene_names"), n_genes)
+    return OtherCells(store.source, _obs(store, names, attributes), genes, loaders, paths)
+
+
+def _h5seurat(store: "Store") -> OtherCells:
+    """R stores a matrix by columns, so HDF5 shows each one transposed."""
+    root, names = store.root, texts(store, store.root["cell.names"])
+    active = np.ravel(root.attrs.get("active.assay", next(iter(root["assays"]))))[0]
+    assay = f"assays/{active.decode() if isinstance(active, bytes) else active}"
+    genes = texts(store, root[f"{assay}/features"])
+    paths, loaders = {}, dict[str, Any]()
+    for slot, path in (
+        ("data", "X"),
+        ("counts", "layers/counts"),
+        ("scale.data", "layers/scale.data"),
+    ):
+        if (own := f"{assay}/{slot}") in root:
+            is_dense = hasattr(root[own], "shape")
+            sparse = partial(_sparse, shape=(len(names), len(genes)))
+            paths[own], loaders[path] = path, partial(_dense if is_dense else sparse, store, own)
+    for key in root.get("reductions", ()):
+        paths[own := f"reductions/{key}/cell.embeddings"] = f"obsm/X_{key}"
+        loaders[f"obsm/X_{key}"] = partial(_dense, store, own, turned=True)
+    commands = {
+        name: {
+            key: texts(store, item) if item.dtype.kind in "OS" else _dense(store, item.name)
+            for key, item in command.items()
+            if hasattr(item, "shape")
+        }
+        for name, command in root.get("commands", {}).items()
+    }
+    obs, notes = _obs(store, names, root.get("meta.data")), notes_from(commands, store.source)
+    return OtherCells(store.source, obs, genes, loaders, paths, notes)
+
+
+def _biom(store: "Store") -> OtherCells:
+    root = store.root
+    names, taxa = texts(store, root["sample/ids"]), texts(store, root["observation/ids"])
+    load = partial(_sparse, store, "sample/matrix", (len(names), len(taxa)))
+    obs = _obs(store, names, root.get("sample/metadata"))
+    return OtherCells(store.source, obs, taxa, {"X": load}, {"sample/matrix": "X"})
+
+
+def _gctx(store: "Store") -> OtherCells:
+    root, matrix = store.root, "0/DATA/0/matrix"
+    obs, genes = (
+        _obs(store, texts(store, root["0/META/COL/id"]), root["0/META/COL"]),
+        texts(store, root["0/META/ROW/id"]),
+    )
+    return OtherCells(
+        store.source, obs, genes, {"X": partial(_dense, store, matrix)}, {matrix: "X"}
+    )
+
+
+# Each format by the paths that only it has.
+_LAYOUTS = {
+    ("matrix", "col_attrs"): _loom,
+    ("cell.names", "assays"): _h5seurat,
+    ("sample/ids", "sample/matrix"): _biom,
+    ("0/DATA/0/matrix", "0/META/COL/id"): _gctx,
+}

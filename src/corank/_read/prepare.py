@@ -1,0 +1,256 @@
+"""The door's second step, and the whole: settled tables -> valid spaces."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from corank._core.arrays import Array, is_sparse, object_array, row_blocks
+from corank._core.checks import DEFAULT_METRIC, is_chosen
+from corank._core.errors import InputError
+from corank._core.problem import Genes, Labels, Problem, RankedRows, genes_of_rows
+from corank._core.spaces.lists import spaces_with_lists
+from corank._core.spaces.metrics import MetricLike
+from corank._core.spaces.spaces import Distances, Neighbours, Points, Space
+from corank._core.spaces.validation import count_points
+from corank._read.given import Form, Given, Input, Kind
+from corank._read.judgements import judgements_of
+from corank._read.label_files import LabelColumn
+from corank._read.labels import as_labels
+from corank._read.scaling import (
+    standardised,
+    warn_if_one_column_decides,
+    warn_of_raw_counts,
+    warn_of_whole_columns,
+    without_large_offset,
+)
+from corank._read.searches import leaving_out_own_rows, warn_of_another_metric
+from corank._read.settle import (
+    Settled,
+    metric_of_data,
+    metric_of_embedding,
+    naming_input,
+    row_names,
+    settle,
+)
+from corank._read.table import Table
+from corank._read.tables.cells import is_id_name, is_label_name
+from corank._read.tables.shapes import find_maps
+
+_FEWEST_VALUES = 10  # different ones, of a number that is no code for a class
+
+
+def prepare(given: Given) -> Problem:
+    return as_problem(settle(given), given)
+
+
+def one_space(data: Any, metric: MetricLike = DEFAULT_METRIC, *, scale: bool = False) -> Space:
+    """The data alone."""
+    return prepare(Given(data=data, metric=metric, scale=scale)).data
+
+
+def as_problem(settled: Settled, given: Given) -> Problem:
+    inputs, notes = _with_metrics(settled)
+    if any(one.is_lists for one in inputs) and (
+        given.drop_missing or (given.scale and inputs[0].is_lists)
+    ):
+        raise InputError("Lists of neighbours can neither be scaled nor lose rows.")
+    is_dropped = incomplete_rows(inputs) if given.drop_missing else None
+    if is_dropped is not None:
+        inputs = [with_rows(one, ~is_dropped) for one in inputs]
+    if settled.embeddings:  # a reducer could not place new points after a shift
+        inputs = list(map(without_large_offset, inputs))
+    if given.scale:
+        inputs[0] = standardised(inputs[0])
+
+    spaces = _as_spaces(inputs, has_queries=given.queries is not None or settled.has_queries)
+    spaces, of_queries = leaving_out_own_rows(spaces)
+    _warn_of_odd_data(settled.data, spaces[0], given)
+    for one in settled.embeddings.values():
+        if one.is_lists:
+            warn_of_another_metric(settled.data, one)
+    rows, judgements = _rows(settled, spaces[0], is_dropped), None
+    if given.relevance is not None:
+        judgements, left_out = judgements_of(
+            given.relevance, rows.names, rows.n_queries, rows.point_names, rows.n_points
+        )
+        notes += left_out
+    return Problem(
+        data=spaces[0],
+        embeddings=dict(zip(settled.embeddings, spaces[1:], strict=True)),
+        rows=rows,
+        judgements=judgements,
+        dropped_rows=() if is_dropped is None else tuple(np.flatnonzero(is_dropped).tolist()),
+        sources=settled.sources(),
+        notes=[*_guesses(settled), *notes, *of_queries, *(n for s in spaces for n in s.notes)],
+    )
+
+
+def _with_metrics(settled: Settled) -> tuple[list[Input], list[str]]:
+    inputs, notes = [replace(settled.data, metric=metric_of_data(settled.data))], []
+    for one in settled.embeddings.values():
+        metric, note = metric_of_embedding(one, settled.data)
+        inputs.append(replace(one, metric=metric))
+        if note is not None:
+            notes.append(note)
+    return inputs, notes
+
+
+def _as_spaces(inputs: list[Input], *, has_queries: bool) -> list[Space]:
+    wrapped: dict[str, Any] = {}
+    for one in inputs:
+        if one.is_lists:
+            wrapped[one.title] = Neighbours(one.table.values, n_points=one.table.n_listed)
+        elif one.kind is Kind.DISTANCES:
+            wrapped[one.title] = Distances(one.table.values)
+        else:
+            wrapped[one.title] = Points(one.table.values, metric=one.metric)
+    queries = [one.queries and one.queries.table.values for one in inputs]
+    return spaces_with_lists(wrapped, queries if has_queries else None)
+
+
+def _rows(settled: Settled, data: Space, is_dropped: Array | None) -> RankedRows:
+    are_points = data.n_queries is None
+    holding_points = [one for one in settled.inputs if are_points or not one.is_lists]
+    point_names = row_names(holding_points)
+    if is_dropped is not None:  # the points keep the input's numbers
+        if point_names is None:
+            point_names = object_array(range(len(is_dropped)))
+        point_names = point_names[~is_dropped]
+
+    kept = np.arange(data.n_points) if is_dropped is None else np.flatnonzero(~is_dropped)
+
+    def coded(column: LabelColumn | None, kind: str) -> Labels | None:
+        if column is None:
+            return None
+        if not are_points:
+            return as_labels(column.values, data.n_queries or 0, "query", kind)
+        if is_dropped is None:
+            return as_labels(column.values, data.n, "point", kind)
+        labels = as_labels(column.values, len(is_dropped), "point", kind)
+        return labels._replace(codes=labels.codes[~is_dropped])
+
+    naming = naming_input(holding_points if are_points else [one.rows for one in settled.inputs])
+    return RankedRows(
+        names_are_private=naming is not None and naming.names_are_private,
+        n_points=data.n_points,
+        n_queries=data.n_queries,
+        names=point_names if are_points else row_names([one.rows for one in settled.inputs]),
+        labels=coded(settled.labels, "label"),
+        batches=coded(settled.batch, "batch name"),
+        point_names=point_names,
+        features=features_of(settled.data, kept),
+        covariates=covariates_of(settled.inputs, kept) if are_points else {},
+    )
+
+
+def _guesses(settled: Settled) -> list[str]:
+    """What chose the data, and what was guessed of arrays. A file has its own line of notes."""
+    said = [settled.data.table.origin] if settled.data.table.origin else []
+    for one in settled.inputs:
+        if one.form is not Form.TABLE and one.guesses:
+            said.append(f"{one.title[0].upper()}{one.title[1:]}: {'; '.join(one.guesses)}.")
+    return said
+
+
+def _warn_of_odd_data(data: Input, space: Space, given: Given) -> None:
+    if data.kind is not Kind.POINTS or not (given.guesses or data.form is Form.TABLE):
+        return
+    if not is_chosen(data.metric):
+        warn_of_raw_counts(space)
+    if data.form is Form.TABLE or data.table.column_names:
+        warn_of_whole_columns(data.table)
+        if not (given.scale or given.is_scaled_later):
+            warn_if_one_column_decides(space, data.table.column_names)
+
+
+def incomplete_rows(inputs: list[Input]) -> Array | None:
+    """A mask of the rows with NaN in any input, or None. Given distances must be whole."""
+    n = _n_points(inputs[0])
+    is_incomplete = np.zeros(n, bool)
+    for one in inputs:
+        values = one.table.values
+        if _n_points(one) != n:
+            raise InputError(f"The data has {n:,} rows, but {one.title} has {_n_points(one):,}.")
+        if one.kind is Kind.DISTANCES or values.dtype.kind != "f":
+            continue
+        if is_sparse(values):
+            entries = values.tocoo()
+            is_incomplete[entries.row[np.isnan(entries.data)]] = True
+            continue
+        for rows in row_blocks(n, values[:1].size, 1 << 22):
+            block = values[rows].reshape(rows.stop - rows.start, -1)
+            is_incomplete[rows] |= np.isnan(block).any(axis=1)
+    return is_incomplete if is_incomplete.any() else None
+
+
+def with_rows(one: Input, is_kept: Array) -> Input:
+    values = one.table.values
+    if one.kind is Kind.DISTANCES:
+        from scipy.spatial.distance import squareform
+
+        square = squareform(values, checks=False) if values.ndim == 1 else values
+        values = square[np.ix_(is_kept, is_kept)]
+    else:
+        values = (values.tocsr() if is_sparse(values) else values)[is_kept]
+    return one.with_table(replace(one.table, values=values))
+
+
+def _n_points(one: Input) -> int:
+    if one.kind is Kind.DISTANCES:
+        return count_points(one.table.values, one.title)
+    return len(one.table)
+
+
+def features_of(data: Input, kept: Array) -> Genes | None:
+    """A file's genes, even where distances come from its components; or else the data's columns."""
+    table = data.table
+    own = Genes(partial(_own_columns, table), kept) if data.kind is Kind.POINTS else None
+    if table.genes is None:
+        return own
+    return (
+        Genes(partial(_genes_or_own, table), kept)
+        if own
+        else table.genes._replace(rows=table.genes.rows[kept])
+    )
+
+
+def _own_columns(table: Table, rows: Array) -> tuple[Any, list[str] | None]:
+    values = table.values.tocsr() if is_sparse(table.values) else table.values
+    return values[rows].reshape(len(rows), -1), table.column_names
+
+
+def _genes_or_own(table: Table, rows: Array) -> tuple[Any, list[str] | None]:
+    """Some files keep only components, beside a matrix of no genes."""
+    assert table.genes is not None
+    values, names = genes_of_rows(table.genes, rows)
+    return (values, names) if values.shape[1] else _own_columns(table, rows)
+
+
+def covariates_of(inputs: Sequence[Input], kept: Array) -> dict[str, Array]:
+    """Numbers that describe the rows and are no coordinates, such as each cell's total counts."""
+    found: dict[str, Array] = {}
+    for table in (one.table for one in inputs if not one.is_lists):
+        columns = table.covariates if table.genes or table.covariates else table.annotations
+        names = list(columns)
+        of_maps = {names[c] for axes in find_maps(names) for c in axes}
+        for name in columns.keys() - of_maps:
+            if not (is_id_name(name) or is_label_name(name) or name.startswith("corank_")):
+                found |= _if_measured(name, columns[name][kept])
+    return dict(sorted(found.items()))
+
+
+def _if_measured(name: str, column: Array) -> dict[str, Array]:
+    try:
+        numbers = (
+            np.where(column == "", np.nan, column).astype(np.float64)
+            if column.dtype == object
+            else column
+        )
+    except (TypeError, ValueError):
+        return {}
+    is_counter = np.all(np.diff(numbers) > 0)
+    has_enough = len(np.unique(numbers[:: len(numbers) // 2000 + 1])) >= _FEWEST_VALUES
+    return {name: numbers} if has_enough and not is_counter else {}

@@ -1,0 +1,106 @@
+"""Row names that another program has respelled."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+import numpy as np
+
+from corank._core.arrays import Array, is_sparse
+from corank._read.table import Table
+
+Spelling = Callable[[str], str]
+
+_ROWS, _NEAREST = 400, 10
+_SURE = 4  # standard errors by which one reading must keep more neighbours
+
+
+def _as_r(name: str) -> str:
+    """R's make.names turns - into . and puts X before a digit. macOS takes accents apart."""
+    name = re.sub(r"\W", ".", unicodedata.normalize("NFC", name))
+    return name if name[:1].isalpha() else f"X{name}"
+
+
+def _without_suffix(name: str) -> str:
+    """Cell Ranger ends a barcode with the number of its well, which Seurat may strip."""
+    return _as_r(re.sub(r"(?<=.)[-._]1$|(?<=[ACGT]{8})[-._][0-9]+$", "", name))
+
+
+def _with_sample_as_well(name: str) -> str:
+    """Seurat's merge makes AAAC-1_2 of the second sample's AAAC-1, and Cell Ranger's AAAC-2."""
+    return _as_r(re.sub(r"(?<=[ACGT]{8})[-.]1_([0-9]+)$", r"-\1", name))
+
+
+def _as_number(name: str) -> str:
+    """A spreadsheet turns 007 into 7, and pandas 7 into 7.0."""
+    return re.sub(r"^0*([0-9]+?)(\.0)?$", r"\1", name)
+
+
+# For our names and for theirs. A suffix goes on one side only: AAAC-1 is not AAAC-2.
+# The note gives the kind and no example, since it goes into reports where the names may not.
+_SPELLINGS: list[tuple[Spelling, Spelling, str]] = [
+    (_as_r, _as_r, "as R writes them, with dots for other marks"),
+    (_without_suffix, _as_r, "with and without a suffix such as -1"),
+    (_as_r, _without_suffix, "with and without a suffix such as -1"),
+    (_with_sample_as_well, _with_sample_as_well, "with Seurat's -1_2 for -2"),
+    (_as_number, _as_number, "as numbers, with 7 for 007"),
+]
+
+
+def respelled(theirs: list[str], ours: list[str]) -> tuple[list[str], str] | None:
+    """Their names in our spelling, and a note. None unless more then match, one to one."""
+    own, other = set(ours), dict.fromkeys(theirs)
+    most, best = len(own.intersection(other)), None
+    for spell_ours, spell_theirs, how in _SPELLINGS:
+        if most == min(len(own), len(other)):
+            break
+        known = {spell_ours(name): name for name in own}
+        spelled = {name: spell_theirs(name) for name in other}
+        if len(known) < len(own) or len(set(spelled.values())) < len(other):
+            continue
+        pairs = {name: known[key] for name, key in spelled.items() if key in known}
+        if 2 * len(pairs) < min(len(own), len(other)):  # a few names agree by chance
+            continue
+        if len(pairs) > most and all(pairs.get(name) == name for name in own.intersection(other)):
+            most, best = len(pairs), pairs
+            note = f"names matched in another spelling: {how}"
+    if best is None:
+        return None
+    return [best.get(name, name) for name in theirs], note
+
+
+def are_matched_by_number(data: Table, other: Table, places: Array) -> bool | None:
+    """`places` has the other's row for each of the data's, by number. None if nothing tells."""
+    if 1 in (len(data.shape), len(other.shape)) and (data.distances or other.distances):
+        return None
+    rows = np.random.default_rng(0).permutation(len(data))[:_ROWS]
+    in_data = _nearest_among(data, rows)
+
+    def kept(own_rows: Array) -> Array:
+        return np.sum(in_data[:, :, None] == _nearest_among(other, own_rows)[:, None], axis=(1, 2))
+
+    gain = kept(places[rows]) - kept(rows)
+    if abs(gain.mean()) * np.sqrt(len(rows)) <= _SURE * gain.std():
+        return None
+    return bool(gain.mean() > 0)
+
+
+def _nearest_among(table: Table, rows: Array) -> Array:
+    if table.distances:
+        distances = np.array(table.values[np.ix_(rows, rows)], np.float64)
+    else:
+        products = _products(table, rows)
+        distances = products.diagonal() - 2 * products  # squared, less each row's constant
+    np.fill_diagonal(distances, np.inf)
+    return np.argsort(distances, axis=1, kind="stable")[:, : min(_NEAREST, len(rows) // 4 + 1)]
+
+
+def _products(table: Table, rows: Array) -> Array:
+    if is_sparse(table.values):
+        block = table.values.tocsr()[rows].astype(np.float64)
+        return (block @ block.T).toarray()
+    block = np.asarray(table.values[rows], np.float64).reshape(len(rows), -1)
+    block = np.where(np.isfinite(block), block, 0)
+    block /= abs(block).max() or 1
+    block -= block.mean(axis=0)
+    return block @ block.T

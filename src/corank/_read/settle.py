@@ -1,0 +1,275 @@
+"""The door's first step: what each input holds, and which rows and columns belong together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from corank._core.arrays import Array
+from corank._core.checks import is_chosen
+from corank._core.errors import InputError, warn
+from corank._core.spaces.metrics import MetricLike, find_metric, metric_names
+from corank._core.spaces.spaces import MAP_DIMENSIONS, Distances, Points
+from corank._core.spaces.validation import MAX_POINTS
+from corank._core.text import count, quoted, some, visible
+from corank._read.alignment import MATCHES, align, placed
+from corank._read.columns import apart_from_data, only_axes, with_columns_of, without_labels
+from corank._read.given import DATA, ColumnOrFile, Form, Given, Input, Kind, as_input
+from corank._read.kinds import check_kind, with_bits_recognised, with_lists_recognised
+from corank._read.label_files import LabelColumn, without_column
+from corank._read.labels import check_same_order, column_named_by, find_label_column
+from corank._read.searches import with_ids_as_rows
+from corank._read.table import Table
+from corank._read.tables.shapes import without_maps
+
+# Smaller vectors are searched under these as the originals are. An ordination under any other
+# metric, such as Bray-Curtis, is made to be Euclidean.
+_OF_SEARCH = ("cosine", "dot", "correlation", "manhattan")
+_FEWEST_FOR_SEARCH = 16  # columns
+
+
+@dataclass(frozen=True)
+class Settled:
+    """Tables whose rows are in the same order, and that hold nothing but coordinates."""
+
+    data: Input
+    embeddings: dict[str, Input]
+    labels: LabelColumn | None = None
+    batch: LabelColumn | None = None
+
+    @property
+    def inputs(self) -> list[Input]:
+        return [self.data, *self.embeddings.values()]
+
+    @property
+    def has_queries(self) -> bool:
+        return any(one.queries is not None for one in self.inputs)
+
+    def with_one_metric(self) -> "Settled":
+        """Each embedding takes the data's, however narrow it is, unless it has one of its own."""
+        metric, embeddings = metric_of_data(self.data), dict(self.embeddings)
+        for name, one in embeddings.items():
+            if not is_chosen(one.metric) and self.data.kind is Kind.POINTS:
+                embeddings[name] = replace(one, metric=metric)
+        return replace(self, embeddings=embeddings)
+
+    def sources(self) -> list[dict[str, Any]]:
+        """How each file and each DataFrame was read."""
+        inputs = [(DATA, self.data)]
+        inputs += [(f"the embedding {name}", one) for name, one in self.embeddings.items()]
+        inputs += [("the queries", one.queries) for one in self.inputs if one.queries is not None]
+        read: list[tuple[str, Table | LabelColumn]] = [
+            (role, one.table) for role, one in inputs if one.form is Form.TABLE or one.guesses
+        ]
+        for role, column in (("the labels", self.labels), ("the batches", self.batch)):
+            if column is not None and column.notes:
+                read.append((role, column))
+        return [{"role": role, "source": one.source, "notes": one.notes} for role, one in read]
+
+    def how_read(self) -> list[str]:
+        """A line for each table."""
+        queries = [one.queries for one in self.inputs if one.queries is not None]
+        lines = list(dict.fromkeys(repr(one.table) for one in [*self.inputs, *queries]))
+        for column in filter(None, [self.labels, self.batch]):
+            lines.append(visible(f"{column.source}: {'; '.join(column.notes)}"))
+        return lines
+
+
+def settle(given: Given) -> Settled:
+    if not isinstance(given.match, str) or given.match not in MATCHES:
+        raise InputError(f"match must be one of {', '.join(MATCHES)}, not {given.match!r}.")
+    first = _read(given)
+    if (data := first[0]).kind is Kind.POINTS and len(data.table) > MAX_POINTS:
+        raise InputError(
+            f"The data has {len(data.table):,} points, but corank takes at most "
+            f"{MAX_POINTS:,} points."
+        )
+    inputs = first
+    if given.takes_lists:
+        inputs = with_lists_recognised(inputs, has_queries=given.queries is not None)
+    inputs = _with_queries(inputs, given)
+    inputs = [check_kind(one, takes_lists=given.takes_lists) for one in inputs]
+    inputs = _only_coordinates(_matched(inputs, given.match), given)
+    inputs = [with_bits_recognised(one, inputs[0]) if given.guesses else one for one in inputs]
+    inputs = with_ids_as_rows(_with_matched_queries(inputs, given.match), given.match)
+    if not given.shows_notes:
+        for before, after in zip(first, inputs, strict=True):
+            _warn_of_lost_columns(before, after, given)
+
+    rows = [one.rows for one in inputs]
+    names = row_names(rows)
+    labels = find_label_column(given.labels, rows, names, given.match, "label")
+    batch = find_label_column(given.batch, rows, names, given.match, "batch")
+    embeddings = dict(zip(given.embeddings, inputs[1:], strict=True))
+    return Settled(inputs[0], embeddings, labels, batch)
+
+
+def row_names(inputs: Sequence[Input]) -> Array | None:
+    one = naming_input(inputs)
+    return None if one is None else one.names
+
+
+def naming_input(inputs: Sequence[Input]) -> Input | None:
+    """The first whose names for the rows may be passed on, or else the first that has any."""
+    private = None
+    for one in inputs:
+        if one.names is None:
+            continue
+        if not one.names_are_private:
+            return one
+        private = private or one
+    return private
+
+
+def _read(given: Given) -> list[Input]:
+    inputs = [as_input(given.data, DATA, given.metric, guesses=given.guesses)]
+    for name, embedding in given.embeddings.items():
+        title = given.title_of(name)
+        inputs.append(as_input(embedding, title, given.embedding_metric, guesses=given.guesses))
+    if given.queries is None or len(given.queries) != len(inputs):
+        return inputs
+    return [_asked(one, queries) for one, queries in zip(inputs, given.queries, strict=True)]
+
+
+def _asked(one: Input, queries: Any) -> Input:
+    if queries is None:
+        return one
+    if one.is_lists:
+        raise InputError(
+            f"The lists of {one.title} are the answers to the queries, so give None in the "
+            "place of its own, as in queries=(Q, None)."
+        )
+    if not isinstance(queries, Points | Distances):
+        queries = Points(queries)  # a few queries may look like anything
+    asked = as_input(queries, f"the queries of {one.title}", one.metric, guesses=True)
+    if Kind.DISTANCES in (one.kind, asked.kind):
+        raise InputError(f"Queries need coordinates, but {one.title} is given as distances.")
+    return replace(one, queries=asked)
+
+
+def _with_queries(inputs: list[Input], given: Given) -> list[Input]:
+    """Now that lists of neighbours are known, which answer the queries and have none."""
+    if given.queries is None:
+        return inputs
+    if given.batch is not None:
+        raise InputError("Batches are those of points, so they cannot go with queries.")
+    places = [place for place, one in enumerate(inputs) if not one.is_lists]
+    if len(given.queries) == len(inputs):
+        if lacking := [inputs[place] for place in places if inputs[place].queries is None]:
+            raise InputError(
+                f"The queries of {lacking[0].title} are None. Only lists of neighbours need none."
+            )
+        return inputs
+    if not places:
+        raise InputError("Lists of neighbours answer the queries, and need no --queries.")
+    if len(given.queries) != len(places):
+        raise InputError(
+            f"--queries is given {count(len(given.queries), 'time')}, but {len(places)} files are "
+            "needed: the queries in the data, and then in each embedding."
+        )
+    queries = dict(zip(places, given.queries, strict=True))
+    return [_asked(one, queries.get(place)) for place, one in enumerate(inputs)]
+
+
+def _matched(inputs: list[Input], match: str) -> list[Input]:
+    """Lists of neighbours stay as they are, since their ids count the rows."""
+    movable = [one for one in inputs if not one.is_lists]
+    if len(movable) < len(inputs) and match == "common":
+        raise InputError("Lists of neighbours do not go with --match common.")
+    if len(movable) < 2 or all(one.form is Form.ARRAY for one in movable):
+        return inputs
+    try:
+        tables = align(*(one.table for one in movable), match=match)
+    except InputError as error:
+        if all(one.form is Form.TABLE for one in movable):
+            raise
+        raise InputError(f"{error} In Python, the option is match=.") from None
+    matched = iter([tables[0], *map(placed, tables[1:])])
+    return [one if one.is_lists else one.with_table(next(matched)) for one in inputs]
+
+
+def _only_coordinates(inputs: list[Input], given: Given) -> list[Input]:
+    data, *embeddings = inputs
+    data_table, tables = without_maps(data.table), []
+    for one in embeddings:
+        table = one.table
+        if not one.is_lists:
+            table = only_axes(table, data.table)
+        if not (one.is_lists or data.is_lists) and (
+            data.form is Form.TABLE or data_table.column_names
+        ):
+            table, data_table = apart_from_data(table, data_table)
+        tables.append(table)
+    tables.insert(0, data_table)
+    for labels in (given.labels, given.batch):
+        if isinstance(labels, str | ColumnOrFile):
+            tables = [without_column(table, column_named_by(labels, inputs)) for table in tables]
+        elif labels is not None and not isinstance(labels, LabelColumn):
+            tables = [without_labels(table, labels) for table in tables]
+    return [one.with_table(table) for one, table in zip(inputs, tables, strict=True)]
+
+
+def _with_matched_queries(inputs: list[Input], match: str) -> list[Input]:
+    rows = _matched([one.rows for one in inputs], match) if _any_queries(inputs) else inputs
+    if match != "position":
+        check_same_order(rows)
+    matched = []
+    for one, asked in zip(inputs, rows, strict=True):
+        if one.queries is not None:
+            table = with_columns_of(one.table, asked.table)
+            if not one.table.column_names:
+                table = without_maps(table) if one.is_data else only_axes(table, inputs[0].table)
+            one = replace(one, queries=asked.with_table(table))
+        matched.append(one)
+    return matched
+
+
+def _any_queries(inputs: list[Input]) -> bool:
+    return any(one.queries is not None for one in inputs)
+
+
+def _warn_of_lost_columns(before: Input, after: Input, given: Given) -> None:
+    """A caller in Python sees no notes. Text, and what it named as labels, need no word."""
+    is_transposed = (
+        bool(after.table.row_names) and before.table.column_names == after.table.row_names
+    )
+    if after.kind is not Kind.POINTS or not after.table.column_names or is_transposed:
+        return
+    kept = set(after.table.column_names)
+    kept |= {labels for labels in (given.labels, given.batch) if isinstance(labels, str)}
+    columns = dict.fromkeys([*before.numeric_columns, *(before.table.column_names or ())])
+    if lost := [name for name in columns if name not in kept]:
+        keep = ".to_numpy()" if before.form is Form.FRAME else ".values"
+        warn(
+            f"Left out of {before.title}, as no coordinates: {some(lost, 6)}. "
+            f"To keep every column, pass its {keep}."
+        )
+
+
+def metric_of_data(data: Input) -> MetricLike:
+    """The user's choice, or else the one that the file notes."""
+    noted = data.table.noted_metric
+    if is_chosen(data.metric) or noted is None:
+        return data.metric
+    if noted not in metric_names():
+        raise InputError(
+            f"{data.table.source}: its neighbours were found under the metric {quoted(noted)}, "
+            "which corank does not have. Choose the nearest with --metric (metric=)."
+        )
+    return noted
+
+
+def metric_of_embedding(embedding: Input, data: Input) -> tuple[MetricLike, str | None]:
+    """And a sentence, where the choice is not obvious."""
+    if is_chosen(embedding.metric) or {embedding.kind, data.kind} != {Kind.POINTS}:
+        return embedding.metric, None
+    ours, theirs = (find_metric(metric).name for metric in (embedding.metric, metric_of_data(data)))
+    if theirs not in _OF_SEARCH or ours == theirs:
+        return embedding.metric, None
+    width, data_width = ((one.table.shape[1:] or (1,))[0] for one in (embedding, data))
+    flag = "(--embedding-metric chooses otherwise)"
+    if width > 1 and width >= min(_FEWEST_FOR_SEARCH, data_width):
+        return theirs, f"Like the data, {embedding.title} is ranked under {theirs} {flag}."
+    if width <= MAP_DIMENSIONS:
+        return embedding.metric, None
+    note = f"With {count(width, 'column')}, {embedding.title} is ranked under {ours} {flag}."
+    return embedding.metric, note

@@ -1,0 +1,199 @@
+"""What a file holds, once names, labels and numbers are told apart."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+
+from corank._core.arrays import Array, Matrix, is_sparse, object_array
+from corank._core.errors import InputError
+from corank._core.pickling import stored
+from corank._core.privacy import NameUse, is_personal
+from corank._core.problem import Genes
+from corank._core.text import count, some, visible
+from corank._read.tables.cells import is_label_name, is_metadata_name
+
+_MOST_ANNOTATIONS = 50
+SAMPLES_AS_ROWS = "samples became rows"  # the note of a format that is transposed by default
+
+
+@stored
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """Numbers with a row for each point. `corank.read` makes it.
+
+    `annotations` holds the columns that are no coordinates, such as labels. `notes` says how the
+    file was read and what was left out. With `distances`, the rows are not coordinates.
+    """
+
+    values: Matrix
+    row_names: list[str] | None = None
+    column_names: list[str] | None = None
+    annotations: dict[str, Array] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    distances: bool = False
+    source: str = "the table"
+    # The fields from here on are the readers' word to the door, and no part of the interface.
+    # Further columns that tell the rows apart, such as row numbers, for matching with other tables.
+    other_keys: list[list[str]] = field(default_factory=list)
+    whole_columns: list[str] = field(default_factory=list)  # coordinates by a guess, of integers
+    may_transpose: bool = True
+    numbers_are_names: bool = False  # rows that count 1, 2, 3 are stated to be named so
+    name_use: NameUse = NameUse.EVERYWHERE  # how far `row_names` may go
+    is_regrouped: bool = False  # the format has put the rows in an order of its own
+    is_placed: bool = False  # its rows were matched, and stay where they are
+    columns_chosen: bool = False  # by the user, so that no guess leaves one out
+    noted_metric: str | None = None  # that the file's own maps were made with
+    origin: str | None = None  # a sentence, where the file chose this table as the data
+    holds_lists: bool = False  # of neighbours, as the file's format or the part's name says
+    n_listed: int | None = None  # the points among which those were found, if the file says
+    covariates: dict[str, Array] = field(default_factory=dict)  # numbers that describe the rows
+    genes: "Genes | None" = None  # that a file holds beside the components in this table
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The genes are a way into a file, or into the caller's own object."""
+        return vars(self) | {"genes": None, "name_use": int(self.name_use)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Releases up to 0.3 began the readers' fields with an underscore."""
+        names = {"_metric": "noted_metric"}
+        vars(self)["covariates"] = {}
+        vars(self).update({names.get(key, key.lstrip("_")): state[key] for key in state})
+        is_private = vars(self).pop("names_are_private", False)  # as release 0.4 said it
+        usual = NameUse.MATCHING if is_private else NameUse.EVERYWHERE
+        vars(self)["name_use"] = NameUse(state.get("name_use", usual))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.values.shape)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        values = self.values.toarray() if is_sparse(self.values) else self.values
+        return np.array(values, dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        if self.distances:
+            size = (
+                "condensed distances"
+                if len(self.shape) == 1
+                else f"distances between {count(len(self), 'point')}"
+            )
+        else:
+            size = f"{count(len(self), 'row')} x {count(self.shape[1], 'column')}"
+        return visible(f"{self.source}: {'; '.join([size, *self.notes])}")
+
+
+def names_for_tables(table: Table) -> list[str] | None:
+    """The rows' names, unless they only serve to match rows."""
+    return None if table.name_use is NameUse.MATCHING else table.row_names
+
+
+def with_use_of_its_index(table: Table) -> Table:
+    """For names that the format itself gives the rows, such as an AnnData's or a header's."""
+    if not (table.row_names and is_personal(table.row_names)):
+        return replace(table, name_use=NameUse.EVERYWHERE)
+    note = "the rows' names are phrases, addresses or paths, and stay out of reports and saved runs"
+    return noted(table, note, name_use=NameUse.OWN_TABLES)
+
+
+def noted(table: Table, note: str, **changes: Any) -> Table:
+    return replace(table, notes=[*table.notes, note], **changes)
+
+
+def take_rows(table: Table, rows: Array, note: str) -> Table:
+    def taken(names: list[str]) -> list[str]:
+        return list(object_array(names)[rows])
+
+    square = table.distances
+    return noted(
+        table,
+        note,
+        values=table.values[np.ix_(rows, rows)] if square else table.values[rows],
+        row_names=None if table.row_names is None else taken(table.row_names),
+        column_names=taken(table.column_names)
+        if square and table.column_names
+        else table.column_names,
+        annotations={name: labels[rows] for name, labels in table.annotations.items()},
+        other_keys=list(map(taken, table.other_keys)),
+        covariates={name: values[rows] for name, values in table.covariates.items()},
+        genes=table.genes and table.genes._replace(rows=table.genes.rows[rows]),
+    )
+
+
+def transposed(table: Table, note: str) -> Table:
+    turned = noted(
+        table,
+        note,
+        values=table.values.T,
+        row_names=table.column_names,
+        column_names=table.row_names,
+        annotations={},
+        covariates={},
+        genes=None,
+        whole_columns=[],
+        other_keys=[],
+        numbers_are_names=False,
+        is_regrouped=False,
+        columns_chosen=False,
+    )
+    return _without_label_rows(with_use_of_its_index(turned))
+
+
+def _without_label_rows(turned: Table) -> Table:
+    """A row of numbered groups may stand above or below the features, as in MetaboAnalyst."""
+    names = turned.column_names or []
+    if is_sparse(turned.values) or turned.distances:
+        return turned
+
+    def is_label(c: int) -> bool:
+        column = turned.values[:, c]
+        is_whole = is_label_name(names[c]) and np.array_equal(column, np.rint(column))
+        return is_whole or is_metadata_name(names[c])
+
+    columns = range(len(names))
+    labels = {*takewhile(is_label, columns), *takewhile(is_label, reversed(columns))}
+    if len(labels) in (0, len(names)):
+        return turned
+    note = f"left out as not coordinates: {some((names[c] for c in sorted(labels)), 6)}"
+    return take_columns(turned, [c for c in columns if c not in labels], note)
+
+
+def take_columns(table: Table, kept: Sequence[int], note: str) -> Table:
+    """Columns of a narrow table that are left out become annotations."""
+    names, dropped = table.column_names, sorted(set(range(table.shape[1])) - set(kept))
+    values = table.values.tocsr() if is_sparse(table.values) else table.values
+    annotations = dict(table.annotations)
+    if names and not is_sparse(values) and len(dropped) <= _MOST_ANNOTATIONS:
+        annotations |= {names[c]: values[:, c] for c in dropped}
+    titles = {names[c] for c in dropped} if names else set()
+    return noted(
+        table,
+        note,
+        values=values[:, list(kept)],
+        column_names=None if names is None else [names[c] for c in kept],
+        annotations=annotations,
+        whole_columns=[title for title in table.whole_columns if title not in titles],
+    )
+
+
+def first_columns(table: Table, number: int) -> Table:
+    if table.distances:
+        raise InputError(f"{table.source} holds distances, which have no dimensions to keep.")
+    if not 1 <= number <= table.shape[1]:
+        raise InputError(
+            f"{table.source} has {count(table.shape[1], 'column')}; its first {number:,} "
+            "cannot be kept."
+        )
+    values = table.values.tocsr() if is_sparse(table.values) else table.values
+    return noted(
+        table,
+        f"the first {number:,} of {count(table.shape[1], 'column')}",
+        values=values[:, :number],
+        whole_columns=[],
+        column_names=None if table.column_names is None else table.column_names[:number],
+    )

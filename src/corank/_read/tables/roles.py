@@ -1,0 +1,230 @@
+"""Which columns are names, labels and coordinates. No bookkeeping may become a coordinate."""
+
+import re
+from collections import Counter
+from enum import Enum
+
+import numpy as np
+
+from corank._read.source import Source
+from corank._read.tables.cells import (
+    Column,
+    is_id_name,
+    is_label_name,
+    is_metadata_name,
+    pick_columns,
+)
+
+_SURE_ROWS = 10  # fewer integers may rise, or be equal, by chance
+_MOST_COUNTERS = 3  # where more columns rise, they are sums over time
+_CLOCK_NAME = re.compile(r"(?i)time(stamp)?|event[-_. ]?(#|n[or]\.?|num(ber)?|index|count)?")
+_SURE_ID = re.compile("(?i)id$|sample|name|key|subject|patient|group")
+_CONSTANT_NAMES = ("SOL", "label", "numOtus", "numASVs")  # PLINK's and mothur's
+# Headers that programs put before the measurements: PLINK's .raw, and featureCounts'.
+_HEADERS = (
+    ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"],
+    ["Geneid", "Chr", "Start", "End", "Strand", "Length"],
+)
+
+
+class Role(Enum):
+    """The values say why a column is left out."""
+
+    COORDINATE = "coordinates"
+    NAMES = "names"
+    LABELS = "not coordinates"
+    COUNTER = "counting the rows, with gaps"
+    CONSTANT = "constant"
+    EMPTY = "empty"
+
+
+def assign_roles(columns: list[Column], source: Source, *, has_vectors: bool) -> dict[Column, Role]:
+    """Beside a column of vectors, no other is a coordinate."""
+    overrides, names = source.overrides, [column.name for column in columns]
+    fixed: dict[Column, Role] = {}
+    if overrides.columns is not None and not has_vectors:
+        picked = pick_columns(overrides.columns, names, source)
+        fixed = {columns[c]: Role.COORDINATE for c in picked}
+    if overrides.id_column not in (None, "none"):
+        fixed[columns[pick_columns([overrides.id_column or 0], names, source)[0]]] = Role.NAMES
+
+    filled = [c for c in columns if c.numeric_share is not None]
+    is_square = not has_vectors and _is_square(filled)
+    all_points = overrides.transpose or is_square  # then a column's name is a point's name
+    roles = {column: Role.EMPTY for column in columns if column.numeric_share is None}
+    roles |= {column: role for column in filled if (role := _role_of_text(column, filled))}
+    if all_points and filled:
+        beside_square = is_square and len(filled) > len(filled[0].cells)
+        if beside_square or (filled[0].name is not None and is_id_name(filled[0].name)):
+            roles[filled[0]] = Role.NAMES
+    roles |= _declared_aside(filled, roles) | fixed
+    numeric = [column for column in filled if column not in roles]
+    if not all_points or has_vectors:
+        keys = [column for column, role in roles.items() if role is Role.NAMES]
+        roles |= _find_constants(numeric)
+        numeric = [column for column in numeric if column not in roles]
+        roles |= _find_keys_and_labels(numeric, keys, source, has_vectors=has_vectors)
+    roles = {column: roles.get(column, Role.COORDINATE) for column in columns}
+    for column in roles.keys() - fixed.keys():
+        if roles[column] in (Role.NAMES, Role.COUNTER) and overrides.id_column is not None:
+            keep = overrides.id_column == "none" and column.numeric_share == 1
+            roles[column] = Role.COORDINATE if keep else Role.LABELS
+        if roles[column] is Role.COORDINATE and (has_vectors or overrides.columns is not None):
+            roles[column] = Role.LABELS
+    return roles
+
+
+def _declared_aside(filled: list[Column], roles: dict[Column, Role]) -> dict[Column, Role]:
+    """Columns of numbers that their header sets apart from the measurements."""
+    names = [(column.name or "").lstrip("#") for column in filled]
+    start = next((own for own in _HEADERS if names[: len(own)] == own), [])
+    aside = [*filled[: len(start)], *(c for c in filled if is_metadata_name(c.name or ""))]
+    if len(aside) == len(filled):
+        return {}
+    found = {column: Role.LABELS for column in aside if column not in roles}
+    return found | ({filled[start.index("IID")]: Role.NAMES} if "IID" in start else {})
+
+
+def _is_square(filled: list[Column]) -> bool:
+    if not filled or len(filled) - len(filled[0].cells) not in (0, 1):
+        return False
+    if {column.name for column in filled[1:]} == set(filled[0].text):
+        return True
+    matrix = filled[-len(filled[0].cells) :]
+    return len(matrix) > 2 and all(
+        column.numeric_share == 1 and column.numbers[i] == 0 for i, column in enumerate(matrix)
+    )
+
+
+def _role_of_text(column: Column, filled: list[Column]) -> Role | None:
+    """None for a column of numbers, also one with some bad cells."""
+    share, name, first = column.numeric_share or 0, column.name, column is filled[0]
+    if column.is_category:
+        may_name = share < 0.5 or is_id_name(name or "")
+        return Role.NAMES if may_name and column.is_distinct else Role.LABELS
+    if name == "" and first:
+        return Role.NAMES
+    named_so = bool(name and (is_id_name(name) or is_label_name(name)))
+    is_text = share < (1 if named_so else 0.5 if first else 0.2)
+    stands_alone = first or column is filled[-1]
+    if is_text or (stands_alone and len(filled) > 1 and column.is_padded and column.is_whole):
+        return Role.NAMES if column.is_distinct else Role.LABELS
+    # QIIME's 10317.0001 and a hash of twenty digits are IDs too. NO and a UV index are not.
+    is_id = bool(name and (is_id_name(name) or name == "group") and _SURE_ID.search(name))
+    if is_id and stands_alone and len(filled) > 1 and not column.is_whole and column.is_distinct:
+        return Role.NAMES
+    return None
+
+
+def _find_constants(numeric: list[Column]) -> dict[Column, Role]:
+    """Not a pixel or a gene that happens to be empty: those stand among their like."""
+    named = [c for c in numeric if c.name and c.numeric_share == 1 and len(c.cells) > 2]
+    constant = [
+        c
+        for c in named
+        if c.numbers[0] == c.numbers[-1]
+        and (c.numbers == c.numbers[0]).all()
+        and (len(c.cells) >= _SURE_ROWS or c.name in _CONSTANT_NAMES)
+    ]
+    if not constant or not (varying := [c for c in numeric if c not in set(constant)]):
+        return {}
+    families = Counter(_family(column) for column in numeric)
+    has_zeros = np.mean([np.mean(column.numbers[:1000] == 0) for column in varying[:200]]) > 0.05
+    return {
+        column: Role.CONSTANT
+        for column in constant
+        if column.name in _CONSTANT_NAMES
+        or not (families[_family(column)] > 1 or (has_zeros and column.numbers[0] == 0))
+    }
+
+
+def _family(column: Column) -> str:
+    """pixel7 and pixel8 are of one family, and so are x, y and z."""
+    return re.sub(r"(?i)[0-9]+|(?<![a-z])[xyz]$", "0", column.name or "")
+
+
+def _find_keys_and_labels(
+    numeric: list[Column], keys: list[Column], source: Source, *, has_vectors: bool
+) -> dict[Column, Role]:
+    """Among the columns of whole numbers, peeled off both ends, where such columns stand."""
+    fractional = sum(not column.is_whole for column in numeric)
+    roles: dict[Column, Role] = {}
+    families = Counter(map(_family, numeric))  # rows may be sorted by x, or by their first OTU
+    counters = [
+        c for c in numeric if (c.name is None or families[_family(c)] == 1) and _is_counter(c)
+    ]
+    if len(counters) > min(_MOST_COUNTERS, len(numeric) - len(counters) + has_vectors):
+        counters = []
+    for side in (numeric, numeric[::-1]):
+        at_end = True
+        for column in side:
+            if column not in roles and (has_vectors or len(roles) < len(numeric) - 1):
+                stands_out = 2 * fractional >= len(numeric) - len(roles)
+                role = _role_of_whole(column, keys, at_end=at_end, stands_out=stands_out)
+                if role is None and column in counters:
+                    role = Role.COUNTER
+                if role is not None:
+                    roles[column] = role
+                    keys = [*keys, column] if role is Role.NAMES else keys
+                elif at_end and not has_vectors:
+                    _refuse_if_unclear(column, source, stands_out=stands_out)
+            at_end &= column in roles
+    return roles
+
+
+def _is_counter(column: Column) -> bool:
+    """What is left of a count or a clock after filtering: it rises from each row to the next."""
+    is_clock = bool(column.name and _CLOCK_NAME.fullmatch(column.name))
+    if len(column.cells) < _SURE_ROWS or not (is_clock or column.is_whole):
+        return False
+    steps = np.diff(column.numbers.astype(np.float64))
+    if is_clock:  # it may stand still, or start again with the next file
+        return bool(np.mean(steps >= 0) >= 0.9 and steps.any())
+    is_even = steps.min() == steps.max() > 1  # as a grid's axis is
+    return bool(steps.min() > 0 and not is_even)
+
+
+def _role_of_whole(
+    column: Column, keys: list[Column], *, at_end: bool, stands_out: bool
+) -> Role | None:
+    """`stands_out`: most columns of numbers hold fractions."""
+    if not column.is_whole:
+        return None
+    name, numbers, n = column.name, column.numbers.astype(np.float64), len(column.cells)
+    if name is not None and (at_end or (stands_out and name)):
+        if is_id_name(name) and (name or keys):
+            return Role.NAMES if column.is_distinct else Role.LABELS
+        if is_label_name(name):  # mothur calls a sample a group
+            return Role.NAMES if name.lower() == "group" and _all_differ(column) else Role.LABELS
+    counts = n >= 3 and np.all(np.diff(numbers) == 1)
+    if counts and (numbers[0] in (0, 1) or (at_end and n >= _SURE_ROWS)):
+        return Role.NAMES
+    if at_end and any(key.is_whole and np.array_equal(key.numbers, numbers) for key in keys):
+        return Role.NAMES
+    return Role.NAMES if at_end and name is None and _is_shuffled_count(column) else None
+
+
+def _refuse_if_unclear(column: Column, source: Source, *, stands_out: bool) -> None:
+    overrides = source.overrides
+    if overrides.id_column is not None or overrides.columns is not None:
+        return
+    if not (column.is_whole and len(column.cells) >= _SURE_ROWS and _all_differ(column)):
+        return
+    if stands_out or _is_shuffled_count(column):
+        flag = overrides.flag
+        raise source.error(
+            f"its distinct whole numbers may be IDs or a coordinate. Say which with "
+            f"{flag('id-column')} {column.position} or {flag('id-column')} none, or name the "
+            f"coordinates with {flag('columns')}.",
+            str(column),
+        )
+
+
+def _all_differ(column: Column) -> bool:
+    return len(np.unique(column.numbers)) == len(column.cells)
+
+
+def _is_shuffled_count(column: Column) -> bool:
+    numbers = column.numbers.astype(np.float64)
+    spans = numbers.min() in (0, 1) and np.ptp(numbers) == len(numbers) - 1
+    return bool(spans and len(numbers) >= _SURE_ROWS and _all_differ(column))

@@ -1,0 +1,282 @@
+"""shrink: try smaller forms of the vectors, one at a time, against one ranking of the data."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from corank._core import checks
+from corank._core.arrays import Array, is_sparse, spaced_rows
+from corank._core.checks import DEFAULT_METRIC, TARGET, as_default, whole_number
+from corank._core.errors import InputError, without_repeats
+from corank._core.files import PathLike
+from corank._core.linear import sample_rows
+from corank._core.measures.relevance import TITLES
+from corank._core.privacy import without_folders
+from corank._core.problem import Judgements
+from corank._core.progress import Report, reporting
+from corank._core.spaces.spaces import Points, PointSpace, Space
+from corank._core.spaces.validation import as_space
+from corank._core.text import count, quoted, tell, visible
+from corank._read.given import Given
+from corank._read.prepare import prepare
+from corank._shrink import quantisers
+from corank._shrink.codec import Finished, Own, is_method
+from corank._shrink.quantisers import Quantiser
+from corank._shrink.recipe import Recipes, usual_widths
+from corank._shrink.result import Original, Shrinkage
+from corank._shrink.trials import Goal, Judge, Trials, Tried
+
+_METRICS = ("euclidean", "cosine", "dot")
+_HELD_OUT = 1000  # points that serve as queries, if none are given
+_FITTED_VALUES = 1 << 24  # about so many of the data's numbers are fitted on
+_FEW_SEEN = 0.1  # of the points. If no more were fitted on, a search among all stands for the rest.
+_BY_ITS_ANSWERS = "corank assess can judge any index by the ids that it returns."
+_ROWS_FOR_A_COLUMN, _ROWS_FOR_CODEBOOKS = 16, 5000
+_MOST_COLUMNS = 8192
+_FAISS_UP_TO = 100_000  # points, unless it is asked for
+
+
+def shrink(
+    data: Any,
+    *,
+    queries: Any = None,
+    metric: str = DEFAULT_METRIC,
+    k: int = 10,
+    target: float = TARGET,
+    relevance: Mapping[Any, Mapping[Any, float]] | PathLike | None = None,
+    aim: str = "recall",
+    shortlist: int | None = None,
+    dims: Iterable[int] | None = None,
+    faiss: bool | None = None,
+    variants: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool | Report = True,
+) -> Shrinkage:
+    """Find the smallest form of some vectors in which a search still finds their neighbours.
+
+    It tries the first columns and PCA, each as float32, float16, int8 and sign bits. Each is
+    judged by an exhaustive search, and a fitted one among points that the fit did not see.
+
+    Parameters
+    ----------
+    data
+        One vector in each row: an array, a memory map, a DataFrame or a `Table`.
+    queries
+        Vectors like those that will be searched for. Without them, up to 1,000 of the points
+        serve, and nothing is fitted on those.
+    metric
+        "euclidean", "cosine" or "dot".
+    k
+        The number of neighbours that a search must find.
+    target
+        The share of them that it must find.
+    relevance
+        Judgements of the queries' results, as for `assess`. Each form then also gets its nDCG and
+        MRR at K.
+    aim
+        "recall", or "ndcg" or "mrr". The target is then a share of the full vectors' score.
+    shortlist
+        Allow a search to fetch this many candidates, and rank them again with the original
+        vectors. The target then holds for that.
+    dims
+        The numbers of columns to try; by default the four powers of two below the data's, and
+        then those between, until the smallest that reaches the target is found.
+    faiss
+        Whether to try FAISS's PQ, OPQ and RaBitQ. By default, if it is installed and there are
+        at most 100,000 points.
+    variants
+        Your own, by name: a string for FAISS's `index_factory`, an estimator with `fit` and
+        `transform`, a function that changes each row by itself, or finished vectors, in a pair
+        with their queries. Vectors that are searched under another metric come as `Points`.
+    seed, n_jobs, progress
+        As for `assess`.
+
+    Returns
+    -------
+    Shrinkage
+
+    Examples
+    --------
+    >>> import corank
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(600, 32)) * 0.6 ** np.arange(32)
+    >>> corank.shrink(X[:500], queries=X[500:], faiss=False).vectors().codes.shape
+    (500, 6)
+    """
+    threads, seed = checks.thread_count(n_jobs), checks.seed(seed)
+    if not isinstance(variants := {} if variants is None else variants, Mapping):
+        raise InputError('Give your own variants by name, such as {"mine": estimator}.')
+    asked = None if queries is None else [queries]
+    problem = prepare(Given(data=data, metric=metric, queries=asked, relevance=relevance))
+    space, held_out = _space_of(problem.data, rng := np.random.default_rng(seed))
+    goal = _checked_goal(Goal(k, target, shortlist, aim), space, is_judged=relevance is not None)
+    (n, columns), metric = space.values.shape, space.metric.name
+    widths = usual_widths(columns) if dims is None else _checked_widths(dims, columns)
+
+    trials = _prepare_trials(space, goal, problem.judgements, rng, threads)
+    trials.notes += problem.notes
+    if held_out is not None:
+        trials.notes.append(f"The queries are {len(held_out):,} of the points.")
+    maker, original_bytes = Recipes(trials.sample, metric, seed), space.values[0].nbytes
+    recipes = [recipe for recipe in maker.usual(widths) if recipe.bytes < original_bytes]
+    factories = _factories(faiss, space, len(trials.sample), trials.notes)
+    taken = {*factories, *(recipe.name for recipe in recipes)} & set(variants)
+    if clash := [name for name in taken if variants[name] != name]:
+        raise InputError(f"{quoted(clash[0])} is one of corank's variants. Name yours otherwise.")
+
+    # The user's come first, so that a mistake in them shows at once.
+    for name, given in {**variants, **{name: name for name in factories}}.items():
+        if isinstance(given, str):
+            if progress is True:
+                tell(f"Training {visible(name)}...")
+            fit = Quantiser.fit if name in factories else quantisers.fit_apart
+            try:
+                trials.attempt(fit(str(name), given, metric, trials.sample, threads))
+            except quantisers.UnusableIndexError as error:
+                trials.notes.append(f"Left out {quoted(name)}. {error} {_BY_ITS_ANSWERS}")
+        elif is_method(given):
+            trials.attempt(Own(str(name), given, metric, trials.sample))
+        else:
+            trials.attempt(_finished(str(name), given, data, queries, metric))
+    with reporting(progress, task="Tried", steps="columns of variants") as report:
+        total, done = sum(recipe.width for recipe in recipes), 0
+        for recipe in recipes:
+            trials.attempt_recipe(recipe)
+            report(done := done + recipe.width, total)
+    if dims is None:
+        trials.search_widths(maker)
+    trial = Tried(
+        goal=goal,
+        metric=metric,
+        n_points=n,
+        n_features=columns,
+        n_queries=space.n_queries or 0,
+        original_bytes=original_bytes,
+        variants=trials.variants,
+        notes=list(map(without_folders, trials.notes)),
+    )
+    return Shrinkage(
+        trial, trials.codecs, Original.of(data, space.values, problem.rows.point_names)
+    )
+
+
+def _checked_goal(goal: Goal, space: PointSpace, *, is_judged: bool) -> Goal:
+    others, shortlist = space.n - 1 - (space.own_rows is not None), goal.shortlist
+    k = whole_number("K", goal.k, 1, others - 1, f" for {space.n_points:,} points")
+    if shortlist is not None:
+        shortlist = whole_number("The shortlist", shortlist, k, others, f" for K = {k:,}")
+    if goal.aim not in ("recall", *TITLES):
+        raise InputError(f"aim must be recall, ndcg or mrr, not {goal.aim!r}.")
+    if goal.aim != "recall" and not is_judged:
+        raise InputError(
+            f"To aim at {TITLES[goal.aim]}, give judgements with --relevance (relevance=)."
+        )
+    return Goal(k, checks.share("target", goal.target), shortlist, goal.aim)
+
+
+def _prepare_trials(
+    space: PointSpace,
+    goal: Goal,
+    judgements: Judgements | None,
+    rng: np.random.Generator,
+    threads: int,
+) -> Trials:
+    """At most about half of the points are fitted on, and none that serves as a query."""
+    (n, columns), judge = space.values.shape, Judge(space, goal, threads, judgements)
+    judge.check_aim()
+    allowed = np.arange(n)
+    if space.own_rows is not None and np.sum(space.own_rows >= 0) < n / 2:
+        allowed = np.setdiff1d(allowed, space.own_rows)
+    size = min(max(_FITTED_VALUES // columns, 4 * columns), max(n // 2, 1))
+    if (few := int(_FEW_SEEN * n)) >= max(_ROWS_FOR_A_COLUMN * columns, _ROWS_FOR_CODEBOOKS):
+        size = min(size, few)  # which is enough for a fit, and spares the second search
+    elif size < quantisers.FEWEST_ROWS <= 0.8 * n:
+        size = quantisers.FEWEST_ROWS
+    fitted = allowed[sample_rows(len(allowed), size, rng)]
+    unseen = np.setdiff1d(np.arange(n), fitted)
+    if space.own_rows is not None:  # where most points are queries, some must be fitted on
+        unseen = np.union1d(unseen, space.own_rows[space.own_rows >= 0])
+    is_apart = goal.k + 2 < len(unseen) and len(fitted) > few
+    trials = Trials(judge, judge.among(unseen) if is_apart else None, space.values[fitted], goal)
+    if is_apart:
+        trials.notes.append(
+            f"Axes, ranges and codebooks were fitted on {len(fitted):,} of the points, and their "
+            "recall holds among the others too."
+        )
+    return trials
+
+
+def _finished(name: str, given: Any, data: Any, queries: Any, metric: str) -> Finished:
+    """Its rows are matched with the data's, as those of an embedding are."""
+    title, is_pair = f"the variant {quoted(name)}", isinstance(given, tuple) and len(given) == 2
+    if is_pair != (queries is not None):
+        how = "alone, as the data has none" if is_pair else "with its queries, as a pair"
+        raise InputError(f"Give {title} {how}.")
+    vectors, asked = (given[0], [queries, given[1]]) if is_pair else (given, None)
+    with without_repeats():
+        inputs = Given(
+            data=data,
+            embeddings={name: vectors},
+            metric=metric,
+            embedding_metric=as_default(metric),
+            queries=asked,
+            noun="variant",
+        )
+        space = prepare(inputs).embeddings[name]
+    if not isinstance(space, PointSpace):
+        raise InputError(f"{title.capitalize()} holds distances, and no vectors.")
+    return Finished(name, space)
+
+
+def _space_of(space: Space, rng: np.random.Generator) -> tuple[PointSpace, Array | None]:
+    """With its queries, and which of the points those are if the user gave none."""
+    if not isinstance(space, PointSpace) or is_sparse(space.values):
+        raise InputError("shrink needs dense vectors, and not distances or a sparse matrix.")
+    if space.metric.name not in _METRICS:
+        raise InputError(
+            f"shrink takes the metrics {', '.join(_METRICS)}, not {space.metric.name}."
+        )
+    if space.n_features > _MOST_COLUMNS:
+        raise InputError(
+            f"The data has {space.n_features:,} columns; shrink takes {_MOST_COLUMNS:,}."
+        )
+    if (largest := abs(space.raw(spaced_rows(space.values))).max()) and not 1e-18 < largest < 1e18:
+        raise InputError(
+            f"The vectors have values of about {largest:.0e}, whose squares float32 cannot hold. "
+            "Scale them to an ordinary size first."
+        )
+    if space.queries is not None:
+        return space, None
+    held_out = sample_rows(space.n, min(_HELD_OUT, max(space.n // 5, 1)), rng)
+    points = Points(space.values, metric=space.metric.name)
+    space = as_space(points, space.values[held_out])
+    assert isinstance(space, PointSpace)
+    return replace(space, own_rows=held_out), held_out
+
+
+def _checked_widths(dims: Any, columns: int) -> list[int]:
+    why = f" for {count(columns, 'column')}"
+    given = dims if isinstance(dims, Iterable) else [dims]
+    return sorted({whole_number("dims", width, 1, columns - 1, why) for width in given})[::-1]
+
+
+def _factories(
+    wanted: bool | None, space: PointSpace, n_fitted: int, notes: list[str]
+) -> list[str]:
+    if wanted is not None and not wanted:
+        return []
+    if wanted:
+        quantisers.library()
+    if not quantisers.has_faiss():
+        why = "pip install 'corank[faiss]' adds them"
+    elif n_fitted < quantisers.FEWEST_ROWS:
+        why = f"they need {quantisers.FEWEST_ROWS} points to train on"
+    elif space.n > _FAISS_UP_TO + 1 and not wanted:
+        why = "they take minutes at this size, and --faiss (faiss=True) asks for them"
+    else:
+        return quantisers.usual_factories(space.n_features)
+    notes.append(f"FAISS's PQ, OPQ and RaBitQ were not tried: {why}.")
+    return []
