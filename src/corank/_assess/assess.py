@@ -1,4 +1,5 @@
-"""assess and compare, and what their options mean."""
+"""`assess`, `compare` and `assess_anndata`, and what their options mean."""
+
 
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
@@ -6,12 +7,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from corank._assess.in_anndata import (
-    SCORE_COLUMNS,
-    STRUCTURE_COLUMNS,
-    entries_of_run,
-    places_of_run,
-)
 from corank._assess.later import Pending
 from corank._assess.options import Options, Weights
 from corank._assess.record import record_of
@@ -41,8 +36,8 @@ from corank._read.given import Given, WithMetric
 from corank._read.prepare import prepare
 from corank._read.source import Overrides, Source
 from corank._read.table import Table, first_columns
-from corank._show.own_entries import OwnEntries
 from corank._shrink.small_vectors import SmallVectors
+from corank._clusters.run import MOST_CLUSTERS
 
 _OF_INPUTS = (
     "data",
@@ -54,17 +49,22 @@ _OF_INPUTS = (
     "match",
     "scale",
     "drop_missing",
+    "representation",
+    "data_dims",
 )
 
 
 def assess(
     data: Any,
-    embedding: Any,
+    embedding: Any = None,
     *,
     k: int | Iterable[int] | None = None,
     metric: MetricLike = DEFAULT_METRIC,
-    embedding_metric: MetricLike = DEFAULT_METRIC,
+    embedding_metric: MetricLike = AUTO,
     scale: bool = False,
+    representation: str | None = None,
+    data_dims: int | None = None,
+    dims: int | None = None,
     up_to_k: int | None = None,
     sample: int | None = None,
     tolerance: float | None = None,
@@ -94,15 +94,26 @@ def assess(
     data, embedding
         One row for each point: arrays, DataFrames, sparse matrices, memory maps or a `Table`.
         Either may be `Points` with a metric of its own, `Distances` or `Neighbours`. The
-        embedding may also be `SmallVectors`, which take the data's queries.
+        embedding may also be `SmallVectors`, which take the data's queries. Either may be a path
+        as the command takes it, such as "cells.h5ad::X_pca". If the data is an AnnData or a file of
+        cells, the embedding may be a key such as "X_umap", or be left out if there is only one.
     k
         The K at which each point's own scores and recall are kept: one or several. The default is
         12, or less for little data. The curves hold every K regardless.
     metric, embedding_metric
-        A name, or a function of two vectors. Under cosine, dot, correlation and Manhattan, an
-        embedding of 16 columns or more, or as wide as the data, takes the data's by default.
+        A name, or a function of two vectors. "auto" is Euclidean for a map. Under cosine, dot,
+        correlation and Manhattan, an embedding of 16 columns or more, or as wide as the data,
+        takes the data's.
     scale
         Standardise the data's columns first.
+    representation
+        The part of an AnnData that is the data, such as "X_pca". By default it is what the maps
+        were made from.
+    data_dims
+        Keep this many of the data's first columns.
+    dims
+        Assess only this many of the embedding's first columns, or of the data's if there is no
+        embedding.
     up_to_k
         Stop the curves at this K, which is faster. There is then no auc.
     sample
@@ -123,7 +134,7 @@ def assess(
     weights
         Exponents (v, w) for `w_lt` and `w_ut`, beside (0, 0) and (1, 1).
     labels
-        A class for each point, or the name of a column in a `Table`. They give `classes`,
+        A class for each point, the name of a column, or a file. They give `classes`,
         `knn_gain` and the correlation of centroid distances. Some may be missing.
     batch
         A batch for each point, given as `labels` are. `batches` then says whether the embedding
@@ -178,17 +189,21 @@ def assess(
     J. A. Lee and M. Verleysen, "Rank-based quality assessment of nonlinear dimensionality
     reduction", 2008.
     """
-    return _measure(locals(), {ALONE: embedding})[ALONE]
+    result = _measure(locals(), None if embedding is None else {ALONE: embedding}, only_one=True)
+    return next(iter(result.values()))
 
 
 def compare(
     data: Any,
-    embeddings: Mapping[str, Any],
+    embeddings: Mapping[str, Any] | Iterable[PathLike] | PathLike | None = None,
     *,
     k: int | Iterable[int] | None = None,
     metric: MetricLike = DEFAULT_METRIC,
-    embedding_metric: MetricLike = DEFAULT_METRIC,
+    embedding_metric: MetricLike = AUTO,
     scale: bool = False,
+    representation: str | None = None,
+    data_dims: int | None = None,
+    dims: int | Iterable[int] | None = None,
     up_to_k: int | None = None,
     sample: int | None = None,
     tolerance: float | None = None,
@@ -218,7 +233,12 @@ def compare(
     data
         As for `assess`.
     embeddings
-        Each embedding by its name.
+        Each embedding by its name; or a list of paths or of keys of `obsm`. By default, all the
+        maps that an AnnData or a file of cells holds.
+    dims
+        As for `assess`, or several numbers. Each embedding is then assessed at each.
+    representation, data_dims
+        As for `assess`.
     k, metric, embedding_metric, scale, up_to_k, sample, tolerance, quick, seed, ties, weights
         As for `assess`.
     labels, batch, controls, structure, every_point, relevance, match, drop_missing, target
@@ -239,26 +259,37 @@ def compare(
     >>> c.ranking, c["mixed"].auc
     (['scaled', 'mixed'], -0.5)
     """
-    if not isinstance(embeddings, Mapping) or not embeddings:
-        raise InputError('Give the embeddings by name, such as {"umap": U, "tsne": T}.')
-    if not all(isinstance(name, str) for name in embeddings):
-        raise InputError(f"The names of embeddings must be strings, not {list(embeddings)!r}.")
-    return _measure(locals(), embeddings)
+    return _measure(locals(), embeddings, only_one=False)
 
 
-def _measure(arguments: dict[str, Any], embeddings: Mapping[str, Any]) -> Comparison:
-    """`arguments` are those of `assess`, by name."""
-    options, execution = options_in(arguments), execution_in(arguments)
-    queries = arguments["queries"]
+def _measure(arguments: dict[str, Any], embeddings: Any, *, only_one: bool) -> Comparison:
+    """Read the inputs and run. `arguments` are those of `assess`, by name."""
+    options = options_in(arguments)
+    execution = execution_in(arguments)
+    dims = arguments["dims"]
     given = Given(
-        embeddings=embeddings,
-        queries=None if queries is None else _each_query(queries, list(embeddings)),
+        dims=tuple(dims) if isinstance(dims, Iterable) else () if dims is None else (dims,),
         takes_lists=True,
         **{name: arguments[name] for name in _OF_INPUTS},
     )
-    with noting_warnings() as warnings:
+    with noting_warnings() as warnings, files_kept_open():
+        given = with_embeddings(_with_columns_of_obs(given), embeddings)
+        given = opened(replace(given, queries=_each_query(arguments["queries"], given)))
+        if only_one and len(given.embeddings) * max(len(given.dims), 1) > 1:
+            raise InputError(
+                f"assess takes one embedding, and there are more: {some(given.embeddings, 9)}. "
+                "Name one, or use corank.compare."
+            )
         result = measure(prepare(with_small_vectors_decoded(given)), options, execution)
     return with_provenance(result, warnings=warnings)
+
+
+def _with_columns_of_obs(given: Given) -> Given:
+    """Take an AnnData's labels as they are, with the order of their categories and empty ones."""
+    obs: Any = given.data.obs if hasattr(given.data, "obsm") else ()
+    named = {"labels": given.labels, "batch": given.batch}
+    own = {key: obs[name].array for key, name in named.items() if isinstance(name, str) and name in obs}
+    return replace(given, **own)
 
 
 def options_in(arguments: dict[str, Any]) -> Options:
@@ -270,21 +301,28 @@ def options_in(arguments: dict[str, Any]) -> Options:
 def execution_in(arguments: dict[str, Any]) -> Execution:
     check_backend(arguments.get("backend"))
     threads = checks.thread_count(arguments["n_jobs"])
-    backend, checkpoint = arguments.get("backend"), arguments.get("checkpoint")
+    backend = arguments.get("backend")
+    checkpoint = arguments.get("checkpoint")
     return Execution(threads, backend, checkpoint, arguments["progress"])
 
 
 def measure(problem: Problem, options: Options, execution: Execution) -> Comparison:
-    """For the library and the command alike."""
-    record, diagnose = assess_problem(problem, options, execution)
-    return Comparison(record, Pending(problem, record, diagnose, execution.threads))
+    """Run on inputs that are prepared."""
+    studies = Studies(problem.data, execution.threads)
+    record, diagnose = assess_problem(problem, options, execution, studies)
+    return Comparison(record, Pending(problem, record, diagnose, studies))
 
 
-def _each_query(queries: Any, names: list[str]) -> list[Any]:
-    """The data's, and then each embedding's."""
+def _each_query(queries: Any, given: Given) -> list[Any] | QueryFiles | None:
+    """List the data's queries, and then each embedding's."""
+    if queries is None or isinstance(queries, QueryFiles):
+        return queries
     if not isinstance(queries, tuple | list) or len(queries) != 2:
         raise InputError("queries must be a pair: the queries in the data, and in the embedding.")
     in_data, embedded = queries
+    names = list(given.embeddings)
+    if given.unnamed is not None:
+        names = name_files(list(given.unnamed.specs))
     if embedded is None or (not isinstance(embedded, Mapping) and len(names) == 1):
         return [in_data, *[embedded] * len(names)]
     if not isinstance(embedded, Mapping) or set(embedded) != set(names):
@@ -345,68 +383,47 @@ def assess_anndata(
     """
     if not hasattr(adata, "obsm"):
         raise InputError(f"assess_anndata needs an AnnData, not {type(adata).__name__}.")
-    allow_missing = bool(options.get("drop_missing"))
-    overrides = Overrides(allow_missing=allow_missing, all_components=data_dims is not None)
-    keys = [embeddings] if isinstance(embeddings, str) else embeddings
-    with noting_warnings() as warnings:
-        table, named = data_and_embeddings(Cells(adata, Source("adata", overrides)), data, keys)
-    title = options["labels"] if isinstance(options.get("labels"), str) else "labels"
-    for key in ("labels", "batch"):
-        if isinstance(options.get(key), str) and options[key] in adata.obs:
-            options[key] = adata.obs[options[key]].array  # with its empty categories
     if key_added and options.get("queries") is not None:
         raise InputError("With queries, the cells have no scores of their own for key_added.")
-    own_entries = None
-    if key_added:
-        own_entries = OwnEntries(adata, key_added, "assess", force=force)
-        columns = SCORE_COLUMNS + (() if options.get("structure") is False else STRUCTURE_COLUMNS)
-        own_entries.check(places_of_run(key_added, list(named), columns))
-        if options.get("labels") is not None:
-            own_entries.check(places_of_clusters(key_added, title))
-    result = compare(
-        table if data_dims is None else first_columns(table, data_dims), named, **options
+    options = {"representation": data, "data_dims": data_dims} | options
+    if not key_added:
+        return compare(adata, embeddings, **options)
+    from corank._assess.in_anndata import (
+        SCORE_COLUMNS,
+        STRUCTURE_COLUMNS,
+        entries_of_run,
+        places_of_run,
     )
-    result = with_provenance(result, warnings=warnings + record_of(result).provenance.warnings)
-    if key_added and own_entries is not None:
-        record = record_of(result, with_structure=True)
-        entries = entries_of_run(key_added, record, len(table))
-        problem, threads = problem_of(result), thread_count(options.get("n_jobs"))
-        number = 0 if (labels := problem.rows.labels) is None else np.count_nonzero(labels.sizes)
-        if 2 <= number <= MOST_CLUSTERS and not why_no_structure(problem.data):
-            clusters = judge_clusters(
-                {title: replace(problem, embeddings={})}, [], threads, is_sweep=False
-            )
-            cells = np.delete(np.arange(len(table)), record.run.dropped_rows)
-            entries |= entries_of_clusters(key_added, clusters, len(table), cells)
-        own_entries.replace(entries, places_of_run(key_added, list(named), STRUCTURE_COLUMNS))
+
+    entries = OwnEntries(adata, key_added, "assess", force=force)
+    title = options["labels"] if isinstance(options.get("labels"), str) else "labels"
+
+    def check_entries(problem: Problem, _: Table) -> None:
+        columns = SCORE_COLUMNS + (() if options.get("structure") is False else STRUCTURE_COLUMNS)
+        entries.check(places_of_run(key_added, list(problem.embeddings), columns))
+        if problem.rows.labels is not None:
+            entries.check(places_of_clusters(key_added, title))
+
+    with before_the_work(check_entries):
+        result = compare(adata, embeddings, **options)
+    values = entries_of_run(key_added, record_of(result, with_structure=True), len(adata.obs))
+    values |= _entries_of_classes(result, key_added, title, len(adata.obs))
+    entries.replace(values, places_of_run(key_added, list(result), STRUCTURE_COLUMNS))
     return result
 
 
-def with_small_vectors_decoded(given: Given) -> Given:
-    """Codes are no coordinates. Without queries of their own, they take those of the data."""
-    small = [one if isinstance(one, SmallVectors) else None for one in given.embeddings.values()]
-    if not any(small):
-        return given
-    embeddings = {
-        name: _decoded(name, one) if isinstance(one, SmallVectors) else one
-        for name, one in given.embeddings.items()
-    }
-    if given.queries is None:
-        return replace(given, embeddings=embeddings)
-    first, *others = given.queries
-    if len(others) < len(small):  # the command gives none for those that need none
-        theirs = iter(others)
-        others = [None if one else next(theirs, None) for one in small]
-    queries = [
-        one.queries(first) if one and (own is None or own is first) else own
-        for one, own in zip(small, others, strict=True)
-    ]
-    return replace(given, embeddings=embeddings, queries=[first, *queries])
+def _entries_of_classes(result: Comparison, key: str, title: str, n_cells: int) -> dict[Place, Any]:
+    """Judge the run's labels as clusters, on the graph that its structure was found on."""
+    pending = pending_of(result)
+    problem = replace(pending.problem, embeddings={})
+    labels = problem.rows.labels
+    number = 0 if labels is None else np.count_nonzero(labels.sizes)
+    if not 2 <= number <= MOST_CLUSTERS or why_no_structure(problem.data):
+        return {}
+    clusters = judge_clusters(problem, {title: labels}, pending.studies, [], is_sweep=False)
+    cells = np.delete(np.arange(n_cells), problem.dropped_rows)
+    return entries_of_clusters(key, clusters, n_cells, cells)
 
 
-def _decoded(name: str, small: SmallVectors) -> WithMetric:
-    notes = [f"the codes of '{small.name}', decoded"]
-    table = Table(small.decode(), small.row_names, notes=notes, source=name, columns_chosen=True)
-    # The file does not say whether its names were the user's choice.
-    table = replace(table, name_use=NameUse.OWN_TABLES)
-    return WithMetric(table, small.search_metric)
+
+

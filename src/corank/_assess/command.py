@@ -1,76 +1,49 @@
-import os
-from typing import TYPE_CHECKING, Any
+"""`corank assess`: it checks its outputs, calls `corank.compare`, writes, prints and gates."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, cast
 
 import click
+import cloup
 
-from corank._assess.flags import (
-    check_input,
-    check_judged,
-    checked_plots,
-    drops,
-    exit_on,
-    parse_thresholds,
-    print_result,
-    result_plots,
-    say_if_it_has_ids,
-    shortfalls,
-    write_plots,
-    write_report,
-)
-from corank._core.checks import TARGET, share, thread_count
-from corank._core.errors import InputError
-from corank._core.progress import duration
-from corank._core.text import count, listing
-from corank._show.flags import (
-    EMBEDDING,
-    FILE,
-    complete_metric,
-    data_options,
-    k_option,
-    labels_option,
-    match_option,
-    numbers,
-    reading_options,
-    relevance_option,
-    run_options,
-)
-from corank._show.outputs import CURVES, REPORT, SAVED_RUN, writing
-from corank._show.terminal import (
-    Output,
-    check_outputs,
-    force_option,
-    json_option,
-    say,
-    typed_provenance,
-    verbose_option,
-)
+from corank._show.flags import FILE, group, numbers
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from corank._assess.record import Record
     from corank._assess.results import Comparison
     from corank._assess.scores import Run
     from corank._core.problem import Problem
-
+    from corank._read.table import Table
 
 _TABLES = ("markdown", "latex", "csv")
+TIMEOUT = 15  # seconds, for a scheduler to answer
 
-TIMEOUT = 15
 
-
-@click.command(short_help="Can I trust this embedding?")
+@cloup.command(short_help="Can I trust this embedding?")
 @click.argument("data", type=FILE)
 @click.argument("embeddings", nargs=-1, type=FILE)
-@k_option
-@click.option(
-    "--up-to-k",
-    type=int,
-    metavar="K",
-    help="Measure only up to this K. That is faster, but gives no auc.",
+@group(
+    "Common options",
+    labels_option,
+    click.option(
+    "--batch",
+    metavar="COLUMN|FILE",
+    help="The batches, given like --labels. corank says whether they are mixed as in the data.",
+),
+    click.option("--report", type=click.Path(), help="Write an HTML report to explore and send on."),
+    k_option,
+    metric_option("For the data"),
+    click.option(
+    "--quick",
+    is_flag=True,
+    help="Estimate the verdict in seconds, with 95% intervals, even for a million points.",
+),
+    json_option,
+    verbose_option,
 )
-@data_options
-@click.option(
+@group(
+    "What is compared",
+    click.option(
     "--embedding-metric",
     "metrics",
     multiple=True,
@@ -78,8 +51,10 @@ TIMEOUT = 15
     shell_complete=complete_metric,
     help="For all embeddings, or once for each: also dot, bits, or haversine for a sphere.  "
     "[default: euclidean for maps; for vectors, the data's cosine, dot, correlation or manhattan]",
-)
-@click.option(
+),
+    scale_option,
+    data_dims_option,
+    click.option(
     "--dims",
     multiple=True,
     callback=numbers,
@@ -88,115 +63,101 @@ TIMEOUT = 15
         "Assess only the first P columns of each embedding. If no embedding is given or held in "
         "DATA, assess the first P columns of DATA. For packed bits, P counts bytes."
     ),
-)
-@labels_option
-@click.option(
-    "--batch",
-    metavar="COLUMN|FILE",
-    help="The batches, given like --labels. corank says whether they are mixed as in the data.",
-)
-@click.option(
-    "--structure/--no-structure",
-    default=True,
-    help="Whether to test each map for false gaps, overlaps and misplaced points.",
-)
-@click.option(
-    "--cluster-criteria",
-    is_flag=True,
-    help="Also give steadiness, cohesiveness, and label trustworthiness and continuity.",
-)
-@click.option(
-    "--controls/--no-controls",
-    default=True,
-    help="Whether to assess PCA, and each map shuffled within its clusters, for comparison.",
-)
-@click.option(
-    "--exact-controls",
-    is_flag=True,
-    help="Score the controls on all rows. Above 20,000 points they get 1,000 by default.",
-)
-@click.option(
-    "--queries",
-    multiple=True,
-    type=FILE,
-    metavar="FILE",
-    help="Vectors to search for. Give it once for DATA, and then once for each embedding.",
-)
-@relevance_option
-@click.option(
-    "--target",
-    type=float,
-    default=TARGET,
-    metavar="SHARE",
-    help="The recall that a shortlist must reach.  [default: 0.95]",
-)
-@click.option("--name", "names", multiple=True, help="A name for each embedding, in order.")
-@match_option
-@click.option(
+),
+    click.option("--name", "names", multiple=True, help="A name for each embedding, in order."),
+    match_option,
+    click.option(
     "--drop-missing",
     is_flag=True,
     help="Leave out the points that have a missing value in DATA or in any embedding.",
+),
 )
-@click.option(
+@group(
+    "What is measured",
+    click.option(
+    "--up-to-k",
+    type=int,
+    metavar="K",
+    help="Measure only up to this K. That is faster, but gives no auc.",
+),
+    click.option(
+    "--structure/--no-structure",
+    default=True,
+    help="Whether to test each map for false gaps, overlaps and misplaced points.",
+),
+    click.option(
+    "--controls/--no-controls",
+    default=True,
+    help="Whether to assess PCA, and each map shuffled within its clusters, for comparison.",
+),
+    click.option(
+    "--exact-controls",
+    is_flag=True,
+    help="Score the controls on all rows. Above 20,000 points they get 1,000 by default.",
+),
+    click.option(
+    "--cluster-criteria",
+    is_flag=True,
+    help="Also give steadiness, cohesiveness, and label trustworthiness and continuity.",
+),
+    click.option(
     "--ties",
     type=click.Choice(["auto", "index", "random"]),
     default="auto",
     help="How to order equal distances. index goes by row, and random shuffles them. auto goes by "
     "row, unless that would change the scores.",
+),
+    seed_option,
 )
-@click.option(
-    "--quick",
-    is_flag=True,
-    help="Estimate the verdict in seconds, with 95% intervals, even for a million points.",
-)
-@click.option(
-    "--sample",
-    type=int,
-    metavar="M",
-    help="Rank only M random rows, each against all points, and give 95% intervals.",
-)
-@click.option(
-    "--tolerance",
+@group(
+    "Search",
+    click.option(
+    "--queries",
+    multiple=True,
+    type=FILE,
+    metavar="FILE",
+    help="Vectors to search for. Give it once for DATA, and then once for each embedding.",
+),
+    relevance_option,
+    click.option(
+    "--target",
     type=float,
-    metavar="T",
-    help="Sample rows until the interval of auc is ±T, such as 0.005.",
+    default=TARGET,
+    metavar="SHARE",
+    help="The recall that a shortlist must reach.  [default: 0.95]",
+),
+    click.option(
+    "--neighbours/--no-neighbours",
+    default=None,
+    help="Whether DATA holds lists of neighbours: rows of ids, or a sparse graph of distances.",
+),
+    click.option("--embedding-neighbours/--no-embedding-neighbours", default=None, hidden=True),
 )
-@click.option(
-    "--every-point",
-    is_flag=True,
-    help="With a sample, also give every point its own exact scores at each K of -k.",
-)
-@click.option(
-    "--checkpoint",
-    type=click.Path(),
-    help="Save the progress in this file, so that the same command can resume.",
-)
-@click.option(
-    "--scheduler",
-    metavar="ADDRESS",
-    help="Run on the Dask cluster of this address or scheduler file.",
-)
-@click.option(
-    "--backend",
-    metavar="DEVICE",
-    help="Rank on a GPU through PyTorch: cuda, or cuda:1 for the second.",
-)
-@run_options
-@json_option
-@verbose_option
-@click.option("--curves", type=click.Path(), help="Write every criterion at every K as CSV.")
-@click.option(
+@group(
+    "Further outputs",
+    result_plots,
+    click.option(
     "--points",
     type=click.Path(),
     help="Write each point's scores as CSV. If the name ends in .h5ad, into a copy of DATA.",
-)
-@click.option("--report", type=click.Path(), help="Write an HTML report to explore and send on.")
-@result_plots
-@click.option(
+),
+    click.option("--curves", type=click.Path(), help="Write every criterion at every K as CSV."),
+    click.option(
     "--save", type=click.Path(), help="Write the run for `corank report` and corank.load."
+),
+    click.option(
+        "--format",
+        "formats",
+        multiple=True,
+        metavar="NAME",
+        help="Print a table for a paper: markdown, latex or csv. Or the format of DATA, "
+        "such as text, jsonl or npy; a wrong name lists them all.",
+    ),
+    force_option,
 )
-@force_option
-@click.option(
+@group(
+    "Gates for pipelines",
+    click.option(
     "--fail-under",
     multiple=True,
     callback=parse_thresholds,
@@ -204,36 +165,95 @@ TIMEOUT = 15
     help="Exit with 1 if auc, or the criterion at a K of the table, is below X. "
     "recall@100=0.95 asks for that recall in a shortlist of 100, "
     "and ndcg_kept=0.98 for that share of the full vectors' nDCG.",
-)
-@click.option(
+),
+    click.option(
     "--baseline",
     type=click.Path(),
     metavar="RUN",
     help="Exit with 1 if recall, the order of the results, nDCG or a map's auc has dropped "
     "since this saved run.",
-)
-@click.option(
+),
+    click.option(
     "--margin",
     type=float,
     metavar="DROP",
     help="The drop from --baseline that you accept, such as 0.01.  "
     "[default: none that is certain, and up to 0.05 that may be chance]",
+),
 )
-@click.option(
-    "--neighbours/--no-neighbours",
-    default=None,
-    help="Whether DATA holds lists of neighbours: rows of ids, or a sparse graph of distances.",
+@group(
+    "Large data",
+    click.option(
+    "--sample",
+    type=int,
+    metavar="M",
+    help="Rank only M random rows, each against all points, and give 95% intervals.",
+),
+    click.option(
+    "--tolerance",
+    type=float,
+    metavar="T",
+    help="Sample rows until the interval of auc is ±T, such as 0.005.",
+),
+    click.option(
+    "--every-point",
+    is_flag=True,
+    help="With a sample, also give every point its own exact scores at each K of -k.",
+),
+    click.option(
+    "--checkpoint",
+    type=click.Path(),
+    help="Save the progress in this file, so that the same command can resume.",
+),
+    click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Run on the Dask cluster of this address or scheduler file.",
+),
+    click.option(
+    "--backend",
+    metavar="DEVICE",
+    help="Rank on a GPU through PyTorch: cuda, or cuda:1 for the second.",
+),
+    *work_options,
 )
-@click.option("--embedding-neighbours/--no-embedding-neighbours", default=None, hidden=True)
-@reading_options(
-    format={
-        "multiple": True,
-        "help": "Print a table for a paper: markdown, latex or csv. Or the format of DATA, "
-        "such as text, jsonl or npy; a wrong name lists them all.",
-    }
+@group(
+    "How DATA is read",
+    *reading_options(of_embeddings=True, but="--format"),
 )
-@reading_options(EMBEDDING)
-def assess(data: str, embeddings: tuple[str, ...], **options: Any) -> None:
+def assess(
+    data: str,
+    embeddings: tuple[str, ...],
+    *,
+    labels: str | None,
+    batch: str | None,
+    k: list[int],
+    metrics: tuple[str, ...],
+    names: tuple[str, ...],
+    queries: tuple[str, ...],
+    relevance: str | None,
+    neighbours: bool | None,
+    embedding_neighbours: bool | None,
+    controls: bool,
+    exact_controls: bool,
+    cluster_criteria: bool,
+    scheduler: str | None,
+    backend: str | None,
+    report: str | None,
+    plots: list[Plot],
+    points: str | None,
+    curves: str | None,
+    save: str | None,
+    formats: tuple[str, ...],
+    force: bool,
+    fail_under: list[Threshold],
+    baseline: str | None,
+    margin: float | None,
+    as_json: bool,
+    verbose: bool,
+    quiet: bool,
+    **as_in_python: Any,
+) -> None:
     """Measure how well each of EMBEDDINGS keeps the neighbourhoods of DATA.
 
     FILE::NAME picks a sheet, an array, a part of an .h5ad, or columns, as in table.csv::x,y. A dash
@@ -243,126 +263,105 @@ def assess(data: str, embeddings: tuple[str, ...], **options: Any) -> None:
     An embedding may also be the IDs that a search returned, and DATA the true neighbours. Such
     lists need no --queries of their own.
 
-    The flags from --format on say how DATA is read. With a prefix, as in --embedding-columns or
-    --no-embedding-header, they say how the embeddings are read.
+    The flags on how DATA is read have a second form for the embeddings, as in --embedding-columns
+    or --no-embedding-header.
     """
-    from corank._assess.assess import execution_in, measure, options_in
-    from corank._assess.flags import points_writer
-    from corank._assess.other_commands import read_inputs
-    from corank._assess.record import record_of
-    from corank._assess.results import load, with_fingerprint, with_provenance
-
-    _check_files(data, embeddings, options)
-    table, quiet = _take_table_format(options), options["quiet"]
-    _check_options(options, prints_table=table is not None)
-    baseline = options["baseline"] and record_of(load(options["baseline"]))
-    options |= _as_library_options(options, baseline)
-
-    inputs = read_inputs(data, list(embeddings), options, quiet=quiet)
-    problem = inputs.problem()
-    check_input(problem, options["fail_under"], baseline)
-    if options["cluster_criteria"]:
-        from corank._assess import flags as cluster_criteria
-
-        cluster_criteria.check(problem)
-    write_points = points_writer(options["points"], data, inputs.settled, force=options["force"])
-    result = measure(problem, options_in(options), execution_in(options))
-    result = with_provenance(result, **typed_provenance(problem.sources))
-
-    _write_and_print(result, problem, write_points, table, options)
-    record = record_of(result)
-    if not quiet:
-        _offer_every_point(record.run, options["n_jobs"])
-    failures = shortfalls(record, options["fail_under"])
-    if baseline is not None:
-        failures += drops(with_fingerprint(result), baseline, options["margin"], quiet=quiet)
-    exit_on(failures)
-
-
-def _check_files(data: str, embeddings: tuple[str, ...], options: dict[str, Any]) -> None:
-    from corank._assess.flags import points_output
-
-    outputs = [
-        Output("--curves", options["curves"], CURVES),
-        points_output(options["points"], data),
-        Output("--save", options["save"], SAVED_RUN),
-        Output("--report", options["report"], REPORT),
-        *checked_plots(options["plots"]),
-        Output("--checkpoint", options["checkpoint"], None),
-    ]
-    others = filter(
-        None, [options["labels"], options["batch"], options["baseline"], options["relevance"]]
-    )
-    inputs = [data, *embeddings, *options["queries"], *others]
-    check_outputs(outputs, inputs, force=options["force"])
-
-
-def _check_options(options: dict[str, Any], *, prints_table: bool) -> None:
-    from corank._core.engine.backends import check_backend
-
-    share("--target", options["target"])
-    check_judged(options["fail_under"], options["relevance"])
-    if options["margin"] is not None and options["baseline"] is None:
-        raise InputError("--margin is the drop from a baseline that you accept. Give --baseline.")
-    if options["margin"] is not None and not 0 <= options["margin"] < 1:
-        raise InputError(f"--margin is {options['margin']:g}, but it is a share, such as 0.01.")
-    if options["up_to_k"] is not None and "auc" in dict(options["fail_under"]):
-        raise InputError(
-            "There is no auc under --up-to-k. Name another criterion, as in --fail-under q_nx=0.5."
-        )
-    if options["cluster_criteria"] and (options["queries"] or prints_table):
-        raise InputError("--cluster-criteria goes with neither --queries nor a table of --format.")
-    if options["exact_controls"] and not options["controls"]:
-        raise InputError("Choose one of --exact-controls and --no-controls.")
-    if options["scheduler"] is not None and options["backend"] is not None:
-        raise InputError("Choose one of --scheduler and --backend.")
-    check_backend(options["backend"])
-
-
-def _as_library_options(options: dict[str, Any], baseline: "Record | None") -> dict[str, Any]:
+    from corank._assess.assess import compare
     from corank._assess.options import SAMPLED
-
-    changes = {"k": options["k"] or (baseline and baseline.run.k), "progress": not options["quiet"]}
-    if options["controls"] and not options["exact_controls"]:
-        changes["controls"] = SAMPLED
-    if options["scheduler"] is not None:
-        client = connect(options["scheduler"])
-        changes["backend"] = click.get_current_context().with_resource(client)
-    return changes
-
-
-def _write_and_print(
-    result: "Comparison",
-    problem: "Problem",
-    write_points: "Callable[[Comparison], None]",
-    table: str | None,
-    options: dict[str, Any],
-) -> None:
-    """Files come first, since printing may block or fail. A failed file costs no printed result."""
-    from corank._assess import flags as cluster_criteria
     from corank._assess.record import record_of
-    from corank._assess.results import amended
-    from corank._show.outputs import write_csv
+    from corank._read.given import QueryFiles
+    from corank._read.prepare import before_the_work
 
-    force, as_json = options["force"], options["as_json"]
-    further: dict[str, Any] = {"inputs": record_of(result).provenance.inputs}
-    try:
-        if options["cluster_criteria"]:
-            further["cluster_criteria"] = cluster_criteria.measure(problem, options["seed"])
-            result = amended(result, cluster_criteria=further["cluster_criteria"])
-        if options["save"] is not None:
-            result.save(options["save"], force=force)
-            say_if_it_has_ids(result, "saved run")
-        if options["curves"] is not None:
-            with writing(options["curves"], CURVES, force=force) as draft:
-                write_csv(result.to_frame().reset_index().assign(exact=result.exact), draft)
-        write_points(result)
-        write_report(result, options["report"], force=force, quiet=options["quiet"])
-        write_plots(record_of(result), options["plots"], force=force)
+    files = ResultFiles(data, report, plots, points, curves, save, force)
+    inputs = [data, *embeddings, *queries, labels, batch, baseline, relevance]
+    files.check(inputs, checkpoint=as_in_python["checkpoint"])
+    table = _take_table_format(formats, as_json=as_json)
+    share("--target", as_in_python["target"])
+    if cluster_criteria and (queries or table):
+        raise InputError("--cluster-criteria goes with neither --queries nor a table of --format.")
+    if exact_controls and not controls:
+        raise InputError("Choose one of --exact-controls and --no-controls.")
+    if scheduler is not None and backend is not None:
+        raise InputError("Choose one of --scheduler and --backend.")
+    gates = Gates(fail_under, baseline, margin, relevance, as_in_python["up_to_k"])
+
+    def check(problem: "Problem", data_table: "Table") -> None:
+        gates.check_input(problem)
+        if cluster_criteria:
+            _check_cluster_criteria(problem)
+        files.plan(problem, data_table)
+
+    with before_the_work(check):
+        result = compare(
+            typed_file(data, caller(quiet=quiet), is_lists=neighbours),
+            cast(Any, typed_embeddings(embeddings, metrics=metrics, names=names, are_lists=embedding_neighbours)),
+            k=k or gates.k_of_baseline,
+            labels=typed_labels(labels),
+            batch=typed_labels(batch),
+            queries=cast(Any, QueryFiles(queries) if queries else None),
+            relevance=typed_relevance(relevance),
+            controls=SAMPLED if controls and not exact_controls else controls,
+            backend=backend if scheduler is None else _connect(scheduler),
+            progress=not quiet,
+            **as_in_python,
+        )
+    try:  # the files come first, since printing may block; a failed file costs no printed result
+        if cluster_criteria:
+            result = _with_cluster_criteria(result)
+        files.write(result, quiet=quiet)
     finally:
-        print_result(result, as_json=as_json, table=table, verbose=options["verbose"], **further)
-    if options["cluster_criteria"] and not as_json:
-        cluster_criteria.show_table(further["cluster_criteria"])
+        _print(result, table, as_json=as_json, verbose=verbose)
+    if not quiet:
+        _offer_every_point(record_of(result).run, as_in_python["n_jobs"])
+    gates.judge(result, quiet=quiet)
+
+
+def _take_table_format(formats: tuple[str, ...], *, as_json: bool) -> str | None:
+    """Return the table that --format asks for, and note the data's format if it names that."""
+    from corank._read.reading import FORMATS
+
+    given = [{"md": "markdown", "tex": "latex"}.get(name.lower(), name.lower()) for name in formats]
+    if unknown := [name for name in given if name not in (*_TABLES, *FORMATS)]:
+        raise InputError(
+            f"Unknown format {unknown[0]!r}. To print: {', '.join(_TABLES)}. To read: "
+            f"{', '.join(FORMATS)}."
+        )
+    of_data = [name for name in given if name not in _TABLES]
+    invocation().reading["format"] = of_data[-1] if of_data else None
+    tables = {name for name in given if name in _TABLES}
+    if len(tables) + as_json > 1:
+        raise InputError("Choose one of --json and --format markdown, latex or csv.")
+    return tables.pop() if tables else None
+
+
+def _check_cluster_criteria(problem: "Problem") -> None:
+    from corank._clusters.criteria import check_classes
+
+    if not all(space.has_distances for space in problem.spaces):
+        raise InputError("--cluster-criteria needs coordinates, and not lists of neighbours.")
+    check_classes(problem)
+
+
+def _with_cluster_criteria(result: "Comparison") -> "Comparison":
+    from corank._assess.results import amended, pending_of
+    from corank._clusters.criteria import criteria_of
+
+    problem = pending_of(result).problem
+    found = [{"name": name, **criteria_of(problem, name, result.seed)._asdict()} for name in result]
+    return amended(result, cluster_criteria=found)
+
+
+def _print(result: "Comparison", table: str | None, *, as_json: bool, verbose: bool) -> None:
+    from corank._assess.record import record_of
+
+    record = record_of(result)
+    further: dict[str, Any] = {"inputs": record.provenance.inputs_as_json}
+    if record.cluster_criteria:
+        further["cluster_criteria"] = record.cluster_criteria
+    if table:
+        show(result.to_table(table), end="")
+    else:
+        print_result(result, as_json=as_json, verbose=verbose, **further)
 
 
 def _offer_every_point(run: "Run", n_jobs: int | None) -> None:
@@ -376,26 +375,8 @@ def _offer_every_point(run: "Run", n_jobs: int | None) -> None:
         )
 
 
-def _take_table_format(options: dict[str, Any]) -> str | None:
-    """--format names a table to print, or the format of the data, or one of each."""
-    from corank._read.reading import FORMATS
-
-    given = [
-        {"md": "markdown", "tex": "latex"}.get(name.lower(), name.lower())
-        for name in options["format"]
-    ]
-    if unknown := [name for name in given if name not in (*_TABLES, *FORMATS)]:
-        raise InputError(
-            f"Unknown format {unknown[0]!r}. To print: {', '.join(_TABLES)}. To read: "
-            f"{', '.join(FORMATS)}."
-        )
-    options["format"] = next((name for name in reversed(given) if name not in _TABLES), None)
-    if len(tables := {name for name in given if name in _TABLES}) + options["as_json"] > 1:
-        raise InputError("Choose one of --json and --format markdown, latex or csv.")
-    return tables.pop() if tables else None
-
-
-def connect(scheduler: str) -> Any:
+def _connect(scheduler: str) -> Any:
+    """Connect to a Dask cluster, for as long as the command runs."""
     try:
         from distributed import Client
     except ImportError:
@@ -416,4 +397,4 @@ def connect(scheduler: str) -> Any:
         )
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from None
-    return client
+    return click.get_current_context().with_resource(client)

@@ -1,4 +1,5 @@
-"""What `distance_criteria` returns."""
+"""`distance_criteria`, which compares distances where the rest of corank compares their ranks."""
+
 
 import math
 from dataclasses import dataclass, field
@@ -34,8 +35,8 @@ class Shepard(NamedTuple):
 
 
 @stored
-@dataclass(frozen=True, eq=False)
-class DistanceCriteria:
+@dataclass(frozen=True, eq=False, repr=False)
+class DistanceCriteria(Result):
     """With δ a pair's distance in the data and d in the embedding:
 
     - `stress` is the root of Σ(δ - a·d)² / Σδ², at the factor a that makes it least.
@@ -52,8 +53,29 @@ class DistanceCriteria:
     all_pairs: bool
     shepard: Shepard = field(repr=False)
 
+    _question = "Are the distances kept?"
+
+    @property
+    def verdict(self) -> str:
+        """The values in words."""
+        values = {
+            "Stress at the best scale": self.stress,
+            "Rank correlation of distances": self.rank_correlation,
+        }
+        known = [f"{title}: {value:.4g}." for title, value in values.items() if value is not None]
+        return " ".join(known) or "The distances are all zero, so no criterion is defined."
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The criteria as one row."""
+        import pandas as pd
+
+        return pd.DataFrame([self.to_dict()])
+
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "shepard"}
+
+    def _sections(self, detail: Detail, width: int) -> list[Section]:
+        return [said(self.verdict, style="answer"), fields_grid(self.to_dict())]
 
 
 def distance_criteria(
@@ -61,7 +83,7 @@ def distance_criteria(
     embedding: Any,
     *,
     metric: MetricLike = DEFAULT_METRIC,
-    embedding_metric: MetricLike = DEFAULT_METRIC,
+    embedding_metric: MetricLike = AUTO,
     scale: bool = False,
     sample: int | None = None,
     seed: int = 0,
@@ -109,20 +131,23 @@ def distance_criteria(
     each = min(-(-SAMPLED_PAIRS // len(rows)), n - 1)
 
     # Sums of residuals from a first guess of the factor do not cancel when the fit is good.
-    first, first_found = given.tile(rows[:1]), embedded.tile(rows[:1])
+    first = given.tile(rows[:1])
+    first_found = embedded.tile(rows[:1])
     guess = first.sum() / first_found.sum() if first_found.any() else 1.0
     ratio = embedded.scale / given.scale
 
     def measure(task: tuple[Array, np.random.Generator]) -> tuple[Array, Array, Array]:
         block, own_rng = task
-        delta, d = given.tile(block), embedded.tile(block)
+        delta = given.tile(block)
+        d = embedded.tile(block)
         picked: Any = block[:, None] < np.arange(n)
         if not all_pairs:
             others = block[:, None] + own_rng.integers(1, n, (len(block), each))
             picked = np.arange(len(block))[:, None], others % n
         return _sums(delta, d, guess, ratio), delta[picked].ravel(), d[picked].ravel()
 
-    blocks, parts = given.blocks(rows), []
+    blocks = given.blocks(rows)
+    parts = []
     with reporting(progress, task="Measured", steps="blocks of distances") as report:
         for part in in_order(measure, zip(blocks, rng.spawn(len(blocks)), strict=True), threads):
             parts.append(part)

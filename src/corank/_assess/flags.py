@@ -1,99 +1,123 @@
-"""--plot and --report."""
+"""The flags that write a run's files, and those that gate it. `corank diff` has some of them too."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from corank._assess.record import record_of
-from corank._assess.results import Comparison
-from corank._clusters.criteria import check_classes, cluster_criteria_table, criteria_of
-from corank._core.errors import InputError
-from corank._core.problem import Problem
-from corank._core.text import columns, quoted
-from corank._read.settle import Settled
-from corank._read.source import path_of, split_part
-from corank._show.figures import format_of
-from corank._show.flags import Plot, plot_option
-from corank._show.ledger import Standing
-from corank._show.outputs import FIGURE, POINT_SCORES, OutputKind, write_csv, writing
-from corank._show.terminal import BELOW_THRESHOLD, Output, print_json, say, show, text_width
-
 if TYPE_CHECKING:
+    from corank._assess.in_anndata import Copy
     from corank._assess.record import Record
-    from corank._assess.results import Assessment
+    from corank._assess.results import Assessment, Comparison
+    from corank._core.problem import Problem
+    from corank._read.table import Table
 
-
-Threshold = tuple[str, float]
-
-
-def print_result(
-    result: "Comparison",
-    *,
-    as_json: bool = False,
-    table: str | None = None,
-    verbose: bool = False,
-    **extra: Any,
-) -> None:
-    """`table` names a format for papers, and `extra` joins the JSON."""
-    from corank._assess.record import record_of
-    from corank._assess.views.summary import as_brief_text, as_text
-
-    if as_json:
-        print_json(result.to_dict() | extra)
-    elif table:
-        show(result.to_table(table), end="")
-    else:
-        show((as_text if verbose else as_brief_text)(record_of(result), text_width()))
-
-
+Threshold = tuple[str, float]  # a criterion, and the least that passes
 result_plots = plot_option(
     "r_nx (the default), balance, recall, shares, matrix, shepard, points, structure, or a "
     "curve's name"
 )
 
 
-def checked_plots(plots: list[Plot], *, of_dimension: bool = False) -> list[Output]:
-    """For `check_outputs`."""
-    if not plots:
+@dataclass
+class ResultFiles:
+    """The files that a command writes of a run. `data` is the data's path, as it was typed."""
+
+    data: str
+    report: str | None = None
+    plots: Iterable[Plot] = ()
+    points: str | None = None
+    curves: str | None = None
+    save: str | None = None
+    force: bool = False
+    _copy: "Copy | None" = None
+
+    def check(self, inputs: Iterable[str | None], checkpoint: str | None = None) -> None:
+        """Refuse what cannot be written, before anything is read."""
+        outputs = [
+            Output("--curves", self.curves, CURVES),
+            Output("--points", self.points, self._kind_of_points),
+            Output("--save", self.save, SAVED_RUN),
+            Output("--report", self.report, REPORT),
+            *checked_plots(list(self.plots)),
+            Output("--checkpoint", checkpoint, None),
+        ]
+        check_outputs(outputs, inputs, force=self.force)
+
+    def plan(self, problem: "Problem", data: "Table") -> None:
+        """Refuse a copy of the cells that cannot be written, before the long work."""
+        if self.points is None or not _is_h5ad(self.points):
+            return
+        from corank._assess.in_anndata import plan_copy
+        from corank._read.source import path_of, split_part
+
+        if not problem.rows.are_points:
+            raise InputError("With --queries, the cells have no scores of their own for an .h5ad.")
+        self._copy = plan_copy(data, path_of(self.data), split_part(self.data)[1], self.points)
+
+    def write(self, result: "Assessment | Comparison", *, quiet: bool) -> None:
+        from corank._assess.record import record_of
+
+        if self.save is not None:
+            result.save(self.save, force=self.force)
+            say_if_it_has_ids(result, "saved run")
+        if self.curves is not None:
+            with writing(self.curves, CURVES, force=self.force) as draft:
+                write_csv(result.to_frame().reset_index().assign(exact=result.exact), draft)
+        if self.points is not None:
+            with writing(self.points, self._kind_of_points, force=self.force) as draft:
+                self._write_points(result, draft)
+        if self.report is not None:
+            write_report(result, self.report, force=self.force, quiet=quiet)
+            say_if_it_has_ids(result, "report")
+        for kind, path in self.plots:
+            from corank._assess.figures import figure_of
+
+            write_plot(partial(figure_of, record_of(result), kind), path, force=self.force)
+
+    @property
+    def _kind_of_points(self) -> OutputKind:
+        if self.points is None or not _is_h5ad(self.points):
+            return POINT_SCORES
+        from corank._assess.in_anndata import is_scored_copy
+        from corank._read.source import path_of
+
+        source = path_of(self.data)
+
+        def standing(copy: Path) -> Standing:
+            return Standing.OURS if is_scored_copy(source, copy) else Standing.FOREIGN
+
+        return OutputKind(f"a copy of {source.name} with scores", "cells", standing)
+
+    def _write_points(self, result: "Assessment | Comparison", path: Path) -> None:
+        from corank._assess.record import record_of
+
+        if (copy := self._copy) is not None:
+            from corank._assess.in_anndata import obs_columns, write_copy
+
+            write_copy(copy, path, obs_columns(record_of(result), "corank", copy.cells, copy.n_cells))
+            return
+        scores = result.pointwise().reset_index(names="row").assign(exact=result.exact)
+        # These come last, so that the others keep their places.
+        later = scores.filter(["misplaced", "island", "population", "tested", "bridging"])
+        write_csv(scores.drop(columns=later.columns).join(later.convert_dtypes()), path)
+
+
+def _is_h5ad(path: str) -> bool:
+    return Path(path).suffix.lower() in (".h5ad", ".h5mu")
+
+
+def checked_plots(plots: list[Plot]) -> list[Output]:
+    if not plots:  # matplotlib takes long to load
         return []
-    from corank._assess import figures as files
-    from corank._core.measures.criteria import CRITERIA
+    from corank._assess.figures import KINDS_OF_FIGURE
 
-    known = list(
-        files.OF_DIMENSION
-        if of_dimension
-        else dict.fromkeys(
-            [*files.OF_ALL, *files.OF_EACH, *(name for name, one in CRITERIA.items() if one.curve)]
-        )
-    )
-    for kind, path in plots:
-        if kind and kind not in known:
-            raise InputError(f"--plot has no kind {kind!r}. The kinds are: {', '.join(known)}.")
-        format_of(path)
-    return [Output("--plot", path, FIGURE) for _, path in plots]
-
-
-def write_plots(source: Any, plots: list[Plot], *, force: bool) -> None:
-    for kind, path in plots:
-        from corank._assess.figures import figure_of
-        from corank._show.figures import write_figure
-
-        with writing(path, FIGURE, force=force) as draft:
-            write_figure(figure_of(source, kind), draft)
-
-
-def write_report(
-    result: "Assessment | Comparison", path: str | None, *, force: bool, quiet: bool = False
-) -> None:
-    if path is not None:
-        written = result.report(path, force=force)
-        if not quiet:
-            say(f"Report: {written}")
-        say_if_it_has_ids(result, "report")
+    return plot_outputs(plots, KINDS_OF_FIGURE)
 
 
 def say_if_it_has_ids(result: "Assessment | Comparison", output: str) -> None:
@@ -107,62 +131,6 @@ def say_if_it_has_ids(result: "Assessment | Comparison", output: str) -> None:
         f"The {output} holds the rows' IDs, such as {quoted(run.row_names[0])}. Check that its "
         "readers may see them."
     )
-
-
-def points_output(path: str | None, data: str) -> Output:
-    if path is None or not _is_h5ad(path):
-        return Output("--points", path, POINT_SCORES)
-    from corank._assess.in_anndata import is_scored_copy
-
-    source = path_of(data)
-
-    def standing(copy: Path) -> Standing:
-        return Standing.OURS if is_scored_copy(source, copy) else Standing.FOREIGN
-
-    return Output(
-        "--points", path, OutputKind(f"a copy of {source.name} with scores", "cells", standing)
-    )
-
-
-def _is_h5ad(path: str) -> bool:
-    return Path(path).suffix.lower() in (".h5ad", ".h5mu")
-
-
-def points_writer(
-    path: str | None, data: str, inputs: Settled, *, force: bool
-) -> Callable[[Comparison], None]:
-    """What cannot be written is refused now, before the long work."""
-    if path is None:
-        return lambda result: None
-    kind = points_output(path, data).kind
-    assert kind is not None
-    write = _as_copy(path, data, inputs) if _is_h5ad(path) else _as_csv
-
-    def write_safely(result: Comparison) -> None:
-        with writing(path, kind, force=force) as draft:
-            write(result, draft)
-
-    return write_safely
-
-
-def _as_copy(path: str, data: str, inputs: Settled) -> Callable[[Comparison, Path], None]:
-    from corank._assess.in_anndata import obs_columns, plan_copy, write_copy
-
-    if inputs.has_queries:
-        raise InputError("With --queries, the cells have no scores of their own for an .h5ad.")
-    copy = plan_copy(inputs.data.table, path_of(data), split_part(data)[1], path)
-    return lambda result, draft: write_copy(
-        copy, draft, obs_columns(record_of(result), "corank", copy.cells, copy.n_cells)
-    )
-
-
-def _as_csv(result: Comparison, path: Path) -> None:
-    scores = result.pointwise().reset_index(names="row").assign(exact=result.exact)
-    # These come last, so that the others keep their places.
-    later = scores.filter(
-        ["misplaced", "island", "population", "tested", "bridging"]
-    ).convert_dtypes()
-    write_csv(scores.drop(columns=later.columns).join(later), path)
 
 
 def parse_thresholds(
@@ -191,79 +159,90 @@ def parse_thresholds(
     return thresholds
 
 
-def check_judged(thresholds: list[Threshold], relevance: str | None) -> None:
-    """Before any work."""
-    from corank._assess.gates import is_of_relevance
+class Gates:
+    """--fail-under, --baseline and --margin. What the flags alone rule out is refused at once."""
 
-    if relevance is None and (names := [name for name, _ in thresholds if is_of_relevance(name)]):
-        raise click.UsageError(f"--fail-under {names[0]} needs judgements. Give --relevance.")
+    def __init__(
+        self,
+        thresholds: list[Threshold],
+        baseline: str | None = None,
+        margin: float | None = None,
+        relevance: str | None = None,
+        up_to_k: int | None = None,
+    ) -> None:
+        from corank._assess.gates import is_of_relevance
+        from corank._assess.record import record_of
+        from corank._assess.results import load
 
+        judged = [name for name, _ in thresholds if is_of_relevance(name)]
+        if judged and relevance is None:
+            raise click.UsageError(f"--fail-under {judged[0]} needs judgements. Give --relevance.")
+        if margin is not None and baseline is None:
+            raise InputError("--margin is the drop from a baseline that you accept. Give --baseline.")
+        if margin is not None and not 0 <= margin < 1:
+            raise InputError(f"--margin is {margin:g}, but it is a share, such as 0.01.")
+        if up_to_k is not None and "auc" in dict(thresholds):
+            raise InputError(
+                "There is no auc under --up-to-k. Name another criterion, as in --fail-under q_nx=0.5."
+            )
+        self._thresholds = thresholds
+        self._margin = margin
+        self._baseline = record_of(load(baseline)) if baseline else None
+        self._uses_judgements = bool(judged)
+        if self._baseline is not None and self._baseline.first.relevance is not None:
+            self._uses_judgements = True
 
-def check_input(
-    problem: "Problem", thresholds: list[Threshold], baseline: "Record | None" = None
-) -> None:
-    """Before the long work."""
-    from corank._assess.gates import check_gateable, is_of_relevance
+    @property
+    def k_of_baseline(self) -> tuple[int, ...] | None:
+        return None if self._baseline is None else self._baseline.run.k
 
-    if thresholds or baseline is not None:
-        uses_judgements = any(is_of_relevance(name) for name, _ in thresholds)
-        uses_judgements |= baseline is not None and baseline.first.relevance is not None
-        check_gateable(problem, uses_judgements=uses_judgements)
+    def check_input(self, problem: "Problem") -> None:
+        """Refuse input on which no gate could tell a good embedding from noise."""
+        from corank._assess.gates import check_gateable
 
+        if self._thresholds or self._baseline is not None:
+            check_gateable(problem, uses_judgements=self._uses_judgements)
 
-def exit_on(failures: list[str]) -> None:
-    if failures:
-        say(f"Failed: {' '.join(failures)}")
-        click.get_current_context().exit(BELOW_THRESHOLD)
+    def judge(self, result: "Comparison", *, quiet: bool) -> None:
+        """End the command with status 1 if a gate fails."""
+        from corank._assess.later import Stage
+        from corank._assess.results import record_after
 
+        failures = self._shortfalls(record_after(result))
+        if self._baseline is not None:
+            record = record_after(result, Stage.FINGERPRINT)
+            failures += self._drops(self._baseline, record, quiet=quiet)
+        if failures:
+            say(f"Failed: {' '.join(failures)}")
+            click.get_current_context().exit(BELOW_THRESHOLD)
 
-def shortfalls(record: "Record", thresholds: list[Threshold]) -> list[str]:
-    from corank._assess.gates import check_beyond_chance, value_of
+    def _shortfalls(self, record: "Record") -> list[str]:
+        from corank._assess.gates import check_beyond_chance, value_of
 
-    failures = []
-    for (name, scores), (criterion, least) in product(record.embeddings.items(), thresholds):
-        for k in record.run.k[:1] if criterion == "auc" else record.run.k:
+        failures = []
+        for (name, scores), (criterion, least) in product(record.embeddings.items(), self._thresholds):
             measured = "recall" if criterion == "kept" else criterion
-            value = value_of(scores, measured, k)
-            check_beyond_chance(scores, measured, k, least, f"--fail-under {criterion}={least:g}")
-            if value < least:
-                what = criterion if criterion == "auc" else f"{criterion} at K={k}"
-                failures.append(f"{name}: {what} is {value:.6g}, under {least:g}.")
-    return failures
+            for k in record.run.k[:1] if criterion == "auc" else record.run.k:
+                value = value_of(scores, measured, k)
+                check_beyond_chance(scores, measured, k, least, f"--fail-under {criterion}={least:g}")
+                if value < least:
+                    what = criterion if criterion == "auc" else f"{criterion} at K={k}"
+                    failures.append(f"{name}: {what} is {value:.6g}, under {least:g}.")
+        return failures
 
+    def _drops(self, baseline: "Record", record: "Record", *, quiet: bool) -> list[str]:
+        """List the drops. The other changes are said, so that a pass shows what was compared."""
+        from corank._assess.baseline import changes_from
 
-def drops(record: "Record", baseline: "Record", margin: float | None, *, quiet: bool) -> list[str]:
-    """The other changes are said too, so that a pass shows what was compared."""
-    from corank._assess.baseline import changes_from
-
-    failures = []
-    for change in changes_from(baseline, record, margin):
-        value, low, high = change.difference
-        text = (
-            f"{change.embedding}: {change.score} differs from the baseline's by {value:+.4f} "
-            f"(95% interval: {low:+.4f} to {high:+.4f})."
-        )
-        if change.is_drop(margin):
-            failures.append(text)
-        elif not quiet:
-            say(text)
-    return failures
-
-
-def check(problem: Problem) -> None:
-    """Before the long work."""
-    if not all(space.has_distances for space in problem.spaces):
-        raise InputError("--cluster-criteria needs coordinates, and not lists of neighbours.")
-    check_classes(problem)
-
-
-def measure(problem: Problem, seed: int) -> list[dict[str, Any]]:
-    return [
-        {"name": name, **criteria_of(problem, name, seed)._asdict()} for name in problem.embeddings
-    ]
-
-
-def show_table(found: list[dict[str, Any]]) -> None:
-    rows = cluster_criteria_table(found)
-    note = f"Steadiness and cohesiveness are of {found[0]['n_sampled']:,} points. 1 is best."
-    show("\n".join(["", *columns(rows), note]))
+        failures = []
+        for change in changes_from(baseline, record, self._margin):
+            value, low, high = change.difference
+            text = (
+                f"{change.embedding}: {change.score} differs from the baseline's by {value:+.4f} "
+                f"(95% interval: {low:+.4f} to {high:+.4f})."
+            )
+            if change.is_drop(self._margin):
+                failures.append(text)
+            elif not quiet:
+                say(text)
+        return failures

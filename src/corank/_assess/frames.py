@@ -26,7 +26,8 @@ def by_point(scores: Scores, k: int | None = None) -> pd.DataFrame:
     ranked = _by_ranked_row(scores, k)
     if not scores.every_point:
         return ranked
-    run, position = scores.run, scores.run.position_of(k)
+    run = scores.run
+    position = scores.run.position_of(k)
     columns = {name: values[:, position] for name, values in scores.every_point.items()}
     if "auc" in ranked:
         columns["auc"] = np.full(run.population, np.nan)
@@ -35,7 +36,8 @@ def by_point(scores: Scores, k: int | None = None) -> pd.DataFrame:
 
 
 def _by_ranked_row(scores: Scores, k: int | None) -> pd.DataFrame:
-    run, position = scores.run, scores.run.position_of(k)
+    run = scores.run
+    position = scores.run.position_of(k)
     columns = {name: values[:, position] for name, values in scores.point_scores.items()}
     if run.up_to_k is None:
         columns["auc"] = scores.point_areas
@@ -43,21 +45,14 @@ def _by_ranked_row(scores: Scores, k: int | None) -> pd.DataFrame:
 
 
 def structure_columns(scores: Scores) -> dict[str, Array]:
-    """For all points, ranked or not."""
-    if not isinstance(found := scores.structure, MapStructure):
-        return {}
-    columns = {
-        "misplaced": found.misplaced,
-        "island": found.islands,
-        "population": found.populations,
-    }
-    if found.bridging is not None:
-        columns["bridging"] = found.bridging
-    return columns if found.tested.all() else columns | {"tested": found.tested}
+    """Gather the structure's columns, for all points. An embedding without one has none."""
+    found = scores.structure
+    return columns_of_points(found) if isinstance(found, MapStructure) else {}
 
 
 def by_k(scores: Scores) -> pd.DataFrame:
-    written, columns = scores.written_k, {}
+    written = scores.written_k
+    columns = {}
     for name in scores.names_over_k:
         curve = scores[name]
         k = written[written <= curve.k[-1]]
@@ -70,7 +65,8 @@ def by_k(scores: Scores) -> pd.DataFrame:
 
 
 def by_class(scores: Scores, k: int | None = None) -> pd.DataFrame:
-    labels, sizes = scores.run.labels, scores.run.class_sizes
+    labels = scores.run.labels
+    sizes = scores.run.class_sizes
     if labels is None or sizes is None:
         raise InputError("This run has no labels. Run again with labels=.")
     points = _with_added_rows(scores, k)
@@ -84,7 +80,8 @@ def by_class(scores: Scores, k: int | None = None) -> pd.DataFrame:
         terms = points.to_numpy()
         for code, rows in groups.indices.items():
             population = ENDLESS if scores.run.over_queries else sizes[code]
-            reach, mean = margins(terms[rows], population), terms[rows].mean(axis=0)
+            reach = margins(terms[rows], population)
+            mean = terms[rows].mean(axis=0)
             ends[:, code] = mean - reach.below, np.minimum(mean + reach.above, 1)
         for c, name in enumerate(points):
             frame[f"{name}_low"], frame[f"{name}_high"] = ends[:, :, c]
@@ -110,7 +107,8 @@ def _class_codes(run: Run, labels: Labels) -> Array:
 
 
 def _with_added_rows(scores: Scores, k: int | None) -> pd.DataFrame:
-    points, position = _by_ranked_row(scores, k).reset_index(drop=True), scores.run.position_of(k)
+    points = _by_ranked_row(scores, k).reset_index(drop=True)
+    position = scores.run.position_of(k)
     if not scores.added_scores:
         return points
     added = pd.DataFrame(

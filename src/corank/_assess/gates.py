@@ -46,7 +46,7 @@ def check_shortlist(name: str, k: int) -> None:
     if (recall := _RECALL.fullmatch(name)) and int(recall[1] or k) < k:
         raise InputError(
             f"In {name}, {recall[1]} is the shortlist's length, which cannot hold the K = {k:,} "
-            f"nearest. For the recall of the {recall[1]} nearest, give -k {recall[1]} (k=)."
+            f"nearest. For the recall of the {recall[1]} nearest, give {option('k', int(recall[1]))}."
         )
 
 
@@ -62,7 +62,8 @@ def value_of(scores: Scores, name: str, k: int) -> float:
     if judged := _RELEVANCE.fullmatch(name):
         return scores.judged.estimate(judged[1], int(judged[2] or k)).value
     if recall := _RECALL.fullmatch(name):
-        length, curve = int(recall[1] or k), scores.recall(k)
+        length = int(recall[1] or k)
+        curve = scores.recall(k)
         check_shortlist(name, k)
         if length > curve.k[-1]:
             raise InputError(f"There is no {name}: the lists end at {curve.k[-1]:,}.")

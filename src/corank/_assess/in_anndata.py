@@ -1,4 +1,5 @@
-"""Each point's scores as columns of an AnnData's obs."""
+"""A run's scores where Scanpy's users look for them: in an AnnData, or in a copy of its file."""
+
 
 import io
 import re
@@ -36,7 +37,8 @@ def column_prefix(prefix: str, name: str, names: list[str]) -> str:
 
 def obs_columns(record: Record, prefix: str, cells: Array, n_cells: int) -> dict[str, Array]:
     """`cells` has the place in obs of each row of the input. Others get NaN, -1 or False."""
-    points, columns = np.delete(cells, record.run.dropped_rows), {}
+    points = np.delete(cells, record.run.dropped_rows)
+    columns = {}
 
     def spread(values: Array, places: Array) -> Array:
         column = np.full(n_cells, {"b": False, "i": -1}.get(values.dtype.kind, np.nan))
@@ -73,7 +75,7 @@ def entries_of_run(key: str, record: Record, n_cells: int) -> dict[Place, Any]:
             entries["obs", name] = pd.Categorical.from_codes(column, groups, ordered=True)
     k = record.run.k[0]
     for name, scores in record.embeddings.items():
-        entry = {"verdict": verdict(scores), "k": k, "q_nx": scores["q_nx"].at(k)}
+        entry = {"verdict": Verdict(scores).text, "k": k, "q_nx": scores["q_nx"].at(k)}
         entry |= {"auc": scores.auc, "resolution": scores.resolution}
         if isinstance(scores.structure, MapStructure):
             found = Structure(scores.structure)

@@ -1,4 +1,5 @@
-"""What a fresh result leaves until it is wanted, so that the bare call stays fast."""
+"""The stages that a fresh result leaves until they are needed."""
+
 
 from contextlib import suppress
 from dataclasses import replace
@@ -21,40 +22,76 @@ from corank._core.measures.markers import find_markers
 from corank._core.problem import Problem
 from corank._core.spaces.spaces import DistanceSpace, Space, has_rows
 
-_ROWS, _VALUES, _ROWS_OF_DISTANCES = 2500, 1 << 21, 1000
+_ROWS = 2500
+_VALUES = 1 << 21
+_ROWS_OF_DISTANCES = 1000
 
 MOST_CLUSTERS = 100  # in the report of a map
 
 
+class Stage(Enum):
+    """Work that waits until it is needed, so that the bare call stays fast."""
+
+    STRUCTURE = auto()  # of each map, unless the run found it or was told not to
+    EXPLANATIONS = auto()  # the relations of the classes, and the markers
+    FINGERPRINT = auto()  # by which a later run knows the data again
+    DIMENSION = auto()
+
+
 class Pending:
-    """It refers to the caller's arrays, and has a copy only of a few rows, for the dimension."""
+    """Runs each later stage once. It refers to the caller's arrays, and copies only a few rows."""
 
     def __init__(
-        self, problem: Problem, record: Record, diagnose: Diagnose | None, threads: int
+        self, problem: Problem, record: Record, diagnose: Diagnose | None, studies: Studies
     ) -> None:
-        self._threads = threads
-        self._problem, self._record, self._diagnose = problem, record, diagnose
+        self._problem = problem
+        self._record = record
+        self._diagnose = diagnose
+        self.studies = studies
         self._sample = sample_for_dimension(problem.data, record.run.options.seed)
 
     @property
     def problem(self) -> Problem:
         if reason := self._problem.why_changed():
-            raise InputError(f"{reason[0].upper()}{reason[1:]}.")
+            raise InputError(f"{capital(reason)}.")
         return self._problem
 
-    @cached_property
-    def dimension(self) -> dict[str, Any] | None:
-        return estimate_dimension(self._sample, self._record.run.options.seed)
+    @property
+    def has_structure_to_find(self) -> bool:
+        return self._diagnose is not None
+
+    def after(self, stages: Container[Stage], record: Record, name: str | None) -> Record:
+        """Add the findings of these stages to the record of one of the run's results.
+
+        That is a comparison, or else the embedding of this `name`. A control has no name.
+        """
+        is_control = not record.is_comparison and name is None
+        if Stage.STRUCTURE in stages and self.has_structure_to_find and not is_control:
+            whole = self._with_structure
+            if name is None:
+                record = replace(record, run=whole.run, embeddings=whole.embeddings)
+            else:
+                record = record.of_one(whole.embeddings[name])
+        if Stage.EXPLANATIONS in stages and not is_control:
+            whole = self._with_explanations
+            embeddings = {
+                own: replace(scores, markers=whole.embeddings[name or own].markers)
+                for own, scores in record.embeddings.items()
+            }
+            record = replace(record, embeddings=embeddings).with_run(
+                clusters=whole.run.clusters, cluster_markers=whole.run.cluster_markers
+            )
+        if Stage.FINGERPRINT in stages:
+            record = record.with_run(fingerprint=self._fingerprint)
+        if Stage.DIMENSION in stages and record.dimension is None:
+            record = replace(record, dimension=self._dimension)
+        return record
 
     @cached_property
-    def fingerprint(self) -> Array | None:
-        return None if self._problem.why_changed() else fingerprint_of(self._problem, self._threads)
-
-    @cached_property
-    def diagnosed(self) -> Record:
-        """The run's whole record, with the structure of its maps."""
+    def _with_structure(self) -> Record:
         record = self._record
-        if self._diagnose is None or not any(s.space.is_map for s in record.embeddings.values()):
+        has_maps = any(scores.space.is_map for scores in record.embeddings.values())
+        if not (self._diagnose and self.has_structure_to_find and has_maps):
             return record
         reason = self._problem.why_changed()
         if reason is None:
@@ -66,17 +103,22 @@ class Pending:
         return replace(record, embeddings=embeddings)
 
     @cached_property
-    def explained(self) -> Record:
-        """With the relations of its classes too, and with markers."""
-        record = self.diagnosed if self.has_structure_to_find else self._record
-        if not any(s.structure for s in record.embeddings.values()) or self._problem.why_changed():
-            return record
+    def _with_explanations(self) -> Record:
+        record = self._with_structure
+        if not self._problem.why_changed():
+            record = explained(self._problem, record, self.studies)
+        self.studies.forget()
+        return record
 
-        return explained(self._problem, record, self._threads)
+    @cached_property
+    def _fingerprint(self) -> Array | None:
+        if self._problem.why_changed():
+            return None
+        return fingerprint_of(self._problem, self.studies.threads)
 
-    @property
-    def has_structure_to_find(self) -> bool:
-        return self._diagnose is not None
+    @cached_property
+    def _dimension(self) -> dict[str, Any] | None:
+        return estimate_dimension(self._sample, self._record.run.options.seed)
 
 
 def sample_for_dimension(data: Space, seed: int) -> Space | None:
@@ -102,7 +144,8 @@ def estimate_dimension(sample: Space | None, seed: int) -> dict[str, Any] | None
     return None
 
 
-def explained(problem: Problem, record: Record, threads: int) -> Record:
+def explained(problem: Problem, record: Record, studies: Studies) -> Record:
+    """Add the markers of each map's gaps, and the relations and markers of the classes."""
     maps = {
         n: s.structure
         for n, s in record.embeddings.items()
@@ -110,17 +153,18 @@ def explained(problem: Problem, record: Record, threads: int) -> Record:
     }
     if not maps:
         return record
-    rows, embeddings = problem.rows, dict(record.embeddings)
+    rows = problem.rows
+    embeddings = dict(record.embeddings)
     for name, found in maps.items():
         # The gaps that the eye compares come first.
-        gaps = sorted(found.gap_list, key=lambda gap: (not gap.neighbouring, gap.second))
+        gaps = sorted(gaps_of(found), key=lambda gap: (not gap.neighbouring, gap.second))
         pairs = [(gap.first, gap.second) for gap in gaps]
         markers = find_markers(rows.features, found.islands, found.island_names, pairs)
         embeddings[name] = replace(embeddings[name], markers=markers)
     record = replace(record, embeddings=embeddings)
     if rows.labels is None or not 2 <= np.count_nonzero(rows.labels.sizes) <= MOST_CLUSTERS:
         return record
-    study = study_of_groups(problem.data, [rows.labels.codes], threads)
+    study = studies.of_groups([rows.labels.codes])
     clusters = relate_clusters(study, rows.labels, rows.covariates)
     markers = cluster_markers(rows.features, rows.labels.codes, rows.labels.names, clusters)
     return record.with_run(clusters=clusters, cluster_markers=markers)

@@ -13,7 +13,6 @@ from corank._core.spaces.validation import MAX_POINTS
 DEFAULT_K = 12
 Weights = tuple[float, float]  # the exponents v and w
 SAMPLED = "sampled"  # controls that a large exact run scores on some of its rows
-AUTO = "auto"  # ties follow the rows' order, unless that would move the scores
 _FLAGS = ("quick", "every_point", "scale", "drop_missing")
 _STANDARD_WEIGHTS = ((0, 0), (1, 1))
 

@@ -59,9 +59,10 @@ class Provenance:
     command: str | None = None
     warnings: list[str] = field(default_factory=list)
     further_options: dict[str, Any] = field(default_factory=dict)  # of `explore`
-    # An exploration as sentences and a table of text, where `Explored` was not stored.
+    # What `explore` says of its maps: remarks, a table, and sentences for the methods section.
     remarks: list[str] = field(default_factory=list)
     spread: list[list[str]] = field(default_factory=list)
+    methods: list[str] = field(default_factory=list)
     is_recorded: bool = True  # the first format of saved runs has none of this
 
     def __post_init__(self) -> None:
@@ -71,7 +72,9 @@ class Provenance:
             return [without_folders(text, specs) for text in texts]
 
         inputs = [
-            read | {"source": file_name(read["source"]), "notes": clean(read["notes"])}
+            read
+            | {"source": file_name(read["source"])}
+            | {key: clean(read.get(key, [])) for key in ("notes", "facts")}
             for read in self.inputs
         ]
         vars(self).update(
@@ -80,6 +83,10 @@ class Provenance:
             command=self.command and command_without_folders(self.command),
             warnings=clean(self.warnings),
         )
+
+    @property
+    def inputs_as_json(self) -> list[dict[str, Any]]:
+        return [{key: read[key] for key in ("role", "source", "notes")} for read in self.inputs]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -204,19 +211,22 @@ class Record:
 
     def of_one(self, scores: Scores) -> "Record":
         alone = {ALONE: scores}
-        return replace(self, run=scores.run, embeddings=alone, is_comparison=False, explored=None)
+        one = replace(self, run=scores.run, embeddings=alone, is_comparison=False, explored=None)
+        if self.explored is None:
+            return one
+        return replace(one, provenance=replace(self.provenance, remarks=[], spread=[], methods=[]))
 
 
-class Result(Protocol):
+class HasRecord(Protocol):
     """What `assess`, `compare` and `load` return."""
 
     def _as_record(self, *, with_structure: bool) -> Record: ...
 
 
-Source = Result | Record
+Assessed = HasRecord | Record
 
 
-def record_of(result: Source, *, with_structure: bool = False) -> Record:
+def record_of(result: Assessed, *, with_structure: bool = False) -> Record:
     """The one way from a public result to its record. Finding a structure may take seconds."""
     if isinstance(result, Record):
         return result
@@ -225,7 +235,7 @@ def record_of(result: Source, *, with_structure: bool = False) -> Record:
     return result._as_record(with_structure=with_structure)
 
 
-def only_scores(result: Source, *, with_structure: bool = False) -> Scores:
+def only_scores(result: Assessed, *, with_structure: bool = False) -> Scores:
     """For the figures that show one embedding."""
     record = record_of(result, with_structure=with_structure)
     if len(record.embeddings) > 1:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from corank._assess import saved as runs
+from corank._assess import saved
 from corank._assess.findings.result import Structure
 from corank._assess.findings.structure import MapStructure
 from corank._assess.later import Pending
@@ -31,6 +31,7 @@ from corank._show.outputs import REPORT, SAVED_RUN, check_replaceable
 from corank._stored.pickles import record_from
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
 
     from corank._core.problem import Problem
@@ -57,14 +58,16 @@ def _curve(name: str) -> Any:
     return property(of, doc=CRITERIA[name].meaning)
 
 
-class _Result:
+class _Assessed(Result):
     """What an assessment and a comparison have in common."""
 
     def __init__(
         self, record: Record, pending: Pending | None = None, name: str | None = None
     ) -> None:
         """An assessment has the `name` of its embedding in the run. A control has none."""
-        self._record, self._pending, self._name = record, pending, name
+        self._record = record
+        self._pending = pending
+        self._name = name
 
     @property
     def n_points(self) -> int:
@@ -112,25 +115,20 @@ class _Result:
         """For each embedding that lacks one, why its "pca" or "shuffled" control was not made."""
         return self._record.missing_controls
 
+    @property
+    def verdict(self) -> str:
+        """The answer in words. Of several embeddings, their ranking and each one's headline."""
+        return verdict_of_run(self._diagnosed)
+
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the run to one file that `corank.load` reads.
 
-        It replaces a file that is not a saved run only with `force`.
+        Without `force`, it replaces only a saved run that nobody has changed.
         """
         if not force:
             check_replaceable(path, SAVED_RUN)
-        runs.save(self._complete(), path)
+        saved.save(record_after(self, *Stage), path)
 
-    def report(self, path: PathLike, *, force: bool = False) -> Path:
-        """Write one HTML file to explore, which opens offline. Returns its full path.
-
-        It replaces a file that is not a report only with `force`.
-        """
-        from corank._assess.report.page import write_report
-
-        if not force:
-            check_replaceable(path, REPORT)
-        return write_report(self._complete().to_pass_on(), path)
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         """r_nx over K. `corank.plot` has the other figures."""
@@ -146,21 +144,16 @@ class _Result:
         """The scores as a table for a paper: "markdown", "latex" (with booktabs) or "csv"."""
         return as_table(self._record, format)
 
-    def __repr__(self) -> str:
-        return summary.as_text(self._diagnosed)
 
-    def _repr_html_(self) -> str:
-        return summary.as_html(self._diagnosed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """In the format of a saved run, which every later release reads. It has no row of data."""
         run = self._record.run
-        state = runs.as_whole_bytes(self._complete()), run.row_names, run.all_row_names
+        state = saved.as_whole_bytes(record_after(self, *Stage)), run.row_names, run.all_row_names
         return copyreg.__newobj__, (type(self),), state  # type: ignore[attr-defined]
 
     def __setstate__(self, state: Any) -> None:
-        is_old = isinstance(state, dict)
-        self._record = record_from(state) if is_old else runs.load(*state)
+        self._record = record_of_earlier_result(state) or saved.load(*state)
         self._pending = self._name = None
 
     def _as_record(self, *, with_structure: bool) -> Record:
@@ -168,44 +161,26 @@ class _Result:
 
     @cached_property
     def _diagnosed(self) -> Record:
-        """With the structure of its maps, if that was left until now."""
-        record, pending = self._record, self._pending
-        if pending is None or not pending.has_structure_to_find:
-            return record
-        if record.is_comparison:
-            return replace(
-                pending.diagnosed,
-                provenance=record.provenance,
-                cluster_criteria=record.cluster_criteria,
-            )
-        if self._name is None:
-            return record
-        return record.of_one(pending.diagnosed.embeddings[self._name])
+        return record_after(self, Stage.STRUCTURE)
 
-    def _complete(self) -> Record:
-        """With all that a report shows."""
-        record, pending = self._diagnosed, self._pending
-        if pending is None:
-            return record
-        if record.is_comparison or self._name is not None:
-            whole = pending.explained
-            names = {name: self._name or name for name in record.embeddings}
-            embeddings = {
-                name: replace(scores, markers=whole.embeddings[names[name]].markers)
-                for name, scores in record.embeddings.items()
-            }
-            record = replace(record, embeddings=embeddings).with_run(
-                clusters=whole.run.clusters, cluster_markers=whole.run.cluster_markers
-            )
-        record = record.with_run(fingerprint=pending.fingerprint)
-        return replace(record, dimension=record.dimension or pending.dimension)
+    def _sections(self, detail: Detail, width: int) -> list[Section]:
+        if detail is Detail.BRIEF:
+            return brief_sections(self._diagnosed, width)
+        return all_sections(self._diagnosed)
+
+    def _page(self) -> str:
+        """Render the page with maps to explore, which says what the sections say."""
+        from corank._assess.report.page import render
+
+        return render(record_after(self, *Stage).to_pass_on())
+
 
     def _of(self, scores: Scores, name: str | None = None) -> "Assessment":
         return Assessment(self._record.of_one(scores), self._pending, name)
 
 
 @stored
-class Assessment(_Result):
+class Assessment(_Assessed):
     """How well one embedding keeps the neighbourhoods of the data. `corank.assess` makes it."""
 
     trustworthiness: Curve = _curve("trustworthiness")
@@ -382,7 +357,8 @@ class Assessment(_Result):
     def blocks(self, k: int) -> Blocks:
         """The four blocks of the co-ranking matrix at K."""
         kept = int(self._scores.shared[position_of(self.q_nx, k)])
-        lost, pairs = int(k) * self.n_sampled - kept, self._record.run.n_ranks * self.n_sampled
+        lost = int(k) * self.n_sampled - kept
+        pairs = self._record.run.n_ranks * self.n_sampled
         return Blocks(kept, lost, lost, pairs - kept - 2 * lost)
 
     def pointwise(self, k: int | None = None) -> "pd.DataFrame":
@@ -396,7 +372,8 @@ class Assessment(_Result):
 
         if self._record.run.options.structure is None:  # the same before and after it is found
             return by_point(self._scores, k)
-        columns, rows = structure_columns(self._scores).items(), scored_rows(self._scores)
+        columns = structure_columns(self._scores).items()
+        rows = scored_rows(self._scores)
         return by_point(self._scores, k).assign(**{name: one[rows] for name, one in columns})
 
     def to_frame(self) -> "pd.DataFrame":
@@ -417,7 +394,7 @@ class Assessment(_Result):
 
 
 @stored
-class Comparison(_Result, Mapping[str, Assessment]):
+class Comparison(_Assessed, Mapping[str, Assessment]):
     """The assessments of several embeddings of the same data, by name, in the order given."""
 
     @property
@@ -490,7 +467,7 @@ def load(path: PathLike) -> Assessment | Comparison:
     1.0
     >>> folder.cleanup()
     """
-    record = runs.load(os.fsdecode(path))
+    record = saved.load(os.fsdecode(path))
     return Comparison(record) if record.is_comparison else Assessment(record)
 
 
@@ -499,17 +476,18 @@ def amended(comparison: Comparison, **changes: Any) -> Comparison:
     return Comparison(replace(comparison._record, **changes), comparison._pending)
 
 
+def record_after(result: _Assessed, *stages: Stage) -> Record:
+    """Return a result's record with the findings of these stages. A loaded one has them all."""
+    if result._pending is None:
+        return result._record
+    return result._pending.after(stages, result._record, result._name)
+
+
+def pending_of(result: _Assessed) -> Pending:
+    """Reach the inputs of a fresh result."""
+    assert result._pending is not None
+    return result._pending
+
+
 def with_provenance(comparison: Comparison, **changes: Any) -> Comparison:
     return amended(comparison, provenance=replace(record_of(comparison).provenance, **changes))
-
-
-def with_fingerprint(result: _Result) -> Record:
-    """Of a fresh result, to be compared with a baseline."""
-    assert result._pending is not None
-    return result._record.with_run(fingerprint=result._pending.fingerprint)
-
-
-def problem_of(result: _Result) -> "Problem":
-    """Of a fresh result."""
-    assert result._pending is not None
-    return result._pending.problem

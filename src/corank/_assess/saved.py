@@ -38,11 +38,13 @@ from corank._core.spaces.spaces import SpaceInfo
 from corank._show.curve import Band, Curve, band_of
 from corank._stored.files import completed, current_header, with_means_of_r_nx
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 _KIND = "run"
+# The members of a map's structure, beside its rows and marks.
+_OF_POINTS = ("islands", "populations", "regions", "tested")
+_IN_THE_HEADER = ("island_names", "population_names", "shares", "incomplete", "affected")
 _TARGETS = np.arange(1, 1001) / 1000  # of recall
 
-_ARRAYS = ("islands", "populations", "misplaced", "tested", "regions", "bridging")
 
 
 def save(record: Record, path: PathLike) -> None:
@@ -80,8 +82,8 @@ def load(
             added_classes=arrays.get("added_classes"),
             fingerprint=arrays.get("fingerprint"),
             ceiling=header["ceiling"],
-            clusters=get_clusters(header.get("clusters")),
-            cluster_markers=get_markers(header.get("cluster_markers", [])),
+            clusters=_get_clusters(header.get("clusters")),
+            cluster_markers=_get_markers(header.get("cluster_markers", [])),
             checksums=tuple(header.get("checksums", ())),
             names_are_private=header.get("names_are_private", False),
             over_queries=header.get("over_queries", False),
@@ -92,7 +94,8 @@ def load(
         apart = run
         if "controls/rows" in arrays:
             apart = run.on_sample(arrays["controls/rows"], arrays.get("controls/added_classes"))
-        entries, own = [*header["embeddings"], *header["controls"]], len(header["embeddings"])
+        entries = [*header["embeddings"], *header["controls"]]
+        own = len(header["embeddings"])
         scores = [
             _get_scores(run if place < own else apart, entry, f"{place}/", arrays)
             for place, entry in enumerate(entries)
@@ -201,7 +204,9 @@ def _entry(scores: Scores) -> dict[str, Any]:
         "point_scores": list(scores.point_scores),
         "layout": scores.layout._asdict(),
         "undecided": scores.undecided,
-        **entry(scores),
+        "structure": _structure_entry(scores.structure),
+        "mixing": None if scores.mixing is None else [one._asdict() for one in scores.mixing],
+        "markers": scores.markers,
         "controls": {
             kind: (control.name, None) if isinstance(control, Control) else (None, control)
             for kind, control in scores.controls.items()
@@ -224,7 +229,7 @@ def _arrays(scores: Scores, k: Array) -> dict[str, Any]:
         "points/area": scores.point_areas,
         **{f"added/{name}": values for name, values in scores.added_scores.items()},
         **{f"every_point/{name}": values for name, values in scores.every_point.items()},
-        **arrays(scores),
+        **_structure_arrays(scores.structure),
         **{f"points/{name}": values for name, values in scores.point_scores.items()},
         **{f"curves/{name}": written(scores[name].values) for name in scores.curve_names},
         **{f"bands/{name}": np.array(band, np.float64) for name, band in scores.bands.items()},
@@ -238,7 +243,8 @@ def _arrays(scores: Scores, k: Array) -> dict[str, Any]:
         parts["paired/r_nx"] = written(paired.values)
         parts["paired/band"] = np.array(band_of(paired), np.float64)
     for size in scores.run.k if len(k) < k[-1] else ():  # thinned, it would overstate shortlists
-        steps, targets = scores.recall_steps(size), np.r_[_TARGETS, scores.run.options.target]
+        steps = scores.recall_steps(size)
+        targets = np.r_[_TARGETS, scores.run.options.target]
         reached = np.unique(np.searchsorted(steps[1], targets))
         parts[f"steps/{scores.recall(size).name}"] = steps[:, reached[reached < steps.shape[1]]]
     return parts
@@ -257,8 +263,10 @@ def _get_scores(
 
     values = {name: arrays[f"{prefix}curves/{name}"] for name in entry["curves"]}
     curves = StoredCurves(arrays["k"], values, group("steps", entry["curves"]))
-    bands, shepard = group("bands", entry["curves"]), group("shepard", ["counts", "ranges"])
-    relevance, paired = group("relevance", list(Relevance._fields)), None
+    bands = group("bands", entry["curves"])
+    shepard = group("shepard", ["counts", "ranges"])
+    relevance = group("relevance", list(Relevance._fields))
+    paired = None
     if own := group("paired", ["r_nx", "band"]):
         paired = Curve("r_nx", arrays["k"][: len(own["r_nx"])], own["r_nx"], _band(own["band"]))
     return Scores(
@@ -285,74 +293,64 @@ def _get_scores(
         true_ranks=arrays.get(f"{prefix}true_ranks"),
         relevance=Relevance(**relevance) if relevance else None,
         every_point=group("every_point", entry["point_scores"]),
-        structure=get_structure(entry, prefix, arrays),
-        markers=get_markers(entry.get("markers", [])),
-        mixing=get_mixing(entry),
+        structure=_get_structure(entry["structure"], prefix, arrays),
+        markers=_get_markers(entry.get("markers", [])),
+        mixing=_get_mixing(entry),
     )
 
 
-def entry(scores: Scores) -> dict[str, Any]:
-    found: Any = scores.structure
-    if isinstance(found, MapStructure):
-        found = {
-            "island_names": found.island_names,
-            "population_names": found.population_names,
-            "gaps": [gap._asdict() for gap in found.gap_list],
-            "overlaps": [overlap._asdict() for overlap in found.overlap_list],
-            "has_all_gaps": found.has_all_gaps,
-            "junctions": found.junction_list,
-            "misplaced": found.misplaced_list,
-            "extents": found.extent_list,
-            "copied_islands": found.copied_islands,
-            "damage": found.damage,
-        }
-    mixing = None if scores.mixing is None else [one._asdict() for one in scores.mixing]
-    return {"structure": found, "mixing": mixing, "markers": scores.markers}
-
-
-def arrays(scores: Scores) -> dict[str, Array]:
-    if not isinstance(scores.structure, MapStructure):
-        return {}
-    return {f"structure/{name}": getattr(scores.structure, name) for name in _ARRAYS}
-
-
-def get_structure(
-    entry: dict[str, Any], prefix: str, arrays: Mapping[str, Array]
-) -> MapStructure | str | None:
-    found: dict[str, Any] | str | None = entry["structure"]
-    if not isinstance(found, dict):
+def _structure_entry(found: MapStructure | str | None) -> Any:
+    """Describe a structure for the header. Every kind of finding is stored in the same way."""
+    if not isinstance(found, MapStructure):
         return found
-    own: dict[str, Any] = {name: arrays.get(f"{prefix}structure/{name}") for name in _ARRAYS}
-    if "damage" in found:  # from format 4 on
-        own |= {
-            "junction_list": tuple(
-                Junction._make([*rest, tuple(first), tuple(second)])
-                for *rest, first, second in found["junctions"]
-            ),
-            "misplaced_list": tuple(map(Misplaced._make, found["misplaced"])),
-            "extent_list": tuple(map(Extent._make, found["extents"])),
-            "copied_islands": tuple(found["copied_islands"]),
-            "damage": Damage._make(found["damage"]),
-        }
+    rows = {}
+    for kind in kinds_in(found):
+        own = found.rows[kind.name]
+        rows[kind.name] = [row._asdict() for row in own] if kind.row else own
+    plain = {name: getattr(found, name) for name in _IN_THE_HEADER}
+    return plain | {"rows": rows, "marks": list(found.marks)}
+
+
+def _structure_arrays(found: MapStructure | str | None) -> dict[str, Array | None]:
+    if not isinstance(found, MapStructure):
+        return {}
+    parts = {name: getattr(found, name) for name in _OF_POINTS} | found.marks
+    return {f"structure/{name}": part for name, part in parts.items()}
+
+
+def _get_structure(
+    stored: dict[str, Any] | str | None, prefix: str, arrays: Mapping[str, Array]
+) -> MapStructure | str | None:
+    if not isinstance(stored, dict):
+        return stored
+    rows = {}
+    for kind in KINDS:
+        if kind.name in stored["rows"]:
+            own = stored["rows"][kind.name]
+            rows[kind.name] = [_as_row(kind.row, one) for one in own] if kind.row else own
+    of_points: dict[str, Any] = {x: arrays.get(f"{prefix}structure/{x}") for x in _OF_POINTS}
     return MapStructure(
-        **own,
-        island_names=found["island_names"],
-        population_names=found["population_names"],
-        gap_list=[Gap(**gap) for gap in found["gaps"]],
-        overlap_list=[Overlap(**overlap) for overlap in found["overlaps"]],
-        has_all_gaps=found["has_all_gaps"],
+        **of_points,
+        **{name: stored[name] for name in _IN_THE_HEADER},
+        rows=rows,
+        marks={name: arrays[f"{prefix}structure/{name}"] for name in stored["marks"]},
     )
 
 
-def get_mixing(entry: dict[str, Any]) -> list[Mixing] | None:
+def _as_row(row: type[Any], fields: dict[str, Any]) -> Any:
+    """JSON has made lists of its tuples."""
+    return row(**{name: tuple(x) if isinstance(x, list) else x for name, x in fields.items()})
+
+
+def _get_mixing(entry: dict[str, Any]) -> list[Mixing] | None:
     return None if entry["mixing"] is None else [Mixing(**one) for one in entry["mixing"]]
 
 
-def get_markers(stored: list[Any]) -> tuple[Marker, ...]:
+def _get_markers(stored: list[Any]) -> tuple[Marker, ...]:
     return tuple(map(Marker._make, stored))
 
 
-def get_clusters(stored: list[Any] | None) -> ClusterFindings | None:
+def _get_clusters(stored: list[Any] | None) -> ClusterFindings | None:
     if stored is None:
         return None
     names, sizes, pairs, merged_names = stored

@@ -65,7 +65,7 @@ def scorer(criterion: str = "auc", *, k: int | None = None, **options: Any) -> C
     if criterion == "auc" and options.get("up_to_k") is not None:
         raise InputError("There is no auc under up_to_k. Choose another criterion.")
     for name in ("metric", "embedding_metric"):
-        Points(None, metric=options.get(name, "euclidean"))
+        Points(None, metric=options[name] if is_chosen(options.get(name, AUTO)) else "euclidean")
     checks.thread_count(options.get("n_jobs"))
     size = None if k is None else whole_number("K", k, 1, 2**31)
     options_in(options | {"k": size}).for_ranks(2**31, 2**31)
@@ -96,7 +96,7 @@ def _score(criterion: str, options: dict[str, Any], estimator: Any, X: Any, y: A
 
 def _as_in_scikit_learn(values: Any, metric: MetricLike) -> Points:
     """Every column counts, and rows match by position, as they did for the estimator."""
-    return Points(as_matrix(values, "the data"), metric=metric)
+    return Points(as_matrix(values, "the data"), metric=metric if is_chosen(metric) else DEFAULT_METRIC)
 
 
 def _takes_pairs(estimator: Any) -> bool:

@@ -98,12 +98,14 @@ def check_classes(problem: Problem) -> None:
 def criteria_of(problem: Problem, name: str, seed: int) -> ClusterCriteria:
     """Of the embedding of this name."""
     check_classes(problem)
-    spaces, rng = (problem.data, problem.embeddings[name]), np.random.default_rng(seed)
+    spaces = (problem.data, problem.embeddings[name])
+    rng = np.random.default_rng(seed)
     rows = sample_rows(problem.data.n, _MOST_POINTS, rng)
     with one_blas_thread():
         of_labels = _of_labels(*spaces, problem.rows.labels)
         in_data, in_map = (_nearest_among(space, rows) for space in spaces)
-        before, after = shared_neighbours(in_data), shared_neighbours(in_map)
+        before = shared_neighbours(in_data)
+        after = shared_neighbours(in_map)
         return ClusterCriteria(
             holding_together(in_map, after, before, rng),
             holding_together(in_data, before, after, rng),
@@ -113,7 +115,8 @@ def criteria_of(problem: Problem, name: str, seed: int) -> ClusterCriteria:
 
 
 def _nearest_among(space: Space, rows: Array) -> Array:
-    source, k = source_for(space), math.isqrt(len(rows))
+    source = source_for(space)
+    k = math.isqrt(len(rows))
     lists = np.empty((len(rows), k), np.int64)
     for place, row in enumerate(rows):
         order = np.argsort(source.pairs(np.full(len(rows), row), rows), kind="stable")[: k + 1]
@@ -174,7 +177,8 @@ def holding_together(
 def _walk(start: int, neighbours: Array, chances: Array, rng: np.random.Generator) -> Array:
     """At least two points. Each neighbour is visited with its similarity as the chance."""
     while True:
-        visited, waiting = [start], deque([start])
+        visited = [start]
+        waiting = deque([start])
         while waiting and len(visited) <= max(int(_STEPS * len(neighbours)), 1):
             point = waiting.popleft()
             reached = neighbours[point, rng.random(neighbours.shape[1]) < chances[point]].tolist()
@@ -219,7 +223,8 @@ def _consistency(space: PointSpace, codes: Array) -> Array:
     blocks = list(row_blocks(space.n, max(space.n_features, len(sizes))))
     origin = _prepared(space, slice(0, 1))
     sums = sum(class_sums(_prepared(space, b) - origin, codes[b], len(sizes)) for b in blocks)
-    means, wins = sums / sizes[:, None], np.zeros((len(sizes),) * 2)
+    means = sums / sizes[:, None]
+    wins = np.zeros((len(sizes),) * 2)
     for block in blocks:
         own = codes[block]
         squares = np.sum(means**2, axis=1) - 2 * (_prepared(space, block) - origin) @ means.T
@@ -233,10 +238,3 @@ def _prepared(space: PointSpace, rows: slice) -> Array:
     return block / np.linalg.norm(block, axis=1)[:, None] if space.metric.angular else block
 
 
-def cluster_criteria_table(found: list[dict[str, Any]]) -> Rows:
-    keys = [key for key in list(found[0])[1:-1] if any(one[key] is not None for one in found)]
-    rows = [["embedding", *(key.replace("_", " ") for key in keys)]]
-    for one in found:
-        cells = ("-" if one[key] is None else f"{one[key]:.3f}" for key in keys)
-        rows.append([visible(one["name"]), *cells])
-    return rows

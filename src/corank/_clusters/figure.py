@@ -10,12 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
-from corank._assess.findings.structure import INDISTINCT, LINKED, UNCLEAR
 from corank._clusters import sentences as views
 from corank._clusters.relations import ClusterFindings
 from corank._core import __version__
 from corank._core.arrays import Array
 from corank._core.files import PathLike
+from corank._core.graph.tuning import INDISTINCT, LINKED, UNCLEAR
 from corank._core.linear import double_centred, leading_vectors
 from corank._core.measures.markers import Marker
 from corank._show.figures import GREY, axes, colour_of, legend, place_names
@@ -44,7 +44,8 @@ def cluster_graph(
     found: ClusterFindings, places: Array | None, codes: Array, *, ax: Axes | None = None
 ) -> Axes:
     """`places` are those of some points on a map, if there is one, and `codes` their clusters."""
-    ax, number = axes(ax, (6.6, 6.2)), len(found.names)
+    ax = axes(ax, (6.6, 6.2))
+    number = len(found.names)
     colours = np.array([*map(colour_of, range(number)), "#cccccc"])
     if places is None or len(set(codes.tolist()) - {-1}) < number:
         places = centres = _layout(found)
@@ -61,7 +62,8 @@ def cluster_graph(
             rasterized=True,
         )
         centres = np.array([np.median(places[codes == code], axis=0) for code in range(number)])
-    at, keys = dict(zip(found.names, centres, strict=True)), {}
+    at = dict(zip(found.names, centres, strict=True))
+    keys = {}
     for relation, style in _EDGES.items():
         # Clusters that are linked only by way of others need no edge of their own.
         pairs = [

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 
-from corank._assess.findings.structure import INDISTINCT, LINKED, UNCLEAR
 from corank._clusters.relations import ClusterFindings, Pair
-from corank._core.graph.tuning import DISTINCT_FROM, SEPARATE, SMALLEST
+from corank._core.graph.tuning import DISTINCT_FROM, INDISTINCT, LINKED, SEPARATE, SMALLEST, UNCLEAR
 from corank._core.measures.markers import Marker
 from corank._core.text import class_name, columns, count, first_few, group, paragraph, shortened
 
@@ -39,7 +38,8 @@ def is_supported(found: ClusterFindings) -> bool:
 
 def sentences(found: ClusterFindings) -> list[str]:
     """The answer comes first."""
-    relations, number = Counter(pair.relation for pair in found.pairs), len(found.names)
+    relations = Counter(pair.relation for pair in found.pairs)
+    number = len(found.names)
     left = len(set(found.merged_names))
     if relations[INDISTINCT]:
         said = [f"The data does not support all {number:,} clusters."]

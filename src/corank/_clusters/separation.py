@@ -4,14 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from corank._assess.findings.structure import FALSE, UNCLEAR
 from corank._clusters.relations import Relations
 from corank._core import checks
 from corank._core.arrays import Array
 from corank._core.checks import DEFAULT_METRIC
 from corank._core.errors import InputError
 from corank._core.graph.study import study_of_groups, why_no_structure
-from corank._core.graph.tuning import REAL, SEPARATE
+from corank._core.graph.tuning import FALSE, REAL, SEPARATE, UNCLEAR
 from corank._core.machine import one_blas_thread
 from corank._core.pickling import stored
 from corank._core.spaces.metrics import MetricLike
@@ -87,13 +86,15 @@ def separation(
     checks.seed(seed)
     threads = checks.thread_count(n_jobs)
     space = one_space(data, metric, scale=scale)
-    ours, theirs = _rows("first", first, space.n), _rows("second", second, space.n)
+    ours = _rows("first", first, space.n)
+    theirs = _rows("second", second, space.n)
     if len(both := np.intersect1d(ours, theirs)):
         raise InputError(f"The groups share {count(len(both), 'row')}, such as row {both[0]}.")
     if reason := why_no_structure(space):
         return Separation(UNCLEAR, f"nothing was tested: {reason}")
     codes = np.full(space.n, -1)
-    codes[ours], codes[theirs] = 0, 1
+    codes[ours] = 0
+    codes[theirs] = 1
     return separation_of(space, codes, threads)
 
 

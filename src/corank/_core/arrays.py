@@ -58,8 +58,7 @@ def as_matrix(values: Any, name: str) -> Matrix:
         raise InputError(f"{name} is a file name, not an array. Read it with corank.read first.")
     if hasattr(values, "obsm"):
         raise InputError(
-            f"{name} is an AnnData. Assess its embeddings with corank.assess_anndata(adata), "
-            'or pass one of its arrays, such as adata.obsm["X_pca"].'
+            f'{name} is an AnnData. Pass one of its arrays here, such as adata.obsm["X_pca"].'
         )
     if is_frame(values):
         _check_frame(values, name)
@@ -131,7 +130,8 @@ def _check_real(dtype: np.dtype[Any], name: str) -> None:
 
 def _check_long_doubles(array: Array, name: str) -> None:
     if array.dtype.itemsize > 8:
-        sizes, limits = abs(array[np.isfinite(array) & (array != 0)]), np.finfo(np.float64)
+        sizes = abs(array[np.isfinite(array) & (array != 0)])
+        limits = np.finfo(np.float64)
         if np.any((sizes < limits.smallest_normal) | (sizes > limits.max)):
             raise InputError(f"{name} holds magnitudes beyond the range of float64. Rescale it.")
 

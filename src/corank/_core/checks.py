@@ -9,6 +9,7 @@ from corank._core.machine import available_cores
 from corank._core.pickling import stored
 
 TARGET = 0.95  # of recall
+AUTO = "auto"  # the value of an option that corank chooses from the input
 
 
 @stored
@@ -25,7 +26,8 @@ def as_default(metric: str) -> str:
 
 
 def is_chosen(metric: object) -> bool:
-    return not isinstance(metric, _Unchosen)
+    """Whether the user named this metric, and did not leave it to corank."""
+    return not (isinstance(metric, _Unchosen) or (isinstance(metric, str) and metric == AUTO))
 
 
 def whole_number(name: str, value: Any, low: int, high: int, why: str = "") -> int:

@@ -1,4 +1,5 @@
-"""What corank raises and warns with."""
+"""What corank raises and warns with, and how its messages name an option."""
+
 
 import inspect
 import threading
@@ -29,6 +30,44 @@ class TieWarning(CorankWarning):
     """The rule for equal distances moves the scores."""
 
 
+class Interface(Protocol):
+    """A way of calling corank other than from Python, which names the options in its own way."""
+
+    def spell(self, keyword: str, value: object) -> str: ...
+
+
+_interface: ContextVar[Interface | None] = ContextVar("interface", default=None)
+
+
+@contextmanager
+def called_through(interface: Interface) -> Iterator[None]:
+    """Let all messages within the block name their options as this interface does."""
+    token = _interface.set(interface)
+    try:
+        yield
+    finally:
+        _interface.reset(token)
+
+
+def is_called_from_python() -> bool:
+    return _interface.get() is None
+
+
+def option(keyword: str, value: object = None) -> str:
+    """Name an option in a message, as the caller would type it. In Python that is its keyword."""
+    interface = _interface.get()
+    if interface is not None:
+        return interface.spell(keyword, value)
+    if value is None:
+        return f"{keyword}="
+    return f'{keyword}="{value}"' if isinstance(value, str) else f"{keyword}={value}"
+
+
+def option_or(in_python: str, keyword: str, value: object = None) -> str:
+    """Name an option that Python callers give in another way than by this keyword."""
+    return in_python if is_called_from_python() else option(keyword, value)
+
+
 _listeners: ContextVar[tuple[list[str], ...]] = ContextVar("listeners", default=())
 
 
@@ -37,9 +76,11 @@ def warn(message: str, category: type[Warning] = CorankWarning) -> None:
     for noted in _listeners.get():
         if message not in noted:
             noted.append(message)
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    level = 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "corank":
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level = level + 1
     warnings.warn(message, category, stacklevel=level)
 
 

@@ -6,12 +6,13 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 
-from threadpoolctl import ThreadpoolController
 
 _CONTROL_GROUPS = Path("/sys/fs/cgroup")
 _OWN_GROUPS = Path("/proc/self/cgroup")
 
-_lock, _limit, _users = threading.Lock(), ExitStack(), 0
+_lock = threading.Lock()
+_limit = ExitStack()
+_users = 0
 
 
 def available_cores() -> int:
@@ -49,9 +50,10 @@ def _memory_limits() -> list[int]:
 
 
 @cache
-def _libraries() -> ThreadpoolController:
+def _libraries() -> Any:
     """Finding them takes milliseconds, so it is done once, after scipy has loaded its own."""
     import scipy.linalg  # noqa: F401
+    from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
 

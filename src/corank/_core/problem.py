@@ -54,6 +54,7 @@ class RankedRows:
     names: Array | None
     names_are_private: bool = False  # then they go into no report and no saved run
     labels: Labels | None
+    labellings: dict[str, Labels | None] = field(default_factory=dict)  # where several are compared
     batches: Labels | None
     point_names: Array | None
     features: Genes | None = None  # of the points
@@ -82,6 +83,7 @@ class Problem:
     dropped_rows: tuple[int, ...] = ()  # of the input, for their missing values
     sources: list[dict[str, Any]] = field(default_factory=list)  # how each table was read
     notes: list[str] = field(default_factory=list)  # sentences on what was chosen or left out
+    command: str | None = None  # as it was typed, if the call came from one
 
     @property
     def spaces(self) -> list[Space]:

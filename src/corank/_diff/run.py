@@ -35,6 +35,42 @@ from corank._read.settle import settle
 from corank._show.tables import relevance_sentence
 
 
+@stored
+class Changes:
+    """What a new model changed. `corank.diff` makes it."""
+
+    def __init__(self, found: dict[str, Any]) -> None:
+        self._found = found
+
+    @property
+    def kept(self) -> float:
+        """The share of each row's K nearest neighbours that the new model keeps."""
+        return float(self._found["kept"])
+
+    @property
+    def kept_interval(self) -> Interval | None:
+        """Its 95% interval, for queries or a sample."""
+        interval: Interval | None = self._found["kept_interval"]
+        return interval
+
+    @property
+    def relevance(self) -> dict[str, Any]:
+        """The new model's `ndcg`, the old one's `full_ndcg`, and their ratio `ndcg_kept`.
+
+        Each has an interval, such as `ndcg_interval`, and there are the same for `mrr`.
+        """
+        if not self._found["relevance"]:
+            raise InputError("nDCG and MRR need judgements. Run again with relevance=.")
+        return dict(self._found["relevance"][0])
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `corank diff --json` prints it, with the rows and classes that changed most."""
+        return deepcopy(self._found)
+
+    def __repr__(self) -> str:
+        return as_text(self._found, 88)
+
+
 def diff(
     old: Any,
     new: Any,
@@ -93,7 +129,8 @@ def diff(
         takes_lists=True,
         noun="model",
     )
-    given, top = with_small_vectors_decoded(given), whole_number("top", top, 1, 1000)
+    given = with_small_vectors_decoded(given)
+    top = whole_number("top", top, 1, 1000)
     options = {"k": k, "sample": sample, "seed": seed, "n_jobs": n_jobs, "progress": progress}
     return compare_models(as_problem(settle(given).with_one_metric(), given), options, top)[0]
 
@@ -115,7 +152,9 @@ def compare_models(
 def _what_changed(problem: Problem, record: Record, top: int) -> dict[str, Any]:
     """As JSON. The old model is the data, and the new one the embedding."""
     ((name, scores),) = record.embeddings.items()
-    run, kept, order = scores.run, scores.point_scores["q_nx"][:, 0], _most_changed_first(scores)
+    run = scores.run
+    kept = scores.point_scores["q_nx"][:, 0]
+    order = _most_changed_first(scores)
     classes = [] if run.labels is None else _changed_classes(scores, order, top)
     shown = np.unique([*order[:top], *(place for _, place in classes if place is not None)])
     shown = shown.astype(np.int64)
@@ -173,7 +212,8 @@ def _changed_classes(
 ) -> list[tuple[dict[str, Any], int | None]]:
     """Each with the place of its most changed row."""
     assert scores.run.labels is not None
-    names, codes = scores.run.labels.names, scores.run.labels.codes[order]
+    names = scores.run.labels.names
+    codes = scores.run.labels.codes[order]
     classes = by_class(scores).drop("", errors="ignore").query("q_nx < 1")
     entries = []
     for label, own in classes.sort_values("q_nx", kind="stable")[:top].iterrows():
@@ -195,44 +235,10 @@ def _listed(frame: pd.DataFrame, kind: str) -> list[dict[str, Any]]:
     ]
 
 
-@stored
-class Changes:
-    """What a new model changed. `corank.diff` makes it."""
-
-    def __init__(self, found: dict[str, Any]) -> None:
-        self._found = found
-
-    @property
-    def kept(self) -> float:
-        """The share of each row's K nearest neighbours that the new model keeps."""
-        return float(self._found["kept"])
-
-    @property
-    def kept_interval(self) -> Interval | None:
-        """Its 95% interval, for queries or a sample."""
-        interval: Interval | None = self._found["kept_interval"]
-        return interval
-
-    @property
-    def relevance(self) -> dict[str, Any]:
-        """The new model's `ndcg`, the old one's `full_ndcg`, and their ratio `ndcg_kept`.
-
-        Each has an interval, such as `ndcg_interval`, and there are the same for `mrr`.
-        """
-        if not self._found["relevance"]:
-            raise InputError("nDCG and MRR need judgements. Run again with relevance=.")
-        return dict(self._found["relevance"][0])
-
-    def to_dict(self) -> dict[str, Any]:
-        """As `corank diff --json` prints it, with the rows and classes that changed most."""
-        return deepcopy(self._found)
-
-    def __repr__(self) -> str:
-        return as_text(self._found, 88)
-
-
 def as_text(changes: dict[str, Any], width: int) -> str:
-    k, n, ranked = changes["k"], changes["n_queries"] or changes["n_points"], changes["n_sampled"]
+    k = changes["k"]
+    n = changes["n_queries"] or changes["n_points"]
+    ranked = changes["n_sampled"]
     noun = "query" if changes["n_queries"] else "row"
     among = count(n, noun) if ranked == n else f"a sample of {ranked:,} of {count(n, noun)}"
     judged = [paragraph(text, width) for text in filter(None, [changes["relevance_in_words"]])]

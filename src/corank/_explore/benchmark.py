@@ -42,6 +42,66 @@ from corank.reduce.methods import rows_to_assess
 LAYOUT_POINTS = 1000
 
 
+class DataSet:
+    """`options` are those of `assess`. The rows that it samples are the same for every map."""
+
+    def __init__(self, name: str, data: Any, n_components: int, **options: Any) -> None:
+        metric = options["metric"]
+        try:
+            given = Given(
+                data=data, metric=metric, scale=options["scale"], labels=options["labels"]
+            )
+            settled = settle(given)
+            problem = as_problem(settled, given)
+            self._space = space = problem.data
+            components(n_components, space.n, space.n_features)
+            Options(k=options["k"]).for_ranks(space.n, space.n)
+        except InputError as error:
+            raise InputError(f"The data set {quoted(name)}: {error}") from None
+        self.metric = space.metric.name
+        self._rows = sample_rows(space.n, LAYOUT_POINTS, np.random.default_rng(0))
+        self.data = settled.data.wrapped()  # without a column of labels, for the methods too
+        self._options: dict[str, Any] = options | {"labels": settled.labels}
+        codes = None if problem.rows.labels is None else problem.rows.labels.codes
+        asked = space.metric.name, options["scale"], options["k"], n_components
+        self.identity = space.values, codes, asked, metric
+
+    def scores(self, coordinates: Array) -> dict[str, float | None]:
+        with without_repeats():
+            result = assess(
+                self.data,
+                as_made(coordinates),
+                structure=True,
+                controls="sampled",
+                sample=rows_to_assess(self._space.n),
+                progress=False,
+                **self._options,
+            )
+        scores = record_of(result).first
+        k = result.k[0]
+        found = scores.structure if isinstance(scores.structure, MapStructure) else None
+        return {
+            "neighbours": result.q_nx.at(k),
+            "layout": spearman(self._distances, self._among_some(as_space(coordinates))),
+            "auc": result.auc,
+            "trustworthiness": result.trustworthiness.at(k),
+            "continuity": result.continuity.at(k),
+            **result.layout._asdict(),
+            "false_gaps": found and found.n_false_gaps,
+            "overlaps": found and len(found.overlap_list),
+            "misplaced": found and float(found.misplaced.sum() / found.tested.sum()),
+            "merit": merit_of(scores).value,
+        }
+
+    @cached_property
+    def _distances(self) -> Array:
+        return self._among_some(self._space)
+
+    def _among_some(self, space: Space) -> Array:
+        i, j = np.triu_indices(len(self._rows), 1)
+        return Lengths(space).between(self._rows[i], self._rows[j])
+
+
 @alone_in_output
 def benchmark(
     datasets: Mapping[str, Any],
@@ -102,7 +162,8 @@ def benchmark(
     """
     _check(datasets, labels or {}, time_limit)
     criteria = None if criteria is None else checked_criteria(criteria)
-    repeats, seed = checks.whole_number("repeats", repeats, 1, 1000), checks.seed(seed)
+    repeats = checks.whole_number("repeats", repeats, 1, 1000)
+    seed = checks.seed(seed)
     k = checks.whole_number("K", k, 1, 1 << 30)
     if not (methods := by_name(methods)):
         raise InputError('Give at least one method, such as ["pca", "tsne"].')
@@ -116,12 +177,14 @@ def benchmark(
     of_methods = {title: identity.of_method(method) for title, method in methods.items() if folder}
 
     rows: list[dict[str, Any]] = []
-    maps, total = {}, len(judges) * len(methods) * repeats
+    maps = {}
+    total = len(judges) * len(methods) * repeats
     with closing(
         Worker(None, shared | {"n_components": n_components, "progress": False})
     ) as worker:
         for name, judge in judges.items():
-            worker.data, of_data = judge.data, folder and identity.checksum(judge.identity)
+            worker.data = judge.data
+            of_data = folder and identity.checksum(judge.identity)
             for title, repeat in product(methods, range(repeats)):
                 run = name, title, seed + repeat
                 key = identity.checksum([of_data, of_methods.get(title), run[2], repeat > 0])
@@ -170,62 +233,3 @@ def _check(datasets: Any, labels: Any, time_limit: Any) -> None:
     if not isinstance(labels, Mapping) or labels.keys() - datasets.keys():
         raise InputError(f"labels must be a dict, by the names of the data sets: {some(datasets)}.")
     checks.time_limit("The time limit", time_limit)
-
-
-class DataSet:
-    """`options` are those of `assess`. The rows that it samples are the same for every map."""
-
-    def __init__(self, name: str, data: Any, n_components: int, **options: Any) -> None:
-        metric = options["metric"]
-        try:
-            given = Given(
-                data=data, metric=metric, scale=options["scale"], labels=options["labels"]
-            )
-            settled = settle(given)
-            problem = as_problem(settled, given)
-            self._space = space = problem.data
-            components(n_components, space.n, space.n_features)
-            Options(k=options["k"]).for_ranks(space.n, space.n)
-        except InputError as error:
-            raise InputError(f"The data set {quoted(name)}: {error}") from None
-        self.metric = space.metric.name
-        self._rows = sample_rows(space.n, LAYOUT_POINTS, np.random.default_rng(0))
-        self.data = settled.data.wrapped()  # without a column of labels, for the methods too
-        self._options: dict[str, Any] = options | {"labels": settled.labels}
-        codes = None if problem.rows.labels is None else problem.rows.labels.codes
-        asked = space.metric.name, options["scale"], options["k"], n_components
-        self.identity = space.values, codes, asked, metric
-
-    def scores(self, coordinates: Array) -> dict[str, float | None]:
-        with without_repeats():
-            result = assess(
-                self.data,
-                as_made(coordinates),
-                structure=True,
-                controls="sampled",
-                sample=rows_to_assess(self._space.n),
-                progress=False,
-                **self._options,
-            )
-        scores, k = record_of(result).first, result.k[0]
-        found = scores.structure if isinstance(scores.structure, MapStructure) else None
-        return {
-            "neighbours": result.q_nx.at(k),
-            "layout": spearman(self._distances, self._among_some(as_space(coordinates))),
-            "auc": result.auc,
-            "trustworthiness": result.trustworthiness.at(k),
-            "continuity": result.continuity.at(k),
-            **result.layout._asdict(),
-            "false_gaps": found and found.n_false_gaps,
-            "overlaps": found and len(found.overlap_list),
-            "misplaced": found and float(found.misplaced.sum() / found.tested.sum()),
-            "merit": merit_of(scores).value,
-        }
-
-    @cached_property
-    def _distances(self) -> Array:
-        return self._among_some(self._space)
-
-    def _among_some(self, space: Space) -> Array:
-        i, j = np.triu_indices(len(self._rows), 1)
-        return Lengths(space).between(self._rows[i], self._rows[j])

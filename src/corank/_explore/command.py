@@ -184,7 +184,9 @@ def benchmark(
     from corank._read.opening import name_files
     from corank._show.flags import read_data
 
-    chosen, tables, classes = chosen_methods(methods), {}, {}
+    chosen = chosen_methods(methods)
+    tables = {}
+    classes = {}
     for name, spec in zip(name_files(list(datasets)), datasets, strict=True):
         tables[name] = read_data(spec, rest := dict(options))
         if labels:

@@ -103,7 +103,8 @@ def alike(record: Record, settings: dict[str, Setting]) -> list[tuple[str, str]]
             for setting in (a, b)
             if len(setting.runs) > 1
         ]
-        variance, reach = sum(part for part, _ in parts), 0.0
+        variance = sum(part for part, _ in parts)
+        reach = 0.0
         if variance > 1e-20:
             freedom = variance**2 / sum(part**2 / own for part, own in parts)
             reach = stdtrit(freedom, 0.975) * variance**0.5
@@ -115,7 +116,8 @@ def alike(record: Record, settings: dict[str, Setting]) -> list[tuple[str, str]]
 
 def islands(shown: MapStructure, every: list[MapStructure]) -> list[dict[str, Any]]:
     """Of the map that is shown. `every` has each seed's structure, also its own."""
-    sizes, seeds = np.bincount(shown.islands), np.zeros(len(shown.island_names), int)
+    sizes = np.bincount(shown.islands)
+    seeds = np.zeros(len(shown.island_names), int)
     for other in every:
         both = _shared_points(shown, other)
         either = sizes[:, None] + both.sum(axis=0) - both

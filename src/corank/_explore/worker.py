@@ -32,7 +32,7 @@ from corank.reduce.own import embed_own, unit_vectors
 # Python records the warnings of the whole process, which two threads cannot do at once.
 _RECORDING = threading.RLock()
 
-_OWN_PACKAGE = str(Path(__file__).parents[2])
+_OWN_PACKAGE = str(Path(__file__).parents[1])
 _STARTS_A_PROGRAM = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn")
 
 
@@ -57,7 +57,8 @@ def attempt(data: Any, trial: Trial, options: dict[str, Any]) -> Outcome:
         for warning in caught
         if warning.category.__name__ == "ConvergenceWarning"
     )
-    seconds, files = time.perf_counter() - began, () if trial.own is None else seen.users_files()
+    seconds = time.perf_counter() - began
+    files = () if trial.own is None else seen.users_files()
     return Outcome(coordinates, next(unsettled, ""), seconds, files)
 
 
@@ -84,7 +85,8 @@ class Worker:
     """loky, unlike multiprocessing, does not run the user's script again in the child."""
 
     def __init__(self, data: Any, options: dict[str, Any]) -> None:
-        self.data, self._options = data, options
+        self.data = data
+        self._options = options
         self._pool: Any = None
 
     def attempt(self, trial: Trial, seconds: float | None) -> Outcome:
@@ -131,7 +133,8 @@ def is_installed(file: str) -> bool:
 
 class Seen:
     def __init__(self) -> None:
-        self.read, self.started_a_program = set[str](), False
+        self.read: set[str] = set()
+        self.started_a_program = False
 
     def users_files(self) -> tuple[str, ...] | None:
         """What was read, and every module that is loaded. Another program may read anything."""

@@ -1,11 +1,10 @@
 """Did the integration work?"""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from corank._assess.findings.structure import INDISTINCT, LINKED
 from corank._clusters.relations import relate_clusters
 from corank._core import JSON_VERSION, __version__, checks
 from corank._core.arrays import Array
@@ -15,7 +14,7 @@ from corank._core.engine.sources import source_for
 from corank._core.errors import InputError
 from corank._core.graph.graph import members, row_keys
 from corank._core.graph.study import Study, rows_to_test, why_no_structure, with_rare_groups
-from corank._core.graph.tuning import NEIGHBOURS, SEPARATE, SMALLEST
+from corank._core.graph.tuning import INDISTINCT, LINKED, NEIGHBOURS, SEPARATE, SMALLEST
 from corank._core.measures import mixing as lisi
 from corank._core.measures.mixing import measure_mixing
 from corank._core.pickling import stored
@@ -28,6 +27,9 @@ from corank._read.given import Given
 from corank._read.prepare import prepare
 from corank._read.source import Overrides, Source
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _MOST_LABELS = 200
 
 UNCORRECTED = "uncorrected"
@@ -38,6 +40,75 @@ _LEGEND = (
     "its own batch that remain so. The score combines the two with the share of the labels that "
     "were not merged; 1 is best."
 )
+
+
+@stored
+class Correction(NamedTuple):
+    name: str
+    score: float
+    batch_mixing: float
+    neighbours_kept: float
+    labels_kept: float  # the share of the labels that were merged with no other
+    merged_labels: tuple[tuple[str, str], ...]
+    ilisi: float | None
+    clisi: float | None
+
+
+@stored
+class Integration:
+    """How well corrections mix batches and keep the rest. `corank.assess_integration` makes it."""
+
+    def __init__(self, corrections: list[Correction]) -> None:
+        self._ranked = sorted(corrections, key=lambda one: -one.score)
+
+    @property
+    def ranking(self) -> list[str]:
+        """The names, best first. "uncorrected" is the data before any correction."""
+        return [one.name for one in self._ranked]
+
+    @property
+    def verdict(self) -> str:
+        best = self._ranked[0]
+        baseline = next(x for x in self._ranked if x.name == UNCORRECTED)
+        level = [group(one.name) for one in self._ranked if one.score > best.score - _LEVEL]
+        if baseline.score > best.score - _LEVEL:
+            said = ["No correction does better than the uncorrected data."]
+        else:
+            said = [
+                f"{first_few(level)} {'do' if level[1:] else 'does'} best. With {level[0]}, batch "
+                f"mixing goes from {baseline.batch_mixing:.2f} to {best.batch_mixing:.2f}, and "
+                f"{percent(best.neighbours_kept)} of the neighbours within each batch are kept."
+            ]
+        for one in self._ranked:
+            if pairs := [f"{group(a)} with {group(b)}" for a, b in one.merged_labels]:
+                said.append(f"{group(one.name)} merges {first_few(pairs, 'more pairs')}.")
+        return " ".join(said)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each correction, best first."""
+        import pandas as pd
+
+        frame = pd.DataFrame(self._ranked, columns=Correction._fields).set_index("name")
+        return frame.astype({"ilisi": float, "clisi": float})
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `corank integration --json` prints it."""
+        rows = [
+            x._asdict() | {"merged_labels": list(map(list, x.merged_labels))} for x in self._ranked
+        ]
+        versions = {"format_version": JSON_VERSION, "corank_version": __version__}
+        return versions | {"verdict": self.verdict, "corrections": rows}
+
+    def __repr__(self) -> str:
+        rows = [
+            ["correction", "score", "batch mixing", "neighbours kept", "merged pairs of labels"]
+        ]
+        for one in self._ranked:
+            numbers = f"{one.score:.2f}", f"{one.batch_mixing:.2f}", percent(one.neighbours_kept)
+            rows.append([shortened(one.name, 24), *numbers, f"{len(one.merged_labels):,}"])
+        return "\n\n".join(
+            [paragraph(self.verdict, 80), "\n".join(columns(rows)), paragraph(_LEGEND, 80)]
+        )
 
 
 def assess_integration(
@@ -140,7 +211,8 @@ def judge_integration(problem: Problem, threads: int) -> Integration:
 
 
 def _sample_of(problem: Problem, threads: int) -> _Sample:
-    data, batches = problem.data, problem.rows.batches
+    data = problem.data
+    batches = problem.rows.batches
     if batches is None or np.count_nonzero(batches.sizes >= SMALLEST) < 2:
         raise InputError(f"An integration needs two batches of at least {SMALLEST} points.")
     labels = problem.rows.labels or Labels(["all"], np.zeros(data.n, np.int32))
@@ -218,69 +290,5 @@ def _mixing(
     )
 
 
-@stored
-class Correction(NamedTuple):
-    name: str
-    score: float
-    batch_mixing: float
-    neighbours_kept: float
-    labels_kept: float  # the share of the labels that were merged with no other
-    merged_labels: tuple[tuple[str, str], ...]
-    ilisi: float | None
-    clisi: float | None
 
 
-@stored
-class Integration:
-    """How well corrections mix batches and keep the rest. `corank.assess_integration` makes it."""
-
-    def __init__(self, corrections: list[Correction]) -> None:
-        self._ranked = sorted(corrections, key=lambda one: -one.score)
-
-    @property
-    def ranking(self) -> list[str]:
-        """The names, best first. "uncorrected" is the data before any correction."""
-        return [one.name for one in self._ranked]
-
-    @property
-    def verdict(self) -> str:
-        best, baseline = self._ranked[0], next(x for x in self._ranked if x.name == UNCORRECTED)
-        level = [group(one.name) for one in self._ranked if one.score > best.score - _LEVEL]
-        if baseline.score > best.score - _LEVEL:
-            said = ["No correction does better than the uncorrected data."]
-        else:
-            said = [
-                f"{first_few(level)} {'do' if level[1:] else 'does'} best. With {level[0]}, batch "
-                f"mixing goes from {baseline.batch_mixing:.2f} to {best.batch_mixing:.2f}, and "
-                f"{percent(best.neighbours_kept)} of the neighbours within each batch are kept."
-            ]
-        for one in self._ranked:
-            if pairs := [f"{group(a)} with {group(b)}" for a, b in one.merged_labels]:
-                said.append(f"{group(one.name)} merges {first_few(pairs, 'more pairs')}.")
-        return " ".join(said)
-
-    def to_frame(self) -> "pd.DataFrame":
-        """A row for each correction, best first."""
-        import pandas as pd
-
-        frame = pd.DataFrame(self._ranked, columns=Correction._fields).set_index("name")
-        return frame.astype({"ilisi": float, "clisi": float})
-
-    def to_dict(self) -> dict[str, Any]:
-        """As `corank integration --json` prints it."""
-        rows = [
-            x._asdict() | {"merged_labels": list(map(list, x.merged_labels))} for x in self._ranked
-        ]
-        versions = {"format_version": JSON_VERSION, "corank_version": __version__}
-        return versions | {"verdict": self.verdict, "corrections": rows}
-
-    def __repr__(self) -> str:
-        rows = [
-            ["correction", "score", "batch mixing", "neighbours kept", "merged pairs of labels"]
-        ]
-        for one in self._ranked:
-            numbers = f"{one.score:.2f}", f"{one.batch_mixing:.2f}", percent(one.neighbours_kept)
-            rows.append([shortened(one.name, 24), *numbers, f"{len(one.merged_labels):,}"])
-        return "\n\n".join(
-            [paragraph(self.verdict, 80), "\n".join(columns(rows)), paragraph(_LEGEND, 80)]
-        )

@@ -13,7 +13,7 @@ from corank._read.table import SAMPLES_AS_ROWS, Table, noted, take_columns, take
 from corank._read.tables.cells import counts_rows, is_number, to_number, without_guards
 
 MATCHES = ("names", "common", "position", "numbers")
-BY_POSITION = "matched by position"
+BY_POSITION = Note("matched by position", About.BY_POSITION)
 
 
 def align(data: Table, *embeddings: Table, match: str = "names") -> list[Table]:
@@ -86,7 +86,7 @@ def align(data: Table, *embeddings: Table, match: str = "names") -> list[Table]:
         elif place_of is not None and np.any(rows != np.arange(len(rows))):
             table = take_rows(table, rows, "rows reordered to match by name")
         elif place_of is None and table is not data and (_is_named(lead) or _is_named(table)):
-            is_said = BY_POSITION in table.notes or (table.is_placed and match != "position")
+            is_said = has_note(table, About.BY_POSITION) or (table.is_placed and match != "position")
             table = table if is_said else noted(table, BY_POSITION)
         aligned.append(table)
     return aligned
@@ -156,7 +156,8 @@ def _with_shared_labels(data: Table, other: Table) -> tuple[Table, Table]:
 
     # Only those that hold the same values in both: each table may have clusters of its own.
     titles = [c for c in titles if Counter(joined(data, [c])) == Counter(joined(other, [c]))]
-    ours, theirs = joined(data, titles), joined(other, titles)
+    ours = joined(data, titles)
+    theirs = joined(other, titles)
     if ours == theirs:
         return data, other
     if len(set(ours)) == len(ours) and set(ours) == set(theirs):
@@ -168,7 +169,7 @@ def _with_shared_labels(data: Table, other: Table) -> tuple[Table, Table]:
     raise InputError(
         f"{data.source} and {other.source} hold {some(titles)} in different orders, but have no "
         "names to match the rows by. Put the rows in one order, or give them names. If they are "
-        "in the same order after all, use --match position."
+        f"in the same order after all, use {option('match', 'position')}."
     )
 
 
@@ -181,8 +182,8 @@ def _with_numbers_settled(data: Table, other: Table, match: str) -> Table:
     if by_number is None:
         raise InputError(
             f"One of {data.source} and {other.source} numbers its rows out of order, and the other "
-            "does not. If the rows stand in the same order, use --match position. If one was "
-            "sorted or shuffled after both were made, use --match numbers."
+            f"does not. If the rows stand in the same order, use {option('match', 'position')}. If one was "
+            f"sorted or shuffled after both were made, use {option('match', 'numbers')}."
         )
     why = "" if match == "numbers" else ", since only then do their neighbours agree"
     if by_number:
@@ -230,12 +231,12 @@ def _check_order(data: Table, other: Table) -> None:
         raise InputError(
             f"The partitions of {table.source} have regrouped its rows, and no names match them "
             "with the other file's. Save both with a column of IDs. If the other file was made "
-            "from the rows in this very order, use --match position."
+            f"from the rows in this very order, use {option('match', 'position')}."
         )
     if _is_named(data) and _is_named(other) and row_keys(data)[0] != row_keys(other)[0]:
         warn(
             f"Only one of {data.source} and {other.source} names its rows, and the other counts "
-            "them. Rows are matched by position; if that is right, --match position says so."
+            f"them. Rows are matched by position; if that is right, {option('match', 'position')} says so."
         )
 
 
@@ -244,17 +245,13 @@ def _check_same_length(data: Table, other: Table) -> None:
     if len(data) == len(other) or is_condensed:
         return
     message = f"{data.source} has {count(len(data), 'row')}, but {other.source} has {len(other):,}."
-    for table, wanted, flag in (
-        (other, data, "--embedding-transpose"),
-        (data, other, "--transpose"),
-    ):
+    for table, wanted in ((other, data), (data, other)):
+        flag = Overrides(of_embedding=table is other).flag
         if table.shape[1:] == (len(wanted),):
-            undo = flag.replace("--", "--no-") if SAMPLES_AS_ROWS in table.notes else flag
+            undo = flag("transpose", not has_note(table, About.TRANSPOSED))
             raise InputError(f"{message} {table.source} looks transposed: try {undo}.")
         if table.values.size == len(table) == len(wanted) * (len(wanted) - 1) // 2:
-            raise InputError(
-                f"{message} For condensed distances, give {flag.replace('transpose', 'distances')}."
-            )
+            raise InputError(f"{message} For condensed distances, give {flag('distances', True)}.")
     raise InputError(f"{message} Both need one row for each point.")
 
 
@@ -281,7 +278,8 @@ def _turned_to_fit(table: Table, other: Table) -> Table | None:
 
 def _pair_keys(data: Table, other: Table) -> tuple[list[str], list[str]] | None:
     """The columns to match by, or None to match by position."""
-    best, most = None, 0
+    best = None
+    most = 0
     if data.is_placed or other.is_placed:
         return None
     for ours in row_keys(data):
@@ -300,7 +298,8 @@ def _pair_keys(data: Table, other: Table) -> tuple[list[str], list[str]] | None:
                 if counting:
                     continue
             if common > most and not (best and any(counts)):
-                best, most = (ours, theirs), common
+                best = (ours, theirs)
+                most = common
     if best is None and data.row_names and other.row_names:
         return data.row_names, other.row_names
     return best
@@ -322,7 +321,7 @@ def _refuse_other_base(ours: list[str], theirs: list[str], data: Table, other: T
         raise InputError(
             f"{data.source} and {other.source} number their rows in different orders, "
             "one from 0 and one "
-            "from 1. Number them alike, or use --match position."
+            f"from 1. Number them alike, or use {option('match', 'position')}."
         )
 
 
@@ -340,7 +339,7 @@ def _places(data: Table, other: Table, match: str) -> Array | None:
                 if "" not in names
                 else f"has no name for row {names.index('') + 1}"
             )
-            raise InputError(f"{table.source} {problem}. Mend the names, or use --match position.")
+            raise InputError(f"{table.source} {problem}. Mend the names, or use {option('match', 'position')}.")
     ours, theirs = pair
     place = {name: row for row, name in enumerate(theirs)}
     positions = np.array([place.get(name, -1) for name in ours])
@@ -348,7 +347,7 @@ def _places(data: Table, other: Table, match: str) -> Array | None:
         raise InputError(
             f"{data.source} and {other.source} share no row name: "
             f"one has {some(ours)} and the other "
-            f"{some(theirs)}. If the rows are in the same order, use --match position."
+            f"{some(theirs)}. If the rows are in the same order, use {option('match', 'position')}."
         )
     if match != "common" and not len(ours) == len(theirs) == np.sum(positions >= 0):
         problems = []
@@ -358,6 +357,6 @@ def _places(data: Table, other: Table, match: str) -> Array | None:
                     f"{table.source} lacks {count(len(missing), 'row')}: {some(missing)}"
                 )
         raise InputError(
-            f"{'; '.join(problems)}. Use --match common to keep the rows that all files share."
+            f"{'; '.join(problems)}. Use {option('match', 'common')} to keep the rows that all files share."
         )
     return positions

@@ -35,7 +35,8 @@ def only_axes(embedding: Table, data: Table) -> Table:
     if not 2 <= len(axes) < len(names):
         return table
     others = some((name for c, name in enumerate(names) if c not in axes), 6)
-    note = f"left out beside the axes: {others} (--embedding-columns chooses otherwise)"
+    advice = f"{Overrides(of_embedding=True).flag('columns')} chooses otherwise"
+    note = Note(f"left out beside the axes: {others}", advice=advice)
     return take_columns(table, axes, note)
 
 
@@ -68,24 +69,26 @@ def apart_from_data(embedding: Table, data: Table) -> tuple[Table, Table]:
         return embedding, data
     names = data.column_names or [str(c + 1) for c in range(data.shape[1])]
     rest = [c for c in range(len(names)) if c not in places]
-    titles, families = some((names[c] for c in places), 4), {_family(names[c]) for c in places}
+    titles = some((names[c] for c in places), 4)
+    families = {_family(names[c]) for c in places}
     stems = {names[c][:-1] for c in places if len(names[c]) > 2}
     are_measured = len(families) == len(stems) == len(places)
     if not embedding.column_names:  # a map is added to a table at its end
         are_measured = len(families) > 1 and max(places) < len(names) - 1
     if data.columns_chosen or are_measured or families <= {_family(names[c]) for c in rest}:
-        note = (
-            f"the same as the data's columns {titles}, which stay in the data "
-            "(--columns leaves them out)"
+        note = Note(
+            f"the same as the data's columns {titles}, which stay in the data",
+            advice=f"{Overrides().flag('columns')} leaves them out",
         )
         return (embedding if note in embedding.notes else noted(embedding, note)), data
     if len(families) > 1 or len(places) < 2:
         raise InputError(
             f"{embedding.source} is the columns {titles} of {data.source}. If they are a map, they "
             "must leave the data; if they are some of its features, they stay. Say which by "
-            "naming the data's coordinates with --columns (or pass the data as an array)."
+            f"naming the data's coordinates with {Overrides().flag('columns')} (or pass the data as an array)."
         )
-    note = f"left out as the embedding's own columns: {titles} (--columns chooses otherwise)"
+    advice = f"{Overrides().flag('columns')} chooses otherwise"
+    note = Note(f"left out as the embedding's own columns: {titles}", About.LEFT_OUT, advice=advice)
     return embedding, take_columns(data, rest, note)
 
 
@@ -135,7 +138,8 @@ def _family(name: str) -> str:
 
 def with_columns_of(points: Table, queries: Table) -> Table:
     """Queries are few, so the guesses about their columns follow those about the points'."""
-    ours, theirs = points.column_names or [], queries.column_names or []
+    ours = points.column_names or []
+    theirs = queries.column_names or []
     if ours != theirs and len(ours) == len(theirs) and set(ours) == set(theirs):
         raise InputError(
             f"The queries of {points.source} have its columns in another order: {some(theirs)}, "

@@ -1,4 +1,8 @@
-"""What a caller hands to the door, and each input on its way through."""
+"""What a caller hands in, and each input on its way to a space.
+
+Arrays, DataFrames and wrappers become tables here, by the rules that files are read by.
+"""
+
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -39,18 +43,69 @@ class WithMetric(NamedTuple):
     metric: MetricLike
 
 
+@dataclass
+class Caller:
+    """The command, as the reading of its files sees it."""
+
+    command: str  # as it was typed
+    began: float  # on the monotonic clock
+    warnings: list[str]  # all that it has given so far
+    say: Callable[[str], None]  # shows how a table was read
+
+
+@dataclass(frozen=True)
+class File:
+    """A path, or FILE::PART, with what the command's flags say of it."""
+
+    spec: str
+    overrides: Overrides = field(default_factory=Overrides)
+    is_lists: bool | None = None  # of neighbours; None leaves it to the guess
+    caller: Caller | None = None
+
+
+class OwnMaps(Enum):
+    """Which of the maps in a file of cells are taken, where the caller names none."""
+
+    ALL = "all, and there must be one"
+    ANY = "all, if there are any"
+    USUAL = "the one that people would plot, if there is any"
+
+
+@dataclass(frozen=True)
+class Embeddings:
+    """Embeddings that have no names yet: files, keys of `obsm`, or else the data's own maps."""
+
+    specs: tuple[str, ...] = ()
+    own_maps: OwnMaps = OwnMaps.ALL
+    overrides: Overrides = field(default_factory=lambda: Overrides(of_embedding=True))
+    are_lists: bool | None = None
+    metrics: tuple[str, ...] = ()  # one for all, or one for each
+    names: tuple[str, ...] = ()
+
+
+class QueryFiles(NamedTuple):
+    """The data's, and then those of each embedding that needs its own."""
+
+    specs: tuple[str, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Given:
-    """The arguments of `assess` that say what is to be compared."""
+    """The arguments of a public function that say what is to be compared."""
 
     data: Any
     embeddings: Mapping[str, Any] = field(default_factory=dict)
+    unnamed: Embeddings | None = None  # `opened` reads these into `embeddings`
+    representation: str | None = None  # the part of an AnnData that is the data
+    data_dims: int | None = None
+    dims: tuple[int, ...] = ()
     metric: MetricLike = DEFAULT_METRIC
-    embedding_metric: MetricLike = DEFAULT_METRIC
+    embedding_metric: MetricLike = AUTO
     labels: Any = None
+    labellings: Mapping[str, Any] = field(default_factory=dict)  # several sets of labels, by name
     batch: Any = None
     # The data's and then each embedding's. Lists of neighbours have None, or no entry.
-    queries: list[Any] | None = None
+    queries: list[Any] | QueryFiles | None = None
     relevance: Any = None
     match: str = "names"
     scale: bool = False
@@ -58,8 +113,16 @@ class Given:
     drop_missing: bool = False
     takes_lists: bool = False  # whether the caller can judge lists of neighbours
     guesses: bool = True  # False takes arrays and frames as scikit-learn does
-    shows_notes: bool = False  # the caller prints each table's notes, so no warning need say them
     noun: str = "embedding"  # for the embeddings, in messages
+    # What `opened` found.
+    caller: Caller | None = None
+    is_cut_from_data: bool = False  # the one embedding is the data's own first columns
+
+    @property
+    def all_labels(self) -> list[Any]:
+        """Whatever sorts the rows into groups, and so is no coordinate."""
+        given = (self.labels, self.batch, *self.labellings.values())
+        return [one for one in given if one is not None]
 
     def title_of(self, name: str) -> str:
         if list(self.embeddings) == [ALONE]:
@@ -135,19 +198,19 @@ class Input:
     @property
     def guesses(self) -> list[str]:
         """What was not obvious in reading an array or a frame."""
-        obvious = (Form.FRAME.value, "row names from column 1", BY_POSITION)
-        notes = [note for note in self.table.notes if note not in obvious]
+        obvious = (About.OBVIOUS, About.BY_POSITION)
+        notes: list[str] = [note for note in typed(self.table.notes) if note.about not in obvious]
         if self.kind is Kind.DISTANCES and not self.is_stated:
             notes.append("taken for distances (corank.Points says otherwise)")
         return notes
 
-    def flag(self, name: str) -> str:
-        """The command has a second set of flags for the embeddings."""
-        return self.table_flags.flag(name)
+    def way(self, in_python: str, keyword: str, value: object) -> str:
+        """Show how the caller says what this input holds: with a wrapper, or with a flag."""
+        return option_or(in_python, keyword if self.is_data else f"embedding_{keyword}", value)
 
     @property
     def table_flags(self) -> Overrides:
-        return Overrides(flag_prefix="" if self.is_data else "embedding-")
+        return Overrides(of_embedding=not self.is_data)
 
     def with_table(self, table: Table) -> "Input":
         return replace(self, table=table)
@@ -185,6 +248,8 @@ _IN_PYTHON = {
 def as_input(given: Any, title: str, metric: MetricLike, *, guesses: bool) -> Input:
     if isinstance(given, WithMetric):
         given, metric = given
+    if isinstance(metric, str) and metric == AUTO:
+        metric = DEFAULT_METRIC
     is_wrapped = isinstance(given, Points | Distances | Neighbours)
     content = given.values if is_wrapped else given
     if isinstance(content, Neighbours):
@@ -245,7 +310,7 @@ def _of_frame(frame: Any, title: str) -> Input:
     categories = [str(name) for name, dtype in frame.dtypes.items() if dtype.name == "category"]
     source = Source(title, Overrides(allow_missing=True))
     try:
-        table = frame_table(with_index(frame, source), source, Form.FRAME.value, categories)
+        table = frame_table(with_index(frame, source), source, Note(Form.FRAME.value, About.OBVIOUS), categories)
     except InputError as error:
         raise InputError(f"{error} {_IN_PYTHON[Form.FRAME]}") from None
     numeric = tuple(str(name) for name, dtype in frame.dtypes.items() if dtype.kind in "biuf")

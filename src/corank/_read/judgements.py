@@ -26,7 +26,8 @@ class _Keys:
     """A key is a row's name. A number is the row's position, unless the names are numbers."""
 
     def __init__(self, noun: str, names: Array | None, n_rows: int) -> None:
-        self._noun, self._n_rows = noun, n_rows
+        self._noun = noun
+        self._n_rows = n_rows
         texts = [] if names is None else list(map(str, names.tolist()))
         self._rows = {name: row for row, name in enumerate(texts)}
         self._shared = {name for row, name in enumerate(texts) if self._rows[name] != row}
@@ -55,14 +56,16 @@ def judgements_of(
     """With a note on those that were left out."""
     if n_queries is None:
         raise InputError(
-            "Relevance is judged for queries. Give those too, with --queries (queries=)."
+            f"Relevance is judged for queries. Give those too, with {option('queries')}."
         )
     if isinstance(given, str | os.PathLike):
         given = read_qrels(os.fsdecode(given))
     if not isinstance(given, Mapping) or not all(isinstance(x, Mapping) for x in given.values()):
         raise InputError(f"{_FORM}.")
-    queries, points = _Keys("query", query_names, n_queries), _Keys("point", names, n)
-    found, left_out = dict[tuple[int, int], float](), 0
+    queries = _Keys("query", query_names, n_queries)
+    points = _Keys("point", names, n)
+    found: dict[tuple[int, int], float] = {}
+    left_out = 0
     for query, grades in given.items():
         row = queries.row_of(query)
         for point, grade in grades.items():
@@ -93,14 +96,16 @@ def judgements_of(
 
 def read_qrels(path: str, encoding: str | None = None) -> dict[str, dict[str, float]]:
     """For each query, the grade of each document that was judged."""
-    source, grades = Source(path, Overrides(encoding=encoding)), dict[str, dict[str, float]]()
+    source = Source(path, Overrides(encoding=encoding))
+    grades: dict[str, dict[str, float]] = {}
     lines = _lines_of(source)
     separator = next((one for one in "\t,;" if len(_cells(lines[0][1], one)) >= 3), None)
     header = _cells(lines[0][1], separator)
     has_header = all(math.isnan(_number(cell)) for cell in header)
     places = _named_places(header) if has_header else None
     for number, line in lines[has_header:]:
-        cells, place = _cells(line, separator), f"line {number}"
+        cells = _cells(line, separator)
+        place = f"line {number}"
         if len(cells) != len(header) or (places is None and len(cells) not in (3, 4)):
             raise source.error(f"it has {len(cells)} fields. {_LAYOUTS}", place)
         query, document, text = (cells[column] for column in places or (0, -2, -1))

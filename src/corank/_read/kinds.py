@@ -20,7 +20,9 @@ from corank._read.searches import (
 )
 
 FEWEST_ROWS = 20  # to tell anything by
-_FEWEST_CONDENSED, _MOST_CONDENSED = 10, 60  # points: to tell by, and that are looked at
+# points: to tell by, and that are looked at
+_FEWEST_CONDENSED = 10
+_MOST_CONDENSED = 60
 
 _FOLLOWS = 0.4  # correlation of a bit with its column. That of a Gaussian with its sign is 0.8.
 
@@ -51,8 +53,8 @@ def _is_open(one: Input) -> bool:
 
 
 def _as_lists(one: Input) -> Input:
-    way = one.flag("no-neighbours") if one.form is Form.TABLE else "corank.Points"
-    return one.noted(f"taken for lists of neighbours ({way} says otherwise)", kind=Kind.LISTS)
+    advice = f"{one.way('corank.Points', 'neighbours', False)} says otherwise"
+    return one.noted(Note("taken for lists of neighbours", advice=advice), kind=Kind.LISTS)
 
 
 def check_kind(one: Input, *, takes_lists: bool) -> Input:
@@ -80,7 +82,7 @@ def check_kind(one: Input, *, takes_lists: bool) -> Input:
         if _are_condensed(values):
             raise InputError(
                 f"{one.table.source} looks like condensed distances, as scipy's pdist returns "
-                f"them. If so, give {one.flag('distances')} (corank.Distances). {_if_points(one)}"
+                f"them. If so, give {one.way('corank.Distances', 'distances', True)}. {_if_points(one)}"
             )
     return one
 
@@ -88,14 +90,14 @@ def check_kind(one: Input, *, takes_lists: bool) -> Input:
 def _not_points(one: Input, looks_like: str, takes_lists: bool) -> InputError:
     advice = "Give the coordinates in which the neighbours were found."
     if takes_lists:
-        advice = f"If so, give {one.flag('neighbours')} (corank.Neighbours)."
+        advice = f"If so, give {one.way('corank.Neighbours', 'neighbours', True)}."
     if one.kind is Kind.POINTS:
         advice += f" {_if_points(one)}"
     return InputError(f"{one.table.source} looks like {looks_like}. {advice}")
 
 
 def _if_points(one: Input) -> str:
-    return f"If it holds coordinates, give {one.flag('metric')} euclidean (corank.Points)."
+    return f"If it holds coordinates, give {one.way('corank.Points', 'metric', 'euclidean')}."
 
 
 def _with_sparse_graph(one: Input) -> Input:
@@ -112,7 +114,8 @@ def _is_graph(values: Any) -> bool:
         return False
     rows = spaced_rows(values)
     sample = values[rows]
-    edges, diagonal = (sample != 0).sum(axis=1), sample[np.arange(len(rows)), rows] * 1.0
+    edges = (sample != 0).sum(axis=1)
+    diagonal = sample[np.arange(len(rows)), rows] * 1.0
     return bool(sample.min() >= 0 and np.ptp(diagonal) == 0 and 1 < np.median(edges) < 0.6 * n)
 
 
@@ -163,7 +166,8 @@ def _are_condensed(values: Any) -> bool:
     def obeys(square: Array) -> bool:
         return bool(np.all(square[:, None] <= 1.001 * (square[:, :, None] + square[None])))
 
-    square, shuffled = folded(pairs), folded(np.random.default_rng(0).permutation(pairs))
+    square = folded(pairs)
+    shuffled = folded(np.random.default_rng(0).permutation(pairs))
     # Some points are far from all others, so the rows of true distances differ in their means.
     has_outer_points = square.mean(axis=1).std() > 2 * shuffled.mean(axis=1).std()
     return obeys(square) and (has_outer_points or not obeys(shuffled))
@@ -181,11 +185,10 @@ def with_bits_recognised(one: Input, data: Input) -> Input:
         return one
     if is_hamming:
         return one.noted("packed bits (the metric 'matching' compares whole bytes)", metric="bits")
-    flag = one.flag("metric")
+    as_bits = one.way('corank.Points(codes, metric="bits")', "metric", "bits")
     raise InputError(
-        f"{one.table.source} looks like packed bits or a quantiser's codes. For bits, give {flag} "
-        f'bits (corank.Points(codes, metric="bits")); codes must be decoded first. If it holds '
-        f"coordinates, give {flag} euclidean."
+        f"{one.table.source} looks like packed bits or a quantiser's codes. For bits, give "
+        f"{as_bits}; codes must be decoded first. {_if_points(one)}"
     )
 
 
@@ -231,7 +234,8 @@ def _some_bytes(values: Any) -> Array | None:
     if values.dtype.kind == "f" and np.any(values[0] != np.rint(values[0])):
         return None
     sample = np.asarray(values[spaced_rows(values)], np.float64)
-    low, high = sample.min(), sample.max()
+    low = sample.min()
+    high = sample.max()
     fits = (low >= 0 and high < 256) or (low >= -128 and high < 128)
     return sample if fits and np.array_equal(sample, np.rint(sample)) else None
 

@@ -48,26 +48,26 @@ def without_column(table: Table, name: str) -> Table:
 
 
 def find_labels(
-    spec: str, tables: list[Table], *, by_position: bool, encoding: str | None
+    spec: str, tables: list[Table], *, by_position: bool, encoding: str | None, plural: str
 ) -> LabelColumn:
     """The tables are aligned."""
     for table in tables:
         if spec in table.annotations:
             return LabelColumn(
-                table.annotations[spec], table.source, [f"labels from column {quoted(spec)}"]
+                table.annotations[spec], table.source, [f"{plural} from column {quoted(spec)}"]
             )
     file = split_part(spec)[0]
     if file != STANDARD_INPUT and not os.path.exists(os.path.expanduser(file)):
         known = dict.fromkeys(name for table in tables for name in table.annotations)
         raise InputError(
-            f"--labels {quoted(spec)} is neither a file nor a column of the inputs."
+            f"{quoted(spec)}, given for the {plural}, is neither a file nor a column of the inputs."
             + (f" They have {some(known, 20)}." if known else "")
         )
     source = Source(spec, Overrides(encoding=encoding, for_labels=True, distances=False))
     with blaming(source):
         cells, has_header = _read_cells(source)
     keys = [] if by_position else [key_column for table in tables for key_column in row_keys(table)]
-    return _match(cells, has_header, len(tables[0]), keys, source, by_position=by_position)
+    return _match(cells, has_header, len(tables[0]), keys, source, plural, by_position=by_position)
 
 
 def _read_cells(source: Source) -> tuple[TextRows, bool | None]:
@@ -78,7 +78,8 @@ def _read_cells(source: Source) -> tuple[TextRows, bool | None]:
     if kind == "workbook":
         sheet, _, name = (source.part or "").rpartition("::")
         if not sheet and name in sheet_names(source):
-            sheet, name = name, ""
+            sheet = name
+            name = ""
         source.part = name or None
         return read_sheet(Source(f"{source.file}::{sheet}", source.overrides))[1], None
     column = source.part
@@ -122,6 +123,7 @@ def _match(
     n: int,
     keys: list[list[str]],
     source: Source,
+    plural: str,
     *,
     by_position: bool,
 ) -> LabelColumn:
@@ -145,7 +147,7 @@ def _match(
     header: Any = cells.pop(0) if has_header else [None] * width
     columns = list(map(list, zip(*cells, strict=True))) or [[] for _ in header]
     chosen = _label_column(header, columns, key, source)
-    notes = [f"labels from column {quoted(header[chosen]) if header[chosen] else chosen + 1}"]
+    notes = [f"{plural} from column {quoted(header[chosen]) if header[chosen] else chosen + 1}"]
     if key is not None:
         values = _by_name(names, without_guards(columns[key]), columns[chosen], source)
         return LabelColumn(values, source.name, [*notes, "matched by name", *spelling])
@@ -156,7 +158,7 @@ def _match(
     for c, own in enumerate(() if by_position else columns):
         if c != chosen and (problem := _why_not_by_position(own, keys)):
             raise source.error(
-                f"{problem} If the rows are in the same order, use --match position."
+                f"{problem} If the rows are in the same order, use {option('match', 'position')}."
             )
     return LabelColumn(object_array(columns[chosen]), source.name, [*notes, "matched by position"])
 
@@ -217,7 +219,8 @@ def _key_column(cells: TextRows, keys: list[list[str]]) -> tuple[int | None, lis
     found = []
     columns = [without_guards(list(column)) for column in zip(*cells, strict=True)]
     for c, column in enumerate(columns if len(columns) > 1 else ()):
-        distinct, counts = set(column), counts_rows(column) or counts_rows(column[1:])
+        distinct = set(column)
+        counts = counts_rows(column) or counts_rows(column[1:])
         for names in keys:
             shared = len(distinct.intersection(names))
             # Numbers from 0 and from 1 share nearly all, and match none.

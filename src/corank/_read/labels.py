@@ -77,7 +77,8 @@ def find_label_column(
     """`rows` are matched, and `names` are theirs."""
     if labels is None or isinstance(labels, LabelColumn):
         return labels
-    tables, plural = [one.table for one in rows], _PLURALS[noun]
+    tables = [one.table for one in rows]
+    plural = _PLURALS[noun]
     if isinstance(labels, str):
         known = dict.fromkeys(name for table in tables for name in table.annotations)
         if labels not in known:
@@ -86,9 +87,9 @@ def find_label_column(
         labels = ColumnOrFile(labels, None)
     if isinstance(labels, ColumnOrFile):
         by_position = match == "position"
-        found = find_labels(labels.spec, tables, by_position=by_position, encoding=labels.encoding)
-        notes = [note.replace("labels from", f"{plural} from", 1) for note in found.notes]
-        return found._replace(notes=notes)
+        return find_labels(
+            labels.spec, tables, by_position=by_position, encoding=labels.encoding, plural=plural
+        )
     if names is None and rows[0].form is Form.FRAME:
         names = np.arange(len(tables[0]))
     if is_pandas(labels) and names is not None and match != "position":
@@ -119,7 +120,8 @@ def check_same_order(inputs: list[Input]) -> None:
     named = [one for one in inputs if one.table.row_names]
     for one in named[1:]:
         if one.is_lists or named[0].is_lists:
-            ours, theirs = named[0].table.row_names or [], one.table.row_names or []
+            ours = named[0].table.row_names or []
+            theirs = one.table.row_names or []
             _check_order(ours, theirs, f"{named[0].title} and of {one.title}")
 
 
@@ -130,5 +132,5 @@ def _check_order(ours: list[str], theirs: list[str], whose: str) -> None:
     raise InputError(
         f"The row names of {whose} are the same, in another order: row {row} is "
         f"{quoted(ours[row])} in one and {quoted(theirs[row])} in the other. Reorder one with "
-        '.loc, or give --match position (match="position").'
+        f".loc, or give {option('match', 'position')}."
     )

@@ -1,21 +1,309 @@
-"""Short names for embeddings, from their paths."""
+"""Paths and AnnData objects -> tables. All public functions, and so all commands, come this way."""
 
 import os
+from copy import copy
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from corank._read.source import STANDARD_INPUT, split_part
+from corank._read.source import Source
+
+
+class SmallVectorsFile(NamedTuple):
+    """Stands for the codes that `shrink` saved, until `_shrink` decodes them."""
+
+    path: str
+
+
+def is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _as_unnamed(embeddings: Any, own_maps: OwnMaps) -> Embeddings | None:
+    """Take None, a path or a key, or a list of those. Return None for anything else."""
+    if isinstance(embeddings, Embeddings):
+        return embeddings
+    if embeddings is None:
+        return Embeddings(own_maps=own_maps)
+    if is_path(embeddings):
+        return Embeddings((os.fsdecode(embeddings),))
+    if isinstance(embeddings, Mapping) or not isinstance(embeddings, Iterable):
+        return None
+    specs = list(embeddings)
+    if specs and all(map(is_path, specs)):
+        return Embeddings(tuple(map(os.fsdecode, specs)))
+    return None
+
+
+def with_embeddings(given: Given, embeddings: Any, own_maps: OwnMaps = OwnMaps.ALL) -> Given:
+    """Take the argument `embeddings` of a public function, in any of its forms."""
+    if (unnamed := _as_unnamed(embeddings, own_maps)) is not None:
+        return replace(given, unnamed=unnamed)
+    if not isinstance(embeddings, Mapping) or (not embeddings and own_maps is OwnMaps.ALL):
+        raise InputError(f'Give the {given.noun}s by name, such as {{"first": A, "second": B}}.')
+    if not all(isinstance(name, str) for name in embeddings):
+        raise InputError(f"The names of {given.noun}s must be strings, not {list(embeddings)!r}.")
+    return replace(given, embeddings=embeddings)
+
+
+def opened(given: Given) -> Given:
+    """Read all that is given as a path or an AnnData. Each file is opened once."""
+    data = _as_file(given.data, Overrides())
+    caller = data.caller if isinstance(data, File) else given.caller
+    given = replace(
+        given,
+        data=data,
+        caller=caller,
+        labels=_as_labels(given.labels),
+        labellings={name: _as_labels(one) for name, one in given.labellings.items()},
+        batch=_as_labels(given.batch),
+    )
+    if not _needs_opening(given):
+        return given
+    _check_standard_input(given)
+    with files_kept_open():
+        return _Opening(given).opened()
+
+
+def _as_file(value: Any, overrides: Overrides) -> Any:
+    return File(os.fsdecode(value), overrides) if is_path(value) else value
+
+
+def _as_labels(labels: Any) -> Any:
+    """A text names a column, unless there is such a file."""
+    if isinstance(labels, os.PathLike) or (
+        isinstance(labels, str) and os.path.isfile(path_of(labels))
+    ):
+        return ColumnOrFile(os.fsdecode(labels), None)
+    return labels
+
+
+def _is_wrapper(value: Any) -> bool:
+    return isinstance(value, Points | Distances | Neighbours)
+
+
+def _needs_opening(given: Given) -> bool:
+    if given.unnamed or given.representation or isinstance(given.queries, QueryFiles):
+        return True
+    values = [given.data, *given.embeddings.values(), *(given.queries or ())]
+    contents = [value.values if _is_wrapper(value) else value for value in values]
+    return any(is_path(x) or isinstance(x, File) or hasattr(x, "obsm") for x in contents)
+
+
+def _check_standard_input(given: Given) -> None:
+    named = (given.data, given.labels, given.batch)
+    specs = [one.spec for one in named if isinstance(one, File | ColumnOrFile)]
+    specs += given.unnamed.specs if given.unnamed else ()
+    specs += given.queries.specs if isinstance(given.queries, QueryFiles) else ()
+    specs += [given.relevance] if isinstance(given.relevance, str) else []
+    if [split_part(spec)[0] for spec in specs].count(STANDARD_INPUT) > 1:
+        raise InputError("Standard input can be read only once.")
+
+
+class _Opening:
+    """The reading of one call's inputs."""
+
+    def __init__(self, given: Given) -> None:
+        self._given = given
+        self._unnamed = given.unnamed or Embeddings()
+        file = given.data if isinstance(given.data, File) else File(IN_MEMORY)
+        self._is_lists = file.is_lists
+        # In lists of neighbours too, NaN stands for none.
+        self._for_data = replace(
+            file.overrides,
+            allow_missing=given.drop_missing or bool(file.is_lists),
+            all_components=given.data_dims is not None,
+        )
+        if is_precomputed(given.metric):
+            self._for_data = replace(self._for_data, distances=True)
+        self._for_embeddings = replace(
+            self._unnamed.overrides,
+            allow_missing=given.drop_missing or bool(self._unnamed.are_lists),
+        )
+        self._source = None
+        if isinstance(given.data, File):
+            self._source = Source(file.spec, self._for_data)
+            self._source.part = self._source.part or given.representation
+
+    def opened(self) -> Given:
+        given = self._given
+        takes_own_maps = given.unnamed is not None and not given.unnamed.specs
+        if takes_own_maps and given.dims and not self._holds_cells:
+            return self._with_own_columns()
+        specs = {spec: spec for spec in self._unnamed.specs} | dict(given.embeddings)
+        keys = [spec for spec in specs.values() if self._is_key(spec)]
+        data, maps = self._data_and_maps(None if takes_own_maps else keys)
+        if given.unnamed is None:
+            embeddings = {
+                name: self._embedding(value, maps, given.embedding_metric)
+                for name, value in given.embeddings.items()
+            }
+        else:
+            embeddings = self._named(maps)
+        if self._is_lists is not None:
+            data = _as_stated(data, given.metric, self._is_lists)
+        is_own_file = isinstance(given.data, File) and set(specs) <= {given.data.spec}
+        queries = self._queries(len(embeddings) if is_own_file else 0)
+        return self._done(data=data, embeddings=embeddings, queries=queries)
+
+    def _done(self, **changes: Any) -> Given:
+        return replace(self._given, unnamed=None, representation=None, **changes)
+
+    @cached_property
+    def _holds_cells(self) -> bool:
+        if self._source is None:
+            return hasattr(self._given.data, "obsm")
+        return holds_embeddings(self._source)
+
+    def _is_key(self, spec: Any) -> bool:
+        """Whether a text names an entry of the data's own cells, and no file."""
+        if not isinstance(spec, str) or "::" in spec or spec == STANDARD_INPUT:
+            return False
+        if hasattr(self._given.data, "obsm"):
+            return spec in self._given.data.obsm or not path_of(spec).exists()
+        if path_of(spec).exists() or not self._holds_cells:
+            return False
+        assert self._source is not None
+        return has_part(self._source, spec)
+
+    def _data_and_maps(self, keys: list[str] | None) -> tuple[Any, dict[str, Table]]:
+        """Read the data, and these entries of its cells. Without keys, its own maps are found."""
+        given = self._given
+        needs_one = self._unnamed.own_maps is OwnMaps.ALL
+        if hasattr(given.data, "obsm"):
+            cells = Cells(given.data, Source(IN_MEMORY, self._for_data))
+            return data_and_embeddings(cells, given.representation, keys, at_least_one=needs_one)
+        if self._source is not None and keys != [] and self._holds_cells:
+            return read_own_embeddings(self._source, keys, at_least_one=needs_one)
+        if keys is None and needs_one:
+            if self._source is None:
+                raise InputError("Give an embedding too. Only an AnnData holds both.")
+            raise self._source.error("name an embedding after the data. Only an AnnData holds both.")
+        if self._source is not None:
+            return read_source(self._source), {}
+        if given.representation is not None:
+            raise InputError(f"{option('representation')} needs an AnnData.")
+        return _read(given.data, self._for_data), {}
+
+    def _named(self, maps: dict[str, Table]) -> dict[str, Any]:
+        """Read the embeddings that came without names, and name them."""
+        unnamed = self._unnamed
+        if not unnamed.specs and unnamed.own_maps is OwnMaps.USUAL:
+            maps = _usual_map(maps)
+        specs = list(unnamed.specs or maps)
+        usual = [
+            spec if spec in maps else name
+            for spec, name in zip(specs, name_files(specs), strict=True)
+        ]
+        if unnamed.names and not len(set(unnamed.names)) == len(unnamed.names) == len(specs):
+            raise InputError(
+                f"{option('name')} needs a different name for each of the embeddings: "
+                f"{', '.join(usual)}."
+            )
+        metrics = self._metrics(len(specs))
+        embeddings = {}
+        for name, spec, metric in zip(unnamed.names or usual, specs, metrics, strict=True):
+            table = self._embedding(spec, maps, metric)
+            embeddings[name] = _as_stated(table, metric, unnamed.are_lists)
+        return embeddings
+
+    def _metrics(self, number: int) -> list[MetricLike]:
+        given: list[MetricLike] = [*self._unnamed.metrics] or [self._given.embedding_metric]
+        if len(given) not in (1, number):
+            raise InputError(
+                f"{option('embedding_metric')} is given {len(given)} times for "
+                f"{count(number, 'embedding')}. Give it once, or once for each."
+            )
+        return given * (number // len(given))
+
+    def _embedding(self, value: Any, maps: dict[str, Table], metric: MetricLike) -> Any:
+        if isinstance(value, str) and value in maps:
+            return maps[value]
+        if is_path(value) and _holds_small_vectors(os.fsdecode(value)):
+            return SmallVectorsFile(split_part(os.fsdecode(value))[0])
+        if is_precomputed(metric):
+            return _read(value, replace(self._for_embeddings, distances=True))
+        return _read(value, self._for_embeddings)
+
+    def _with_own_columns(self) -> Given:
+        """With `dims` and no embedding, the data's own first columns are assessed."""
+        given = self._given
+        if self._source is None:
+            name = "data"
+            data = _read(given.data, self._for_data)
+            data = as_input(data, DATA, given.metric, guesses=True).table
+        else:
+            name = name_files([given.data.spec])[0]
+            data = read_source(self._source)
+        table = replace(without_maps(data), columns_chosen=True)
+        (metric,) = self._metrics(1)
+        name = next(iter(self._unnamed.names), name)
+        embedding = _as_stated(table, metric if is_chosen(metric) else given.metric, False)
+        return self._done(
+            data=_as_stated(table, given.metric, False),
+            embeddings={name: embedding},
+            queries=self._queries(1),
+            is_cut_from_data=True,
+        )
+
+    def _queries(self, n_sharing: int) -> list[Any] | None:
+        """Read the queries. So many embeddings are the data's own columns, and take its queries."""
+        if self._given.queries is None:
+            return None
+        given = self._given.queries
+        first, *others = given.specs if isinstance(given, QueryFiles) else given
+        first = _read(first, replace(self._for_data, distances=False))
+        if not others:
+            return [first] * (1 + n_sharing)
+        plain = replace(self._for_embeddings, distances=False)
+        return [first, *(_read(one, plain) for one in others)]
+
+
+def _read(value: Any, overrides: Overrides) -> Any:
+    """Read a path, also within `Points`, `Distances` or `Neighbours`. Leave all else as it is."""
+    if is_path(value):
+        return read_source(Source(os.fsdecode(value), overrides))
+    if not (_is_wrapper(value) and is_path(value.values)):
+        return value
+    is_distances = isinstance(value, Distances)
+    wrapper = copy(value)
+    wrapper.values = _read(value.values, replace(overrides, distances=is_distances))
+    return wrapper
+
+
+def _as_stated(table: Any, metric: MetricLike, is_lists: bool | None) -> Any:
+    if not isinstance(table, Table):  # small vectors know their own metric
+        return table
+    if is_lists:
+        return Neighbours(table)
+    if is_lists is not None and not table.distances:
+        return Points(table, metric=metric if is_chosen(metric) else DEFAULT_METRIC)
+    return WithMetric(table, metric)
+
+
+def _holds_small_vectors(spec: str) -> bool:
+    file, part = split_part(spec)
+    return part in (None, "vectors") and Path(file).is_file() and kind_of_archive(file) == "vectors"
+
+
+def _usual_map(maps: dict[str, Table]) -> dict[str, Table]:
+    """Keep the first map of two columns, and a UMAP before all others."""
+    flat = [name for name, table in maps.items() if table.shape[1] == 2]
+    flat.sort(key=lambda name: "umap" not in name.lower())
+    return {name: maps[name] for name in flat[:1]}
 
 
 def name_files(specs: list[str]) -> list[str]:
-    """The part's name or the file's; where several share it, what tells them apart as typed."""
+    """Name each by its part or its file. Where several share that, by what tells them apart."""
     pieces = [_pieces(spec) for spec in specs]
     names = []
     for own in pieces:
         rivals = [other for other in pieces if other[0] == own[0] and other != own]
         differing = [piece for piece in own if not all(piece in other for other in rivals)]
         names.append("/".join(reversed(differing)) or own[0])
-    totals, seen = Counter(names), Counter[str]()
+    totals = Counter(names)
+    seen = Counter[str]()
     for position, name in enumerate(names):
         seen[name] += 1
         names[position] = f"{name} ({seen[name]})" if totals[name] > 1 else name

@@ -42,13 +42,37 @@ from corank._read.tables.shapes import find_maps
 _FEWEST_VALUES = 10  # different ones, of a number that is no code for a class
 
 
+# Gets the prepared inputs, and the data's table.
+Check = Callable[[Problem, Table], None]
+_check: ContextVar[Check | None] = ContextVar("check", default=None)
+
+
+@contextmanager
+def before_the_work(check: Check) -> Iterator[None]:
+    """Around the call of a public function: see its inputs once they are prepared.
+
+    That lets a caller refuse what it could not write or gate, before the long work starts.
+    """
+    token = _check.set(check)
+    try:
+        yield
+    finally:
+        _check.reset(token)
+
+
 def prepare(given: Given) -> Problem:
     return as_problem(settle(given), given)
 
 
-def one_space(data: Any, metric: MetricLike = DEFAULT_METRIC, *, scale: bool = False) -> Space:
-    """The data alone."""
-    return prepare(Given(data=data, metric=metric, scale=scale)).data
+def one_space(
+    data: Any,
+    metric: MetricLike = DEFAULT_METRIC,
+    *,
+    scale: bool = False,
+    data_dims: int | None = None,
+) -> Space:
+    """Prepare the data alone."""
+    return prepare(Given(data=data, metric=metric, scale=scale, data_dims=data_dims)).data
 
 
 def as_problem(settled: Settled, given: Given) -> Problem:
@@ -71,13 +95,14 @@ def as_problem(settled: Settled, given: Given) -> Problem:
     for one in settled.embeddings.values():
         if one.is_lists:
             warn_of_another_metric(settled.data, one)
-    rows, judgements = _rows(settled, spaces[0], is_dropped), None
+    rows = _rows(settled, spaces[0], is_dropped)
+    judgements = None
     if given.relevance is not None:
         judgements, left_out = judgements_of(
             given.relevance, rows.names, rows.n_queries, rows.point_names, rows.n_points
         )
         notes += left_out
-    return Problem(
+    problem = Problem(
         data=spaces[0],
         embeddings=dict(zip(settled.embeddings, spaces[1:], strict=True)),
         rows=rows,
@@ -85,11 +110,17 @@ def as_problem(settled: Settled, given: Given) -> Problem:
         dropped_rows=() if is_dropped is None else tuple(np.flatnonzero(is_dropped).tolist()),
         sources=settled.sources(),
         notes=[*_guesses(settled), *notes, *of_queries, *(n for s in spaces for n in s.notes)],
+        command=settled.caller and settled.caller.command,
     )
+    if (check := _check.get()) is not None:
+        _check.set(None)  # a run may prepare further inputs of its own
+        check(problem, settled.data.table)
+    return problem
 
 
 def _with_metrics(settled: Settled) -> tuple[list[Input], list[str]]:
-    inputs, notes = [replace(settled.data, metric=metric_of_data(settled.data))], []
+    inputs = [replace(settled.data, metric=metric_of_data(settled.data))]
+    notes = []
     for one in settled.embeddings.values():
         metric, note = metric_of_embedding(one, settled.data)
         inputs.append(replace(one, metric=metric))
@@ -139,6 +170,7 @@ def _rows(settled: Settled, data: Space, is_dropped: Array | None) -> RankedRows
         n_queries=data.n_queries,
         names=point_names if are_points else row_names([one.rows for one in settled.inputs]),
         labels=coded(settled.labels, "label"),
+        labellings={name: coded(one, "label") for name, one in settled.labellings.items()},
         batches=coded(settled.batch, "batch name"),
         point_names=point_names,
         features=features_of(settled.data, kept),

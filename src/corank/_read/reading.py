@@ -225,13 +225,24 @@ def holds_embeddings(source: Source) -> bool:
             return store.is_annotated
 
 
+def has_part(source: Source, name: str) -> bool:
+    """Whether the file's cells have a part of this name."""
+    with blaming(source), _open_store(source) as store:
+        cells, _ = store.cells()
+        try:
+            cells.find(name)
+        except InputError:
+            return False
+    return True
+
+
 def read_own_embeddings(
-    source: Source, *, at_least_one: bool = True
+    source: Source, keys: list[str] | None = None, *, at_least_one: bool = True
 ) -> tuple[Table, dict[str, Table]]:
     """The data and the embeddings of an AnnData."""
     with blaming(source), _open_store(source) as store:
         cells, part = store.cells()
-        table, named = data_and_embeddings(cells, part, at_least_one=at_least_one)
+        table, named = data_and_embeddings(cells, part, keys, at_least_one=at_least_one)
     return _finish(table, source), named
 
 
@@ -377,7 +388,7 @@ def _joined(shards: list[Source], read: Read, source: Source, note: str) -> Tabl
         annotations={
             key: np.concatenate([t.annotations[key] for t in tables]) for key in first.annotations
         },
-        notes=[note, *(own for own in first.notes if own != "memory-mapped")],
+        notes=[note, *(own for own in typed(first.notes) if own.about != About.STORAGE)],
         other_keys=[names] if counts_rows(names) else [],
         may_transpose=True,
     )
@@ -387,7 +398,8 @@ def _copied(tables: list[Table], shards: list[Source], read: Read, source: Sourc
     dtype = np.result_type(*(table.values.dtype for table in tables))
     shape = (sum(map(len, tables)), tables[0].shape[1])
     source.must_fit(dtype.itemsize * shape[0] * shape[1])
-    values, start = np.empty(shape, dtype), 0
+    values = np.empty(shape, dtype)
+    start = 0
     for place, shard in enumerate(shards):
         part = tables[place].values
         for rows in row_blocks(len(part), shape[1], 1 << 24):

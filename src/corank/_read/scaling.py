@@ -23,10 +23,8 @@ def moments(space: PointSpace) -> tuple[Array, Array]:
     origin = space.take(slice(0, 1))[0]  # so that a constant column has exactly no spread
     if is_sparse(space.values):
         columns = space.values.tocsc().astype(np.float64)
-        stored, owner = (
-            np.ldexp(columns.data, space.exponent),
-            np.repeat(np.arange(len(origin)), np.diff(columns.indptr)),
-        )
+        stored = np.ldexp(columns.data, space.exponent)
+        owner = np.repeat(np.arange(len(origin)), np.diff(columns.indptr))
         zeros = space.n - np.diff(columns.indptr)
         mean = (
             origin
@@ -50,7 +48,8 @@ def standardised(data: Input) -> Input:
     """
     if data.kind is Kind.DISTANCES:
         raise InputError("Given distances have no columns to standardise.")
-    space, metric = finite_points(data.table.values), find_metric(data.metric)
+    space = finite_points(data.table.values)
+    metric = find_metric(data.metric)
     sparse = is_sparse(space.values)
     if not metric.has_means or metric.is_similarity or (sparse and metric.angular):
         raise InputError(
@@ -120,7 +119,7 @@ def warn_if_one_column_decides(space: Space, names: list[str] | None) -> None:
         warn(
             f"Column {quoted(names[column]) if names else column + 1} alone makes up "
             f"{parts[column] / parts.sum():.0%} of the data's distances. If the columns have "
-            "different units, standardise them with --scale (scale=True)."
+            f"different units, standardise them with {option('scale', True)}."
         )
 
 
@@ -134,7 +133,8 @@ def warn_of_raw_counts(data: Space) -> None:
         warn(
             "The data looks like raw counts, whose distances mostly follow each row's total. Give "
             "what the map was made from, such as the principal components of normalised counts, "
-            'or --metric cosine (metric="cosine"). If this is meant, --metric euclidean says so.'
+            f"or {option('metric', 'cosine')}. If this is meant, {option('metric', 'euclidean')} "
+"says so."
         )
 
 
@@ -142,8 +142,10 @@ def _are_counts(sample: Array) -> bool:
     """Many zeros, a long tail, and totals that differ. Pixels have no such tail."""
     if sample.shape[1] < 8 or not sample.any() or not np.array_equal(sample, np.rint(sample)):
         return False
-    totals, filled = sample.sum(axis=1), sample[sample > 0]
-    zeros, unevenness = np.mean(sample == 0), totals.std() / totals.mean()
+    totals = sample.sum(axis=1)
+    filled = sample[sample > 0]
+    zeros = np.mean(sample == 0)
+    unevenness = totals.std() / totals.mean()
     is_shallow = filled.max() >= 3 * filled.mean() and np.mean(filled == 1) >= 0.05 and zeros > 0.05
     is_deep = filled.max() >= 30 * np.median(filled) and sample.shape[1] >= 50
     return bool((is_shallow or is_deep) and (unevenness > 0.15 or zeros > 0.3))
@@ -155,5 +157,5 @@ def warn_of_whole_columns(data: Table) -> None:
     if whole and not data.distances and len(whole) <= data.shape[1] / 3:
         warn(
             f"{data.source}: whole numbers among fractions, in {some(whole)}, count as "
-            "coordinates. If they are labels or IDs, name the coordinates with --columns."
+            f"coordinates. If they are labels or IDs, name the coordinates with {Overrides().flag('columns')}."
         )

@@ -14,13 +14,17 @@ from corank._core.text import count
 from corank._read.given import Input, Kind
 from corank._read.table import Table, noted
 
-_ROWS, _VALUES = 2000, 1 << 24  # that are looked at: rows, if there are more values than these
+# that are looked at: rows, if there are more values than these
+_ROWS = 2000
+_VALUES = 1 << 24
 _FIRST_ROWS = 200  # that settle most tables quickly
 _EXPECTED_REPEATS = 8  # rows that would hold a number twice, were they coordinates
 _RECURRING = 0.3  # the share of first answers that must be among the true neighbours
 _NARROWEST = 5  # columns of ids for queries. Fewer could be the axes of a map.
 
-_MEASURED_ROWS, _ANSWERS = 200, 20  # that are measured
+# that are measured
+_MEASURED_ROWS = 200
+_ANSWERS = 20
 _SURE = 3  # standard errors by which one reading must give nearer answers
 
 _FEW = 0.25  # of the queries may equal a point and still be real queries, which keep that hit
@@ -129,7 +133,8 @@ def _are_mutual(table: Table) -> bool:
     """Near neighbours often list each other, which coordinates do by chance alone."""
     if not 1 < table.shape[1] < len(table) / 20:
         return False
-    ids, rows = table.values, np.arange(min(len(table), _ROWS))
+    ids = table.values
+    rows = np.arange(min(len(table), _ROWS))
     listed = np.nan_to_num(ids[rows, 1]).astype(np.int64)
     lists_back = (ids[listed.clip(0, len(table) - 1)] == rows[:, None]).any(axis=1)
     return bool(np.mean(lists_back & (listed != rows)) > 0.2)
@@ -175,7 +180,8 @@ def with_ids_as_rows(inputs: list[Input], match: str) -> list[Input]:
 def _as_rows(lists: Input, points: Input, ids: Array, match: str) -> Input:
     if not could_be_ids(lists.table):
         return lists
-    answers, order = _whole(lists.table.values), np.argsort(ids)
+    answers = _whole(lists.table.values)
+    order = np.argsort(ids)
     rows = order[np.searchsorted(ids, answers, sorter=order).clip(max=len(ids) - 1)]
     if np.any((ids[rows] != answers) & (answers >= 0)):
         return lists
@@ -185,8 +191,8 @@ def _as_rows(lists: Input, points: Input, ids: Array, match: str) -> Input:
         if abs(lead) < _SURE:
             raise InputError(
                 f"{lists.table.source} may list the ids of {points.table.source} or its row "
-                "numbers, and neither gives nearer answers. For the ids use --match numbers, and "
-                "for the row numbers --match position."
+                f"numbers, and neither gives nearer answers. For the ids use {option('match', 'numbers')}, and "
+                f"for the row numbers {option('match', 'position')}."
             )
         if lead < 0:
             return lists.noted("it lists row numbers, which give nearer answers than the ids would")
@@ -207,7 +213,8 @@ def _lead(points: Input, first: Array, second: Array) -> float:
     """By how many standard errors the first lists hold nearer points, under the clearest metric."""
     if len(first) != len(points.rows.table):
         return -np.inf  # which is an error of its own
-    ours, theirs = _distances(points, first), _distances(points, second)
+    ours = _distances(points, first)
+    theirs = _distances(points, second)
     leads = []
     for metric in ours:
         gains = np.sign(theirs[metric] - ours[metric])
@@ -217,7 +224,8 @@ def _lead(points: Input, first: Array, second: Array) -> float:
 
 def _distances(points: Input, lists: Array) -> dict[str, Array]:
     """For some metrics: [row, answer] -> a distance, or NaN for no answer."""
-    lists, values = lists[:_MEASURED_ROWS, :_ANSWERS], points.table.values
+    lists = lists[:_MEASURED_ROWS, :_ANSWERS]
+    values = points.table.values
     if points.kind is Kind.DISTANCES:
         given = values[np.arange(len(lists))[:, None], lists] if values.ndim == 2 else lists * 0
         return {"given": np.where(lists >= 0, given, np.nan)}
@@ -230,8 +238,10 @@ def _distances(points: Input, lists: Array) -> dict[str, Array]:
     found = np.full((3, *lists.shape), np.nan)
     with np.errstate(all="ignore"):
         for row, own in enumerate(lists):
-            query, answers = dense(asked[row : row + 1])[0], dense(values[own.clip(0)])
-            products, norms = answers @ query, np.linalg.norm(answers, axis=1)
+            query = dense(asked[row : row + 1])[0]
+            answers = dense(values[own.clip(0)])
+            products = answers @ query
+            norms = np.linalg.norm(answers, axis=1)
             found[:, row] = np.where(
                 own >= 0, [norms**2 - 2 * products, -products / norms, -products], np.nan
             )
@@ -252,7 +262,7 @@ def warn_of_another_metric(data: Input, lists: Input) -> None:
     if in_order[likely] > max(0.95, in_order["euclidean"] + 0.1):
         warn(
             f"The answers in {lists.table.source} are in the order of the metric {likely}, but are "
-            f"judged by Euclidean distance. If the index uses that metric, give --metric {likely}."
+            f"judged by Euclidean distance. If the index uses that metric, give {option('metric', likely)}."
         )
 
 
@@ -262,7 +272,8 @@ def leaving_out_own_rows(spaces: list[Space]) -> tuple[list[Space], list[str]]:
     if not measured:
         return spaces, []
     own = _equal_points(measured[:1])
-    number, total = int(np.sum(own >= 0)), len(own)
+    number = int(np.sum(own >= 0))
+    total = len(own)
     if number == 0:
         return spaces, []
     if number <= _FEW * total:

@@ -35,6 +35,8 @@ class Settled:
     embeddings: dict[str, Input]
     labels: LabelColumn | None = None
     batch: LabelColumn | None = None
+    labellings: dict[str, LabelColumn] = field(default_factory=dict)
+    caller: Caller | None = None
 
     @property
     def inputs(self) -> list[Input]:
@@ -46,7 +48,8 @@ class Settled:
 
     def with_one_metric(self) -> "Settled":
         """Each embedding takes the data's, however narrow it is, unless it has one of its own."""
-        metric, embeddings = metric_of_data(self.data), dict(self.embeddings)
+        metric = metric_of_data(self.data)
+        embeddings = dict(self.embeddings)
         for name, one in embeddings.items():
             if not is_chosen(one.metric) and self.data.kind is Kind.POINTS:
                 embeddings[name] = replace(one, metric=metric)
@@ -63,13 +66,13 @@ class Settled:
         for role, column in (("the labels", self.labels), ("the batches", self.batch)):
             if column is not None and column.notes:
                 read.append((role, column))
-        return [{"role": role, "source": one.source, "notes": one.notes} for role, one in read]
+        return [_as_source(role, one.source, typed(one.notes)) for role, one in read]
 
     def how_read(self) -> list[str]:
         """A line for each table."""
         queries = [one.queries for one in self.inputs if one.queries is not None]
         lines = list(dict.fromkeys(repr(one.table) for one in [*self.inputs, *queries]))
-        for column in filter(None, [self.labels, self.batch]):
+        for column in filter(None, [self.labels, self.batch, *self.labellings.values()]):
             lines.append(visible(f"{column.source}: {'; '.join(column.notes)}"))
         return lines
 
@@ -77,7 +80,8 @@ class Settled:
 def settle(given: Given) -> Settled:
     if not isinstance(given.match, str) or given.match not in MATCHES:
         raise InputError(f"match must be one of {', '.join(MATCHES)}, not {given.match!r}.")
-    first = _read(given)
+    given = opened(given)
+    first = _as_inputs(given)
     if (data := first[0]).kind is Kind.POINTS and len(data.table) > MAX_POINTS:
         raise InputError(
             f"The data has {len(data.table):,} points, but corank takes at most "
@@ -91,16 +95,69 @@ def settle(given: Given) -> Settled:
     inputs = _only_coordinates(_matched(inputs, given.match), given)
     inputs = [with_bits_recognised(one, inputs[0]) if given.guesses else one for one in inputs]
     inputs = with_ids_as_rows(_with_matched_queries(inputs, given.match), given.match)
-    if not given.shows_notes:
+    if given.caller is None:  # the command shows each table's notes
         for before, after in zip(first, inputs, strict=True):
             _warn_of_lost_columns(before, after, given)
 
+    if given.dims and any(one.is_lists for one in inputs):
+        raise InputError(f"Lists of neighbours do not go with {option('dims')}.")
     rows = [one.rows for one in inputs]
     names = row_names(rows)
-    labels = find_label_column(given.labels, rows, names, given.match, "label")
-    batch = find_label_column(given.batch, rows, names, given.match, "batch")
-    embeddings = dict(zip(given.embeddings, inputs[1:], strict=True))
-    return Settled(inputs[0], embeddings, labels, batch)
+
+    def column(labels: Any, noun: str = "label") -> Any:
+        return find_label_column(labels, rows, names, given.match, noun)
+
+    with files_kept_open():
+        settled = Settled(
+            data=_first_columns(inputs[0], given.data_dims),
+            embeddings=_cut_to_dims(dict(zip(given.embeddings, inputs[1:], strict=True)), given),
+            labels=column(given.labels),
+            batch=column(given.batch, "batch"),
+            labellings={name: column(one) for name, one in given.labellings.items()},
+            caller=given.caller,
+        )
+    if given.caller is not None:
+        for line in settled.how_read():
+            given.caller.say(line)
+    return settled
+
+
+def _as_source(role: str, source: str, notes: list[Note]) -> dict[str, Any]:
+    """`facts` are the notes that belong in a methods section, without their advice."""
+    unsaid = (About.STORAGE, About.CHOICE, About.LEFT_OUT)
+    facts = [note.fact for note in notes if note.about not in unsaid]
+    return {"role": role, "source": source, "notes": list(map(str, notes)), "facts": facts}
+
+
+def _cut_to_dims(embeddings: dict[str, Input], given: Given) -> dict[str, Input]:
+    """Take each embedding's first columns, once for each width in `dims`."""
+    widths = dict.fromkeys(given.dims or [None])
+    has_width_in_name = len(widths) > 1 or given.is_cut_from_data
+    cut = {}
+    for (name, one), width in product(embeddings.items(), widths):
+        if has_width_in_name:
+            name = f"{name}[:{width}]"
+            one = replace(one, title=f"the embedding '{visible(name)}'")
+        cut[name] = _first_columns(one, width)
+    return cut
+
+
+def _first_columns(one: Input, width: int | None) -> Input:
+    if width is None:
+        return one
+    width = whole_number("The number of columns to keep", width, -MAX_POINTS, MAX_POINTS)
+    if one.table.values.ndim == 1 and not one.table.distances:
+        one = one.with_table(replace(one.table, values=one.table.values[:, None]))
+    queries = one.queries
+    if queries is not None:
+        if queries.table.shape[1:] != one.table.shape[1:]:  # the cut would hide that
+            raise InputError(
+                f"The queries in {queries.table.source} have "
+                f"{count(queries.table.shape[1], 'column')}, but {one.table.source} has "
+                f"{one.table.shape[1]:,}."
+            )
+        queries = _first_columns(queries, width)
+    return replace(one, table=first_columns(one.table, width), queries=queries)
 
 
 def row_names(inputs: Sequence[Input]) -> Array | None:
@@ -120,10 +177,12 @@ def naming_input(inputs: Sequence[Input]) -> Input | None:
     return private
 
 
-def _read(given: Given) -> list[Input]:
+def _as_inputs(given: Given) -> list[Input]:
     inputs = [as_input(given.data, DATA, given.metric, guesses=given.guesses)]
     for name, embedding in given.embeddings.items():
         title = given.title_of(name)
+        if isinstance(embedding, SmallVectorsFile):
+            raise InputError(f"{embedding.path} holds small vectors, which assess and diff take.")
         inputs.append(as_input(embedding, title, given.embedding_metric, guesses=given.guesses))
     if given.queries is None or len(given.queries) != len(inputs):
         return inputs
@@ -160,10 +219,10 @@ def _with_queries(inputs: list[Input], given: Given) -> list[Input]:
             )
         return inputs
     if not places:
-        raise InputError("Lists of neighbours answer the queries, and need no --queries.")
+        raise InputError(f"Lists of neighbours answer the queries, and need no {option('queries')}.")
     if len(given.queries) != len(places):
         raise InputError(
-            f"--queries is given {count(len(given.queries), 'time')}, but {len(places)} files are "
+            f"{option('queries')} is given {count(len(given.queries), 'time')}, but {len(places)} files are "
             "needed: the queries in the data, and then in each embedding."
         )
     queries = dict(zip(places, given.queries, strict=True))
@@ -174,22 +233,18 @@ def _matched(inputs: list[Input], match: str) -> list[Input]:
     """Lists of neighbours stay as they are, since their ids count the rows."""
     movable = [one for one in inputs if not one.is_lists]
     if len(movable) < len(inputs) and match == "common":
-        raise InputError("Lists of neighbours do not go with --match common.")
+        raise InputError(f"Lists of neighbours do not go with {option('match', 'common')}.")
     if len(movable) < 2 or all(one.form is Form.ARRAY for one in movable):
         return inputs
-    try:
-        tables = align(*(one.table for one in movable), match=match)
-    except InputError as error:
-        if all(one.form is Form.TABLE for one in movable):
-            raise
-        raise InputError(f"{error} In Python, the option is match=.") from None
+    tables = align(*(one.table for one in movable), match=match)
     matched = iter([tables[0], *map(placed, tables[1:])])
     return [one if one.is_lists else one.with_table(next(matched)) for one in inputs]
 
 
 def _only_coordinates(inputs: list[Input], given: Given) -> list[Input]:
     data, *embeddings = inputs
-    data_table, tables = without_maps(data.table), []
+    data_table = without_maps(data.table)
+    tables = []
     for one in embeddings:
         table = one.table
         if not one.is_lists:
@@ -200,10 +255,10 @@ def _only_coordinates(inputs: list[Input], given: Given) -> list[Input]:
             table, data_table = apart_from_data(table, data_table)
         tables.append(table)
     tables.insert(0, data_table)
-    for labels in (given.labels, given.batch):
+    for labels in given.all_labels:
         if isinstance(labels, str | ColumnOrFile):
             tables = [without_column(table, column_named_by(labels, inputs)) for table in tables]
-        elif labels is not None and not isinstance(labels, LabelColumn):
+        elif not isinstance(labels, LabelColumn):
             tables = [without_labels(table, labels) for table in tables]
     return [one.with_table(table) for one, table in zip(inputs, tables, strict=True)]
 
@@ -235,7 +290,7 @@ def _warn_of_lost_columns(before: Input, after: Input, given: Given) -> None:
     if after.kind is not Kind.POINTS or not after.table.column_names or is_transposed:
         return
     kept = set(after.table.column_names)
-    kept |= {labels for labels in (given.labels, given.batch) if isinstance(labels, str)}
+    kept |= {labels for labels in given.all_labels if isinstance(labels, str)}
     columns = dict.fromkeys([*before.numeric_columns, *(before.table.column_names or ())])
     if lost := [name for name in columns if name not in kept]:
         keep = ".to_numpy()" if before.form is Form.FRAME else ".values"
@@ -253,7 +308,7 @@ def metric_of_data(data: Input) -> MetricLike:
     if noted not in metric_names():
         raise InputError(
             f"{data.table.source}: its neighbours were found under the metric {quoted(noted)}, "
-            "which corank does not have. Choose the nearest with --metric (metric=)."
+            f"which corank does not have. Choose the nearest with {option('metric')}."
         )
     return noted
 
@@ -266,7 +321,7 @@ def metric_of_embedding(embedding: Input, data: Input) -> tuple[MetricLike, str 
     if theirs not in _OF_SEARCH or ours == theirs:
         return embedding.metric, None
     width, data_width = ((one.table.shape[1:] or (1,))[0] for one in (embedding, data))
-    flag = "(--embedding-metric chooses otherwise)"
+    flag = f"({option('embedding_metric')} chooses otherwise)"
     if width > 1 and width >= min(_FEWEST_FOR_SEARCH, data_width):
         return theirs, f"Like the data, {embedding.title} is ranked under {theirs} {flag}."
     if width <= MAP_DIMENSIONS:

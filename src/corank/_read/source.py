@@ -21,14 +21,19 @@ from corank._core.machine import total_memory
 from corank._core.text import cause_of, quoted, some, visible
 
 STANDARD_INPUT = "-"
+IN_MEMORY = "adata"  # what messages call an AnnData that is no file
 TEXT_COST = 5  # bytes of memory for a byte that is unpacked whole, and then parsed
 _START = 1 << 14  # bytes, more than the longest header that numpy reads
 _GZIP = b"\x1f\x8b"
 
 _BLOCK = 1 << 20
-_HEAD_LINES, _HEAD_CHARACTERS = 5000, 1 << 16
+_HEAD_LINES = 5000
+_HEAD_CHARACTERS = 1 << 16
 _BYTES_PER_CELL = 20  # of memory, while a table is parsed
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
+
+
+Made = TypeVar("Made")
 
 
 class NotTextError(Exception):
@@ -52,14 +57,13 @@ class Overrides:
     allow_missing: bool = False
     for_labels: bool = False  # every column is wanted as text, and none as a coordinate
     all_components: bool = False  # the user says how many to keep, whatever an AnnData does
-    flag_prefix: str = ""  # the command has a second set of flags for the embeddings
+    of_embedding: bool = False  # the command has a second set of these options for them
 
-    def flag(self, name: str) -> str:
-        return (
-            f"--no-{self.flag_prefix}{name[3:]}"
-            if name.startswith("no-")
-            else f"--{self.flag_prefix}{name}"
-        )
+    def flag(self, keyword: str, value: object = None) -> str:
+        """Name one of these options in a message, as the caller would type it."""
+        if is_called_from_python():
+            return f"{option(keyword, value)} in corank.read"
+        return option(f"embedding_{keyword}" if self.of_embedding else keyword, value)
 
 
 def npy_header(file: IO[bytes]) -> tuple[tuple[int, ...], Any]:
@@ -85,16 +89,48 @@ def path_of(spec: str) -> Path:
     return Path(split_part(spec)[0]).expanduser()
 
 
+class OpenFiles:
+    """What was opened or parsed so far, so that the parts of one file share one reading of it."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack = stack
+        self._made: dict[Hashable, Any] = {}
+
+    def once(self, key: Hashable, make: Callable[[ExitStack], Made]) -> Made:
+        """Call `make` only the first time. What it puts on the stack is closed at the end."""
+        if key not in self._made:
+            self._made[key] = make(self._stack)
+        return self._made[key]
+
+
+_open_files: ContextVar[OpenFiles | None] = ContextVar("open_files", default=None)
+
+
+@contextmanager
+def files_kept_open() -> Iterator[OpenFiles]:
+    """Keep the files that are read open until the outermost of these blocks ends."""
+    if (files := _open_files.get()) is not None:
+        yield files
+        return
+    with ExitStack() as stack:
+        files = OpenFiles(stack)
+        stack.callback(_open_files.reset, _open_files.set(files))
+        yield files
+
+
 class Source:
     def __init__(self, spec: str, overrides: Overrides) -> None:
         self.file, self.part = split_part(spec)
-        self.path, self.overrides = Path(self.file).expanduser(), overrides
+        self.path = Path(self.file).expanduser()
+        self.overrides = overrides
         self.name = "standard input" if spec == STANDARD_INPUT else visible(spec)
 
     def holding(self, content: bytes) -> "Source":
         """A member of this archive, which goes by the archive's name."""
         member = Source(self.file, self.overrides)
-        member.name, member.part, vars(member)["_piped"] = self.name, self.part, content
+        member.name = self.name
+        member.part = self.part
+        vars(member)["_piped"] = content
         return member
 
     def error(self, cause: str, place: str = "") -> InputError:
@@ -160,6 +196,13 @@ class Source:
         return Path(self.path.name.lower().removesuffix(".gz")).suffix
 
     @property
+    def identity(self) -> Hashable:
+        """A key that all parts of one file share. What came through a pipe is no file."""
+        if self.is_folder or self._piped is None:
+            return os.path.realpath(self.path)
+        return self
+
+    @property
     def is_folder(self) -> bool:
         return self.file != STANDARD_INPUT and self.path.is_dir()
 
@@ -173,7 +216,8 @@ class Source:
     def size(self) -> float:
         """Unpacked. Gzip states none beyond 4 GB, so the ratio of its start has to tell."""
         with self._packed() as file:
-            is_gzip, size = file.read(2) == _GZIP, file.seek(0, os.SEEK_END)
+            is_gzip = file.read(2) == _GZIP
+            size = file.seek(0, os.SEEK_END)
             file.seek(0)
             if not is_gzip:
                 return size
@@ -251,7 +295,8 @@ class Text:
     """Lines that end in a plain newline."""
 
     def __init__(self, lines: Callable[[], Iterable[str]], encoding: str = "utf-8") -> None:
-        self._lines, self.encoding = lines, encoding
+        self._lines = lines
+        self.encoding = encoding
 
     @classmethod
     def of(cls, content: str) -> "Text":
@@ -267,7 +312,8 @@ class Text:
     @cached_property
     def head(self) -> list[str]:
         """Enough lines to tell a format by."""
-        lines, size = [], 0
+        lines = []
+        size = 0
         for line in islice(self, _HEAD_LINES):
             lines.append(line)
             if (size := size + len(line)) > _HEAD_CHARACTERS and len(lines) >= 8:

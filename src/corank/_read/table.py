@@ -16,7 +16,33 @@ from corank._core.text import count, some, visible
 from corank._read.tables.cells import is_label_name, is_metadata_name
 
 _MOST_ANNOTATIONS = 50
-SAMPLES_AS_ROWS = "samples became rows"  # the note of a format that is transposed by default
+class About(StrEnum):
+    """What a note on the reading of a table is about."""
+
+    READING = "reading"  # all that has no kind of its own
+    STORAGE = "storage"  # how the numbers are held, which changes none of them
+    OBVIOUS = "obvious"  # what whoever passes a DataFrame knows already
+    CHOICE = "choice"  # which part of a file is the data
+    LEFT_OUT = "left out"  # columns or parts that are no coordinates
+    BY_POSITION = "by position"  # the rows were matched by their order
+    TRANSPOSED = "transposed"  # the format has its samples as columns
+
+
+@stored
+class Note(str):
+    """One thing that was guessed or done in reading. It prints as its text; code asks `about`."""
+
+    fact: str  # without the advice on how to have it otherwise
+    about: str
+
+    def __new__(cls, fact: str, about: str = About.READING, *, advice: str = "") -> "Note":
+        note = super().__new__(cls, f"{fact} ({advice})" if advice else fact)
+        note.fact = str(fact)
+        note.about = str(about)
+        return note
+
+
+SAMPLES_AS_ROWS = Note("samples became rows", About.TRANSPOSED)
 
 
 @stored
@@ -57,13 +83,8 @@ class Table:
         return vars(self) | {"genes": None, "name_use": int(self.name_use)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Releases up to 0.3 began the readers' fields with an underscore."""
-        names = {"_metric": "noted_metric"}
-        vars(self)["covariates"] = {}
-        vars(self).update({names.get(key, key.lstrip("_")): state[key] for key in state})
-        is_private = vars(self).pop("names_are_private", False)  # as release 0.4 said it
-        usual = NameUse.MATCHING if is_private else NameUse.EVERYWHERE
-        vars(self)["name_use"] = NameUse(state.get("name_use", usual))
+        state = current_table(state)
+        vars(self).update(state, name_use=NameUse(state["name_use"]))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -86,6 +107,15 @@ class Table:
         else:
             size = f"{count(len(self), 'row')} x {count(self.shape[1], 'column')}"
         return visible(f"{self.source}: {'; '.join([size, *self.notes])}")
+
+
+def typed(notes: Iterable[str]) -> list[Note]:
+    """Give every note a kind. Plain text is of no special one."""
+    return [note if isinstance(note, Note) else Note(note) for note in notes]
+
+
+def has_note(table: Table, about: About) -> bool:
+    return any(note.about == about for note in typed(table.notes))
 
 
 def names_for_tables(table: Table) -> list[str] | None:
@@ -159,13 +189,14 @@ def _without_label_rows(turned: Table) -> Table:
     labels = {*takewhile(is_label, columns), *takewhile(is_label, reversed(columns))}
     if len(labels) in (0, len(names)):
         return turned
-    note = f"left out as not coordinates: {some((names[c] for c in sorted(labels)), 6)}"
+    note = Note(f"left out as not coordinates: {some((names[c] for c in sorted(labels)), 6)}", About.LEFT_OUT)
     return take_columns(turned, [c for c in columns if c not in labels], note)
 
 
 def take_columns(table: Table, kept: Sequence[int], note: str) -> Table:
     """Columns of a narrow table that are left out become annotations."""
-    names, dropped = table.column_names, sorted(set(range(table.shape[1])) - set(kept))
+    names = table.column_names
+    dropped = sorted(set(range(table.shape[1])) - set(kept))
     values = table.values.tocsr() if is_sparse(table.values) else table.values
     annotations = dict(table.annotations)
     if names and not is_sparse(values) and len(dropped) <= _MOST_ANNOTATIONS:

@@ -3,8 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from corank._core.arrays import Array, read_only
 from corank._core.checks import whole_number
@@ -12,7 +10,6 @@ from corank._core.errors import InputError
 from corank._core.measures.criteria import CRITERIA
 from corank._core.measures.intervals import Estimate, Interval
 from corank._core.pickling import stored
-from corank._show.figures import log_axis
 
 _SIZE_OF = "neighbourhood size K"
 
@@ -34,7 +31,10 @@ class Curve:
     _limit = "in this run"  # what ends the curve, for an error's sake
 
     def __init__(self, name: str, k: Array, values: Array, band: Band | None = None) -> None:
-        self.name, self.k, self.values, self._band = name, read_only(k), read_only(values), band
+        self.name = name
+        self.k = read_only(k)
+        self.values = read_only(values)
+        self._band = band
 
     def at(self, k: int) -> float:
         """The value at K. It is never interpolated."""
@@ -54,9 +54,12 @@ class Curve:
         return self._band is None or bool(np.interp(size, self._band.k, self._band.holds) == 1)
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
-        from corank._assess.figures.lines import curve
+        """Draw the curve over K, with its intervals if it has any."""
+        from corank._show.figures import COLOURS, axes
 
-        return curve(self, ax=ax)
+        ax = axes(ax)
+        draw_curve(ax, self, COLOURS[0])
+        return label_curve_axes(ax, self.k[-1], self.name)
 
     def __len__(self) -> int:
         return len(self.k)
@@ -84,10 +87,12 @@ def band_of(curve: Curve) -> Band | None:
 
 
 def bounds(curve: Curve, positions: int | Array) -> tuple[Array, Array]:
-    values, band = curve.values[positions], curve._band
+    values = curve.values[positions]
+    band = curve._band
     if band is None:
         return values, values
-    at, grid = np.log(curve.k[positions]), np.log(band.k)
+    at = np.log(curve.k[positions])
+    grid = np.log(band.k)
     return values - np.interp(at, grid, band.below), values + np.interp(at, grid, band.above)
 
 
@@ -112,7 +117,7 @@ def estimate_at(curve: Curve, k: int) -> Estimate:
     return Estimate(curve.at(k), curve.interval(k), curve.interval_holds(k))
 
 
-def draw_curve(ax: Axes, line: Curve, colour: str, **style: Any) -> Line2D:
+def draw_curve(ax: "Axes", line: Curve, colour: str, **style: Any) -> "Line2D":
     at = spread_positions(line, 1500)
     if has_intervals(line):
         ax.fill_between(line.k[at], *bounds(line, at), color=colour, alpha=0.2, linewidth=0)
@@ -121,7 +126,9 @@ def draw_curve(ax: Axes, line: Curve, colour: str, **style: Any) -> Line2D:
     return ax.plot(line.k[at], line.values[at], color=colour, **{"linewidth": 1.8, **style})[0]
 
 
-def label_curve_axes(ax: Axes, largest: float, name: str) -> Axes:
+def label_curve_axes(ax: "Axes", largest: float, name: str) -> "Axes":
+    from corank._show.figures import log_axis
+
     label = "length of the shortlist" if name.startswith("recall") else _SIZE_OF
     title = (CRITERIA[name].axis or name) if name in CRITERIA else name
     ax.set(xscale="log", xlim=(1, max(largest, 2)), xlabel=label, ylabel=title)

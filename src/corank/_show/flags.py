@@ -1,4 +1,5 @@
-"""Flags that mean the same in every command."""
+"""Flags that mean the same in every command, and their values as the public functions take them."""
+
 
 import ast
 import pkgutil
@@ -12,16 +13,17 @@ import click
 
 from corank._core.checks import DEFAULT_METRIC
 from corank._core.errors import InputError
+from corank._read.source import Overrides
 from corank._show.terminal import say
 
 if TYPE_CHECKING:
-    from corank._read.table import Table
+    from corank._read.given import Caller, ColumnOrFile, Embeddings, File
+    from corank._read.source import Overrides
 
 
 FILE = click.Path(allow_dash=True)
 
-EMBEDDING = "embedding-"
-_FLAGS: dict[str, dict[str, Any]] = {
+_READING: dict[str, dict[str, Any]] = {
     "format": {
         "metavar": "NAME",
         "help": "Such as text, jsonl, parquet, npy or hdf5; a wrong name lists them all.",
@@ -82,13 +84,6 @@ def _one_set_of_labels(_: click.Context, __: Any, given: tuple[str, ...]) -> str
     return given[0] if given else None
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    def decorate(command: Any) -> Any:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
 
 
 k_option = click.option(
@@ -137,69 +132,14 @@ def metric_option(whose: str) -> Callable[[Any], Any]:
     )
 
 
-data_options = _together(
-    metric_option("For the data"),
-    click.option("--scale", is_flag=True, help="Standardise the data's columns."),
-    click.option("--data-dims", type=int, metavar="P", help="Keep the data's first P columns."),
-)
-
-work_options = _together(
-    click.option(
-        "--jobs", "-j", "n_jobs", type=int, metavar="N", help="Threads.  [default: all cores]"
-    ),
-    click.option(
-        "--quiet", "-q", is_flag=True, help="Show neither progress nor how the files were read."
-    ),
-)
-
-run_options = _together(
-    click.option("--seed", type=int, default=0, help="The seed for everything that is random."),
-    work_options,
-)
 
 
-def reading_options(prefix: str = "", **changed: dict[str, Any]) -> Callable[[Any], Any]:
-    def decorate(command: Any) -> Any:
-        for name, settings in reversed(_FLAGS.items()):
-            flag = f"--{prefix}{name}" + (f"/--no-{prefix}{name}" if "is_flag" in settings else "")
-            settings = {
-                "default": None,
-                "hidden": bool(prefix),
-                **settings,
-                **changed.get(name, {}),
-            }
-            command = click.option(flag, **settings)(command)
-        return command
-
-    return decorate
 
 
-def take_overrides(options: dict[str, Any], prefix: str = "") -> "Overrides":
-    """Remove one set of these flags from a command's options."""
-    from corank._read.source import Overrides
-
-    values = {
-        name.replace("-", "_"): options.pop((prefix + name).replace("-", "_")) for name in _FLAGS
-    }
-    if options.get(f"{prefix}metric".replace("-", "_")) == "precomputed":
-        values["distances"] = True
-    return Overrides(**values, flag_prefix=prefix)
 
 
-def read_data(spec: str, options: dict[str, Any]) -> "Table":
-    """For a command with one input. It takes the reading flags and --data-dims from `options`."""
-    from corank._read.reading import read_source
-    from corank._read.source import Source
-    from corank._read.table import first_columns
-    from corank._read.tables.shapes import without_maps
 
-    dims = options.pop("data_dims")
-    overrides = replace(take_overrides(options), all_components=dims is not None)
-    table = without_maps(read_source(Source(spec, overrides)))
-    table = table if dims is None else first_columns(table, dims)
-    if not options["quiet"]:
-        say(table)
-    return table
+
 
 
 def imported(target: str) -> Any:
@@ -220,12 +160,103 @@ def file_of(spec: str) -> str:
     return module if module.endswith(".py") else f"{module.replace('.', '/')}.py"
 
 
+Decorator = Callable[[Any], Any]
+group = cloup.option_group
+
+scale_option = click.option("--scale", is_flag=True, help="Standardise the data's columns.")
+data_dims_option = click.option(
+    "--data-dims", type=int, metavar="P", help="Keep the data's first P columns."
+)
+data_options = (metric_option("For the data"), scale_option, data_dims_option)
+seed_option = click.option(
+    "--seed", type=int, default=0, help="The seed for everything that is random."
+)
+work_options = (
+    click.option(
+        "--jobs", "-j", "n_jobs", type=int, metavar="N", help="Threads.  [default: all cores]"
+    ),
+    click.option(
+        "--quiet", "-q", is_flag=True, help="Show neither progress nor how the files were read."
+    ),
+)
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on standard output."
+)
+verbose_option = click.option(
+    "--verbose", "-v", is_flag=True, help="Print every table, and not the short answer alone."
+)
+report_option = click.option("--report", type=click.Path(), help="Write an HTML report to send on.")
+force_option = click.option(
+    "--force",
+    is_flag=True,
+    help="Let an output replace a file that is yours or that you changed, but no input.",
+)
+
+
+def reading_options(*, of_embeddings: bool = False, but: str = "") -> list[Decorator]:
+    """Make the flags on how files are read. Their values go to `typed_file`, not to the command.
+
+    The embeddings have a second set, with a prefix, which the help leaves out.
+    """
+
+    def note(_: click.Context, parameter: click.Parameter, value: Any) -> None:
+        invocation().reading[str(parameter.name)] = value
+
+    options = []
+    for prefix in ("", "embedding-") if of_embeddings else ("",):
+        for name, settings in _READING.items():
+            flag = f"--{prefix}{name}"
+            if flag == but:
+                continue
+            if "is_flag" in settings:
+                flag += f"/--no-{prefix}{name}"
+            shared: dict[str, Any] = {"default": None, "expose_value": False, "callback": note}
+            options.append(click.option(flag, hidden=bool(prefix), **shared, **settings))
+    return options
+
+
+def typed_overrides(*, of_embedding: bool = False) -> "Overrides":
+    from corank._read.source import Overrides
+
+    prefix = "embedding_" if of_embedding else ""
+    names = [name.replace("-", "_") for name in _READING]
+    values: dict[str, Any] = {name: invocation().reading.get(prefix + name) for name in names}
+    return Overrides(**values, of_embedding=of_embedding)
+
+
+def typed_file(spec: str, caller: "Caller", *, is_lists: bool | None = None) -> "File":
+    """Give the data's path with the flags on how to read it, as the public functions take it."""
+    from corank._read.given import File
+
+    return File(spec, typed_overrides(), is_lists, caller)
+
+
+def typed_embeddings(specs: Iterable[str], **settings: Any) -> "Embeddings":
+    from corank._read.given import Embeddings
+
+    return Embeddings(tuple(specs), overrides=typed_overrides(of_embedding=True), **settings)
+
+
+def typed_labels(spec: str | None) -> "ColumnOrFile | None":
+    from corank._read.given import ColumnOrFile
+
+    return ColumnOrFile(spec, typed_overrides().encoding) if spec else None
+
+
+def typed_relevance(spec: str | None) -> Any:
+    """Judgements are read with the data's encoding, if one is named."""
+    from corank._read.judgements import read_qrels
+
+    encoding = typed_overrides().encoding
+    return read_qrels(spec, encoding) if spec and encoding else spec
+
+
 class Plot(NamedTuple):
     kind: str  # empty for the usual one
     path: str
 
 
-def _parse(_: click.Context, __: Any, given: tuple[str, ...]) -> list[Plot]:
+def _parse_plots(_: click.Context, __: Any, given: tuple[str, ...]) -> list[Plot]:
     parts = (text.partition("=") for text in given)
     return [
         Plot(kind, path)
@@ -240,7 +271,16 @@ def plot_option(kinds: str) -> Any:
         "--plot",
         "plots",
         multiple=True,
-        callback=_parse,
+        callback=_parse_plots,
         metavar="[KIND=]FILE",
         help=f"Draw a figure as .png, .svg or .pdf: {kinds}.",
     )
+
+
+def plot_outputs(plots: list[Plot], kinds: Iterable[str]) -> list[Output]:
+    """Refuse a figure of another kind, and list the files for `check_outputs`."""
+    known = list(dict.fromkeys(kinds))
+    for kind, _ in plots:
+        if kind and kind not in known:
+            raise InputError(f"--plot has no kind {kind!r}. The kinds are: {', '.join(known)}.")
+    return [Output("--plot", path, FIGURE) for _, path in plots]

@@ -1,3 +1,5 @@
+"""`corank inspect`: how a file is read."""
+
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -7,6 +9,7 @@ from corank._core.privacy import file_name, without_folders
 from corank._core.text import columns, count, some, visible
 from corank._show.flags import reading_options, take_overrides
 from corank._show.terminal import json_option, print_json, show
+from corank._show.flags import group
 
 if TYPE_CHECKING:
     from corank._read.table import Table
@@ -15,17 +18,17 @@ if TYPE_CHECKING:
 _SHOWN = 5
 
 
-@click.command(short_help="Show how a file is read.")
+@cloup.command(short_help="Show how a file is read.")
 @click.argument("file", type=click.Path(allow_dash=True))
-@reading_options()
-@json_option
-def inspect(file: str, as_json: bool, **options: Any) -> None:
+@group("Output", json_option)
+@group("How the file is read", *reading_options())
+def inspect(file: str, as_json: bool) -> None:
     """Show how FILE is read. FILE::NAME picks a part of it."""
     from corank._read.reading import read_source
     from corank._read.source import Source
     from corank._read.table import names_for_tables
 
-    table = read_source(Source(file, take_overrides(options)))
+    table = read_source(Source(file, typed_overrides()))
     if not as_json:
         show("\n".join(_describe(table)))
         return

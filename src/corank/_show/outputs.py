@@ -15,14 +15,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 
-from corank._core.arrays import Array
 from corank._core.errors import InputError
 from corank._core.files import PathLike, hidden_name, replacing
 from corank._core.text import visible
-from corank._read.tables.cells import guarded
 from corank._show.ledger import Checksums, Standing, is_empty_file
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from corank._core.arrays import Array
 
 _REPORT_START = b"<!doctype html>\n<!-- corank report -->\n"
 _REPORT_SEAL = re.compile(rb"<!-- sha256 of the rest: ([0-9a-f]{64}) -->\n")
@@ -48,12 +49,12 @@ def check_replaceable(path: PathLike, kind: OutputKind) -> None:
         standing = kind.standing_by_content(file)
     if standing is Standing.OURS:
         return
-    why = f"is not known to be {kind.name}"
+    why = f"is not {kind.name}" if kind.listed_as is None else f"is not known to be {kind.name}"
     if standing is Standing.CHANGED:
         why = "was changed after corank wrote it"
     raise InputError(
-        f"{visible(path)} exists, and {why}. Choose another name, or replace it with --force "
-        "(force=True)."
+        f"{visible(path)} exists, and {why}. Choose another name, or replace it with "
+ f"{option('force', True)}."
     )
 
 
@@ -121,6 +122,9 @@ MERGED_LABELS = OutputKind("a table of corank's merged clusters", "merged cluste
 
 
 def write_csv(frame: Any, path: PathLike, separator: str = ",") -> None:
+    """Write a DataFrame as CSV that is safe to open in a spreadsheet."""
+    from corank._read.tables.cells import guarded
+
     words = frame.select_dtypes(exclude="number")
     with replacing(path) as file:
         # Only with this line ending does the writer quote a lone carriage return in a name.
@@ -134,7 +138,9 @@ def check_suffix(path: PathLike) -> None:
         raise InputError(f"{path}: coordinates are written as .csv, .tsv or .npy.")
 
 
-def write_coordinates(path: PathLike, values: Array, names: list[str] | None, prefix: str) -> None:
+def write_coordinates(path: PathLike, values: "Array", names: list[str] | None, prefix: str) -> None:
+    import numpy as np
+
     suffix = Path(path).suffix.lower()
     if suffix == ".npy":
         with replacing(path) as file:

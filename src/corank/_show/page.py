@@ -1,4 +1,5 @@
-"""What every page needs: its templates, its pictures, and a safe way to the disk."""
+"""What every page needs: its templates, its pictures, packed arrays, and a safe way to the disk."""
+
 
 import base64
 import zlib
@@ -13,6 +14,7 @@ from corank._core.files import PathLike, replacing
 from corank._core.text import shortened, visible
 from corank._show.figures import Drawing, as_bytes, panels
 from corank._show.outputs import sealed_report
+from jinja2 import ChoiceLoader
 
 
 def write_page(page: str, path: PathLike) -> Path:
@@ -22,17 +24,33 @@ def write_page(page: str, path: PathLike) -> Path:
     return Path(path).resolve()
 
 
-def environment() -> Environment:
+def environment(*packages: str) -> Environment:
+    """Make an environment for the shared templates, and for those of these packages."""
     made = Environment(
-        loader=PackageLoader("corank.report", "templates"),
+        loader=ChoiceLoader([PackageLoader(name) for name in (*packages, "corank._show")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    made.filters |= {"visible": visible, "shortened": shortened, "number": "{:,}".format}
+    made.filters |= {
+        "visible": visible,
+        "shortened": shortened,
+        "number": "{:,}".format,
+        "kind": lambda section: type(section).__name__,
+        "drawn": _drawn,
+    }
     made.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
     return made
+
+
+def page_of(question: str, sections: list[Section]) -> str:
+    """Render a report that is just these sections."""
+    return environment().get_template("result.html").render(question=question, sections=sections)
+
+
+def _drawn(picture: Picture) -> str:
+    return image("", lambda _, ax: picture.draw(ax=ax), None, height=picture.height)
 
 
 def image(title: str, draw: Drawing, source: Any, **size: float) -> str:

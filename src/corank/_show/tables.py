@@ -1,4 +1,8 @@
-"""A table for a paper, as Markdown, LaTeX or CSV. Names stay text in each."""
+"""Tables of text and numbers, and their forms for a paper: Markdown, LaTeX and CSV.
+
+Names stay text in each. For LaTeX any text becomes ASCII that plain pdflatex sets with no package.
+"""
+
 
 import csv
 import io
@@ -72,6 +76,15 @@ _GREEK_AS_LATIN = {
 }
 
 
+class _Doubted(str):
+    """The text of a cell whose interval may be too narrow."""
+
+
+def has_doubts(rows: Rows) -> bool:
+    """Whether a table needs the note that explains its mark."""
+    return any(isinstance(cell, _Doubted) for row in rows for cell in row)
+
+
 class Cell(NamedTuple):
     value: Any
     style: str = ""
@@ -88,7 +101,8 @@ class Cell(NamedTuple):
         digit = 10.0 ** -(int(self.style[-2]) + 2 * self.style.endswith("%"))
         longer = max(self.value - self.interval[0], self.interval[1] - self.value)
         reach = format(math.ceil(longer / digit) * digit, self.style.lstrip("+"))
-        return f"{self.value:{self.style}} ±{reach}{' ' if self.holds else DOUBTFUL}"
+        text = f"{self.value:{self.style}} ±{reach}"
+        return f"{text} " if self.holds else _Doubted(text + DOUBTFUL)
 
 
 class Sheet(NamedTuple):
@@ -101,7 +115,7 @@ class Sheet(NamedTuple):
 
 def as_markup(sheet: Sheet, format: str) -> str:
     if format not in _WRITERS:
-        raise InputError(f"Unknown format {format!r}. The formats are: {', '.join(FORMATS)}.")
+        raise InputError(f"Unknown format {format!r}. The formats are: {', '.join(_WRITERS)}.")
     return _WRITERS[format](sheet)
 
 
@@ -126,7 +140,8 @@ def _latex(sheet: Sheet) -> str:
         text = "--" if cell.value is None else text.replace("-", "$-$")
         return f"\\textbf{{{text}}}" if cell.is_best else text
 
-    width, groups = len(sheet.titles), [[list(map(Cell, sheet.titles))], *sheet.groups]
+    width = len(sheet.titles)
+    groups = [[list(map(Cell, sheet.titles))], *sheet.groups]
     bodies = ("".join(" & ".join(map(escaped, row)) + " \\\\\n" for row in g) for g in groups if g)
     note = "".join(  # in lines, or the note would set the table's width
         f"\\multicolumn{{{width}}}{{l}}{{\\footnotesize {as_latex(line)}}} \\\\\n"
@@ -192,7 +207,8 @@ def relevance_sentence(judged: Relevance, k: int, other: str = "the full vectors
     def shown(estimate: Estimate, style: str) -> str:
         return str(Cell(estimate.value, style, estimate.interval)).strip()
 
-    found, parts = judged.estimates(k := min(k, judged.depth)), []
+    found = judged.estimates(k := min(k, judged.depth))
+    parts = []
     for name, title in TITLES.items():
         full = found[f"full_{name}"].value
         text = f"{title}@{k} is {shown(found[name], '.3f')}, against {full:.3f} for {other}"

@@ -1,4 +1,7 @@
-"""How results, warnings and errors reach the user."""
+"""How a command's results, warnings and errors reach the user.
+
+Nothing heavy is imported before a command runs, so that help and completion answer at once.
+"""
 
 import json
 import os
@@ -8,68 +11,62 @@ import shutil
 import sys
 import time
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from corank._core.errors import CorankWarning, InputError, noting_warnings
-from corank._core.files import check_writable, would_overwrite
-from corank._core.privacy import without_folders
-from corank._core.text import tell, visible
-from corank._read.opening import name_files
-from corank._read.source import split_part
-from corank._show.outputs import OutputKind, check_replaceable
+if TYPE_CHECKING:
+    from corank._read.given import Caller
+    from corank._show.result import Result
 
-BELOW_THRESHOLD, BAD_INPUT, INTERRUPTED = 1, 2, 130
-
-json_option = click.option(
-    "--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on standard output."
-)
-verbose_option = click.option(
-    "--verbose", "-v", is_flag=True, help="Print every table, and not the short answer alone."
-)
-
-force_option = click.option(
-    "--force",
-    is_flag=True,
-    help="Let an output replace a file that is yours or that you changed, but no input.",
-)
+BELOW_THRESHOLD = 1
+BAD_INPUT = 2
+INTERRUPTED = 130
 
 
-def say(message: object) -> None:
-    tell(visible(message))
+@dataclass
+class Invocation:
+    """One run of the command. It also names the options in messages, by their flags."""
+
+    arguments: list[str]
+    began: float = field(default_factory=time.monotonic)
+    warnings: list[str] = field(default_factory=list)
+    reading: dict[str, Any] = field(default_factory=dict)  # the flags on how files are read
+
+    def spell(self, keyword: str, value: object) -> str:
+        name = keyword.replace("_", "-")
+        if value is False:
+            return f"--no-{name}"
+        flag = "-k" if name == "k" else f"--{name}"
+        return flag if value is None or value is True else f"{flag} {value}"
 
 
-def show(text: str, end: str = "\n") -> None:
-    """A result, on standard output."""
-    tell(text, sys.stdout, end)
+def invocation() -> Invocation:
+    found = click.get_current_context().find_object(Invocation)
+    assert found is not None
+    return found
 
 
-def text_width() -> int:
-    return min(shutil.get_terminal_size().columns, 100)
+def caller(*, quiet: bool) -> "Caller":
+    """Introduce the command to the reading. Its files then stay open until it ends."""
+    from corank._read.given import Caller
+    from corank._read.source import files_kept_open
 
-
-def print_json(value: dict[str, Any]) -> None:
-    """With the warnings that the command has given so far."""
-    meta = click.get_current_context().meta
-    specs = [argument for argument in meta["corank.arguments"] if os.sep in argument]
-    given = [without_folders(warning, specs) for warning in meta["corank.warnings"]]
-    key = "input_warnings" if "input_warnings" in value else "warnings"  # explore has its own
-    show(json.dumps(value | {key: given}, indent=2, allow_nan=False))
-
-
-def typed_provenance(inputs: list[dict[str, Any]]) -> dict[str, Any]:
-    """What the command knows of a run and the library does not."""
-    meta = click.get_current_context().meta
-    command = shlex.join(["corank", *meta["corank.arguments"]])
-    return {"inputs": inputs, "command": command, "warnings": meta["corank.warnings"]}
+    click.get_current_context().with_resource(files_kept_open())
+    run = invocation()
+    command = shlex.join(["corank", *run.arguments])
+    return Caller(command, run.began, run.warnings, (lambda line: None) if quiet else say)
 
 
 class Commands(click.Group):
+    """Turns warnings and errors into lines on standard error, and into the exit status."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        ctx.meta["corank.arguments"], ctx.meta["corank.began"] = list(args), time.monotonic()
+        ctx.obj = Invocation(list(args))
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -78,9 +75,9 @@ class Commands(click.Group):
         try:
             with (
                 warnings.catch_warnings(action="default", category=CorankWarning),
-                noting_warnings() as noted,
+                noting_warnings() as ctx.obj.warnings,
+                called_through(ctx.obj),
             ):
-                ctx.meta["corank.warnings"] = noted
                 warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
                 return super().invoke(ctx)
         except KeyboardInterrupt:
@@ -91,12 +88,59 @@ class Commands(click.Group):
         except MemoryError as error:
             say(f"Error: out of memory. {error}")
         except OSError as error:
-            say(
-                f"Error: {error.filename}: {error.strerror}."
-                if error.filename
-                else f"Error: {error}"
-            )
+            if error.filename:
+                say(f"Error: {error.filename}: {error.strerror}.")
+            else:
+                say(f"Error: {error}")
         ctx.exit(BAD_INPUT)
+
+
+def say(message: object) -> None:
+    """Print a remark on standard error."""
+    tell(visible(message))
+
+
+def show(text: str, end: str = "\n") -> None:
+    """Print a result on standard output."""
+    tell(text, sys.stdout, end)
+
+
+def text_width() -> int:
+    return min(shutil.get_terminal_size().columns, 100)
+
+
+def print_json(value: dict[str, Any]) -> None:
+    """Print JSON, with the warnings that the command has given so far."""
+    run = invocation()
+    specs = [argument for argument in run.arguments if os.sep in argument]
+    given = [without_folders(warning, specs) for warning in run.warnings]
+    key = "input_warnings" if "input_warnings" in value else "warnings"  # explore has its own
+    show(json.dumps(value | {key: given}, indent=2, allow_nan=False))
+
+
+def print_result(result: "Result", *, as_json: bool, verbose: bool = False, **extra: Any) -> None:
+    """Print a result as text or as JSON. `extra` joins the JSON."""
+    from corank._show.result import Detail, text_of
+
+    if as_json:
+        print_json(result.to_dict() | extra)
+    else:
+        show(text_of(result, Detail.VERBOSE if verbose else Detail.BRIEF, text_width()))
+
+
+def write_report(result: "Result", path: str | None, *, force: bool, quiet: bool) -> None:
+    if path is not None:
+        written = result.report(path, force=force)
+        if not quiet:
+            say(f"Report: {written}")
+
+
+def write_plot(draw: Callable[[], Any], path: str, *, force: bool) -> None:
+    """Write the figure that `draw` returns."""
+    from corank._show.figures import write_figure
+
+    with writing(path, FIGURE, force=force) as draft:
+        write_figure(draw(), draft)
 
 
 class Output(NamedTuple):
@@ -105,16 +149,20 @@ class Output(NamedTuple):
     kind: OutputKind | None  # None for a checkpoint, which is read before it is written
 
 
-def check_outputs(outputs: Iterable[Output], specs: Iterable[str], *, force: bool) -> None:
-    """`specs` are the inputs, as typed."""
+def check_outputs(outputs: Iterable[Output], specs: Iterable[str | None], *, force: bool) -> None:
+    """Refuse what cannot be written, before the long work. `specs` are the inputs, as typed."""
     from corank._read.formats.cell_ranger import files_of
     from corank._read.source import path_of
 
-    inputs = map(path_of, specs)
+    inputs = map(path_of, filter(None, specs))
     taken = [("an input", file) for path in inputs for file in files_of(path)]
     for flag, given, kind in outputs:
         if given is None:
             continue
+        if kind is FIGURE:
+            from corank._show.figures import format_of
+
+            format_of(given)
         path = Path(given)
         for role, other in taken:
             if would_overwrite(path, other):
@@ -132,7 +180,10 @@ def check_outputs(outputs: Iterable[Output], specs: Iterable[str], *, force: boo
 
 
 def default_output(data: str, ending: str) -> str:
-    """In the working folder. What is there is replaced only if the user names it."""
+    """Name an output in the working folder. What is there is replaced only if the user names it."""
+    from corank._read.opening import name_files
+    from corank._read.source import split_part
+
     stem = re.sub(r"[^\w.-]", "_", name_files([split_part(data)[0]])[0])
     if os.path.lexists(output := f"{stem}-{ending}"):
         raise InputError(f"{output} exists. To replace it, name it with --output.")

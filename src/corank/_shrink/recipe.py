@@ -13,11 +13,14 @@ from corank._core.spaces.spaces import Points
 from corank._core.spaces.validation import ScaledColumns
 from corank._shrink.codec import FIRST, FULL, PCA, Codec, unit_rows
 
-BITS, ASYMMETRIC = "bits", "bits, float queries"
-INT8, SYMMETRIC = "int8", "symmetric int8"
+BITS = "bits"
+ASYMMETRIC = "bits, float queries"
+INT8 = "int8"
+SYMMETRIC = "symmetric int8"
 BITS_OF_VALUE = {"float32": 32, "float16": 16, SYMMETRIC: 8, INT8: 8, BITS: 1, ASYMMETRIC: 1}
 
-_WIDTHS, _NARROWEST = 4, 2
+_WIDTHS = 4
+_NARROWEST = 2
 FEWEST_BITS = 32  # a shorter code is shared by too many vectors to rank them
 
 
@@ -60,7 +63,8 @@ class Recipe(Codec):
         reduced = self.reduced(sample)
         if self.precision == SYMMETRIC:
             return replace(self, step=np.array([abs(reduced).max() / 127 or 1], np.float32))
-        low, high = reduced.min(axis=0), reduced.max(axis=0)
+        low = reduced.min(axis=0)
+        high = reduced.max(axis=0)
         step = np.where(high > low, high / 255 - low / 255, 1)
         return replace(self, offset=low + 128 * step, step=step)
 
@@ -140,8 +144,11 @@ class Decoded(ScaledColumns):
     """Stands for a matrix whose rows are decoded as they are read."""
 
     def __init__(self, codes: Array, width: int, decode: Callable[[Any], Array]) -> None:
-        self._values, self._decode, self.dtype = codes, decode, decode(codes[:1]).dtype
-        self.shape, self.nbytes = (len(codes), width), len(codes) * width * self.dtype.itemsize
+        self._values = codes
+        self._decode = decode
+        self.dtype = decode(codes[:1]).dtype
+        self.shape = (len(codes), width)
+        self.nbytes = len(codes) * width * self.dtype.itemsize
 
     def __getitem__(self, rows: slice | Array) -> Array:
         return self._decode(self._values[rows])
@@ -157,7 +164,9 @@ class Recipes:
     """Makes them from the rows that may be fitted on. Those of int8 still lack their ranges."""
 
     def __init__(self, sample: Array, metric: str, seed: int) -> None:
-        self._metric, self._seed, self._columns = metric, seed, sample.shape[1]
+        self._metric = metric
+        self._seed = seed
+        self._columns = sample.shape[1]
         blocks = (
             sample[rows].astype(np.float64)
             for rows in row_blocks(len(sample), self._columns, 1 << 20)
@@ -195,7 +204,8 @@ class Recipes:
         else:  # each bit weighs the same, so a random turn spreads the variance over all of them
             noise = np.random.default_rng([self._seed, width]).normal(size=(width, width))
             turn = np.linalg.qr(noise)[0].astype(np.float32)
-            mean, axes = self._mean, turn @ self._leading_axes(width, centred=True)
+            mean = self._mean
+            axes = turn @ self._leading_axes(width, centred=True)
         return self._made(f"PCA {width}, ", PCA, width, precision, mean=mean, axes=axes)
 
     def _made(self, start: str, family: str, width: int, precision: str, **parts: Any) -> Recipe:

@@ -18,6 +18,7 @@ from corank._shrink.small_vectors import SmallVectors, column_names_of
 from corank._shrink.trials import Tried, Variant, trial_from
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
 
 
@@ -30,10 +31,8 @@ class Original(NamedTuple):
 
     @classmethod
     def of(cls, given: Any, values: Array, row_names: Array | None) -> "Original":
-        columns, rows = (
-            column_names_of(given),
-            None if row_names is None else [*map(str, row_names)],
-        )
+        columns = column_names_of(given)
+        rows = None if row_names is None else [*map(str, row_names)]
         columns = columns if len(columns) == values.shape[1] else None
         return cls(values, checksum(values), {"row_names": rows, "column_names": columns})
 
@@ -43,7 +42,9 @@ class Shrinkage:
     """Each variant's size and recall. `corank.shrink` makes it."""
 
     def __init__(self, trial: Tried, codecs: dict[str, Codec], data: Original | None) -> None:
-        self._trial, self._codecs, self._data = trial, codecs, data
+        self._trial = trial
+        self._codecs = codecs
+        self._data = data
 
     @property
     def best(self) -> str | None:
@@ -95,7 +96,8 @@ class Shrinkage:
             raise InputError(f"There is no variant {quoted(name)}, only {some(self._codecs, 60)}.")
         if checksum(self._data.values) != self._data.checksum:
             raise InputError("The array of the data was changed after it was judged.")
-        codec, trial = self._codecs[name], self._trial
+        codec = self._codecs[name]
+        trial = self._trial
         codes = codec.encode_all(self._data.values, checks.thread_count(n_jobs))
         facts = {"name": name, "metric": trial.metric, "n_features": trial.n_features}
         return SmallVectors(facts | self._data.names, codes, codec)
@@ -108,7 +110,9 @@ class Shrinkage:
         return json.dumps(asdict(self._trial))
 
     def __setstate__(self, state: str) -> None:
-        self._trial, self._codecs, self._data = trial_from(json.loads(state)), {}, None
+        self._trial = trial_from(json.loads(state))
+        self._codecs = {}
+        self._data = None
 
 
 def trial_of(found: Shrinkage) -> Tried:
@@ -116,7 +120,9 @@ def trial_of(found: Shrinkage) -> Tried:
 
 
 def verdict(trial: Tried) -> str:
-    (k, target, shortlist, aim), best, safe = trial.goal, trial.best, trial.safe
+    k, target, shortlist, aim = trial.goal
+    best = trial.best
+    safe = trial.safe
     goal = f"finds {100 * target:g}% of the {nearest(k)}"
     if aim in TITLES:
         goal = f"keeps {100 * target:g}% of the full vectors' {TITLES[aim]}@{k}"
@@ -182,7 +188,8 @@ def as_text(trial: Tried, width: int = 88, *, whole: bool = False) -> str:
     def cell(estimate: Estimate, style: str = ".1%") -> str:
         return str(Cell(estimate.value, style, estimate.interval, estimate.holds))
 
-    (k, target, shortlist, _), shown = trial.goal, trial.variants if whole else _chief(trial)
+    k, target, shortlist, _ = trial.goal
+    shown = trial.variants if whole else _chief(trial)
     rescored = [] if shortlist is None else [f"in {shortlist:,} "]
     judged = [name for name in TITLES if shown and name in shown[0].relevance]
     table = [
@@ -215,7 +222,7 @@ def as_text(trial: Tried, width: int = 88, *, whole: bool = False) -> str:
         notes.append(f"{DOUBTFUL} marks one that may be too narrow.")
     if len(shown) < len(trial.variants):
         notes.append(
-            f"Of {len(trial.variants):,} variants, these beat all smaller ones. --verbose has the "
+            f"Of {len(trial.variants):,} variants, these beat all smaller ones. {option_or('to_frame()', 'verbose', True)} has the "
             "rest."
         )
     parts = [paragraph(verdict(trial), width), "\n".join(columns(table))]

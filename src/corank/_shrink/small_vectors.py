@@ -20,7 +20,9 @@ from corank._shrink.codec import Codec, Finished
 from corank._shrink.quantisers import Quantiser, as_index
 from corank._shrink.recipe import Recipe
 
-KIND, FORMAT_VERSION = "vectors", 2  # the second added symmetric int8
+# the second added symmetric int8
+KIND = "vectors"
+FORMAT_VERSION = 2
 _OF_RECIPE = ("family", "width", "precision")
 
 
@@ -43,13 +45,13 @@ class SmallVectors:
     """
 
     def __init__(self, facts: dict[str, Any], codes: Array, codec: Codec | None) -> None:
-        self.name, self.metric, self.n_features = (
-            facts["name"],
-            facts["metric"],
-            facts["n_features"],
-        )
-        self.codes, self.row_names = codes, facts.get("row_names")
-        self._facts, self._codec = facts, codec
+        self.name = facts["name"]
+        self.metric = facts["metric"]
+        self.n_features = facts["n_features"]
+        self.codes = codes
+        self.row_names = facts.get("row_names")
+        self._facts = facts
+        self._codec = codec
 
     def transform(self, vectors: Any) -> Array:
         """The codes of further vectors."""
@@ -62,7 +64,8 @@ class SmallVectors:
 
     def decode(self, codes: Any = None) -> Array:
         """These codes, or by default all, as float32 vectors that an ordinary search takes."""
-        codec, rows = self._portable(), self.codes if codes is None else np.atleast_2d(codes)
+        codec = self._portable()
+        rows = self.codes if codes is None else np.atleast_2d(codes)
         if (rows.shape[1:], rows.dtype) != (self.codes.shape[1:], self.codes.dtype):
             raise InputError(
                 f"Codes are rows of {self.codes.shape[1]:,} {self.codes.dtype} values, as "
@@ -80,11 +83,10 @@ class SmallVectors:
 
     def search(self, queries: Any, k: int = 10, *, n_jobs: int | None = None) -> Array:
         """For each query the rows of its K nearest codes, by the search that was judged."""
-        codec, threads = self._usable_codec(), checks.thread_count(n_jobs)
-        asked, k = (
-            self._checked(queries, "the queries"),
-            checks.whole_number("K", k, 1, len(self.codes)),
-        )
+        codec = self._usable_codec()
+        threads = checks.thread_count(n_jobs)
+        asked = self._checked(queries, "the queries")
+        k = checks.whole_number("K", k, 1, len(self.codes))
         if (searched := codec.searched(self.codes, asked)) is None:
             return codec.search(self.codes, asked, k, threads)
         return nearest(as_space(*searched, "the codes"), k, threads)
@@ -144,7 +146,8 @@ class SmallVectors:
         return self._codec
 
     def _checked(self, given: Any, name: str) -> Array:
-        ours, theirs = self._facts.get("column_names") or [], column_names_of(given)
+        ours = self._facts.get("column_names") or []
+        theirs = column_names_of(given)
         if ours != theirs and sorted(ours) == sorted(theirs):
             raise InputError(f"{name.capitalize()} have the data's columns in another order.")
         rows = as_matrix(given, name)
@@ -160,7 +163,8 @@ class SmallVectors:
 
 def write(file: IO[bytes], codec: Codec | None, vectors: Array, facts: dict[str, Any]) -> None:
     """Of the user's own variant, only the vectors are kept."""
-    header, arrays = {"corank_version": __version__, **facts}, {"vectors": vectors}
+    header = {"corank_version": __version__, **facts}
+    arrays = {"vectors": vectors}
     if isinstance(codec, Recipe):
         header |= {name: getattr(codec, name) for name in _OF_RECIPE}
         arrays |= codec.arrays
@@ -176,3 +180,39 @@ def codec_in(header: dict[str, Any], arrays: Mapping[str, Array]) -> Codec | Non
         return None
     parts: dict[str, Any] = {name: arrays.get(name) for name in ("mean", "axes", "offset", "step")}
     return Recipe(**{name: header[name] for name in ("name", "metric", *_OF_RECIPE)} | parts)
+
+
+def with_small_vectors_decoded(given: Given) -> Given:
+    """Decode the embeddings that are small vectors. By default they take the data's queries."""
+    loaded = {
+        name: SmallVectors.load(one.path) if isinstance(one, SmallVectorsFile) else one
+        for name, one in given.embeddings.items()
+    }
+    given = replace(given, embeddings=loaded)
+    small = [one if isinstance(one, SmallVectors) else None for one in given.embeddings.values()]
+    if not any(small):
+        return given
+    embeddings = {
+        name: _decoded(name, one) if isinstance(one, SmallVectors) else one
+        for name, one in given.embeddings.items()
+    }
+    if given.queries is None:
+        return replace(given, embeddings=embeddings)
+    assert isinstance(given.queries, list)  # the files were opened
+    first, *others = given.queries
+    if len(others) < len(small):  # the command gives none for those that need none
+        theirs = iter(others)
+        others = [None if one else next(theirs, None) for one in small]
+    queries = [
+        one.queries(first) if one and (own is None or own is first) else own
+        for one, own in zip(small, others, strict=True)
+    ]
+    return replace(given, embeddings=embeddings, queries=[first, *queries])
+
+
+def _decoded(name: str, small: SmallVectors) -> WithMetric:
+    notes = [f"the codes of '{small.name}', decoded"]
+    table = Table(small.decode(), small.row_names, notes=notes, source=name, columns_chosen=True)
+    # The file does not say whether its names were the user's choice.
+    table = replace(table, name_use=NameUse.OWN_TABLES)
+    return WithMetric(table, small.search_metric)

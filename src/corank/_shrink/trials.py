@@ -130,7 +130,9 @@ class Judge:
     def __init__(
         self, data: PointSpace, goal: Goal, threads: int, judgements: Judgements | None = None
     ) -> None:
-        self._own, self._goal, self._threads = data.own_rows, goal, threads
+        self._own = data.own_rows
+        self._goal = goal
+        self._threads = threads
         self._judgements = judgements
         # Here it is taken out afterwards, since counting is faster than sorting.
         self._data = replace(data, own_rows=None)
@@ -151,8 +153,10 @@ class Judge:
         return Judge(space, self._goal, self._threads)
 
     def variant(self, codec: Codec) -> Variant:
-        codes, goal = codec.encode_all(self._data.values, self._threads), self._goal
-        space, lists = self._space_of(codec, codes), None
+        codes = codec.encode_all(self._data.values, self._threads)
+        goal = self._goal
+        space = self._space_of(codec, codes)
+        lists = None
         if space is None:
             length = min(max(_LISTED * goal.k, goal.shortlist or 0) + 1, len(codes))
             lists = codec.search(codes, self._data.queries, length, self._threads)
@@ -197,7 +201,8 @@ class Judge:
     @cached_property
     def _of_full_vectors(self) -> Relevance:
         assert self._judgements is not None
-        queries, k = np.unique(self._judgements.queries), self._goal.k
+        queries = np.unique(self._judgements.queries)
+        k = self._goal.k
         gains = gains_of(self._judgements, self._chosen[queries, :k])
         return Relevance(queries, ideal_gains(self._judgements, k), gains, gains)
 
@@ -205,7 +210,8 @@ class Judge:
         """With a shortlist, after the original vectors have ranked it again."""
         if self._judgements is None:
             return {}
-        goal, full = self._goal, self._of_full_vectors
+        goal = self._goal
+        full = self._of_full_vectors
         length = goal.shortlist or goal.k
         if space is not None:
             lists = nearest(space, length + (self._own is not None), self._threads)
@@ -221,7 +227,8 @@ class Judge:
 
 def _recall(ranks: Array, length: int) -> Estimate:
     found = ranks <= length
-    value, reach = float(found.mean()), margins(found.mean(axis=1), ENDLESS, 0)
+    value = float(found.mean())
+    reach = margins(found.mean(axis=1), ENDLESS, 0)
     return Estimate(value, reach.around(value), bool(reach.holds))
 
 
@@ -229,8 +236,12 @@ class Trials:
     """`unseen` searches among the points that `sample` lacks, if those are not nearly all."""
 
     def __init__(self, judge: Judge, unseen: Judge | None, sample: Array, goal: Goal) -> None:
-        self._judge, self._unseen, self.sample, self._goal = judge, unseen, sample, goal
-        self.codecs, self.notes = dict[str, Codec](), list[str]()
+        self._judge = judge
+        self._unseen = unseen
+        self.sample = sample
+        self._goal = goal
+        self.codecs: dict[str, Codec] = {}
+        self.notes: list[str] = []
         self._judged: dict[str, Variant] = {}
 
     @property
@@ -251,7 +262,8 @@ class Trials:
         variant = self._judge.variant(codec)
         if self._unseen is not None and codec.is_fitted:
             variant = _the_worse(variant, self._unseen.variant(codec))
-        self._judged[codec.name], self.codecs[codec.name] = variant, codec
+        self._judged[codec.name] = variant
+        self.codecs[codec.name] = codec
         return variant
 
     def attempt_recipe(self, recipe: Recipe) -> Variant | None:
@@ -271,7 +283,8 @@ class Trials:
 
     def _search_width(self, recipes: Recipes, family: str, precision: str, limit: int) -> None:
         """Until one width is enough and the next below it is not."""
-        bits, values = BITS_OF_VALUE[precision], {0: 0.0}
+        bits = BITS_OF_VALUE[precision]
+        values = {0: 0.0}
         step, narrowest = (8, FEWEST_BITS) if bits == 1 else (1, 1)
         for name, codec in self.codecs.items():
             is_alike = codec.precision == precision and codec.family in (family, FULL)
@@ -279,11 +292,13 @@ class Trials:
                 values[codec.width] = max(
                     self._judged[name].judged.value, values.get(codec.width, 0)
                 )
-        target, widest = self._goal.target, 8 * (limit - 1) // bits
+        target = self._goal.target
+        widest = 8 * (limit - 1) // bits
         while passing := [width for width, value in values.items() if value >= target]:
             high = min(passing)
             low = max(width for width in values if width < high)
-            first, last = max(low + step, narrowest), min((high - 1) // step * step, widest)
+            first = max(low + step, narrowest)
+            last = min((high - 1) // step * step, widest)
             if first > last:
                 return
             # Recall bends, so a line between the two ends lands too high, and would creep down.

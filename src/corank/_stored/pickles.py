@@ -10,6 +10,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from corank._assess.scores import Scores
 from corank._stored.files import completed, parted_options
 
 if TYPE_CHECKING:

@@ -103,7 +103,8 @@ class Scaling(Reducer):
         """
         new = dense(self._matrix(values_of(X), fitting=False))
         new = new if self._space else _not_negative(new)
-        known, places = self._space, self.embedding_ / self._unit
+        known = self._space
+        places = self.embedding_ / self._unit
         place_one = self._placer(places)
 
         def place(rows: slice) -> Array:
@@ -118,7 +119,8 @@ class Scaling(Reducer):
             return np.array(list(map(place_one, distances)))
 
         threads = checks.thread_count(self.n_jobs)
-        blocks, placed = list(row_blocks(len(new), len(places))), []
+        blocks = list(row_blocks(len(new), len(places)))
+        placed = []
         with self._reporting("blocks of new points") as report:
             for part in in_order(place, blocks, threads):
                 placed.append(part)
@@ -215,7 +217,8 @@ def classical_start(distances: Array, chosen: Array, p: int, rng: np.random.Gene
 
     de Silva and Tenenbaum, 2004. A little noise parts the points that the projection merges.
     """
-    among, used = distances[:, chosen].astype(np.float64) ** 2, min(p, len(chosen))
+    among = distances[:, chosen].astype(np.float64) ** 2
+    used = min(p, len(chosen))
     values, vectors = leading_vectors(double_centred(among), used)
     real = values > 1e-12 * values[0]
     vectors = vectors.T * real / (-2 * np.sqrt(np.where(real, values, 1)))
@@ -257,11 +260,14 @@ def conditioning_for(estimator: Any, matrix: Array) -> StandardScaler | None:
     settings = estimator.get_params()
     if settings.get("kernel", "rbf") != "rbf":  # other kernels are meant to see offset and scale
         return None
-    low, high = matrix.min(axis=0) / 2, matrix.max(axis=0) / 2
+    low = matrix.min(axis=0) / 2
+    high = matrix.max(axis=0) / 2
     if settings.get("metric") in _UNSHIFTABLE:
-        centre, extent = np.zeros(len(low)), max(-low.min(), high.max())
+        centre = np.zeros(len(low))
+        extent = max(-low.min(), high.max())
     else:
-        centre, extent = low + high, (high - low).max()
+        centre = low + high
+        extent = (high - low).max()
     is_ordinary = 1 / _ORDINARY <= extent <= _ORDINARY
     if is_ordinary and abs(centre).max() <= _FAR * extent:
         return None
@@ -277,5 +283,6 @@ def conditioning_for(estimator: Any, matrix: Array) -> StandardScaler | None:
 def rescaling(centre: Array, unit: float) -> StandardScaler:
     """(x - centre) / unit as one of scikit-learn's own steps, which pickles without corank."""
     step = StandardScaler().fit(centre[None] * 0)
-    step.mean_, step.scale_ = centre, np.full(len(centre), unit)
+    step.mean_ = centre
+    step.scale_ = np.full(len(centre), unit)
     return step

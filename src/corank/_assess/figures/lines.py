@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from corank._assess.record import Record, Source, only_scores, record_of
+from corank._assess.record import Record, Assessed, only_scores, record_of
 from corank._assess.scores import PCA, Scores
 from corank._core.checks import TARGET, share
 from corank._core.errors import InputError
@@ -15,7 +15,7 @@ from corank._show.figures import COLOURS, GREY, axes, colour_of, legend, marker_
 
 
 def curve(
-    source: Source | Curve, name: str = "r_nx", *, controls: bool = True, ax: Axes | None = None
+    source: Assessed | Curve, name: str = "r_nx", *, controls: bool = True, ax: Axes | None = None
 ) -> Axes:
     """Any criterion by its name, for every embedding of a result; or one `Curve`.
 
@@ -41,10 +41,9 @@ def curve(
     >>> corank.plot.curve(corank.assess(X, X[:, :2]), "continuity").get_xlabel()
     'neighbourhood size K'
     """
-    ax = axes(ax)
     if isinstance(source, Curve):
-        draw_curve(ax, source, COLOURS[0])
-        return label_curve_axes(ax, source.k[-1], source.name)
+        return source.plot(ax=ax)
+    ax = axes(ax)
     record = record_of(source)
     known = record.first.curve_names
     if name not in (*known, *record.first.undecided):
@@ -55,7 +54,7 @@ def curve(
     )
 
 
-def r_nx(result: Source, *, controls: bool = True, ax: Axes | None = None) -> Axes:
+def r_nx(result: Assessed, *, controls: bool = True, ax: Axes | None = None) -> Axes:
     """R_NX over log K, with auc in the legend and, for a sample, 95% bands.
 
     Parameters
@@ -83,7 +82,7 @@ def r_nx(result: Source, *, controls: bool = True, ax: Axes | None = None) -> Ax
     return ax
 
 
-def balance(result: Source, *, controls: bool = False, ax: Axes | None = None) -> Axes:
+def balance(result: Assessed, *, controls: bool = False, ax: Axes | None = None) -> Axes:
     """B_NX: above 0 an embedding crushes, below 0 it tears.
 
     Parameters
@@ -115,7 +114,7 @@ def balance(result: Source, *, controls: bool = False, ax: Axes | None = None) -
 
 
 def recall(
-    result: Source,
+    result: Assessed,
     k: int | None = None,
     *,
     target: float = TARGET,
@@ -148,7 +147,9 @@ def recall(
     >>> corank.plot.recall(corank.assess(X, X[:, :2])).get_xlabel()
     'length of the shortlist'
     """
-    record, ax, target = record_of(result), axes(ax), share("target", target)
+    record = record_of(result)
+    ax = axes(ax)
+    target = share("target", target)
 
     def detail(scores: Scores) -> str:
         length = scores.shortlist(k, target=target)
@@ -168,7 +169,7 @@ def recall(
     return ax
 
 
-def shares(result: Source, *, ax: Axes | None = None) -> Axes:
+def shares(result: Assessed, *, ax: Axes | None = None) -> Axes:
     """Figure 1 of Lee and Verleysen: of the K nearest, those that stay and how they move.
 
     Parameters
@@ -189,7 +190,8 @@ def shares(result: Source, *, ax: Axes | None = None) -> Axes:
     >>> corank.plot.shares(corank.assess(X, X[:, :2])).get_xlabel()
     'neighbourhood size K'
     """
-    scores, ax = only_scores(result), axes(ax)
+    scores = only_scores(result)
+    ax = axes(ax)
     parts = {
         "their sum, $Q_{NX}$": (scores["q_nx"], "black", "-"),
         "$U_{LT}$: came nearer": (scores["u_lt"], COLOURS[0], "--"),
@@ -217,10 +219,13 @@ def _draw_all(
     controls: bool,
 ) -> int:
     """A shuffled control has its map's colour. Returns the largest K."""
-    lines, labels, drawn = [], [], set[str]()
+    lines = []
+    labels = []
+    drawn: set[str] = set()
     baselines = []
     for place, (name, scores) in enumerate(record.embeddings.items()):
-        colour, marker = colour_of(place), marker_of(place)
+        colour = colour_of(place)
+        marker = marker_of(place)
         # Shapes tell the lines apart without colour.
         every = (0.02 * place % 0.16, 0.16)
         lines.append(

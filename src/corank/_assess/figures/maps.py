@@ -8,12 +8,13 @@ from matplotlib.lines import Line2D
 from scipy.spatial import cKDTree
 
 from corank._assess.findings.gaps import bridges
-from corank._assess.findings.structure import FALSE, UNCLEAR, MapStructure
+from corank._assess.findings.structure import MapStructure
 from corank._assess.frames import by_point, scored_rows
-from corank._assess.record import Source, only_scores
+from corank._assess.record import Assessed, only_scores
 from corank._assess.scores import Scores
 from corank._core.arrays import Array, as_matrix
 from corank._core.errors import InputError
+from corank._core.graph.tuning import FALSE, UNCLEAR
 from corank._core.spaces.spaces import MAP_DIMENSIONS
 from corank._show.figures import GREY, axes, flat_view, legend, place_names, plain
 
@@ -22,11 +23,12 @@ _TITLES = {"q_nx": "share of the {k:,} nearest that are kept", "auc": "the point
 # Tol's muted colours, without those near the red of the marks.
 _COLOURS = ("#6699cc", "#44aa99", "#ddcc77", "#aa99dd", "#999933", "#88ccee", "#117733", "#332288")
 _RED = "#cc3311"
-_MOST_NAMES, _MOST_OVERLAPS = 15, 4
+_MOST_NAMES = 15
+_MOST_OVERLAPS = 4
 
 
 def points(
-    result: Source,
+    result: Assessed,
     embedding: Any = None,
     *,
     score: str = "q_nx",
@@ -61,12 +63,14 @@ def points(
     >>> corank.plot.points(corank.assess(X, X[:, :2])).get_xlabel()
     'axis 1'
     """
-    scores, ax = only_scores(result), axes(ax, (5.8, 4.5))
+    scores = only_scores(result)
+    ax = axes(ax, (5.8, 4.5))
     columns = by_point(scores, k)
     if score not in columns:
         raise InputError(f"There is no score {score!r}. The names are: {', '.join(columns)}.")
     shown, places, is_even = coordinates_of(scores, embedding)
-    shown, places = shown[is_even], places[is_even]
+    shown = shown[is_even]
+    places = places[is_even]
     values = np.full(scores.run.population, np.nan)
     values[scored_rows(scores)] = columns[score]
     values = values[shown]
@@ -128,7 +132,7 @@ def coordinates_of(scores: Scores, embedding: Any) -> tuple[Array, Array, Array]
     return scores.run.detail.points, scores.coordinates, scores.run.detail.evenly_drawn(scores.run)
 
 
-def structure(result: Source, embedding: Any = None, *, ax: Axes | None = None) -> Axes:
+def structure(result: Assessed, embedding: Any = None, *, ax: Axes | None = None) -> Axes:
     """The map, with its islands named, and its false gaps, junctions and odd points marked.
 
     A colour is one of the data's populations, so an overlap shows as two colours in one place.
@@ -160,7 +164,8 @@ def structure(result: Source, embedding: Any = None, *, ax: Axes | None = None) 
     ax = axes(ax, (6.6, 6.2))
     shown, places, is_even = coordinates_of(scores, embedding)
     x, y, x_title, y_title = flat_view(places, on_sphere=scores.space.rules.is_on_sphere)
-    flat, populations = np.c_[x, y].astype(float), found.populations[shown]
+    flat = np.c_[x, y].astype(float)
+    populations = found.populations[shown]
     size = float(np.clip(9000 / len(x), 0.6, 20))
     # Rare populations come last, so that they stay in sight. Large ones are drawn mixed.
     is_rare = np.bincount(populations)[populations] < len(x) / 30
@@ -170,13 +175,13 @@ def structure(result: Source, embedding: Any = None, *, ax: Axes | None = None) 
     ax.scatter(x[order], y[order], s=size, c=colours, linewidths=0, rasterized=len(x) > 5000)
 
     keys: dict[str, Any] = {}
-    if (misplaced := found.misplaced[shown]).any():
+    if (misplaced := found.marks[MISPLACED][shown]).any():
         marks = ax.scatter(
             x[misplaced], y[misplaced], s=max(2 * size, 9), c="k", marker="x", linewidths=0.7
         )
-        keys[f"misplaced ({found.misplaced.sum():,})"] = marks
-    if found.bridging is not None and (bridging := found.bridging[shown]).any():
-        keys[f"bridging ({found.bridging.sum():,})"] = ax.scatter(
+        keys[f"misplaced ({found.marks[MISPLACED].sum():,})"] = marks
+    if BRIDGING in found.marks and (bridging := found.marks[BRIDGING][shown]).any():
+        keys[f"bridging ({found.marks[BRIDGING].sum():,})"] = ax.scatter(
             x[bridging],
             y[bridging],
             s=max(2 * size, 9),
@@ -184,10 +189,10 @@ def structure(result: Source, embedding: Any = None, *, ax: Axes | None = None) 
             edgecolors="#444444",
             linewidths=0.5,
         )
-    keys |= _ring_junctions(ax, found, flat, shown)
+    keys |= _rings(ax, found, flat, shown)
     keys |= _bridge(ax, found, flat, found.islands[shown])
-    for overlap in found.overlap_list[:_MOST_OVERLAPS]:
-        first, second = (plain(name, 24) for name in found.names_of(overlap))
+    for overlap in overlaps_of(found)[:_MOST_OVERLAPS]:
+        first, second = (plain(name, 24) for name in names_of(found, overlap))
         colour = (
             _COLOURS[overlap.first % len(_COLOURS)] if isinstance(overlap.first, int) else "none"
         )
@@ -205,27 +210,26 @@ def structure(result: Source, embedding: Any = None, *, ax: Axes | None = None) 
 
 
 def _bridge(ax: Axes, found: MapStructure, flat: Array, islands: Array) -> dict[str, Any]:
-    styles, keys = {FALSE: ("false gap", _RED, "-"), UNCLEAR: ("unclear gap", GREY, ":")}, {}
+    styles = {FALSE: ("false gap", _RED, "-"), UNCLEAR: ("unclear gap", GREY, ":")}
+    keys = {}
     for answer, ends in bridges(found, flat, islands):
         title, colour, dashes = styles[answer]
         (keys[title],) = ax.plot(*flat[list(ends)].T, color=colour, ls=dashes, lw=1.6, marker=".")
     return keys
 
 
-def _ring_junctions(ax: Axes, found: MapStructure, flat: Array, shown: Array) -> dict[str, Any]:
+def _rings(ax: Axes, found: MapStructure, flat: Array, shown: Array) -> dict[str, Any]:
     keys = {}
-    for one in found.junction_list[:_MOST_OVERLAPS]:
-        first, second = (flat[found.points_of(side)[shown]] for side in one[-2:])
-        if len(first) and len(second):
-            nearest = np.argsort(cKDTree(second).query(first)[0])[: max(len(first) // 10, 1)]
-            contact = first[nearest]
-            middle = contact[np.linalg.norm(contact - np.median(contact, axis=0), axis=1).argmin()]
-            (keys["false junction"],) = ax.plot(*middle, "o", ms=16, mfc="none", mec=_RED, mew=1.8)
+    for kind in kinds_in(found):
+        for title, middles in kind.ringed(found, shown, flat).items():
+            for middle in middles:
+                (keys[title],) = ax.plot(*middle, "o", ms=16, mfc="none", mec=_RED, mew=1.8)
     return keys
 
 
 def _name(ax: Axes, found: MapStructure, flat: Array, islands: Array) -> None:
-    named, anchors = np.unique(islands)[:_MOST_NAMES].tolist(), []
+    named = np.unique(islands)[:_MOST_NAMES].tolist()
+    anchors = []
     for island in named:
         own = flat[islands == island]
         anchors.append(own[np.linalg.norm(own - np.median(own, axis=0), axis=1).argmin()])

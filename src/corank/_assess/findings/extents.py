@@ -13,6 +13,9 @@ from corank._core.pickling import stored
 from corank._core.text import class_name
 
 
+EXTENTS = "extents"
+
+
 @stored
 class Extent(NamedTuple):
     """A group's width, as a multiple of the median group's."""
@@ -25,7 +28,8 @@ class Extent(NamedTuple):
 def find_extents(view: MapView, island_names: list[str]) -> list[Extent]:
     """An extent is the median distance of two points, over that of the median group."""
     groups = _groups(view, island_names)
-    source, found = view.study.source, {}
+    source = view.study.source
+    found = {}
     for name, points in groups.items():
         first, second = _pairs(points)
         in_data = float(np.median(source.in_true_units(source.pairs(first, second))))
@@ -42,11 +46,13 @@ def find_extents(view: MapView, island_names: list[str]) -> list[Extent]:
 
 def _groups(view: MapView, island_names: list[str]) -> dict[str, Array]:
     """Each label within each island, so that no gap counts as extent. Or else the islands."""
-    islands, labels = members(view.islands), view.labels
+    islands = members(view.islands)
+    labels = view.labels
     if labels is None or labels.codes.max() < 0:
         named = zip(island_names, islands, strict=True)
         return {name: own for name, own in named if len(own) >= SMALLEST}
-    parts, sizes = [], labels.sizes
+    parts = []
+    sizes = labels.sizes
     for island, own in enumerate(islands):
         codes, counts = np.unique(labels.codes[own], return_counts=True)
         for code, number in zip(codes.tolist(), counts.tolist(), strict=True):
@@ -66,3 +72,11 @@ def _pairs(points: Array) -> tuple[Array, Array]:
     some = points[:ENOUGH]
     steps = range(1, min(len(some) // 2, SMALLEST) + 1)
     return np.tile(some, len(steps)), np.concatenate([np.roll(some, step) for step in steps])
+
+
+# Its sentence is the answer on sizes, in `views/answers.py`.
+KIND = FindingKind(
+    name=EXTENTS,
+    row=Extent,
+    find=lambda search: Found(find_extents(search.view, search.island_names)),
+)

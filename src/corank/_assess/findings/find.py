@@ -1,140 +1,85 @@
-"""The structure of each map of a run."""
-
-from itertools import combinations, islice
+"""The table of the kinds of finding, and the search for all of them on the maps of a run."""
 
 import numpy as np
 
-from corank._assess.findings import overlaps as damage
-from corank._assess.findings.extents import find_extents
-from corank._assess.findings.gaps import Gap, torn
-from corank._assess.findings.junctions import Junctions
-from corank._assess.findings.misplaced import Misplaced, find_misplaced, surroundings
-from corank._assess.findings.overlaps import find_overlaps
-from corank._assess.findings.structure import FALSE, Damage, MapStructure
-from corank._assess.findings.technical import BatchesOfIslands
-from corank._assess.findings.view import MapView, group_names, rare_islands
-from corank._core.arrays import Array
-from corank._core.graph import study as coordinates
-from corank._core.graph.borders import Borders, told_by
-from corank._core.graph.connectivity import Grouping
-from corank._core.graph.graph import members, row_keys
-from corank._core.graph.joining import Continua
-from corank._core.graph.study import Study, rows_to_test, with_rare_groups
-from corank._core.graph.tuning import ALL_PAIRS_UP_TO, MOST_GAPS, SOME
-from corank._core.machine import one_blas_thread
-from corank._core.problem import RankedRows
-from corank._core.spaces.spaces import PointSpace, Space
-from corank._core.text import class_name
+from corank._assess.findings import extents, gaps, junctions, misplaced, overlaps, technical
+from corank._core.graph.study import Studies, of_map
+
+# In the order in which they are searched for, and in which equally bad findings are said.
+KINDS = (
+    technical.KIND,
+    gaps.KIND,
+    overlaps.KIND,
+    junctions.KIND,
+    misplaced.KIND,
+    extents.KIND,
+)
 
 
 def find_structures(
-    data: Space,
-    maps: list[PointSpace],
-    described: RankedRows,
-    *,
-    is_exact: bool,
-    is_quick: bool,
-    threads: int,
+    studies: Studies, maps: list[PointSpace], described: RankedRows, *, is_exact: bool, is_quick: bool
 ) -> list[MapStructure]:
+    """Test each map against the data. All share one graph of the data's neighbours."""
     with one_blas_thread():  # so that the answers do not follow the number of threads
-        keys, all_places = row_keys(data), list(map(coordinates.of_map, maps))
-        rows = rows_to_test(data, keys, is_exact=is_exact, is_quick=is_quick)
-        rare = [own for places in all_places for own in rare_islands(places, rows, keys)]
-        study = Study(data, with_rare_groups(rows, rare, data, keys, threads), keys, threads)
-        junctions = Junctions(study)
-        return [
-            _of_map(MapView(study, one, described.labels), junctions, described)
-            for one in all_places
-        ]
+        all_places = list(map(of_map, maps))
+        rows = rows_to_test(studies.space, studies.keys, is_exact=is_exact, is_quick=is_quick)
+        rare = [own for places in all_places for own in rare_islands(places, rows, studies.keys)]
+        study = studies.of(rows, rare)
+        of_data: dict[Any, Any] = {}
+        views = (MapView(study, places, described.labels) for places in all_places)
+        return [_structure_of(Search(view, described, of_data)) for view in views]
 
 
-def _of_map(view: MapView, junctions: Junctions, described: RankedRows) -> MapStructure:
-    study = view.study
-    continua = Continua(Borders(Grouping(study.graph, view.islands), study.coordinates))
-    pairs, has_all_gaps = _pairs_to_judge(view, continua)
-    island_names = group_names("island", view.islands, view.labels)
-    population_names = group_names("population", study.populations, view.labels)
-    mixtures = find_overlaps(view)
-    junction_list, joined = junctions.of(view, [one.members for one in mixtures])
-    strays = find_misplaced(view, [one.points for one in mixtures])
+def _structure_of(search: Search) -> MapStructure:
+    view = search.view
+    found = {kind.name: kind.find(search) for kind in KINDS}
+    weights = {name: one.weights for name, one in found.items() if one.weights is not None}
+    marks = {name: mask for one in found.values() for name, mask in (one.marks or {}).items()}
 
-    weights = (
-        torn(view, continua),
-        damage.mixed(view, mixtures),
-        joined,
-        strays.without_labels,
-    )
-    shares = [float(view.for_all_rows(one).mean()) for one in (np.max(weights, axis=0), *weights)]
+    def share_of(of_nodes: Array) -> float:
+        return float(view.for_all_rows(of_nodes).mean())
+
     return MapStructure(
         islands=view.all_islands.astype(np.int32),
-        populations=view.for_all_rows(study.populations).astype(np.int32),
-        regions=view.for_all_rows(study.regions.codes).astype(np.int32),
-        misplaced=view.marked(strays.misplaced),
-        bridging=view.marked(continua.bridging()),
+        populations=view.for_all_rows(view.study.populations).astype(np.int32),
+        regions=view.for_all_rows(view.study.regions.codes).astype(np.int32),
         tested=view.tested,
-        island_names=island_names,
-        population_names=population_names,
-        gap_list=_gaps(view, continua, pairs, described),
-        has_all_gaps=has_all_gaps,
-        overlap_list=[one.overlap for one in mixtures],
-        junction_list=tuple(junction_list),
-        misplaced_list=_misplaced(view, strays.misplaced, population_names),
-        extent_list=tuple(find_extents(view, island_names)),
-        copied_islands=_copied_islands(view),
-        damage=Damage(*shares),
+        island_names=search.island_names,
+        population_names=search.population_names,
+        rows={name: one.rows for name, one in found.items()},
+        shares={name: share_of(one) for name, one in weights.items()},
+        incomplete=[name for name, one in found.items() if not one.is_complete],
+        marks={name: view.marked(mask) for name, mask in marks.items()},
+        affected=share_of(np.max(list(weights.values()), axis=0)),
     )
 
 
-def _copied_islands(view: MapView) -> tuple[int, ...]:
-    """Copies of a row are each other's only neighbours, so UMAP casts them off as an island."""
-    distinct = np.bincount(view.islands) / np.bincount(view.all_islands[view.tested])
-    return tuple(np.flatnonzero(distinct <= SOME * distinct.max()).tolist())
+def kinds_in(found: MapStructure) -> list[FindingKind]:
+    """List the kinds that a run searched for. One of an earlier release lacks the later ones."""
+    return [kind for kind in KINDS if kind.name in found.rows]
 
 
-def _pairs_to_judge(view: MapView, continua: Continua) -> tuple[list[tuple[int, int]], bool]:
-    """Also whether they are all that are due. Among many islands, most real gaps are left out."""
-    number = len(continua.possible_homes)
-    if number <= ALL_PAIRS_UP_TO:
-        return list(combinations(range(number), 2)), True
-    sets = [own.tolist() for own in members(continua.possible_homes)]
-    due = ((a, b) for own in sets for place, b in enumerate(own) for a in own[:place])
-    further = list(islice(due, MOST_GAPS + 1))
-    return sorted({*view.gap_widths, *further[:MOST_GAPS]}), len(further) <= MOST_GAPS
+def structure_as_json(found: MapStructure) -> dict[str, Any]:
+    def groups(names: list[str], codes: Array) -> list[dict[str, Any]]:
+        sizes = np.bincount(codes).tolist()
+        return [{"name": name, "n_points": size} for name, size in zip(names, sizes, strict=True)]
+
+    plain: dict[str, Any] = {
+        "islands": groups(found.island_names, found.islands),
+        "populations": groups(found.population_names, found.populations),
+        "n_tested": int(found.tested.sum()),
+        "affected": found.affected,
+        "has_all_gaps": GAPS not in found.incomplete,
+        BRIDGING: None,  # in a run that did not look for them
+    }
+    for kind in kinds_in(found):
+        rows = found.rows[kind.name]
+        plain[kind.name] = [kind.as_json(found, row) for row in rows] if kind.row else list(rows)
+    return plain | {name: np.flatnonzero(mask).tolist() for name, mask in found.marks.items()}
 
 
-def _gaps(
-    view: MapView, continua: Continua, pairs: list[tuple[int, int]], described: RankedRows
-) -> list[Gap]:
-    are_few = len(continua.possible_homes) <= ALL_PAIRS_UP_TO
-    batches, of_islands, islands = described.batches, None, continua.borders.grouping.members
-    covariates = {name: view.of_nodes(values) for name, values in described.covariates.items()}
-    if batches is not None and batches.codes.max() >= 0:
-        of_islands = BatchesOfIslands(view.islands, view.of_nodes(batches.codes), view.labels)
-    gaps = []
-    for a, b in pairs:
-        border = continua.borders.between(a, b, always_with_effect=are_few)
-        answer, evidence = continua.answer(a, b, border)
-        gap = Gap(
-            a, b, answer, evidence, neighbouring=(a, b) in view.gap_widths, **border._asdict()
-        )
-        if of_islands is not None:
-            follows, label = (False, None) if answer == FALSE else of_islands.split(a, b)
-            gap = gap._replace(follows_batch=follows, split_label=label)
-        if answer != FALSE and (are_few or gap.neighbouring):
-            gap = gap._replace(told_by=told_by(covariates, islands[a], islands[b]))
-        gaps.append(gap)
-    return gaps
-
-
-def _misplaced(view: MapView, mask: Array, population_names: list[str]) -> tuple[Misplaced, ...]:
-    """Each such row, with the class or else the population around it in the data and on the map."""
-    groups, names = view.study.populations, population_names
-    if view.labels is not None and view.labels.codes.max() >= 0:
-        groups, names = (
-            view.labels.codes,
-            [*map(class_name, view.labels.names), "unlabelled points"],
-        )
-    rows = np.flatnonzero(view.marked(mask))
-    nodes = view.for_all_rows(np.arange(len(mask)))[rows]
-    around = zip(rows.tolist(), *surroundings(view, groups, nodes), strict=True)
-    return tuple(Misplaced(row, names[home], names[host]) for row, home, host in around)
+def columns_of_points(found: MapStructure) -> dict[str, Array]:
+    """Gather what is known of every point, ranked or not."""
+    known = {MISPLACED: found.marks[MISPLACED], "island": found.islands}
+    known |= {"population": found.populations, **found.marks}
+    return known if found.tested.all() else known | {"tested": found.tested}

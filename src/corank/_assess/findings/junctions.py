@@ -14,6 +14,10 @@ from corank._core.graph.tuning import OPEN_FROM, SMALLEST, SOME
 from corank._core.pickling import stored
 
 
+JUNCTIONS = "junctions"
+_MOST_RINGS = 4
+
+
 @stored
 class Junction(NamedTuple):
     """Two parts of the data that touch on the map, and not in the data."""
@@ -95,7 +99,8 @@ class Junctions:
                 one.second, other.second
             ):
                 sets.merge(one, other)
-        found, seen = [], set()
+        found = []
+        seen = set()
         for contact in contacts:
             if frozenset(contact[:2]) not in seen:
                 own = sorted(sets.subset(contact))
@@ -127,3 +132,81 @@ def _turned(contact: _Contact) -> _Contact:
 def _pairs_in_contact(grouping: Grouping, groups: list[int]) -> list[tuple[int, int]]:
     wanted = set(groups)
     return [(a, b) for a in groups for b in grouping.partners(a) if b > a and b in wanted]
+
+
+def _find(search: Search) -> Found:
+    overlaid = [one.members for one in search.of_map(find_overlaps)]
+    return Found(*search.of_data(Junctions).of(search.view, overlaid))
+
+
+def junctions_of(found: MapStructure) -> list[Junction]:
+    return found.rows[JUNCTIONS]
+
+
+def _sentences(found: MapStructure) -> list[Finding]:
+    if not junctions_of(found):
+        return []
+    one = junctions_of(found)[0]
+    text = (
+        f"A false junction: {group(one.first)} and {group(one.second)} touch on the map, with "
+        f"{count(one.links_on_map, 'link')}, but have {one.links_in_data or 'none'} in the data."
+    )
+    if more := len(junctions_of(found)) - 1:
+        text += f" The map has {count(more, 'more false junction')}."
+    return [Finding(min(grade_of(found.shares[JUNCTIONS]), BAD), "Junctions", text, "junction")]
+
+
+def _table(structure: MapStructure) -> Rows:
+    return [
+        ["false junctions", "links on the map", "in the data"],
+        *(
+            [pair_title([one.first, one.second]), f"{one.links_on_map:,}", f"{one.links_in_data:,}"]
+            for one in junctions_of(structure)
+        ),
+    ]
+
+
+def _as_json(_: MapStructure, one: Junction) -> dict[str, Any]:
+    sides = {"first_regions": list(one.first_regions), "second_regions": list(one.second_regions)}
+    return one._asdict() | sides
+
+
+def _side(found: MapStructure, regions: tuple[int, ...]) -> Array:
+    assert found.regions is not None
+    return np.isin(found.regions, regions)
+
+
+def _painted(found: MapStructure, points: Array, _: Any) -> Painted:
+    masks = {}
+    for one in junctions_of(found):
+        masks[one.first] = (_side(found, one.first_regions) & found.tested)[points]
+        masks[one.second] = (_side(found, one.second_regions) & found.tested)[points]
+    return {"junction": masks}
+
+
+def _ringed(found: MapStructure, points: Array, places: Array) -> dict[str, list[Array]]:
+    """Find the middle of the place where the two sides touch."""
+    middles = []
+    for one in junctions_of(found)[:_MOST_RINGS]:
+        first = places[_side(found, one.first_regions)[points]]
+        second = places[_side(found, one.second_regions)[points]]
+        if len(first) and len(second):
+            by_nearness = np.argsort(cKDTree(second).query(first)[0])
+            contact = first[by_nearness[: max(len(first) // 10, 1)]]
+            offsets = np.linalg.norm(contact - np.median(contact, axis=0), axis=1)
+            middles.append(contact[offsets.argmin()])
+    return {"false junction": middles}
+
+
+KIND = FindingKind(
+    name=JUNCTIONS,
+    row=Junction,
+    find=_find,
+    sentences=_sentences,
+    table=_table,
+    fault="joins groups that are apart in the data",
+    implied_by=OVERLAPS,  # groups that lie on top of each other also touch
+    as_json=_as_json,
+    painted=_painted,
+    ringed=_ringed,
+)

@@ -13,6 +13,10 @@ from corank._core.graph.tuning import ENOUGH, NEIGHBOURS, SOME
 from corank._core.pickling import stored
 
 
+MISPLACED = "misplaced"  # a mark of points, and the subject of its sentence
+MISPLACED_ROWS = "misplaced_among"
+
+
 @stored
 class Misplaced(NamedTuple):
     row: int
@@ -39,7 +43,8 @@ def find_misplaced(view: MapView, overlapping: list[Array]) -> Strays:
     if view.labels is None:
         return Strays(found, found)
     own = view.labels.codes
-    home, host = _commonest(own[in_data]), _commonest(own[on_map])
+    home = _commonest(own[in_data])
+    host = _commonest(own[on_map])
     # A point that the map takes from another class to its own is not among wrong neighbours.
     is_brought_home = (host == own) & (home != own) & (own >= 0)
     in_another_class = _in_another_group(own, in_data, on_map) & is_single
@@ -64,7 +69,8 @@ def _commonest(groups: Array) -> Array:
 
 def _in_another_group(groups: Array, in_data: Array, on_map: Array) -> Array:
     """The map surrounds it with a group that is rare among its neighbours in the data."""
-    home, host = _commonest(groups[in_data]), _commonest(groups[on_map])
+    home = _commonest(groups[in_data])
+    host = _commonest(groups[on_map])
     points = np.flatnonzero((host != home) & (host != groups) & (host >= 0) & (home >= 0))
     host = host[points, None]
     share = np.mean(groups[on_map[points]] == host, axis=1)
@@ -86,10 +92,60 @@ def _thrown_far(view: MapView, in_data: Array, on_map: Array) -> Array:
 def _rank_of(points: Array, others: Array) -> Array:
     """For each point, about the share of all points that are nearer than half of its `others`."""
     anchors = points[:ENOUGH]
-    norms, shares = np.sum(anchors**2, axis=1), []
+    norms = np.sum(anchors**2, axis=1)
+    shares = []
     for rows in row_blocks(len(points), max(len(anchors), others.shape[1] * points.shape[1])):
-        own, theirs = points[rows], points[others[rows]]
+        own = points[rows]
+        theirs = points[others[rows]]
         # Both lack the point's own squared norm, which changes no order.
         middle = np.median(np.einsum("ijk,ijk->ij", theirs, theirs - 2 * own[:, None]), axis=1)
         shares.append(np.mean(norms - 2 * own @ anchors.T < middle[:, None], axis=1))
     return np.concatenate(shares)
+
+
+def _find(search: Search) -> Found:
+    overlapping = [one.points for one in search.of_map(find_overlaps)]
+    strays = find_misplaced(search.view, overlapping)
+    rows = _described(search.view, strays.misplaced, search.population_names)
+    return Found(rows, strays.without_labels, {MISPLACED: strays.misplaced})
+
+
+def _described(view: MapView, mask: Array, population_names: list[str]) -> list[Misplaced]:
+    """Each such row, with the class or else the population around it in the data and on the map."""
+    groups = view.study.populations
+    names = population_names
+    if view.labels is not None and view.labels.codes.max() >= 0:
+        groups = view.labels.codes
+        names = [*map(class_name, view.labels.names), "unlabelled points"]
+    rows = np.flatnonzero(view.marked(mask))
+    nodes = view.for_all_rows(np.arange(len(mask)))[rows]
+    around = zip(rows.tolist(), *surroundings(view, groups, nodes), strict=True)
+    return [Misplaced(row, names[home], names[host]) for row, home, host in around]
+
+
+def _sentence(found: MapStructure) -> Finding:
+    number = int(found.marks[MISPLACED].sum())
+    tested = int(found.tested.sum())
+    among = "" if found.tested.all() else f" of the {tested:,} that were tested"
+    if not number:
+        return Finding(GOOD, "Misplaced", f"No point{among} stands out as misplaced.")
+    text = (
+        f"{count(number, 'point')}{among} ({percent(number / tested)}) "
+        f"{'sits' if number == 1 else 'sit'} among the wrong neighbours."
+    )
+    moves = Counter(one[1:] for one in found.rows[MISPLACED_ROWS] if one.in_data != one.on_map)
+    if moves and (number == 1 or max(moves.values()) > 1):
+        (home, host), moved = min(moves.items(), key=lambda item: (-item[1], item[0]))
+        which = "It is" if number == 1 else f"{moved:,} of them are"
+        text += f" {which} among {group(home)} in the data, and among {group(host)} on the map."
+    grade = min(grade_of(number / tested), BAD if number >= tested / 100 else DOUBTFUL)
+    return Finding(grade, "Misplaced", text, MISPLACED)
+
+
+KIND = FindingKind(
+    name=MISPLACED_ROWS,
+    row=Misplaced,
+    find=_find,
+    sentences=lambda found: [_sentence(found)],
+    fault="puts many points among the wrong neighbours",
+)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import cKDTree
 
-from corank._assess.findings.structure import CLASSES
 from corank._assess.findings.view import MapView
 from corank._core.arrays import Array
 from corank._core.graph.borders import Borders
@@ -22,9 +21,15 @@ from corank._core.graph.tuning import (
 )
 from corank._core.pickling import stored
 
-POPULATIONS, CLASSES = "populations", "classes"  # the kinds of overlaps
+# the kinds of overlaps
+POPULATIONS = "populations"
+CLASSES = "classes"
 
 Among = dict[tuple[int, int], Array]  # for two groups: the points of the first among the second
+
+
+OVERLAPS = "overlaps"
+SHOWN = 2  # overlaps that the sentence names
 
 
 @stored
@@ -47,7 +52,8 @@ class Mixture(NamedTuple):
 
 def find_overlaps(view: MapView) -> list[Mixture]:
     """Of classes; and of populations, unless an overlap of their classes says the same."""
-    populations, labels = view.study.populations, view.labels
+    populations = view.study.populations
+    labels = view.labels
     of_populations = _mixtures(view, populations, POPULATIONS)
     if labels is None or labels.codes.max() < 0:
         return of_populations
@@ -70,14 +76,16 @@ def find_overlaps(view: MapView) -> list[Mixture]:
 
 def _mixtures(view: MapView, groups: Array, kind: str) -> list[Mixture]:
     borders = Borders(Grouping(view.study.graph, groups), view.study.coordinates)
-    sizes, nobody = borders.grouping.sizes, np.zeros(0, np.int64)
+    sizes = borders.grouping.sizes
+    nobody = np.zeros(0, np.int64)
     in_data = _among(groups, view.study.graph.neighbours, np.zeros_like(groups))
     on_map = _among(groups, view.graph.neighbours, view.islands)
     on_map |= _hidden(view, groups, on_map)
 
     found: dict[frozenset[int], Mixture] = {}
     for own, other in sorted(on_map, key=lambda pair: -len(on_map[pair]) / sizes[pair[0]]):
-        pair, share = frozenset((own, other)), len(on_map[own, other]) / sizes[own]
+        pair = frozenset((own, other))
+        share = len(on_map[own, other]) / sizes[own]
         if share < MIXED or pair in found or min(sizes[own], sizes[other]) < SMALLEST:
             continue
         before = max(
@@ -85,7 +93,8 @@ def _mixtures(view: MapView, groups: Array, kind: str) -> list[Mixture]:
         )
         if before > SOME * share:
             continue
-        border, effect = borders.between(own, other), borders.effect(own, other)
+        border = borders.between(own, other)
+        effect = borders.effect(own, other)
         if border.relation == SEPARATE or (effect is not None and effect.is_large):
             measures = border.relation, border.connectivity, border.effect_size
             overlap = Overlap(own, other, kind, float(share), float(before), *measures)
@@ -96,7 +105,8 @@ def _mixtures(view: MapView, groups: Array, kind: str) -> list[Mixture]:
 
 def _among(groups: Array, neighbours: Array, islands: Array) -> Among:
     """Neighbours count only in a point's own island, and only as many as its group could supply."""
-    near, number = neighbours[:, : NEIGHBOURS // 2], int(groups.max()) + 1
+    near = neighbours[:, : NEIGHBOURS // 2]
+    number = int(groups.max()) + 1
     k = np.clip(np.bincount(groups + 1)[groups + 1] - 1, 1, near.shape[1])
     counts = (np.arange(near.shape[1]) < k[:, None]) & (islands[near] == islands[:, None])
     counts &= (groups[near] != groups[:, None]) & (groups[near] >= 0) & (groups[:, None] >= 0)
@@ -111,7 +121,8 @@ def _among(groups: Array, neighbours: Array, islands: Array) -> Among:
 
 def _hidden(view: MapView, groups: Array, among: Among) -> Among:
     """A tight clump has only itself for neighbours, but its host lies all around it."""
-    found, contacts = {}, Grouping(view.graph, groups)
+    found = {}
+    contacts = Grouping(view.graph, groups)
     members = contacts.members
     for group, own in enumerate(members):
         if not SMALLEST <= len(own) <= ENOUGH:
@@ -135,10 +146,85 @@ def _covered(own: Array, host: Array) -> Array:
     return np.asarray(is_surrounded & (lengths[:, -1] <= WIDER * spacing))
 
 
-def mixed(view: MapView, mixtures: list[Mixture]) -> Array:
+def _weights(view: MapView, mixtures: list[Mixture]) -> Array:
     """The points that lie among another group, by how thoroughly the two are mixed."""
     weights = np.zeros(view.graph.n)
     for overlap, points, _ in mixtures:
         weight = min((overlap.mixed_in_map - MIXED) / (MOST - MIXED), 1)
         weights[points] = np.maximum(weights[points], weight)
     return weights
+
+
+def _find(search: Search) -> Found:
+    mixtures = search.of_map(find_overlaps)
+    return Found([one.overlap for one in mixtures], _weights(search.view, mixtures))
+
+
+def overlaps_of(found: MapStructure) -> list[Overlap]:
+    return found.rows[OVERLAPS]
+
+
+def names_of(found: MapStructure, overlap: Overlap) -> list[str]:
+    return [
+        found.population_names[one] if isinstance(one, int) else class_name(one)
+        for one in (overlap.first, overlap.second)
+    ]
+
+
+def evidence_of(found: MapStructure, overlap: Overlap) -> str:
+    first, second = names_of(found, overlap)
+    return (
+        f"{overlap.mixed_in_map:.0%} of {first} lies among {second} on the map; "
+        f"in the data, {overlap.mixed_in_data:.0%} do"
+    )
+
+
+def _sentences(found: MapStructure) -> list[Finding]:
+    texts = []
+    for overlap in overlaps_of(found)[:SHOWN]:
+        first, second = map(group, names_of(found, overlap))
+        if isinstance(overlap.first, int):
+            first += f" ({count(int(np.sum(found.populations == overlap.first)), 'point')})"
+        texts.append(
+            f"{overlap.mixed_in_map:.0%} of {first} lies among {second} "
+            f"({overlap.mixed_in_data:.0%} in the data)"
+        )
+    if not texts:
+        return []
+    text = f"On the map, {', and '.join(texts)}."
+    if more := len(overlaps_of(found)) - len(texts):
+        text += f" The map has {count(more, 'more overlap')}."
+    return [Finding(min(grade_of(found.shares[OVERLAPS]), BAD), "Overlaps", text, "overlap")]
+
+
+def _table(structure: MapStructure) -> Rows:
+    return [
+        ["overlaps", "mixed on the map", "in the data"],
+        *(
+            [pair_title(names_of(structure, one)), f"{one.mixed_in_map:.0%}", f"{one.mixed_in_data:.0%}"]
+            for one in overlaps_of(structure)
+        ),
+    ]
+
+
+def _painted(found: MapStructure, points: Array, of_label: Callable[[str], Array]) -> Painted:
+    masks = {}
+    for overlap in overlaps_of(found):
+        for side, name in zip(overlap[:2], names_of(found, overlap), strict=True):
+            if isinstance(side, str):
+                masks[name] = of_label(side)
+            else:
+                masks[name] = ((found.populations == side) & found.tested)[points]
+    return {"overlap": masks}
+
+
+KIND = FindingKind(
+    name=OVERLAPS,
+    row=Overlap,
+    find=_find,
+    sentences=_sentences,
+    table=_table,
+    fault="mixes groups that differ in the data",
+    as_json=lambda found, row: row._asdict() | {"evidence": evidence_of(found, row)},
+    painted=_painted,
+)

@@ -1,5 +1,6 @@
 """The public face of a map's structure."""
 
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -8,10 +9,10 @@ from corank._assess.findings.gaps import Gap
 from corank._assess.findings.junctions import Junction
 from corank._assess.findings.misplaced import Misplaced
 from corank._assess.findings.overlaps import Overlap
-from corank._assess.findings.structure import FALSE, UNCLEAR, MapStructure
+from corank._assess.findings.structure import MapStructure
 from corank._assess.record import Record
 from corank._core.arrays import Array, read_only
-from corank._core.graph.tuning import REAL
+from corank._core.graph.tuning import FALSE, REAL, UNCLEAR
 from corank._core.measures.mixing import Mixing
 from corank._core.pickling import stored
 from corank._core.text import count, shortened, visible
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 _NAMES = ["first_name", "second_name"]
 _MEASURES = ("density", "connectivity", "effect_size")  # a missing one is NaN
 
-_MOST = 20  # rows of a table; `structure.gaps` and the JSON have all
 
 
 def _frame(rows: Sequence[tuple[Any, ...]], columns: Sequence[str]) -> "pd.DataFrame":
@@ -34,12 +34,14 @@ def _frame(rows: Sequence[tuple[Any, ...]], columns: Sequence[str]) -> "pd.DataF
 
 
 @stored
-class Structure:
+class Structure(Result):
     """A map's islands against the data's populations. Both are numbered from 0, the largest.
 
     The arrays have an entry for each point. One that was not `tested` has the island and the
     population of the nearest on the map that was, and is never `misplaced`.
     """
+
+    _question = "Which of this map's groups are real?"
 
     def __init__(self, found: MapStructure) -> None:
         self._found = found
@@ -57,12 +59,12 @@ class Structure:
     @property
     def misplaced(self) -> Array:
         """Whether the map puts a point among the wrong neighbours."""
-        return read_only(self._found.misplaced)
+        return read_only(self._found.marks[MISPLACED])
 
     @property
     def misplaced_among(self) -> "pd.DataFrame":
         """For each misplaced row, the class or population around it `in_data` and `on_map`."""
-        return _frame(self._found.misplaced_list, Misplaced._fields).set_index("row")
+        return _frame(self._found.rows[MISPLACED_ROWS], Misplaced._fields).set_index("row")
 
     @property
     def bridging(self) -> Array | None:
@@ -70,7 +72,7 @@ class Structure:
 
         None in a run of release 0.3.
         """
-        return None if self._found.bridging is None else read_only(self._found.bridging)
+        return None if (marks := self._found.marks.get(BRIDGING)) is None else read_only(marks)
 
     @property
     def regions(self) -> Array | None:
@@ -80,7 +82,7 @@ class Structure:
     @property
     def affected(self) -> float:
         """The share of the points in false structure, each weighed by how bad its fault is."""
-        return self._found.damage.affected
+        return self._found.affected
 
     @property
     def tested(self) -> Array:
@@ -97,123 +99,78 @@ class Structure:
     @property
     def has_all_gaps(self) -> bool:
         """False where there were too many pairs of islands to judge them all."""
-        return self._found.has_all_gaps
+        return GAPS not in self._found.incomplete
 
     @property
     def gaps(self) -> "pd.DataFrame":
         """Pairs of islands: `first`, `second`, the `answer`, its `evidence` and its measures."""
         names = self._found.island_names
-        rows = [(*gap, names[gap.first], names[gap.second]) for gap in self._found.gap_list]
+        rows = [(*gap, names[gap.first], names[gap.second]) for gap in gaps_of(self._found)]
         measures = [name for name in Gap._fields if name.startswith(_MEASURES)]
         frame = _frame(rows, [*Gap._fields, *_NAMES]).astype(dict.fromkeys(measures, float))
-        is_of_release_0_3 = self._found.regions is None
-        return frame if is_of_release_0_3 else frame.drop(columns=["shared", "density"])
+        # Only the earliest saved runs have these two measures, and they have no regions.
+        unused = [] if self._found.regions is None else ["shared", "density"]
+        return frame.drop(columns=["is_indirect", *unused])
 
     @property
     def overlaps(self) -> "pd.DataFrame":
         """Groups that differ in the data and mix on the map: `first` lies among `second`."""
         found = self._found
-        rows = [(*one, found.evidence_of(one), *found.names_of(one)) for one in found.overlap_list]
+        rows = [(*one, evidence_of(found, one), *names_of(found, one)) for one in overlaps_of(found)]
         return _frame(rows, [*Overlap._fields, "evidence", *_NAMES])
 
     @property
     def junctions(self) -> "pd.DataFrame":
         """Groups that touch on the map but not in the data: `first`, `second`, and their links."""
-        return _frame(self._found.junction_list, Junction._fields)
+        return _frame(junctions_of(self._found), Junction._fields)
 
     @property
     def extents(self) -> "pd.DataFrame":
         """Each group's width `in_data` and `on_map`, as a multiple of the median group's."""
-        return _frame(self._found.extent_list, Extent._fields).set_index("name")
+        return _frame(self._found.rows[EXTENTS], Extent._fields).set_index("name")
+
+    @property
+    def verdict(self) -> str:
+        """The findings in words, the worst first."""
+        found = self._found
+        findings = [one for kind in kinds_in(found) for one in kind.sentences(found)]
+        return " ".join(one.text for one in sorted(findings, key=lambda one: one.grade))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Each point's island and population, and its marks."""
+        import pandas as pd
+
+        return pd.DataFrame(columns_of_points(self._found))
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `structure` in the JSON of an embedding."""
+        return structure_as_json(self._found)
+
+    def _sections(self, detail: Detail, width: int) -> list[Section]:
+        tables = (kind.table(self._found) for kind in kinds_in(self._found) if kind.table)
+        return [said(self.verdict), *(Grid(rows) for rows in tables if rows[1:])]
 
     def __repr__(self) -> str:
         found = self._found
         return (
             f"<Structure: {count(len(found.island_names), 'island')}, "
             f"{count(len(found.population_names), 'population')}, "
-            f"{count(found.n_false_gaps, 'false gap')}, "
-            f"{count(len(found.overlap_list), 'overlap')}, {found.misplaced.sum():,} misplaced>"
+            f"{count(count_false_gaps(found), 'false gap')}, "
+            f"{count(len(overlaps_of(found)), 'overlap')}, {found.marks[MISPLACED].sum():,} misplaced>"
         )
 
 
-def group_tables(record: Record, most: int = _MOST) -> list[Rows]:
-    shown: list[Rows] = []
-    for name, scores in record.ranked.items():
-        of = f" of {visible(name)}" if record.is_comparison else ""
-        if isinstance(scores.structure, MapStructure):
-            shown += (table(scores.structure, of) for table in (_gaps, _overlaps, _junctions))
-        shown.append(_batches(scores.mixing or [], of))
-    return [_cut(rows, most) for rows in shown if rows[1:]]
 
 
-def _cut(rows: Rows, most: int) -> Rows:
-    more = [f"and {len(rows) - 1 - most:,} more", *[""] * (len(rows[0]) - 1)]
-    return rows if len(rows) <= most + 2 else [*rows[: most + 1], more]
 
 
-def _pair(names: list[str]) -> str:
-    return " | ".join(
-        visible(name) if len(name) < 46 else f"{shortened(name, 30)}{visible(name[-14:])}"
-        for name in names
-    )
 
 
-def _gaps(structure: MapStructure, of: str) -> Rows:
-    """The doubted first; of the real ones, those that the eye compares."""
-    gaps = [gap for gap in structure.gap_list if gap.neighbouring or gap.answer != REAL]
-    gaps.sort(key=lambda gap: (FALSE, UNCLEAR, REAL).index(gap.answer))
-    return [
-        [f"gaps{of}", "answer", "relation", "links", "expected", "effect size"],
-        *(
-            [
-                _pair([structure.island_names[island] for island in gap[:2]]),
-                gap.answer,
-                gap.relation or "-",
-                _number(gap.links, ","),
-                _number(gap.expected_links, ","),
-                _number(gap.effect_size, ".1f"),
-            ]
-            for gap in gaps
-        ),
-    ]
 
 
-def _number(value: float | None, form: str) -> str:
-    return "-" if value is None else format(value, form)
 
 
-def _junctions(structure: MapStructure, of: str) -> Rows:
-    return [
-        [f"false junctions{of}", "links on the map", "in the data"],
-        *(
-            [_pair([one.first, one.second]), f"{one.links_on_map:,}", f"{one.links_in_data:,}"]
-            for one in structure.junction_list
-        ),
-    ]
 
 
-def _overlaps(structure: MapStructure, of: str) -> Rows:
-    return [
-        [f"overlaps{of}", "mixed on the map", "in the data"],
-        *(
-            [_pair(structure.names_of(one)), f"{one.mixed_in_map:.0%}", f"{one.mixed_in_data:.0%}"]
-            for one in structure.overlap_list
-        ),
-    ]
 
 
-def _batches(mixing: list[Mixing], of: str) -> Rows:
-    ordered = sorted(
-        mixing, key=lambda one: (one.label is not None, one.answer not in ("more", "less"))
-    )
-    return [
-        [f"neighbours from other batches{of}", "data", "embedding", "if mixed", "mixing"],
-        *(
-            [
-                "all points" if one.label is None else f"within {visible(one.label)}",
-                *(f"{share:.0%}" for share in (one.in_data, one.in_embedding, one.if_mixed)),
-                one.answer,
-            ]
-            for one in ordered
-        ),
-    ]

@@ -1,43 +1,58 @@
-"""Whether the gap between two islands may be technical: it follows a batch, or one annotation."""
+"""Islands that may be technical: they follow a batch or one annotation, or are copies of a row."""
 
 import numpy as np
 
-from corank._core.arrays import Array
-from corank._core.graph.graph import members
-from corank._core.graph.tuning import SMALLEST, SOME
-from corank._core.problem import Labels
+COPIES = "copied_islands"
 
 
-class BatchesOfIslands:
-    """Without labels, all points of an island count as one kind."""
-
-    def __init__(self, islands: Array, batches: Array, labels: Labels | None) -> None:
-        self._names = labels.names if labels is not None and labels.codes.max() >= 0 else None
-        kinds = labels.codes if labels is not None and self._names else np.zeros_like(batches)
-        number = int(batches.max()) + 1
-        self._counts: list[dict[int, Array]] = []  # island -> kind -> points of each batch
-        for own in members(islands):
-            known = own[(batches[own] >= 0) & (kinds[own] >= 0)]
-            sizes = np.bincount(kinds[known])
-            common = np.flatnonzero(sizes >= max(SOME * len(own), SMALLEST)).tolist()
-            self._counts.append(
-                {
-                    k: np.bincount(batches[known[kinds[known] == k]], minlength=number)
-                    for k in common
-                }
-            )
-
-    def split(self, first: int, second: int) -> tuple[bool, str | None]:
-        """Whether the two hold one kind of point from different batches, and that kind's label."""
-        for kind, counts in self._counts[first].items():
-            other = self._counts[second].get(kind)
-            if other is not None and _overlap(counts, other) <= SOME:
-                return True, self._names[kind] if self._names else None
-        return False, None
+def _find_copies(search: Search) -> Found:
+    """Find the islands of copies, which are each other's only neighbours and so get cast off."""
+    view = search.view
+    distinct = np.bincount(view.islands) / np.bincount(view.all_islands[view.tested])
+    return Found(np.flatnonzero(distinct <= SOME * distinct.max()).tolist())
 
 
-def _overlap(first: Array, second: Array) -> float:
-    """Morisita's index: 1 for samples of one mixture, however small, and 0 for disjoint ones."""
-    across = first @ second / (first.sum() * second.sum())
-    within = sum(one @ (one - 1) / (one.sum() * (one.sum() - 1)) for one in (first, second)) / 2
-    return float(across / within) if within else 1.0
+def _sentences(found: MapStructure) -> list[Finding]:
+    return [finding for kind in (_batch_splits, _told_apart, _copies) if (finding := kind(found))]
+
+
+def _batch_splits(found: MapStructure) -> Finding | None:
+    if not (gaps := [gap for gap in gaps_of(found) if gap.follows_batch]):
+        return None
+    gap = min(gaps, key=lambda gap: (gap.second, gap.first))
+    if gap.split_label is None:
+        text = (
+            f"The gap between {both_islands(found, gap)} follows the batches, so it may be technical. "
+            "Labels would show whether both hold the same kind of point."
+        )
+    else:
+        labels = dict.fromkeys(group(class_name(str(one.split_label))) for one in [gap, *gaps])
+        text = (
+            f"Batches split {first_few(list(labels))}. Islands {gap.first} and {gap.second} hold "
+            "the same label from different batches, so their gap may be technical."
+        )
+    return Finding(MISLEADING, "Batches", text, BATCH)
+
+
+def _told_apart(found: MapStructure) -> Finding | None:
+    if not (gaps := [gap for gap in gaps_of(found) if gap.told_by is not None]):
+        return None
+    gap = min(gaps, key=lambda gap: (gap.second, gap.first))
+    text = (
+        f"{group(str(gap.told_by))} alone tells {both_islands(found, gap)} apart. If it measures the "
+        "quality of a sample, that gap may be technical."
+    )
+    return Finding(BAD if gap in large_gaps(found) else FAIR, "Islands", text)
+
+
+def _copies(found: MapStructure) -> Finding | None:
+    if not (names := [group(found.island_names[island]) for island in found.rows[COPIES]]):
+        return None
+    text = (
+        f"Duplicate rows make up most of {first_few(names)}. t-SNE and UMAP tend to draw "
+        "duplicates as islands, so remove them and make the map again."
+    )
+    return Finding(BAD, "Islands", text)
+
+
+KIND = FindingKind(name=COPIES, find=_find_copies, sentences=_sentences)

@@ -1,4 +1,8 @@
-"""The groups that the eye sees on a map: dense patches with clearly emptier space between."""
+"""The map's side of the structure: the islands that the eye sees, their names, and the rare ones.
+
+An island is a dense patch with clearly emptier space around it.
+"""
+
 
 from collections import Counter
 from functools import cached_property
@@ -26,8 +30,12 @@ from corank._core.graph.tuning import (
 )
 from corank._core.problem import Labels
 from corank._core.text import class_name
+from typing import TypeVar
 
 _NAMED = 3  # labels in one name
+
+
+Made = TypeVar("Made")
 
 
 class Islands(NamedTuple):
@@ -98,7 +106,9 @@ def _cut(tree: coo_array, lengths: Array, widths: Array) -> Array:
     A link has two lengths and a point two widths, as logarithms. A link parts two islands if
     either length is above the mean of that width in both.
     """
-    parents, sizes, sums = list(range(len(widths))), [1] * len(widths), widths.tolist()
+    parents = list(range(len(widths)))
+    sizes = [1] * len(widths)
+    sums = widths.tolist()
 
     def root(point: int) -> int:
         while parents[point] != point:
@@ -127,7 +137,9 @@ class MapView:
         # Of a row's copies, the first in this order stands for their node.
         keys = keys_of(all_places[study.rows])
         order = np.lexsort((keys, study.nodes))
-        self.study, self._all_places, self._rows = study, all_places, study.rows[order]
+        self.study = study
+        self._all_places = all_places
+        self._rows = study.rows[order]
         self.places = self.of_nodes(all_places)
         self.graph = Graph.of_map(self.places)
         self.labels = None if labels is None else labels._replace(codes=self.of_nodes(labels.codes))
@@ -176,9 +188,34 @@ class MapView:
         stand_ins = np.empty(len(self.tested), np.int64)
         stand_ins[self._rows] = np.arange(len(self._rows))
         if not self.tested.all():
-            tree, others = cKDTree(self._all_places[self._rows]), self._all_places[~self.tested]
+            tree = cKDTree(self._all_places[self._rows])
+            others = self._all_places[~self.tested]
             stand_ins[~self.tested] = tree.query(others, workers=self.study.threads)[1]
         return stand_ins
+
+
+class Search:
+    """What the test of each kind of finding gets: one map, and what the tests share."""
+
+    def __init__(self, view: MapView, described: RankedRows, of_data: dict[Any, Any]) -> None:
+        self.view = view
+        self.described = described
+        self.island_names = group_names("island", view.islands, view.labels)
+        self.population_names = group_names("population", view.study.populations, view.labels)
+        self._of_map: dict[Any, Any] = {}
+        self._of_data = of_data
+
+    def of_map(self, make: Callable[[MapView], Made]) -> Made:
+        """Call `make` once for this map, however many tests ask."""
+        if make not in self._of_map:
+            self._of_map[make] = make(self.view)
+        return self._of_map[make]
+
+    def of_data(self, make: Callable[[Study], Made]) -> Made:
+        """Call `make` once for all maps of the run."""
+        if make not in self._of_data:
+            self._of_data[make] = make(self.view.study)
+        return self._of_data[make]
 
 
 def _by_size_in_order(codes: Array) -> Array:
@@ -221,7 +258,8 @@ def rare_islands(places: Array, rows: Array, keys: Array) -> list[Array]:
     if len(rows) == len(places):
         return []
     found: list[Array] = []
-    is_taken, finest = np.zeros(len(places), bool), resolution(places) or 1
+    is_taken = np.zeros(len(places), bool)
+    finest = resolution(places) or 1
     for width in (16 * finest, 4 * finest, finest):
         patches = _patches(places, width)
         sizes = np.bincount(patches)
@@ -241,7 +279,8 @@ def _is_alone(places: Array, patch: Array, some: Array) -> bool:
     """A grid also breaks the thin rim of an island into patches, but others lie close to those."""
     spacing = np.median(cKDTree(places[patch]).query(places[some], [SMALLEST + 1])[0])
     reach = WIDER_THAN_BEADS * spacing
-    low, high = places[patch].min(axis=0) - reach, places[patch].max(axis=0) + reach
+    low = places[patch].min(axis=0) - reach
+    high = places[patch].max(axis=0) + reach
     near = np.flatnonzero((places[:, 0] >= low[0]) & (places[:, 0] <= high[0]))
     near = near[np.all((places[near] >= low) & (places[near] <= high), axis=1)]
     others = np.setdiff1d(near, patch, assume_unique=True)

@@ -7,18 +7,10 @@ from typing import Any
 import numpy as np
 
 from corank._assess.findings.gaps import bridges
-from corank._assess.findings.structure import (
-    BATCH,
-    BRIDGING,
-    FALSE,
-    JUNCTION,
-    OVERLAP,
-    UNCLEAR,
-    MapStructure,
-)
+from corank._assess.findings.structure import BATCH, BRIDGING, JUNCTION, OVERLAP, MapStructure
 from corank._assess.scores import ALWAYS_BAD, WORST_ROWS, DrawnPoints, Run, Scores
 from corank._core.arrays import Array
-from corank._core.graph.tuning import REAL
+from corank._core.graph.tuning import FALSE, REAL, UNCLEAR
 from corank._core.text import distinctly_shortened, visible
 from corank._show.page import deflated, fractions, whole_numbers
 
@@ -32,7 +24,8 @@ def pack_maps(run: Run, maps: dict[str, Scores]) -> dict[str, Any] | None:
     """Too much data is thinned: fewer points keep lists, and fewer others are drawn."""
     if run.detail is None or not maps:
         return None
-    detail, rng = run.detail, np.random.default_rng(0)
+    detail = run.detail
+    rng = np.random.default_rng(0)
     lists = [detail.neighbours, *(np.asarray(scores.neighbours) for scores in maps.values())]
     worst = _worst(run, detail, maps)
     subset = _Subset(
@@ -71,9 +64,11 @@ class _Subset:
     even: Array  # a mask of those that are drawn; the others only get marks
 
     def pack(self, maps: dict[str, Scores], worst: Array) -> dict[str, Any]:
-        detail, own = self.detail, np.searchsorted(self.detail.points, self.points)
+        detail = self.detail
+        own = np.searchsorted(self.detail.points, self.points)
         # Rows are numbered as in the input, where some may have been left out.
-        run, names = self.run, None
+        run = self.run
+        names = None
         numbers = np.delete(
             np.arange(run.n_points + len(run.dropped_rows)), list(run.dropped_rows)
         )[self.points]
@@ -115,11 +110,10 @@ class _Subset:
         places *= _FIXED_POINT / (places.max() or 1)
         titles = [f"axis {axis}" for axis in range(1, places.shape[1] + 1)]
         if scores.space.rules.is_on_sphere:
-            places, titles = places[:, ::-1], ["longitude", "latitude"]
-        columns, bad = (
-            scores.every_point or scores.point_scores,
-            scores.point_scores.get(ALWAYS_BAD),
-        )
+            places = places[:, ::-1]
+            titles = ["longitude", "latitude"]
+        columns = scores.every_point or scores.point_scores
+        bad = scores.point_scores.get(ALWAYS_BAD)
         return {
             "name": visible(name),
             "axes": [whole_numbers(np.rint(axis)) for axis in places.T],
@@ -142,7 +136,8 @@ class _Subset:
         if not isinstance(found, MapStructure):
             return None
         short_names = distinctly_shortened(found.island_names, 34)
-        islands, names = found.islands[self.points], []
+        islands = found.islands[self.points]
+        names = []
         for island in (
             np.unique(islands)[:_NAMED_ISLANDS].tolist() if found.island_names[1:] else ()
         ):
@@ -156,47 +151,29 @@ class _Subset:
             "populations": whole_numbers(found.populations[self.points]),
             "populationNames": list(map(visible, found.population_names)),
             "islandNames": list(map(visible, found.island_names)),
-            "misplaced": whole_numbers(np.flatnonzero(found.misplaced[self.points])),
+            "misplaced": whole_numbers(np.flatnonzero(found.marks[MISPLACED][self.points])),
             "names": names,
             "bridges": [bridge._asdict() for bridge in bridges(found, places, islands)],
             **self._subjects(found),
         }
 
     def _subjects(self, found: MapStructure) -> dict[str, Any]:
-        """What each finding shows: some islands, or some groups of points."""
-        subjects = {REAL: found.separate_islands}
-        for answer in (FALSE, UNCLEAR):
-            subjects[answer] = sorted(island for own in found.linked(answer) for island in own)
-        subjects[BATCH] = sorted(
-            {x for gap in found.gap_list if gap.follows_batch for x in gap[:2]}
-        )
-        overlapping = {
-            name: self._members(found, side)
-            for overlap in found.overlap_list
-            for side, name in zip(overlap[:2], found.names_of(overlap), strict=True)
-        }
-        touching = {
-            name: (found.points_of(regions) & found.tested)[self.points]
-            for one in found.junction_list
-            for name, regions in ((one.first, one.first_regions), (one.second, one.second_regions))
-        }
-        bridging = {} if found.bridging is None else {BRIDGING: found.bridging[self.points]}
-        groups = {OVERLAP: overlapping, JUNCTION: touching, BRIDGING: bridging}
-        return {"subjects": subjects, "groups": {k: self._coded(v) for k, v in groups.items()}}
+        """Pack what each finding shows: some islands, or some groups of points."""
+        groups = {}
+        for kind in kinds_in(found):
+            for subject, masks in kind.painted(found, self.points, self._of_label).items():
+                groups[subject] = self._coded(masks)
+        return {"subjects": islands_by_subject(found), "groups": groups}
 
     def _coded(self, masks: dict[str, Array]) -> dict[str, Any]:
-        names, codes = (
-            sorted(masks, key=lambda name: -masks[name].sum()),
-            np.zeros(len(self.points)),
-        )
+        names = sorted(masks, key=lambda name: -masks[name].sum())
+        codes = np.zeros(len(self.points))
         for code, name in enumerate(names, 1):  # a group within another keeps its own colour
             codes[masks[name]] = code
         return {"codes": whole_numbers(codes), "names": list(map(visible, names))}
 
-    def _members(self, found: MapStructure, group: int | str) -> Array:
-        if isinstance(group, int):
-            return ((found.populations == group) & found.tested)[self.points]
+    def _of_label(self, label: str) -> Array:
         assert self.run.labels is not None
         assert self.detail.classes is not None
         classes = self.detail.classes[np.searchsorted(self.detail.points, self.points)]
-        return classes == self.run.labels.names.index(group)
+        return classes == self.run.labels.names.index(label)

@@ -9,7 +9,8 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
-from corank import plot
+from corank._assess.figures import densities
+from corank.dimension import figures as of_dimension
 from corank._assess.findings.result import group_tables
 from corank._assess.record import Record
 from corank._assess.report.maps import MOST_SIZES, pack_maps
@@ -35,11 +36,12 @@ from corank._show.page import as_address, environment, image, write_page
 from corank._show.tables import Rows
 from corank.dimension.result import from_dict
 
-_MOST_CLASSES, _MOST_GROUPS = 50, 200
+_MOST_CLASSES = 50
+_MOST_GROUPS = 200
 _MOST_FIGURES = 24  # embeddings with a matrix and a Shepard diagram
 _OF_DIMENSION: list[tuple[str, Drawing]] = [
-    ("The data's dimension at each scale", plot.dimension),
-    ("The data's eigenvalues", plot.spectrum),
+    ("The data's dimension at each scale", of_dimension.dimension),
+    ("The data's eigenvalues", of_dimension.spectrum),
 ]
 
 _TABLE_ROWS = 1500  # over all K, beside those of the slider's stops
@@ -47,15 +49,15 @@ _TABLE_ROWS = 1500  # over all K, beside those of the slider's stops
 _CLOSE = 0.01  # scores this near count as equal
 
 
-def write_report(record: Record, path: PathLike) -> Path:
-    return write_page(render(record), path)
 
 
 def render(record: Record) -> str:
-    run, named = record.run, record.recommended_first
+    run = record.run
+    named = record.recommended_first
     colours = {name: colour_of(place) for place, name in enumerate(record.embeddings)}
     maps = {name: scores for name, scores in named.items() if scores.coordinates is not None}
-    columns, everyone = tables.report_columns(record), {**named, **record.controls}
+    columns = tables.report_columns(record)
+    everyone = {**named, **record.controls}
     class_names = [] if run.labels is None else list(map(visible, run.labels.names))
     data = {
         "sizes": stops(record),
@@ -72,7 +74,7 @@ def render(record: Record) -> str:
     }
     dimension = None if record.dimension is None else from_dict(record.dimension)
     return (
-        environment()
+        environment("corank._assess.report")
         .get_template("page.html")
         .render(
             import_map=_import_map(),
@@ -84,9 +86,10 @@ def render(record: Record) -> str:
             colours=colours,
             heading=heading(record),
             warnings=record.provenance.warnings,
-            remarks=remarks(record),
-            spread=spread_table(record),
+            remarks=record.provenance.remarks,
+            spread=record.provenance.spread,
             by_k={k: _words_at(record.with_primary_k(k)) for k in run.k[:MOST_SIZES]},
+            has_shuffled=any(scores.control(SHUFFLED) for scores in named.values()),
             controls_explained=controls_explained(record),
             group_tables=group_tables(record, _MOST_GROUPS),
             markers={
@@ -112,33 +115,24 @@ def render(record: Record) -> str:
 
 
 def _words_at(record: Record) -> dict[str, Any]:
-    """All that is said of the record's first K."""
+    """Gather all that is said of the record's first K."""
+    classes = None
+    if record.run.labels is not None:
+        header, *rows = tables.class_table(record, _MOST_CLASSES, names_controls=True)
+        classes = [["class", *header[1:]], *rows]
     return {
         "overview": overview(record),
-        "verdicts": {
-            name: {
-                "headline": headline(scores),
-                "findings": of_groups(scores),
-                "answers": list(answers(scores).values()),
-                "ranks": by_ranks(scores),
-            }
-            for name, scores in record.embeddings.items()
-        },
-        "classes": None if record.run.labels is None else _class_table(record),
+        "verdicts": {name: Verdict(scores) for name, scores in record.embeddings.items()},
+        "classes": classes,
     }
 
 
-def _class_table(record: Record) -> Rows:
-    """It may be cut into several, so each column names its embedding."""
-    header, *rows = tables.class_table(record, _MOST_CLASSES)
-    named = (f"{last} shuffled" if own == "shuffled" else own for last, own in pairwise(header))
-    return [["class", *named], *rows]
 
 
 def _figures(name: str, record: Record) -> dict[str, str]:
     alone = record.of_one(record.embeddings[name])
-    kinds: dict[str, Drawing] = {"Co-ranking matrix": plot.matrix}
-    kinds |= {"Shepard diagram": plot.shepard} if alone.first.shepard else {}
+    kinds: dict[str, Drawing] = {"Co-ranking matrix": densities.matrix}
+    kinds |= {"Shepard diagram": densities.shepard} if alone.first.shepard else {}
     return {kind: image(name, draw, alone) for kind, draw in kinds.items()}
 
 
@@ -150,7 +144,9 @@ def _options(record: Record) -> dict[str, Any]:
 
 def _import_map() -> dict[str, Any]:
     """The scripts are modules, each within the page as an address that holds its text."""
-    scripts = sorted((files("corank.report") / "scripts").iterdir(), key=lambda file: file.name)
+    scripts = sorted(
+        (files("corank._assess.report") / "scripts").iterdir(), key=lambda file: file.name
+    )
     return {
         "imports": {
             f"corank/{file.name}": as_address(file.read_bytes(), "text/javascript")
@@ -216,7 +212,8 @@ def _line(curve: Curve) -> dict[str, Any]:
 
 def overview(record: Record) -> list[tuple[str, str, str]]:
     """A question, the names that answer it, and the numbers behind them."""
-    named, k = record.embeddings, record.run.k[0]
+    named = record.embeddings
+    k = record.run.k[0]
     if len(named) < 2 or all(map(is_near_chance, named.values())):
         return []
     kept = {name: scores.point_scores["q_nx"][:, 0] for name, scores in named.items()}
@@ -260,15 +257,14 @@ def controls_explained(record: Record) -> str:
     return " ".join(["The controls show what is easy to reach.", *kinds]) if kinds else ""
 
 
-def section_of_run(record: Record) -> dict[str, Any] | None:
+def section_of_run(record: Record) -> list[Section] | None:
     """Over the first map."""
-    run, maps = (
-        record.run,
-        [s for s in record.recommended_first.values() if s.coordinates is not None],
-    )
+    run = record.run
+    maps = [s for s in record.recommended_first.values() if s.coordinates is not None]
     if run.clusters is None or run.labels is None:
         return None
-    places, codes = None, np.zeros(0, np.int64)
+    places = None
+    codes = np.zeros(0, np.int64)
     if maps and run.detail is not None and run.detail.classes is not None:
         on_sphere = maps[0].space.rules.is_on_sphere
         places = np.column_stack(
@@ -278,4 +274,4 @@ def section_of_run(record: Record) -> dict[str, Any] | None:
         codes = np.array([*(place.get(name, -1) for name in run.labels.names), -1])[
             run.detail.classes
         ]
-    return section_of(run.clusters, run.cluster_markers, places, codes)
+    return page_sections(run.clusters, run.cluster_markers, places, codes)

@@ -29,7 +29,9 @@ from corank._core.problem import Labels, Problem
 from corank._core.progress import reporting
 from corank._core.spaces.spaces import PointSpace, Space, all_have_distances
 
-_MOST_ON_GRID, _FOR_SPREAD = 20_000, 5000  # queries. Sums on the grid take a kilobyte for each.
+# queries. Sums on the grid take a kilobyte for each.
+_MOST_ON_GRID = 20_000
+_FOR_SPREAD = 5000
 
 
 class NeighbourLists(NamedTuple):
@@ -57,7 +59,9 @@ def measure_layouts(
     job: Job, listed: Array, lists: list[NeighbourLists], plan: Plan, *, has_labels: bool
 ) -> list[MeasuredLayout]:
     """For each of the job's embeddings."""
-    data, request, clusters = job.spaces[0], job.request, plan.clusters
+    data = job.spaces[0]
+    request = job.request
+    clusters = plan.clusters
     # A metric in Python is slow, and so measures no further pairs unasked.
     is_slow = any(space.metric.is_function for space in job.spaces)
     if not data.has_distances or (is_slow and not (has_labels or plan.options.controls)):
@@ -75,7 +79,8 @@ def measure_layouts(
             distances, source.in_true_units(distances), source.in_true_units(radii), centroids
         )
 
-    before, layouts = sizes_in(0, lists[0].in_data), []
+    before = sizes_in(0, lists[0].in_data)
+    layouts = []
     for place, neighbours in enumerate(lists, 1):
         if job.spaces[place].has_distances:
             after = sizes_in(place, neighbours.in_embedding)
@@ -140,7 +145,8 @@ def one_pass(
 ) -> Pass:
     """`sources` measure the problem's spaces."""
     controls = plan.controls.spaces if with_controls else {}
-    spaces, tests = problem.embeddings | controls, plan.embedding_ties | plan.control_ties
+    spaces = problem.embeddings | controls
+    tests = plan.embedding_ties | plan.control_ties
     schedule = Schedule.of(problem.rows.count, plan.options, watched=len(problem.embeddings))
     request = _request(problem, plan, schedule, [tests[name] for name in spaces])
     job = job_for(
@@ -154,7 +160,7 @@ def one_pass(
 
     with open_backend(job, execution.backend, execution.threads) as backend:
         is_told = schedule.is_sample or long_wait(problem, plan.options, execution) is not None
-        with reporting(execution.progress, "" if is_told else ADVICE) as report:
+        with reporting(execution.progress, "" if is_told else advice_on_quick()) as report:
             tallies = rank_rows(schedule, request, backend, checkpoint, report)
         added = rows_to_add(
             schedule.order, tallies[0].n_rows, problem.rows.labels, is_quick=plan.options.quick
@@ -196,7 +202,9 @@ def ranked_among(
     threads: int,
 ) -> list[Sums]:
     """For each of `spaces`, the sums of some rows among some of the points. Both are rising."""
-    n, labels, up_to_k = len(points), problem.rows.labels, plan.options.up_to_k
+    n = len(points)
+    labels = problem.rows.labels
+    up_to_k = plan.options.up_to_k
     request = Request(
         n=n,
         up_to_k=up_to_k,
@@ -220,7 +228,8 @@ def ranked_among(
 def request_for(
     problem: Problem, options: Options, schedule: Schedule, tests: list[TieTest]
 ) -> Request:
-    data, labels = problem.data, problem.rows.point_labels
+    data = problem.data
+    labels = problem.rows.point_labels
     depth = options.up_to_k or data.n - 1
     return Request(
         n=data.n,
@@ -264,7 +273,9 @@ def _spreads(job: Job, tallies: list[Tally], seed: int, threads: int) -> list[Sp
 def _put_in_order(tallies: list[Tally], rows: Array, request: Request) -> tuple[Array, Array]:
     """Sorts the records and the lists by row. Returns the rows of each."""
     listed = rows[request.is_listed(rows)]
-    in_order, lists_in_order = np.argsort(rows), np.argsort(listed)
+    in_order = np.argsort(rows)
+    lists_in_order = np.argsort(listed)
     for tally in tallies:
-        tally.parts, tally.lists = [tally.records[in_order]], [tally.neighbours[lists_in_order]]
+        tally.parts = [tally.records[in_order]]
+        tally.lists = [tally.neighbours[lists_in_order]]
     return rows[in_order], listed[lists_in_order]

@@ -25,7 +25,8 @@ from corank._core.text import count, tell
 EXACT_CONTROLS_UP_TO = 20_000  # rows
 QUICK_ROWS = 1000  # twice as many are ranked whole, in about the same time
 
-ADVICE = "For an estimate with 95% intervals in seconds, use --quick (quick=True)."
+def advice_on_quick() -> str:
+    return f"For an estimate with 95% intervals in seconds, use {option('quick', True)}."
 _BEYOND_THE_CACHE = 300_000  # points, at which sorting a row takes twice as long for each
 
 
@@ -112,7 +113,8 @@ def with_known_ranks(problem: Problem, options: Options) -> Options:
     depths = {data: data.depth.shortest}
     depths |= {space: space.depth.longest for space in problem.embeddings.values()}
     shallowest = min(depths, key=depths.__getitem__)
-    depth, sizes = depths[shallowest], settled.k
+    depth = depths[shallowest]
+    sizes = settled.k
     if options.k is None:
         usual = min(space.depth.usual for space in depths)
         sizes = (max(min(sizes[0], usual, depth), 1),)
@@ -208,4 +210,4 @@ def long_wait(problem: Problem, options: Options, execution: Execution) -> float
 
 def announce(problem: Problem, options: Options, execution: Execution) -> None:
     if execution.progress is True and (seconds := long_wait(problem, options, execution)):
-        tell(f"This will take about {duration(seconds)}. {ADVICE}")
+        tell(f"This will take about {duration(seconds)}. {advice_on_quick()}")

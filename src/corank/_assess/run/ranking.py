@@ -59,7 +59,8 @@ def _passes(problem: Problem, plan: Plan, execution: Execution) -> Tallies:
         briefly = execution._replace(checkpoint=None, progress=False)
         of_controls = one_pass(problem, on_sample, briefly, sources, with_controls=True)
 
-    every_point, seconds = {}, None
+    every_point = {}
+    seconds = None
     if len(main.rows) < problem.rows.count:
         if options.every_point:
             every_point = score_every_point(problem, plan, execution, sources)
@@ -103,7 +104,8 @@ def seconds_for_every_point(
     if not all_have_distances(problem.spaces):
         return None
     request = sample.request
-    k, population = max(request.sizes), request.population
+    k = max(request.sizes)
+    population = request.population
     if not (request.ties.is_by_index and can_count(sources, k)):
         return 1e-9 * population * request.n * sum(source.cost + SORT_COST for source in sources)
     rows = request.places_of(sample.listed)

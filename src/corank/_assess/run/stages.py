@@ -1,4 +1,5 @@
-"""The stages of a run, in their order."""
+"""The stages of a run, in their order. `later.py` has those that wait until they are needed."""
+
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -26,7 +27,7 @@ _DEPTH = 100  # results of each query that are graded, unless a larger K is aske
 
 
 def assess_problem(
-    problem: Problem, options: Options, execution: Execution
+    problem: Problem, options: Options, execution: Execution, studies: Studies
 ) -> tuple[Record, Diagnose | None]:
     """The record; and what adds the maps' structure to it, if that is left until it is wanted."""
     announce(problem, options, execution)
@@ -37,7 +38,7 @@ def assess_problem(
         tallies = rank(problem, plan, execution)
         record = score(problem, plan, tallies)
     record = with_relevance(problem, record, execution.threads)
-    add_findings = partial(diagnose, problem, tallies.neighbourhoods(), execution.threads)
+    add_findings = partial(diagnose, problem, tallies.neighbourhoods(), studies)
     record = add_findings(record, with_structure=bool(options.structure))
     if options.structure is None:
         return record, partial(add_findings, with_structure=True)
@@ -45,10 +46,10 @@ def assess_problem(
 
 
 def diagnose(
-    problem: Problem, near: Neighbourhoods, threads: int, record: Record, *, with_structure: bool
+    problem: Problem, near: Neighbourhoods, studies: Studies, record: Record, *, with_structure: bool
 ) -> Record:
     """The record with its findings, and with the points that a report needs to show them."""
-    structures = _structures(problem, record, threads) if with_structure else {}
+    structures = _structures(problem, record, studies) if with_structure else {}
     found = [one for one in structures.values() if isinstance(one, MapStructure)]
     detail = choose_drawn_points(problem, record, near, found)
     embeddings = {
@@ -63,31 +64,32 @@ def diagnose(
     return replace(record, embeddings=embeddings).with_run(detail=detail)
 
 
-def _structures(problem: Problem, record: Record, threads: int) -> dict[str, MapStructure | str]:
+def _structures(problem: Problem, record: Record, studies: Studies) -> dict[str, MapStructure | str]:
     """For each map: its structure, or why it has none."""
     if not (names := [name for name, space in problem.embeddings.items() if space.info.is_map]):
         return {}
-    from corank._assess.findings.find import find_structures
-    from corank._core.graph.study import why_no_structure
 
     if reason := why_no_structure(problem.data):
         return dict.fromkeys(names, reason)
-    maps, rows = list(filter(is_map, problem.embeddings.values())), problem.rows
+    maps = list(filter(is_map, problem.embeddings.values()))
+    rows = problem.rows
     found = find_structures(
-        problem.data,
+        studies,
         maps,
         rows,
         is_exact=record.run.exact,
         is_quick=record.run.options.quick,
-        threads=threads,
     )
+    if rows.labels is None:  # no later stage needs the graph
+        studies.forget()
     return dict(zip(names, found, strict=True))
 
 
 def _mixing(problem: Problem, near: Neighbourhoods, name: str, k: int) -> list[Mixing] | None:
     if problem.rows.batches is None:
         return None
-    before, after = near.in_data[:, :k], near.in_embeddings[name][:, :k]
+    before = near.in_data[:, :k]
+    after = near.in_embeddings[name][:, :k]
     return measure_mixing(near.rows, before, after, problem.rows.batches, problem.rows.labels)
 
 
@@ -95,7 +97,8 @@ def with_relevance(problem: Problem, record: Record, threads: int) -> Record:
     if (judgements := problem.judgements) is None:
         return record
     depth = min(max(_DEPTH, *record.run.k), problem.rows.n_points)
-    queries, ideal = np.unique(judgements.queries), ideal_gains(judgements, depth)
+    queries = np.unique(judgements.queries)
+    ideal = ideal_gains(judgements, depth)
     in_data, *embedded = (
         gains_of(judgements, nearest(space, depth, threads, queries)) for space in problem.spaces
     )

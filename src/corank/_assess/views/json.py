@@ -23,6 +23,7 @@ def as_json(record: Record) -> dict[str, Any]:
     return {
         "format_version": JSON_VERSION,
         "corank_version": run.version,
+        "verdict": verdict_of_run(record),
         "n_points": run.n_points,
         "n_queries": run.n_queries,
         "n_dropped": len(run.dropped_rows),
@@ -50,47 +51,19 @@ def as_json(record: Record) -> dict[str, Any]:
 
 def _embedding(name: str, scores: Scores) -> dict[str, Any]:
     controls = scores.controls.items()
+    found = scores.structure
     return _scores(name, scores) | {
         "controls": {
             kind: control.name for kind, control in controls if isinstance(control, Control)
         },
         "missing_controls": {kind: why for kind, why in controls if isinstance(why, str)},
         "answers": {key: answer._asdict() for key, answer in answers(scores).items()},
-        "structure": _structure(scores.structure),
-        "missing_structure": scores.structure if isinstance(scores.structure, str) else None,
+        "structure": structure_as_json(found) if isinstance(found, MapStructure) else None,
+        "missing_structure": found if isinstance(found, str) else None,
         "batches": None if scores.mixing is None else [one._asdict() for one in scores.mixing],
     }
 
 
-def _structure(found: MapStructure | str | None) -> dict[str, Any] | None:
-    if not isinstance(found, MapStructure):
-        return None
-
-    def groups(names: list[str], codes: Array) -> list[dict[str, Any]]:
-        sizes = np.bincount(codes).tolist()
-        return [{"name": name, "n_points": size} for name, size in zip(names, sizes, strict=True)]
-
-    return {
-        "islands": groups(found.island_names, found.islands),
-        "populations": groups(found.population_names, found.populations),
-        "gaps": [gap._asdict() for gap in found.gap_list],
-        "has_all_gaps": found.has_all_gaps,
-        "overlaps": [
-            one._asdict() | {"evidence": found.evidence_of(one)} for one in found.overlap_list
-        ],
-        "n_tested": int(found.tested.sum()),
-        "misplaced": np.flatnonzero(found.misplaced).tolist(),
-        "misplaced_among": [one._asdict() for one in found.misplaced_list],
-        "bridging": None if found.bridging is None else np.flatnonzero(found.bridging).tolist(),
-        "junctions": [
-            one._asdict()
-            | {"first_regions": list(one.first_regions), "second_regions": list(one.second_regions)}
-            for one in found.junction_list
-        ],
-        "extents": [one._asdict() for one in found.extent_list],
-        "copied_islands": list(found.copied_islands),
-        "affected": found.damage.affected,
-    }
 
 
 def _control(name: str, scores: Scores, record: Record) -> dict[str, Any]:
@@ -118,7 +91,10 @@ def _difference(first: str, second: str, lead: Difference) -> dict[str, Any]:
 
 
 def _scores(name: str, scores: Scores) -> dict[str, Any]:
-    run, area, mean, sampled = scores.run, scores.area, scores.mean_r_nx, {}
+    run = scores.run
+    area = scores.area
+    mean = scores.mean_r_nx
+    sampled = {}
     if run.has_intervals:
         sampled = {
             "auc_interval": None if scores.auc is None else list(area.interval or ()),
@@ -147,7 +123,7 @@ def _scores(name: str, scores: Scores) -> dict[str, Any]:
             "shuffled": scores.scalars.has_shuffled_ties,
         },
         "undecided": scores.undecided,
-        "verdict": verdict(scores),
+        "verdict": Verdict(scores).text,
     }
 
 

@@ -1,4 +1,5 @@
-"""An embedding's verdict as one paragraph, with how it behaves at each scale."""
+"""What the ranks say of an embedding: how it behaves at each scale, and against its controls."""
+
 
 from itertools import groupby
 
@@ -29,15 +30,12 @@ _PHRASES = {
     "chance": "is no better than chance",
 }
 
-_ALIKE, _CLEAR = 0.01, 0.05  # of r_nx: within this of a control's is no better; a clear lead
+# of r_nx: within this of a control's is no better; a clear lead
+_ALIKE = 0.01
+_CLEAR = 0.05
 _LITTLE = 0.05  # of the neighbours that a shuffled map loses
 
 
-def verdict(scores: Scores) -> str:
-    """The answer, the structure, how much of each neighbourhood survives, and the controls."""
-    has_answer = scores.space.is_for_search or scores.structure or is_near_chance(scores)
-    parts = [headline(scores)] if has_answer else []
-    return " ".join([*parts, *(found.text for found in of_groups(scores)), by_ranks(scores)])
 
 
 def by_ranks(scores: Scores) -> str:
@@ -75,7 +73,8 @@ def _of_neighbours(scores: Scores) -> str:
 
 
 def behaviour(scores: Scores, k: int) -> str:
-    kept, balance = scores["q_nx"].at(k), scores["b_nx"].at(k)
+    kept = scores["q_nx"].at(k)
+    balance = scores["b_nx"].at(k)
     noise = _NOISE * np.sqrt(kept / (k * len(scores.run.rows)))
     if scores["r_nx"].at(k) < _CHANCE:
         chance = k / scores.run.n_ranks
@@ -133,12 +132,14 @@ def against_pca(scores: Scores, pca: Scores) -> tuple[str, bool]:
     k = scores["r_nx"].k[at]
 
     def ahead(first: Curve, second: Curve) -> list[tuple[int, int]]:
-        ours, theirs = first.values[at], second.values[at]
+        ours = first.values[at]
+        theirs = second.values[at]
         noise = np.hypot(ours - bounds(first, at)[0], bounds(second, at)[1] - theirs)
         return _stretches(k, ours - theirs > np.maximum(noise, _ALIKE), ours - theirs - noise)
 
     own = scores.paired_r_nx or scores["r_nx"]
-    better, worse = ahead(own, pca["r_nx"]), ahead(pca["r_nx"], own)
+    better = ahead(own, pca["r_nx"])
+    worse = ahead(pca["r_nx"], own)
     shown_by = "these queries show" if pca.run.over_queries else "this sample shows"
     hedge = f", as far as {shown_by}" if pca.run.has_intervals else ""
     if not (better or worse):

@@ -13,6 +13,7 @@ from corank._core.text import visible
 from corank._show.curve import estimate_at
 from corank._show.tables import DOUBTFUL, Cell, Rows, Sheet, as_markup
 
+_MOST_FINDINGS = 20  # rows of a table; `structure.gaps` and the JSON have all
 NO_LABEL = "(no label)"
 MOST_CLASSES = 20  # in the terminal; the worst served come first
 Group = dict[str, Scores]
@@ -101,9 +102,9 @@ _BATCHES = ScoreColumn(
 )
 
 _FAULTS = [
-    _of_structure("false gaps", lambda found: found.n_false_gaps),
-    _of_structure("overlaps", lambda found: len(found.overlap_list)),
-    _of_structure("misplaced", lambda found: int(found.misplaced.sum())),
+    _of_structure("false gaps", count_false_gaps),
+    _of_structure("overlaps", lambda found: len(overlaps_of(found))),
+    _of_structure("misplaced", lambda found: int(found.marks[MISPLACED].sum())),
 ]
 
 
@@ -234,7 +235,8 @@ def score_tables(record: Record) -> list[Rows]:
 
 def short_table(record: Record, controls: Group) -> Rows:
     """All embeddings in one table, with no word that needs the manual."""
-    own, sizes = record.embeddings.values(), record.run.k
+    own = record.embeddings.values()
+    sizes = record.run.k
     has_search = any(scores.space.is_for_search for scores in own)
     kept = "kept" if len(sizes) > 1 else f"{sizes[0]:,} nearest kept"
     columns = [
@@ -252,20 +254,19 @@ def short_table(record: Record, controls: Group) -> Rows:
     return [header, *_lines(record.ranked, columns), *_lines(controls, columns)]
 
 
-def class_table(record: Record, most: int) -> Rows:
+def class_table(record: Record, most: int, *, names_controls: bool = False) -> Rows:
+    """Tabulate what each class keeps. Where the table may be cut, a control names its embedding."""
     from corank._assess.frames import by_class, worst_first
 
-    run, frames = (
-        record.run,
-        {name: by_class(scores) for name, scores in record.recommended_first.items()},
-    )
+    run = record.run
+    frames = {name: by_class(scores) for name, scores in record.recommended_first.items()}
     first = worst_first(next(iter(frames.values())))
     counts = {"n_points": "queries" if run.n_queries else "points"}
     counts |= {} if run.exact else {"n_sampled": "sampled"}
     shown = [
         (title, frame[key])
         for name, frame in frames.items()
-        for key, title in (("q_nx", visible(name)), ("q_nx_shuffled", "shuffled"))
+        for key, title in (("q_nx", visible(name)), ("q_nx_shuffled", f"{visible(name)} shuffled" if names_controls else "shuffled"))
         if key in frame
     ]
     rows = [[f"kept of {run.k[0]:,}, by class", *counts.values(), *(title for title, _ in shown)]]
@@ -303,10 +304,12 @@ def paper_columns(record: Record) -> list[ScoreColumn]:
 
 
 def as_table(record: Record, format: str) -> str:
-    columns, is_csv = paper_columns(record), format == "csv"
+    columns = paper_columns(record)
+    is_csv = format == "csv"
 
     def rows(group: Group, *, of_controls: bool) -> list[list[Cell]]:
-        suffix, mark = " (control)" if of_controls and not is_csv else "", [Cell(of_controls)]
+        suffix = " (control)" if of_controls and not is_csv else ""
+        mark = [Cell(of_controls)]
         return [
             [Cell(name + suffix), *(c.cell(scores, k) for c in columns), *(mark if is_csv else [])]
             for name, scores in group.items()
@@ -322,3 +325,29 @@ def as_table(record: Record, format: str) -> str:
     titles = ["embedding", *(column.title for column in columns)]
     keys = ["embedding", *(column.key for column in columns), "control"]
     return as_markup(Sheet(titles, keys, groups, note), format)
+
+
+def group_tables(record: Record, most: int = _MOST_FINDINGS) -> list[Rows]:
+    """Tabulate the findings of each kind, and the mixing of batches."""
+    shown = []
+    for name, scores in record.ranked.items():
+        own = [mixing_table(scores.mixing or [])]
+        if isinstance(found := scores.structure, MapStructure):
+            own[:0] = [kind.table(found) for kind in kinds_in(found) if kind.table is not None]
+        of = f" of {visible(name)}" if record.is_comparison else ""
+        shown += [_cut([[title + of, *header], *rows], most) for (title, *header), *rows in own if rows]
+    return shown
+
+
+def _cut(rows: Rows, most: int) -> Rows:
+    more = [f"and {len(rows) - 1 - most:,} more", *[""] * (len(rows[0]) - 1)]
+    return rows if len(rows) <= most + 2 else [*rows[: most + 1], more]
+
+
+def cluster_criteria_table(found: list[dict[str, Any]]) -> Rows:
+    keys = [key for key in list(found[0])[1:-1] if any(one[key] is not None for one in found)]
+    rows = [["embedding", *(key.replace("_", " ") for key in keys)]]
+    for one in found:
+        cells = ("-" if one[key] is None else f"{one[key]:.3f}" for key in keys)
+        rows.append([visible(one["name"]), *cells])
+    return rows

@@ -1,13 +1,16 @@
-"""The answer to "can I trust this embedding?", in a sentence or two."""
+"""The answer to "can I trust this embedding?". This is the one place where it is composed."""
+
 
 from collections import Counter
 
 import numpy as np
 
 from corank._assess.findings.structure import (
-    FALSE,
+    BAD,
+    DOUBTFUL,
+    FAIR,
+    GOOD,
     MISLEADING,
-    UNCLEAR,
     Damage,
     Finding,
     MapStructure,
@@ -16,13 +19,9 @@ from corank._assess.findings.structure import (
 from corank._assess.scores import PCA, SHUFFLED, Scores
 from corank._assess.views import ranks as baselines
 from corank._assess.views.answers import answers, is_near_chance
-from corank._core.graph.tuning import FEW, REAL
+from corank._core.graph.tuning import FALSE, FEW, REAL, UNCLEAR
 from corank._core.measures.mixing import Mixing
 from corank._core.text import (
-    BAD,
-    DOUBTFUL,
-    FAIR,
-    GOOD,
     capital,
     class_name,
     count,
@@ -51,8 +50,64 @@ _LIKE_CHANCE = 0.01  # of r_nx
 _FEWEST = 10  # rows of a class that is named
 
 
-def headline(scores: Scores) -> str:
-    k, structure = scores.run.k[0], scores.structure
+class Verdict:
+    """All that is said of one embedding. Every view shows parts of this, and composes none."""
+
+    def __init__(self, scores: Scores) -> None:
+        self._scores = scores
+        self.headline = _headline(scores)
+        self.of_groups = _of_groups(scores)  # the structure, the batches and given lists
+        self.answers = answers(scores)
+
+    @cached_property
+    def by_ranks(self) -> str:
+        return by_ranks(self._scores)
+
+    @cached_property
+    def worst_first(self) -> list[Finding]:
+        """Every finding, for where there is room for only some."""
+        scores = self._scores
+        found = [*self.of_groups, *_of_controls(scores), *_of_answers(scores), *_of_classes(scores)]
+        return sorted(found, key=lambda finding: finding.grade)
+
+    @property
+    def lines(self) -> list[str]:
+        """All that follows the headline, with each question beside its answer."""
+        asked = self.answers.values()
+        answered = [f"{one.question} {one.answer.capitalize()}. {one.why}" for one in asked]
+        return [*(one.text for one in self.of_groups), *answered, self.by_ranks]
+
+    @property
+    def text(self) -> str:
+        """One paragraph. The headline of a map that was not tested would repeat the ranks."""
+        scores = self._scores
+        has_answer = scores.space.is_for_search or scores.structure or is_near_chance(scores)
+        opening = [self.headline] if has_answer else []
+        return " ".join([*opening, *(one.text for one in self.of_groups), self.by_ranks])
+
+
+def verdict_of_run(record: Record) -> str:
+    """Give one embedding's verdict, or rank several and give the headline of each."""
+    if len(record.embeddings) == 1:
+        return Verdict(record.first).text
+    headlines = (f"{visible(name)}: {_headline(one)}" for name, one in record.ranked.items())
+    return " ".join([ranking_sentence(record), *headlines])
+
+
+def ranking_sentence(record: Record) -> str:
+    """Say which of several embeddings keeps most."""
+    (name, first), (second_name, second), *_ = record.ranked.items()
+    if is_near_chance(first):
+        return "Trust none of these: they are hardly better than chance."
+    lead = record.difference(first, second)
+    if lead.low <= 0 or round(lead.value, 2) < 0.01:
+        return f"{visible(name)} and {visible(second_name)} keep about as much as each other."
+    return f"Of these, {visible(name)} keeps most of the neighbourhoods."
+
+
+def _headline(scores: Scores) -> str:
+    k = scores.run.k[0]
+    structure = scores.structure
     if scores.space.is_for_search:
         return _of_search(scores, k)
     if is_near_chance(scores):
@@ -66,25 +121,23 @@ def headline(scores: Scores) -> str:
 
 
 def _warning(structure: MapStructure) -> str | None:
-    damage, faults = structure.damage, []
-    split = [gap for gap in structure.large_gaps if gap.follows_batch]
+    faults = []
+    split = [gap for gap in large_gaps(structure) if gap.follows_batch]
     if any(gap.split_label is not None for gap in split):
         faults.append("shows batches as islands")
     elif split:
         faults.append("has islands that may only be batches")
-    if damage.affected >= FEW:
-        faults += _worst_faults(damage)
+    if structure.affected >= FEW:
+        faults += _worst_faults(structure)
     return f"{_CARE} it {listing(faults)}." if faults else None
 
 
-def _worst_faults(damage: Damage) -> list[str]:
-    # Groups that lie on top of each other also touch, which is then no news.
-    joined = damage.joined - damage.mixed
+def _worst_faults(structure: MapStructure) -> list[str]:
+    """Name each fault that affects more than a few points, or else the one that affects most."""
     shares = {
-        "shows gaps that the data does not have": damage.torn,
-        "mixes groups that differ in the data": damage.mixed,
-        "joins groups that are apart in the data": joined,
-        "puts many points among the wrong neighbours": damage.misplaced,
+        kind.fault: structure.shares[kind.name] - structure.shares.get(kind.implied_by, 0.0)
+        for kind in kinds_in(structure)
+        if kind.fault
     }
     return [text for text, share in shares.items() if share >= min(FEW, max(shares.values()))]
 
@@ -94,9 +147,9 @@ def _of_islands(structure: MapStructure) -> str:
     number = len(structure.island_names)
     if number == 1:
         return "This map is one island, with little or no false structure."
-    if all(gap.answer == REAL for gap in structure.gap_list):
+    if all(gap.answer == REAL for gap in gaps_of(structure)):
         return f"The {number:,} islands of this map are real."
-    large = Counter(gap.answer for gap in structure.large_gaps)
+    large = Counter(gap.answer for gap in large_gaps(structure))
     if large[UNCLEAR]:
         return "Some gaps in this map may not be real."
     if large[FALSE]:
@@ -114,7 +167,8 @@ def _unreliable(scores: Scores) -> str:
 
 
 def _of_search(scores: Scores, k: int) -> str:
-    recall, shortlist = scores.recall(k), scores.shortlist(k)
+    recall = scores.recall(k)
+    shortlist = scores.shortlist(k)
     text = f"A search finds {percent(recall.at(k))} of the true {nearest(k)}"
     if shortlist is not None:
         target = f"{100 * scores.run.options.target:g}%"
@@ -126,12 +180,9 @@ def _of_search(scores: Scores, k: int) -> str:
     return f"{text}."
 
 
-def findings(scores: Scores) -> list[Finding]:
-    found = [*of_groups(scores), *_of_controls(scores), *_of_answers(scores), *_of_classes(scores)]
-    return sorted(found, key=lambda finding: finding.grade)
 
 
-def of_groups(scores: Scores) -> list[Finding]:
+def _of_groups(scores: Scores) -> list[Finding]:
     """Those of the structure, the batches and given lists."""
     found = _of_lists(scores)
     if scores.relevance is not None:
@@ -154,15 +205,16 @@ def of_groups(scores: Scores) -> list[Finding]:
         text = f"Gaps and overlaps were not tested: {structure}."
         found.append(Finding(DOUBTFUL, "Islands", text))
     elif structure is not None:
-        found += of_structure(structure)
+        found += [one for kind in kinds_in(structure) for one in kind.sentences(structure)]
     if scores.mixing:
-        mixing = _of_batches(scores.mixing)
+        mixing = mixing_sentence(scores.mixing)
         found.append(mixing._replace(text=mixing.text + scores.run.if_at_other_k))
     return sorted(found, key=lambda finding: finding.grade)
 
 
 def _of_lists(scores: Scores) -> list[Finding]:
-    found, k = [], scores.run.k[0]
+    found = []
+    k = scores.run.k[0]
     if scores.has_lists and scores["r_nx"].at(k) < _LIKE_CHANCE:
         text = (
             "The lists are hardly better than chance. Do their ids count the same rows from 0, "
@@ -187,25 +239,6 @@ def _of_lists(scores: Scores) -> list[Finding]:
     return found
 
 
-def _of_batches(mixing: list[Mixing]) -> Finding:
-    overall, *within = mixing
-    if not overall.if_mixed:
-        return Finding(GOOD, "Batches", "All points are of one batch.")
-    how = {
-        "more": "Batches mix more here than in the data",
-        "less": "Batches mix less here than in the data",
-        "same": "Batches mix about as much as in the data",
-        UNCLEAR: "It is unclear whether the mixing of batches changed",
-    }[overall.answer]
-    text = (
-        f"{how}: {overall.in_embedding:.0%} of near neighbours are of another batch, "
-        f"against {overall.in_data:.0%} ({overall.if_mixed:.0%} if fully mixed)."
-    )
-    for answer in ("more", "less"):
-        if names := [group(class_name(str(one.label))) for one in within if one.answer == answer]:
-            text += f" They mix {answer} within {first_few(names)}."
-    changed = any(one.answer in ("more", "less") for one in mixing)
-    return Finding(BAD if changed else FAIR, "Batches", text)
 
 
 def _of_answers(scores: Scores) -> list[Finding]:

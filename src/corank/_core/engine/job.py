@@ -43,7 +43,9 @@ class Job:
         self, spaces: list[Space], request: Request, sources: list[DistanceSource] | None = None
     ) -> None:
         """The data's space comes first."""
-        self.spaces, self.request, self._scratch = spaces, request, Scratch()
+        self.spaces = spaces
+        self.request = request
+        self._scratch = Scratch()
         self.sources = sources or [source_for(space) for space in spaces]
         self._searches = list(map(self._search, self.sources))
 
@@ -69,7 +71,8 @@ class Job:
         """Enough rows to pay for reading the data, few enough to stay in the cache."""
         if self._counts:
             return self._searches[0].block_rows
-        n, step = self.request.n, max(source.fewest_rows for source in self.sources)
+        n = self.request.n
+        step = max(source.fewest_rows for source in self.sources)
         is_narrow = max(source.cost for source in self.sources) < 16
         wanted = min(max(_SMALL_BLOCK_PAIRS // n, 48), 192) if is_narrow else 192
         # Wide data is packed again for each block, so a block may take a third of its memory.
@@ -79,7 +82,8 @@ class Job:
     @property
     def chunk_rows(self) -> int:
         """Rows of one task for a thread."""
-        n, block = self.request.n, self.block_rows
+        n = self.request.n
+        block = self.block_rows
         if self._counts:
             return block
         in_time = _CHUNK_TIME / (n * sum(source.cost + SORT_COST for source in self.sources))
@@ -101,7 +105,9 @@ class Job:
         return tallies
 
     def _by_sorting(self, rows: Array) -> Iterator[RankedBlock]:
-        scratch, n, index = self._scratch, self.request.n, index_type(self.request.n)
+        scratch = self._scratch
+        n = self.request.n
+        index = index_type(self.request.n)
         data = order_by_distance(self.sources[0], rows, scratch, "data")
         data.break_ties(rows, self.request.ties, 0, data, is_map=False)
         data_ties = data.count_ties(self.request.depth + 1)
@@ -118,8 +124,10 @@ class Job:
             yield RankedBlock(l_of_k, k_of_l, np.column_stack([data_ties, ties]), nearest)
 
     def _by_counting(self, rows: Array) -> Iterator[RankedBlock]:
-        scratch, (data, *embeddings) = self._scratch, self._searches
-        index, k = index_type(self.request.n), self.request.depth
+        scratch = self._scratch
+        data, *embeddings = self._searches
+        index = index_type(self.request.n)
+        k = self.request.depth
         in_embeddings = [search.nearest(rows, k, scratch) for search in embeddings]
         # One pass over the data serves its own neighbours and those of every embedding.
         chosen = np.hstack([nearest_found.points for nearest_found in in_embeddings])
@@ -150,7 +158,8 @@ class NearJob(Job):
     """
 
     def _by_counting(self, rows: Array) -> Iterator[RankedBlock]:
-        request, index = self.request, index_type(self.request.n)
+        request = self.request
+        index = index_type(self.request.n)
         draws = (np.random.default_rng([request.ties.seed, row]) for row in rows.tolist())
         anchors = np.array([np.sort(rng.integers(request.n, size=_ANCHORS)) for rng in draws])
         in_data, *in_maps = (
@@ -158,7 +167,8 @@ class NearJob(Job):
         )
         ladder = _ladder(self.sources[0], rows, anchors)
         for source, on_map in zip(self.sources[1:], in_maps, strict=True):
-            ours, theirs = np.ascontiguousarray(in_data.points), np.ascontiguousarray(on_map.points)
+            ours = np.ascontiguousarray(in_data.points)
+            theirs = np.ascontiguousarray(on_map.points)
             l_of_k = self._ranks(source, rows, ours, theirs, _ladder(source, rows, anchors))
             k_of_l = self._ranks(self.sources[0], rows, theirs, ours, ladder)
             ties = np.column_stack([in_data.tied.sum(axis=1), on_map.tied.sum(axis=1)])
@@ -168,7 +178,8 @@ class NearJob(Job):
         self, source: DistanceSource, rows: Array, chosen: Array, nearest: Array, ladder: Array
     ) -> Array:
         """Of the chosen points in one space, whose `nearest` are known."""
-        n, depth = self.request.n, self.request.depth
+        n = self.request.n
+        depth = self.request.depth
         distances = _distances(source, rows, chosen)
         nearer = np.array(list(map(np.searchsorted, ladder, distances)))
         estimates = np.clip(np.rint(nearer * (n / _ANCHORS)), depth + 1, n - 1).astype(np.int64)
@@ -221,8 +232,10 @@ class ListJob(Job):
         self, rows: Array, search: ListSearch, ranked: RankedBlock
     ) -> RankedBlock:
         """An answer as near as a true neighbour is a hit: the data's ties follow the list."""
-        (in_data, listed), k = ranked.nearest, self.request.depth
-        source, k_of_l = self.sources[0], ranked.k_of_l
+        in_data, listed = ranked.nearest
+        k = self.request.depth
+        source = self.sources[0]
+        k_of_l = ranked.k_of_l
         # The listed points come first, so that a stable sort prefers them.
         points = np.hstack([listed, in_data]).astype(np.int64)
         is_void = np.hstack([listed < 0, ranked.l_of_k <= k])  # none, or in both halves

@@ -21,11 +21,14 @@ _RECORD_STRETCH = 64
 LARGER, LARGER_BY, SMALLER, SMALLER_BY = range(4)
 _LIMBS = 3  # powers are summed as fixed-point numbers of this many 32-bit parts
 _STRETCH = 1024  # ranks whose 32-bit sums stay in the first cache
-_IN_CACHE, _AHEAD = 200_000, 48  # in longer rows, random places are fetched so many steps ahead
+# in longer rows, random places are fetched so many steps ahead
+_IN_CACHE = 200_000
+_AHEAD = 48
 
 
 def record_type(request: Request) -> np.dtype[Any]:
-    each, grid = (len(request.sizes),), len(request.rank_grid)
+    each = (len(request.sizes),)
+    grid = len(request.rank_grid)
     # Neighbours of the row's own class, in the data and in the embedding.
     alike = [("alike", np.int32, (2, *each)), ("alike_on_grid", np.int32, (2, grid))]
     return np.dtype(
@@ -66,7 +69,9 @@ def add_at_size(
             shared += l_of_k[r, m] <= size
             k_excess += max(k_of_l[r, m] - size, 0)
             l_excess += max(l_of_k[r, m] - size, 0)
-        out[r, 0, s], out[r, 1, s], out[r, 2, s] = shared, k_excess, l_excess
+        out[r, 0, s] = shared
+        out[r, 1, s] = k_excess
+        out[r, 2, s] = l_excess
 
 
 @kernel
@@ -76,13 +81,17 @@ def _counts_on_grid(other: Array, grid: Array, counts: Array) -> None:
         for g in range(len(grid)):
             ranks = other[r, start : grid[g]]
             for i in range(len(ranks)):
-                o, m = ranks[i], start + i + 1
+                o = ranks[i]
+                m = start + i + 1
                 larger += o > m
                 larger_ranks += o if o > m else 0
                 smaller += o < m
                 smaller_at += m if o < m else 0
-            counts[0, r, g], counts[1, r, g] = larger, larger_ranks
-            counts[2, r, g], counts[3, r, g], start = smaller, smaller_at, grid[g]
+            counts[0, r, g] = larger
+            counts[1, r, g] = larger_ranks
+            counts[2, r, g] = smaller
+            counts[3, r, g] = smaller_at
+            start = grid[g]
 
 
 @kernel
@@ -92,21 +101,30 @@ def _ratios_on_grid(other: Array, grid: Array, ratios: Array, parts: Array) -> N
     The divisions are done first, in vectors. Two rows are summed side by side.
     """
     for r in range(0, len(other), 2):
-        s, start = min(r + 1, len(other) - 1), 0
+        s = min(r + 1, len(other) - 1)
+        start = 0
         above = below = next_above = next_below = 0.0
         for g in range(len(grid)):
             for first in range(start, grid[g], _RECORD_STRETCH):
                 length = min(_RECORD_STRETCH, grid[g] - first)
-                own, following, x, y = other[r, first:], other[s, first:], parts[0], parts[1]
+                own = other[r, first:]
+                following = other[s, first:]
+                x = parts[0]
+                y = parts[1]
                 for i in range(length):
                     m = np.int32(first + i + 1)
-                    x[i], y[i] = np.int32(own[i]) / m - 1, np.int32(following[i]) / m - 1
+                    x[i] = np.int32(own[i]) / m - 1
+                    y[i] = np.int32(following[i]) / m - 1
                 for i in range(length):
-                    above, below = above + _positive(x[i]), below + _positive(-x[i])
+                    above = above + _positive(x[i])
+                    below = below + _positive(-x[i])
                     next_above += _positive(y[i])
                     next_below += _positive(-y[i])
-            ratios[0, r, g], ratios[1, r, g] = above, below
-            ratios[0, s, g], ratios[1, s, g], start = next_above, next_below, grid[g]
+            ratios[0, r, g] = above
+            ratios[1, r, g] = below
+            ratios[0, s, g] = next_above
+            ratios[1, s, g] = next_below
+            start = grid[g]
 
 
 @helper
@@ -119,29 +137,31 @@ def _weighted_on_grid(
     other: Array, grid: Array, powers: Array, discounts: Array, out: Array
 ) -> None:
     for r in range(len(other)):
-        total, start = 0.0, 0
+        total = 0.0
+        start = 0
         for g in range(len(grid)):
             for m in range(start, grid[g]):
                 total += powers[max(other[r, m] - m - 1, 0)] * discounts[m]
-            out[r, g], start = total, grid[g]
+            out[r, g] = total
+            start = grid[g]
 
 
 def fill_grid(
     records: Array, request: Request, tables: tuple[Array, Array], scratch: Scratch
 ) -> None:
     """`tables` are l_of_k and k_of_l."""
-    grid, n = np.array(request.rank_grid), request.n
+    grid = np.array(request.rank_grid)
+    n = request.n
     counts = np.empty((2, 4, len(records), len(grid)), np.int64)
     ratios = np.empty((2, 2, len(records), len(grid)))
     for side, table in enumerate(tables):
         _counts_on_grid(table, grid, counts[side])
         _ratios_on_grid(table, grid, ratios[side], np.empty((2, _RECORD_STRETCH)))
     for side, table in enumerate(tables):
-        (larger, larger_ranks, smaller, _), (*_, inside, inside_ranks) = (
-            counts[side],
-            counts[1 - side],
-        )
-        records["larger"][:, side], records["smaller"][:, side] = larger, smaller
+        larger, larger_ranks, smaller, _ = counts[side]
+        *_, inside, inside_ranks = counts[1 - side]
+        records["larger"][:, side] = larger
+        records["smaller"][:, side] = smaller
         # Of the pairs with o > m, those with o <= K are the other side's pairs with o < m.
         records["excess"][:, side] = larger_ranks - inside_ranks - grid * (larger - inside)
         records["relative"][:, side] = ratios[side].sum(axis=0)
@@ -253,7 +273,8 @@ class Tally:
         if request.keeps_ranks:
             records["true_ranks"] = k_of_l
         weights = np.zeros(len(records), np.int64)
-        sums, depth = scratch.array("sums", (4, _STRETCH), uint32), request.depth
+        sums = scratch.array("sums", (4, _STRETCH), uint32)
+        depth = request.depth
         _walk(l_of_k, depth, request.n, request.pair_weights, 1, sums, self.by_k, weights)
         _walk(k_of_l, depth, request.n, request.pair_weights, 0, sums, self.by_l, weights)
         records["weight"] = weights
@@ -292,7 +313,8 @@ def count_alike(request: Request, rows: Array, points: Array) -> Alike:
 
 
 def power_limbs(n: int, power: float) -> Array:
-    rest, limbs = power_table(n, power), np.empty((n - 1, _LIMBS), np.int64)
+    rest = power_table(n, power)
+    limbs = np.empty((n - 1, _LIMBS), np.int64)
     for limb in range(_LIMBS):
         rest, limbs[:, limb] = np.modf(rest * 2.0**32)
     return limbs
@@ -306,7 +328,9 @@ def from_limbs(sums: Array) -> Array:
 def invert(by_data: Array, k_of_point: Array) -> None:
     """Each row's order of the points -> each point's rank. All embeddings share the data's."""
     for r in range(len(by_data)):
-        points, ranks, n = by_data[r], k_of_point[r], by_data.shape[1]
+        points = by_data[r]
+        ranks = k_of_point[r]
+        n = by_data.shape[1]
         ahead = _AHEAD if n > _IN_CACHE else 0
         for k in range(n):
             if ahead:
@@ -318,7 +342,10 @@ def invert(by_data: Array, k_of_point: Array) -> None:
 def compose(k_of_point: Array, by_embedding: Array, l_of_k: Array, k_of_l: Array) -> None:
     """The data's ranks, and an order with the row's own point first -> the tables of ranks."""
     for r in range(len(k_of_point)):
-        ranks, points, forward, backward = k_of_point[r], by_embedding[r, 1:], l_of_k[r], k_of_l[r]
+        ranks = k_of_point[r]
+        points = by_embedding[r, 1:]
+        forward = l_of_k[r]
+        backward = k_of_l[r]
         n = len(points)
         ahead = _AHEAD if n > _IN_CACHE else 0
         for l in range(n):
@@ -346,11 +373,16 @@ def _walk(
     for top in range(0, len(other), group):
         for start in range(0, depth, _STRETCH):
             length = min(_STRETCH, depth - start)
-            larger, larger_by, smaller, smaller_by = sums[0], sums[1], sums[2], sums[3]
+            larger = sums[0]
+            larger_by = sums[1]
+            smaller = sums[2]
+            smaller_by = sums[3]
             for m in range(length):
                 larger[m] = larger_by[m] = smaller[m] = smaller_by[m] = 0
             for r in range(top, min(top + group, len(other))):
-                ranks, stretch, total = other[r, start:], weights[start:], 0
+                ranks = other[r, start:]
+                stretch = weights[start:]
+                total = 0
                 for m in range(length):
                     step = int32(int32(ranks[m]) - int32(start + m + 1))
                     larger[m] += step > int32(0)
@@ -367,9 +399,13 @@ def _walk(
 
 @kernel
 def _add_to_bins(l_of_k: Array, shift: int, bins: int, cells: Array, binned: Array) -> None:
-    depth, step = len(cells), uint32(shift & 31)
+    depth = len(cells)
+    step = uint32(shift & 31)
     quarter = depth // 4
-    a, b, c, d = cells, cells[quarter:], cells[2 * quarter :], cells[3 * quarter :]
+    a = cells
+    b = cells[quarter:]
+    c = cells[2 * quarter :]
+    d = cells[3 * quarter :]
     for r in range(len(l_of_k)):
         ranks = l_of_k[r]
         for k in range(depth):
@@ -389,14 +425,18 @@ def _add_alike(
     points: Array, classes: Array, rows: Array, marks: Array, total: Array, counts: Array
 ) -> None:
     for r in range(len(rows)):
-        own, count, start = classes[rows[r]], 0, 0
+        own = classes[rows[r]]
+        count = 0
+        start = 0
         for m in range(len(marks) if own >= 0 else 0):
-            some, sums = points[r, start : marks[m]], total[start:]
+            some = points[r, start : marks[m]]
+            sums = total[start:]
             for k in range(len(some)):
                 same = classes[uint32(some[k])] == own
                 sums[k] += same
                 count += same
-            counts[r, m], start = count, marks[m]
+            counts[r, m] = count
+            start = marks[m]
 
 
 @kernel

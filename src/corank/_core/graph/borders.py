@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corank._assess.findings.structure import INDISTINCT, LINKED, UNCLEAR
 from corank._core.arrays import Array
 from corank._core.graph.connectivity import Grouping
 from corank._core.graph.tuning import (
@@ -18,9 +17,12 @@ from corank._core.graph.tuning import (
     DISTINCT_FROM,
     ENOUGH,
     FOLDS,
+    INDISTINCT,
+    LINKED,
     NEIGHBOURS,
     SEPARATE,
     SMALLEST,
+    UNCLEAR,
 )
 from corank._core.measures.markers import share_told_apart
 
@@ -67,13 +69,16 @@ def effect_size(first: Moments, second: Moments) -> Effect:
     directions = np.linalg.solve(covariances, (first.means - second.means)[..., None])[..., 0]
     directions /= np.linalg.norm(directions, axis=1, keepdims=True) + np.finfo(float).tiny
     middles = (first.means + second.means) / 2
-    ours, theirs = first.along(directions, middles), second.along(directions, middles)
+    ours = first.along(directions, middles)
+    theirs = second.along(directions, middles)
 
-    apart, spread = max(ours.mean() - theirs.mean(), 0), (ours.std() + theirs.std()) / 2
+    apart = max(ours.mean() - theirs.mean(), 0)
+    spread = (ours.std() + theirs.std()) / 2
     value = float(apart / max(spread, apart / _LARGEST)) if apart else 0.0
     # The variance of a standardised difference, whose deviation is the mean of two.
     error = math.sqrt((1 / len(ours) + 1 / len(theirs)) * (1 + value**2 / 8))
-    low, high = max(value - _ONE_SIDED * error, 0.0), value + _ONE_SIDED * error
+    low = max(value - _ONE_SIDED * error, 0.0)
+    high = value + _ONE_SIDED * error
     return Effect(value, low, high, bool(ours.min() - theirs.max() > spread))
 
 
@@ -113,11 +118,13 @@ class Borders:
         self, grouping: Grouping, coordinates: Array, given: Grouping | None = None
     ) -> None:
         """Where points between the groups were added to them, the effect is that of the `given`."""
-        self.grouping, self._core = grouping, (given or grouping).core
+        self.grouping = grouping
+        self._core = (given or grouping).core
         self._moments = cache(lambda group: Moments(coordinates, self._core(group)))
         self.coordinates = coordinates
         self._has_points_between = given is not None and np.any(given.codes != grouping.codes)
-        self.connectivity, self.effect = cache(grouping.connectivity), cache(self._effect)
+        self.connectivity = cache(grouping.connectivity)
+        self.effect = cache(self._effect)
 
     def _effect(self, first: int, second: int) -> Effect | None:
         """None where a group has too few points."""
@@ -162,7 +169,9 @@ class Borders:
 
 def told_by(covariates: dict[str, Array], first: Array, second: Array) -> str | None:
     """The annotation that alone tells two groups apart best, if one does."""
-    first, second, shares = first[:ENOUGH], second[:ENOUGH], {}
+    first = first[:ENOUGH]
+    second = second[:ENOUGH]
+    shares = {}
     for name, values in covariates.items():
         if min(np.isfinite(values[own]).sum() for own in (first, second)) >= SMALLEST:
             shares[name] = share_told_apart(values[first], values[second])

@@ -34,7 +34,8 @@ class Graph:
     @cached_property
     def mutual(self) -> csr_array:
         """The links that both ends chose. Each holds the least k at which they both do."""
-        chosen, chosen_by = self._ranks, self._ranks.T.tocsr()
+        chosen = self._ranks
+        chosen_by = self._ranks.T.tocsr()
         return chosen.maximum(chosen_by).multiply(chosen.minimum(chosen_by) > 0).tocsr()
 
     @cached_property
@@ -76,7 +77,8 @@ def by_size(codes: Array) -> Array:
 def row_keys(space: Space) -> Array:
     """A 64-bit hash of each row. Sums of integers are exact, and so alike in any order."""
     if not has_rows(space):
-        source, everyone = source_for(space), np.arange(space.n)
+        source = source_for(space)
+        everyone = np.arange(space.n)
         distances = (
             source.pairs(np.full(space.n - 1, i), np.delete(everyone, i)) for i in everyone
         )

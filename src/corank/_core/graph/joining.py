@@ -10,12 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from corank._assess.findings.structure import FALSE, UNCLEAR
 from corank._core.arrays import Array, graph_of
 from corank._core.graph.borders import Border, Borders
 from corank._core.graph.connectivity import Grouping
 from corank._core.graph.graph import Graph, by_size
-from corank._core.graph.tuning import OPEN_FROM, REAL, SMALLEST, SOME
+from corank._core.graph.tuning import FALSE, OPEN_FROM, REAL, SMALLEST, SOME, UNCLEAR
 
 # For a grouping, one of its groups and a larger one: how surely the two are one, from 0 to 1,
 # or None if they stay apart.
@@ -38,7 +37,8 @@ class Joined(NamedTuple):
 
 def join(grouping: Grouping, judge: JoinRule) -> Joined:
     parts = [[group] for group in range(len(grouping.sizes))]
-    homes, joins = np.arange(len(parts)), []
+    homes = np.arange(len(parts))
+    joins = []
     refused: set[tuple[int, ...]] = set()
     while chosen := _choose(grouping, judge, parts, refused):
         targets = np.arange(len(parts))
@@ -47,7 +47,8 @@ def join(grouping: Grouping, judge: JoinRule) -> Joined:
             parts[larger] = parts[larger] + parts[smaller]
             targets[smaller] = larger
         kept, targets = np.unique(targets, return_inverse=True)
-        parts, homes = [parts[group] for group in kept], targets[homes]
+        parts = [parts[group] for group in kept]
+        homes = targets[homes]
         grouping = Grouping(grouping.graph, np.append(targets, -1)[grouping.codes])
     return Joined(grouping, homes, joins)
 
@@ -60,7 +61,8 @@ def _choose(
     A group waits for the next round if it is about to change, or if its closest partner is.
     """
     chosen: dict[int, tuple[int, float]] = {}
-    growing, passed = set(), set()
+    growing = set()
+    passed = set()
     for group in np.argsort(grouping.sizes, kind="stable").tolist():
         passed.add(group)
         if group in growing:
@@ -150,20 +152,21 @@ class Continua:
     def may_be_one(self, first: int, second: int) -> bool:
         return bool(self.possible_homes[first] == self.possible_homes[second])
 
-    def answer(self, first: int, second: int, border: Border) -> tuple[str, str]:
-        """With its evidence."""
+    def answer(self, first: int, second: int, border: Border) -> tuple[str, str, bool]:
+        """Judge a gap. Returns the answer, its evidence, and whether other groups decided it."""
         links = self.borders.connectivity(first, second)
+        counts = border.link_counts
         if self.borders.is_open(first, second):
-            return FALSE, border.link_counts
+            return FALSE, counts, False
         if self.are_one(first, second):
-            return FALSE, f"{border.link_counts}, but other points join the two sides"
+            return FALSE, f"{counts}, but other points join the two sides", True
         if links.is_open:
-            return UNCLEAR, f"{border.link_counts}, but they span an empty space"
+            return UNCLEAR, f"{counts}, but they span an empty space", False
         if not links.is_closed:
-            return UNCLEAR, border.link_counts
+            return UNCLEAR, counts, False
         if self.may_be_one(first, second):
-            return UNCLEAR, f"{border.link_counts}, but other points may join the two sides"
-        return REAL, border.link_counts
+            return UNCLEAR, f"{counts}, but other points may join the two sides", True
+        return REAL, counts, False
 
     def bridging(self) -> Array:
         """A mask of the points that carry links across real gaps."""

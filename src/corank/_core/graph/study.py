@@ -1,4 +1,8 @@
-"""The data's side of the structure, which all maps of a run share."""
+"""The data's side of a test: which rows are tested, their graph, and a few coordinates for them.
+
+The coordinates serve for what a graph cannot measure, such as a mean.
+"""
+
 
 import math
 from collections.abc import Callable
@@ -74,7 +78,8 @@ class Study:
         self.firsts = np.flatnonzero(is_new)  # each node's first place in `rows`
         self.threads = threads
         self.space = whole.of_rows(self.rows[self.firsts])
-        self.source, n = source_for(self.space), len(self.firsts)
+        self.source = source_for(self.space)
+        n = len(self.firsts)
         self.graph = Graph(
             search_nearest(self.source, np.arange(n), min(NEIGHBOURS, n - 1), threads)
         )
@@ -121,12 +126,34 @@ def first_by_key(points: Array, keys: Array) -> Array:
     return np.asarray(points[np.argsort(keys[points], kind="stable")[:NEIGHBOURS]])
 
 
-def study_of_groups(space: Space, groupings: list[Array], threads: int) -> Study:
-    keys = row_keys(space)
-    rows = rows_to_test(space, keys, is_exact=False)
-    groups = [own for codes in groupings for own in members(codes)]
-    with one_blas_thread():
-        return Study(space, with_rare_groups(rows, groups, space, keys, threads), keys, threads)
+class Studies:
+    """Makes the studies of one space, and builds the graph only once for the same rows."""
+
+    def __init__(self, space: Space, threads: int) -> None:
+        self.space = space
+        self.threads = threads
+        self._latest: Study | None = None
+
+    @cached_property
+    def keys(self) -> Array:
+        return row_keys(self.space)
+
+    def of(self, rows: Array, groups: list[Array]) -> Study:
+        """Study these rows, and enough points of each group that has too few among them."""
+        with one_blas_thread():
+            rows = with_rare_groups(rows, groups, self.space, self.keys, self.threads)
+            if self._latest is None or not np.array_equal(np.sort(self._latest.rows), rows):
+                self._latest = Study(self.space, rows, self.keys, self.threads)
+        return self._latest
+
+    def of_groups(self, groupings: list[Array]) -> Study:
+        """Study the rows that are enough to judge the groups of these labellings."""
+        rows = rows_to_test(self.space, self.keys, is_exact=False)
+        return self.of(rows, [own for codes in groupings for own in members(codes)])
+
+    def forget(self) -> None:
+        """Let go of the graph, and of its copy of the data."""
+        self._latest = None
 
 
 def of_data(space: Space, source: DistanceSource, landmarks: Array | None = None) -> Array:

@@ -59,6 +59,12 @@ MOST_AXES = 64
 ALL_PAIRS_UP_TO = 40
 MOST_GAPS = 50_000
 
-REAL, FALSE, UNCLEAR = "real", "false", "unclear"  # the answers for a gap
-SEPARATE, LINKED, INDISTINCT = "separate", "linked", "indistinct"  # with UNCLEAR, the relations
+# the answers for a gap
+REAL = "real"
+FALSE = "false"
+UNCLEAR = "unclear"
+# with UNCLEAR, the relations
+SEPARATE = "separate"
+LINKED = "linked"
+INDISTINCT = "indistinct"
 FEW = 0.05  # a fault in a smaller share of the points does not decide the headline

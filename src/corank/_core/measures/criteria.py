@@ -23,8 +23,12 @@ from corank._core.measures.sums import (
     worst_weighted,
 )
 
-AREA, MEAN, KNN_GAIN = "auc_up_to", "mean_r_nx_up_to", "knn_gain"
-HIGHER, LOWER, NEITHER = 1, -1, 0
+AREA = "auc_up_to"
+MEAN = "mean_r_nx_up_to"
+KNN_GAIN = "knn_gain"
+HIGHER = 1
+LOWER = -1
+NEITHER = 0
 
 # Weights are integers, so that their sums are exact in any order. All of a row's stay below 2^63.
 _WEIGHT_UNIT = 2.0**-56
@@ -233,7 +237,8 @@ def point_areas(records: Array, request: Request) -> Array:
 
 def point_scores(records: Array, request: Request, labelled: Array | None) -> dict[str, Array]:
     """One row for each record and one column for each of the request's sizes."""
-    rows, scores = RowRecords(records, np.array(request.sizes), request.n), {}
+    rows = RowRecords(records, np.array(request.sizes), request.n)
+    scores = {}
     for criterion in IN_READING_ORDER:
         if criterion.per_point is not None and not criterion.needs_labels:
             scores[criterion.name] = criterion.per_point(rows)
@@ -252,7 +257,8 @@ def terms_on_grid(records: Array, request: Request) -> Iterator[tuple[str, Array
     """Each curve's name, its rows' terms as [row, K of the grid], and the worst possible term."""
     from scipy.special import digamma
 
-    n, k = request.n, np.array(request.rank_grid)
+    n = request.n
+    k = np.array(request.rank_grid)
     short = slice(np.searchsorted(k, n - 2, side="right"))
     (larger, _), (promoted, demoted) = (
         records[name].transpose(1, 0, 2) for name in ("larger", "smaller")

@@ -11,7 +11,8 @@ from corank._core.privacy import without_folders
 from corank._core.problem import Genes, genes_of_rows
 
 _LARGEST = 1000.0  # stands for the effect size between groups without any spread
-_MARKERS, _MOST_PAIRS = 5, 100
+_MARKERS = 5
+_MOST_PAIRS = 100
 _ROWS = 300  # of each group, which is enough for the first few markers
 
 
@@ -47,7 +48,8 @@ def profile_of(values: Any) -> Profile:
 
 def effect_sizes(first: Profile, second: Profile) -> Array:
     """Cohen's d, in which both groups weigh the same. It is positive where the first is higher."""
-    apart, spread = first.mean - second.mean, np.sqrt((first.variance + second.variance) / 2)
+    apart = first.mean - second.mean
+    spread = np.sqrt((first.variance + second.variance) / 2)
     with np.errstate(invalid="ignore"):
         return np.asarray(np.nan_to_num(apart / np.maximum(spread, abs(apart) / _LARGEST)))
 
@@ -58,7 +60,8 @@ def most_telling_first(effects: Array) -> Array:
 
 def share_told_apart(first: Array, second: Array) -> float:
     """The area under the ROC curve of one number, in its better direction. NaN is left out."""
-    first, second = first[~np.isnan(first)], np.sort(second[~np.isnan(second)])
+    first = first[~np.isnan(first)]
+    second = np.sort(second[~np.isnan(second)])
     if not (len(first) and len(second)):
         return 0.5
     below = np.searchsorted(second, first, "left") + np.searchsorted(second, first, "right")

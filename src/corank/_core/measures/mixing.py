@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corank._assess.findings.structure import UNCLEAR
 from corank._core.arrays import Array
+from corank._core.graph.tuning import UNCLEAR
 from corank._core.problem import Labels
 
 _MATTERS = 0.05  # of the neighbours
@@ -56,7 +56,8 @@ def _within(
     measured = np.where(np.isnan(before + after), -1, groups[rows])
     found = []
     for code in np.unique(measured[measured >= 0]).tolist():
-        own, sizes = measured == code, np.bincount(batches[groups == code]).astype(float)
+        own = measured == code
+        sizes = np.bincount(batches[groups == code]).astype(float)
         if_mixed = 1 - np.sum(sizes * (sizes - 1)) / max(sizes.sum() * (sizes.sum() - 1), 1)
         changes = after[own] - before[own]
         reach = _REACH * changes.std(ddof=1) / np.sqrt(own.sum()) if own.sum() >= _FEWEST else 1
@@ -80,7 +81,8 @@ def neighbour_weights(distances: Array) -> Array:
     gaps = distances - distances[:, :1]
     gaps /= np.maximum(gaps.mean(axis=1, keepdims=True), np.finfo(float).tiny)
     wanted = np.log((distances.shape[1] + 1) // 3)
-    log_rate, step = np.zeros((len(gaps), 1)), 10.0
+    log_rate = np.zeros((len(gaps), 1))
+    step = 10.0
     for _ in range(_HALVINGS):
         weights = np.exp(-gaps * np.exp(log_rate))
         total = weights.sum(axis=1, keepdims=True)

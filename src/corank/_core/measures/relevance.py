@@ -25,7 +25,8 @@ def ideal_gains(judgements: Judgements, depth: int) -> Array:
     """Those of a search that returns the most relevant points first."""
     _, firsts, rows = np.unique(judgements.queries, return_index=True, return_inverse=True)
     grades = judgements.grades[np.lexsort((-judgements.grades, rows))]
-    ranks, ideal = np.arange(len(rows)) - firsts[rows], np.zeros((len(firsts), depth))
+    ranks = np.arange(len(rows)) - firsts[rows]
+    ideal = np.zeros((len(firsts), depth))
     ideal[rows[ranks < depth], ranks[ranks < depth]] = grades[ranks < depth]
     return ideal
 
@@ -77,7 +78,8 @@ class Relevance(NamedTuple):
 
 
 def _mean(values: Array) -> Estimate:
-    mean, reach = float(values.mean()), margins(values, ENDLESS, 0)
+    mean = float(values.mean())
+    reach = margins(values, ENDLESS, 0)
     low, high = reach.around(mean)
     return Estimate(mean, (max(low, 0.0), min(high, 1.0)), bool(reach.holds))
 

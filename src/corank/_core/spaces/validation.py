@@ -33,7 +33,8 @@ MIN_POINTS = 3
 MAX_POINTS = 1 << 29  # the sort keeps an index, and the bits that it displaces, in 60 bits
 
 # Between these magnitudes, no difference of coordinates overflows or underflows when squared.
-_SMALL, _LARGE = 2.0**-400, 2.0**480
+_SMALL = 2.0**-400
+_LARGE = 2.0**480
 
 
 class Units(NamedTuple):
@@ -54,11 +55,14 @@ class Units(NamedTuple):
 class ScaledColumns:
     """Stands for a matrix of float64, of which only whole rows can be taken."""
 
-    dtype, ndim = np.dtype(np.float64), 2
+    dtype = np.dtype(np.float64)
+    ndim = 2
 
     def __init__(self, values: Array, units: Units) -> None:
-        self._values, self._units = values, units
-        self.shape, self.nbytes = values.shape, 8 * values.size
+        self._values = values
+        self._units = units
+        self.shape = values.shape
+        self.nbytes = 8 * values.size
 
     def __len__(self) -> int:
         return len(self._values)
@@ -188,7 +192,9 @@ def _checked(space: Space) -> Space:
         return space
     names = space.name, f"the queries of {space.name}"
     lows, highs, tiny = zip(*map(_survey, space.parts, names), strict=True)
-    low, high, has_tiny = min(lows), max(highs), any(tiny)
+    low = min(lows)
+    high = max(highs)
+    has_tiny = any(tiny)
     largest = max(-low, high)
     for part in space.parts if largest >= 2**53 else ():
         if part.dtype.kind in "iu":
@@ -215,7 +221,7 @@ def _checked(space: Space) -> Space:
 
 def _not_finite(name: str, value: float, place: str) -> InputError:
     what = "NaN (a missing value)" if np.isnan(value) else "infinity"
-    drop = " `corank assess --drop-missing` (drop_missing=True) leaves out such rows."
+    drop = f" {option('drop_missing', True)} of assess leaves out such rows."
     can_drop = np.isnan(value) and name.startswith(("the data", "the embedding"))
     return InputError(f"{name} has {what} at {place}, counted from 0.{drop if can_drop else ''}")
 
@@ -229,15 +235,18 @@ def _survey(values: Matrix, name: str) -> tuple[float, float, bool]:
     for rows in row_blocks(len(stored), stored.shape[1]):
         # numpy compares float16 slowly.
         block = np.asarray(stored[rows], np.float32 if stored.dtype == np.float16 else None)
-        least, most = float(block.min()), float(block.max())
+        least = float(block.min())
+        most = float(block.max())
         if not (math.isfinite(least) and math.isfinite(most)):
             row, column = np.argwhere(~np.isfinite(block))[0]
-            value, row = block[row, column], row + rows.start
+            value = block[row, column]
+            row = row + rows.start
             if sparse:
                 column = values.indices[row]
                 row = np.searchsorted(values.indptr, row, side="right") - 1
             raise _not_finite(name, value, f"row {row}, column {column}")
-        low, high = min(low, least), max(high, most)
+        low = min(low, least)
+        high = max(high, most)
         if wide and not has_tiny:
             has_tiny = bool(block[(block < _SMALL) & (block > -_SMALL)].any())
     return low, high, has_tiny
@@ -269,7 +278,8 @@ def _check_range_for_products(space: PointSpace, largest: float) -> None:
 
 def _check_directions(space: PointSpace, *, with_sizes: bool) -> Array:
     """Each row's largest magnitude, if it is wanted. A row without a direction is refused."""
-    flat, sizes = [], [np.zeros(0)]
+    flat = []
+    sizes = [np.zeros(0)]
     for part in space.parts:
         for rows in [slice(None)] if is_sparse(part) else row_blocks(*part.shape):
             block = part[rows]
@@ -299,7 +309,8 @@ def _check_no_underflow(space: PointSpace) -> None:
     seen: dict[bytes, tuple[int, bytes]] = {}
     for rows in space.blocks():
         scaled = space.take(rows)
-        coarse, full = np.where(np.abs(scaled) < _SMALL, 0.0, scaled), space.raw(rows) + 0.0
+        coarse = np.where(np.abs(scaled) < _SMALL, 0.0, scaled)
+        full = space.raw(rows) + 0.0
         for row, versions in enumerate(zip(coarse, full, strict=True), rows.start):
             roughly, exactly = (hashlib.sha256(version).digest() for version in versions)
             first, before = seen.setdefault(roughly, (row, exactly))
@@ -312,7 +323,8 @@ def _check_no_underflow(space: PointSpace) -> None:
 
 def _fitted(space: PointSpace, largest: float, *, has_tiny: bool) -> PointSpace:
     """Check what a general metric needs, and give it what it must know of the whole data."""
-    name, formula = space.metric.name, space.metric.formula
+    name = space.metric.name
+    formula = space.metric.formula
     assert formula is not None
     if largest and not 1e-100 < largest < 1e100:
         raise InputError(
@@ -382,7 +394,8 @@ def _check_distances(space: DistanceSpace) -> None:
         if block.min() >= 0 and block.max() < math.inf:
             continue
         row, column = np.argwhere(~((block >= 0) & (block < math.inf)))[0]
-        value, row = block[row, column], row + rows.start
+        value = block[row, column]
+        row = row + rows.start
         place = f"row {row}, column {column}" if square else f"position {row}"
         if not np.isfinite(value):
             raise _not_finite(space.name, value, place)

@@ -105,7 +105,8 @@ def _table(array: Any, source: Source, note: str) -> Table:
 
         columns = {n: array[n] if array[n].ndim == 1 else list(array[n]) for n in array.dtype.names}
         return frame_table(pd.DataFrame(columns), source, note)
-    return matrix_table(array, source, f"{note}, {array.dtype}")
+    about = typed([note])[0].about
+    return matrix_table(array, source, Note(f"{note}, {array.dtype}", about))
 
 
 def read_npy(source: Source) -> Table:
@@ -116,8 +117,8 @@ def read_npy(source: Source) -> Table:
         _check(file, size, source)
         file.seek(0)
         if not source.is_plain_file:
-            return _table(np.load(file, allow_pickle=False), source, "NumPy array")
-    return _table(np.load(source.path, mmap_mode="r", allow_pickle=False), source, "memory-mapped")
+            return _table(np.load(file, allow_pickle=False), source, Note("NumPy array", About.STORAGE))
+    return _table(np.load(source.path, mmap_mode="r", allow_pickle=False), source, Note("memory-mapped", About.STORAGE))
 
 
 def read_npz(source: Source) -> Table:
@@ -146,7 +147,8 @@ def read_npz(source: Source) -> Table:
             from scipy.sparse import load_npz
 
             return matrix_table(load_npz(file), source, "scipy matrix")
-        arrays, note = np.load(file, allow_pickle=False), f"array '{wanted[0]}'"
+        arrays = np.load(file, allow_pickle=False)
+        note = f"array '{wanted[0]}'"
         if wanted == ["keys"] and "counts" in arrays:  # USearch pads its answers with 0
             ids = within_counts(arrays["keys"], arrays["counts"])
             return matrix_table(ids, source, f"{note}, as far as 'counts' says", holds_lists=True)

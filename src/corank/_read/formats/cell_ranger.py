@@ -12,7 +12,8 @@ from corank._read.formats.chunks import check_hdf5_chunks, whole_hdf5
 from corank._read.source import Overrides, Source, decode
 from corank._read.table import Table, take_columns, transposed
 
-_GENES, _ALL = "Gene Expression", "all"
+_GENES = "Gene Expression"
+_ALL = "all"
 
 
 class Features(NamedTuple):
@@ -65,7 +66,8 @@ def read_cell_ranger_h5(root: Any, source: Source) -> Table:
     from scipy.sparse import csc_array
 
     genome = "matrix" if "matrix" in root else source.choose(list(root), "genome")
-    source.part, group = source.part if genome == "matrix" else None, root[genome]
+    source.part = source.part if genome == "matrix" else None
+    group = root[genome]
     parts = [group[name] for name in ("data", "indices", "indptr")]
     source.must_fit(2 * sum(part.nbytes for part in parts))
     check_hdf5_chunks(group, source)
@@ -133,10 +135,8 @@ def read_mtx(source: Source) -> Table:
     )
     if b"\0" in content:
         raise source.error("it holds binary data.")
-    matrix, barcodes = (
-        mmread(io.BytesIO(content), spmatrix=False),
-        names_beside(file.path, "barcodes"),
-    )
+    matrix = mmread(io.BytesIO(content), spmatrix=False)
+    barcodes = names_beside(file.path, "barcodes")
     if barcodes is not None:
         names = [row[0] for row in barcodes]
         return cells_table(matrix, names, features_beside(file.path), source, "Matrix Market")

@@ -1,4 +1,5 @@
-"""Chunks of HDF5 and zarr that are lost or cut. Their libraries read those as zeros, or crash."""
+"""What guards the reading of HDF5 and zarr, whose libraries read lost chunks as zeros, or crash."""
+
 
 import math
 import subprocess
@@ -12,6 +13,31 @@ from corank._core.text import visible
 from corank._read.source import Source
 
 _BLOSC_HEADER = 16  # bytes, of which the last four hold the chunk's size
+
+
+class Tree:
+    """An open file of nested arrays, which are checked before they are read."""
+
+    def __init__(self, root: Any, source: Source) -> None:
+        self.root = root
+        self.source = source
+
+
+    def reopened(self) -> AbstractContextManager["Tree"]:
+        raise NotImplementedError
+
+
+    def check_whole(self, item: Any) -> None:
+        """Refuse an item with lost chunks, which would read as zeros."""
+        raise NotImplementedError
+
+
+    def read(self, item: Any) -> Any:
+        from anndata.io import read_elem
+
+        self.check_whole(item)
+        with silenced():  # about each part's old layout
+            return read_elem(item)
 
 
 def _arrays_in(item: Any) -> Iterator[Any]:
@@ -35,9 +61,11 @@ def check_hdf5_chunks(item: Any, source: Source) -> None:
     for array in _arrays_in(item):
         if not array.size or array.is_virtual or array.external:
             continue
-        chunks, stored = 1, int(array.id.get_storage_size() > 0)
+        chunks = 1
+        stored = int(array.id.get_storage_size() > 0)
         if array.chunks:
-            chunks, stored = _count_chunks(array.shape, array.chunks), array.id.get_num_chunks()
+            chunks = _count_chunks(array.shape, array.chunks)
+            stored = array.id.get_num_chunks()
         if stored < chunks:
             raise source.damage(
                 f"{_lacks(array.name, chunks - stored, chunks)}, which were never written. Did the "

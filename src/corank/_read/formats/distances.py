@@ -46,7 +46,8 @@ def split_cells(line: str) -> list[str]:
 
 def filled_square(rows: Iterable[MatrixRow], n: int, form: str, source: Source) -> Array:
     source.must_fit(8 * n * n, f"the square of {count(n, 'point')}")
-    values, done = np.zeros((n, n)), 0
+    values = np.zeros((n, n))
+    done = 0
     for i, (place, cells) in enumerate(rows):
         if i == n:
             raise source.error(f"more follows the {n:,} rows that are promised.", place)
@@ -104,7 +105,8 @@ def _by_width(row: str) -> tuple[str, list[str]]:
 
 def _rows(text: Text) -> Iterator[tuple[int, str]]:
     """With their line numbers. A long row goes on in lines that are indented."""
-    start, parts = 0, list[str]()
+    start = 0
+    parts: list[str] = []
     for number, line in enumerate(text, 1):
         if not line.strip():
             continue
@@ -188,14 +190,19 @@ def read_plink(text: Text, source: Source) -> Table:
         )
         return (row for row in lines if row.cells)
 
-    ids, lines = _read_ids(source), [(len(row.cells), row.cells[-1]) for row in rows()]
+    ids = _read_ids(source)
+    lines = [(len(row.cells), row.cells[-1]) for row in rows()]
     is_similarity = source.suffix == ".mibs"
     diagonal = {to_number(last.replace(",", "."), ".") for _, last in lines}
-    form, n, given = "square", len(lines), rows()
+    form = "square"
+    n = len(lines)
+    given = rows()
     if lines[0][0] == 1 and diagonal == {float(is_similarity)}:
         form = "lower triangle with its diagonal"
     elif lines[0][0] == 1:  # the first point has no distance, and so no line
-        form, n, given = "lower triangle", n + 1, chain([MatrixRow("", [])], given)
+        form = "lower triangle"
+        n = n + 1
+        given = chain([MatrixRow("", [])], given)
     if ids and len(ids) != n:
         raise source.error(f"it holds {count(n, 'point')}, but its .id file names {len(ids):,}.")
     values = filled_square(given, n, form, source)
@@ -207,7 +214,8 @@ def read_plink(text: Text, source: Source) -> Table:
     note = f"{form}{'; shares of alleles, turned into distances' if is_similarity else ''}"
     if not ids:
         return distance_table(values, None, note, source)
-    individuals, both = [own[-1] for own in ids], ["_".join(own) for own in ids]
+    individuals = [own[-1] for own in ids]
+    both = ["_".join(own) for own in ids]
     names = individuals if len(set(individuals)) == n else both
     table = distance_table(values, names, note, source, other_keys=[both])
     table = replace(table, annotations={"FID": object_array([own[0] for own in ids])})
@@ -237,7 +245,8 @@ def read_mega(text: Text, source: Source) -> Table:
     commands = " ".join(_COMMAND.findall(whole)).lower()
     if not re.search(r"datatype\s*=\s*distance|dataformat\s*=\s*(lower|upper)", commands):
         raise source.error("this MEGA file holds no distances. Export its pairwise distances.")
-    names, rows = [], []
+    names = []
+    rows = []
     for number, line in enumerate(_COMMAND.sub(blanked, whole).splitlines()[1:], 2):
         if (name := line.strip(" \t,;")).startswith("#"):
             names.append(re.sub(r"_?\{.*\}$", "", name[1:]))  # a group follows in braces
@@ -247,9 +256,11 @@ def read_mega(text: Text, source: Source) -> Table:
         raise source.error(f"it promises {int(promised[1]):,} taxa, but names {len(names):,}.")
     # The row without any distance leaves no line.
     if "upperright" in commands:
-        form, rows = "upper triangle", [*rows, MatrixRow("the last row", [])]
+        form = "upper triangle"
+        rows = [*rows, MatrixRow("the last row", [])]
     else:
-        form, rows = "lower triangle", [MatrixRow("the first row", []), *rows]
+        form = "lower triangle"
+        rows = [MatrixRow("the first row", []), *rows]
     return distance_table(
         filled_square(rows, len(names), form, source), names, f"MEGA {form}", source
     )

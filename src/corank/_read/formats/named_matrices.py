@@ -11,8 +11,6 @@ from corank._read.formats.annotated import OtherCells
 from corank._read.formats.chunks import whole_hdf5
 from corank._read.formats.origin import notes_from
 
-if TYPE_CHECKING:
-    from corank._read.formats.stores import Store
 
 
 _BYTES_OF_A_NAME = 100  # as a string of Python's, in a list and an index
@@ -22,12 +20,12 @@ def is_named_matrix(root: Any) -> bool:
     return any(all(path in root for path in marks) for marks in _LAYOUTS)
 
 
-def named_cells(store: "Store") -> OtherCells:
+def named_cells(store: Tree) -> OtherCells:
     marks = next(marks for marks in _LAYOUTS if all(path in store.root for path in marks))
     return _LAYOUTS[marks](store)
 
 
-def texts(store: "Store", array: Any, length: int | None = None) -> list[str]:
+def texts(store: Tree, array: Any, length: int | None = None) -> list[str]:
     """An array of names. `length` is how many there must be, if another part of the file says."""
     path = visible(array.name.strip("/"))
     if length is not None and array.size != length:
@@ -38,7 +36,7 @@ def texts(store: "Store", array: Any, length: int | None = None) -> list[str]:
     return [x.decode(errors="replace") if isinstance(x, bytes) else str(x) for x in cells]
 
 
-def _dense(store: "Store", path: str, *, turned: bool = False) -> Array:
+def _dense(store: Tree, path: str, *, turned: bool = False) -> Array:
     if not store.root:  # the genes are read long after the file was closed
         with store.reopened() as again:
             return _dense(again, path, turned=turned)
@@ -49,7 +47,7 @@ def _dense(store: "Store", path: str, *, turned: bool = False) -> Array:
     return np.asarray(values.T if turned else values)
 
 
-def _sparse(store: "Store", path: str, shape: tuple[int, int]) -> Any:
+def _sparse(store: Tree, path: str, shape: tuple[int, int]) -> Any:
     """The points are its compressed axis."""
     from scipy.sparse import csr_array
 
@@ -61,7 +59,7 @@ def _sparse(store: "Store", path: str, shape: tuple[int, int]) -> Any:
         raise store.source.damage(cause) from None
 
 
-def _obs(store: "Store", names: list[str], group: Any) -> Any:
+def _obs(store: Tree, names: list[str], group: Any) -> Any:
     import pandas as pd
 
     columns: dict[str, Any] = {}
@@ -78,7 +76,7 @@ def _obs(store: "Store", names: list[str], group: Any) -> Any:
     return pd.DataFrame(columns, names)
 
 
-def _loom_names(store: "Store", group: Any, keys: tuple[str, ...], length: int) -> list[str]:
+def _loom_names(store: Tree, group: Any, keys: tuple[str, ...], length: int) -> list[str]:
     """From the first of these attributes that is there, or else numbers."""
     for key in keys:
         if key in (group or ()):
@@ -89,8 +87,9 @@ def _loom_names(store: "Store", group: Any, keys: tuple[str, ...], length: int) 
     return list(map(str, range(length)))
 
 
-def _loom(store: "Store") -> OtherCells:
-    root, attributes = store.root, store.root["col_attrs"]
+def _loom(store: Tree) -> OtherCells:
+    root = store.root
+    attributes = store.root["col_attrs"]
     n_genes, n_cells = root["matrix"].shape
     paths = {"matrix": "X"} | {f"layers/{key}": f"layers/{key}" for key in root.get("layers", ())}
     loaders = {path: partial(_dense, store, own, turned=True) for own, path in paths.items()}
@@ -103,13 +102,15 @@ def _loom(store: "Store") -> OtherCells:
     return OtherCells(store.source, _obs(store, names, attributes), genes, loaders, paths)
 
 
-def _h5seurat(store: "Store") -> OtherCells:
+def _h5seurat(store: Tree) -> OtherCells:
     """R stores a matrix by columns, so HDF5 shows each one transposed."""
-    root, names = store.root, texts(store, store.root["cell.names"])
+    root = store.root
+    names = texts(store, store.root["cell.names"])
     active = np.ravel(root.attrs.get("active.assay", next(iter(root["assays"]))))[0]
     assay = f"assays/{active.decode() if isinstance(active, bytes) else active}"
     genes = texts(store, root[f"{assay}/features"])
-    paths, loaders = {}, dict[str, Any]()
+    paths = {}
+    loaders: dict[str, Any] = {}
     for slot, path in (
         ("data", "X"),
         ("counts", "layers/counts"),
@@ -118,7 +119,8 @@ def _h5seurat(store: "Store") -> OtherCells:
         if (own := f"{assay}/{slot}") in root:
             is_dense = hasattr(root[own], "shape")
             sparse = partial(_sparse, shape=(len(names), len(genes)))
-            paths[own], loaders[path] = path, partial(_dense if is_dense else sparse, store, own)
+            paths[own] = path
+            loaders[path] = partial(_dense if is_dense else sparse, store, own)
     for key in root.get("reductions", ()):
         paths[own := f"reductions/{key}/cell.embeddings"] = f"obsm/X_{key}"
         loaders[f"obsm/X_{key}"] = partial(_dense, store, own, turned=True)
@@ -130,24 +132,25 @@ def _h5seurat(store: "Store") -> OtherCells:
         }
         for name, command in root.get("commands", {}).items()
     }
-    obs, notes = _obs(store, names, root.get("meta.data")), notes_from(commands, store.source)
+    obs = _obs(store, names, root.get("meta.data"))
+    notes = notes_from(commands, store.source)
     return OtherCells(store.source, obs, genes, loaders, paths, notes)
 
 
-def _biom(store: "Store") -> OtherCells:
+def _biom(store: Tree) -> OtherCells:
     root = store.root
-    names, taxa = texts(store, root["sample/ids"]), texts(store, root["observation/ids"])
+    names = texts(store, root["sample/ids"])
+    taxa = texts(store, root["observation/ids"])
     load = partial(_sparse, store, "sample/matrix", (len(names), len(taxa)))
     obs = _obs(store, names, root.get("sample/metadata"))
     return OtherCells(store.source, obs, taxa, {"X": load}, {"sample/matrix": "X"})
 
 
-def _gctx(store: "Store") -> OtherCells:
-    root, matrix = store.root, "0/DATA/0/matrix"
-    obs, genes = (
-        _obs(store, texts(store, root["0/META/COL/id"]), root["0/META/COL"]),
-        texts(store, root["0/META/ROW/id"]),
-    )
+def _gctx(store: Tree) -> OtherCells:
+    root = store.root
+    matrix = "0/DATA/0/matrix"
+    obs = _obs(store, texts(store, root["0/META/COL/id"]), root["0/META/COL"])
+    genes = texts(store, root["0/META/ROW/id"])
     return OtherCells(
         store.source, obs, genes, {"X": partial(_dense, store, matrix)}, {matrix: "X"}
     )

@@ -90,7 +90,8 @@ def _by_width(first: Array, second: Array, noted: Origin) -> Iterator[tuple[str,
 
     widths = np.arange(1, first.shape[1] + 1)
     if noted.metric in set(metric_names()) - {"precomputed", "euclidean"}:
-        metric, lengths = find_metric(noted.metric), np.full(first.shape, np.nan)
+        metric = find_metric(noted.metric)
+        lengths = np.full(first.shape, np.nan)
         for width in {min(noted.width or len(widths), len(widths)), len(widths)}:
             if not (metric.is_fitted or metric.is_on_sphere or metric.reads_bits):
                 pairs = distances_between(metric, first[:, :width], second[:, :width])
@@ -104,7 +105,8 @@ def _by_width(first: Array, second: Array, noted: Origin) -> Iterator[tuple[str,
     yield "cosine", 1 - cosines
     yield "cosine", np.sqrt(2 - 2 * cosines)  # Annoy's "angular"
     yield "manhattan", total(abs(first - second))
-    a, b = total(first), total(second)
+    a = total(first)
+    b = total(second)
     spreads = (products[1] - a * a / widths) * (products[2] - b * b / widths)
     yield "correlation", 1 - (products[0] - a * b / widths) / np.sqrt(spreads)
 
@@ -112,13 +114,14 @@ def _by_width(first: Array, second: Array, noted: Origin) -> Iterator[tuple[str,
 class _Reading(NamedTuple):
     origin: Origin
     reason: str | None  # None where the file has only one candidate
+    is_measured: bool = False  # against the stored distances, and not only noted in the file
 
 
 def data_of(cells: Cells, name: str | None, embeddings: Iterable[str] = ()) -> tuple[str, Table]:
     """The part that was named or, without a name, what the maps were made from."""
     if name is not None:
         return (path := cells.find(name)), cells.table(path)
-    origin, reason = _agreed_reading(cells, {cells.find(key) for key in embeddings})
+    origin, reason, is_measured = _agreed_reading(cells, {cells.find(key) for key in embeddings})
     table = cells.stored_table(origin.path)
     if cells.source.overrides.all_components or table.columns_chosen:
         origin = origin._replace(width=None)
@@ -127,10 +130,10 @@ def data_of(cells: Cells, name: str | None, embeddings: Iterable[str] = ()) -> t
     else:
         origin = origin._replace(width=None)
     if reason is None:
-        return origin.path, noted(table, "chosen as the data", noted_metric=origin.metric)
-    said = origin._replace(metric=None) if reason.startswith("following") else origin
+        return origin.path, noted(table, Note("chosen as the data", About.CHOICE), noted_metric=origin.metric)
+    said = origin if is_measured else origin._replace(metric=None)
     sentence = f"The data is {_described(said)}, {reason}."
-    note = f"chosen as the data: {_described(origin)}, {reason}"
+    note = Note(f"chosen as the data: {_described(origin)}, {reason}", About.CHOICE)
     return origin.path, noted(table, note, noted_metric=origin.metric, origin=sentence)
 
 
@@ -154,13 +157,14 @@ def _agreed_reading(cells: Cells, excluded: set[str]) -> _Reading:
         raise cells.source.error(
             f"it has neighbours in {listing(origins)}, and its maps may be made from either. Name "
             f"the data, as in {_example(cells, short_name(readings[0].origin.path))}, with "
-            "--data-dims and --metric if it needs them."
+            f"{option('data_dims')} and {option('metric')} if it needs them."
         )
     return readings[0]
 
 
 def _reading(cells: Cells, step: str, excluded: set[str]) -> _Reading:
-    notes, reduced = cells.parameters(step), _reduced_parts(cells, excluded)
+    notes = cells.parameters(step)
+    reduced = _reduced_parts(cells, excluded)
     if "bbknn" in notes:
         raise cells.source.error(
             "BBKNN found its neighbours batch by batch, so no part of it is what its maps were "
@@ -174,7 +178,7 @@ def _reading(cells: Cells, step: str, excluded: set[str]) -> _Reading:
         genes = [part for part in cells.parts if not part.startswith(("obsm/", "obsp/"))]
         paths = [part for part in dict.fromkeys([path, *reduced, *genes]) if part in cells.parts]
         if origin := trace(cells, graph, paths, Origin(path or "", width, _metric(notes))):
-            return _Reading(origin, "which reproduces the stored distances of the neighbours")
+            return _Reading(origin, "which reproduces the stored distances of the neighbours", is_measured=True)
     if path is None:
         path = _only_candidate(cells, reduced)
     elif path not in cells.parts:
@@ -231,7 +235,10 @@ def _is_map_key(key: str) -> bool:
 
 
 def _example(cells: Cells, part: object) -> str:
-    return f'{visible(cells.source.file)}::{visible(part)} (data="{visible(part)}")'
+    """Show how the caller names a part as the data."""
+    if cells.source.file == IN_MEMORY:
+        return option("representation", visible(part))
+    return f"{visible(cells.source.file)}::{visible(part)}"
 
 
 def _metric(noted_as: dict[str, Any]) -> str | None:
@@ -254,7 +261,8 @@ def data_and_embeddings(
         return table, {
             key: _with_settings(cells.table(cells.find(key)), key, cells) for key in keys
         }
-    named, skipped = {}, dict[str, list[str]]()
+    named = {}
+    skipped: dict[str, list[str]] = {}
     for key in (short_name(p) for p in cells.parts if p.startswith("obsm/") and p != path):
         found = _embedding(cells, key, path, table)
         if isinstance(found, str):
@@ -266,7 +274,7 @@ def data_and_embeddings(
         else:
             named[key] = _with_own_origin(_with_settings(found, key, cells), key, path, cells)
     for why, left_out in skipped.items():
-        table = noted(table, f"left out as {why}: {some(left_out, 10)}")
+        table = noted(table, Note(f"left out as {why}: {some(left_out, 10)}", About.LEFT_OUT))
     if at_least_one and not named:
         raise cells.source.error(
             f"it holds no embedding to compare against {short_name(path)}. "
@@ -283,7 +291,7 @@ def _flaw_of(embedding: Table, *, allow_missing: bool) -> str | None:
     if is_missing.any() and not allow_missing:
         return (
             f"has missing values for {count(int(is_missing.sum()), 'cell')}. Leave those out with "
-            f"`corank assess --drop-missing` (drop_missing=True), or {others}"
+            f"{option('drop_missing', True)} of assess, or {others}"
         )
     return None
 
@@ -354,7 +362,7 @@ def notes_from(commands: Mapping[str, Mapping[str, Any]], source: Source) -> dic
                 raise source.error(
                     f"{name} used the components {dims[0]} to {dims[-1]}, and not the first ones. "
                     f"Name the data and those columns, as in "
-                    f"{source.file}::{given['reduction'][0]} --columns {','.join(map(str, dims))}"
+                    f"{source.file}::{given['reduction'][0]} {source.overrides.flag('columns', ','.join(map(str, dims)))}"
                 )
             continue
         noted = {"use_rep": f"X_{given['reduction'][0]}", "n_pcs": len(dims)}

@@ -46,9 +46,8 @@ with h5py.File(sys.argv[1] or io.BytesIO(sys.stdin.buffer.read())) as root:
 """
 
 
-class Store:
-    def __init__(self, root: Any, source: Source) -> None:
-        self.root, self.source = root, source
+class Store(Tree):
+    """A tree of arrays, as a table or as cells."""
 
     @property
     def is_annotated(self) -> bool:
@@ -57,7 +56,8 @@ class Store:
         )
 
     def table(self) -> Table:
-        root, source = self.root, self.source
+        root = self.root
+        source = self.source
         if hasattr(root, "shape"):
             source.has_no_parts()
             return self._array_table(root, "one array")
@@ -93,7 +93,8 @@ class Store:
 
     def _with_names(self, table: Table, name: str, shapes: dict[str, tuple[int, ...]]) -> Table:
         """From the one array of distinct texts beside it that has an entry for each row."""
-        folder, found = PurePosixPath(name).parent, {}
+        folder = PurePosixPath(name).parent
+        found = {}
         for other, shape in shapes.items():
             is_beside = PurePosixPath(other).parent == folder and shape == (len(table),)
             if is_beside and self.root[other].dtype.kind in "OSUT":
@@ -114,12 +115,15 @@ class Store:
 
     def cells(self) -> tuple[Cells, str | None]:
         """The AnnData, and the name of the part within it. In a MuData, FILE::rna/X_pca."""
-        root, source, part = self.root, self.source, self.source.part
+        root = self.root
+        source = self.source
+        part = self.source.part
         if "obs" not in root:
             return named_cells(self), part
         if "mod" not in root:
             return StoredCells(root, source, self), part
-        modalities, whole = sorted(root["mod"]), StoredCells(root, source, self)
+        modalities = sorted(root["mod"])
+        whole = StoredCells(root, source, self)
         modality, *rest = re.split("[/:]", (part or "").removeprefix("mod/"), maxsplit=1)
         if source.overrides.for_labels and part in whole.obs:
             return whole, part
@@ -135,19 +139,8 @@ class Store:
             modality = modalities[0]
         return StoredCells(root["mod"][modality], source, self, modality), (rest or [None])[0]
 
-    def reopened(self) -> AbstractContextManager["Store"]:
-        raise NotImplementedError
 
-    def check_whole(self, item: Any) -> None:
-        """A chunk that is lost would read as zeros."""
-        raise NotImplementedError
 
-    def read(self, item: Any) -> Any:
-        from anndata.io import read_elem
-
-        self.check_whole(item)
-        with silenced():  # about each part's old layout
-            return read_elem(item)
 
     def _shapes(self) -> Iterator[tuple[str, tuple[int, ...]]]:
         raise NotImplementedError
@@ -184,8 +177,10 @@ class _Hdf5(Store):
             )
         self.source.must_fit(stored_bytes(self.root))  # the old layout can only be read whole
         self.check_whole(self.root)
-        with silenced():
-            return Cells(anndata.read_h5ad(self.source.path), self.source), self.source.part
+        with silenced(), files_kept_open() as files:
+            path = self.source.path
+            adata = files.once((self.source.identity, "old"), lambda _: anndata.read_h5ad(path))
+        return Cells(adata, self.source), self.source.part
 
     def _shapes(self) -> Iterator[tuple[str, tuple[int, ...]]]:
         names: list[str] = []
@@ -196,7 +191,7 @@ class _Hdf5(Store):
     def check_whole(self, item: Any) -> None:
         check_hdf5_chunks(item, self.source)
 
-    def reopened(self) -> AbstractContextManager[Store]:
+    def reopened(self) -> AbstractContextManager[Tree]:
         return open_hdf5(self.source)
 
     def _array_table(self, array: Any, note: str) -> Table:
@@ -216,7 +211,7 @@ class _Zarr(Store):
     def check_whole(self, item: Any) -> None:
         check_zarr_chunks(item, self.source)
 
-    def reopened(self) -> AbstractContextManager[Store]:
+    def reopened(self) -> AbstractContextManager[Tree]:
         return open_zarr(self.source)
 
 
@@ -224,10 +219,15 @@ class _Zarr(Store):
 def open_hdf5(source: Source) -> Iterator[Store]:
     import h5py
 
-    path, content = (str(source.path), b"") if source.is_plain_file else ("", source.content)
-    run_in_subprocess(_TRY, path, given=content)
-    with source.open() as file, h5py.File(file) as root:
-        yield _Hdf5(root, source)
+    def opened(stack: ExitStack) -> Any:
+        if source.is_plain_file:
+            run_in_subprocess(_TRY, str(source.path))
+        else:
+            run_in_subprocess(_TRY, "", given=source.content)
+        return stack.enter_context(h5py.File(stack.enter_context(source.open())))
+
+    with files_kept_open() as files:
+        yield _Hdf5(files.once((source.identity, "hdf5"), opened), source)
 
 
 @contextmanager

@@ -45,7 +45,9 @@ def is_arff(text: Text) -> bool:
 
 def read_arff(text: Text, source: Source) -> Table:
     source.part_names_columns()
-    attributes, defaults, start = [], [], None
+    attributes = []
+    defaults = []
+    start = None
     for number, line in enumerate(map(str.strip, text), 1):
         if line.lower().startswith("@data"):
             start = number + 1
@@ -229,7 +231,8 @@ def declared_layout(text: Text) -> Reader | None:
 
 
 def read_text(source: Source, read: Reader | None = None) -> Table:
-    text, overrides = decode(source), source.overrides
+    text = decode(source)
+    overrides = source.overrides
     is_described = overrides.skip_rows or overrides.header is not None
     read = read or (None if is_described else declared_layout(text)) or read_delimited
     table = read(text, source)

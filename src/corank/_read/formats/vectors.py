@@ -41,7 +41,8 @@ def read_vecs(source: Source, dtype: str) -> Table:
     """Each row is its own length as an int32, and then its numbers."""
     source.has_no_parts()
     with source.open() as file:
-        width, size = int.from_bytes(file.read(4), "little", signed=True), file.seek(0, 2)
+        width = int.from_bytes(file.read(4), "little", signed=True)
+        size = file.seek(0, 2)
     row_bytes = 4 + width * np.dtype(dtype).itemsize
     if width < 1 or size % row_bytes:
         raise ValueError(f"{size:,} bytes are no whole number of rows of {width:,} numbers")
@@ -55,7 +56,8 @@ def read_vecs(source: Source, dtype: str) -> Table:
             raise source.error(
                 f"it does not hold {width:,} numbers, as the first does.", f"row {row}"
             )
-    note = f"{'memory-mapped ' if source.is_plain_file else ''}vectors, {np.dtype(dtype)}"
+    held = "memory-mapped vectors" if source.is_plain_file else "vectors"
+    note = Note(f"{held}, {np.dtype(dtype)}", About.STORAGE)
     values = mapped(source, row_type, shape)["values"]
     return matrix_table(values, source, note, holds_lists=values.dtype == np.int32)
 
@@ -65,9 +67,10 @@ def read_bin(source: Source, dtype: str | None) -> Table:
     source.has_no_parts()
     with source.open() as file:
         rows, width = (int.from_bytes(file.read(4), "little") for _ in range(2))
-        start, size = np.frombuffer(file.read(4096).ljust(4096, b"\0"), "<i4"), file.seek(0, 2) - 8
+        start = np.frombuffer(file.read(4096).ljust(4096, b"\0"), "<i4")
+        size = file.seek(0, 2) - 8
     if dtype is None and size == rows * width:
-        raise source.error("its bytes may have a sign or none. Give --format i8bin or u8bin.")
+        raise source.error(f"its bytes may have a sign or none. Give {source.overrides.flag('format', 'i8bin')} or u8bin.")
     start = start[: rows * width]
     if dtype is None:  # as floats, ids would all be below 1e-19
         dtype = "<i4" if start.any() and start.min() >= -1 and start.max() < 1 << 29 else "<f4"
@@ -89,11 +92,9 @@ def read_safetensors(source: Source) -> Table:
         header = json.loads(file.read(length))
         shapes = {name: tuple(header[name]["shape"]) for name in tensors.keys()}  # noqa: SIM118
     name = source.choose_array(shapes, "tensor")
-    kind, shape, offset = (
-        header[name]["dtype"],
-        shapes[name],
-        8 + length + header[name]["data_offsets"][0],
-    )
+    kind = header[name]["dtype"]
+    shape = shapes[name]
+    offset = 8 + length + header[name]["data_offsets"][0]
     if kind in _NARROW_FLOATS:
         narrow = getattr(source.library("ml_dtypes", "safetensors"), _NARROW_FLOATS[kind])
         source.must_fit(4 * np.prod(shape, dtype=float))
@@ -122,7 +123,8 @@ def read_word2vec_text(text: Text, source: Source) -> Table:
     number, first = next(pair for pair in enumerate(text.head, 1) if pair[1].strip())
     rows, width = map(int, first.split())
     # A quotation mark is a word, or a part of one.
-    dialect, names = Dialect(" ", csv.QUOTE_NONE), [None] * (1 + width)
+    dialect = Dialect(" ", csv.QUOTE_NONE)
+    names = [None] * (1 + width)
     table = read_declared(
         text, dialect, names, range(number + 1, sys.maxsize), source, is_named=True
     )
@@ -144,14 +146,19 @@ def read_word2vec_binary(source: Source) -> Table:
             raise source.error(
                 "its first line does not give the rows and columns, as word2vec's does."
             )
-        rows, width = int(shape[1]), int(shape[2])
+        rows = int(shape[1])
+        width = int(shape[2])
         source.must_fit(4 * rows * width, "what its first line promises")
-        values, words, block, start = np.empty((rows, width), "<f4"), [], b"", 0
+        values = np.empty((rows, width), "<f4")
+        words = []
+        block = b""
+        start = 0
         for row in range(rows):
             while (space := block.find(b" ", start)) < 0 or len(block) <= space + 4 * width:
                 if not (more := file.read(_BLOCK)):
                     raise _cut_short(rows, row, source)
-                block, start = block[start:] + more, 0
+                block = block[start:] + more
+                start = 0
             # The original tool ends each row with a newline, and may cut a word within a letter.
             words.append(block[start:space].lstrip(b"\n").decode(errors="replace"))
             values[row] = np.frombuffer(block, "<f4", width, space + 1)

@@ -79,19 +79,19 @@ def build_table(
     annotations = {c.title: object_array(c.text) for group in left_out.values() for c in group}
     left_out[Role.EMPTY] = [c for c in columns if roles[c] is Role.EMPTY and c.name]
 
-    notes = [] if vectors is None else [f"vectors from column {quoted(vectors.name)}"]
+    notes: list[str] = [] if vectors is None else [f"vectors from column {quoted(vectors.name)}"]
     if names:
         notes.append(_note_on_names(names, uses[names], source))
     notes += [f"left out {column}, which counts the rows" for column in counting]
     notes += [
-        f"left out as {role.value}: {some((column.title for column in group), 6)}"
+        Note(f"left out as {role.value}: {some((column.title for column in group), 6)}", About.LEFT_OUT)
         for role, group in left_out.items()
         if group
     ]
-    notes += [f"left out as other lists: {some(passed_over, 6)}"] if passed_over else []
+    notes += [Note(f"left out as other lists: {some(passed_over, 6)}", About.LEFT_OUT)] if passed_over else []
     is_chosen = source.overrides.columns is not None
     if not is_chosen and (left_out[Role.COUNTER] or left_out[Role.CONSTANT]):
-        notes.append(f"{source.overrides.flag('columns')} chooses otherwise")
+        notes.append(Note(f"{source.overrides.flag('columns')} chooses otherwise", About.LEFT_OUT))
     others = [*keys, *(c for c in left_out[Role.COUNTER] if c.is_whole and c.is_distinct)]
     return Table(
         values=values,
@@ -117,13 +117,14 @@ def _use_as_names(column: Column, source: Source, *, is_first: bool) -> NameUse:
     return NameUse.EVERYWHERE if is_first or is_titled else NameUse.OWN_TABLES
 
 
-def _note_on_names(column: Column, use: NameUse, source: Source) -> str:
-    flag = source.overrides.flag("id-column")
+def _note_on_names(column: Column, use: NameUse, source: Source) -> Note:
+    advice = f"{source.overrides.flag('id_column')} names it"
     if use is NameUse.MATCHING:
-        return f"{column} is free text, and stays out of all results ({flag} names it)"
+        return Note(f"{column} is free text, and stays out of all results", advice=advice)
     if use is NameUse.OWN_TABLES:
-        return f"row names from {column}, but not in reports and saved runs ({flag} names it)"
-    return f"row names from {column}"
+        return Note(f"row names from {column}, but not in reports and saved runs", advice=advice)
+    is_index = column.position == 1 and not column.name
+    return Note(f"row names from {column}", About.OBVIOUS if is_index else About.READING)
 
 
 def _preference_as_names(column: Column, use: NameUse) -> tuple[int, ...]:
@@ -207,7 +208,7 @@ def _first_unusable(values: Array, *, allow_missing: bool) -> tuple[int, int] | 
 
 def _bad_cell(cell: str, place: str, source: Source) -> Exception:
     cause = f"{quoted(cell)} is not a finite number" if cell else "the cell is empty"
-    drop = " `corank assess --drop-missing` leaves out the rows with missing values."
+    drop = f" {option('drop_missing', True)} of assess leaves out the rows with missing values."
     return source.error(
         f"{cause}. Mend it, or choose the coordinates with {source.overrides.flag('columns')}."
         + (drop if is_missing(cell) and "inf" not in cell.lower() else ""),
@@ -235,7 +236,8 @@ def frame_table(
     numeric = "iuf" if any(dtype.kind in "iuf" for dtype in _own_dtypes(frame)) else "biuf"
     columns = []
     for position, (title, series) in enumerate(frame.items(), 1):
-        name, is_list = str(title), False
+        name = str(title)
+        is_list = False
         if series.dtype.kind in numeric:
             is_native = isinstance(series.dtype, np.dtype)
             cells = series.to_numpy() if is_native else series.to_numpy(float, na_value=np.nan)

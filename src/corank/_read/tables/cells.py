@@ -136,10 +136,10 @@ def settle_decimal(cells: Iterable[str], separator: str, source: Source) -> str:
     usual = "," if separator == ";" else "."
     if proven or doubtful is None or usual in doubtful:
         return proven or (usual if doubtful else ".")
-    flag = source.overrides.flag("decimal")
+    flag = source.overrides.flag
     raise source.error(
         f"{quoted(doubtful)} may have a decimal mark or a mark for thousands. "
-        f"Give the decimal mark: {flag} , or {flag} ."
+        f"Give the decimal mark: {flag('decimal', ',')} or {flag('decimal', '.')}"
     )
 
 
@@ -251,7 +251,8 @@ def pick_columns(
         ends = (
             [find(item)] if find(item) is not None else [find(end) for end in str(item).split(":")]
         )
-        first, last = ends[0], ends[-1]
+        first = ends[0]
+        last = ends[-1]
         if first is None or last is None or first > last or len(ends) > 2:
             known = f"They are {some(filter(None, names), 12)}, or" if any(names) else "They are"
             raise source.error(

@@ -75,7 +75,8 @@ def _length(cells: list[str]) -> int:
 
 def find_layout(rows: list[Row], source: Source, *, spaced: bool) -> TextLayout:
     """`rows` are the first that are not empty. In a `spaced` file, a title has many cells too."""
-    shape, overrides = _find_shape(rows, source), source.overrides
+    shape = _find_shape(rows, source)
+    overrides = source.overrides
     comments = {row.line: row.cells for row in rows if shape.is_comment(row.cells)}
     rows = [row for row in rows if row.line not in comments]
     if not rows:
@@ -132,7 +133,8 @@ def _count_titles(rows: list[Row], shape: Shape) -> int:
     header = mixed = None
     for position, (_, row) in enumerate(rows):
         cells = shape.at_numbers(row)
-        numbers, words = sum(map(is_number, cells)), sum(map(is_text, cells))
+        numbers = sum(map(is_number, cells))
+        words = sum(map(is_text, cells))
         whole = _length(row) <= shape.width <= len(row)
         fits = (
             whole or shape.is_short_header(row) or _length(row) == len(row) == shape.numeric[-1] + 1
@@ -169,7 +171,8 @@ def _stacked_headers(rows: list[Row], shape: Shape) -> list[Row]:
 
 def _is_header(first: Row, body: list[Row], shape: Shape, source: Source) -> bool:
     cells = shape.at_numbers(first.cells)
-    numbers, has_words = list(filter(is_number, cells)), any(map(is_text, cells))
+    numbers = list(filter(is_number, cells))
+    has_words = any(map(is_text, cells))
     below = [shape.at_numbers(row.cells) for row in body if len(row.cells) == shape.width]
     if not numbers or not below:
         return has_words and not numbers
@@ -207,7 +210,7 @@ def _is_header(first: Row, body: list[Row], shape: Shape, source: Source) -> boo
         flag = source.overrides.flag
         raise source.error(
             f"{some(first.cells)} may be a header or the first point. "
-            f"Say which with {flag('header')} or {flag('no-header')}.",
+            f"Say which with {flag('header', True)} or {flag('header', False)}.",
             f"line {first.line}",
         )
     return False
@@ -234,7 +237,7 @@ def _full_header(row: Row, shape: Shape, source: Source) -> list[str]:
         flag = source.overrides.flag
         raise source.error(
             f"the header has {_length(cells)} cells, but the rows have {shape.width}. "
-            f"Check {flag('separator')} and {flag('skip-rows')}.",
+            f"Check {flag('separator')} and {flag('skip_rows')}.",
             f"line {row.line}",
         )
     return [name.strip() for name in [*cells, *[""] * shape.width][: shape.width]]

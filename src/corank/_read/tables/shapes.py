@@ -69,7 +69,8 @@ def _are_similarities(table: Table) -> bool:
 
 
 def _same_names(table: Table) -> bool:
-    rows, columns = table.row_names, table.column_names
+    rows = table.row_names
+    columns = table.column_names
     return bool(
         rows
         and columns
@@ -80,7 +81,9 @@ def _same_names(table: Table) -> bool:
 
 
 def _holds_distances(table: Table, source: Source) -> bool:
-    values, n, flag = table.values, len(table), source.overrides.flag
+    values = table.values
+    n = len(table)
+    flag = source.overrides.flag
     if table.shape != (n, n) or n < 3 or is_sparse(values):
         return False
     named = _same_names(table)
@@ -96,7 +99,7 @@ def _holds_distances(table: Table, source: Source) -> bool:
         and (named or np.allclose(values[0], values[:, 0]))
         and np.count_nonzero(values[0]) > 1
     ):
-        raise source.error(f"{_SIMILARITIES} If they are coordinates, give {flag('no-distances')}.")
+        raise source.error(f"{_SIMILARITIES} If they are coordinates, give {flag('distances', False)}.")
     looks = "has the same names on both axes, but its diagonal is not zero"
     if not named:
         if not (zero_diagonal and values.min() >= -rounding):
@@ -106,8 +109,8 @@ def _holds_distances(table: Table, source: Source) -> bool:
             return True
         looks = "has a zero diagonal, but is not symmetric"
     raise source.error(
-        f"this square table {looks}. Say whether it holds distances with {flag('distances')} "
-        f"or {flag('no-distances')}."
+        f"this square table {looks}. Say whether it holds distances with {flag('distances', True)} "
+        f"or {flag('distances', False)}."
     )
 
 
@@ -115,7 +118,8 @@ def _refuse_cut_square(table: Table, source: Source) -> None:
     """Distances that have lost their last rows or columns would pass for coordinates."""
     if len(table.shape) < 2 or is_sparse(table.values) or table.columns_chosen:
         return
-    (rows, columns), side = table.shape, min(table.shape)
+    rows, columns = table.shape
+    side = min(table.shape)
     if rows == columns or side < 3 or 2 * side < max(table.shape):
         return
     corner = np.asarray(table.values[: min(side, 200), : min(side, 200)], np.float64)
@@ -125,7 +129,7 @@ def _refuse_cut_square(table: Table, source: Source) -> None:
         raise source.error(
             f"it looks like a square of distances that lacks its last {lost}: it has {rows:,} rows "
             f"and {columns:,} columns. If these are coordinates, give "
-            f"{source.overrides.flag('no-distances')}."
+            f"{source.overrides.flag('distances', False)}."
         )
 
 
@@ -156,9 +160,10 @@ def without_maps(data: Table) -> Table:
     names = data.column_names or []
     if data.columns_chosen or data.distances or not (axes := map_axes(names)):
         return data
-    note = (
-        f"left out as a map's own columns: {some((names[c] for c in axes), 6)} "
-        "(to keep them, name all the coordinates with --columns)"
+    note = Note(
+        f"left out as a map's own columns: {some((names[c] for c in axes), 6)}",
+        About.LEFT_OUT,
+        advice=f"to keep them, name all the coordinates with {Overrides().flag('columns')}",
     )
     return take_columns(data, [c for c in range(len(names)) if c not in axes], note)
 
@@ -179,5 +184,6 @@ def only_the_map(embedding: Table) -> Table:
     if len(axes) in (0, len(names)):
         return embedding
     others = some((name for c, name in enumerate(names) if c not in axes), 6)
-    note = f"left out beside the map's axes: {others} (--embedding-columns chooses otherwise)"
+    advice = f"{Overrides(of_embedding=True).flag('columns')} chooses otherwise"
+    note = Note(f"left out beside the map's axes: {others}", advice=advice)
     return replace(take_columns(embedding, axes, note), columns_chosen=True)

@@ -28,7 +28,8 @@ _LONGEST = 4  # times the usual
 _FITTED = 1000  # points on which the line between the two distances is fitted
 
 _ANGLE = 0.6  # under which a cell counts as one point
-_RATE, _MOMENTUM = 1.2, 0.85
+_RATE = 1.2
+_MOMENTUM = 0.85
 _LONGEST_STEP = 5.0
 _OUTLIER_HOLD = 10  # times the layout's force, which alone holds an outlier
 
@@ -65,30 +66,52 @@ class Tree(NamedTuple):
 @fitting_kernel
 def build(places: Array, widths: Array, tree: Tree) -> int:
     """Halve each cell's box along its longest side. Returns the number of groups."""
-    order, stack, cells, groups, height = tree.order, tree.stack, 0, 0, 1
-    stack[0, 0], stack[0, 1], stack[0, 2] = 0, len(order), 0
+    order = tree.order
+    stack = tree.stack
+    cells = 0
+    groups = 0
+    height = 1
+    stack[0, 0] = 0
+    stack[0, 1] = len(order)
+    stack[0, 2] = 0
     while height:
         height -= 1
-        start, stop, grouped = stack[height, 0], stack[height, 1], stack[height, 2]
-        cell, cells = cells, cells + 1
-        tree.first[cell], tree.sizes[cell] = start, stop - start
+        start = stack[height, 0]
+        stop = stack[height, 1]
+        grouped = stack[height, 2]
+        cell = cells
+        cells = cells + 1
+        tree.first[cell] = start
+        tree.sizes[cell] = stop - start
         tree.after[cell] = cell + 2 * (stop - start) - 1
-        longest, side, middle, square = 0, 0.0, 0.0, 0.0
+        longest = 0
+        side = 0.0
+        middle = 0.0
+        square = 0.0
         for axis in range(3):
-            low, high, total = np.inf, -np.inf, 0.0
+            low = np.inf
+            high = -np.inf
+            total = 0.0
             for p in range(start, stop):
                 x = places[uint32(order[p]), axis]
-                low, high, total = min(low, x), max(high, x), total + x
+                low = min(low, x)
+                high = max(high, x)
+                total = total + x
             mean = tree.centre[cell, axis] = total / (stop - start)
             square += max(high - mean, mean - low) ** 2
             if high - low > side:
-                longest, side, middle = axis, high - low, (low + high) / 2
-        tree.radius[cell], total = np.sqrt(square), 0.0
+                longest = axis
+                side = high - low
+                middle = (low + high) / 2
+        tree.radius[cell] = np.sqrt(square)
+        total = 0.0
         for p in range(start, stop):
             total += widths[uint32(order[p])]
         tree.width[cell] = total / (stop - start)
         if not grouped and stop - start <= GROUP:
-            tree.groups[groups], groups, grouped = cell, groups + 1, 1
+            tree.groups[groups] = cell
+            groups = groups + 1
+            grouped = 1
         if stop - start == 1:
             continue
         cut = start
@@ -97,8 +120,12 @@ def build(places: Array, widths: Array, tree: Tree) -> int:
                 order[p], order[cut] = order[cut], order[p]
                 cut += 1
         cut = cut if start < cut < stop else (start + stop) // 2
-        stack[height, 0], stack[height, 1], stack[height, 2] = cut, stop, grouped
-        stack[height + 1, 0], stack[height + 1, 1], stack[height + 1, 2] = start, cut, grouped
+        stack[height, 0] = cut
+        stack[height, 1] = stop
+        stack[height, 2] = grouped
+        stack[height + 1, 0] = start
+        stack[height + 1, 1] = cut
+        stack[height + 1, 2] = grouped
         height += 2
     return groups
 
@@ -106,22 +133,25 @@ def build(places: Array, widths: Array, tree: Tree) -> int:
 @helper
 def _list_cells(tree: Tree, group: int, angle: float, near: Array) -> int:
     """The group's own points first. Places are from its centre, so that float32 holds them."""
-    centre, listed = tree.centre, 0
+    centre = tree.centre
+    listed = 0
     for outside in (False, True):
         cell, end = (0, len(tree.first) - 1) if outside else (group, tree.after[group])
         while cell < end:
-            x, y, z = (
-                centre[cell, 0] - centre[group, 0],
-                centre[cell, 1] - centre[group, 1],
-                centre[cell, 2] - centre[group, 2],
-            )
+            x = centre[cell, 0] - centre[group, 0]
+            y = centre[cell, 1] - centre[group, 1]
+            z = centre[cell, 2] - centre[group, 2]
             reach = tree.radius[group] + tree.radius[cell] / angle
             if outside and cell == group:
                 cell = tree.after[cell]
             elif tree.sizes[cell] == 1 or (outside and x * x + y * y + z * z > reach * reach):
-                near[0, listed], near[1, listed], near[2, listed] = x, y, z
-                near[3, listed], near[4, listed] = tree.sizes[cell], tree.width[cell]
-                listed, cell = listed + 1, tree.after[cell]
+                near[0, listed] = x
+                near[1, listed] = y
+                near[2, listed] = z
+                near[3, listed] = tree.sizes[cell]
+                near[4, listed] = tree.width[cell]
+                listed = listed + 1
+                cell = tree.after[cell]
             else:
                 cell += 1
     return listed
@@ -134,27 +164,37 @@ def repel(tree: Tree, angle: float, groups: Array, near: Array, pushes: Array) -
     Returns their part of that sum. `near` is room for five numbers of each cell.
     """
     total = 0.0
-    xs, ys, zs, counts, widths = near[0], near[1], near[2], near[3], near[4]
+    xs = near[0]
+    ys = near[1]
+    zs = near[2]
+    counts = near[3]
+    widths = near[4]
     for group in groups:
         listed = _list_cells(tree, group, angle, near)
         for member in range(tree.sizes[group]):
-            x, y, z, width = xs[member], ys[member], zs[member], widths[member]
+            x = xs[member]
+            y = ys[member]
+            z = zs[member]
+            width = widths[member]
             kernels = px = py = pz = counts[member] = float32(0)
             for c in range(listed):
-                dx, dy, dz, both = xs[c] - x, ys[c] - y, zs[c] - z, width * widths[c]
+                dx = xs[c] - x
+                dy = ys[c] - y
+                dz = zs[c] - z
+                both = width * widths[c]
                 inverse = float32(1) / (both + dx * dx + dy * dy + dz * dz)
                 kernel = counts[c] * both * inverse
                 push = kernel * inverse
-                kernels, px, py, pz = (
-                    kernels + kernel,
-                    px + push * dx,
-                    py + push * dy,
-                    pz + push * dz,
-                )
+                kernels = kernels + kernel
+                px = px + push * dx
+                py = py + push * dy
+                pz = pz + push * dz
             counts[member] = 1
             total += np.float64(kernels)
             i = tree.order[tree.first[group] + member]
-            pushes[i, 0], pushes[i, 1], pushes[i, 2] = px, py, pz
+            pushes[i, 0] = px
+            pushes[i, 1] = py
+            pushes[i, 2] = pz
     return total
 
 
@@ -163,16 +203,23 @@ def attract(spots: Array, points: Array, similarities: Array, rows: Array, out: 
     """The pull of these rows' lists, on both ends. `spots` holds x, y, z and the width."""
     out[:] = 0
     for i in rows:
-        x, y, z, width = spots[i, 0], spots[i, 1], spots[i, 2], spots[i, 3]
+        x = spots[i, 0]
+        y = spots[i, 1]
+        z = spots[i, 2]
+        width = spots[i, 3]
         px = py = pz = float32(0)
         for b in range(points.shape[1]):
             j = points[i, b]
-            dx, dy, dz = spots[j, 0] - x, spots[j, 1] - y, spots[j, 2] - z
+            dx = spots[j, 0] - x
+            dy = spots[j, 1] - y
+            dz = spots[j, 2] - z
             pull = similarities[i, b] / (width * spots[j, 3] + dx * dx + dy * dy + dz * dz)
             out[j, 0] += pull * dx
             out[j, 1] += pull * dy
             out[j, 2] += pull * dz
-            px, py, pz = px + pull * dx, py + pull * dy, pz + pull * dz
+            px = px + pull * dx
+            py = py + pull * dy
+            pz = pz + pull * dz
         out[i, 0] -= px
         out[i, 1] -= py
         out[i, 2] -= pz
@@ -184,7 +231,8 @@ def targets_of(lengths: Lengths, rows: Array, lists: Lists, attached: Array) -> 
     Much of a single point's distances is its own noise, which would spray it out of its cluster.
     So all but outliers take the mean of their close neighbours'.
     """
-    landmarks, mean = rows[:LANDMARKS], averaging(lists)
+    landmarks = rows[:LANDMARKS]
+    mean = averaging(lists)
     among = lengths.between(
         np.repeat(landmarks, len(landmarks)), np.tile(landmarks, len(landmarks))
     )
@@ -203,7 +251,8 @@ class LayoutForces:
     """The gradient of what a straight line through both distances leaves unexplained."""
 
     def __init__(self, places: Array, targets: Array) -> None:
-        self._places, self._targets = places, targets
+        self._places = places
+        self._targets = targets
         self._marks = np.zeros((3, targets.shape[1]), float32)
         self._offset = self._slope = self._weight = 0.0
         self.forces = np.zeros(places.shape)
@@ -221,7 +270,8 @@ class LayoutForces:
 
     def gradient(self) -> Array:
         """Without the part that would move or shrink the whole map, which gains nothing."""
-        forces, centred = self.forces, self._places - self._places.mean(axis=0)
+        forces = self.forces
+        centred = self._places - self._places.mean(axis=0)
         stretch = np.vdot(forces, centred) / (np.vdot(centred, centred) + 1e-300)
         return forces - forces.mean(axis=0) - stretch * centred
 
@@ -231,14 +281,23 @@ def _line(places: Array, marks: Array, targets: Array) -> tuple[float, float, fl
     """The offset and slope of the map's distances over the targets, and their variance."""
     sum_e = sum_t = sum_ee = sum_tt = sum_et = 0.0
     for i in range(len(places)):
-        x, y, z = float32(places[i, 0]), float32(places[i, 1]), float32(places[i, 2])
+        x = float32(places[i, 0])
+        y = float32(places[i, 1])
+        z = float32(places[i, 2])
         for m in range(marks.shape[1]):
-            dx, dy, dz = x - marks[0, m], y - marks[1, m], z - marks[2, m]
-            e, t = float(np.sqrt(dx * dx + dy * dy + dz * dz)), float(targets[i, m])
-            sum_e, sum_t = sum_e + e, sum_t + t
-            sum_ee, sum_tt, sum_et = sum_ee + e * e, sum_tt + t * t, sum_et + e * t
+            dx = x - marks[0, m]
+            dy = y - marks[1, m]
+            dz = z - marks[2, m]
+            e = float(np.sqrt(dx * dx + dy * dy + dz * dz))
+            t = float(targets[i, m])
+            sum_e = sum_e + e
+            sum_t = sum_t + t
+            sum_ee = sum_ee + e * e
+            sum_tt = sum_tt + t * t
+            sum_et = sum_et + e * t
     pairs = len(places) * marks.shape[1]
-    e, t = sum_e / pairs, sum_t / pairs
+    e = sum_e / pairs
+    t = sum_t / pairs
     slope = max(sum_et / pairs - e * t, 0.0) / (sum_tt / pairs - t * t + 1)
     return e - slope * t, slope, sum_ee / pairs - e * e
 
@@ -254,15 +313,23 @@ def _pull(
     out: Array,
 ) -> None:
     for i in range(len(places)):
-        x, y, z = float32(places[i, 0]), float32(places[i, 1]), float32(places[i, 2])
+        x = float32(places[i, 0])
+        y = float32(places[i, 1])
+        z = float32(places[i, 2])
         px = py = pz = float32(0)
         for m in range(marks.shape[1]):
-            dx, dy, dz = x - marks[0, m], y - marks[1, m], z - marks[2, m]
+            dx = x - marks[0, m]
+            dy = y - marks[1, m]
+            dz = z - marks[2, m]
             wanted = max(offset + slope * float32(targets[i, m]), float32(0))
             pull = float32(1) - wanted / np.sqrt(dx * dx + dy * dy + dz * dz + float32(1))
-            px, py, pz = px + pull * dx, py + pull * dy, pz + pull * dz
+            px = px + pull * dx
+            py = py + pull * dy
+            pz = pz + pull * dz
         each = weight / marks.shape[1]
-        out[i, 0], out[i, 1], out[i, 2] = each * px, each * py, each * pz
+        out[i, 0] = each * px
+        out[i, 1] = each * py
+        out[i, 2] = each * pz
 
 
 class Descent:
@@ -272,10 +339,16 @@ class Descent:
         self, places: Array, lists: Lists, attached: Array, targets: Array, tasks: Tasks
     ) -> None:
         n = len(places)
-        self._places, self._lists, self._attached, self._tasks = places, lists, attached, tasks
-        self._widths, self._layout = affinities.widths(lists), LayoutForces(places, targets)
-        self._tree, self._near = Tree.empty(n), np.zeros((tasks.count, 5, n), np.float32)
-        self._similarities, self._scales = np.zeros_like(lists.distances), 0
+        self._places = places
+        self._lists = lists
+        self._attached = attached
+        self._tasks = tasks
+        self._widths = affinities.widths(lists)
+        self._layout = LayoutForces(places, targets)
+        self._tree = Tree.empty(n)
+        self._near = np.zeros((tasks.count, 5, n), np.float32)
+        self._similarities = np.zeros_like(lists.distances)
+        self._scales = 0
         self._pushes = np.zeros((n, 3))
         self._spots = np.column_stack([places, self._widths]).astype(np.float32)
         self._holds = 1 + _OUTLIER_HOLD * (1 - attached[:, None]) ** 2
@@ -285,7 +358,8 @@ class Descent:
         reachable = min(perplexity, max(0.75 * distances.shape[1], 1))
 
         def add(rows: slice) -> None:
-            terms, out = np.empty(distances.shape[1]), self._similarities[rows]
+            terms = np.empty(distances.shape[1])
+            out = self._similarities[rows]
             affinities.add_similarities(
                 distances[rows], reachable, self._attached[rows], terms, out
             )
@@ -295,7 +369,8 @@ class Descent:
 
     def steps(self, exaggerations: Array) -> Iterator[None]:
         places = self._places
-        speed, gains = np.zeros(places.shape), np.ones(places.shape)
+        speed = np.zeros(places.shape)
+        gains = np.ones(places.shape)
         rates = _RATE * self._widths[:, None] ** 2
         for exaggeration in exaggerations:
             slope = self._gradient(exaggeration)
@@ -305,7 +380,9 @@ class Descent:
             yield
 
     def _gradient(self, exaggeration: float) -> Array:
-        tasks, tree, layout = self._tasks, self._tree, self._layout
+        tasks = self._tasks
+        tree = self._tree
+        layout = self._layout
         groups = tree.groups[: build(self._places, self._widths, tree)]
         self._spots[:, :3] = self._places
         layout.fit_line()
@@ -317,8 +394,8 @@ class Descent:
         kernels = sum(
             tasks.run(push, np.array_split(groups, tasks.count), self._near, tasks.slices)
         )
-        attract = partial(attract, self._spots, self._lists.points, self._similarities)
-        pulls = tasks.add_up(attract, tree.order)  # in which near points follow each other
+        pull = partial(attract, self._spots, self._lists.points, self._similarities)
+        pulls = tasks.add_up(pull, tree.order)  # in which near points follow each other
         return (
             pulls * (exaggeration / (2 * self._scales))
             + self._pushes * (self._attached.sum() / kernels)

@@ -17,11 +17,17 @@ _MOST = 8
 
 LISTED = 64  # the most that the engine finds without a sort
 EXACT_UP_TO = 100_000
-CELL, CUTS = 16_000, 6  # the most points of a cell, and how often the rows are cut into cells
+# the most points of a cell, and how often the rows are cut into cells
+CELL = 16_000
+CUTS = 6
 
 CLOSE = 10  # neighbours, over which sizes and distances to the landmarks are averaged
-_WIDTH_POWER, _WIDEST = 0.7, 3.0  # of a point's radius over the median one
-_LONELY, _LONELY_POWER = 1.9, 8  # times its neighbours' radius, at which a point is half let go
+# of a point's radius over the median one
+_WIDTH_POWER = 0.7
+_WIDEST = 3.0
+# times its neighbours' radius, at which a point is half let go
+_LONELY = 1.9
+_LONELY_POWER = 8
 
 
 class Tasks:
@@ -94,7 +100,8 @@ def _nearest_distinct(points: Array, distances: Array, k: int) -> Lists:
 
 def _cells(lengths: Lengths, rows: Array, rng: np.random.Generator) -> list[Array]:
     """Cut again and again between two random points. That needs no coordinates."""
-    cells, pending = [], [np.arange(len(rows))]
+    cells = []
+    pending = [np.arange(len(rows))]
     while pending:
         cell = pending.pop()
         if len(cell) <= CELL:

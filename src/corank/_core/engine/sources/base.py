@@ -95,7 +95,8 @@ class DistanceSource(ABC):
     def repeats(self) -> Array:
         """For each point, how many of its twins come before it."""
         order = np.argsort(self.twins, kind="stable")
-        labels, repeats = self.twins[order], np.empty(self.n, np.int32)
+        labels = self.twins[order]
+        repeats = np.empty(self.n, np.int32)
         repeats[order] = np.arange(self.n) - np.searchsorted(labels, labels)
         return repeats
 
@@ -124,7 +125,9 @@ class TunedSource(DistanceSource):
 
     def __init__(self, space: PointSpace) -> None:
         assert space.metric.term is not None
-        self.space, self.n, self.term = space, space.n, space.metric.term
+        self.space = space
+        self.n = space.n
+        self.term = space.metric.term
 
     @abstractmethod
     def _sums(self, term: int, i: Array, j: Array) -> Array: ...
@@ -160,10 +163,12 @@ class TunedSource(DistanceSource):
 
 
 class ListSource(DistanceSource):
-    needs_kernels, cost = True, 0.0
+    needs_kernels = True
+    cost = 0.0
 
     def __init__(self, space: ListSpace) -> None:
-        self.space, self.n = space, space.n
+        self.space = space
+        self.n = space.n
 
     def pairs(self, i: Array, j: Array) -> Array:
         raise AssertionError("lists of neighbours hold no distances")
@@ -178,7 +183,9 @@ class Packed(TileKernel):
     def __init__(self, source: TunedSource, term: int, depth: int) -> None:
         # Weak, so that the packed data is freed with the source and not by a later collection.
         self.source: TunedSource = weakref.proxy(source)
-        self.space, self.term, self.depth = source.space, term, depth
+        self.space = source.space
+        self.term = term
+        self.depth = depth
 
     @abstractmethod
     def pack_columns(self, points: slice, panels: Array) -> None: ...

@@ -26,7 +26,8 @@ from corank._core.spaces.spaces import PointSpace
 ROWS = 3
 
 # With more points, six rows of distances would take much memory, and packing for them much time.
-STREAMED_POINTS, _STREAMED_FEATURES = 4_000_000, 72
+STREAMED_POINTS = 4_000_000
+_STREAMED_FEATURES = 72
 _TERM_SECONDS = 8e-9  # in numpy
 _FEW_FEATURES = 4  # up to here the canonical formula is as fast as a float64 product
 INTEGER_FEATURES = 16  # from here on, integers have a faster product of their own
@@ -37,7 +38,8 @@ class Streamed(TileKernel):
     """Squared differences: in the canonical order, or regrouped into vectors."""
 
     def __init__(self, space: PointSpace, *, is_exact: bool) -> None:
-        self.space, self._sum = space, _sum_in_order if is_exact else _sum_regrouped
+        self.space = space
+        self._sum = _sum_in_order if is_exact else _sum_regrouped
         if not is_exact:  # neither sum has negative terms, so each errs by (D + 2) roundings
             self.relative = 3 * (space.n_features + 4) * ROUNDING
 
@@ -56,15 +58,29 @@ def _summing(name: str) -> Kernel:
     def sum_squares(rows: Array, points: Array, out: Array, offset: int) -> None:
         last = len(rows) - 1
         for r0 in range(0, len(rows), ROWS):
-            r1, r2 = min(r0 + 1, last), min(r0 + 2, last)
-            x0, x1, x2 = rows[r0], rows[r1], rows[r2]
-            out0, out1, out2 = out[r0, offset:], out[r1, offset:], out[r2, offset:]
+            r1 = min(r0 + 1, last)
+            r2 = min(r0 + 2, last)
+            x0 = rows[r0]
+            x1 = rows[r1]
+            x2 = rows[r2]
+            out0 = out[r0, offset:]
+            out1 = out[r1, offset:]
+            out2 = out[r2, offset:]
             for j in range(len(points)):
-                point, s0, s1, s2 = points[j], 0.0, 0.0, 0.0
+                point = points[j]
+                s0 = 0.0
+                s1 = 0.0
+                s2 = 0.0
                 for f in range(len(point)):
-                    d0, d1, d2 = x0[f] - point[f], x1[f] - point[f], x2[f] - point[f]
-                    s0, s1, s2 = s0 + d0 * d0, s1 + d1 * d1, s2 + d2 * d2
-                out0[j], out1[j], out2[j] = s0, s1, s2
+                    d0 = x0[f] - point[f]
+                    d1 = x1[f] - point[f]
+                    d2 = x2[f] - point[f]
+                    s0 = s0 + d0 * d0
+                    s1 = s1 + d1 * d1
+                    s2 = s2 + d2 * d2
+                out0[j] = s0
+                out1[j] = s1
+                out2[j] = s2
 
     sum_squares.__qualname__ = name  # numba names cache files after the function
     return sum_squares
@@ -111,7 +127,8 @@ class DenseSource(TunedSource):
         products = np.empty(self.space.n_rows)
         for rows in self.space.blocks(1 << 19):
             stop_if_asked()
-            block, each = self.space.compact(rows), np.arange(rows.stop - rows.start)
+            block = self.space.compact(rows)
+            each = np.arange(rows.stop - rows.start)
             other = block if vector is None else read_only(vector.astype(block.dtype))
             _sum_pairs(PRODUCT, block, each, other, each * (vector is None), products[rows])
         return products
@@ -144,7 +161,8 @@ class DenseSource(TunedSource):
     @shared
     def _whole(self) -> Array | None:
         """All rows as `compact` gives them, if that needs no copy or only a small one."""
-        space, corner = self.space, self.space.compact(slice(0, 2))
+        space = self.space
+        corner = self.space.compact(slice(0, 2))
         free = isinstance(space.values, np.ndarray) and np.may_share_memory(corner, space.values)
         small = self.may_keep(corner.itemsize, 1) and space.values.nbytes <= RESIDENT_BYTES // 4
         return space.compact(slice(None)) if small or (free and space.queries is None) else None
@@ -157,7 +175,8 @@ class DenseSource(TunedSource):
             stop_if_asked()
             if self._whole is None:
                 rows, left = np.unique(i[part], return_inverse=True)
-                each, take = np.arange(len(left)), self.space.compact
+                each = np.arange(len(left))
+                take = self.space.compact
                 _sum_pairs(term, take(rows), left, take(j[part]), each, out[part])
             else:
                 _sum_pairs(term, self._whole, i[part], self._whole, j[part], out[part])
@@ -169,7 +188,8 @@ def _sum_pairs(term: int, left: Array, i: Array, right: Array, j: Array, out: Ar
         tiles.sum_pairs(term, left, i, right, j, out)
         return
     for part in row_blocks(len(out), left.shape[1]):
-        x, y = left[i[part]].astype(np.float64), right[j[part]]
+        x = left[i[part]].astype(np.float64)
+        y = right[j[part]]
         if term == PRODUCT:
             terms = x * y
         elif term == ABSOLUTE_DIFFERENCE:

@@ -22,9 +22,11 @@ class Filter(Packed):
     """Squared Euclidean distance as one matrix product; for angles, between unit vectors."""
 
     def __init__(self, source: TunedSource, dtype: type) -> None:
-        space, features = source.space, source.space.n_features
+        space = source.space
+        features = source.space.n_features
         super().__init__(source, tiles.FUSED_PRODUCT, features + 2)
-        self.dtype, angular = dtype, space.metric.angular
+        self.dtype = dtype
+        angular = space.metric.angular
 
         self.centre = self._find_centre()
         self.scale = math.ldexp(1.0, 40 - math.frexp(space.extent)[1])
@@ -88,7 +90,8 @@ class Filter(Packed):
         self, rows: slice | Array, panels: Array, centre: Array | None = None, *, as_rows: bool
     ) -> Array:
         """Returns the squared norms. The bound holds about any centre, given in these units."""
-        points, factors = self.space.compact(rows), self.factors(rows)[:, 0]
+        points = self.space.compact(rows)
+        factors = self.factors(rows)[:, 0]
         centre = self.centre * self.scale if centre is None else centre
         norms = np.empty(len(points))
         staged: Array = np.zeros((panels.shape[2], self.depth), self.dtype)
@@ -128,7 +131,9 @@ class DotFilter(Filter):
     def probe(self, rows: Array) -> Probe:
         panels = tiles.row_panels(len(rows), self.depth, self.dtype)
         norms = self.pack(rows, panels, as_rows=True)
-        panels[:, -2], panels[:, -1] = self.offset, 0  # in place of the two norms
+        # in place of the two norms
+        panels[:, -2] = self.offset
+        panels[:, -1] = 0
         return Probe(rows, self.absolute(norms), panels)
 
     def absolute(self, norms: Array) -> Array:
@@ -151,14 +156,17 @@ class Lattice:
     """A packed point is its coordinates about a centre, two to a word, and its squared norm."""
 
     def __init__(self, space: PointSpace, centre: Array, largest: float) -> None:
-        self.space, self.centre, self.largest = space, centre, largest
+        self.space = space
+        self.centre = centre
+        self.largest = largest
         self.depth = (space.n_features + 1) // 2 + 1
 
     @classmethod
     def of(cls, space: PointSpace) -> "Lattice | None":
         """None unless all coordinates are integers, and no point is far from their median."""
         sample = space.take(np.arange(0, space.n, max(space.n // 63, 1)))
-        centre, largest = np.sort(sample, axis=0)[len(sample) // 2], np.zeros(1)
+        centre = np.sort(sample, axis=0)[len(sample) // 2]
+        largest = np.zeros(1)
         for rows in space.blocks():
             stop_if_asked()
             if not _is_whole(space.compact(rows), centre, largest) or largest[0] >= _LARGEST_NORM:
@@ -180,7 +188,8 @@ class IntegerProduct(Packed):
 
     def __init__(self, source: TunedSource, lattice: Lattice, dtype: type) -> None:
         super().__init__(source, source.term, lattice.depth)
-        self.lattice, self.dtype = lattice, dtype
+        self.lattice = lattice
+        self.dtype = dtype
         if dtype == np.float32 and 4 * lattice.largest >= 1 << 24:
             self.relative = 2.0**-22  # the exact value is rounded once
 
@@ -194,7 +203,8 @@ class IntegerProduct(Packed):
     def sum_tile(self, rows: Array, columns: Array, out: Array, offset: int) -> None:
         if len(out) < len(rows) or out.shape[1] < offset + len(columns) * _WIDTH:
             raise AssertionError("the tile does not fit its buffer")
-        six, squares = np.empty(ROWS, np.int64), np.empty((ROWS, _WIDTH), np.int32)
+        six = np.empty(ROWS, np.int64)
+        squares = np.empty((ROWS, _WIDTH), np.int32)
         _sum_tile(rows, columns, out, offset, six, squares)
 
 
@@ -202,7 +212,8 @@ class IntegerProduct(Packed):
 def _is_whole(points: Array, centre: Array, largest: Array) -> bool:
     """Also raises `largest` to the greatest squared norm about the centre."""
     for point in points:
-        norm, fractions = 0, 0
+        norm = 0
+        fractions = 0
         for f in range(len(point)):
             step = np.int32(min(abs(point[f] - centre[f]), 32767.0))
             fractions += (np.rint(point[f]) != point[f]) | (np.rint(centre[f]) != centre[f])
@@ -216,7 +227,9 @@ def _is_whole(points: Array, centre: Array, largest: Array) -> bool:
 @kernel
 def _to_words(points: Array, centre: Array, halves: Array, words: Array) -> None:
     for i in range(len(points)):
-        point, out, norm = points[i], halves[i], 0
+        point = points[i]
+        out = halves[i]
+        norm = 0
         for f in range(len(point)):
             step = np.int32(point[f] - centre[f])
             out[f] = step
@@ -227,8 +240,12 @@ def _to_words(points: Array, centre: Array, halves: Array, words: Array) -> None
 @helper
 def square_distances(rows: Array, six: Array, panel: Array, squares: Array) -> None:
     """From six packed rows to the points of a panel."""
-    x0, x1, x2 = rows[six[0]], rows[six[1]], rows[six[2]]
-    x3, x4, x5 = rows[six[3]], rows[six[4]], rows[six[5]]
+    x0 = rows[six[0]]
+    x1 = rows[six[1]]
+    x2 = rows[six[2]]
+    x3 = rows[six[3]]
+    x4 = rows[six[4]]
+    x5 = rows[six[5]]
     s0 = s1 = s2 = s3 = s4 = s5 = simd.counters(rows)
     last = len(panel) - 1
     for f in range(last):

@@ -19,16 +19,21 @@ _STRETCH = 480  # points whose words stay in the first caches while all rows pas
 
 class GivenSource(DistanceSource, TileKernel):
     def __init__(self, space: DistanceSpace) -> None:
-        self.values, self.n, self.cost, self.exact = space.values, space.n, 2.0, self
+        self.values = space.values
+        self.n = space.n
+        self.cost = 2.0
+        self.exact = self
         self._chosen = space.chosen
 
     def pairs(self, i: Array, j: Array) -> Array:
         if self._chosen is not None:
-            i, j = self._chosen[i], self._chosen[j]
+            i = self._chosen[i]
+            j = self._chosen[j]
         if self.values.ndim == 2:
             return np.asarray(self.values[i, j], np.float64)
         side = math.isqrt(2 * len(self.values)) + 1
-        low, high = np.minimum(i, j).astype(np.int64), np.maximum(i, j)
+        low = np.minimum(i, j).astype(np.int64)
+        high = np.maximum(i, j)
         # A point's distance to itself lands on another pair's place; nothing reads it.
         return np.asarray(self.values[low * (2 * side - 3 - low) // 2 + high - 1], np.float64)
 
@@ -43,11 +48,14 @@ class FormulaSource(DistanceSource, TileKernel):
     tiled = False
 
     def __init__(self, space: PointSpace) -> None:
-        self.space, self.n, self.exact = space, space.n, self
+        self.space = space
+        self.n = space.n
+        self.exact = self
         self.cost = space.metric.cost * (5 + space.n_features / 15)
 
     def pairs(self, i: Array, j: Array) -> Array:
-        space, formula = self.space, self.space.metric.formula
+        space = self.space
+        formula = self.space.metric.formula
         assert formula is not None
         starts = np.flatnonzero(np.diff(i, prepend=-1))
         groups = zip(starts, np.split(j, starts[1:]), strict=True)
@@ -60,9 +68,11 @@ class FormulaSource(DistanceSource, TileKernel):
         return to_distance(canonical) if to_distance else canonical
 
     def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
-        space, formula = self.space, self.space.metric.formula
+        space = self.space
+        formula = self.space.metric.formula
         assert formula is not None
-        points, tile = space.take(probe.rows), out[: len(probe.rows), : stop - start]
+        points = space.take(probe.rows)
+        tile = out[: len(probe.rows), : stop - start]
         for part in row_blocks(
             stop - start, int(self.cost * len(points)) + 8 * space.n_features, 1 << 24
         ):
@@ -90,7 +100,8 @@ def _count_differing(
         for r in range(len(rows)):
             counts[:] = 0
             for w in range(len(words)):
-                own, others = words[w, rows[r]], words[w, first:]
+                own = words[w, rows[r]]
+                others = words[w, first:]
                 for j in range(len(counts)):
                     counts[j] += count_bits(own ^ others[j])
             target = out[r, first - start :]
@@ -102,12 +113,14 @@ class BitSource(DistanceSource):
     needs_kernels = True
 
     def __init__(self, space: PointSpace) -> None:
-        self.n, width = space.n, -(-space.n_features // 8)
+        self.n = space.n
+        width = -(-space.n_features // 8)
         self.words = np.empty((width, space.n_rows), np.uint64)  # a word of all points together
         for rows in space.blocks():
             padded = np.pad(as_bytes(space.compact(rows)), ((0, 0), (0, -space.n_features % 8)))
             self.words[:, rows] = padded.view(np.uint64).T
-        self.cost, self.exact = width / 3, _Counts(self, np.float64)
+        self.cost = width / 3
+        self.exact = _Counts(self, np.float64)
         self._narrow = _Counts(self, np.float32 if width < 1 << 18 else np.float64)
 
     def screen(self, dtype: type) -> TileKernel:
@@ -122,7 +135,8 @@ class BitSource(DistanceSource):
 
 class _Counts(TileKernel):
     def __init__(self, source: BitSource, dtype: type) -> None:
-        self.source, self.dtype = weakref.proxy(source), dtype
+        self.source = weakref.proxy(source)
+        self.dtype = dtype
 
     def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
         stop_if_asked()
