@@ -6,6 +6,7 @@
 >>> ax.get_legend().get_texts()[0].get_text()[:15]
 'from above, auc'
 """
+
 from corank._assess.figures.densities import matrix, shepard
 from corank._assess.figures.lines import balance, curve, r_nx, recall, shares
 from corank._assess.figures.maps import points, structure

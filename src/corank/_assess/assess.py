@@ -1,6 +1,5 @@
 """`assess`, `compare` and `assess_anndata`, and what their options mean."""
 
-
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from typing import Any, Literal
@@ -10,7 +9,7 @@ import numpy as np
 from corank._assess.later import Pending
 from corank._assess.options import Options, Weights
 from corank._assess.record import record_of
-from corank._assess.results import Assessment, Comparison, problem_of, with_provenance
+from corank._assess.results import Assessment, Comparison, pending_of, with_provenance
 from corank._assess.run.plan import Execution
 from corank._assess.run.stages import assess_problem
 from corank._clusters.run import (
@@ -20,24 +19,22 @@ from corank._clusters.run import (
     places_of_clusters,
 )
 from corank._core import checks
-from corank._core.checks import DEFAULT_METRIC, TARGET, thread_count
+from corank._core.checks import AUTO, DEFAULT_METRIC, TARGET
 from corank._core.engine.backends import check_backend
 from corank._core.errors import InputError, noting_warnings
 from corank._core.files import PathLike
-from corank._core.graph.study import why_no_structure
-from corank._core.privacy import NameUse
+from corank._core.graph.study import Studies, why_no_structure
 from corank._core.problem import ALONE, Problem
 from corank._core.progress import Report
 from corank._core.spaces.metrics import MetricLike
 from corank._core.text import some
-from corank._read.formats.annotated import Cells
-from corank._read.formats.origin import data_and_embeddings
-from corank._read.given import Given, WithMetric
-from corank._read.prepare import prepare
-from corank._read.source import Overrides, Source
-from corank._read.table import Table, first_columns
-from corank._shrink.small_vectors import SmallVectors
-from corank._clusters.run import MOST_CLUSTERS
+from corank._read.given import Given, QueryFiles
+from corank._read.opening import name_files, opened, with_embeddings
+from corank._read.prepare import before_the_work, prepare
+from corank._read.source import files_kept_open
+from corank._read.table import Table
+from corank._show.own_entries import OwnEntries, Place
+from corank._shrink.small_vectors import with_small_vectors_decoded
 
 _OF_INPUTS = (
     "data",
@@ -288,7 +285,9 @@ def _with_columns_of_obs(given: Given) -> Given:
     """Take an AnnData's labels as they are, with the order of their categories and empty ones."""
     obs: Any = given.data.obs if hasattr(given.data, "obsm") else ()
     named = {"labels": given.labels, "batch": given.batch}
-    own = {key: obs[name].array for key, name in named.items() if isinstance(name, str) and name in obs}
+    own = {
+        key: obs[name].array for key, name in named.items() if isinstance(name, str) and name in obs
+    }
     return replace(given, **own)
 
 
@@ -423,7 +422,3 @@ def _entries_of_classes(result: Comparison, key: str, title: str, n_cells: int) 
     clusters = judge_clusters(problem, {title: labels}, pending.studies, [], is_sweep=False)
     cells = np.delete(np.arange(n_cells), problem.dropped_rows)
     return entries_of_clusters(key, clusters, n_cells, cells)
-
-
-
-

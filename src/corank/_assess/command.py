@@ -1,13 +1,41 @@
 """`corank assess`: it checks its outputs, calls `corank.compare`, writes, prints and gates."""
 
-from collections.abc import Callable
-from dataclasses import replace
+import os
 from typing import TYPE_CHECKING, Any, cast
 
 import click
 import cloup
 
-from corank._show.flags import FILE, group, numbers
+from corank._assess.flags import Gates, ResultFiles, Threshold, parse_thresholds, result_plots
+from corank._core.checks import TARGET, share, thread_count
+from corank._core.errors import InputError
+from corank._core.progress import duration
+from corank._core.text import count, listing
+from corank._show.flags import (
+    FILE,
+    Plot,
+    complete_metric,
+    data_dims_option,
+    force_option,
+    group,
+    json_option,
+    k_option,
+    labels_option,
+    match_option,
+    metric_option,
+    numbers,
+    reading_options,
+    relevance_option,
+    scale_option,
+    seed_option,
+    typed_embeddings,
+    typed_file,
+    typed_labels,
+    typed_relevance,
+    verbose_option,
+    work_options,
+)
+from corank._show.terminal import caller, invocation, print_result, say, show
 
 if TYPE_CHECKING:
     from corank._assess.results import Comparison
@@ -26,125 +54,127 @@ TIMEOUT = 15  # seconds, for a scheduler to answer
     "Common options",
     labels_option,
     click.option(
-    "--batch",
-    metavar="COLUMN|FILE",
-    help="The batches, given like --labels. corank says whether they are mixed as in the data.",
-),
-    click.option("--report", type=click.Path(), help="Write an HTML report to explore and send on."),
+        "--batch",
+        metavar="COLUMN|FILE",
+        help="The batches, given like --labels. corank says whether they are mixed as in the data.",
+    ),
+    click.option(
+        "--report", type=click.Path(), help="Write an HTML report to explore and send on."
+    ),
     k_option,
     metric_option("For the data"),
     click.option(
-    "--quick",
-    is_flag=True,
-    help="Estimate the verdict in seconds, with 95% intervals, even for a million points.",
-),
+        "--quick",
+        is_flag=True,
+        help="Estimate the verdict in seconds, with 95% intervals, even for a million points.",
+    ),
     json_option,
     verbose_option,
 )
 @group(
     "What is compared",
     click.option(
-    "--embedding-metric",
-    "metrics",
-    multiple=True,
-    metavar="NAME",
-    shell_complete=complete_metric,
-    help="For all embeddings, or once for each: also dot, bits, or haversine for a sphere.  "
-    "[default: euclidean for maps; for vectors, the data's cosine, dot, correlation or manhattan]",
-),
+        "--embedding-metric",
+        "metrics",
+        multiple=True,
+        metavar="NAME",
+        shell_complete=complete_metric,
+        help="For all embeddings, or once for each: also dot, bits, or haversine for a sphere.  "
+        "[default: euclidean for maps; for vectors, the data's cosine, dot, correlation or manhattan]",
+    ),
     scale_option,
     data_dims_option,
     click.option(
-    "--dims",
-    multiple=True,
-    callback=numbers,
-    metavar="P,...",
-    help=(
-        "Assess only the first P columns of each embedding. If no embedding is given or held in "
-        "DATA, assess the first P columns of DATA. For packed bits, P counts bytes."
+        "--dims",
+        multiple=True,
+        callback=numbers,
+        metavar="P,...",
+        help=(
+            "Assess only the first P columns of each embedding. If no embedding is given or held in "
+            "DATA, assess the first P columns of DATA. For packed bits, P counts bytes."
+        ),
     ),
-),
     click.option("--name", "names", multiple=True, help="A name for each embedding, in order."),
     match_option,
     click.option(
-    "--drop-missing",
-    is_flag=True,
-    help="Leave out the points that have a missing value in DATA or in any embedding.",
-),
+        "--drop-missing",
+        is_flag=True,
+        help="Leave out the points that have a missing value in DATA or in any embedding.",
+    ),
 )
 @group(
     "What is measured",
     click.option(
-    "--up-to-k",
-    type=int,
-    metavar="K",
-    help="Measure only up to this K. That is faster, but gives no auc.",
-),
+        "--up-to-k",
+        type=int,
+        metavar="K",
+        help="Measure only up to this K. That is faster, but gives no auc.",
+    ),
     click.option(
-    "--structure/--no-structure",
-    default=True,
-    help="Whether to test each map for false gaps, overlaps and misplaced points.",
-),
+        "--structure/--no-structure",
+        default=True,
+        help="Whether to test each map for false gaps, overlaps and misplaced points.",
+    ),
     click.option(
-    "--controls/--no-controls",
-    default=True,
-    help="Whether to assess PCA, and each map shuffled within its clusters, for comparison.",
-),
+        "--controls/--no-controls",
+        default=True,
+        help="Whether to assess PCA, and each map shuffled within its clusters, for comparison.",
+    ),
     click.option(
-    "--exact-controls",
-    is_flag=True,
-    help="Score the controls on all rows. Above 20,000 points they get 1,000 by default.",
-),
+        "--exact-controls",
+        is_flag=True,
+        help="Score the controls on all rows. Above 20,000 points they get 1,000 by default.",
+    ),
     click.option(
-    "--cluster-criteria",
-    is_flag=True,
-    help="Also give steadiness, cohesiveness, and label trustworthiness and continuity.",
-),
+        "--cluster-criteria",
+        is_flag=True,
+        help="Also give steadiness, cohesiveness, and label trustworthiness and continuity.",
+    ),
     click.option(
-    "--ties",
-    type=click.Choice(["auto", "index", "random"]),
-    default="auto",
-    help="How to order equal distances. index goes by row, and random shuffles them. auto goes by "
-    "row, unless that would change the scores.",
-),
+        "--ties",
+        type=click.Choice(["auto", "index", "random"]),
+        default="auto",
+        help="How to order equal distances. index goes by row, and random shuffles them. auto goes by "
+        "row, unless that would change the scores.",
+    ),
     seed_option,
 )
 @group(
     "Search",
     click.option(
-    "--queries",
-    multiple=True,
-    type=FILE,
-    metavar="FILE",
-    help="Vectors to search for. Give it once for DATA, and then once for each embedding.",
-),
+        "--queries",
+        multiple=True,
+        type=FILE,
+        metavar="FILE",
+        help="Vectors to search for. Give it once for DATA, and then once for each embedding.",
+    ),
     relevance_option,
     click.option(
-    "--target",
-    type=float,
-    default=TARGET,
-    metavar="SHARE",
-    help="The recall that a shortlist must reach.  [default: 0.95]",
-),
+        "--target",
+        type=float,
+        default=TARGET,
+        metavar="SHARE",
+        help="The recall that a shortlist must reach.  [default: 0.95]",
+    ),
     click.option(
-    "--neighbours/--no-neighbours",
-    default=None,
-    help="Whether DATA holds lists of neighbours: rows of ids, or a sparse graph of distances.",
-),
+        "--neighbours/--no-neighbours",
+        default=None,
+        help="Whether DATA holds lists of neighbours: rows of ids, or a sparse graph of distances.",
+    ),
     click.option("--embedding-neighbours/--no-embedding-neighbours", default=None, hidden=True),
 )
 @group(
     "Further outputs",
     result_plots,
     click.option(
-    "--points",
-    type=click.Path(),
-    help="Write each point's scores as CSV. If the name ends in .h5ad, into a copy of DATA.",
-),
+        "--points",
+        type=click.Path(),
+        help="Write each point's scores as CSV. If the name ends in .h5ad, into a copy of DATA.",
+    ),
     click.option("--curves", type=click.Path(), help="Write every criterion at every K as CSV."),
     click.option(
-    "--save", type=click.Path(), help="Write the run for `corank report` and corank.load."
-),
+        "--save", type=click.Path(), help="Write the run for `corank report` and corank.load."
+    ),
     click.option(
         "--format",
         "formats",
@@ -158,63 +188,63 @@ TIMEOUT = 15  # seconds, for a scheduler to answer
 @group(
     "Gates for pipelines",
     click.option(
-    "--fail-under",
-    multiple=True,
-    callback=parse_thresholds,
-    metavar="[CRITERION=]X",
-    help="Exit with 1 if auc, or the criterion at a K of the table, is below X. "
-    "recall@100=0.95 asks for that recall in a shortlist of 100, "
-    "and ndcg_kept=0.98 for that share of the full vectors' nDCG.",
-),
+        "--fail-under",
+        multiple=True,
+        callback=parse_thresholds,
+        metavar="[CRITERION=]X",
+        help="Exit with 1 if auc, or the criterion at a K of the table, is below X. "
+        "recall@100=0.95 asks for that recall in a shortlist of 100, "
+        "and ndcg_kept=0.98 for that share of the full vectors' nDCG.",
+    ),
     click.option(
-    "--baseline",
-    type=click.Path(),
-    metavar="RUN",
-    help="Exit with 1 if recall, the order of the results, nDCG or a map's auc has dropped "
-    "since this saved run.",
-),
+        "--baseline",
+        type=click.Path(),
+        metavar="RUN",
+        help="Exit with 1 if recall, the order of the results, nDCG or a map's auc has dropped "
+        "since this saved run.",
+    ),
     click.option(
-    "--margin",
-    type=float,
-    metavar="DROP",
-    help="The drop from --baseline that you accept, such as 0.01.  "
-    "[default: none that is certain, and up to 0.05 that may be chance]",
-),
+        "--margin",
+        type=float,
+        metavar="DROP",
+        help="The drop from --baseline that you accept, such as 0.01.  "
+        "[default: none that is certain, and up to 0.05 that may be chance]",
+    ),
 )
 @group(
     "Large data",
     click.option(
-    "--sample",
-    type=int,
-    metavar="M",
-    help="Rank only M random rows, each against all points, and give 95% intervals.",
-),
+        "--sample",
+        type=int,
+        metavar="M",
+        help="Rank only M random rows, each against all points, and give 95% intervals.",
+    ),
     click.option(
-    "--tolerance",
-    type=float,
-    metavar="T",
-    help="Sample rows until the interval of auc is ±T, such as 0.005.",
-),
+        "--tolerance",
+        type=float,
+        metavar="T",
+        help="Sample rows until the interval of auc is ±T, such as 0.005.",
+    ),
     click.option(
-    "--every-point",
-    is_flag=True,
-    help="With a sample, also give every point its own exact scores at each K of -k.",
-),
+        "--every-point",
+        is_flag=True,
+        help="With a sample, also give every point its own exact scores at each K of -k.",
+    ),
     click.option(
-    "--checkpoint",
-    type=click.Path(),
-    help="Save the progress in this file, so that the same command can resume.",
-),
+        "--checkpoint",
+        type=click.Path(),
+        help="Save the progress in this file, so that the same command can resume.",
+    ),
     click.option(
-    "--scheduler",
-    metavar="ADDRESS",
-    help="Run on the Dask cluster of this address or scheduler file.",
-),
+        "--scheduler",
+        metavar="ADDRESS",
+        help="Run on the Dask cluster of this address or scheduler file.",
+    ),
     click.option(
-    "--backend",
-    metavar="DEVICE",
-    help="Rank on a GPU through PyTorch: cuda, or cuda:1 for the second.",
-),
+        "--backend",
+        metavar="DEVICE",
+        help="Rank on a GPU through PyTorch: cuda, or cuda:1 for the second.",
+    ),
     *work_options,
 )
 @group(
@@ -294,7 +324,12 @@ def assess(
     with before_the_work(check):
         result = compare(
             typed_file(data, caller(quiet=quiet), is_lists=neighbours),
-            cast(Any, typed_embeddings(embeddings, metrics=metrics, names=names, are_lists=embedding_neighbours)),
+            cast(
+                Any,
+                typed_embeddings(
+                    embeddings, metrics=metrics, names=names, are_lists=embedding_neighbours
+                ),
+            ),
             k=k or gates.k_of_baseline,
             labels=typed_labels(labels),
             batch=typed_labels(batch),

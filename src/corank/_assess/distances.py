@@ -1,15 +1,14 @@
 """`distance_criteria`, which compares distances where the rest of corank compares their ranks."""
 
-
 import math
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from corank._core import checks
 from corank._core.arrays import Array
-from corank._core.checks import DEFAULT_METRIC
+from corank._core.checks import AUTO, DEFAULT_METRIC
 from corank._core.engine.queries import Lengths
 from corank._core.engine.threads import in_order
 from corank._core.linear import sample_rows
@@ -21,6 +20,10 @@ from corank._core.spaces.metrics import MetricLike
 from corank._core.spaces.validation import MAX_POINTS
 from corank._read.given import Given
 from corank._read.prepare import prepare
+from corank._show.result import Detail, Result, Section, fields_grid, said
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 ALL_PAIRS_UP_TO = 2000  # points
 SAMPLED_PAIRS = 1_000_000

@@ -10,6 +10,28 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from corank._core.errors import InputError
+from corank._core.text import quoted
+from corank._show.flags import Plot, plot_option, plot_outputs
+from corank._show.ledger import Standing
+from corank._show.outputs import (
+    CURVES,
+    POINT_SCORES,
+    REPORT,
+    SAVED_RUN,
+    OutputKind,
+    write_csv,
+    writing,
+)
+from corank._show.terminal import (
+    BELOW_THRESHOLD,
+    Output,
+    check_outputs,
+    say,
+    write_plot,
+    write_report,
+)
+
 if TYPE_CHECKING:
     from corank._assess.in_anndata import Copy
     from corank._assess.record import Record
@@ -100,7 +122,9 @@ class ResultFiles:
         if (copy := self._copy) is not None:
             from corank._assess.in_anndata import obs_columns, write_copy
 
-            write_copy(copy, path, obs_columns(record_of(result), "corank", copy.cells, copy.n_cells))
+            write_copy(
+                copy, path, obs_columns(record_of(result), "corank", copy.cells, copy.n_cells)
+            )
             return
         scores = result.pointwise().reset_index(names="row").assign(exact=result.exact)
         # These come last, so that the others keep their places.
@@ -178,7 +202,9 @@ class Gates:
         if judged and relevance is None:
             raise click.UsageError(f"--fail-under {judged[0]} needs judgements. Give --relevance.")
         if margin is not None and baseline is None:
-            raise InputError("--margin is the drop from a baseline that you accept. Give --baseline.")
+            raise InputError(
+                "--margin is the drop from a baseline that you accept. Give --baseline."
+            )
         if margin is not None and not 0 <= margin < 1:
             raise InputError(f"--margin is {margin:g}, but it is a share, such as 0.01.")
         if up_to_k is not None and "auc" in dict(thresholds):
@@ -220,11 +246,15 @@ class Gates:
         from corank._assess.gates import check_beyond_chance, value_of
 
         failures = []
-        for (name, scores), (criterion, least) in product(record.embeddings.items(), self._thresholds):
+        for (name, scores), (criterion, least) in product(
+            record.embeddings.items(), self._thresholds
+        ):
             measured = "recall" if criterion == "kept" else criterion
             for k in record.run.k[:1] if criterion == "auc" else record.run.k:
                 value = value_of(scores, measured, k)
-                check_beyond_chance(scores, measured, k, least, f"--fail-under {criterion}={least:g}")
+                check_beyond_chance(
+                    scores, measured, k, least, f"--fail-under {criterion}={least:g}"
+                )
                 if value < least:
                     what = criterion if criterion == "auc" else f"{criterion} at K={k}"
                     failures.append(f"{name}: {what} is {value:.6g}, under {least:g}.")

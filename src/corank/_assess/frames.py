@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from corank._assess.findings.find import columns_of_points
 from corank._assess.findings.structure import MapStructure
 from corank._assess.scores import SHUFFLED, Run, Scores
 from corank._core.arrays import Array

@@ -7,7 +7,7 @@ import numpy as np
 from corank._assess.scores import Scores
 from corank._core.arrays import Array
 from corank._core.engine.sources import source_for
-from corank._core.errors import InputError
+from corank._core.errors import InputError, option
 from corank._core.measures.criteria import AREA, CRITERIA, HIGHER
 from corank._core.measures.sums import worst_excess
 from corank._core.problem import Problem

@@ -1,6 +1,5 @@
 """A run's scores where Scanpy's users look for them: in an AnnData, or in a copy of its file."""
 
-
 import io
 import re
 import shutil
@@ -16,7 +15,7 @@ from corank._assess.findings.result import Structure
 from corank._assess.findings.structure import MapStructure
 from corank._assess.frames import by_point, scored_rows, structure_columns
 from corank._assess.record import Record
-from corank._assess.views.ranks import verdict
+from corank._assess.views.verdict import Verdict
 from corank._core.arrays import Array
 from corank._core.errors import InputError
 from corank._core.files import PathLike, replacing

@@ -1,14 +1,16 @@
 """The stages that a fresh result leaves until they are needed."""
 
-
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import replace
+from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from corank._assess.baseline import fingerprint_of
+from corank._assess.findings.gaps import gaps_of
 from corank._assess.findings.structure import MapStructure
 from corank._assess.record import Record
 from corank._assess.run.stages import Diagnose
@@ -16,11 +18,12 @@ from corank._clusters.relations import cluster_markers, relate_clusters
 from corank._core.arrays import Array, is_sparse
 from corank._core.engine.sources import source_for
 from corank._core.errors import InputError
-from corank._core.graph.study import study_of_groups
+from corank._core.graph.study import Studies
 from corank._core.linear import sample_rows
 from corank._core.measures.markers import find_markers
 from corank._core.problem import Problem
 from corank._core.spaces.spaces import DistanceSpace, Space, has_rows
+from corank._core.text import capital
 
 _ROWS = 2500
 _VALUES = 1 << 21

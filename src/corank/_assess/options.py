@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Any, cast
 
 from corank._core import checks
-from corank._core.checks import TARGET, flag, whole_number
+from corank._core.checks import AUTO, TARGET, flag, whole_number
 from corank._core.errors import InputError
 from corank._core.spaces.validation import MAX_POINTS
 

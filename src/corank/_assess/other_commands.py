@@ -5,7 +5,10 @@ from pathlib import Path
 import click
 import cloup
 
-from corank._show.flags import group
+from corank._assess.flags import ResultFiles, checked_plots, result_plots
+from corank._show.flags import Plot, force_option, group, json_option, report_option, verbose_option
+from corank._show.outputs import REPORT
+from corank._show.terminal import Output, caller, check_outputs, print_result, say
 
 _ORIGIN = (
     "The data is scikit-learn's copy of Alpaydin and Kaynak's handwritten digits, 8 x 8 pixels "

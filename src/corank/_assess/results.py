@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -13,12 +12,14 @@ import numpy as np
 from corank._assess import saved
 from corank._assess.findings.result import Structure
 from corank._assess.findings.structure import MapStructure
-from corank._assess.later import Pending
+from corank._assess.later import Pending, Stage
 from corank._assess.neighbours import neighbours_of
 from corank._assess.record import Difference, Record, record_of
 from corank._assess.scores import CoRankingMatrix, Layout, Scores, TieCounts
-from corank._assess.views import json, summary
+from corank._assess.views import json
+from corank._assess.views.summary import all_sections, brief_sections
 from corank._assess.views.tables import as_table
+from corank._assess.views.verdict import verdict_of_run
 from corank._core.arrays import Array, read_only
 from corank._core.errors import InputError
 from corank._core.files import PathLike
@@ -27,14 +28,12 @@ from corank._core.measures.intervals import Interval
 from corank._core.measures.mixing import Mixing
 from corank._core.pickling import stored
 from corank._show.curve import Curve, position_of
-from corank._show.outputs import REPORT, SAVED_RUN, check_replaceable
-from corank._stored.pickles import record_from
+from corank._show.outputs import SAVED_RUN, check_replaceable
+from corank._show.result import Detail, Result, Section
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
-
-    from corank._core.problem import Problem
 
 
 @stored
@@ -129,7 +128,6 @@ class _Assessed(Result):
             check_replaceable(path, SAVED_RUN)
         saved.save(record_after(self, *Stage), path)
 
-
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         """r_nx over K. `corank.plot` has the other figures."""
         from corank._assess.figures.lines import r_nx
@@ -143,8 +141,6 @@ class _Assessed(Result):
     def to_table(self, format: str = "markdown") -> str:
         """The scores as a table for a paper: "markdown", "latex" (with booktabs) or "csv"."""
         return as_table(self._record, format)
-
-
 
     def __reduce__(self) -> tuple[Any, ...]:
         """In the format of a saved run, which every later release reads. It has no row of data."""
@@ -173,7 +169,6 @@ class _Assessed(Result):
         from corank._assess.report.page import render
 
         return render(record_after(self, *Stage).to_pass_on())
-
 
     def _of(self, scores: Scores, name: str | None = None) -> "Assessment":
         return Assessment(self._record.of_one(scores), self._pending, name)

@@ -7,12 +7,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from corank._assess.findings.extents import Extent
-from corank._assess.findings.gaps import Gap
-from corank._assess.findings.junctions import Junction
-from corank._assess.findings.misplaced import Misplaced
-from corank._assess.findings.overlaps import Overlap
-from corank._assess.findings.structure import Damage, MapStructure
+from corank._assess.findings.find import KINDS, kinds_in
+from corank._assess.findings.structure import MapStructure
 from corank._assess.options import Options
 from corank._assess.record import Explored, Provenance, Record
 from corank._assess.scores import (
@@ -44,7 +40,6 @@ _KIND = "run"
 _OF_POINTS = ("islands", "populations", "regions", "tested")
 _IN_THE_HEADER = ("island_names", "population_names", "shares", "incomplete", "affected")
 _TARGETS = np.arange(1, 1001) / 1000  # of recall
-
 
 
 def save(record: Record, path: PathLike) -> None:

@@ -17,7 +17,7 @@ from corank._assess.options import DEFAULT_K
 from corank._assess.record import only_scores
 from corank._core import checks
 from corank._core.arrays import as_matrix
-from corank._core.checks import DEFAULT_METRIC, whole_number
+from corank._core.checks import AUTO, DEFAULT_METRIC, is_chosen, whole_number
 from corank._core.errors import InputError
 from corank._core.pickling import stored
 from corank._core.spaces.metrics import PRECOMPUTED, MetricLike, is_precomputed
@@ -96,7 +96,9 @@ def _score(criterion: str, options: dict[str, Any], estimator: Any, X: Any, y: A
 
 def _as_in_scikit_learn(values: Any, metric: MetricLike) -> Points:
     """Every column counts, and rows match by position, as they did for the estimator."""
-    return Points(as_matrix(values, "the data"), metric=metric if is_chosen(metric) else DEFAULT_METRIC)
+    return Points(
+        as_matrix(values, "the data"), metric=metric if is_chosen(metric) else DEFAULT_METRIC
+    )
 
 
 def _takes_pairs(estimator: Any) -> bool:

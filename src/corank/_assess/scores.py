@@ -12,7 +12,7 @@ from corank._assess.options import Options
 from corank._clusters.relations import ClusterFindings
 from corank._core.arrays import Array
 from corank._core.checks import share
-from corank._core.errors import InputError
+from corank._core.errors import InputError, option
 from corank._core.measures.criteria import AREA, MEAN, formulas, recall_name, standing
 from corank._core.measures.intervals import ENDLESS, Estimate, Margins, interval_grid, margins
 from corank._core.measures.markers import Marker
@@ -222,9 +222,7 @@ class Scores:
     @property
     def judged(self) -> Relevance:
         if self.relevance is None:
-            raise InputError(
-                f"nDCG and MRR need judgements. Give them with {option('relevance')}."
-            )
+            raise InputError(f"nDCG and MRR need judgements. Give them with {option('relevance')}.")
         return self.relevance
 
     @property

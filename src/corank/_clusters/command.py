@@ -7,26 +7,17 @@ import click
 from corank._core.errors import InputError, without_repeats
 from corank._core.text import columns, paragraph, shortened
 from corank._show.flags import (
-    EMBEDDING,
     FILE,
     data_options,
+    force_option,
+    json_option,
     match_option,
     reading_options,
+    verbose_option,
     work_options,
 )
 from corank._show.outputs import FIGURE, MERGED_LABELS, REPORT, writing
-from corank._show.terminal import (
-    Output,
-    check_outputs,
-    force_option,
-    json_option,
-    print_json,
-    say,
-    show,
-    text_width,
-    typed_provenance,
-    verbose_option,
-)
+from corank._show.terminal import Output, check_outputs, print_json, say, show, text_width
 
 if TYPE_CHECKING:
     from corank._clusters.result import Clusters
@@ -103,7 +94,6 @@ def clusters(data: str, map_: str | None, labellings: tuple[str, ...], **options
 def _problems(
     data: str, map_: str | None, labellings: tuple[str, ...], options: dict[str, Any]
 ) -> dict[str, "Problem"]:
-    from corank._assess.other_commands import first_columns_of_data, read_inputs
     from corank._clusters.run import usual_map
     from corank._read.given import ColumnOrFile
     from corank._read.opening import name_files

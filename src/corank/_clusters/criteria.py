@@ -18,10 +18,8 @@ from corank._core.pickling import stored
 from corank._core.problem import ALONE, Labels, Problem
 from corank._core.spaces.metrics import MetricLike
 from corank._core.spaces.spaces import PointSpace, Space, has_coordinates
-from corank._core.text import visible
 from corank._read.given import Given
 from corank._read.prepare import prepare
-from corank._show.tables import Rows
 
 _MOST_POINTS = 3000  # for steadiness and cohesiveness, which hold every pair
 _MOST_CLASSES = 2000
@@ -236,5 +234,3 @@ def _consistency(space: PointSpace, codes: Array) -> Array:
 def _prepared(space: PointSpace, rows: slice) -> Array:
     block = space.take(rows)
     return block / np.linalg.norm(block, axis=1)[:, None] if space.metric.angular else block
-
-

@@ -14,7 +14,7 @@ from corank._core import checks
 from corank._core.arrays import Array, is_frame
 from corank._core.checks import DEFAULT_METRIC
 from corank._core.errors import InputError, noting_warnings, without_repeats
-from corank._core.graph.study import study_of_groups, why_no_structure
+from corank._core.graph.study import why_no_structure
 from corank._core.linear import sample_rows
 from corank._core.privacy import without_folders
 from corank._core.problem import ALONE, Labels, Problem

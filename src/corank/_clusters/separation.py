@@ -9,7 +9,7 @@ from corank._core import checks
 from corank._core.arrays import Array
 from corank._core.checks import DEFAULT_METRIC
 from corank._core.errors import InputError
-from corank._core.graph.study import study_of_groups, why_no_structure
+from corank._core.graph.study import why_no_structure
 from corank._core.graph.tuning import FALSE, REAL, SEPARATE, UNCLEAR
 from corank._core.machine import one_blas_thread
 from corank._core.pickling import stored

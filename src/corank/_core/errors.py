@@ -1,13 +1,12 @@
 """What corank raises and warns with, and how its messages name an option."""
 
-
 import inspect
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
-from typing import cast
+from typing import Protocol, cast
 
 
 class InputError(ValueError):

@@ -3,33 +3,18 @@ from typing import Any
 
 import click
 
-from corank._assess.flags import (
-    Threshold,
-    check_input,
-    check_judged,
-    exit_on,
-    parse_thresholds,
-    shortfalls,
-)
+from corank._assess.flags import Threshold, parse_thresholds
 from corank._show.flags import (
-    EMBEDDING,
     FILE,
+    force_option,
+    json_option,
     labels_option,
     match_option,
     metric_option,
     reading_options,
     relevance_option,
-    run_options,
 )
-from corank._show.terminal import (
-    check_outputs,
-    force_option,
-    json_option,
-    print_json,
-    say,
-    show,
-    text_width,
-)
+from corank._show.terminal import check_outputs, print_json, say, show, text_width
 
 
 @click.command(short_help="What did a new model change?")
@@ -85,8 +70,6 @@ def diff(
     It names the rows and classes whose nearest neighbours changed most, with those that they lost
     and gained. The reading flags are for OLD; as --embedding-columns and so on, for NEW.
     """
-    from corank._assess.flags import points_output, points_writer
-    from corank._assess.other_commands import read_inputs
     from corank._assess.record import record_of
     from corank._diff.run import as_text, compare_models
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from corank._assess.assess import execution_in, measure, options_in, with_small_vectors_decoded
+from corank._assess.assess import execution_in, measure, options_in
 from corank._assess.frames import by_class
 from corank._assess.neighbours import rank_rows
 from corank._assess.options import DEFAULT_K
@@ -33,6 +33,7 @@ from corank._read.given import Given
 from corank._read.prepare import as_problem
 from corank._read.settle import settle
 from corank._show.tables import relevance_sentence
+from corank._shrink.small_vectors import with_small_vectors_decoded
 
 
 @stored

@@ -3,31 +3,23 @@ from typing import Any
 
 import click
 
-from corank._assess.flags import print_result, say_if_it_has_ids
+from corank._assess.flags import say_if_it_has_ids
 from corank._core.errors import InputError
 from corank._core.text import quoted
 from corank._show.flags import (
-    EMBEDDING,
     FILE,
     data_options,
     imported,
+    json_option,
     k_option,
     labels_option,
     match_option,
     reading_options,
-    run_options,
     settings,
     value_of,
-)
-from corank._show.terminal import (
-    INTERRUPTED,
-    json_option,
-    print_json,
-    say,
-    show,
-    typed_provenance,
     verbose_option,
 )
+from corank._show.terminal import INTERRUPTED, print_json, print_result, say, show
 
 HELP = "As for `corank reduce`, or your own estimator or function, as mine=module:name."
 
@@ -95,7 +87,6 @@ def explore(
     It estimates the dimension, runs several reducers, and compares them with any EMBEDDINGS of your
     own; those in an .h5ad join by themselves. At Ctrl-C the finished ones are kept and compared.
     """
-    from corank._assess.other_commands import read_inputs
     from corank._assess.record import record_of
     from corank._explore.result import best_runs
     from corank._explore.run import explore
@@ -182,7 +173,6 @@ def benchmark(
     from corank._explore.benchmark import benchmark
     from corank._read.label_files import find_labels, without_column
     from corank._read.opening import name_files
-    from corank._show.flags import read_data
 
     chosen = chosen_methods(methods)
     tables = {}

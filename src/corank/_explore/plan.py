@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from corank._core.engine.jit_policy import has_kernels
-from corank._core.errors import InputError, warn
+from corank._core.errors import InputError, option_or, warn
 from corank._core.pickling import stored
 from corank._core.privacy import without_folders
 from corank._core.progress import duration
@@ -91,7 +91,9 @@ def plan(
 ) -> list[Trial]:
     """Every setting gets its first seed before any gets a second."""
     if tries and methods is None:
-        raise InputError(f"Say which method the settings to try belong to, as with {option_or('methods=[...]', 'method', 'tsne')}.")
+        raise InputError(
+            f"Say which method the settings to try belong to, as with {option_or('methods=[...]', 'method', 'tsne')}."
+        )
     chosen = by_name(_suited(space) if methods is None else methods)
     grids = _grids(chosen, tries or {})
     trials = []

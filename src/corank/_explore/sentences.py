@@ -6,6 +6,7 @@ from typing import Any
 
 from corank._assess.record import Explored, Record
 from corank._assess.views.answers import is_near_chance
+from corank._core.errors import option
 from corank._core.graph.tuning import FALSE
 from corank._core.text import count, listing, percent, some, visible
 from corank._explore.seeds import MERIT, NEGLIGIBLE, WORST

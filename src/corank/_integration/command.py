@@ -3,15 +3,15 @@ from typing import Any
 import click
 
 from corank._show.flags import (
-    EMBEDDING,
     FILE,
     data_options,
+    json_option,
     labels_option,
     match_option,
     reading_options,
     work_options,
 )
-from corank._show.terminal import json_option, print_json, show
+from corank._show.terminal import print_json, show
 
 
 @click.command(short_help="Did the batch correction work?")
@@ -34,7 +34,6 @@ def integration(data: str, corrected: tuple[str, ...], as_json: bool, **options:
     DATA is the data before correction, as in cells.h5ad::X_pca, and each of CORRECTED the same
     cells after one. With --labels, it also says which cell types a correction merged.
     """
-    from corank._assess.other_commands import read_inputs
     from corank._core.checks import thread_count
     from corank._core.errors import InputError
     from corank._integration.run import judge_integration

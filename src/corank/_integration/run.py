@@ -288,7 +288,3 @@ def _mixing(
         ilisi,
         None if of_labels is None else 1 - of_labels,
     )
-
-
-
-

@@ -6,10 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from corank._core.arrays import Array, is_sparse
-from corank._core.errors import InputError, warn
+from corank._core.errors import InputError, option, warn
 from corank._core.text import count, quoted, some
 from corank._read.row_names import are_matched_by_number, respelled
-from corank._read.table import SAMPLES_AS_ROWS, Table, noted, take_columns, take_rows, transposed
+from corank._read.source import Overrides
+from corank._read.table import (
+    About,
+    Note,
+    Table,
+    has_note,
+    noted,
+    take_columns,
+    take_rows,
+    transposed,
+)
 from corank._read.tables.cells import counts_rows, is_number, to_number, without_guards
 
 MATCHES = ("names", "common", "position", "numbers")
@@ -86,7 +96,9 @@ def align(data: Table, *embeddings: Table, match: str = "names") -> list[Table]:
         elif place_of is not None and np.any(rows != np.arange(len(rows))):
             table = take_rows(table, rows, "rows reordered to match by name")
         elif place_of is None and table is not data and (_is_named(lead) or _is_named(table)):
-            is_said = has_note(table, About.BY_POSITION) or (table.is_placed and match != "position")
+            is_said = has_note(table, About.BY_POSITION) or (
+                table.is_placed and match != "position"
+            )
             table = table if is_said else noted(table, BY_POSITION)
         aligned.append(table)
     return aligned
@@ -339,7 +351,9 @@ def _places(data: Table, other: Table, match: str) -> Array | None:
                 if "" not in names
                 else f"has no name for row {names.index('') + 1}"
             )
-            raise InputError(f"{table.source} {problem}. Mend the names, or use {option('match', 'position')}.")
+            raise InputError(
+                f"{table.source} {problem}. Mend the names, or use {option('match', 'position')}."
+            )
     ours, theirs = pair
     place = {name: row for row, name in enumerate(theirs)}
     positions = np.array([place.get(name, -1) for name in ours])

@@ -10,7 +10,8 @@ from corank._core.arrays import Array, is_sparse
 from corank._core.errors import InputError
 from corank._core.text import some
 from corank._read.label_files import without_column
-from corank._read.table import Table, noted, take_columns
+from corank._read.source import Overrides
+from corank._read.table import About, Note, Table, noted, take_columns
 from corank._read.tables.shapes import only_the_map
 
 _WIDEST_SUBSET = 64  # columns of an embedding that are each sought in the data

@@ -3,8 +3,7 @@
 Arrays, DataFrames and wrappers become tables here, by the rules that files are read by.
 """
 
-
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any, NamedTuple
@@ -12,17 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from corank._core.arrays import Array, as_matrix, is_frame, is_pandas, object_array
-from corank._core.checks import DEFAULT_METRIC, is_chosen
-from corank._core.errors import InputError
+from corank._core.checks import AUTO, DEFAULT_METRIC, is_chosen
+from corank._core.errors import InputError, option_or
 from corank._core.privacy import NameUse, are_addresses
 from corank._core.problem import ALONE
 from corank._core.spaces.lists import as_lists
 from corank._core.spaces.metrics import MetricLike, is_precomputed
 from corank._core.spaces.spaces import Distances, Neighbours, Points
 from corank._core.text import visible
-from corank._read.alignment import BY_POSITION
 from corank._read.source import Overrides, Source
-from corank._read.table import Table, names_for_tables, noted
+from corank._read.table import About, Note, Table, names_for_tables, noted, typed
 from corank._read.tables.building import frame_table, with_index
 from corank._read.tables.shapes import settle_distances
 
@@ -310,7 +308,9 @@ def _of_frame(frame: Any, title: str) -> Input:
     categories = [str(name) for name, dtype in frame.dtypes.items() if dtype.name == "category"]
     source = Source(title, Overrides(allow_missing=True))
     try:
-        table = frame_table(with_index(frame, source), source, Note(Form.FRAME.value, About.OBVIOUS), categories)
+        table = frame_table(
+            with_index(frame, source), source, Note(Form.FRAME.value, About.OBVIOUS), categories
+        )
     except InputError as error:
         raise InputError(f"{error} {_IN_PYTHON[Form.FRAME]}") from None
     numeric = tuple(str(name) for name, dtype in frame.dtypes.items() if dtype.kind in "biuf")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from corank._core.arrays import Array
-from corank._core.errors import InputError
+from corank._core.errors import InputError, option
 from corank._core.problem import Judgements
 from corank._core.text import count, quoted
 from corank._read.source import Overrides, Source, blaming, decode

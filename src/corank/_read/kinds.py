@@ -9,7 +9,7 @@ import numpy as np
 from corank._core.arrays import Array, is_sparse, spaced_rows
 from corank._core.errors import InputError
 from corank._core.spaces.metrics import as_bytes
-from corank._read.given import Form, Input, Kind
+from corank._read.given import Input, Kind
 from corank._read.searches import (
     are_lists,
     are_truth,
@@ -18,6 +18,7 @@ from corank._read.searches import (
     look_like_ids,
     may_answer,
 )
+from corank._read.table import Note
 
 FEWEST_ROWS = 20  # to tell anything by
 # points: to tell by, and that are looked at

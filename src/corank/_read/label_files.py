@@ -6,7 +6,7 @@ import re
 from typing import Any, NamedTuple
 
 from corank._core.arrays import Array, is_sparse, object_array
-from corank._core.errors import InputError
+from corank._core.errors import InputError, option
 from corank._core.text import count, quoted, some
 from corank._read.alignment import row_keys
 from corank._read.formats.arrays import UNNAMED_LABELS

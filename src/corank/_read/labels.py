@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from corank._core.arrays import Array, is_pandas
-from corank._core.errors import InputError
+from corank._core.errors import InputError, option
 from corank._core.problem import Labels
 from corank._core.text import count, quoted, some
 from corank._read.given import ColumnOrFile, Form, Input

@@ -1,13 +1,44 @@
 """Paths and AnnData objects -> tables. All public functions, and so all commands, come this way."""
 
 import os
-from copy import copy
 from collections import Counter
+from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from corank._read.source import Source
+from corank._core.archive import kind_of_archive
+from corank._core.checks import DEFAULT_METRIC, is_chosen
+from corank._core.errors import InputError, option
+from corank._core.spaces.metrics import MetricLike, is_precomputed
+from corank._core.spaces.spaces import Distances, Neighbours, Points
+from corank._core.text import count
+from corank._read.formats.origin import data_and_embeddings
+from corank._read.given import (
+    DATA,
+    ColumnOrFile,
+    Embeddings,
+    File,
+    Given,
+    OwnMaps,
+    QueryFiles,
+    WithMetric,
+    as_input,
+)
+from corank._read.reading import has_part, holds_embeddings, read_own_embeddings, read_source
+from corank._read.source import (
+    IN_MEMORY,
+    STANDARD_INPUT,
+    Overrides,
+    Source,
+    files_kept_open,
+    path_of,
+    split_part,
+)
+from corank._read.table import Table
+from corank._read.tables.shapes import without_maps
 
 
 class SmallVectorsFile(NamedTuple):
@@ -179,7 +210,9 @@ class _Opening:
         if keys is None and needs_one:
             if self._source is None:
                 raise InputError("Give an embedding too. Only an AnnData holds both.")
-            raise self._source.error("name an embedding after the data. Only an AnnData holds both.")
+            raise self._source.error(
+                "name an embedding after the data. Only an AnnData holds both."
+            )
         if self._source is not None:
             return read_source(self._source), {}
         if given.representation is not None:

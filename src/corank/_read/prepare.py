@@ -1,6 +1,8 @@
 """The door's second step, and the whole: settled tables -> valid spaces."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from typing import Any

@@ -43,7 +43,7 @@ from corank._read.formats.vectors import (
 )
 from corank._read.formats.workbooks import read_workbook
 from corank._read.source import NotTextError, Overrides, Source, blaming, decode
-from corank._read.table import Table, transposed
+from corank._read.table import About, Table, transposed, typed
 from corank._read.tables.cells import counts_rows
 from corank._read.tables.shapes import settle_distances
 

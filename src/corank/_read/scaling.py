@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from corank._core.arrays import Array, has_large_integers, is_sparse, spaced_rows
-from corank._core.errors import InputError, warn
+from corank._core.errors import InputError, option, warn
 from corank._core.spaces.metrics import find_metric
 from corank._core.spaces.spaces import PointSpace, Space, has_means
 from corank._core.spaces.validation import ScaledColumns, Units, finite_points, is_mapped
 from corank._core.text import quoted, some
 from corank._read.given import Input, Kind
 from corank._read.kinds import FEWEST_ROWS
+from corank._read.source import Overrides
 from corank._read.table import Table
 
 _DECIDES = 0.9  # of the summed variance
@@ -134,7 +135,7 @@ def warn_of_raw_counts(data: Space) -> None:
             "The data looks like raw counts, whose distances mostly follow each row's total. Give "
             "what the map was made from, such as the principal components of normalised counts, "
             f"or {option('metric', 'cosine')}. If this is meant, {option('metric', 'euclidean')} "
-"says so."
+            "says so."
         )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from corank._core.arrays import Array, is_sparse, row_blocks
 from corank._core.checks import is_chosen
-from corank._core.errors import InputError, warn
+from corank._core.errors import InputError, option, warn
 from corank._core.spaces.lists import without_own_points
 from corank._core.spaces.spaces import ListSpace, PointSpace, Space, has_rows
 from corank._core.text import count

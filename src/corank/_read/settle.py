@@ -1,24 +1,27 @@
 """The door's first step: what each input holds, and which rows and columns belong together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 from corank._core.arrays import Array
-from corank._core.checks import is_chosen
-from corank._core.errors import InputError, warn
+from corank._core.checks import is_chosen, whole_number
+from corank._core.errors import InputError, option, warn
 from corank._core.spaces.metrics import MetricLike, find_metric, metric_names
 from corank._core.spaces.spaces import MAP_DIMENSIONS, Distances, Points
 from corank._core.spaces.validation import MAX_POINTS
 from corank._core.text import count, quoted, some, visible
 from corank._read.alignment import MATCHES, align, placed
 from corank._read.columns import apart_from_data, only_axes, with_columns_of, without_labels
-from corank._read.given import DATA, ColumnOrFile, Form, Given, Input, Kind, as_input
+from corank._read.given import DATA, Caller, ColumnOrFile, Form, Given, Input, Kind, as_input
 from corank._read.kinds import check_kind, with_bits_recognised, with_lists_recognised
 from corank._read.label_files import LabelColumn, without_column
 from corank._read.labels import check_same_order, column_named_by, find_label_column
+from corank._read.opening import SmallVectorsFile, opened
 from corank._read.searches import with_ids_as_rows
-from corank._read.table import Table
+from corank._read.source import files_kept_open
+from corank._read.table import About, Note, Table, first_columns, typed
 from corank._read.tables.shapes import without_maps
 
 # Smaller vectors are searched under these as the originals are. An ordination under any other
@@ -219,7 +222,9 @@ def _with_queries(inputs: list[Input], given: Given) -> list[Input]:
             )
         return inputs
     if not places:
-        raise InputError(f"Lists of neighbours answer the queries, and need no {option('queries')}.")
+        raise InputError(
+            f"Lists of neighbours answer the queries, and need no {option('queries')}."
+        )
     if len(given.queries) != len(places):
         raise InputError(
             f"{option('queries')} is given {count(len(given.queries), 'time')}, but {len(places)} files are "

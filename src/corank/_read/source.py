@@ -7,16 +7,23 @@ import os
 import re
 import sys
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, TypeVar, cast
 
-from corank._core.errors import CorankWarning, DamageError, InputError
+from corank._core.errors import (
+    CorankWarning,
+    DamageError,
+    InputError,
+    is_called_from_python,
+    option,
+)
 from corank._core.machine import total_memory
 from corank._core.text import cause_of, quoted, some, visible
 

@@ -1,7 +1,8 @@
 """What a file holds, once names, labels and numbers are told apart."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from itertools import takewhile
 from typing import Any
 
@@ -16,6 +17,8 @@ from corank._core.text import count, some, visible
 from corank._read.tables.cells import is_label_name, is_metadata_name
 
 _MOST_ANNOTATIONS = 50
+
+
 class About(StrEnum):
     """What a note on the reading of a table is about."""
 
@@ -189,7 +192,10 @@ def _without_label_rows(turned: Table) -> Table:
     labels = {*takewhile(is_label, columns), *takewhile(is_label, reversed(columns))}
     if len(labels) in (0, len(names)):
         return turned
-    note = Note(f"left out as not coordinates: {some((names[c] for c in sorted(labels)), 6)}", About.LEFT_OUT)
+    note = Note(
+        f"left out as not coordinates: {some((names[c] for c in sorted(labels)), 6)}",
+        About.LEFT_OUT,
+    )
     return take_columns(turned, [c for c in columns if c not in labels], note)
 
 

@@ -1,6 +1,6 @@
 """A criterion over the neighbourhood size."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,10 @@ from corank._core.errors import InputError
 from corank._core.measures.criteria import CRITERIA
 from corank._core.measures.intervals import Estimate, Interval
 from corank._core.pickling import stored
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
 
 _SIZE_OF = "neighbourhood size K"
 

@@ -1,20 +1,20 @@
 """Flags that mean the same in every command, and their values as the public functions take them."""
 
-
 import ast
 import pkgutil
 import sys
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
+import cloup
 
 from corank._core.checks import DEFAULT_METRIC
 from corank._core.errors import InputError
 from corank._read.source import Overrides
-from corank._show.terminal import say
+from corank._show.outputs import FIGURE
+from corank._show.terminal import Output, invocation
 
 if TYPE_CHECKING:
     from corank._read.given import Caller, ColumnOrFile, Embeddings, File
@@ -84,8 +84,6 @@ def _one_set_of_labels(_: click.Context, __: Any, given: tuple[str, ...]) -> str
     return given[0] if given else None
 
 
-
-
 k_option = click.option(
     "--k",
     "-k",
@@ -130,16 +128,6 @@ def metric_option(whose: str) -> Callable[[Any], Any]:
             "  [default: that of an AnnData's neighbours, else euclidean]"
         ),
     )
-
-
-
-
-
-
-
-
-
-
 
 
 def imported(target: str) -> Any:

@@ -1,15 +1,15 @@
 """`corank inspect`: how a file is read."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
+import cloup
 
 from corank._core import JSON_VERSION
 from corank._core.privacy import file_name, without_folders
 from corank._core.text import columns, count, some, visible
-from corank._show.flags import reading_options, take_overrides
-from corank._show.terminal import json_option, print_json, show
-from corank._show.flags import group
+from corank._show.flags import group, json_option, reading_options, typed_overrides
+from corank._show.terminal import print_json, show
 
 if TYPE_CHECKING:
     from corank._read.table import Table

@@ -13,14 +13,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-
-from corank._core.errors import InputError
+from corank._core.errors import InputError, option
 from corank._core.files import PathLike, hidden_name, replacing
 from corank._core.text import visible
 from corank._show.ledger import Checksums, Standing, is_empty_file
-from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from corank._core.arrays import Array
@@ -54,7 +52,7 @@ def check_replaceable(path: PathLike, kind: OutputKind) -> None:
         why = "was changed after corank wrote it"
     raise InputError(
         f"{visible(path)} exists, and {why}. Choose another name, or replace it with "
- f"{option('force', True)}."
+        f"{option('force', True)}."
     )
 
 
@@ -138,7 +136,9 @@ def check_suffix(path: PathLike) -> None:
         raise InputError(f"{path}: coordinates are written as .csv, .tsv or .npy.")
 
 
-def write_coordinates(path: PathLike, values: "Array", names: list[str] | None, prefix: str) -> None:
+def write_coordinates(
+    path: PathLike, values: "Array", names: list[str] | None, prefix: str
+) -> None:
     import numpy as np
 
     suffix = Path(path).suffix.lower()

@@ -1,20 +1,19 @@
 """What every page needs: its templates, its pictures, packed arrays, and a safe way to the disk."""
 
-
 import base64
 import zlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from corank._core.arrays import Array
 from corank._core.files import PathLike, replacing
 from corank._core.text import shortened, visible
 from corank._show.figures import Drawing, as_bytes, panels
 from corank._show.outputs import sealed_report
-from jinja2 import ChoiceLoader
+from corank._show.result import Picture, Section
 
 
 def write_page(page: str, path: PathLike) -> Path:

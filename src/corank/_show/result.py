@@ -9,6 +9,10 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from corank._core import JSON_VERSION, __version__
+from corank._core.files import PathLike
+from corank._core.text import columns, paragraph, visible
+from corank._show.outputs import REPORT, check_replaceable
 from corank._show.tables import Rows
 
 if TYPE_CHECKING:

@@ -3,7 +3,6 @@
 Names stay text in each. For LaTeX any text becomes ASCII that plain pdflatex sets with no package.
 """
 
-
 import csv
 import io
 import math

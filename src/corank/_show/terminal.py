@@ -11,13 +11,18 @@ import shutil
 import sys
 import time
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
+
+from corank._core.errors import CorankWarning, InputError, called_through, noting_warnings
+from corank._core.files import check_writable, would_overwrite
+from corank._core.privacy import without_folders
+from corank._core.text import tell, visible
+from corank._show.outputs import FIGURE, OutputKind, check_replaceable, writing
 
 if TYPE_CHECKING:
     from corank._read.given import Caller

@@ -8,20 +8,18 @@ from corank._core.errors import InputError
 from corank._show.flags import (
     FILE,
     file_of,
+    force_option,
     imported,
+    json_option,
     numbers,
     reading_options,
     relevance_option,
-    run_options,
-    take_overrides,
 )
 from corank._show.outputs import FIGURE, SMALL_VECTORS, writing
 from corank._show.terminal import (
     BELOW_THRESHOLD,
     Output,
     check_outputs,
-    force_option,
-    json_option,
     print_json,
     say,
     show,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from corank._core import JSON_VERSION, __version__, checks
 from corank._core.arrays import Array
-from corank._core.errors import InputError
+from corank._core.errors import InputError, option_or
 from corank._core.measures.intervals import Estimate
 from corank._core.measures.relevance import TITLES
 from corank._core.pickling import stored

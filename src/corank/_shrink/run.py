@@ -9,7 +9,7 @@ import numpy as np
 from corank._core import checks
 from corank._core.arrays import Array, is_sparse, spaced_rows
 from corank._core.checks import DEFAULT_METRIC, TARGET, as_default, whole_number
-from corank._core.errors import InputError, without_repeats
+from corank._core.errors import InputError, option, without_repeats
 from corank._core.files import PathLike
 from corank._core.linear import sample_rows
 from corank._core.measures.relevance import TITLES

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
@@ -13,8 +14,12 @@ from corank._core.engine.queries import nearest
 from corank._core.errors import InputError
 from corank._core.files import PathLike, replacing
 from corank._core.pickling import stored
+from corank._core.privacy import NameUse
 from corank._core.spaces.validation import as_space, check_finite
 from corank._core.text import count, quoted
+from corank._read.given import Given, WithMetric
+from corank._read.opening import SmallVectorsFile
+from corank._read.table import Table
 from corank._show.outputs import SMALL_VECTORS, check_replaceable
 from corank._shrink.codec import Codec, Finished
 from corank._shrink.quantisers import Quantiser, as_index

@@ -79,7 +79,7 @@ def _with_damage(scores: "Scores") -> "Scores":
     """As release 0.3 counted it, so that an exploration keeps its merits."""
     import numpy as np
 
-    from corank._assess.findings.structure import Damage, MapStructure
+    from corank._assess.findings.structure import MapStructure
     from corank._core.graph.tuning import FALSE
 
     if not isinstance(found := scores.structure, MapStructure):

@@ -2,24 +2,17 @@ from typing import Any
 
 import click
 
-from corank._assess.flags import checked_plots, write_plots
+from corank._assess.flags import checked_plots
 from corank._show.flags import (
     FILE,
     Plot,
     data_options,
-    plot_option,
-    read_data,
-    reading_options,
-    run_options,
-)
-from corank._show.terminal import (
-    check_outputs,
     force_option,
     json_option,
-    print_json,
-    show,
-    text_width,
+    plot_option,
+    reading_options,
 )
+from corank._show.terminal import check_outputs, print_json, show, text_width
 
 
 @click.command(short_help="How many dimensions does the data have?")

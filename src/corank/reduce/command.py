@@ -3,30 +3,28 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from corank._assess.flags import print_result
 from corank._core import JSON_VERSION
 from corank._core.errors import InputError, without_repeats
 from corank._core.text import count, paragraph
 from corank._show.flags import (
     FILE,
     data_options,
-    read_data,
+    force_option,
+    json_option,
     reading_options,
-    run_options,
     settings,
     value_of,
+    verbose_option,
 )
 from corank._show.outputs import COORDINATES, writing
 from corank._show.terminal import (
     Output,
     check_outputs,
-    force_option,
-    json_option,
     print_json,
+    print_result,
     say,
     show,
     text_width,
-    verbose_option,
 )
 
 if TYPE_CHECKING:

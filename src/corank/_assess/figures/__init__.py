@@ -3,11 +3,10 @@
 `lines` has the curves over K, `densities` the matrix and the Shepard diagram, and `maps` the points.
 """
 
-
 from matplotlib.figure import Figure
 
-from corank._assess.figures import densities, lines, maps
 from corank._assess.record import Record
+from corank._core.measures.criteria import CRITERIA
 from corank._show.figures import SIZE, Drawing, panels
 from corank.dimension.result import Dimension
 
@@ -21,7 +20,6 @@ OF_EACH: dict[str, Drawing] = {
     "structure": maps.structure,
 }
 KINDS_OF_FIGURE = [*OF_ALL, *OF_EACH, *(name for name, one in CRITERIA.items() if one.curve)]
-
 
 
 def figure_of(source: Record, kind: str) -> Figure:

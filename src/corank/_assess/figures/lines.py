@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from corank._assess.record import Record, Assessed, only_scores, record_of
+from corank._assess.record import Assessed, Record, only_scores, record_of
 from corank._assess.scores import PCA, Scores
 from corank._core.checks import TARGET, share
 from corank._core.errors import InputError

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from scipy.spatial import cKDTree
 
-from corank._assess.findings.gaps import bridges
+from corank._assess.findings.find import kinds_in
+from corank._assess.findings.gaps import BRIDGING, bridges
+from corank._assess.findings.misplaced import MISPLACED
+from corank._assess.findings.overlaps import names_of, overlaps_of
 from corank._assess.findings.structure import MapStructure
 from corank._assess.frames import by_point, scored_rows
 from corank._assess.record import Assessed, only_scores

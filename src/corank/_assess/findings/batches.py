@@ -1,5 +1,12 @@
 """Whether an embedding mixes the batches as the data does. It needs no map, so it is no kind."""
 
+from corank._assess.findings.structure import BAD, FAIR, GOOD, Finding
+from corank._core.graph.tuning import UNCLEAR
+from corank._core.measures.mixing import Mixing
+from corank._core.text import class_name, first_few, group, visible
+from corank._show.tables import Rows
+
+
 def mixing_sentence(mixing: list[Mixing]) -> Finding:
     overall, *within = mixing
     if not overall.if_mixed:

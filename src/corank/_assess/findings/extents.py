@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from corank._assess.findings.structure import FindingKind, Found
 from corank._assess.findings.view import MapView
 from corank._core.arrays import Array
 from corank._core.graph.graph import members
 from corank._core.graph.tuning import ENOUGH, SMALLEST, SOME
 from corank._core.pickling import stored
 from corank._core.text import class_name
-
 
 EXTENTS = "extents"
 

@@ -1,9 +1,19 @@
 """The table of the kinds of finding, and the search for all of them on the maps of a run."""
 
+from typing import Any
+
 import numpy as np
 
 from corank._assess.findings import extents, gaps, junctions, misplaced, overlaps, technical
-from corank._core.graph.study import Studies, of_map
+from corank._assess.findings.gaps import BRIDGING, GAPS
+from corank._assess.findings.misplaced import MISPLACED
+from corank._assess.findings.structure import FindingKind, MapStructure
+from corank._assess.findings.view import MapView, Search, rare_islands
+from corank._core.arrays import Array
+from corank._core.graph.study import Studies, of_map, rows_to_test
+from corank._core.machine import one_blas_thread
+from corank._core.problem import RankedRows
+from corank._core.spaces.spaces import PointSpace
 
 # In the order in which they are searched for, and in which equally bad findings are said.
 KINDS = (
@@ -17,7 +27,12 @@ KINDS = (
 
 
 def find_structures(
-    studies: Studies, maps: list[PointSpace], described: RankedRows, *, is_exact: bool, is_quick: bool
+    studies: Studies,
+    maps: list[PointSpace],
+    described: RankedRows,
+    *,
+    is_exact: bool,
+    is_quick: bool,
 ) -> list[MapStructure]:
     """Test each map against the data. All share one graph of the data's neighbours."""
     with one_blas_thread():  # so that the answers do not follow the number of threads

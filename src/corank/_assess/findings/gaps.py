@@ -1,17 +1,33 @@
 """Gaps between islands: whether the data has each of them too."""
 
-
-from typing import NamedTuple
+from itertools import combinations, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from corank._assess.findings.structure import MapStructure
-from corank._assess.findings.view import MapView
+from corank._assess.findings.structure import (
+    BAD,
+    DOUBTFUL,
+    FAIR,
+    Finding,
+    FindingKind,
+    Found,
+    MapStructure,
+    Painted,
+    grade_of,
+    pair_title,
+)
+from corank._assess.findings.view import MapView, Search
 from corank._core.arrays import Array
+from corank._core.graph.borders import Borders, told_by
+from corank._core.graph.connectivity import Grouping
+from corank._core.graph.graph import members
 from corank._core.graph.joining import Continua
-from corank._core.graph.tuning import FALSE, UNCLEAR
+from corank._core.graph.tuning import FALSE, FEW, LINKED, MOST_GAPS, REAL, SOME, UNCLEAR
 from corank._core.pickling import stored
-
+from corank._core.problem import Labels, RankedRows
+from corank._core.text import count, first_few, group
+from corank._show.tables import Rows
 
 GAPS = "gaps"
 BRIDGING = "bridging"  # a mark of points, and the subject of its sentence
@@ -111,7 +127,9 @@ def _judged(
     covariates = {name: view.of_nodes(values) for name, values in described.covariates.items()}
     batches = None
     if described.batches is not None and described.batches.codes.max() >= 0:
-        batches = BatchesOfIslands(view.islands, view.of_nodes(described.batches.codes), view.labels)
+        batches = BatchesOfIslands(
+            view.islands, view.of_nodes(described.batches.codes), view.labels
+        )
     gaps = []
     for a, b in pairs:
         border = continua.borders.between(a, b, always_with_effect=are_few)

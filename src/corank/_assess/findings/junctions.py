@@ -1,18 +1,31 @@
 """Parts of the data that touch on a map, though they are far apart in the data."""
 
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
+from scipy.spatial import cKDTree
 
-from corank._assess.findings.view import MapView, name_by_labels
+from corank._assess.findings.overlaps import OVERLAPS, find_overlaps
+from corank._assess.findings.structure import (
+    BAD,
+    Finding,
+    FindingKind,
+    Found,
+    MapStructure,
+    Painted,
+    grade_of,
+    pair_title,
+)
+from corank._assess.findings.view import MapView, Search, name_by_labels
 from corank._core.arrays import Array
 from corank._core.graph.connectivity import Grouping
 from corank._core.graph.study import Study
 from corank._core.graph.tuning import OPEN_FROM, SMALLEST, SOME
 from corank._core.pickling import stored
-
+from corank._core.text import count, group
+from corank._show.tables import Rows
 
 JUNCTIONS = "junctions"
 _MOST_RINGS = 4

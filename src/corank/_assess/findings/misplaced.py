@@ -3,15 +3,27 @@
 So a map that blurs everything alike has no misplaced points.
 """
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
-from corank._assess.findings.view import MapView
+from corank._assess.findings.overlaps import find_overlaps
+from corank._assess.findings.structure import (
+    BAD,
+    DOUBTFUL,
+    GOOD,
+    Finding,
+    FindingKind,
+    Found,
+    MapStructure,
+    grade_of,
+)
+from corank._assess.findings.view import MapView, Search
 from corank._core.arrays import Array, row_blocks
 from corank._core.graph.tuning import ENOUGH, NEIGHBOURS, SOME
 from corank._core.pickling import stored
-
+from corank._core.text import class_name, count, group, percent
 
 MISPLACED = "misplaced"  # a mark of points, and the subject of its sentence
 MISPLACED_ROWS = "misplaced_among"

@@ -1,11 +1,22 @@
 """Groups that differ in the data and that a map mixes. Groups that lie side by side are none."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from corank._assess.findings.view import MapView
+from corank._assess.findings.structure import (
+    BAD,
+    Finding,
+    FindingKind,
+    Found,
+    MapStructure,
+    Painted,
+    grade_of,
+    pair_title,
+)
+from corank._assess.findings.view import MapView, Search
 from corank._core.arrays import Array
 from corank._core.graph.borders import Borders
 from corank._core.graph.connectivity import Grouping
@@ -20,6 +31,8 @@ from corank._core.graph.tuning import (
     WIDER,
 )
 from corank._core.pickling import stored
+from corank._core.text import class_name, count, group
+from corank._show.tables import Rows
 
 # the kinds of overlaps
 POPULATIONS = "populations"
@@ -201,7 +214,11 @@ def _table(structure: MapStructure) -> Rows:
     return [
         ["overlaps", "mixed on the map", "in the data"],
         *(
-            [pair_title(names_of(structure, one)), f"{one.mixed_in_map:.0%}", f"{one.mixed_in_data:.0%}"]
+            [
+                pair_title(names_of(structure, one)),
+                f"{one.mixed_in_map:.0%}",
+                f"{one.mixed_in_data:.0%}",
+            ]
             for one in overlaps_of(structure)
         ),
     ]

@@ -1,22 +1,19 @@
 """The public face of a map's structure."""
 
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from corank._assess.findings.extents import Extent
-from corank._assess.findings.gaps import Gap
-from corank._assess.findings.junctions import Junction
-from corank._assess.findings.misplaced import Misplaced
-from corank._assess.findings.overlaps import Overlap
+from corank._assess.findings.extents import EXTENTS, Extent
+from corank._assess.findings.find import columns_of_points, kinds_in, structure_as_json
+from corank._assess.findings.gaps import BRIDGING, GAPS, Gap, count_false_gaps, gaps_of
+from corank._assess.findings.junctions import Junction, junctions_of
+from corank._assess.findings.misplaced import MISPLACED, MISPLACED_ROWS, Misplaced
+from corank._assess.findings.overlaps import Overlap, evidence_of, names_of, overlaps_of
 from corank._assess.findings.structure import MapStructure
-from corank._assess.record import Record
 from corank._core.arrays import Array, read_only
-from corank._core.graph.tuning import FALSE, REAL, UNCLEAR
-from corank._core.measures.mixing import Mixing
 from corank._core.pickling import stored
-from corank._core.text import count, shortened, visible
-from corank._show.tables import Rows
+from corank._core.text import count
+from corank._show.result import Detail, Grid, Result, Section, said
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +21,6 @@ if TYPE_CHECKING:
 
 _NAMES = ["first_name", "second_name"]
 _MEASURES = ("density", "connectivity", "effect_size")  # a missing one is NaN
-
 
 
 def _frame(rows: Sequence[tuple[Any, ...]], columns: Sequence[str]) -> "pd.DataFrame":
@@ -116,7 +112,9 @@ class Structure(Result):
     def overlaps(self) -> "pd.DataFrame":
         """Groups that differ in the data and mix on the map: `first` lies among `second`."""
         found = self._found
-        rows = [(*one, evidence_of(found, one), *names_of(found, one)) for one in overlaps_of(found)]
+        rows = [
+            (*one, evidence_of(found, one), *names_of(found, one)) for one in overlaps_of(found)
+        ]
         return _frame(rows, [*Overlap._fields, "evidence", *_NAMES])
 
     @property
@@ -158,19 +156,3 @@ class Structure(Result):
             f"{count(count_false_gaps(found), 'false gap')}, "
             f"{count(len(overlaps_of(found)), 'overlap')}, {found.marks[MISPLACED].sum():,} misplaced>"
         )
-
-
-
-
-
-
-
-
-
-
-
-
-
-
-
-

@@ -1,13 +1,15 @@
 """What a map shows of the data's groups, and what a kind of finding must provide."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-import numpy as np
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from corank._assess.findings.view import Search
-from corank._stored.files import current_structure
+from corank._core.arrays import Array
+from corank._core.graph.tuning import FEW
+from corank._core.pickling import stored
+from corank._core.text import shortened, visible
+from corank._show.tables import Rows
 
 # The grades of a finding. Where room is short, the first are said.
 MISLEADING, BAD, DOUBTFUL, FAIR, GOOD = range(5)

@@ -2,6 +2,20 @@
 
 import numpy as np
 
+from corank._assess.findings.gaps import BATCH, both_islands, gaps_of, large_gaps
+from corank._assess.findings.structure import (
+    BAD,
+    FAIR,
+    MISLEADING,
+    Finding,
+    FindingKind,
+    Found,
+    MapStructure,
+)
+from corank._assess.findings.view import Search
+from corank._core.graph.tuning import SOME
+from corank._core.text import class_name, first_few, group
+
 COPIES = "copied_islands"
 
 

@@ -3,10 +3,10 @@
 An island is a dense patch with clearly emptier space around it.
 """
 
-
 from collections import Counter
+from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -28,9 +28,8 @@ from corank._core.graph.tuning import (
     WIDER,
     WIDER_THAN_BEADS,
 )
-from corank._core.problem import Labels
+from corank._core.problem import Labels, RankedRows
 from corank._core.text import class_name
-from typing import TypeVar
 
 _NAMED = 3  # labels in one name
 

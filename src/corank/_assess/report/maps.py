@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from corank._assess.findings.gaps import bridges
-from corank._assess.findings.structure import BATCH, BRIDGING, JUNCTION, OVERLAP, MapStructure
+from corank._assess.findings.find import kinds_in
+from corank._assess.findings.gaps import bridges, islands_by_subject
+from corank._assess.findings.misplaced import MISPLACED
+from corank._assess.findings.structure import MapStructure
 from corank._assess.scores import ALWAYS_BAD, WORST_ROWS, DrawnPoints, Run, Scores
 from corank._core.arrays import Array
-from corank._core.graph.tuning import FALSE, REAL, UNCLEAR
 from corank._core.text import distinctly_shortened, visible
 from corank._show.page import deflated, fractions, whole_numbers
 

@@ -1,8 +1,10 @@
 """The methods paragraph. Every sentence follows from the record, and says only what was done."""
 
-import re
 from typing import Any
 
+from corank._assess.findings.gaps import count_false_gaps
+from corank._assess.findings.misplaced import MISPLACED
+from corank._assess.findings.overlaps import overlaps_of
 from corank._assess.findings.structure import MapStructure
 from corank._assess.record import Record
 from corank._assess.scores import PCA, SHUFFLED
@@ -10,8 +12,7 @@ from corank._clusters.figure import METHOD
 from corank._clusters.sentences import sentences
 from corank._core.engine.search import COUNT_UP_TO
 from corank._core.spaces.spaces import describe
-from corank._core.text import count, listing, percent, visible
-from corank._explore.sentences import methods_of
+from corank._core.text import capital, count, listing, percent, visible
 from corank._show import tables as relevance
 from corank._show.tables import Cell
 

@@ -1,8 +1,6 @@
 """A result -> one HTML file that needs nothing else."""
 
 from importlib.resources import files
-from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,30 +8,24 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from corank._assess.figures import densities
-from corank.dimension import figures as of_dimension
-from corank._assess.findings.result import group_tables
 from corank._assess.record import Record
 from corank._assess.report.maps import MOST_SIZES, pack_maps
 from corank._assess.report.methods import methods
 from corank._assess.scores import PCA, SHUFFLED, Control, Scores
 from corank._assess.views import tables
-from corank._assess.views.answers import answers, is_near_chance
-from corank._assess.views.ranks import by_ranks
+from corank._assess.views.answers import is_near_chance
 from corank._assess.views.summary import heading, notes_on_controls, notes_on_sample
-from corank._assess.views.tables import ScoreColumn
-from corank._assess.views.verdict import headline, of_groups
-from corank._clusters.criteria import cluster_criteria_table
-from corank._clusters.figure import section_of
+from corank._assess.views.tables import ScoreColumn, cluster_criteria_table, group_tables
+from corank._assess.views.verdict import Verdict
 from corank._clusters.sentences import marker_table
 from corank._core.arrays import Array
-from corank._core.files import PathLike
 from corank._core.spaces.spaces import describe
 from corank._core.text import listing, percent, visible
-from corank._explore.sentences import remarks, spread_table
 from corank._show.curve import Curve, bounds, has_intervals, spread_positions
 from corank._show.figures import GREY, MOST_COLOURS, Drawing, colour_of, flat_view
-from corank._show.page import as_address, environment, image, write_page
-from corank._show.tables import Rows
+from corank._show.page import as_address, environment, image
+from corank._show.result import Section
+from corank.dimension import figures as of_dimension
 from corank.dimension.result import from_dict
 
 _MOST_CLASSES = 50
@@ -47,8 +39,6 @@ _OF_DIMENSION: list[tuple[str, Drawing]] = [
 _TABLE_ROWS = 1500  # over all K, beside those of the slider's stops
 
 _CLOSE = 0.01  # scores this near count as equal
-
-
 
 
 def render(record: Record) -> str:
@@ -125,8 +115,6 @@ def _words_at(record: Record) -> dict[str, Any]:
         "verdicts": {name: Verdict(scores) for name, scores in record.embeddings.items()},
         "classes": classes,
     }
-
-
 
 
 def _figures(name: str, record: Record) -> dict[str, str]:

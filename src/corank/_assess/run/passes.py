@@ -8,7 +8,7 @@ import numpy as np
 from corank._assess.options import Options
 from corank._assess.run.checkpoints import Checkpoint
 from corank._assess.run.drawn_points import choose_lists
-from corank._assess.run.plan import ADVICE, Execution, Plan, long_wait
+from corank._assess.run.plan import Execution, Plan, advice_on_quick, long_wait
 from corank._assess.run.schedule import Schedule, rank_rows, rows_to_add, score_added_rows
 from corank._assess.run.ties import TieTest, rule_for
 from corank._assess.scores import Layout

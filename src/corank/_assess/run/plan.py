@@ -5,16 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from corank._assess.options import AUTO, SAMPLED, Options
+from corank._assess.options import SAMPLED, Options
 from corank._assess.run.checkpoints import StoredPlan, plan_in
 from corank._assess.run.controls import Controls, make_controls, no_controls
 from corank._assess.run.ties import TieTest, measure_ties, warn_of_ties
 from corank._assess.scores import Scores, StoredCurves
 from corank._core.arrays import Array
+from corank._core.checks import AUTO
 from corank._core.engine.job import SORT_COST
 from corank._core.engine.search import COUNT_UP_TO
 from corank._core.engine.sources import source_for
-from corank._core.errors import InputError
+from corank._core.errors import InputError, option
 from corank._core.files import PathLike
 from corank._core.measures.criteria import Needs, needs_of_curves, recall_name
 from corank._core.problem import Labels, Problem
@@ -25,8 +26,11 @@ from corank._core.text import count, tell
 EXACT_CONTROLS_UP_TO = 20_000  # rows
 QUICK_ROWS = 1000  # twice as many are ranked whole, in about the same time
 
+
 def advice_on_quick() -> str:
     return f"For an estimate with 95% intervals in seconds, use {option('quick', True)}."
+
+
 _BEYOND_THE_CACHE = 300_000  # points, at which sorting a row takes twice as long for each
 
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corank._assess.options import AUTO
 from corank._assess.record import Record
 from corank._assess.run.passes import ranked_among
 from corank._assess.run.plan import Execution, Plan
@@ -14,6 +13,7 @@ from corank._assess.run.ranking import Tallies, rank
 from corank._assess.run.scoring import score
 from corank._assess.scores import Control, CoRankingMatrix, Scores, StoredCurves
 from corank._core.arrays import Array
+from corank._core.checks import AUTO
 from corank._core.engine.search import COUNT_UP_TO, can_count
 from corank._core.engine.sources import source_for
 from corank._core.measures.criteria import (

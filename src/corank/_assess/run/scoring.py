@@ -48,7 +48,9 @@ def score(problem: Problem, plan: Plan, tallies: Tallies) -> Record:
         )
         embeddings[name] = only_decided(scores, problem.data, ranked.space)
     notes = [*problem.notes, *notes_on_ties(problem.embeddings, plan.embedding_ties)]
-    provenance = Provenance(inputs=problem.sources, origin=" ".join(notes) or None, command=problem.command)
+    provenance = Provenance(
+        inputs=problem.sources, origin=" ".join(notes) or None, command=problem.command
+    )
     return Record(run=run, embeddings=embeddings, is_comparison=True, provenance=provenance)
 
 

@@ -1,12 +1,12 @@
 """The stages of a run, in their order. `later.py` has those that wait until they are needed."""
 
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from corank._assess.findings.find import find_structures
 from corank._assess.findings.structure import MapStructure
 from corank._assess.options import Options
 from corank._assess.record import Record
@@ -16,6 +16,7 @@ from corank._assess.run.plan import Execution, announce, make_plan
 from corank._assess.run.ranking import rank
 from corank._assess.run.scoring import score
 from corank._core.engine.queries import nearest
+from corank._core.graph.study import Studies, why_no_structure
 from corank._core.measures.mixing import Mixing, measure_mixing
 from corank._core.measures.relevance import Relevance, gains_of, ideal_gains
 from corank._core.problem import Problem
@@ -46,7 +47,12 @@ def assess_problem(
 
 
 def diagnose(
-    problem: Problem, near: Neighbourhoods, studies: Studies, record: Record, *, with_structure: bool
+    problem: Problem,
+    near: Neighbourhoods,
+    studies: Studies,
+    record: Record,
+    *,
+    with_structure: bool,
 ) -> Record:
     """The record with its findings, and with the points that a report needs to show them."""
     structures = _structures(problem, record, studies) if with_structure else {}
@@ -64,7 +70,9 @@ def diagnose(
     return replace(record, embeddings=embeddings).with_run(detail=detail)
 
 
-def _structures(problem: Problem, record: Record, studies: Studies) -> dict[str, MapStructure | str]:
+def _structures(
+    problem: Problem, record: Record, studies: Studies
+) -> dict[str, MapStructure | str]:
     """For each map: its structure, or why it has none."""
     if not (names := [name for name, space in problem.embeddings.items() if space.info.is_map]):
         return {}

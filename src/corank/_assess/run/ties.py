@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corank._assess.options import AUTO, Options
+from corank._assess.options import Options
 from corank._assess.scores import TIES_MATTER, tie_warning
 from corank._core.arrays import Array
+from corank._core.checks import AUTO
 from corank._core.engine.backends import on_this_machine, records_of
 from corank._core.engine.job import Job
 from corank._core.engine.request import Request, TieRule

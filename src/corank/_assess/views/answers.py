@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corank._assess.findings.extents import Extent
+from corank._assess.findings.extents import EXTENTS, Extent
+from corank._assess.findings.gaps import GAPS, large_gaps
 from corank._assess.findings.structure import MapStructure
 from corank._assess.scores import PCA, Scores
 from corank._core.graph.tuning import FEW, REAL

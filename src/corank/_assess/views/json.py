@@ -3,16 +3,14 @@
 import math
 from typing import Any
 
-import numpy as np
-
+from corank._assess.findings.find import structure_as_json
 from corank._assess.findings.structure import MapStructure
 from corank._assess.record import Difference, Record
 from corank._assess.scores import Control, Scores
 from corank._assess.views.answers import answers
-from corank._assess.views.ranks import verdict
 from corank._assess.views.tables import shortlist_lengths
+from corank._assess.views.verdict import Verdict, verdict_of_run
 from corank._core import JSON_VERSION
-from corank._core.arrays import Array
 from corank._core.measures.criteria import AREA, CRITERIA
 from corank._core.measures.intervals import Estimate
 from corank._show.curve import estimate_at
@@ -62,8 +60,6 @@ def _embedding(name: str, scores: Scores) -> dict[str, Any]:
         "missing_structure": found if isinstance(found, str) else None,
         "batches": None if scores.mixing is None else [one._asdict() for one in scores.mixing],
     }
-
-
 
 
 def _control(name: str, scores: Scores, record: Record) -> dict[str, Any]:

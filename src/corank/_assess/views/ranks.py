@@ -1,13 +1,10 @@
 """What the ranks say of an embedding: how it behaves at each scale, and against its controls."""
 
-
 from itertools import groupby
 
 import numpy as np
 
 from corank._assess.scores import PCA, SHUFFLED, Scores
-from corank._assess.views.answers import is_near_chance
-from corank._assess.views.verdict import headline, of_groups
 from corank._core.arrays import Array
 from corank._core.text import listing, nearest, percent
 from corank._show.curve import Curve, bounds
@@ -34,8 +31,6 @@ _PHRASES = {
 _ALIKE = 0.01
 _CLEAR = 0.05
 _LITTLE = 0.05  # of the neighbours that a shuffled map loses
-
-
 
 
 def by_ranks(scores: Scores) -> str:

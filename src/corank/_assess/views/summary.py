@@ -1,22 +1,23 @@
 """A run as sections: all of it for Python and --verbose, and the worst for the command."""
 
-
-from html import escape
 from itertools import pairwise
 
-from corank._assess.findings.result import group_tables
 from corank._assess.findings.structure import BAD, Finding
 from corank._assess.record import Record
 from corank._assess.scores import PCA, Control, Scores
-from corank._assess.views.answers import answers, is_near_chance
-from corank._assess.views.ranks import by_ranks
-from corank._assess.views.tables import MOST_CLASSES, score_tables
-from corank._assess.views.verdict import TOPICS, findings, headline, of_groups
+from corank._assess.views.tables import (
+    MOST_CLASSES,
+    cluster_criteria_table,
+    group_tables,
+    score_tables,
+    short_table,
+)
+from corank._assess.views.verdict import TOPICS, Verdict, ranking_sentence
+from corank._core.errors import option_or
 from corank._core.spaces.spaces import describe
-from corank._core.text import columns, count, listing, paragraph, percent, visible
-from corank._explore.sentences import remarks, spread_table
-from corank._show.tables import DOUBTFUL, Rows
-
+from corank._core.text import count, listing, percent, visible
+from corank._show.result import Grid, Paragraph, Section, Text, as_text, said
+from corank._show.tables import DOUBTFUL, Rows, has_doubts
 
 MOST_LINES = 26  # for one embedding. What was read takes a few more, on standard error.
 _DESCRIBED = 4  # embeddings; more are a sweep, of which the table alone tells
@@ -96,8 +97,6 @@ def _by_topic(found: list[Finding]) -> list[Paragraph]:
     return paragraphs
 
 
-
-
 def heading(record: Record) -> list[str]:
     size, method = size_and_method(record)
     return [" ".join(filter(None, [record.provenance.origin, size])), method]
@@ -136,8 +135,6 @@ def size_and_method(record: Record) -> tuple[str, str]:
     if dropped := len(run.dropped_rows):
         size += f" Left out for missing values: {count(dropped, 'more point')}."
     return size, how + ties
-
-
 
 
 def notes(record: Record, shown: list[Rows]) -> list[str]:
@@ -216,16 +213,6 @@ def notes_on_controls(record: Record) -> list[str]:
             "not be clusters. For your own, give labels."
         )
     return [" ".join(texts)] if texts else []
-
-
-
-
-
-
-
-
-
-
 
 
 def _legend(record: Record) -> str:

@@ -2,8 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from corank._assess.findings.batches import mixing_table
+from corank._assess.findings.find import kinds_in
+from corank._assess.findings.gaps import count_false_gaps
+from corank._assess.findings.misplaced import MISPLACED
+from corank._assess.findings.overlaps import overlaps_of
 from corank._assess.findings.structure import MapStructure
 from corank._assess.record import Record
 from corank._assess.scores import Scores
@@ -266,7 +271,10 @@ def class_table(record: Record, most: int, *, names_controls: bool = False) -> R
     shown = [
         (title, frame[key])
         for name, frame in frames.items()
-        for key, title in (("q_nx", visible(name)), ("q_nx_shuffled", f"{visible(name)} shuffled" if names_controls else "shuffled"))
+        for key, title in (
+            ("q_nx", visible(name)),
+            ("q_nx_shuffled", f"{visible(name)} shuffled" if names_controls else "shuffled"),
+        )
         if key in frame
     ]
     rows = [[f"kept of {run.k[0]:,}, by class", *counts.values(), *(title for title, _ in shown)]]
@@ -335,7 +343,9 @@ def group_tables(record: Record, most: int = _MOST_FINDINGS) -> list[Rows]:
         if isinstance(found := scores.structure, MapStructure):
             own[:0] = [kind.table(found) for kind in kinds_in(found) if kind.table is not None]
         of = f" of {visible(name)}" if record.is_comparison else ""
-        shown += [_cut([[title + of, *header], *rows], most) for (title, *header), *rows in own if rows]
+        shown += [
+            _cut([[title + of, *header], *rows], most) for (title, *header), *rows in own if rows
+        ]
     return shown
 
 

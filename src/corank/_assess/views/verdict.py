@@ -1,35 +1,36 @@
 """The answer to "can I trust this embedding?". This is the one place where it is composed."""
 
-
 from collections import Counter
+from functools import cached_property
 
 import numpy as np
 
+from corank._assess.findings.batches import mixing_sentence
+from corank._assess.findings.find import kinds_in
+from corank._assess.findings.gaps import gaps_of, large_gaps
 from corank._assess.findings.structure import (
     BAD,
     DOUBTFUL,
     FAIR,
     GOOD,
     MISLEADING,
-    Damage,
     Finding,
     MapStructure,
-    of_structure,
 )
 from corank._assess.scores import PCA, SHUFFLED, Scores
 from corank._assess.views import ranks as baselines
 from corank._assess.views.answers import answers, is_near_chance
+from corank._assess.views.ranks import by_ranks
 from corank._core.graph.tuning import FALSE, FEW, REAL, UNCLEAR
-from corank._core.measures.mixing import Mixing
 from corank._core.text import (
     capital,
     class_name,
     count,
-    first_few,
     group,
     listing,
     nearest,
     percent,
+    visible,
 )
 from corank._show import tables as relevance
 
@@ -180,8 +181,6 @@ def _of_search(scores: Scores, k: int) -> str:
     return f"{text}."
 
 
-
-
 def _of_groups(scores: Scores) -> list[Finding]:
     """Those of the structure, the batches and given lists."""
     found = _of_lists(scores)
@@ -237,8 +236,6 @@ def _of_lists(scores: Scores) -> list[Finding]:
         )
         found.append(Finding(FAIR, "Lists", text))
     return found
-
-
 
 
 def _of_answers(scores: Scores) -> list[Finding]:

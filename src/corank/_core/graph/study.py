@@ -3,7 +3,6 @@
 The coordinates serve for what a graph cannot measure, such as a mean.
 """
 
-
 import math
 from collections.abc import Callable
 from functools import cached_property

@@ -17,7 +17,7 @@ from corank._core.arrays import (
     is_sparse,
     row_blocks,
 )
-from corank._core.errors import InputError
+from corank._core.errors import InputError, option
 from corank._core.spaces.metrics import find_metric, is_precomputed
 from corank._core.spaces.spaces import (
     Distances,

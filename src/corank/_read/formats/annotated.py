@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +11,10 @@ from corank._core.problem import Genes
 from corank._core.text import some, visible
 from corank._read.formats.arrays import matrix_table
 from corank._read.formats.chunks import stored_bytes
-from corank._read.source import Source, blaming
+from corank._read.source import Source, blaming, files_kept_open
 from corank._read.table import Table, take_columns
 from corank._read.tables.building import labels_of
 from corank._read.tables.cells import counts_rows
-
-
 
 _BLOCK = 1 << 17  # values that are read at once: about one chunk, which is unpacked whole anyway
 

@@ -12,7 +12,7 @@ from corank._core.spaces.spaces import within_counts
 from corank._core.text import count
 from corank._read.formats.chunks import check_hdf5_chunks, run_in_subprocess
 from corank._read.source import Source, npy_header
-from corank._read.table import Table, noted, with_use_of_its_index
+from corank._read.table import About, Note, Table, noted, typed, with_use_of_its_index
 from corank._read.tables.building import frame_table, labels_of
 from corank._read.tables.cells import pick_columns
 
@@ -117,8 +117,14 @@ def read_npy(source: Source) -> Table:
         _check(file, size, source)
         file.seek(0)
         if not source.is_plain_file:
-            return _table(np.load(file, allow_pickle=False), source, Note("NumPy array", About.STORAGE))
-    return _table(np.load(source.path, mmap_mode="r", allow_pickle=False), source, Note("memory-mapped", About.STORAGE))
+            return _table(
+                np.load(file, allow_pickle=False), source, Note("NumPy array", About.STORAGE)
+            )
+    return _table(
+        np.load(source.path, mmap_mode="r", allow_pickle=False),
+        source,
+        Note("memory-mapped", About.STORAGE),
+    )
 
 
 def read_npz(source: Source) -> Table:

@@ -1,14 +1,15 @@
 """What guards the reading of HDF5 and zarr, whose libraries read lost chunks as zeros, or crash."""
 
-
 import math
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 
+from corank._core.errors import silenced
 from corank._core.text import visible
 from corank._read.source import Source
 
@@ -22,15 +23,12 @@ class Tree:
         self.root = root
         self.source = source
 
-
     def reopened(self) -> AbstractContextManager["Tree"]:
         raise NotImplementedError
-
 
     def check_whole(self, item: Any) -> None:
         """Refuse an item with lost chunks, which would read as zeros."""
         raise NotImplementedError
-
 
     def read(self, item: Any) -> Any:
         from anndata.io import read_elem

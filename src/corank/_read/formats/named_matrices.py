@@ -1,7 +1,7 @@
 """Matrices in HDF5 with their names beside them: loom, h5Seurat, BIOM 2 and GCTX."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from corank._core.text import visible
 from corank._read.formats.annotated import OtherCells
 from corank._read.formats.chunks import whole_hdf5
 from corank._read.formats.origin import notes_from
-
-
 
 _BYTES_OF_A_NAME = 100  # as a string of Python's, in a list and an index
 

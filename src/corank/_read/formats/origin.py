@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from corank._core.arrays import Array, is_sparse
-from corank._core.errors import DamageError, InputError, warn
+from corank._core.errors import DamageError, InputError, option, warn
 from corank._core.spaces.metrics import distances_between, find_metric, metric_names
 from corank._core.spaces.spaces import MAP_DIMENSIONS
 from corank._core.text import count, listing, quoted, some, visible
 from corank._read.formats.annotated import Cells, short_name
-from corank._read.source import Source
-from corank._read.table import Table, first_columns, noted
+from corank._read.source import IN_MEMORY, Source
+from corank._read.table import About, Note, Table, first_columns, noted
 from corank._read.tables.shapes import find_maps
 
 _EDGES = 60  # that are measured
@@ -130,7 +130,9 @@ def data_of(cells: Cells, name: str | None, embeddings: Iterable[str] = ()) -> t
     else:
         origin = origin._replace(width=None)
     if reason is None:
-        return origin.path, noted(table, Note("chosen as the data", About.CHOICE), noted_metric=origin.metric)
+        return origin.path, noted(
+            table, Note("chosen as the data", About.CHOICE), noted_metric=origin.metric
+        )
     said = origin if is_measured else origin._replace(metric=None)
     sentence = f"The data is {_described(said)}, {reason}."
     note = Note(f"chosen as the data: {_described(origin)}, {reason}", About.CHOICE)
@@ -178,7 +180,9 @@ def _reading(cells: Cells, step: str, excluded: set[str]) -> _Reading:
         genes = [part for part in cells.parts if not part.startswith(("obsm/", "obsp/"))]
         paths = [part for part in dict.fromkeys([path, *reduced, *genes]) if part in cells.parts]
         if origin := trace(cells, graph, paths, Origin(path or "", width, _metric(notes))):
-            return _Reading(origin, "which reproduces the stored distances of the neighbours", is_measured=True)
+            return _Reading(
+                origin, "which reproduces the stored distances of the neighbours", is_measured=True
+            )
     if path is None:
         path = _only_candidate(cells, reduced)
     elif path not in cells.parts:

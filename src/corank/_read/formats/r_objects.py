@@ -4,7 +4,7 @@ Only the slots that are needed are converted, since the others may hold any R ob
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,7 @@ from corank._core.text import quoted, some
 from corank._read.formats.annotated import Cells, OtherCells
 from corank._read.formats.origin import notes_from
 from corank._read.formats.stores import Store
-from corank._read.source import Source
+from corank._read.source import Source, files_kept_open
 from corank._read.table import Table
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
@@ -24,7 +24,7 @@ from corank._read.formats.chunks import (
 from corank._read.formats.named_matrices import is_named_matrix, named_cells, texts
 from corank._read.formats.origin import data_of
 from corank._read.formats.vectors import mapped
-from corank._read.source import Source
+from corank._read.source import Source, files_kept_open
 from corank._read.table import Table, noted
 from corank._read.tables.building import frame_table
 from corank._read.tables.cells import is_id_name
@@ -138,9 +138,6 @@ class Store(Tree):
                 )
             modality = modalities[0]
         return StoredCells(root["mod"][modality], source, self, modality), (rest or [None])[0]
-
-
-
 
     def _shapes(self) -> Iterator[tuple[str, tuple[int, ...]]]:
         raise NotImplementedError

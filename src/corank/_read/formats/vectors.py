@@ -13,7 +13,7 @@ from corank._core.arrays import Array, row_blocks
 from corank._core.text import count
 from corank._read.formats.arrays import matrix_table
 from corank._read.source import Source, Text
-from corank._read.table import Table
+from corank._read.table import About, Note, Table
 from corank._read.tables.cells import is_number
 from corank._read.tables.layout import Dialect, read_declared
 
@@ -70,7 +70,9 @@ def read_bin(source: Source, dtype: str | None) -> Table:
         start = np.frombuffer(file.read(4096).ljust(4096, b"\0"), "<i4")
         size = file.seek(0, 2) - 8
     if dtype is None and size == rows * width:
-        raise source.error(f"its bytes may have a sign or none. Give {source.overrides.flag('format', 'i8bin')} or u8bin.")
+        raise source.error(
+            f"its bytes may have a sign or none. Give {source.overrides.flag('format', 'i8bin')} or u8bin."
+        )
     start = start[: rows * width]
     if dtype is None:  # as floats, ids would all be below 1e-19
         dtype = "<i4" if start.any() and start.min() >= -1 and start.max() < 1 << 29 else "<f4"

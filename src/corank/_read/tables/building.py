@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from corank._core.arrays import Array, check_large_integers, object_array, row_blocks
+from corank._core.errors import option
 from corank._core.privacy import NameUse, is_personal
 from corank._core.text import quoted, some
 from corank._read.source import Source
-from corank._read.table import Table
+from corank._read.table import About, Note, Table
 from corank._read.tables.cells import Column, counts_rows, is_id_name, is_index_name, is_missing
 from corank._read.tables.lists import (
     Stack,
@@ -84,11 +85,18 @@ def build_table(
         notes.append(_note_on_names(names, uses[names], source))
     notes += [f"left out {column}, which counts the rows" for column in counting]
     notes += [
-        Note(f"left out as {role.value}: {some((column.title for column in group), 6)}", About.LEFT_OUT)
+        Note(
+            f"left out as {role.value}: {some((column.title for column in group), 6)}",
+            About.LEFT_OUT,
+        )
         for role, group in left_out.items()
         if group
     ]
-    notes += [Note(f"left out as other lists: {some(passed_over, 6)}", About.LEFT_OUT)] if passed_over else []
+    notes += (
+        [Note(f"left out as other lists: {some(passed_over, 6)}", About.LEFT_OUT)]
+        if passed_over
+        else []
+    )
     is_chosen = source.overrides.columns is not None
     if not is_chosen and (left_out[Role.COUNTER] or left_out[Role.CONSTANT]):
         notes.append(Note(f"{source.overrides.flag('columns')} chooses otherwise", About.LEFT_OUT))

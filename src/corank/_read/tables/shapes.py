@@ -9,8 +9,8 @@ import numpy as np
 from corank._core.arrays import is_sparse, row_blocks
 from corank._core.errors import InputError
 from corank._core.text import count, some, visible
-from corank._read.source import Source
-from corank._read.table import Table, noted, take_columns
+from corank._read.source import Overrides, Source
+from corank._read.table import About, Note, Table, noted, take_columns
 from corank._read.tables.cells import counts_rows
 
 _SIMILARITIES = (
@@ -99,7 +99,9 @@ def _holds_distances(table: Table, source: Source) -> bool:
         and (named or np.allclose(values[0], values[:, 0]))
         and np.count_nonzero(values[0]) > 1
     ):
-        raise source.error(f"{_SIMILARITIES} If they are coordinates, give {flag('distances', False)}.")
+        raise source.error(
+            f"{_SIMILARITIES} If they are coordinates, give {flag('distances', False)}."
+        )
     looks = "has the same names on both axes, but its diagonal is not zero"
     if not named:
         if not (zero_diagonal and values.min() >= -rounding):
