@@ -152,6 +152,7 @@ def test_a_change_in_a_module_that_the_method_calls_is_seen(tmp_path):
 
 def test_a_damaged_run_is_repeated_and_that_of_a_later_release_is_kept(tmp_path, monkeypatch):
     runs = Folder(tmp_path / "Upgrade", [])
+    (tmp_path / "Upgrade" / "runs").mkdir(parents=True, exist_ok=True)
     (tmp_path / "Upgrade" / "runs" / "damaged.npz").write_bytes(b"PK")
     with pytest.warns(UserWarning, match="damaged.*That run is repeated"):
         assert runs.find("damaged") is None

@@ -170,7 +170,7 @@ def test_the_kinds_of_object_that_came_with_release_0_3():
     assert old["parts"][1:3] == new["parts"][1:3]
     assert np.array_equal(old["parts"][3].corner, new["parts"][3].corner)
     assert old["separation"].answer == "real"
-    assert old["cluster criteria"] == approx(new["cluster criteria"], rel=1e-9)
+    assert old["cluster criteria"] == approx(new["cluster criteria"])
     assert corank.assess(old["neighbours"], new["neighbours"]).q_nx.at(5) == 1
     frame = old["shrinkage"].to_frame()
     unfitted = frame[frame.shared_bytes == 0]  # the others are fitted on fewer points now

@@ -42,9 +42,12 @@ def check_replaceable(path: PathLike, kind: OutputKind) -> None:
         standing = kind.standing_by_content(file)
     if standing is Standing.OURS:
         return
-    why = f"is not known to be {kind.name}"
     if standing is Standing.CHANGED:
         why = "was changed after corank wrote it"
+    elif kind.listed_as is None:  # its content would show it
+        why = f"is not {kind.name}"
+    else:
+        why = f"is not known to be {kind.name}"
     raise InputError(
         f"{visible(path)} exists, and {why}. Choose another name, or replace it with --force "
         "(force=True)."
