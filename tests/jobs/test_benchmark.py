@@ -103,10 +103,23 @@ def test_methods_are_told_apart_by_their_code_and_settings():
     assert identity.of_method(PCA(2)) == identity.of_method(PCA(2))
 
 
-def test_a_stored_run_opens():
-    (scores, coordinates), _ = read_run(Path(__file__).parents[1] / "released/benchmark-run-1.npz")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_run_opens(version):
+    stored = Path(__file__).parents[1] / f"released/benchmark-run-{version}.npz"
+    (scores, coordinates), _ = read_run(stored)
     assert_array_equal(coordinates, SETS["blobs"][:, :2])
     assert scores["neighbours"] == corank.assess(SETS["blobs"], coordinates).q_nx.at(10)
+
+
+def test_a_stored_run_finds_its_methods_file_without_naming_the_folder(tmp_path):
+    stored = Path(__file__).parents[1] / "released/benchmark-run-2.npz"
+    _, (trail,) = read_run(stored)
+    assert b"private" not in stored.read_bytes()
+    (tmp_path / "private").mkdir()
+    (tmp_path / "private" / "mine.py").write_bytes(b"WIDTH = 2\n")
+    assert trail.leads_to_its_file(tmp_path / "out")
+    (tmp_path / "private" / "mine.py").write_bytes(b"WIDTH = 3\n")
+    assert not trail.leads_to_its_file(tmp_path / "out")
 
 
 @pytest.mark.slow

@@ -11,6 +11,7 @@ from recipes import EMBEDDINGS, LABELLED, OPTIONS, X
 from search_recipe import ASKED, POINTS, SEARCH
 
 import corank
+from corank._base.outputs import CURVES, check_replaceable
 from corank._record.record import record_of
 
 RELEASED = Path(__file__).parent
@@ -147,3 +148,12 @@ def test_runs_of_the_fourth_format():
     loaded = corank.load(RELEASED / "run-4-search.npz")
     for table in (corank.Assessment.relevance, corank.Assessment.to_frame):
         assert_same_frame(table(loaded), table(fresh))
+
+
+def test_an_outputs_checksum_still_tells_it_from_a_changed_file(tmp_path):
+    shutil.unpack_archive(RELEASED / "output-with-checksum-1.zip", tmp_path)
+    check_replaceable(tmp_path / "curves.csv", CURVES)
+    with (tmp_path / "curves.csv").open("a") as table:
+        table.write("a note\n")
+    with pytest.raises(corank.InputError, match="was changed"):
+        check_replaceable(tmp_path / "curves.csv", CURVES)
