@@ -165,7 +165,7 @@ def test_the_verdict_sees_erased_sizes_mixed_classes_and_the_samples_noise():
 
     mixed = entry(assess(X, Y, labels=np.arange(300) % 3, controls=True))["verdict"]
     assert "Shuffled within each class" in mixed
-    assert "is real" not in mixed
+    assert "exact place says little" not in mixed
     for seed in range(15):
         random = assess(X, np.random.default_rng(seed).normal(size=(300, 2)), labels=LABELS)
         assert {one["answer"] for one in entry(random)["answers"].values()} == {"no"}
