@@ -414,3 +414,25 @@ def test_format_names_a_table_or_the_datas_format():
     expected = corank.compare(X, {"bad": X[:, 4:]}, controls=True).to_table("latex")
     assert run("assess x.data bad.npy --format npy --format latex").stdout == expected
     assert "Choose one" in run("assess x.npy bad.npy --format csv --json", status=2).stderr
+
+
+def test_typing_an_embeddings_default_metric_changes_nothing():
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(80, 24))
+    shorter = vectors[:, :16] * rng.uniform(0.2, 5, size=(80, 1))
+    np.save("vectors.npy", vectors)
+    np.save("shorter.npy", shorter)
+
+    def auc(**options):
+        return corank.assess(vectors, shorter, metric="cosine", **options).auc
+
+    assert auc() == auc(embedding_metric="auto") == auc(embedding_metric="cosine")
+    assert auc() > auc(embedding_metric="euclidean")
+    corank.scorer(embedding_metric="auto")
+    for command, flag in (("assess", "--embedding-metric"), ("diff", "--new-metric")):
+        line = f"{command} vectors.npy shorter.npy --metric cosine --json"
+        by_default = json.loads(run(line).stdout)
+        assert json.loads(run(f"{line} {flag} auto").stdout) == by_default
+        assert json.loads(run(f"{line} {flag} euclidean").stdout) != by_default
+    changes = corank.diff(vectors, shorter, metric="cosine", new_metric="auto")
+    assert changes.to_dict() == corank.diff(vectors, shorter, metric="cosine").to_dict()

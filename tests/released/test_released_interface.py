@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import pickle
-import re
 import shutil
 from contextlib import ExitStack
 from pathlib import Path
@@ -21,11 +20,15 @@ import corank
 from corank._record.run import Run
 
 HERE = Path(__file__).parent
-RELEASES = ["0.2.0", "0.3.0"]
+RELEASES = ["0.2.0", "0.3.0", "0.4.0"]
 # Sentences are for people, and may be worded anew. TwoNN's value was wrong, and is corrected.
-FREE = {"verdict", "why", "question", "answer", "remarks", "notes", "corank_version", "twonn"}
-# These follow from the method of the structure, which is new. Their keys stay.
-REMEASURED = {"ceiling", "structure"}
+FREE = {"verdict", "why", "question", "remarks", "notes", "corank_version", "twonn"}
+# What a later release measures or judges by another method. The keys stay.
+REMEASURED = {
+    "0.2.0": {"ceiling", "structure", "cluster_sizes", "near_neighbours"},
+    "0.3.0": {"ceiling", "structure", "cluster_sizes"},
+    "0.4.0": set(),
+}
 
 
 # Each has its upgrade step in CHANGELOG.md.
@@ -33,41 +36,43 @@ NEW_DEFAULTS = {
     *((f"corank.{name}", one) for name in ("assess", "compare") for one in ("ties", "structure")),
     ("corank.Assessment.shortlist", "target"),
 }
-ROOT = HERE.parents[1]
-MANUAL = " ".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+# These said "euclidean", and now say "auto", which is what they did.
+RENAMED_DEFAULTS = {"embedding_metric", "new_metric"}
+# No release's manual showed these.
+NEVER_DOCUMENTED = {"corank.Table.names_are_private"}
 
 
-def assert_holds(old, new, path=""):
+def assert_holds(old, new, remeasured=frozenset(), path=""):
     """Later JSON may only add keys."""
     if isinstance(old, dict):
         assert old.keys() <= new.keys(), path
         if old.get("structure"):
             assert old["structure"].keys() <= new["structure"].keys(), path
-        for key in old.keys() - FREE - REMEASURED:
-            assert_holds(old[key], new[key], f"{path}/{key}")
+        for key in old.keys() - FREE - remeasured:
+            assert_holds(old[key], new[key], remeasured, f"{path}/{key}")
     elif isinstance(old, list):
         for place, pair in enumerate(zip(old, new, strict=True)):
-            assert_holds(*pair, f"{path}/{place}")
+            assert_holds(*pair, remeasured, f"{path}/{place}")
     else:
         assert new == (approx(old, rel=1e-6, abs=1e-9) if isinstance(old, float) else old), path
-
-
-def is_in_the_manual(name):
-    return re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", MANUAL) is not None
 
 
 @pytest.mark.parametrize("release", RELEASES)
 def test_names_parameters_and_flags_stay(release):
     old, new = json.loads((HERE / release / "surface.json").read_text()), recipes.public_surface()
     for name, parameters in old["names"].items():
-        if not is_in_the_manual(name.rpartition(".")[2]):
+        if name in NEVER_DOCUMENTED:
             continue
         now = new["names"][name]
         positional = [one for one in parameters if one[1].startswith("POSITIONAL")]
         assert now[: len(positional)] == positional, name
         kept = [one for one in parameters if one[1] == "KEYWORD_ONLY" and one[0][0] != "_"]
         for parameter in kept:
-            assert parameter in now or (name, parameter[0]) in NEW_DEFAULTS, name
+            keyword = parameter[0]
+            if keyword in RENAMED_DEFAULTS:
+                assert [keyword, "KEYWORD_ONLY", "'auto'"] in now, name
+            elif (name, keyword) not in NEW_DEFAULTS:
+                assert parameter in now, name
             assert parameter[:2] in [one[:2] for one in now], name
         added = [one for one in now if one not in parameters]
         assert all(default is not None for _, _, default in added), name
@@ -80,7 +85,7 @@ def test_names_parameters_and_flags_stay(release):
 @pytest.mark.slow
 def test_json_keeps_its_keys_and_values(release, line):
     printed = json.loads((HERE / release / "printed.json").read_text())
-    assert_holds(printed[line], recipes.printed_json(line))
+    assert_holds(printed[line], recipes.printed_json(line), REMEASURED[release])
 
 
 def unpickled(release, name):
@@ -91,14 +96,16 @@ def unpickled(release, name):
 def objects(request):
     """Those of a release, and the same made today with what that release lacked switched off."""
     with ExitStack() as patches:
-        patches.enter_context(patch("corank._results.pending.Pending.has_structure_to_find", False))
+        if request.param != "0.4.0":
+            structure = "corank._results.pending.Pending.has_structure_to_find"
+            patches.enter_context(patch(structure, False))
         if request.param == "0.2.0":
             for name, value in (
                 ("corank._run.classes.EACH_CLASS", 0),
                 ("corank._run.scoring.Run", lambda **parts: Run(**parts | {"over_queries": False})),
             ):
                 patches.enter_context(patch(name, value))
-        yield unpickled(request.param, "objects"), recipes.objects()
+        yield unpickled(request.param, "objects"), recipes.objects(), REMEASURED[request.param]
 
 
 @pytest.mark.parametrize(
@@ -106,9 +113,11 @@ def objects(request):
 )
 @pytest.mark.slow
 def test_pickled_results_are_whole(name, objects, tmp_path):
-    old, new = (one[name] for one in objects)
+    released, fresh, remeasured = objects
+    old = released[name]
+    new = fresh[name]
     assert type(old) is type(new)
-    assert_holds(new.to_dict(), old.to_dict())
+    assert_holds(new.to_dict(), old.to_dict(), remeasured)
     assert_same_frame(old.to_frame(), new.to_frame())
     assert old.pointwise().index.equals(new.pointwise().index)
     assert repr(old) == repr(new)
@@ -118,7 +127,7 @@ def test_pickled_results_are_whole(name, objects, tmp_path):
 
 @pytest.mark.slow
 def test_other_pickled_objects(objects, tmp_path):
-    old, new = objects
+    old, new, _ = objects
     assert old["curve"].interval(5) == approx(new["curve"].interval(5))
     assert old["dimension"].estimate == new["dimension"].estimate
     assert old["distance criteria"].to_dict() == approx(new["distance criteria"].to_dict())
@@ -183,8 +192,38 @@ def test_the_kinds_of_object_that_came_with_release_0_3():
 
 
 @pytest.mark.slow
-def test_explore_runs_again_into_a_folder_of_release_0_3(tmp_path):
-    shutil.unpack_archive(HERE / "0.3.0" / "explored.zip", tmp_path)
+def test_the_kinds_of_object_that_came_with_release_0_4(tmp_path):
+    old = unpickled("0.4.0", "newest-objects")
+    new = recipes.newest_objects()
+    assert {name: type(one) for name, one in old.items()} == {n: type(o) for n, o in new.items()}
+    for name in ("faulty", "clusters", "sweep", "integration", "changes"):
+        assert_holds(old[name].to_dict(), new[name].to_dict())
+    assert_same_frame(old["its structure"].gaps, new["its structure"].gaps)
+    assert_same_frame(old["its structure"].overlaps, new["its structure"].overlaps)
+    assert_same_frame(old["faulty"].pointwise(), new["faulty"].pointwise())
+    assert_same_frame(old["faulty"].batches(), new["faulty"].batches())
+    page = corank.assess(old["table with free text"], recipes.POINTS[:, :2]).report(
+        tmp_path / "a.html"
+    )
+    assert "words of row" not in page.read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_objects_of_the_kinds_of_release_0_3_that_release_0_4_pickled():
+    old = unpickled("0.4.0", "later-objects")
+    new = recipes.later_objects()
+    assert {name: type(one) for name, one in old.items()} == {n: type(o) for n, o in new.items()}
+    assert_holds(old["mapped"].to_dict(), new["mapped"].to_dict())
+    assert_same_frame(old["structure"].gaps, new["structure"].gaps)
+    assert_same_frame(old["shrinkage"].to_frame(), new["shrinkage"].to_frame())
+    assert np.array_equal(old["small vectors"].codes, new["small vectors"].codes)
+    close(old["benchmark"].to_frame().auc, new["benchmark"].to_frame().auc)
+
+
+@pytest.mark.parametrize("release", ["0.3.0", "0.4.0"])
+@pytest.mark.slow
+def test_explore_runs_again_into_the_folder_of_a_release(release, tmp_path):
+    shutil.unpack_archive(HERE / release / "explored.zip", tmp_path)
     assert "cca" in corank.load(tmp_path / "run.npz").report(tmp_path / "a.html").read_text("utf-8")
     corank.explore(recipes.X, methods=["pca"], progress=False, output=tmp_path)
     assert list(corank.load(tmp_path / "run.npz")) == ["pca"]

@@ -2,7 +2,7 @@
 
 import operator
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 from corank._base.errors import InputError
 from corank._base.machine import available_cores
@@ -17,6 +17,15 @@ class _Unchosen(str):
 
 
 DEFAULT_METRIC: str = _Unchosen("euclidean")
+AUTO = "auto"  # leaves an embedding's metric to corank
+_Metric = TypeVar("_Metric")
+
+
+def without_auto(metric: _Metric) -> _Metric | str:
+    """The metric that the user named, or for "auto" the default, which the input may overrule."""
+    if isinstance(metric, str) and metric == AUTO:
+        return DEFAULT_METRIC
+    return metric
 
 
 def as_default(metric: str) -> str:

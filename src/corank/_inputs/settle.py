@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from corank._base.arrays import Array
-from corank._base.checks import is_chosen
+from corank._base.checks import is_chosen, without_auto
 from corank._base.errors import InputError, warn
 from corank._base.text import count, some, visible
 from corank._inputs.answers import with_ids_as_rows
@@ -121,7 +121,8 @@ def _read(given: Given) -> list[Input]:
     inputs = [as_input(given.data, DATA, given.metric, guesses=given.guesses)]
     for name, embedding in given.embeddings.items():
         title = given.title_of(name)
-        inputs.append(as_input(embedding, title, given.embedding_metric, guesses=given.guesses))
+        metric = without_auto(given.embedding_metric)
+        inputs.append(as_input(embedding, title, metric, guesses=given.guesses))
     if given.queries is None or len(given.queries) != len(inputs):
         return inputs
     return [_asked(one, queries) for one, queries in zip(inputs, given.queries, strict=True)]

@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import Any, Literal
 
 from corank._base import checks
-from corank._base.checks import DEFAULT_METRIC, TARGET
+from corank._base.checks import AUTO, DEFAULT_METRIC, TARGET
 from corank._base.errors import InputError, noting_warnings
 from corank._base.files import PathLike
 from corank._base.progress import Report
@@ -42,7 +42,7 @@ def assess(
     *,
     k: int | Iterable[int] | None = None,
     metric: MetricLike = DEFAULT_METRIC,
-    embedding_metric: MetricLike = DEFAULT_METRIC,
+    embedding_metric: MetricLike = AUTO,
     scale: bool = False,
     up_to_k: int | None = None,
     sample: int | None = None,
@@ -78,8 +78,9 @@ def assess(
         The K at which each point's own scores and recall are kept: one or several. The default is
         12, or less for little data. The curves hold every K regardless.
     metric, embedding_metric
-        A name, or a function of two vectors. Under cosine, dot, correlation and Manhattan, an
-        embedding of 16 columns or more, or as wide as the data, takes the data's by default.
+        A name, or a function of two vectors. An embedding's "auto" is Euclidean, except under the
+        data's cosine, dot, correlation or Manhattan: then an embedding of 16 columns or more, or
+        as wide as the data, takes the data's metric.
     scale
         Standardise the data's columns first.
     up_to_k
@@ -166,7 +167,7 @@ def compare(
     *,
     k: int | Iterable[int] | None = None,
     metric: MetricLike = DEFAULT_METRIC,
-    embedding_metric: MetricLike = DEFAULT_METRIC,
+    embedding_metric: MetricLike = AUTO,
     scale: bool = False,
     up_to_k: int | None = None,
     sample: int | None = None,

@@ -8,7 +8,7 @@ import numpy as np
 from corank._base import checks
 from corank._base.arrays import Array
 from corank._base.blas import one_blas_thread
-from corank._base.checks import DEFAULT_METRIC
+from corank._base.checks import AUTO, DEFAULT_METRIC
 from corank._base.clusters import sample_rows
 from corank._base.errors import InputError, warn
 from corank._base.pickling import stored
@@ -43,7 +43,7 @@ def cluster_criteria(
     *,
     labels: Any = None,
     metric: MetricLike = DEFAULT_METRIC,
-    embedding_metric: MetricLike = DEFAULT_METRIC,
+    embedding_metric: MetricLike = AUTO,
     scale: bool = False,
     drop_missing: bool = False,
     seed: int = 0,

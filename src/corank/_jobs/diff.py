@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from corank._base.arrays import Array
-from corank._base.checks import DEFAULT_METRIC, is_chosen, whole_number
+from corank._base.checks import AUTO, DEFAULT_METRIC, is_chosen, whole_number, without_auto
 from corank._base.errors import InputError
 from corank._base.files import PathLike
 from corank._base.privacy import are_addresses, without_folders
@@ -39,7 +39,7 @@ def diff(
     *,
     k: int | None = None,
     metric: MetricLike = DEFAULT_METRIC,
-    new_metric: MetricLike = DEFAULT_METRIC,
+    new_metric: MetricLike = AUTO,
     queries: tuple[Any, Any] | None = None,
     relevance: Mapping[Any, Mapping[Any, float]] | PathLike | None = None,
     labels: Any = None,
@@ -59,7 +59,7 @@ def diff(
     k
         The number of nearest neighbours to compare; 12 by default.
     metric, new_metric
-        The metric of both, and that of the new vectors if it is another.
+        The metric of both, and that of the new vectors if it is another. "auto" means the same.
     queries
         A pair: the queries as the old model encodes them, and as the new one does.
     top
@@ -83,7 +83,7 @@ def diff(
         data=old,
         embeddings={"new": new},
         metric=metric,
-        embedding_metric=new_metric if is_chosen(new_metric) else metric,
+        embedding_metric=new_metric if is_chosen(without_auto(new_metric)) else metric,
         queries=None if queries is None else list(queries),
         relevance=relevance,
         labels=labels,

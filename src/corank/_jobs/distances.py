@@ -7,7 +7,7 @@ import numpy as np
 
 from corank._base import checks
 from corank._base.arrays import Array
-from corank._base.checks import DEFAULT_METRIC
+from corank._base.checks import AUTO, DEFAULT_METRIC
 from corank._base.clusters import sample_rows
 from corank._base.progress import Report, reporting
 from corank._engine.lengths import Lengths
@@ -28,7 +28,7 @@ def distance_criteria(
     embedding: Any,
     *,
     metric: MetricLike = DEFAULT_METRIC,
-    embedding_metric: MetricLike = DEFAULT_METRIC,
+    embedding_metric: MetricLike = AUTO,
     scale: bool = False,
     sample: int | None = None,
     seed: int = 0,

@@ -7,7 +7,7 @@ from typing import Any
 
 from corank._base import checks
 from corank._base.arrays import as_matrix
-from corank._base.checks import DEFAULT_METRIC, whole_number
+from corank._base.checks import AUTO, DEFAULT_METRIC, whole_number, without_auto
 from corank._base.errors import InputError
 from corank._base.pickling import stored
 from corank._jobs.assess import assess, options_in
@@ -64,8 +64,8 @@ def scorer(criterion: str = "auc", *, k: int | None = None, **options: Any) -> C
     inspect.signature(assess).bind_partial(None, None, **options)
     if criterion == "auc" and options.get("up_to_k") is not None:
         raise InputError("There is no auc under up_to_k. Choose another criterion.")
-    for name in ("metric", "embedding_metric"):
-        Points(None, metric=options.get(name, "euclidean"))
+    Points(None, metric=options.get("metric", "euclidean"))
+    Points(None, metric=without_auto(options.get("embedding_metric", AUTO)))
     checks.thread_count(options.get("n_jobs"))
     size = None if k is None else whole_number("K", k, 1, 2**31)
     options_in(options | {"k": size}).for_ranks(2**31, 2**31)

@@ -73,7 +73,8 @@ _TABLES = ("markdown", "latex", "csv")
     metavar="NAME",
     shell_complete=complete_metric,
     help="For all embeddings, or once for each: also dot, bits, or haversine for a sphere.  "
-    "[default: euclidean for maps; for vectors, the data's cosine, dot, correlation or manhattan]",
+    "[default: auto, which is euclidean for maps, and for vectors the data's cosine, dot, "
+    "correlation or manhattan]",
 )
 @click.option(
     "--dims",

@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from corank._base.checks import AUTO
 from corank.cli.options import (
     FILE,
     labels_option,
@@ -32,7 +33,9 @@ from corank.cli.thresholds import (
     "--top", type=click.IntRange(1, 1000), default=5, help="Rows and classes to show.  [default: 5]"
 )
 @metric_option("For both files")
-@click.option("--new-metric", metavar="NAME", help="For NEW, if it is not that of OLD.")
+@click.option(
+    "--new-metric", default=AUTO, metavar="NAME", help="For NEW, if it is not that of OLD."
+)
 @click.option(
     "--queries",
     multiple=True,
@@ -64,7 +67,7 @@ def diff(
     new: str,
     k: int | None,
     top: int,
-    new_metric: str | None,
+    new_metric: str,
     points: str | None,
     fail_under: list[Threshold],
     as_json: bool,
@@ -86,7 +89,7 @@ def diff(
     others = filter(None, [options["labels"], options["relevance"], *options["queries"]])
     check_outputs([points_output(points, old)], [old, new, *others], force=force)
     check_judged(fail_under, options["relevance"])
-    metrics = (new_metric or options["metric"],)
+    metrics = (options["metric"] if new_metric == AUTO else new_metric,)
     options |= {"metrics": metrics, "embedding_neighbours": options["neighbours"]}
     inputs = read_inputs(old, [new], options, quiet=quiet)
     write_points = points_writer(points, old, inputs.settled, force=force)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from corank._base.archive import kind_of_archive
-from corank._base.checks import DEFAULT_METRIC
+from corank._base.checks import AUTO, without_auto
 from corank._base.errors import InputError
 from corank._base.text import count, visible
 from corank._inputs.given import ColumnOrFile, Given, Input, WithMetric
@@ -175,13 +175,13 @@ def _as_stated(table: Any, metric: str, is_lists: bool | None) -> Any:
 
 
 def _one_for_each(metrics: tuple[str, ...], number: int) -> list[str]:
-    given = metrics or [DEFAULT_METRIC]
+    given = [without_auto(metric) for metric in metrics or [AUTO]]
     if len(given) not in (1, number):
         raise InputError(
             f"--embedding-metric is given {len(given)} times for {count(number, 'embedding')}. "
             "Give it once, or once for each."
         )
-    return list(given) * (number // len(given))
+    return given * (number // len(given))
 
 
 def _read_queries(flags: _Flags, n_sharing: int) -> list[Table] | None:
