@@ -59,7 +59,8 @@ def sphere(n: int = 1000, *, noise: float = 0.05, n_features: int = 3, seed: int
     (50, 3)
     """
     rng = np.random.default_rng(seed)
-    north, east = np.arcsin(rng.uniform(-1, 1, n)), rng.uniform(-np.pi, np.pi, n)
+    north = np.arcsin(rng.uniform(-1, 1, n))
+    east = rng.uniform(-np.pi, np.pi, n)
     points = np.c_[np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
     return Sample(_noisy(points, n_features, noise, rng), np.c_[north, east])
 
@@ -121,7 +122,8 @@ def swiss_roll(n: int = 1000, *, noise: float = 0.0, n_features: int = 3, seed: 
     (50, 3)
     """
     rng = np.random.default_rng(seed)
-    angle, height = np.pi * np.sqrt(rng.uniform(1.5**2, 4.5**2, n)), rng.uniform(0, 21, n)
+    angle = np.pi * np.sqrt(rng.uniform(1.5**2, 4.5**2, n))
+    height = rng.uniform(0, 21, n)
     points = np.c_[angle * np.cos(angle), height, angle * np.sin(angle)]
     length = (angle * np.hypot(1, angle) + np.arcsinh(angle)) / 2
     return Sample(_noisy(points, n_features, noise, rng), np.c_[length, height])

@@ -130,7 +130,8 @@ def _check_real(dtype: np.dtype[Any], name: str) -> None:
 
 def _check_long_doubles(array: Array, name: str) -> None:
     if array.dtype.itemsize > 8:
-        sizes, limits = abs(array[np.isfinite(array) & (array != 0)]), np.finfo(np.float64)
+        sizes = abs(array[np.isfinite(array) & (array != 0)])
+        limits = np.finfo(np.float64)
         if np.any((sizes < limits.smallest_normal) | (sizes > limits.max)):
             raise InputError(f"{name} holds magnitudes beyond the range of float64. Rescale it.")
 

@@ -37,9 +37,11 @@ def warn(message: str, category: type[Warning] = CorankWarning) -> None:
     for noted in _listeners.get():
         if message not in noted:
             noted.append(message)
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    level = 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "corank":
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level = level + 1
     warnings.warn(message, category, stacklevel=level)
 
 

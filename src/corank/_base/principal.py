@@ -13,7 +13,9 @@ class Scatter:
     """The mean and the centred sums of products, merged as by Chan, Golub and LeVeque."""
 
     def __init__(self, width: int) -> None:
-        self.n, self._offset, self.sums = 0, np.zeros(width), np.zeros((width, width))
+        self.n = 0
+        self._offset = np.zeros(width)
+        self.sums = np.zeros((width, width))
 
     @classmethod
     def of(cls, blocks: Iterable[Array], width: int) -> "Scatter":
@@ -32,7 +34,8 @@ class Scatter:
         with np.errstate(all="ignore"):
             centred = points - self._origin
             centred -= (mean := centred.mean(axis=0))
-            step, share = mean - self._offset, len(points) / (self.n + len(points))
+            step = mean - self._offset
+            share = len(points) / (self.n + len(points))
             self.sums += centred.T @ centred + np.outer(step, step * self.n * share)
         self._offset += step * share
         self.n += len(points)

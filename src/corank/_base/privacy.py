@@ -71,7 +71,8 @@ def without_folders(text: str, specs: Iterable[str] = ()) -> str:
     files = {spec.partition("::")[0] for spec in specs}
     for file in sorted(files, key=len, reverse=True):
         text = text.replace(file, file_name(file))
-    kept, place = [], 0
+    kept = []
+    place = 0
     while found := _PATH.search(text, place):
         path = _whole_path(text, found)
         kept += [text[place : found.start()], _name_in_place_of(path, found)]

@@ -69,7 +69,10 @@ class _Display:
         self, stack: ExitStack, advice: str, task: str, steps: str, *, early: bool
     ) -> None:
         self._about = "at most" if early else "about"
-        self._stack, self._advice, self._task, self._steps = stack, advice, task, steps
+        self._stack = stack
+        self._advice = advice
+        self._task = task
+        self._steps = steps
         self._next_show = time.monotonic() + QUIET_SECONDS
         self._marks: list[tuple[float, int]] = []
         self._bar: Any = None

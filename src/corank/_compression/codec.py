@@ -10,7 +10,11 @@ from corank._base.blas import one_blas_thread
 from corank._engine.threads import in_order
 from corank._spaces.spaces import Points
 
-FULL, FIRST, PCA, FAISS, OWN = "all columns", "first columns", "PCA", "FAISS", "your own"
+FULL = "all columns"
+FIRST = "first columns"
+PCA = "PCA"
+FAISS = "FAISS"
+OWN = "your own"
 
 
 class Codec(ABC):

@@ -15,7 +15,8 @@ def as_index(codec: Recipe | Quantiser, codes: Array, columns: int) -> Any:
         index = codec.filled(codes)
         steps = [faiss.NormalizationTransform(columns)] if codec.metric == "cosine" else []
     else:
-        index, steps = _empty_index(codec), _steps(codec, columns)
+        index = _empty_index(codec)
+        steps = _steps(codec, columns)
         for rows in row_blocks(len(codes), codec.width):
             index.add(codec.decode(codes[rows]))
     if not steps:
@@ -28,7 +29,8 @@ def as_index(codec: Recipe | Quantiser, codes: Array, columns: int) -> Any:
 
 def _steps(recipe: Recipe, columns: int) -> list[Any]:
     """What `Recipe.reduced` does to a query."""
-    faiss, steps = library(), []
+    faiss = library()
+    steps = []
     if recipe.axes is None and recipe.width < columns:
         steps.append(_linear(np.eye(recipe.width, columns)))
     if recipe.mean is not None and recipe.metric != "dot":
@@ -53,7 +55,8 @@ def _linear(matrix: Array) -> Any:
 
 def _empty_index(recipe: Recipe) -> Any:
     """One that stores a vector in as many bytes as the recipe does, and without loss."""
-    faiss, width = library(), recipe.width
+    faiss = library()
+    width = recipe.width
     kind = faiss.METRIC_L2 if recipe.search_metric == "euclidean" else faiss.METRIC_INNER_PRODUCT
     if recipe.precision == BITS:
         return faiss.IndexLSH(width, width, False, False)

@@ -18,12 +18,14 @@ def is_method(given: Any) -> bool:
 class Finished(Codec):
     """Vectors that the user made, with their queries if the data has any."""
 
-    family, shared_bytes = OWN, None
+    family = OWN
+    shared_bytes = None
 
     def __init__(self, name: str, space: PointSpace) -> None:
         if is_sparse(space.values):
             raise InputError(f"The variant {quoted(name)} is sparse, and has no size in bytes.")
-        self.name, self._space = name, space
+        self.name = name
+        self._space = space
 
     @property
     def is_fitted(self) -> bool:
@@ -42,10 +44,13 @@ class Finished(Codec):
 class Own(Codec):
     """An estimator, or a function of rows."""
 
-    family, shared_bytes = OWN, None
+    family = OWN
+    shared_bytes = None
 
     def __init__(self, name: str, given: Any, metric: Any, sample: Array) -> None:
-        self.name, self.metric, self._function = name, metric, given
+        self.name = name
+        self.metric = metric
+        self._function = given
         self._has_fit = hasattr(given, "fit")
         if self._has_fit:
             from sklearn.base import clone
@@ -60,7 +65,8 @@ class Own(Codec):
 
     def encode(self, rows: Matrix) -> Array:
         view = read_only(rows)  # the data must serve the other variants too
-        vectors, name = self._called(self._function, view), f"The variant {quoted(self.name)}"
+        vectors = self._called(self._function, view)
+        name = f"The variant {quoted(self.name)}"
         codes = as_matrix(unwrap(vectors), name)
         if is_sparse(codes) or codes.ndim != 2 or len(codes) != len(rows):
             raise InputError(

@@ -16,7 +16,9 @@ from corank._compression.codec import FAISS, Codec, unit_rows
 
 FEWEST_ROWS = 256  # one for each entry of a codebook
 _MOST_ROWS = 16_384  # to train on; more gain little
-_CHECKED_ROWS, _SAME_RESULTS = 1000, 0.97  # equally near results may come in either order
+# equally near results may come in either order
+_CHECKED_ROWS = 1000
+_SAME_RESULTS = 0.97
 _FAST_SCAN = r"(PQ\d+x4|RaBitQ)fsr?(_\d+)?$"
 _ROTATION_ROUNDS = 10  # of OPQ. FAISS's own 50 would take minutes.
 
@@ -46,12 +48,15 @@ class Quantiser(Codec):
     family = FAISS
 
     def __init__(self, name: str, metric: str, trained: Array) -> None:
-        self.name, self.metric, self.trained = name, metric, trained
+        self.name = name
+        self.metric = metric
+        self.trained = trained
 
     @classmethod
     def fit(cls, name: str, factory: str, metric: str, sample: Array, threads: int) -> "Quantiser":
         """Unit vectors are searched by distance, which a quantiser keeps better than products."""
-        faiss, rows = library(), sample[:: -(-len(sample) // _MOST_ROWS)]
+        faiss = library()
+        rows = sample[:: -(-len(sample) // _MOST_ROWS)]
         kind = faiss.METRIC_INNER_PRODUCT if metric == "dot" else faiss.METRIC_L2
         # A fast scan is another layout of the same codes, and FAISS cannot fill it from codes.
         plain = re.sub(_FAST_SCAN, r"\1", factory)
@@ -76,7 +81,8 @@ class Quantiser(Codec):
 
     def encode_all(self, rows: Matrix, threads: int) -> Array:
         with _running(self.name, threads):
-            index, blocks = self._index(), row_blocks(rows.shape[0], rows.shape[1], 1 << 21)
+            index = self._index()
+            blocks = row_blocks(rows.shape[0], rows.shape[1], 1 << 21)
             return np.concatenate(
                 [index.sa_encode(_prepared(rows[b], self.metric)) for b in blocks]
             )
@@ -137,8 +143,10 @@ def fit_apart(name: str, factory: str, metric: str, sample: Array, threads: int)
 def _fit_and_check(name: str, factory: str, metric: str, sample: Array, threads: int) -> Quantiser:
     """A search among its stored codes must find what the index finds when FAISS fills it."""
     faulthandler.disable()
-    quantiser, rows = Quantiser.fit(name, factory, metric, sample, threads), sample[:_CHECKED_ROWS]
-    queries, length = quantiser.queries(rows[::5]), min(10, len(rows))
+    quantiser = Quantiser.fit(name, factory, metric, sample, threads)
+    rows = sample[:_CHECKED_ROWS]
+    queries = quantiser.queries(rows[::5])
+    length = min(10, len(rows))
     ours = quantiser.search(quantiser.encode_all(rows, threads), queries, length, threads)
     with _running(name, threads):
         index = quantiser._index()
@@ -163,14 +171,19 @@ def _prepared(rows: Matrix, metric: str) -> Array:
 
 def _train_briefly(index: Any) -> list[Any]:
     """And without FAISS's own complaints of few rows. Returns what must outlive the training."""
-    faiss, parts, helpers = library(), [index], []
+    faiss = library()
+    parts = [index]
+    helpers = []
     if isinstance(index, faiss.IndexPreTransform):
         steps = (index.chain.at(place) for place in range(index.chain.size()))
         parts = [*map(faiss.downcast_VectorTransform, steps), _innermost(index)]
     for part in parts:
         if isinstance(part, faiss.OPQMatrix):
             helpers.append(helper := faiss.ProductQuantizer(part.d_out, part.M, 8))
-            part.pq, part.niter, part.niter_pq_0, part.niter_pq = helper, _ROTATION_ROUNDS, 4, 2
+            part.pq = helper
+            part.niter = _ROTATION_ROUNDS
+            part.niter_pq_0 = 4
+            part.niter_pq = 2
         if getattr(part, "pq", None) is not None:
             part.pq.cp.min_points_per_centroid = 1
     return helpers

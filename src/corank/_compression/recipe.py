@@ -12,8 +12,10 @@ from corank._compression.codec import Codec, unit_rows
 from corank._spaces.scaled import ScaledColumns
 from corank._spaces.spaces import Points
 
-BITS, ASYMMETRIC = "bits", "bits, float queries"
-INT8, SYMMETRIC = "int8", "symmetric int8"
+BITS = "bits"
+ASYMMETRIC = "bits, float queries"
+INT8 = "int8"
+SYMMETRIC = "symmetric int8"
 BITS_OF_VALUE = {"float32": 32, "float16": 16, SYMMETRIC: 8, INT8: 8, BITS: 1, ASYMMETRIC: 1}
 
 
@@ -56,7 +58,8 @@ class Recipe(Codec):
         reduced = self.reduced(sample)
         if self.precision == SYMMETRIC:
             return replace(self, step=np.array([abs(reduced).max() / 127 or 1], np.float32))
-        low, high = reduced.min(axis=0), reduced.max(axis=0)
+        low = reduced.min(axis=0)
+        high = reduced.max(axis=0)
         step = np.where(high > low, high / 255 - low / 255, 1)
         return replace(self, offset=low + 128 * step, step=step)
 
@@ -136,8 +139,11 @@ class Decoded(ScaledColumns):
     """Stands for a matrix whose rows are decoded as they are read."""
 
     def __init__(self, codes: Array, width: int, decode: Callable[[Any], Array]) -> None:
-        self._values, self._decode, self.dtype = codes, decode, decode(codes[:1]).dtype
-        self.shape, self.nbytes = (len(codes), width), len(codes) * width * self.dtype.itemsize
+        self._values = codes
+        self._decode = decode
+        self.dtype = decode(codes[:1]).dtype
+        self.shape = (len(codes), width)
+        self.nbytes = len(codes) * width * self.dtype.itemsize
 
     def __getitem__(self, rows: slice | Array) -> Array:
         return self._decode(self._values[rows])

@@ -9,7 +9,8 @@ from corank._base.principal import Scatter, leading_vectors
 from corank._compression.codec import FIRST, FULL, PCA, unit_rows
 from corank._compression.recipe import ASYMMETRIC, BITS, BITS_OF_VALUE, SYMMETRIC, Recipe
 
-_WIDTHS, _NARROWEST = 4, 2
+_WIDTHS = 4
+_NARROWEST = 2
 FEWEST_BITS = 32  # a shorter code is shared by too many vectors to rank them
 
 
@@ -23,7 +24,9 @@ class Recipes:
     """Makes them from the rows that may be fitted on. Those of int8 still lack their ranges."""
 
     def __init__(self, sample: Array, metric: str, seed: int) -> None:
-        self._metric, self._seed, self._columns = metric, seed, sample.shape[1]
+        self._metric = metric
+        self._seed = seed
+        self._columns = sample.shape[1]
         blocks = (
             sample[rows].astype(np.float64)
             for rows in row_blocks(len(sample), self._columns, 1 << 20)
@@ -61,7 +64,8 @@ class Recipes:
         else:  # each bit weighs the same, so a random turn spreads the variance over all of them
             noise = np.random.default_rng([self._seed, width]).normal(size=(width, width))
             turn = np.linalg.qr(noise)[0].astype(np.float32)
-            mean, axes = self._mean, turn @ self._leading_axes(width, centred=True)
+            mean = self._mean
+            axes = turn @ self._leading_axes(width, centred=True)
         return self._made(f"PCA {width}, ", PCA, width, precision, mean=mean, axes=axes)
 
     def _made(self, start: str, family: str, width: int, precision: str, **parts: Any) -> Recipe:

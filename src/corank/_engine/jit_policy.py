@@ -7,7 +7,8 @@ from corank._engine.kernels.jit import is_on_disk
 from corank._engine.kernels.ordering import order_rows
 
 # Seconds of plain work that are worth it: loading takes half a second, and compiling about twenty.
-LOADING, COMPILING = 0.3, 5.0
+LOADING = 0.3
+COMPILING = 5.0
 _REPEATS = 3  # a process that has spent so many times that is likely to go on
 PAIR_SECONDS = 90e-9  # to rank and tally a pair in one space
 

@@ -40,7 +40,9 @@ class Job:
         self, spaces: list[Space], request: Request, sources: list[DistanceSource] | None = None
     ) -> None:
         """The data's space comes first."""
-        self.spaces, self.request, self._scratch = spaces, request, Scratch()
+        self.spaces = spaces
+        self.request = request
+        self._scratch = Scratch()
         self.sources = sources or [source_for(space) for space in spaces]
         self._searches = list(map(self._search, self.sources))
 
@@ -66,7 +68,8 @@ class Job:
         """Enough rows to pay for reading the data, few enough to stay in the cache."""
         if self._counts:
             return self._searches[0].block_rows
-        n, step = self.request.n, max(source.fewest_rows for source in self.sources)
+        n = self.request.n
+        step = max(source.fewest_rows for source in self.sources)
         is_narrow = max(source.cost for source in self.sources) < 16
         wanted = min(max(_SMALL_BLOCK_PAIRS // n, 48), 192) if is_narrow else 192
         # Wide data is packed again for each block, so a block may take a third of its memory.
@@ -76,7 +79,8 @@ class Job:
     @property
     def chunk_rows(self) -> int:
         """Rows of one task for a thread."""
-        n, block = self.request.n, self.block_rows
+        n = self.request.n
+        block = self.block_rows
         if self._counts:
             return block
         in_time = _CHUNK_TIME / (n * sum(source.cost + SORT_COST for source in self.sources))
@@ -98,7 +102,9 @@ class Job:
         return tallies
 
     def _by_sorting(self, rows: Array) -> Iterator[Ranked]:
-        scratch, n, index = self._scratch, self.request.n, index_type(self.request.n)
+        scratch = self._scratch
+        n = self.request.n
+        index = index_type(self.request.n)
         data = order_by_distance(self.sources[0], rows, scratch, "data")
         data.break_ties(rows, self.request.ties, 0, data, is_map=False)
         data_ties = data.count_ties(self.request.depth + 1)
@@ -115,8 +121,10 @@ class Job:
             yield Ranked(l_of_k, k_of_l, np.column_stack([data_ties, ties]), nearest)
 
     def _by_counting(self, rows: Array) -> Iterator[Ranked]:
-        scratch, (data, *embeddings) = self._scratch, self._searches
-        index, k = index_type(self.request.n), self.request.depth
+        scratch = self._scratch
+        data, *embeddings = self._searches
+        index = index_type(self.request.n)
+        k = self.request.depth
         in_embeddings = [search.nearest(rows, k, scratch) for search in embeddings]
         # One pass over the data serves its own neighbours and those of every embedding.
         chosen = np.hstack([nearest_found.points for nearest_found in in_embeddings])

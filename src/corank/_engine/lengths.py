@@ -22,7 +22,9 @@ _BLOCK_PAIRS = 1 << 20
 def _convert(values: Array, limits: Array, factor: float, root: bool, doubts: Array) -> None:
     """Values below their row's limit are counted, and become -1."""
     for r in range(len(limits)):
-        row, limit, count = values[r], limits[r], 0
+        row = values[r]
+        limit = limits[r]
+        count = 0
         for j in range(len(row)):
             value = row[j]
             count += value < limit
@@ -38,16 +40,20 @@ class Lengths:
     """
 
     def __init__(self, space: Space, *, exact: bool = False) -> None:
-        self.space, self.n, self.source = space, space.n, source_for(space)
+        self.space = space
+        self.n = space.n
+        self.source = source_for(space)
         metric = space.metric
         if metric.is_similarity:
             raise InputError(
                 f"The {metric.name} product orders neighbours, but it is no distance, and "
                 "distances are needed here. Use cosine or euclidean."
             )
-        self._root, self._angular = metric.is_euclidean, metric.angular
+        self._root = metric.is_euclidean
+        self._angular = metric.angular
         self._to_distance = metric.to_distance
-        self._tile_kernel, self._factor = self.source.exact, 1.0
+        self._tile_kernel = self.source.exact
+        self._factor = 1.0
         shift = -math.frexp(self.tile(np.zeros(1, np.int64)).max())[1]
         self._factor = math.ldexp(1.0, min(2 * shift if self._root else shift, 1000))
         shift = (math.frexp(self._factor)[1] - 1) // (1 + self._root)
@@ -63,7 +69,8 @@ class Lengths:
 
     def padded(self, rows: Array, start: int = 0, stop: int | None = None) -> Array:
         """`tile`, contiguous for a kernel, with columns to spare."""
-        stop, tile_kernel = stop or self.n, self._tile_kernel
+        stop = stop or self.n
+        tile_kernel = self._tile_kernel
         if not self.source.windowed and (start, stop) != (0, self.n):
             return np.ascontiguousarray(self.padded(rows)[:, start:stop])
         out = np.empty((tiles.round_up(len(rows), tiles.ROWS), tiles.round_up(stop - start)))

@@ -48,8 +48,10 @@ class ListJob(Job):
 
     def _with_ties_in_favour(self, rows: Array, search: ListSearch, ranked: Ranked) -> Ranked:
         """An answer as near as a true neighbour is a hit: the data's ties follow the list."""
-        (in_data, listed), k = ranked.nearest, self.request.depth
-        source, k_of_l = self.sources[0], ranked.k_of_l
+        in_data, listed = ranked.nearest
+        k = self.request.depth
+        source = self.sources[0]
+        k_of_l = ranked.k_of_l
         # The listed points come first, so that a stable sort prefers them.
         points = np.hstack([listed, in_data]).astype(np.int64)
         is_void = np.hstack([listed < 0, ranked.l_of_k <= k])  # none, or in both halves

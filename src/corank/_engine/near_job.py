@@ -19,7 +19,8 @@ class NearJob(Job):
     """
 
     def _by_counting(self, rows: Array) -> Iterator[Ranked]:
-        request, index = self.request, index_type(self.request.n)
+        request = self.request
+        index = index_type(self.request.n)
         draws = (np.random.default_rng([request.ties.seed, row]) for row in rows.tolist())
         anchors = np.array([np.sort(rng.integers(request.n, size=_ANCHORS)) for rng in draws])
         in_data, *in_maps = (
@@ -27,7 +28,8 @@ class NearJob(Job):
         )
         ladder = _ladder(self.sources[0], rows, anchors)
         for source, on_map in zip(self.sources[1:], in_maps, strict=True):
-            ours, theirs = np.ascontiguousarray(in_data.points), np.ascontiguousarray(on_map.points)
+            ours = np.ascontiguousarray(in_data.points)
+            theirs = np.ascontiguousarray(on_map.points)
             l_of_k = self._ranks(source, rows, ours, theirs, _ladder(source, rows, anchors))
             k_of_l = self._ranks(self.sources[0], rows, theirs, ours, ladder)
             ties = np.column_stack([in_data.tied.sum(axis=1), on_map.tied.sum(axis=1)])
@@ -37,7 +39,8 @@ class NearJob(Job):
         self, source: DistanceSource, rows: Array, chosen: Array, nearest: Array, ladder: Array
     ) -> Array:
         """Of the chosen points in one space, whose `nearest` are known."""
-        n, depth = self.request.n, self.request.depth
+        n = self.request.n
+        depth = self.request.depth
         distances = _distances(source, rows, chosen)
         nearer = np.array(list(map(np.searchsorted, ladder, distances)))
         estimates = np.clip(np.rint(nearer * (n / _ANCHORS)), depth + 1, n - 1).astype(np.int64)

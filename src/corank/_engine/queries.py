@@ -29,7 +29,9 @@ def ranks_of(space: Space, chosen: Array, threads: int) -> Array:
 
 
 def _find(space: Space, rows: Array, k: int, chosen: Array, threads: int) -> list[Found]:
-    source, scratch, queries = source_for(space), Scratch(), np.arange(len(chosen))
+    source = source_for(space)
+    scratch = Scratch()
+    queries = np.arange(len(chosen))
     places = rows if space.n_queries is None else rows + space.n - 1
     search: Search = SortedSearch(source)
     if can_count([source], chosen.shape[1] // 2):  # only one space is counted here, and not two

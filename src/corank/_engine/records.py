@@ -14,7 +14,8 @@ _STRETCH = 64
 
 
 def record_type(request: Request) -> np.dtype[Any]:
-    each, grid = (len(request.sizes),), len(request.rank_grid)
+    each = (len(request.sizes),)
+    grid = len(request.rank_grid)
     # Neighbours of the row's own class, in the data and in the embedding.
     alike = [("alike", np.int32, (2, *each)), ("alike_on_grid", np.int32, (2, grid))]
     return np.dtype(
@@ -55,7 +56,9 @@ def add_at_size(
             shared += l_of_k[r, m] <= size
             k_excess += max(k_of_l[r, m] - size, 0)
             l_excess += max(l_of_k[r, m] - size, 0)
-        out[r, 0, s], out[r, 1, s], out[r, 2, s] = shared, k_excess, l_excess
+        out[r, 0, s] = shared
+        out[r, 1, s] = k_excess
+        out[r, 2, s] = l_excess
 
 
 @kernel
@@ -65,13 +68,17 @@ def _counts_on_grid(other: Array, grid: Array, counts: Array) -> None:
         for g in range(len(grid)):
             ranks = other[r, start : grid[g]]
             for i in range(len(ranks)):
-                o, m = ranks[i], start + i + 1
+                o = ranks[i]
+                m = start + i + 1
                 larger += o > m
                 larger_ranks += o if o > m else 0
                 smaller += o < m
                 smaller_at += m if o < m else 0
-            counts[0, r, g], counts[1, r, g] = larger, larger_ranks
-            counts[2, r, g], counts[3, r, g], start = smaller, smaller_at, grid[g]
+            counts[0, r, g] = larger
+            counts[1, r, g] = larger_ranks
+            counts[2, r, g] = smaller
+            counts[3, r, g] = smaller_at
+            start = grid[g]
 
 
 @kernel
@@ -81,21 +88,30 @@ def _ratios_on_grid(other: Array, grid: Array, ratios: Array, parts: Array) -> N
     The divisions are done first, in vectors. Two rows are summed side by side.
     """
     for r in range(0, len(other), 2):
-        s, start = min(r + 1, len(other) - 1), 0
+        s = min(r + 1, len(other) - 1)
+        start = 0
         above = below = next_above = next_below = 0.0
         for g in range(len(grid)):
             for first in range(start, grid[g], _STRETCH):
                 length = min(_STRETCH, grid[g] - first)
-                own, following, x, y = other[r, first:], other[s, first:], parts[0], parts[1]
+                own = other[r, first:]
+                following = other[s, first:]
+                x = parts[0]
+                y = parts[1]
                 for i in range(length):
                     m = np.int32(first + i + 1)
-                    x[i], y[i] = np.int32(own[i]) / m - 1, np.int32(following[i]) / m - 1
+                    x[i] = np.int32(own[i]) / m - 1
+                    y[i] = np.int32(following[i]) / m - 1
                 for i in range(length):
-                    above, below = above + _positive(x[i]), below + _positive(-x[i])
+                    above = above + _positive(x[i])
+                    below = below + _positive(-x[i])
                     next_above += _positive(y[i])
                     next_below += _positive(-y[i])
-            ratios[0, r, g], ratios[1, r, g] = above, below
-            ratios[0, s, g], ratios[1, s, g], start = next_above, next_below, grid[g]
+            ratios[0, r, g] = above
+            ratios[1, r, g] = below
+            ratios[0, s, g] = next_above
+            ratios[1, s, g] = next_below
+            start = grid[g]
 
 
 @helper
@@ -108,29 +124,31 @@ def _weighted_on_grid(
     other: Array, grid: Array, powers: Array, discounts: Array, out: Array
 ) -> None:
     for r in range(len(other)):
-        total, start = 0.0, 0
+        total = 0.0
+        start = 0
         for g in range(len(grid)):
             for m in range(start, grid[g]):
                 total += powers[max(other[r, m] - m - 1, 0)] * discounts[m]
-            out[r, g], start = total, grid[g]
+            out[r, g] = total
+            start = grid[g]
 
 
 def fill_grid(
     records: Array, request: Request, tables: tuple[Array, Array], scratch: Scratch
 ) -> None:
     """`tables` are l_of_k and k_of_l."""
-    grid, n = np.array(request.rank_grid), request.n
+    grid = np.array(request.rank_grid)
+    n = request.n
     counts = np.empty((2, 4, len(records), len(grid)), np.int64)
     ratios = np.empty((2, 2, len(records), len(grid)))
     for side, table in enumerate(tables):
         _counts_on_grid(table, grid, counts[side])
         _ratios_on_grid(table, grid, ratios[side], np.empty((2, _STRETCH)))
     for side, table in enumerate(tables):
-        (larger, larger_ranks, smaller, _), (*_, inside, inside_ranks) = (
-            counts[side],
-            counts[1 - side],
-        )
-        records["larger"][:, side], records["smaller"][:, side] = larger, smaller
+        larger, larger_ranks, smaller, _ = counts[side]
+        *_, inside, inside_ranks = counts[1 - side]
+        records["larger"][:, side] = larger
+        records["smaller"][:, side] = smaller
         # Of the pairs with o > m, those with o <= K are the other side's pairs with o < m.
         records["excess"][:, side] = larger_ranks - inside_ranks - grid * (larger - inside)
         records["relative"][:, side] = ratios[side].sum(axis=0)

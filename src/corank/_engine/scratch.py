@@ -37,7 +37,8 @@ class shared(Generic[Value]):
     """A cached property that only one thread computes while the others wait."""
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:
-        self._compute, self._name = compute, compute.__name__
+        self._compute = compute
+        self._name = compute.__name__
 
     @overload
     def __get__(self, instance: None, _: type) -> "shared[Value]": ...

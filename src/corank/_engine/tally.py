@@ -27,7 +27,9 @@ from corank._engine.scratch import Scratch
 LARGER, LARGER_BY, SMALLER, SMALLER_BY = range(4)
 _LIMBS = 3  # powers are summed as fixed-point numbers of this many 32-bit parts
 _STRETCH = 1024  # ranks whose 32-bit sums stay in the first cache
-_IN_CACHE, _AHEAD = 200_000, 48  # in longer rows, random places are fetched so many steps ahead
+# in longer rows, random places are fetched so many steps ahead
+_IN_CACHE = 200_000
+_AHEAD = 48
 
 
 @dataclass
@@ -122,7 +124,8 @@ class Tally:
         if request.keeps_ranks:
             records["true_ranks"] = k_of_l
         weights = np.zeros(len(records), np.int64)
-        sums, depth = scratch.array("sums", (4, _STRETCH), uint32), request.depth
+        sums = scratch.array("sums", (4, _STRETCH), uint32)
+        depth = request.depth
         _walk(l_of_k, depth, request.n, request.pair_weights, 1, sums, self.by_k, weights)
         _walk(k_of_l, depth, request.n, request.pair_weights, 0, sums, self.by_l, weights)
         records["weight"] = weights
@@ -161,7 +164,8 @@ def count_alike(request: Request, rows: Array, points: Array) -> Alike:
 
 
 def power_limbs(n: int, power: float) -> Array:
-    rest, limbs = power_table(n, power), np.empty((n - 1, _LIMBS), np.int64)
+    rest = power_table(n, power)
+    limbs = np.empty((n - 1, _LIMBS), np.int64)
     for limb in range(_LIMBS):
         rest, limbs[:, limb] = np.modf(rest * 2.0**32)
     return limbs
@@ -175,7 +179,9 @@ def from_limbs(sums: Array) -> Array:
 def invert(by_data: Array, k_of_point: Array) -> None:
     """Each row's order of the points -> each point's rank. All embeddings share the data's."""
     for r in range(len(by_data)):
-        points, ranks, n = by_data[r], k_of_point[r], by_data.shape[1]
+        points = by_data[r]
+        ranks = k_of_point[r]
+        n = by_data.shape[1]
         ahead = _AHEAD if n > _IN_CACHE else 0
         for k in range(n):
             if ahead:
@@ -187,7 +193,10 @@ def invert(by_data: Array, k_of_point: Array) -> None:
 def compose(k_of_point: Array, by_embedding: Array, l_of_k: Array, k_of_l: Array) -> None:
     """The data's ranks, and an order with the row's own point first -> the tables of ranks."""
     for r in range(len(k_of_point)):
-        ranks, points, forward, backward = k_of_point[r], by_embedding[r, 1:], l_of_k[r], k_of_l[r]
+        ranks = k_of_point[r]
+        points = by_embedding[r, 1:]
+        forward = l_of_k[r]
+        backward = k_of_l[r]
         n = len(points)
         ahead = _AHEAD if n > _IN_CACHE else 0
         for l in range(n):
@@ -215,11 +224,16 @@ def _walk(
     for top in range(0, len(other), group):
         for start in range(0, depth, _STRETCH):
             length = min(_STRETCH, depth - start)
-            larger, larger_by, smaller, smaller_by = sums[0], sums[1], sums[2], sums[3]
+            larger = sums[0]
+            larger_by = sums[1]
+            smaller = sums[2]
+            smaller_by = sums[3]
             for m in range(length):
                 larger[m] = larger_by[m] = smaller[m] = smaller_by[m] = 0
             for r in range(top, min(top + group, len(other))):
-                ranks, stretch, total = other[r, start:], weights[start:], 0
+                ranks = other[r, start:]
+                stretch = weights[start:]
+                total = 0
                 for m in range(length):
                     step = int32(int32(ranks[m]) - int32(start + m + 1))
                     larger[m] += step > int32(0)
@@ -236,9 +250,13 @@ def _walk(
 
 @kernel
 def _add_to_bins(l_of_k: Array, shift: int, bins: int, cells: Array, binned: Array) -> None:
-    depth, step = len(cells), uint32(shift & 31)
+    depth = len(cells)
+    step = uint32(shift & 31)
     quarter = depth // 4
-    a, b, c, d = cells, cells[quarter:], cells[2 * quarter :], cells[3 * quarter :]
+    a = cells
+    b = cells[quarter:]
+    c = cells[2 * quarter :]
+    d = cells[3 * quarter :]
     for r in range(len(l_of_k)):
         ranks = l_of_k[r]
         for k in range(depth):
@@ -258,14 +276,18 @@ def _add_alike(
     points: Array, classes: Array, rows: Array, marks: Array, total: Array, counts: Array
 ) -> None:
     for r in range(len(rows)):
-        own, count, start = classes[rows[r]], 0, 0
+        own = classes[rows[r]]
+        count = 0
+        start = 0
         for m in range(len(marks) if own >= 0 else 0):
-            some, sums = points[r, start : marks[m]], total[start:]
+            some = points[r, start : marks[m]]
+            sums = total[start:]
             for k in range(len(some)):
                 same = classes[uint32(some[k])] == own
                 sums[k] += same
                 count += same
-            counts[r, m], start = count, marks[m]
+            counts[r, m] = count
+            start = marks[m]
 
 
 @kernel

@@ -38,7 +38,8 @@ def unshared_ties(
     Each pair is the points in order, and the marks. A map shares a row's ties only if it keeps the
     whole row. Otherwise a map that draws copies on one spot would beat one that spreads them.
     """
-    (points, tied), (data_points, data_tied) = embedding, data
+    points, tied = embedding
+    data_points, data_tied = data
     differs = (points != data_points) | (tied != data_tied)
     if is_map:
         return tied & differs.any(axis=1, keepdims=True)
@@ -55,5 +56,7 @@ def move_last(points: Array, tied: Array, own: Array) -> None:
     for row in np.flatnonzero(own >= 0):
         rank = int(np.argmax(points[row] == own[row]))
         tied[row, rank + 1 : rank + 2] &= tied[row, rank]
-        points[row, rank:-1], tied[row, rank:-1] = points[row, rank + 1 :], tied[row, rank + 1 :]
-        points[row, -1], tied[row, -1] = own[row], False
+        points[row, rank:-1] = points[row, rank + 1 :]
+        tied[row, rank:-1] = tied[row, rank + 1 :]
+        points[row, -1] = own[row]
+        tied[row, -1] = False

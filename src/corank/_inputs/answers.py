@@ -12,7 +12,9 @@ from corank._inputs.given import Input, Kind
 from corank._inputs.ids import could_be_ids, own_ids
 from corank.io.tables.table import noted
 
-_ROWS, _ANSWERS = 200, 20  # that are measured
+# that are measured
+_ROWS = 200
+_ANSWERS = 20
 _SURE = 3  # standard errors by which one reading must give nearer answers
 
 
@@ -29,7 +31,8 @@ def with_ids_as_rows(inputs: list[Input], match: str) -> list[Input]:
 def _as_rows(lists: Input, points: Input, ids: Array, match: str) -> Input:
     if not could_be_ids(lists.table):
         return lists
-    answers, order = _whole(lists.table.values), np.argsort(ids)
+    answers = _whole(lists.table.values)
+    order = np.argsort(ids)
     rows = order[np.searchsorted(ids, answers, sorter=order).clip(max=len(ids) - 1)]
     if np.any((ids[rows] != answers) & (answers >= 0)):
         return lists
@@ -61,7 +64,8 @@ def _lead(points: Input, first: Array, second: Array) -> float:
     """By how many standard errors the first lists hold nearer points, under the clearest metric."""
     if len(first) != len(points.rows.table):
         return -np.inf  # which is an error of its own
-    ours, theirs = _distances(points, first), _distances(points, second)
+    ours = _distances(points, first)
+    theirs = _distances(points, second)
     leads = []
     for metric in ours:
         gains = np.sign(theirs[metric] - ours[metric])
@@ -71,7 +75,8 @@ def _lead(points: Input, first: Array, second: Array) -> float:
 
 def _distances(points: Input, lists: Array) -> dict[str, Array]:
     """For some metrics: [row, answer] -> a distance, or NaN for no answer."""
-    lists, values = lists[:_ROWS, :_ANSWERS], points.table.values
+    lists = lists[:_ROWS, :_ANSWERS]
+    values = points.table.values
     if points.kind is Kind.DISTANCES:
         given = values[np.arange(len(lists))[:, None], lists] if values.ndim == 2 else lists * 0
         return {"given": np.where(lists >= 0, given, np.nan)}
@@ -84,8 +89,10 @@ def _distances(points: Input, lists: Array) -> dict[str, Array]:
     found = np.full((3, *lists.shape), np.nan)
     with np.errstate(all="ignore"):
         for row, own in enumerate(lists):
-            query, answers = dense(asked[row : row + 1])[0], dense(values[own.clip(0)])
-            products, norms = answers @ query, np.linalg.norm(answers, axis=1)
+            query = dense(asked[row : row + 1])[0]
+            answers = dense(values[own.clip(0)])
+            products = answers @ query
+            norms = np.linalg.norm(answers, axis=1)
             found[:, row] = np.where(
                 own >= 0, [norms**2 - 2 * products, -products / norms, -products], np.nan
             )

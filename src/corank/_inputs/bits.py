@@ -75,7 +75,8 @@ def _some_bytes(values: Any) -> Array | None:
     if values.dtype.kind == "f" and np.any(values[0] != np.rint(values[0])):
         return None
     sample = np.asarray(values[spaced_rows(values)], np.float64)
-    low, high = sample.min(), sample.max()
+    low = sample.min()
+    high = sample.max()
     fits = (low >= 0 and high < 256) or (low >= -128 and high < 128)
     return sample if fits and np.array_equal(sample, np.rint(sample)) else None
 

@@ -68,7 +68,8 @@ def apart_from_data(embedding: Table, data: Table) -> tuple[Table, Table]:
         return embedding, data
     names = data.column_names or [str(c + 1) for c in range(data.shape[1])]
     rest = [c for c in range(len(names)) if c not in places]
-    titles, families = some((names[c] for c in places), 4), {_family(names[c]) for c in places}
+    titles = some((names[c] for c in places), 4)
+    families = {_family(names[c]) for c in places}
     stems = {names[c][:-1] for c in places if len(names[c]) > 2}
     are_measured = len(families) == len(stems) == len(places)
     if not embedding.column_names:  # a map is added to a table at its end
@@ -135,7 +136,8 @@ def _family(name: str) -> str:
 
 def with_columns_of(points: Table, queries: Table) -> Table:
     """Queries are few, so the guesses about their columns follow those about the points'."""
-    ours, theirs = points.column_names or [], queries.column_names or []
+    ours = points.column_names or []
+    theirs = queries.column_names or []
     if ours != theirs and len(ours) == len(theirs) and set(ours) == set(theirs):
         raise InputError(
             f"The queries of {points.source} have its columns in another order: {some(theirs)}, "

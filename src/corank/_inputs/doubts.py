@@ -30,8 +30,10 @@ def _are_counts(sample: Array) -> bool:
     """Many zeros, a long tail, and totals that differ. Pixels have no such tail."""
     if sample.shape[1] < 8 or not sample.any() or not np.array_equal(sample, np.rint(sample)):
         return False
-    totals, filled = sample.sum(axis=1), sample[sample > 0]
-    zeros, unevenness = np.mean(sample == 0), totals.std() / totals.mean()
+    totals = sample.sum(axis=1)
+    filled = sample[sample > 0]
+    zeros = np.mean(sample == 0)
+    unevenness = totals.std() / totals.mean()
     is_shallow = filled.max() >= 3 * filled.mean() and np.mean(filled == 1) >= 0.05 and zeros > 0.05
     is_deep = filled.max() >= 30 * np.median(filled) and sample.shape[1] >= 50
     return bool((is_shallow or is_deep) and (unevenness > 0.15 or zeros > 0.3))

@@ -5,7 +5,9 @@ import numpy as np
 from corank._base.arrays import Array, is_sparse
 from corank.io.tables.table import Table
 
-_ROWS, _VALUES = 2000, 1 << 24  # that are looked at: rows, if there are more values than these
+# that are looked at: rows, if there are more values than these
+_ROWS = 2000
+_VALUES = 1 << 24
 _FIRST_ROWS = 200  # that settle most tables quickly
 _EXPECTED_REPEATS = 8  # rows that would hold a number twice, were they coordinates
 _RECURRING = 0.3  # the share of first answers that must be among the true neighbours
@@ -113,7 +115,8 @@ def _are_mutual(table: Table) -> bool:
     """Near neighbours often list each other, which coordinates do by chance alone."""
     if not 1 < table.shape[1] < len(table) / 20:
         return False
-    ids, rows = table.values, np.arange(min(len(table), _ROWS))
+    ids = table.values
+    rows = np.arange(min(len(table), _ROWS))
     listed = np.nan_to_num(ids[rows, 1]).astype(np.int64)
     lists_back = (ids[listed.clip(0, len(table) - 1)] == rows[:, None]).any(axis=1)
     return bool(np.mean(lists_back & (listed != rows)) > 0.2)

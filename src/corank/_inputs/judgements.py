@@ -29,7 +29,8 @@ class _Keys:
     """A key is a row's name. A number is the row's position, unless the names are numbers."""
 
     def __init__(self, noun: str, names: Array | None, n_rows: int) -> None:
-        self._noun, self._n_rows = noun, n_rows
+        self._noun = noun
+        self._n_rows = n_rows
         texts = [] if names is None else list(map(str, names.tolist()))
         self._rows = {name: row for row, name in enumerate(texts)}
         self._shared = {name for row, name in enumerate(texts) if self._rows[name] != row}
@@ -64,8 +65,10 @@ def judgements_of(
         given = read_qrels(os.fsdecode(given))
     if not isinstance(given, Mapping) or not all(isinstance(x, Mapping) for x in given.values()):
         raise InputError(f"{_FORM}.")
-    queries, points = _Keys("query", query_names, n_queries), _Keys("point", names, n)
-    found, left_out = dict[tuple[int, int], float](), 0
+    queries = _Keys("query", query_names, n_queries)
+    points = _Keys("point", names, n)
+    found = dict[tuple[int, int], float]()
+    left_out = 0
     for query, grades in given.items():
         row = queries.row_of(query)
         for point, grade in grades.items():

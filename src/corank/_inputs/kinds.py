@@ -19,7 +19,9 @@ from corank._inputs.ids import (
 )
 
 FEWEST_ROWS = 20  # to tell anything by
-_FEWEST_CONDENSED, _MOST_CONDENSED = 10, 60  # points: to tell by, and that are looked at
+# points: to tell by, and that are looked at
+_FEWEST_CONDENSED = 10
+_MOST_CONDENSED = 60
 
 
 def with_lists_recognised(inputs: list[Input], *, has_queries: bool) -> list[Input]:
@@ -109,7 +111,8 @@ def _is_graph(values: Any) -> bool:
         return False
     rows = spaced_rows(values)
     sample = values[rows]
-    edges, diagonal = (sample != 0).sum(axis=1), sample[np.arange(len(rows)), rows] * 1.0
+    edges = (sample != 0).sum(axis=1)
+    diagonal = sample[np.arange(len(rows)), rows] * 1.0
     return bool(sample.min() >= 0 and np.ptp(diagonal) == 0 and 1 < np.median(edges) < 0.6 * n)
 
 
@@ -160,7 +163,8 @@ def _are_condensed(values: Any) -> bool:
     def obeys(square: Array) -> bool:
         return bool(np.all(square[:, None] <= 1.001 * (square[:, :, None] + square[None])))
 
-    square, shuffled = folded(pairs), folded(np.random.default_rng(0).permutation(pairs))
+    square = folded(pairs)
+    shuffled = folded(np.random.default_rng(0).permutation(pairs))
     # Some points are far from all others, so the rows of true distances differ in their means.
     has_outer_points = square.mean(axis=1).std() > 2 * shuffled.mean(axis=1).std()
     return obeys(square) and (has_outer_points or not obeys(shuffled))

@@ -31,7 +31,8 @@ def find_label_column(
     """`rows` are matched, and `names` are theirs."""
     if labels is None or isinstance(labels, LabelColumn):
         return labels
-    tables, plural = [one.table for one in rows], _PLURALS[noun]
+    tables = [one.table for one in rows]
+    plural = _PLURALS[noun]
     if isinstance(labels, str):
         known = dict.fromkeys(name for table in tables for name in table.annotations)
         if labels not in known:
@@ -73,7 +74,8 @@ def check_same_order(inputs: list[Input]) -> None:
     named = [one for one in inputs if one.table.row_names]
     for one in named[1:]:
         if one.is_lists or named[0].is_lists:
-            ours, theirs = named[0].table.row_names or [], one.table.row_names or []
+            ours = named[0].table.row_names or []
+            theirs = one.table.row_names or []
             _check_order(ours, theirs, f"{named[0].title} and of {one.title}")
 
 

@@ -20,7 +20,8 @@ def leaving_out_own_rows(spaces: list[Space]) -> tuple[list[Space], list[str]]:
     if not measured:
         return spaces, []
     own = _equal_points(measured[:1])
-    number, total = int(np.sum(own >= 0)), len(own)
+    number = int(np.sum(own >= 0))
+    total = len(own)
     if number == 0:
         return spaces, []
     if number <= _FEW * total:

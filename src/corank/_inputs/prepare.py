@@ -55,7 +55,8 @@ def as_problem(settled: Settled, given: Given) -> Problem:
     for one in settled.embeddings.values():
         if one.is_lists:
             warn_of_another_metric(settled.data, one)
-    rows, judgements = _rows(settled, spaces[0], is_dropped), None
+    rows = _rows(settled, spaces[0], is_dropped)
+    judgements = None
     if given.relevance is not None:
         judgements, left_out = judgements_of(
             given.relevance, rows.names, rows.n_queries, rows.point_names, rows.n_points
@@ -73,7 +74,8 @@ def as_problem(settled: Settled, given: Given) -> Problem:
 
 
 def _with_metrics(settled: Settled) -> tuple[list[Input], list[str]]:
-    inputs, notes = [replace(settled.data, metric=metric_of_data(settled.data))], []
+    inputs = [replace(settled.data, metric=metric_of_data(settled.data))]
+    notes = []
     for one in settled.embeddings.values():
         metric, note = metric_of_embedding(one, settled.data)
         inputs.append(replace(one, metric=metric))

@@ -24,10 +24,8 @@ def moments(space: PointSpace) -> tuple[Array, Array]:
     origin = space.take(slice(0, 1))[0]  # so that a constant column has exactly no spread
     if is_sparse(space.values):
         columns = space.values.tocsc().astype(np.float64)
-        stored, owner = (
-            np.ldexp(columns.data, space.exponent),
-            np.repeat(np.arange(len(origin)), np.diff(columns.indptr)),
-        )
+        stored = np.ldexp(columns.data, space.exponent)
+        owner = np.repeat(np.arange(len(origin)), np.diff(columns.indptr))
         zeros = space.n - np.diff(columns.indptr)
         mean = (
             origin
@@ -51,7 +49,8 @@ def standardised(data: Input) -> Input:
     """
     if data.kind is Kind.DISTANCES:
         raise InputError("Given distances have no columns to standardise.")
-    space, metric = finite_points(data.table.values), find_metric(data.metric)
+    space = finite_points(data.table.values)
+    metric = find_metric(data.metric)
     sparse = is_sparse(space.values)
     if not metric.has_means or metric.is_similarity or (sparse and metric.angular):
         raise InputError(

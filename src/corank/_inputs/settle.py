@@ -43,7 +43,8 @@ class Settled:
 
     def with_one_metric(self) -> "Settled":
         """Each embedding takes the data's, however narrow it is, unless it has one of its own."""
-        metric, embeddings = metric_of_data(self.data), dict(self.embeddings)
+        metric = metric_of_data(self.data)
+        embeddings = dict(self.embeddings)
         for name, one in embeddings.items():
             if not is_chosen(one.metric) and self.data.kind is Kind.POINTS:
                 embeddings[name] = replace(one, metric=metric)
@@ -187,7 +188,8 @@ def _matched(inputs: list[Input], match: str) -> list[Input]:
 
 def _only_coordinates(inputs: list[Input], given: Given) -> list[Input]:
     data, *embeddings = inputs
-    data_table, tables = without_maps(data.table), []
+    data_table = without_maps(data.table)
+    tables = []
     for one in embeddings:
         table = one.table
         if not one.is_lists:

@@ -103,7 +103,8 @@ def assess_anndata(
     if key_added and own_entries is not None:
         record = record_of(result, with_structure=True)
         entries = entries_of_run(key_added, record, len(table))
-        problem, threads = problem_of(result), thread_count(options.get("n_jobs"))
+        problem = problem_of(result)
+        threads = thread_count(options.get("n_jobs"))
         number = 0 if (labels := problem.rows.labels) is None else np.count_nonzero(labels.sizes)
         if 2 <= number <= MOST_CLUSTERS and not why_no_structure(problem.data):
             clusters = judge_clusters(

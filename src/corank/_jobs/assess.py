@@ -228,7 +228,8 @@ def compare(
 
 def _measure(arguments: dict[str, Any], embeddings: Mapping[str, Any]) -> Comparison:
     """`arguments` are those of `assess`, by name."""
-    options, execution = options_in(arguments), execution_in(arguments)
+    options = options_in(arguments)
+    execution = execution_in(arguments)
     queries = arguments["queries"]
     given = Given(
         embeddings=embeddings,
@@ -250,7 +251,8 @@ def options_in(arguments: dict[str, Any]) -> Options:
 def execution_in(arguments: dict[str, Any]) -> Execution:
     check_backend(arguments.get("backend"))
     threads = checks.thread_count(arguments["n_jobs"])
-    backend, checkpoint = arguments.get("backend"), arguments.get("checkpoint")
+    backend = arguments.get("backend")
+    checkpoint = arguments.get("checkpoint")
     return Execution(threads, backend, checkpoint, arguments["progress"])
 
 

@@ -92,12 +92,14 @@ def check_classes(problem: Problem) -> None:
 def criteria_of(problem: Problem, name: str, seed: int) -> ClusterCriteria:
     """Of the embedding of this name."""
     check_classes(problem)
-    spaces, rng = (problem.data, problem.embeddings[name]), np.random.default_rng(seed)
+    spaces = (problem.data, problem.embeddings[name])
+    rng = np.random.default_rng(seed)
     rows = sample_rows(problem.data.n, _MOST_POINTS, rng)
     with one_blas_thread():
         of_labels = _of_labels(*spaces, problem.rows.labels)
         in_data, in_map = (_nearest_among(space, rows) for space in spaces)
-        before, after = shared_neighbours(in_data), shared_neighbours(in_map)
+        before = shared_neighbours(in_data)
+        after = shared_neighbours(in_map)
         return ClusterCriteria(
             holding_together(in_map, after, before, rng),
             holding_together(in_data, before, after, rng),
@@ -107,7 +109,8 @@ def criteria_of(problem: Problem, name: str, seed: int) -> ClusterCriteria:
 
 
 def _nearest_among(space: Space, rows: Array) -> Array:
-    source, k = source_for(space), math.isqrt(len(rows))
+    source = source_for(space)
+    k = math.isqrt(len(rows))
     lists = np.empty((len(rows), k), np.int64)
     for place, row in enumerate(rows):
         order = np.argsort(source.pairs(np.full(len(rows), row), rows), kind="stable")[: k + 1]

@@ -91,7 +91,8 @@ def diff(
         takes_lists=True,
         noun="model",
     )
-    given, top = with_small_vectors_decoded(given), whole_number("top", top, 1, 1000)
+    given = with_small_vectors_decoded(given)
+    top = whole_number("top", top, 1, 1000)
     options = {"k": k, "sample": sample, "seed": seed, "n_jobs": n_jobs, "progress": progress}
     return compare_models(as_problem(settle(given).with_one_metric(), given), options, top)[0]
 
@@ -113,7 +114,9 @@ def compare_models(
 def _what_changed(problem: Problem, record: Record, top: int) -> dict[str, Any]:
     """As JSON. The old model is the data, and the new one the embedding."""
     ((name, scores),) = record.embeddings.items()
-    run, kept, order = scores.run, scores.point_scores["q_nx"][:, 0], _most_changed_first(scores)
+    run = scores.run
+    kept = scores.point_scores["q_nx"][:, 0]
+    order = _most_changed_first(scores)
     classes = [] if run.labels is None else _changed_classes(scores, order, top)
     shown = np.unique([*order[:top], *(place for _, place in classes if place is not None)])
     shown = shown.astype(np.int64)
@@ -171,7 +174,8 @@ def _changed_classes(
 ) -> list[tuple[dict[str, Any], int | None]]:
     """Each with the place of its most changed row."""
     assert scores.run.labels is not None
-    names, codes = scores.run.labels.names, scores.run.labels.codes[order]
+    names = scores.run.labels.names
+    codes = scores.run.labels.codes[order]
     classes = by_class(scores).drop("", errors="ignore").query("q_nx < 1")
     entries = []
     for label, own in classes.sort_values("q_nx", kind="stable")[:top].iterrows():

@@ -76,20 +76,23 @@ def distance_criteria(
     each = min(-(-SAMPLED_PAIRS // len(rows)), n - 1)
 
     # Sums of residuals from a first guess of the factor do not cancel when the fit is good.
-    first, first_found = given.tile(rows[:1]), embedded.tile(rows[:1])
+    first = given.tile(rows[:1])
+    first_found = embedded.tile(rows[:1])
     guess = first.sum() / first_found.sum() if first_found.any() else 1.0
     ratio = embedded.scale / given.scale
 
     def measure(task: tuple[Array, np.random.Generator]) -> tuple[Array, Array, Array]:
         block, own_rng = task
-        delta, d = given.tile(block), embedded.tile(block)
+        delta = given.tile(block)
+        d = embedded.tile(block)
         picked: Any = block[:, None] < np.arange(n)
         if not all_pairs:
             others = block[:, None] + own_rng.integers(1, n, (len(block), each))
             picked = np.arange(len(block))[:, None], others % n
         return _sums(delta, d, guess, ratio), delta[picked].ravel(), d[picked].ravel()
 
-    blocks, parts = given.blocks(rows), []
+    blocks = given.blocks(rows)
+    parts = []
     with reporting(progress, task="Measured", steps="blocks of distances") as report:
         for part in in_order(measure, zip(blocks, rng.spawn(len(blocks)), strict=True), threads):
             parts.append(part)

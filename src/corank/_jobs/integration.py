@@ -134,7 +134,8 @@ def judge_integration(problem: Problem, threads: int) -> Integration:
 
 
 def _sample_of(problem: Problem, threads: int) -> _Sample:
-    data, batches = problem.data, problem.rows.batches
+    data = problem.data
+    batches = problem.rows.batches
     if batches is None or np.count_nonzero(batches.sizes >= SMALLEST) < 2:
         raise InputError(f"An integration needs two batches of at least {SMALLEST} points.")
     labels = problem.rows.labels or Labels(["all"], np.zeros(data.n, np.int32))

@@ -64,13 +64,15 @@ def separation(
     checks.seed(seed)
     threads = checks.thread_count(n_jobs)
     space = one_space(data, metric, scale=scale)
-    ours, theirs = _rows("first", first, space.n), _rows("second", second, space.n)
+    ours = _rows("first", first, space.n)
+    theirs = _rows("second", second, space.n)
     if len(both := np.intersect1d(ours, theirs)):
         raise InputError(f"The groups share {count(len(both), 'row')}, such as row {both[0]}.")
     if reason := why_no_structure(space):
         return Separation(UNCLEAR, f"nothing was tested: {reason}")
     codes = np.full(space.n, -1)
-    codes[ours], codes[theirs] = 0, 1
+    codes[ours] = 0
+    codes[theirs] = 1
     return separation_of(space, codes, threads)
 
 

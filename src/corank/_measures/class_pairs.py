@@ -23,7 +23,8 @@ def _consistency(space: PointSpace, codes: Array) -> Array:
     blocks = list(row_blocks(space.n, max(space.n_features, len(sizes))))
     origin = _prepared(space, slice(0, 1))
     sums = sum(class_sums(_prepared(space, b) - origin, codes[b], len(sizes)) for b in blocks)
-    means, wins = sums / sizes[:, None], np.zeros((len(sizes),) * 2)
+    means = sums / sizes[:, None]
+    wins = np.zeros((len(sizes),) * 2)
     for block in blocks:
         own = codes[block]
         squares = np.sum(means**2, axis=1) - 2 * (_prepared(space, block) - origin) @ means.T

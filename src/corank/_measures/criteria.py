@@ -15,8 +15,12 @@ from corank._base.arrays import Array
 from corank._engine.tally import LARGER, SMALLER
 from corank._measures.sums import Sums, running_mean, worst_excess
 
-AREA, MEAN, KNN_GAIN = "auc_up_to", "mean_r_nx_up_to", "knn_gain"
-HIGHER, LOWER, NEITHER = 1, -1, 0
+AREA = "auc_up_to"
+MEAN = "mean_r_nx_up_to"
+KNN_GAIN = "knn_gain"
+HIGHER = 1
+LOWER = -1
+NEITHER = 0
 
 
 class Rows(NamedTuple):

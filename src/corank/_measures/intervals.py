@@ -42,24 +42,25 @@ def margins(
         reach = np.full(terms.shape[1:], float(n > 1))
         return Margins(reach, reach, reach == 0)
     m = mean_of or len(terms)
-    mean, unseen = terms.mean(axis=0), 1 - m / n
+    mean = terms.mean(axis=0)
+    unseen = 1 - m / n
     centred = np.where(np.ptp(terms, axis=0) > 0, terms - mean, 0.0)
     spread = np.sqrt((centred**2).sum(axis=0) / (len(terms) - 1))
     skewness = ((centred / np.where(spread > 0, spread, 1)) ** 3).mean(axis=0)
     if unseen == 0:
         return Margins(0 * spread, 0 * spread, spread >= 0)
-    error, skew = spread * np.sqrt(unseen / m), skewness / np.sqrt(m * unseen)
-    a, b = skew * (1 + unseen) / 6, skew * (2 * unseen - 1) / 6
+    error = spread * np.sqrt(unseen / m)
+    skew = skewness / np.sqrt(m * unseen)
+    a = skew * (1 + unseen) / 6
+    b = skew * (2 * unseen - 1) / 6
 
     def unbent(quantile: float) -> Array:
         root = np.cbrt(1 + 3 * a * (quantile - b))
         return 3 * (quantile - b) / (root * root + root + 1)  # (root - 1) / a, also where a is 0
 
     quantile = stdtrit(m - 1, 0.975)
-    below, above = (
-        np.maximum(error * unbent(quantile), 0),
-        np.maximum(-error * unbent(-quantile), 0),
-    )
+    below = np.maximum(error * unbent(quantile), 0)
+    above = np.maximum(-error * unbent(-quantile), 0)
     holds = (abs(skew) <= _SKEW) & (spread > 0) & (min(m, n - m) >= FEWEST_ROWS)
     if worst is not None:
         # The best term is at the other end of 0 to 1, and no mean is better.

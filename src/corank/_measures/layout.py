@@ -16,7 +16,8 @@ from corank._spaces.metrics import distances_between
 from corank._spaces.spaces import Space, has_means
 
 PAIRS = 40_000
-_MOST_ANCHORS, _MOST_OTHERS = 4000, 40
+_MOST_ANCHORS = 4000
+_MOST_OTHERS = 40
 MOST_CLASSES = 1000  # the largest ones have centroids
 FEWEST_CLASSES = 3
 _FEWEST_MEMBERS = 5

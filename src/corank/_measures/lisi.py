@@ -13,7 +13,8 @@ def neighbour_weights(distances: Array) -> Array:
     gaps = distances - distances[:, :1]
     gaps /= np.maximum(gaps.mean(axis=1, keepdims=True), np.finfo(float).tiny)
     wanted = np.log((distances.shape[1] + 1) // 3)
-    log_rate, step = np.zeros((len(gaps), 1)), 10.0
+    log_rate = np.zeros((len(gaps), 1))
+    step = 10.0
     for _ in range(_HALVINGS):
         weights = np.exp(-gaps * np.exp(log_rate))
         total = weights.sum(axis=1, keepdims=True)

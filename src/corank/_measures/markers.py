@@ -31,7 +31,8 @@ def profile_of(values: Any) -> Profile:
 
 def effect_sizes(first: Profile, second: Profile) -> Array:
     """Cohen's d, in which both groups weigh the same. It is positive where the first is higher."""
-    apart, spread = first.mean - second.mean, np.sqrt((first.variance + second.variance) / 2)
+    apart = first.mean - second.mean
+    spread = np.sqrt((first.variance + second.variance) / 2)
     with np.errstate(invalid="ignore"):
         return np.asarray(np.nan_to_num(apart / np.maximum(spread, abs(apart) / _LARGEST)))
 
@@ -42,7 +43,8 @@ def most_telling_first(effects: Array) -> Array:
 
 def share_told_apart(first: Array, second: Array) -> float:
     """The area under the ROC curve of one number, in its better direction. NaN is left out."""
-    first, second = first[~np.isnan(first)], np.sort(second[~np.isnan(second)])
+    first = first[~np.isnan(first)]
+    second = np.sort(second[~np.isnan(second)])
     if not (len(first) and len(second)):
         return 0.5
     below = np.searchsorted(second, first, "left") + np.searchsorted(second, first, "right")

@@ -38,7 +38,8 @@ def point_areas(records: Array, request: Request) -> Array:
 
 def point_scores(records: Array, request: Request, labelled: Array | None) -> dict[str, Array]:
     """One row for each record and one column for each of the request's sizes."""
-    rows, scores = Rows(records, np.array(request.sizes), request.n), {}
+    rows = Rows(records, np.array(request.sizes), request.n)
+    scores = {}
     for criterion in IN_READING_ORDER:
         if criterion.per_point is not None and not criterion.needs_labels:
             scores[criterion.name] = criterion.per_point(rows)
@@ -57,7 +58,8 @@ def terms_on_grid(records: Array, request: Request) -> Iterator[tuple[str, Array
     """Each curve's name, its rows' terms as [row, K of the grid], and the worst possible term."""
     from scipy.special import digamma
 
-    n, k = request.n, np.array(request.rank_grid)
+    n = request.n
+    k = np.array(request.rank_grid)
     short = slice(np.searchsorted(k, n - 2, side="right"))
     (larger, _), (promoted, demoted) = (
         records[name].transpose(1, 0, 2) for name in ("larger", "smaller")

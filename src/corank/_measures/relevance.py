@@ -20,7 +20,8 @@ def ideal_gains(judgements: Judgements, depth: int) -> Array:
     """Those of a search that returns the most relevant points first."""
     _, firsts, rows = np.unique(judgements.queries, return_index=True, return_inverse=True)
     grades = judgements.grades[np.lexsort((-judgements.grades, rows))]
-    ranks, ideal = np.arange(len(rows)) - firsts[rows], np.zeros((len(firsts), depth))
+    ranks = np.arange(len(rows)) - firsts[rows]
+    ideal = np.zeros((len(firsts), depth))
     ideal[rows[ranks < depth], ranks[ranks < depth]] = grades[ranks < depth]
     return ideal
 

@@ -118,7 +118,8 @@ class Sums:
 
         From K - 1 to K, each pair that was counted loses 1, and those of near rank K join.
         """
-        n, counted = self.request.n, np.cumsum(near[LARGER] - far[SMALLER])
+        n = self.request.n
+        counted = np.cumsum(near[LARGER] - far[SMALLER])
         excess = long_cumsum(near[LARGER_BY] - np.r_[0, counted[:-1]])[: n - 2]
         return np.asarray(1 - excess / (self.rows * worst_excess(n, self.k[: n - 2])))
 
@@ -132,7 +133,8 @@ class Sums:
 
         Differences are in units of the largest, N - 2, so that no power overflows.
         """
-        n, near = self.request.n, self.by_l if side == "lt" else self.by_k
+        n = self.request.n
+        near = self.by_l if side == "lt" else self.by_k
         if v in (0, 1):
             sums = near[LARGER_BY] / (n - 2) if v else near[LARGER]
         else:

@@ -52,7 +52,8 @@ def holding_together(
 def _walk(start: int, neighbours: Array, chances: Array, rng: np.random.Generator) -> Array:
     """At least two points. Each neighbour is visited with its similarity as the chance."""
     while True:
-        visited, waiting = [start], deque([start])
+        visited = [start]
+        waiting = deque([start])
         while waiting and len(visited) <= max(int(_STEPS * len(neighbours)), 1):
             point = waiting.popleft()
             reached = neighbours[point, rng.random(neighbours.shape[1]) < chances[point]].tolist()

@@ -121,7 +121,8 @@ def _paired_ndcg(
         values[scores.judged.queries] = scores.judged.by_query("ndcg", k)[1]
         return values[scores.run.rows[rows]]
 
-    before, after = of(old, old_rows), of(new, new_rows)
+    before = of(old, old_rows)
+    after = of(new, new_rows)
     if not (in_both := ~np.isnan(before + after)).any():
         raise InputError("The baseline and this run have no judged query in common.")
     return before[in_both], after[in_both]
@@ -196,7 +197,8 @@ def _counterparts(baseline: Record, record: Record) -> dict[str, Scores]:
 
 def _paired_rows(baseline: Record, record: Record, margin: float | None) -> tuple[Array, Array]:
     """Where the rows that both ranked are among each one's: by name, if both have names."""
-    old, new = baseline.run, record.run
+    old = baseline.run
+    new = record.run
     if (old.n_queries is None, old.population) != (new.n_queries is None, new.population):
         was, now = (count(r.population, "query" if r.n_queries else "point") for r in (old, new))
         raise InputError(f"The baseline has {was} and this run {now}, so they cannot be paired.")

@@ -38,7 +38,10 @@ class Curve:
     _limit = "in this run"  # what ends the curve, for an error's sake
 
     def __init__(self, name: str, k: Array, values: Array, band: Band | None = None) -> None:
-        self.name, self.k, self.values, self._band = name, read_only(k), read_only(values), band
+        self.name = name
+        self.k = read_only(k)
+        self.values = read_only(values)
+        self._band = band
 
     def at(self, k: int) -> float:
         """The value at K. It is never interpolated."""
@@ -88,10 +91,12 @@ def band_of(curve: Curve) -> Band | None:
 
 
 def bounds(curve: Curve, positions: int | Array) -> tuple[Array, Array]:
-    values, band = curve.values[positions], curve._band
+    values = curve.values[positions]
+    band = curve._band
     if band is None:
         return values, values
-    at, grid = np.log(curve.k[positions]), np.log(band.k)
+    at = np.log(curve.k[positions])
+    grid = np.log(band.k)
     return values - np.interp(at, grid, band.below), values + np.interp(at, grid, band.above)
 
 

@@ -27,7 +27,8 @@ def by_point(scores: Scores, k: int | None = None) -> pd.DataFrame:
     ranked = _by_ranked_row(scores, k)
     if not scores.every_point:
         return ranked
-    run, position = scores.run, scores.run.position_of(k)
+    run = scores.run
+    position = scores.run.position_of(k)
     columns = {name: values[:, position] for name, values in scores.every_point.items()}
     if "auc" in ranked:
         columns["auc"] = np.full(run.population, np.nan)
@@ -36,7 +37,8 @@ def by_point(scores: Scores, k: int | None = None) -> pd.DataFrame:
 
 
 def _by_ranked_row(scores: Scores, k: int | None) -> pd.DataFrame:
-    run, position = scores.run, scores.run.position_of(k)
+    run = scores.run
+    position = scores.run.position_of(k)
     columns = {name: values[:, position] for name, values in scores.point_scores.items()}
     if run.up_to_k is None:
         columns["auc"] = scores.point_areas
@@ -58,7 +60,8 @@ def structure_columns(scores: Scores) -> dict[str, Array]:
 
 
 def by_k(scores: Scores) -> pd.DataFrame:
-    written, columns = scores.written_k, {}
+    written = scores.written_k
+    columns = {}
     for name in scores.names_over_k:
         curve = scores[name]
         k = written[written <= curve.k[-1]]
@@ -71,7 +74,8 @@ def by_k(scores: Scores) -> pd.DataFrame:
 
 
 def by_class(scores: Scores, k: int | None = None) -> pd.DataFrame:
-    labels, sizes = scores.run.labels, scores.run.class_sizes
+    labels = scores.run.labels
+    sizes = scores.run.class_sizes
     if labels is None or sizes is None:
         raise InputError("This run has no labels. Run again with labels=.")
     points = _with_added_rows(scores, k)
@@ -85,7 +89,8 @@ def by_class(scores: Scores, k: int | None = None) -> pd.DataFrame:
         terms = points.to_numpy()
         for code, rows in groups.indices.items():
             population = ENDLESS if scores.run.over_queries else sizes[code]
-            reach, mean = margins(terms[rows], population), terms[rows].mean(axis=0)
+            reach = margins(terms[rows], population)
+            mean = terms[rows].mean(axis=0)
             ends[:, code] = mean - reach.below, np.minimum(mean + reach.above, 1)
         for c, name in enumerate(points):
             frame[f"{name}_low"], frame[f"{name}_high"] = ends[:, :, c]
@@ -111,7 +116,8 @@ def _class_codes(run: Run, labels: Labels) -> Array:
 
 
 def _with_added_rows(scores: Scores, k: int | None) -> pd.DataFrame:
-    points, position = _by_ranked_row(scores, k).reset_index(drop=True), scores.run.position_of(k)
+    points = _by_ranked_row(scores, k).reset_index(drop=True)
+    position = scores.run.position_of(k)
     if not scores.added_scores:
         return points
     added = pd.DataFrame(

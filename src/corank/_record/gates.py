@@ -55,7 +55,8 @@ def value_of(scores: Scores, name: str, k: int) -> float:
     if judged := _RELEVANCE.fullmatch(name):
         return scores.judged.estimate(judged[1], int(judged[2] or k)).value
     if recall := _RECALL.fullmatch(name):
-        length, curve = int(recall[1] or k), scores.recall(k)
+        length = int(recall[1] or k)
+        curve = scores.recall(k)
         check_shortlist(name, k)
         if length > curve.k[-1]:
             raise InputError(f"There is no {name}: the lists end at {curve.k[-1]:,}.")

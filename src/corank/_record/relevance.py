@@ -48,7 +48,8 @@ class Relevance(NamedTuple):
 
 
 def _mean(values: Array) -> Estimate:
-    mean, reach = float(values.mean()), margins(values, ENDLESS, 0)
+    mean = float(values.mean())
+    reach = margins(values, ENDLESS, 0)
     low, high = reach.around(mean)
     return Estimate(mean, (max(low, 0.0), min(high, 1.0)), bool(reach.holds))
 

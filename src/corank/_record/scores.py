@@ -22,7 +22,9 @@ from corank._record.run import Run
 from corank._record.structure import MapStructure, Mixing
 from corank._spaces.spaces import SpaceInfo
 
-PCA, SHUFFLED = "pca", "shuffled"  # the kinds of controls
+# the kinds of controls
+PCA = "pca"
+SHUFFLED = "shuffled"
 ALWAYS_BAD = "always_badly_placed"  # a score of points that `explore` adds
 TIES_MATTER = 0.01  # of auc, or of the share of neighbours kept
 RELIABLE = 0.5  # of r_nx: halfway from chance to a perfect embedding
@@ -181,7 +183,8 @@ class Scores:
     def area(self) -> Estimate:
         """auc; under `up_to_k`, over the K that were tallied."""
         if self.is_thinned:  # the band also allows for the thinning
-            band, area = self.bands[AREA], self.scalars.area
+            band = self.bands[AREA]
+            area = self.scalars.area
             interval = area - float(band.below[-1]), min(area + float(band.above[-1]), 1.0)
             return Estimate(area, interval, bool(band.holds[-1]))
         return self._mean_of(self.point_areas, self.scalars.area, worst=0)
@@ -199,11 +202,13 @@ class Scores:
         """The first and the last K of the longest unbroken stretch in which r_nx is high enough."""
         r_nx = self["r_nx"]
         is_written = np.isin(r_nx.k, self.written_k)  # so that a saved run says the same
-        k, holds = r_nx.k[is_written], r_nx.values[is_written] >= RELIABLE
+        k = r_nx.k[is_written]
+        holds = r_nx.values[is_written] >= RELIABLE
         edges = np.flatnonzero(np.diff(np.r_[False, holds, False]))
         if not len(edges):
             return None
-        firsts, lasts = k[edges[::2]], k[edges[1::2] - 1]
+        firsts = k[edges[::2]]
+        lasts = k[edges[1::2] - 1]
         longest = np.argmax(lasts - firsts)
         return int(firsts[longest]), int(lasts[longest])
 
@@ -221,7 +226,8 @@ class Scores:
     @property
     def written_k(self) -> Array:
         """The K of files and frames: all, or in a large sample all up to 1,000 and 100 a decade."""
-        run, k = self.run, self.every_k
+        run = self.run
+        k = self.every_k
         if len(run.rows) == run.n_points or run.n_points <= _LARGE or len(k) < k[-1]:
             return k
         grid = interval_grid(run.up_to_k or run.n_ranks, run.k, run.n_ranks + 1)

@@ -10,9 +10,17 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._base.pickling import stored
 
-REAL, FALSE, UNCLEAR = "real", "false", "unclear"  # the answers for a gap
-SEPARATE, LINKED, INDISTINCT = "separate", "linked", "indistinct"  # with UNCLEAR, the relations
-POPULATIONS, CLASSES = "populations", "classes"  # the kinds of overlaps
+# the answers for a gap
+REAL = "real"
+FALSE = "false"
+UNCLEAR = "unclear"
+# with UNCLEAR, the relations
+SEPARATE = "separate"
+LINKED = "linked"
+INDISTINCT = "indistinct"
+# the kinds of overlaps
+POPULATIONS = "populations"
+CLASSES = "classes"
 FEW = 0.05  # a fault in a smaller share of the points does not decide the headline
 _MOST = 0.75
 

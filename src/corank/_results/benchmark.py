@@ -50,8 +50,11 @@ class Benchmark:
         metrics: Iterable[str] = (),
         n_components: int | None = None,
     ) -> None:
-        self._rows, self.embeddings, self.k = rows, embeddings, k
-        self._metrics, self._n_components = list(metrics), n_components
+        self._rows = rows
+        self.embeddings = embeddings
+        self.k = k
+        self._metrics = list(metrics)
+        self._n_components = n_components
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Release 0.3 kept neither the metric nor the dimension."""
@@ -90,7 +93,9 @@ class Benchmark:
             ascending=by in _LOWER, na_option="bottom"
         )
         means = by_seed.groupby(frame.method, sort=False).mean().sort_values(kind="stable")
-        m, sets, reach = len(means), frame.data.nunique(), 0.0
+        m = len(means)
+        sets = frame.data.nunique()
+        reach = 0.0
         if m > 1:
             reach = studentized_range.ppf(0.95, m, np.inf) * np.sqrt(m * (m + 1) / (12 * sets)) / 2
         ends = {"low": (means - reach).clip(1, m), "high": (means + reach).clip(1, m)}
@@ -140,7 +145,8 @@ class Benchmark:
         }
 
     def __repr__(self) -> str:
-        sheet, ranks = self._sheet(_SHOWN), self.ranks()
+        sheet = self._sheet(_SHOWN)
+        ranks = self.ranks()
         scores = [[str(cell).strip() for cell in row] for group in sheet.groups for row in group]
         ranked = [[visible(m), *(f"{x:.2f}" for x in row)] for m, *row in ranks.itertuples()]
         sets = count(len(sheet.groups), "data set")
@@ -163,10 +169,12 @@ class Benchmark:
         def cell(values: "pd.Series", style: str) -> Cell:
             if values.isna().all():
                 return Cell(None)
-            low, high = float(values.min()), float(values.max())
+            low = float(values.min())
+            high = float(values.max())
             return Cell(float(values.mean()), style, (low, high) if low < high else None)
 
-        frame, failed = self.to_frame(), ["failed"] if self.failures else []
+        frame = self.to_frame()
+        failed = ["failed"] if self.failures else []
         groups = [
             [
                 [Cell(data), Cell(method), *(cell(runs[n], _STYLES.get(n, ".3f")) for n in names)]
@@ -175,10 +183,12 @@ class Benchmark:
             ]
             for data, of_data in frame.groupby("data", sort=False)
         ]
-        keys, seeds = ["data", "method", *names, *failed], frame.seed.nunique()
+        keys = ["data", "method", *names, *failed]
+        seeds = frame.seed.nunique()
         note = f"Neighbours: the {self.k:,} nearest kept. Layout: rank correlation of distances."
         if self._n_components is not None:
-            size, metrics = count(self._n_components, "dimension"), " or ".join(self._metrics)
+            size = count(self._n_components, "dimension")
+            metrics = " or ".join(self._metrics)
             note = f"Maps in {size}, of data under the {metrics} metric. {note}"
         note += f" Means of {seeds} seeds; ± reaches the farthest." if seeds > 1 else ""
         return Sheet([key.replace("_", " ") for key in keys], keys, groups, note, names=2)

@@ -75,12 +75,15 @@ class Clusters:
             raise InputError(
                 "explain needs genes or columns. Distances have none, nor has a pickle."
             )
-        ours, theirs = self._rows_of(first), self._rows_of(second)
+        ours = self._rows_of(first)
+        theirs = self._rows_of(second)
         if np.intersect1d(ours, theirs).size:
             raise InputError(f"{quoted(first)} and {quoted(second)} share their points.")
         values, names = take(self._run.features, np.r_[ours, theirs])
-        a, b = profile_of(values[: len(ours)]), profile_of(values[len(ours) :])
-        effects, has_shares = effect_sizes(a, b), np.isfinite(a.share + b.share)
+        a = profile_of(values[: len(ours)])
+        b = profile_of(values[len(ours) :])
+        effects = effect_sizes(a, b)
+        has_shares = np.isfinite(a.share + b.share)
         table = {"effect_size": effects, "mean_first": a.mean, "mean_second": b.mean}
         table |= {"share_first": a.share, "share_second": b.share}
         frame = pd.DataFrame(table, pd.Index(names or range(len(effects)), name="feature"))
@@ -119,7 +122,8 @@ class Clusters:
         return {"_run": replace(self._run, features=None)}
 
     def _rows_of(self, label: Any) -> Array:
-        found, text = self._run.found, label_text(label)
+        found = self._run.found
+        text = label_text(label)
         names = found.names if text in found.names else found.merged_names
         if text not in names:
             raise InputError(
@@ -192,10 +196,12 @@ def _report(named: Mapping[str, Clusters], path: PathLike, *, force: bool) -> Pa
 
     if not force:
         check_replaceable(path, REPORT)
-    runs, sections = {name: run_of(one) for name, one in named.items()}, {}
+    runs = {name: run_of(one) for name, one in named.items()}
+    sections = {}
     for name, run in runs.items():
         markers = cluster_markers(run.features, run.codes, run.found.names, run.found)
         rows, places = run.drawn or (slice(0), None)
         sections[name] = section_of(run.found, markers, places, run.codes[rows])
-    first, found = next(iter(runs.values())), {name: run.found for name, run in runs.items()}
+    first = next(iter(runs.values()))
+    found = {name: run.found for name, run in runs.items()}
     return write_cluster_report(path, found, sections, [first.description, *first.warnings])

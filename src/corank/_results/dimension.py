@@ -11,7 +11,9 @@ from corank._base.errors import InputError
 from corank._engine.sources import source_for
 from corank._spaces.spaces import DistanceSpace, Space, has_rows
 
-_ROWS, _VALUES, _ROWS_OF_DISTANCES = 2500, 1 << 21, 1000
+_ROWS = 2500
+_VALUES = 1 << 21
+_ROWS_OF_DISTANCES = 1000
 
 
 def sample_for_dimension(data: Space, seed: int) -> Space | None:

@@ -142,7 +142,8 @@ class Exploration:
 
     @cached_property
     def _merits(self) -> list[dict[str, Any]]:
-        embeddings, rows = record_of(self.comparison).embeddings, []
+        embeddings = record_of(self.comparison).embeddings
+        rows = []
         for title, setting in self._settings.items():
             if runs := list(filter(self._is_narrow, setting.runs)):
                 parts = [merit_of(embeddings[name]) for name in runs]
@@ -168,7 +169,8 @@ class Exploration:
         return next(by_merit, first) if self._by == MERIT else first
 
     def _over_seeds(self, find: Callable[..., list[dict[str, Any]]]) -> list[dict[str, Any]]:
-        embeddings, rows = record_of(self.comparison).embeddings, []
+        embeddings = record_of(self.comparison).embeddings
+        rows = []
         for title, setting in self._settings.items():
             every = [embeddings[name].structure for name in setting.runs]
             if len(every) > 1 and all(isinstance(one, MapStructure) for one in every):
@@ -182,7 +184,8 @@ class Exploration:
 
 def best_runs(exploration: Exploration) -> Comparison:
     """The best run of each setting, with what the exploration found."""
-    record, shown = record_of(exploration.comparison), {}
+    record = record_of(exploration.comparison)
+    shown = {}
     for title, setting in exploration._settings.items():
         scores = record.embeddings[name := exploration._shown_run(title)]
         if (marks := setting.always_bad) is not None:

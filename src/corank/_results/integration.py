@@ -46,7 +46,8 @@ class Integration:
 
     @property
     def verdict(self) -> str:
-        best, baseline = self._ranked[0], next(x for x in self._ranked if x.name == UNCORRECTED)
+        best = self._ranked[0]
+        baseline = next(x for x in self._ranked if x.name == UNCORRECTED)
         level = [group(one.name) for one in self._ranked if one.score > best.score - _LEVEL]
         if baseline.score > best.score - _LEVEL:
             said = ["No correction does better than the uncorrected data."]

@@ -38,9 +38,11 @@ def rank_rows(
     scores: Scores, problem: Problem, name: str, places: Array, k: int
 ) -> list["pd.DataFrame"]:
     """`name` is the embedding's among the problem's."""
-    options, rows = scores.run.options, problem.rows
+    options = scores.run.options
+    rows = problem.rows
     rule = rule_for([TieTest(is_shuffled=scores.scalars.has_shuffled_ties)], options)
-    sources, frames = [source_for(problem.data), source_for(problem.embeddings[name])], []
+    sources = [source_for(problem.data), source_for(problem.embeddings[name])]
+    frames = []
     for block in split(
         places + (0 if rows.are_points else rows.n_points), max(_PAIRS // problem.data.n, 6)
     ):
@@ -75,7 +77,8 @@ def _with_ties_in_favour(in_data: Array, tied: Array, listed: Array) -> Array:
 
 
 def _from_record(scores: Scores, row: Any, k: int) -> "pd.DataFrame":
-    detail, run = scores.run.detail, scores.run
+    detail = scores.run.detail
+    run = scores.run
     lacking = "A control, or a run that was saved or pickled, holds no data"
     if detail is None or scores.neighbours is None:
         raise InputError(f"{lacking}, and neighbours only of maps. Assess the data again.")
@@ -106,7 +109,8 @@ def _frame(in_data: Array, embedded: Array, k: int, names: Array | None) -> "pd.
     import pandas as pd
 
     k = whole_number("K", k, 1, len(in_data), " for this row")
-    true, seen = in_data[:k], embedded[:k]
+    true = in_data[:k]
+    seen = embedded[:k]
     points = np.r_[true, seen[~np.isin(seen, true)]]
     kinds = np.where(np.isin(points, seen), "kept", "torn").astype(object)
     kinds[k:] = "false"

@@ -20,7 +20,9 @@ class Pending:
         self, problem: Problem, record: Record, diagnose: Diagnose | None, threads: int
     ) -> None:
         self._threads = threads
-        self._problem, self._record, self._diagnose = problem, record, diagnose
+        self._problem = problem
+        self._record = record
+        self._diagnose = diagnose
         self._sample = sample_for_dimension(problem.data, record.run.options.seed)
 
     @property

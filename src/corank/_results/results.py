@@ -61,7 +61,9 @@ class _Result:
         self, record: Record, pending: Pending | None = None, name: str | None = None
     ) -> None:
         """An assessment has the `name` of its embedding in the run. A control has none."""
-        self._record, self._pending, self._name = record, pending, name
+        self._record = record
+        self._pending = pending
+        self._name = name
 
     @property
     def n_points(self) -> int:
@@ -166,7 +168,8 @@ class _Result:
     @cached_property
     def _diagnosed(self) -> Record:
         """With the structure of its maps, if that was left until now."""
-        record, pending = self._record, self._pending
+        record = self._record
+        pending = self._pending
         if pending is None or not pending.has_structure_to_find:
             return record
         if record.is_comparison:
@@ -181,7 +184,8 @@ class _Result:
 
     def _complete(self) -> Record:
         """With all that a report shows."""
-        record, pending = self._diagnosed, self._pending
+        record = self._diagnosed
+        pending = self._pending
         if pending is None:
             return record
         if record.is_comparison or self._name is not None:
@@ -379,7 +383,8 @@ class Assessment(_Result):
     def blocks(self, k: int) -> Blocks:
         """The four blocks of the co-ranking matrix at K."""
         kept = int(self._scores.shared[position_of(self.q_nx, k)])
-        lost, pairs = int(k) * self.n_sampled - kept, self._record.run.n_ranks * self.n_sampled
+        lost = int(k) * self.n_sampled - kept
+        pairs = self._record.run.n_ranks * self.n_sampled
         return Blocks(kept, lost, lost, pairs - kept - 2 * lost)
 
     def pointwise(self, k: int | None = None) -> "pd.DataFrame":
@@ -393,7 +398,8 @@ class Assessment(_Result):
 
         if self._record.run.options.structure is None:  # the same before and after it is found
             return by_point(self._scores, k)
-        columns, rows = structure_columns(self._scores).items(), scored_rows(self._scores)
+        columns = structure_columns(self._scores).items()
+        rows = scored_rows(self._scores)
         return by_point(self._scores, k).assign(**{name: one[rows] for name, one in columns})
 
     def to_frame(self) -> "pd.DataFrame":

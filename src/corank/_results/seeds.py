@@ -83,7 +83,8 @@ def alike(record: Record, settings: dict[str, Setting]) -> list[tuple[str, str]]
             for setting in (a, b)
             if len(setting.runs) > 1
         ]
-        variance, reach = sum(part for part, _ in parts), 0.0
+        variance = sum(part for part, _ in parts)
+        reach = 0.0
         if variance > 1e-20:
             freedom = variance**2 / sum(part**2 / own for part, own in parts)
             reach = stdtrit(freedom, 0.975) * variance**0.5

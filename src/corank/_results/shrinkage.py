@@ -29,10 +29,8 @@ class Original(NamedTuple):
 
     @classmethod
     def of(cls, given: Any, values: Array, row_names: Array | None) -> "Original":
-        columns, rows = (
-            column_names_of(given),
-            None if row_names is None else [*map(str, row_names)],
-        )
+        columns = column_names_of(given)
+        rows = None if row_names is None else [*map(str, row_names)]
         columns = columns if len(columns) == values.shape[1] else None
         return cls(values, checksum(values), {"row_names": rows, "column_names": columns})
 
@@ -42,7 +40,9 @@ class Shrinkage:
     """Each variant's size and recall. `corank.shrink` makes it."""
 
     def __init__(self, trial: Trial, codecs: dict[str, Codec], data: Original | None) -> None:
-        self._trial, self._codecs, self._data = trial, codecs, data
+        self._trial = trial
+        self._codecs = codecs
+        self._data = data
 
     @property
     def best(self) -> str | None:
@@ -94,7 +94,8 @@ class Shrinkage:
             raise InputError(f"There is no variant {quoted(name)}, only {some(self._codecs, 60)}.")
         if checksum(self._data.values) != self._data.checksum:
             raise InputError("The array of the data was changed after it was judged.")
-        codec, trial = self._codecs[name], self._trial
+        codec = self._codecs[name]
+        trial = self._trial
         codes = codec.encode_all(self._data.values, checks.thread_count(n_jobs))
         facts = {"name": name, "metric": trial.metric, "n_features": trial.n_features}
         return SmallVectors(facts | self._data.names, codes, codec)
@@ -107,7 +108,9 @@ class Shrinkage:
         return json.dumps(asdict(self._trial))
 
     def __setstate__(self, state: str) -> None:
-        self._trial, self._codecs, self._data = trial_from(json.loads(state)), {}, None
+        self._trial = trial_from(json.loads(state))
+        self._codecs = {}
+        self._data = None
 
 
 def trial_of(found: Shrinkage) -> Trial:

@@ -42,13 +42,13 @@ class SmallVectors:
     """
 
     def __init__(self, facts: dict[str, Any], codes: Array, codec: Codec | None) -> None:
-        self.name, self.metric, self.n_features = (
-            facts["name"],
-            facts["metric"],
-            facts["n_features"],
-        )
-        self.codes, self.row_names = codes, facts.get("row_names")
-        self._facts, self._codec = facts, codec
+        self.name = facts["name"]
+        self.metric = facts["metric"]
+        self.n_features = facts["n_features"]
+        self.codes = codes
+        self.row_names = facts.get("row_names")
+        self._facts = facts
+        self._codec = codec
 
     def transform(self, vectors: Any) -> Array:
         """The codes of further vectors."""
@@ -61,7 +61,8 @@ class SmallVectors:
 
     def decode(self, codes: Any = None) -> Array:
         """These codes, or by default all, as float32 vectors that an ordinary search takes."""
-        codec, rows = self._portable(), self.codes if codes is None else np.atleast_2d(codes)
+        codec = self._portable()
+        rows = self.codes if codes is None else np.atleast_2d(codes)
         if (rows.shape[1:], rows.dtype) != (self.codes.shape[1:], self.codes.dtype):
             raise InputError(
                 f"Codes are rows of {self.codes.shape[1]:,} {self.codes.dtype} values, as "
@@ -79,11 +80,10 @@ class SmallVectors:
 
     def search(self, queries: Any, k: int = 10, *, n_jobs: int | None = None) -> Array:
         """For each query the rows of its K nearest codes, by the search that was judged."""
-        codec, threads = self._usable_codec(), checks.thread_count(n_jobs)
-        asked, k = (
-            self._checked(queries, "the queries"),
-            checks.whole_number("K", k, 1, len(self.codes)),
-        )
+        codec = self._usable_codec()
+        threads = checks.thread_count(n_jobs)
+        asked = self._checked(queries, "the queries")
+        k = checks.whole_number("K", k, 1, len(self.codes))
         if (searched := codec.searched(self.codes, asked)) is None:
             return codec.search(self.codes, asked, k, threads)
         return nearest(as_space(*searched, "the codes"), k, threads)
@@ -143,7 +143,8 @@ class SmallVectors:
         return self._codec
 
     def _checked(self, given: Any, name: str) -> Array:
-        ours, theirs = self._facts.get("column_names") or [], column_names_of(given)
+        ours = self._facts.get("column_names") or []
+        theirs = column_names_of(given)
         if ours != theirs and sorted(ours) == sorted(theirs):
             raise InputError(f"{name.capitalize()} have the data's columns in another order.")
         rows = as_matrix(given, name)

@@ -13,7 +13,8 @@ _OWNED = 0.75  # of an island's points, on one side of a gap under another seed
 
 def islands(shown: MapStructure, every: list[MapStructure]) -> list[dict[str, Any]]:
     """Of the map that is shown. `every` has each seed's structure, also its own."""
-    sizes, seeds = np.bincount(shown.islands), np.zeros(len(shown.island_names), int)
+    sizes = np.bincount(shown.islands)
+    seeds = np.zeros(len(shown.island_names), int)
     for other in every:
         both = _shared_points(shown, other)
         either = sizes[:, None] + both.sum(axis=0) - both

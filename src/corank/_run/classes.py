@@ -16,7 +16,8 @@ def rows_to_add(order: Array, n_ranked: int, labels: Labels | None, *, is_quick:
     """The next of each class in the sample's own random order."""
     if labels is None:
         return order[:0]
-    codes, most = labels.codes, n_ranked if is_quick else _MOST_ROWS
+    codes = labels.codes
+    most = n_ranked if is_quick else _MOST_ROWS
     by_class = np.argsort(codes[order], kind="stable")
     classes = codes[order][by_class]
     turns = np.arange(len(order)) - np.searchsorted(classes, classes)

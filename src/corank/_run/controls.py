@@ -20,7 +20,8 @@ _FITTED_ROWS = 100_000
 _NARROW = 2048  # columns, up to which the covariance matrix is summed
 _WIDE_VALUES = 1 << 25  # of wider data, about this many numbers are read
 _WIDE = 16  # dimensions, from which PCA of sentence vectors finds more by cosine than by distance
-_CLUSTERED_ROWS, _CLUSTERED_AXES = 20_000, 30
+_CLUSTERED_ROWS = 20_000
+_CLUSTERED_AXES = 30
 
 
 @dataclass
@@ -47,7 +48,8 @@ def no_controls(problem: Problem, reason: str | None = None) -> Controls:
 
 def make_controls(problem: Problem, seed: int, *, by_angle: bool) -> Controls:
     """With `by_angle`, the control of vectors that are searched by cosine is searched so too."""
-    controls, rng = no_controls(problem), np.random.default_rng([seed, 1])
+    controls = no_controls(problem)
+    rng = np.random.default_rng([seed, 1])
     with one_blas_thread():  # so that the bits do not follow the number of threads
         by_width = _add_pca(controls, problem, rng, by_angle=by_angle)
         clusters = problem.rows.point_labels or controls.clusters
@@ -69,18 +71,21 @@ def _add_pca(
     controls: Controls, problem: Problem, rng: np.random.Generator, *, by_angle: bool
 ) -> dict[int, str]:
     """Adds one for each width, and clusters for maps without labels. Returns their names."""
-    data, embeddings = problem.data, problem.embeddings.values()
+    data = problem.data
+    embeddings = problem.embeddings.values()
     if not has_coordinates(data):
         return {}
     widths = {one.n_features or 0 for one in embeddings if _why_no_pca(data, one) is None}
     angular = set()
     if by_angle and data.metric.angular:
         angular = widths & {one.n_features or 0 for one in embeddings if _has_angles(one)}
-    rows, clustered = problem.rows, 0
+    rows = problem.rows
+    clustered = 0
     if rows.are_points and rows.labels is None and any(map(is_map, embeddings)):
         clustered = min(_CLUSTERED_AXES, data.n_features)
 
-    names, plain_metric = {}, "dot" if data.metric.is_similarity else "euclidean"
+    names = {}
+    plain_metric = "dot" if data.metric.is_similarity else "euclidean"
     for metric, own, for_clusters in (
         (plain_metric, widths - angular, clustered),
         ("cosine", angular, 0),

@@ -21,7 +21,8 @@ def with_known_ranks(problem: Problem, options: Options) -> Options:
     depths = {data: data.depth.shortest}
     depths |= {space: space.depth.longest for space in problem.embeddings.values()}
     shallowest = min(depths, key=depths.__getitem__)
-    depth, sizes = depths[shallowest], settled.k
+    depth = depths[shallowest]
+    sizes = settled.k
     if options.k is None:
         usual = min(space.depth.usual for space in depths)
         sizes = (max(min(sizes[0], usual, depth), 1),)

@@ -38,7 +38,8 @@ def _structures(problem: Problem, record: Record, threads: int) -> dict[str, Map
 
     if reason := why_no_structure(problem.data):
         return dict.fromkeys(names, reason)
-    maps, rows = list(filter(is_map, problem.embeddings.values())), problem.rows
+    maps = list(filter(is_map, problem.embeddings.values()))
+    rows = problem.rows
     found = find_structures(
         problem.data,
         maps,
@@ -53,5 +54,6 @@ def _structures(problem: Problem, record: Record, threads: int) -> dict[str, Map
 def _mixing(problem: Problem, near: Neighbourhoods, name: str, k: int) -> list[Mixing] | None:
     if problem.rows.batches is None:
         return None
-    before, after = near.in_data[:, :k], near.in_embeddings[name][:, :k]
+    before = near.in_data[:, :k]
+    after = near.in_embeddings[name][:, :k]
     return measure_mixing(near.rows, before, after, problem.rows.batches, problem.rows.labels)

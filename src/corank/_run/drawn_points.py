@@ -18,8 +18,11 @@ from corank._spaces.spaces import Space, is_map
 
 ALL_POINTS_UP_TO = 100_000
 # Neighbours in all lists. Where not all points are kept, each may bring a point of its own.
-ENTRIES, SCATTERED_ENTRIES = 2_400_000, 150_000
-_LONGEST, _FEW_ROWS = 100, 3000  # for more rows, lists are half as long
+ENTRIES = 2_400_000
+SCATTERED_ENTRIES = 150_000
+# for more rows, lists are half as long
+_LONGEST = 100
+_FEW_ROWS = 3000
 _SAMPLED_LENGTH = 25
 _BACKGROUND = 20_000  # points without scores, which only show a large map's shape
 _OF_AN_ISLAND = 20
@@ -58,11 +61,13 @@ def choose_drawn_points(
     problem: Problem, record: Record, near: Neighbourhoods, structures: list[MapStructure]
 ) -> DrawnPoints | None:
     """The points that a report draws: all, or a random subset and those that it may mark."""
-    rows, n = problem.rows, problem.data.n
+    rows = problem.rows
+    n = problem.data.n
     in_maps = [near.in_embeddings[name] for name, one in problem.embeddings.items() if is_map(one)]
     if not in_maps or not rows.are_points:
         return None
-    points, even = np.arange(n), None
+    points = np.arange(n)
+    even = None
     if n > ALL_POINTS_UP_TO:
         are_all_scored = record.run.exact or record.first.every_point
         drawn = ALL_POINTS_UP_TO if are_all_scored else _BACKGROUND
@@ -105,7 +110,8 @@ def drawn_map(embedding: Space, neighbours: Array, detail: DrawnPoints | None) -
 
 def _for_drawing(coordinates: Array) -> Array:
     """As float32, moved or scaled only if that could not hold them."""
-    size, spread = abs(coordinates).max(), np.ptp(coordinates / 2, axis=0).max()
+    size = abs(coordinates).max()
+    spread = np.ptp(coordinates / 2, axis=0).max()
     if size and (not 1e-30 < size < 1e30 or spread < 1e-3 * size):
         coordinates = coordinates / size
         coordinates -= coordinates.mean(axis=0)

@@ -54,7 +54,8 @@ def seconds_for_every_point(
     if not all_have_distances(problem.spaces):
         return None
     request = sample.request
-    k, population = max(request.sizes), request.population
+    k = max(request.sizes)
+    population = request.population
     if not (request.ties.is_by_index and can_count(sources, k)):
         return 1e-9 * population * request.n * sum(source.cost + SORT_COST for source in sources)
     rows = request.places_of(sample.listed)

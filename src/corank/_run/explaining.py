@@ -17,7 +17,8 @@ from corank._structure.groups import relate_clusters, study_of_groups
 from corank.io.tables.table import Genes
 
 MOST_CLUSTERS = 100  # in the report of a map
-_MARKERS, _MOST_PAIRS = 5, 100
+_MARKERS = 5
+_MOST_PAIRS = 100
 _ROWS = 300  # of each group, which is enough for the first few markers
 
 
@@ -29,7 +30,8 @@ def explained(problem: Problem, record: Record, threads: int) -> Record:
     }
     if not maps:
         return record
-    rows, embeddings = problem.rows, dict(record.embeddings)
+    rows = problem.rows
+    embeddings = dict(record.embeddings)
     for name, found in maps.items():
         # The gaps that the eye compares come first.
         gaps = sorted(found.gap_list, key=lambda gap: (not gap.neighbouring, gap.second))

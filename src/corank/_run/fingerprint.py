@@ -9,7 +9,8 @@ from corank._engine.queries import nearest
 from corank._inputs.problem import Problem
 from corank._record.baseline import FIRST_NAME
 
-_ROWS, _NEIGHBOURS = 50, 10
+_ROWS = 50
+_NEIGHBOURS = 10
 
 
 def fingerprint_of(problem: Problem, threads: int) -> Array:

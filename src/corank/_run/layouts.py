@@ -38,7 +38,9 @@ def measure_layouts(
     job: Job, listed: Array, lists: list[NeighbourLists], plan: Plan, *, has_labels: bool
 ) -> list[MeasuredLayout]:
     """For each of the job's embeddings."""
-    data, request, clusters = job.spaces[0], job.request, plan.clusters
+    data = job.spaces[0]
+    request = job.request
+    clusters = plan.clusters
     # A metric in Python is slow, and so measures no further pairs unasked.
     is_slow = any(space.metric.is_function for space in job.spaces)
     if not data.has_distances or (is_slow and not (has_labels or plan.options.controls)):
@@ -56,7 +58,8 @@ def measure_layouts(
             distances, source.in_true_units(distances), source.in_true_units(radii), centroids
         )
 
-    before, layouts = sizes_in(0, lists[0].in_data), []
+    before = sizes_in(0, lists[0].in_data)
+    layouts = []
     for place, neighbours in enumerate(lists, 1):
         if job.spaces[place].has_distances:
             after = sizes_in(place, neighbours.in_embedding)

@@ -38,7 +38,8 @@ def _within(
     measured = np.where(np.isnan(before + after), -1, groups[rows])
     found = []
     for code in np.unique(measured[measured >= 0]).tolist():
-        own, sizes = measured == code, np.bincount(batches[groups == code]).astype(float)
+        own = measured == code
+        sizes = np.bincount(batches[groups == code]).astype(float)
         if_mixed = 1 - np.sum(sizes * (sizes - 1)) / max(sizes.sum() * (sizes.sum() - 1), 1)
         changes = after[own] - before[own]
         reach = _REACH * changes.std(ddof=1) / np.sqrt(own.sum()) if own.sum() >= _FEWEST else 1

@@ -30,7 +30,9 @@ from corank._run.ties import TieTest, rule_for
 from corank._spaces.spaces import PointSpace, Space, all_have_distances
 from corank._store.checkpoints import Checkpoint
 
-_MOST_ON_GRID, _FOR_SPREAD = 20_000, 5000  # queries. Sums on the grid take a kilobyte for each.
+# queries. Sums on the grid take a kilobyte for each.
+_MOST_ON_GRID = 20_000
+_FOR_SPREAD = 5000
 
 
 class Spread(NamedTuple):
@@ -73,7 +75,8 @@ def one_pass(
 ) -> Pass:
     """`sources` measure the problem's spaces."""
     controls = plan.controls.spaces if with_controls else {}
-    spaces, tests = problem.embeddings | controls, plan.embedding_ties | plan.control_ties
+    spaces = problem.embeddings | controls
+    tests = plan.embedding_ties | plan.control_ties
     schedule = Schedule.of(problem.rows.count, plan.options, watched=len(problem.embeddings))
     request = _request(problem, plan, schedule, [tests[name] for name in spaces])
     job = job_for(
@@ -129,7 +132,9 @@ def ranked_among(
     threads: int,
 ) -> list[Sums]:
     """For each of `spaces`, the sums of some rows among some of the points. Both are rising."""
-    n, labels, up_to_k = len(points), problem.rows.labels, plan.options.up_to_k
+    n = len(points)
+    labels = problem.rows.labels
+    up_to_k = plan.options.up_to_k
     request = Request(
         n=n,
         up_to_k=up_to_k,
@@ -153,7 +158,8 @@ def ranked_among(
 def request_for(
     problem: Problem, options: Options, schedule: Schedule, tests: list[TieTest]
 ) -> Request:
-    data, labels = problem.data, problem.rows.point_labels
+    data = problem.data
+    labels = problem.rows.point_labels
     depth = options.up_to_k or data.n - 1
     return Request(
         n=data.n,
@@ -197,7 +203,9 @@ def _spreads(job: Job, tallies: list[Tally], seed: int, threads: int) -> list[Sp
 def _put_in_order(tallies: list[Tally], rows: Array, request: Request) -> tuple[Array, Array]:
     """Sorts the records and the lists by row. Returns the rows of each."""
     listed = rows[request.is_listed(rows)]
-    in_order, lists_in_order = np.argsort(rows), np.argsort(listed)
+    in_order = np.argsort(rows)
+    lists_in_order = np.argsort(listed)
     for tally in tallies:
-        tally.parts, tally.lists = [tally.records[in_order]], [tally.neighbours[lists_in_order]]
+        tally.parts = [tally.records[in_order]]
+        tally.lists = [tally.neighbours[lists_in_order]]
     return rows[in_order], listed[lists_in_order]

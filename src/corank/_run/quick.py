@@ -29,7 +29,8 @@ _LAST_UP_TO = 64_000  # points of the last set. A thinned cluster of 200 or more
 
 def thins(problem: Problem, plan: Plan) -> bool:
     """Else the sampled rows are sorted among all points, which is slower and just as good."""
-    options, tests = plan.options, [*plan.embedding_ties.values(), *plan.control_ties.values()]
+    options = plan.options
+    tests = [*plan.embedding_ties.values(), *plan.control_ties.values()]
     if not options.quick or options.up_to_k is not None or not problem.rows.are_points:
         return False
     if problem.data.n <= _SORTED_UP_TO or _STEP * (options.sample or 0) > _SORTED_UP_TO:
@@ -56,7 +57,8 @@ def estimate(problem: Problem, plan: Plan, execution: Execution) -> tuple[Record
 def _with_far_ranks(
     problem: Problem, plan: Plan, near_plan: Plan, near: Record, threads: int
 ) -> Record:
-    spaces, rows = problem.embeddings | plan.controls.spaces, near.run.rows
+    spaces = problem.embeddings | plan.controls.spaces
+    rows = near.run.rows
     levels: dict[str, list[Level]] = {name: [] for name in spaces}
     for points, is_last in _thinned_sets(problem, rows, plan.options.seed):
         found = ranked_among(problem, spaces, points, rows, plan if is_last else near_plan, threads)
@@ -86,8 +88,10 @@ def _thinned_sets(problem: Problem, rows: Array, seed: int) -> list[tuple[Array,
     """
     first = next(iter(problem.embeddings.values()))
     assert isinstance(first, PointSpace)
-    order, sets = _along_a_curve(first), []
-    start, step = int(np.random.default_rng([seed, 5]).integers(1 << 30)), _STEP
+    order = _along_a_curve(first)
+    sets = []
+    start = int(np.random.default_rng([seed, 5]).integers(1 << 30))
+    step = _STEP
     while True:
         is_last = len(order) // step <= _LAST_UP_TO
         sets.append((np.union1d(order[start % step :: step], rows), is_last))

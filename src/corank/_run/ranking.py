@@ -49,7 +49,8 @@ def _passes(problem: Problem, plan: Plan, execution: Execution) -> Tallies:
         briefly = execution._replace(checkpoint=None, progress=False)
         of_controls = one_pass(problem, on_sample, briefly, sources, with_controls=True)
 
-    every_point, seconds = {}, None
+    every_point = {}
+    seconds = None
     if len(main.rows) < problem.rows.count:
         if options.every_point:
             every_point = score_every_point(problem, plan, execution, sources)

@@ -17,7 +17,8 @@ def with_relevance(problem: Problem, record: Record, threads: int) -> Record:
     if (judgements := problem.judgements) is None:
         return record
     depth = min(max(_DEPTH, *record.run.k), problem.rows.n_points)
-    queries, ideal = np.unique(judgements.queries), ideal_gains(judgements, depth)
+    queries = np.unique(judgements.queries)
+    ideal = ideal_gains(judgements, depth)
     in_data, *embedded = (
         gains_of(judgements, nearest(space, depth, threads, queries)) for space in problem.spaces
     )

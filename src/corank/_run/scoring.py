@@ -25,7 +25,8 @@ from corank._run.ties import notes_on_ties
 
 
 def score(problem: Problem, plan: Plan, tallies: Tallies) -> Record:
-    main, sampled = tallies.main, tallies.of_controls
+    main = tallies.main
+    sampled = tallies.of_controls
     run = _run_of(problem, plan, tallies)
     controls = {name: _scores(run, main, one) for name, one in main.controls.items()}
     paired = {}
@@ -49,8 +50,11 @@ def score(problem: Problem, plan: Plan, tallies: Tallies) -> Record:
 
 
 def _run_of(problem: Problem, plan: Plan, tallies: Tallies) -> Run:
-    ranked, rows, clusters = tallies.main.rows, problem.rows, plan.controls.clusters
-    labels, class_sizes = rows.labels, None
+    ranked = tallies.main.rows
+    rows = problem.rows
+    clusters = plan.controls.clusters
+    labels = rows.labels
+    class_sizes = None
     if labels is not None:
         class_sizes = np.r_[labels.sizes, np.sum(labels.codes < 0)]
         labels = labels._replace(codes=labels.codes[ranked])
@@ -88,7 +92,9 @@ def _controls_of(name: str, plan: Controls, scores: dict[str, Scores]) -> dict[s
 
 
 def _scores(run: Run, done: Pass, ranked: Ranked) -> Scores:
-    request, tally, records = done.request, ranked.tally, ranked.tally.records
+    request = done.request
+    tally = ranked.tally
+    records = ranked.tally.records
     labelled = None if request.classes is None else request.classes[run.rows] >= 0
     sums = Sums(tally, request, 0 if labelled is None else int(labelled.sum()))
     return Scores(
@@ -111,9 +117,12 @@ def _scores(run: Run, done: Pass, ranked: Ranked) -> Scores:
 def _scalars(sums: Sums, request: Request, ranked: Ranked) -> Scalars:
     k_max = q_local = q_global = None
     if request.up_to_k is None:
-        k_max, q_nx = sums.k_max(), sums.q_nx()
-        q_local, q_global = float(q_nx[:k_max].mean()), float(q_nx[k_max - 1 :].mean())
-    records, r_nx = ranked.tally.records, sums.r_nx()
+        k_max = sums.k_max()
+        q_nx = sums.q_nx()
+        q_local = float(q_nx[:k_max].mean())
+        q_global = float(q_nx[k_max - 1 :].mean())
+    records = ranked.tally.records
+    r_nx = sums.r_nx()
     in_data, in_embedding = records["ties"].sum(axis=0, dtype=np.int64).tolist()
     return Scalars(
         area=log_mean(np.arange(1, len(r_nx) + 1), r_nx),

@@ -37,7 +37,9 @@ class _Curves(Mapping[str, Array]):
     """Each is laid out over all K when it is asked for."""
 
     def __init__(self, near: Scores, levels: list[Level]) -> None:
-        self._near, self._levels, self._n = near, levels, near.run.n_points
+        self._near = near
+        self._levels = levels
+        self._n = near.run.n_points
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._near.curve_names)
@@ -58,12 +60,14 @@ class _Curves(Mapping[str, Array]):
             return np.interp(k, *self._known(name))
         # These follow from r_nx, so that the three stay one curve.
         kept = 1 - (1 - np.interp(k, *self._known("r_nx"))) * (n - 1 - k) / (n - 1)
-        values, exact = kept if name == "q_nx" else kept - k / (n - 1), self._near[name].values
+        values = kept if name == "q_nx" else kept - k / (n - 1)
+        exact = self._near[name].values
         values[: len(exact)] = exact
         return np.asarray(values)
 
     def _known(self, name: str) -> tuple[Array, Array]:
-        k, values = self._near[name].k.astype(float), self._near[name].values
+        k = self._near[name].k.astype(float)
+        values = self._near[name].values
         for sums, factor in self._levels:
             own = formulas(sums)[name]()
             at = np.arange(1, len(own) + 1) * factor
@@ -73,11 +77,15 @@ class _Curves(Mapping[str, Array]):
 
 def stitched(near: Scores, levels: list[Level]) -> Scores:
     assert isinstance(near.curves, Sums)
-    n, curves = near.run.n_points, _Curves(near, levels)
-    k, q_nx, r_nx = np.arange(1, n), curves["q_nx"], curves["r_nx"]
+    n = near.run.n_points
+    curves = _Curves(near, levels)
+    k = np.arange(1, n)
+    q_nx = curves["q_nx"]
+    r_nx = curves["r_nx"]
     terms = _all_terms([Level(near.curves, 1), *levels], near)
     areas = _running_means(terms["r_nx"])
-    area, k_max = log_mean(k[:-1], r_nx), int(np.argmax(q_nx - k / (n - 1))) + 1
+    area = log_mean(k[:-1], r_nx)
+    k_max = int(np.argmax(q_nx - k / (n - 1))) + 1
     bands = {name: _band(own, n) for name, own in (terms | areas).items()}
     point_areas = areas[AREA].rows[:, -1]
     return replace(
@@ -100,9 +108,11 @@ def stitched(near: Scores, levels: list[Level]) -> Scores:
 
 
 def _all_terms(levels: list[Level], near: Scores) -> dict[str, _Terms]:
-    labels, found = near.run.labels, dict[str, _Terms]()
+    labels = near.run.labels
+    found = dict[str, _Terms]()
     for sums, factor in levels:
-        records, request = sums.tally.records, sums.request
+        records = sums.tally.records
+        request = sums.request
         own = {name: rows for name, rows, _ in terms_on_grid(records, request)}
         if labels is not None and sums.labelled:
             own |= class_terms_on_grid(records[labels.codes >= 0], request)
@@ -143,7 +153,8 @@ def _running_means(r_nx: _Terms) -> dict[str, _Terms]:
     from scipy.special import digamma
 
     middles = np.c_[r_nx.rows[:, :1], (r_nx.rows[:, 1:] + r_nx.rows[:, :-1]) / 2]
-    steps, means = np.where(np.diff(r_nx.k, prepend=0) == 1, r_nx.rows, middles), {}
+    steps = np.where(np.diff(r_nx.k, prepend=0) == 1, r_nx.rows, middles)
+    means = {}
     for name, totals in ((AREA, digamma(r_nx.k + 1) - digamma(1)), (MEAN, r_nx.k)):
         weights = np.diff(totals, prepend=0)
         rows, blur = (np.cumsum(x * weights, axis=-1) / totals for x in (steps, r_nx.blur))

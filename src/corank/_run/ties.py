@@ -19,9 +19,12 @@ from corank._spaces.spaces import Space, has_rows
 
 _SURE = 2  # standard errors
 _SIZES = (1, 10, 100)  # the K at which that share is compared
-_FEWEST_ROWS, _MOST_ROWS = 96, 384
+_FEWEST_ROWS = 96
+_MOST_ROWS = 384
 _FREE_PAIRS = 1 << 20
-_GLANCED_ROWS, _GLANCED_POINTS = 4, 8192  # among which ties are first looked for
+# among which ties are first looked for
+_GLANCED_ROWS = 4
+_GLANCED_POINTS = 8192
 
 
 class TieTest(NamedTuple):
@@ -58,7 +61,8 @@ def _has_ties(space: Space) -> bool:
         return False
     points = sample_rows(space.n_points, _GLANCED_POINTS, np.random.default_rng(0))
     if has_rows(space) and len(points) < space.n_points:
-        space, points = space.of_rows(points), np.arange(len(points))
+        space = space.of_rows(points)
+        points = np.arange(len(points))
     source = source_for(space)
     for row in points[:: -(-len(points) // _GLANCED_ROWS)]:
         distances = np.sort(source.pairs(np.full(len(points), row), points))

@@ -37,17 +37,20 @@ def spaces_with_lists(given: dict[str, Any], queries: list[Any] | None) -> list[
     measured = named_spaces(others, queries and list(asked.values())) if others else []
     notes: list[str] = []
     if measured:
-        n_points, n_queries = measured[0].n_points, measured[0].n_queries
+        n_points = measured[0].n_points
+        n_queries = measured[0].n_queries
     else:
         n_points, n_queries = _sizes_of(lists, notes, has_queries=queries is not None)
     spaces = {space.name: space for space in measured}
     for own in lists:
-        spaces[own.name], notes = _as_space(own, n_points, n_queries, notes), []
+        spaces[own.name] = _as_space(own, n_points, n_queries, notes)
+        notes = []
     return [spaces[name] for name in given]
 
 
 def _read(name: str, given: Neighbours) -> _Ids:
-    values, n_points = given.values, given.n_points
+    values = given.values
+    n_points = given.n_points
     if n_points is not None:
         n_points = whole_number("n_points", n_points, MIN_POINTS, MOST_POINTS)
     values = as_matrix(values, name)
@@ -83,7 +86,8 @@ def as_lists(values: Any, name: str) -> Matrix:
 
 def _lists_in_graph(graph: Matrix, name: str) -> Array:
     """A stored zero is a neighbour at no distance. Of equal distances, the earlier row is first."""
-    lengths, distances = np.diff(graph.indptr), graph.data
+    lengths = np.diff(graph.indptr)
+    distances = graph.data
     if not (is_valid := (distances >= 0) & np.isfinite(distances)).all():
         row = np.searchsorted(graph.indptr, is_valid.argmin(), side="right") - 1
         raise InputError(
@@ -108,7 +112,8 @@ def _lists_in_graph(graph: Matrix, name: str) -> Array:
 
 def _sizes_of(lists: list[_Ids], notes: list[str], *, has_queries: bool) -> tuple[int, int | None]:
     """The numbers of points and of queries, where all inputs are lists. May renumber their ids."""
-    truth, stated = lists[0], next((own.n_points for own in lists if own.n_points), None)
+    truth = lists[0]
+    stated = next((own.n_points for own in lists if own.n_points), None)
     rows = len(truth.ids)
     if stated is not None:
         return stated, rows if has_queries or stated != rows else None
@@ -132,7 +137,8 @@ def _sizes_of(lists: list[_Ids], notes: list[str], *, has_queries: bool) -> tupl
 
 
 def _as_space(own: _Ids, n_points: int, n_queries: int | None, notes: list[str]) -> ListSpace:
-    name, rows = own.name, len(own.ids)
+    name = own.name
+    rows = len(own.ids)
     if rows != (n_queries or n_points):
         hint = "" if n_queries else " If they answer queries, give those: queries=(Q, None)."
         wanted = count(n_queries or n_points, "query" if n_queries else "point")
@@ -181,7 +187,9 @@ def _without(ids: Array, own: Array | None, name: str) -> tuple[Array, Array, in
 
 
 def _check_range(own: _Ids, n_points: int) -> None:
-    ids, low, high = own.ids, int(own.ids.min()), int(own.ids.max())
+    ids = own.ids
+    low = int(own.ids.min())
+    high = int(own.ids.max())
     if low >= NONE and high < n_points:
         return
     row, place = np.argwhere((ids < NONE) | (ids >= n_points))[0]
@@ -207,6 +215,7 @@ def _check_distinct(block: Array, first_row: int, name: str) -> None:
 def _close_up(block: Array) -> None:
     """Moves each row's neighbours to its front."""
     if not (is_listed := block != NONE).all():
-        listed, lengths = block[is_listed], np.count_nonzero(is_listed, axis=1)
+        listed = block[is_listed]
+        lengths = np.count_nonzero(is_listed, axis=1)
         block[:] = NONE
         block[np.arange(block.shape[1]) < lengths[:, None]] = listed

@@ -26,11 +26,14 @@ class Units(NamedTuple):
 class ScaledColumns:
     """Stands for a matrix of float64, of which only whole rows can be taken."""
 
-    dtype, ndim = np.dtype(np.float64), 2
+    dtype = np.dtype(np.float64)
+    ndim = 2
 
     def __init__(self, values: Array, units: Units) -> None:
-        self._values, self._units = values, units
-        self.shape, self.nbytes = values.shape, 8 * values.size
+        self._values = values
+        self._units = units
+        self.shape = values.shape
+        self.nbytes = 8 * values.size
 
     def __len__(self) -> int:
         return len(self._values)

@@ -44,7 +44,8 @@ class Points:
     def __init__(self, values: Any, *, metric: MetricLike = "euclidean") -> None:
         if not is_precomputed(metric):
             find_metric(metric)
-        self.values, self.metric = values, metric
+        self.values = values
+        self.metric = metric
 
     def __repr__(self) -> str:
         return f"Points(shape={np.shape(self.values)}, metric={self.metric!r})"
@@ -111,7 +112,8 @@ class Neighbours:
 
 def within_counts(ids: Any, counts: Any) -> Array:
     """The lists, with -1 beyond each row's count."""
-    ids, counts = np.asarray(ids), np.asarray(counts)
+    ids = np.asarray(ids)
+    counts = np.asarray(counts)
     fits = ids.ndim == 2 and counts.shape == ids.shape[:1] and counts.dtype.kind in "iu"
     if not fits or ids.dtype.kind not in "iu" or np.any((counts < 0) | (counts > ids.shape[1])):
         raise InputError("counts must say, for each row of ids, how many of them are answers.")

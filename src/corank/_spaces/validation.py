@@ -36,7 +36,8 @@ MIN_POINTS = 3
 MAX_POINTS = 1 << 29  # the sort keeps an index, and the bits that it displaces, in 60 bits
 
 # Between these magnitudes, no difference of coordinates overflows or underflows when squared.
-_SMALL, _LARGE = 2.0**-400, 2.0**480
+_SMALL = 2.0**-400
+_LARGE = 2.0**480
 
 
 def named_spaces(given: dict[str, Any], queries: list[Any] | None) -> list[Space]:
@@ -150,7 +151,9 @@ def _checked(space: Space) -> Space:
         return space
     names = space.name, f"the queries of {space.name}"
     lows, highs, tiny = zip(*map(_survey, space.parts, names), strict=True)
-    low, high, has_tiny = min(lows), max(highs), any(tiny)
+    low = min(lows)
+    high = max(highs)
+    has_tiny = any(tiny)
     largest = max(-low, high)
     for part in space.parts if largest >= 2**53 else ():
         if part.dtype.kind in "iu":
@@ -191,15 +194,18 @@ def _survey(values: Matrix, name: str) -> tuple[float, float, bool]:
     for rows in row_blocks(len(stored), stored.shape[1]):
         # numpy compares float16 slowly.
         block = np.asarray(stored[rows], np.float32 if stored.dtype == np.float16 else None)
-        least, most = float(block.min()), float(block.max())
+        least = float(block.min())
+        most = float(block.max())
         if not (math.isfinite(least) and math.isfinite(most)):
             row, column = np.argwhere(~np.isfinite(block))[0]
-            value, row = block[row, column], row + rows.start
+            value = block[row, column]
+            row = row + rows.start
             if sparse:
                 column = values.indices[row]
                 row = np.searchsorted(values.indptr, row, side="right") - 1
             raise _not_finite(name, value, f"row {row}, column {column}")
-        low, high = min(low, least), max(high, most)
+        low = min(low, least)
+        high = max(high, most)
         if wide and not has_tiny:
             has_tiny = bool(block[(block < _SMALL) & (block > -_SMALL)].any())
     return low, high, has_tiny
@@ -231,7 +237,8 @@ def _check_range_for_products(space: PointSpace, largest: float) -> None:
 
 def _check_directions(space: PointSpace, *, with_sizes: bool) -> Array:
     """Each row's largest magnitude, if it is wanted. A row without a direction is refused."""
-    flat, sizes = [], [np.zeros(0)]
+    flat = []
+    sizes = [np.zeros(0)]
     for part in space.parts:
         for rows in [slice(None)] if is_sparse(part) else row_blocks(*part.shape):
             block = part[rows]
@@ -261,7 +268,8 @@ def _check_no_underflow(space: PointSpace) -> None:
     seen: dict[bytes, tuple[int, bytes]] = {}
     for rows in space.blocks():
         scaled = space.take(rows)
-        coarse, full = np.where(np.abs(scaled) < _SMALL, 0.0, scaled), space.raw(rows) + 0.0
+        coarse = np.where(np.abs(scaled) < _SMALL, 0.0, scaled)
+        full = space.raw(rows) + 0.0
         for row, versions in enumerate(zip(coarse, full, strict=True), rows.start):
             roughly, exactly = (hashlib.sha256(version).digest() for version in versions)
             first, before = seen.setdefault(roughly, (row, exactly))
@@ -274,7 +282,8 @@ def _check_no_underflow(space: PointSpace) -> None:
 
 def _fitted(space: PointSpace, largest: float, *, has_tiny: bool) -> PointSpace:
     """Check what a general metric needs, and give it what it must know of the whole data."""
-    name, formula = space.metric.name, space.metric.formula
+    name = space.metric.name
+    formula = space.metric.formula
     assert formula is not None
     if largest and not 1e-100 < largest < 1e100:
         raise InputError(
@@ -344,7 +353,8 @@ def _check_distances(space: DistanceSpace) -> None:
         if block.min() >= 0 and block.max() < math.inf:
             continue
         row, column = np.argwhere(~((block >= 0) & (block < math.inf)))[0]
-        value, row = block[row, column], row + rows.start
+        value = block[row, column]
+        row = row + rows.start
         place = f"row {row}, column {column}" if square else f"position {row}"
         if not np.isfinite(value):
             raise _not_finite(space.name, value, place)

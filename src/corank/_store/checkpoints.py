@@ -58,7 +58,8 @@ class Checkpoint:
         tallied = {name: value for name, value in options.as_json().items() if name in _TALLIED}
         tallied["controls"] = options.controls is True  # sampled ones are ranked apart
         tallied["ties"] = request.ties.name
-        self._path, self._request = path, request
+        self._path = path
+        self._request = request
         self._n_tallies = len(spaces) - 1 + len(controls)
         self._names = [space.name for space in spaces]
         self._header: dict[str, Any] = {
@@ -68,7 +69,9 @@ class Checkpoint:
             "controls": {name: _some_distances(space) for name, space in controls.items()},
             "plan": plan._replace(has_controls=tallied["controls"])._asdict(),
         }
-        self._written, self._due, self._failed = 0, time.monotonic() + SECONDS, False
+        self._written = 0
+        self._due = time.monotonic() + SECONDS
+        self._failed = False
 
     def resume(self) -> list[Tally]:
         """What the file holds. A new one is made now, so that a bad path shows at once."""
@@ -122,7 +125,8 @@ class Checkpoint:
         self._written = rows
 
     def _check_same_run(self, header: dict[str, Any]) -> None:
-        theirs, ours = header["fingerprints"], self._header["fingerprints"]
+        theirs = header["fingerprints"]
+        ours = self._header["fingerprints"]
         options: Any = self._header["options"]
         begun = header["options"]
         if len(theirs) != len(ours):
@@ -160,7 +164,8 @@ class Checkpoint:
             )
 
     def _tally(self, arrays: Any, prefix: str) -> Tally:
-        tally, records = Tally.empty(self._request), arrays[f"{prefix}records"]
+        tally = Tally.empty(self._request)
+        records = arrays[f"{prefix}records"]
         for name in Tally.SUMS:
             is_empty = not getattr(tally, name).size  # then there is nothing to read
             stored: Array = getattr(tally, name) if is_empty else arrays[prefix + name]

@@ -65,7 +65,8 @@ def completed(record: "Record", version: int) -> "Record":
     from corank._base.clusters import sample_rows
     from corank._record.scores import tie_warning
 
-    run, drawn = record.run, record.run.detail
+    run = record.run
+    drawn = record.run.detail
     if drawn is not None and drawn.even is None and len(drawn.points) < run.n_points:
         even = sample_rows(run.n_points, 10_000, np.random.default_rng(0))  # as format 2 drew them
         record = record.with_run(detail=replace(drawn, even=np.isin(drawn.points, even)))
@@ -87,7 +88,8 @@ def _with_damage(scores: "Scores") -> "Scores":
 
     if not isinstance(found := scores.structure, MapStructure):
         return scores
-    islands, n = np.bincount(found.islands), len(found.islands)
+    islands = np.bincount(found.islands)
+    n = len(found.islands)
     torn = sum(islands[list(one)].sum() - islands[list(one)].max() for one in found.linked(FALSE))
     sizes: dict[int | str, int] = dict(enumerate(np.bincount(found.populations).tolist()))
     if (labels := scores.run.labels) is not None and scores.run.class_sizes is not None:

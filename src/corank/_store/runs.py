@@ -81,7 +81,8 @@ def load(
         apart = run
         if "controls/rows" in arrays:
             apart = run.on_sample(arrays["controls/rows"], arrays.get("controls/added_classes"))
-        entries, own = [*header["embeddings"], *header["controls"]], len(header["embeddings"])
+        entries = [*header["embeddings"], *header["controls"]]
+        own = len(header["embeddings"])
         scores = [
             _get_scores(run if place < own else apart, entry, f"{place}/", arrays)
             for place, entry in enumerate(entries)
@@ -227,7 +228,8 @@ def _arrays(scores: Scores, k: Array) -> dict[str, Any]:
         parts["paired/r_nx"] = written(paired.values)
         parts["paired/band"] = np.array(band_of(paired), np.float64)
     for size in scores.run.k if len(k) < k[-1] else ():  # thinned, it would overstate shortlists
-        steps, targets = scores.recall_steps(size), np.r_[_TARGETS, scores.run.options.target]
+        steps = scores.recall_steps(size)
+        targets = np.r_[_TARGETS, scores.run.options.target]
         reached = np.unique(np.searchsorted(steps[1], targets))
         parts[f"steps/{scores.recall(size).name}"] = steps[:, reached[reached < steps.shape[1]]]
     return parts
@@ -246,8 +248,10 @@ def _get_scores(
 
     values = {name: arrays[f"{prefix}curves/{name}"] for name in entry["curves"]}
     curves = StoredCurves(arrays["k"], values, group("steps", entry["curves"]))
-    bands, shepard = group("bands", entry["curves"]), group("shepard", ["counts", "ranges"])
-    relevance, paired = group("relevance", list(Relevance._fields)), None
+    bands = group("bands", entry["curves"])
+    shepard = group("shepard", ["counts", "ranges"])
+    relevance = group("relevance", list(Relevance._fields))
+    paired = None
     if own := group("paired", ["r_nx", "band"]):
         paired = Curve("r_nx", arrays["k"][: len(own["r_nx"])], own["r_nx"], _band(own["band"]))
     return Scores(

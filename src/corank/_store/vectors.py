@@ -10,13 +10,16 @@ from corank._compression.codec import Codec
 from corank._compression.quantisers import Quantiser
 from corank._compression.recipe import Recipe
 
-KIND, FORMAT_VERSION = "vectors", 2  # the second added symmetric int8
+# the second added symmetric int8
+KIND = "vectors"
+FORMAT_VERSION = 2
 _OF_RECIPE = ("family", "width", "precision")
 
 
 def write(file: IO[bytes], codec: Codec | None, vectors: Array, facts: dict[str, Any]) -> None:
     """Of the user's own variant, only the vectors are kept."""
-    header, arrays = {"corank_version": __version__, **facts}, {"vectors": vectors}
+    header = {"corank_version": __version__, **facts}
+    arrays = {"vectors": vectors}
     if isinstance(codec, Recipe):
         header |= {name: getattr(codec, name) for name in _OF_RECIPE}
         arrays |= codec.arrays

@@ -16,11 +16,13 @@ class Borders:
         self, grouping: Grouping, coordinates: Array, given: Grouping | None = None
     ) -> None:
         """Where points between the groups were added to them, the effect is that of the `given`."""
-        self.grouping, self._core = grouping, (given or grouping).core
+        self.grouping = grouping
+        self._core = (given or grouping).core
         self._moments = cache(lambda group: Moments(coordinates, self._core(group)))
         self.coordinates = coordinates
         self._has_points_between = given is not None and np.any(given.codes != grouping.codes)
-        self.connectivity, self.effect = cache(grouping.connectivity), cache(self._effect)
+        self.connectivity = cache(grouping.connectivity)
+        self.effect = cache(self._effect)
 
     def _effect(self, first: int, second: int) -> Effect | None:
         """None where a group has too few points."""

@@ -45,7 +45,9 @@ class Grouping:
     """Groups of a graph's points, numbered from 0, and the borders between them."""
 
     def __init__(self, graph: Graph, codes: Array) -> None:
-        self.graph, self.codes, self.members = graph, codes, members(codes)
+        self.graph = graph
+        self.codes = codes
+        self.members = members(codes)
         self.sizes = np.array([len(points) for points in self.members])
         self._core_of = codes.copy()  # -1 for strays, once their group's core is known
         self._cores: dict[int, Array] = {}
@@ -58,7 +60,8 @@ class Grouping:
         theirs = self.codes[self.graph.neighbours]
         points, ranks = np.nonzero((theirs != self.codes[:, None]) & (theirs >= 0))
         is_grouped = self.codes[points] >= 0
-        points, ranks = points[is_grouped], ranks[is_grouped]
+        points = points[is_grouped]
+        ranks = ranks[is_grouped]
         # Near neighbours weigh most, since those of a small group run out.
         ends = self.codes[points], theirs[points, ranks]
         chosen = csr_array((1 / (ranks + SMALLEST), ends), (len(self.sizes),) * 2)
@@ -89,7 +92,8 @@ class Grouping:
         """The two ends of each mutual link between the groups."""
         if self.sizes[first] > self.sizes[second]:
             return self.crossing(second, first)[::-1]
-        points, _ = self.core(first), self.core(second)
+        points = self.core(first)
+        _ = self.core(second)
         starts, ends, ranks = links_of(self.graph.mutual, points)
         crosses = (self._core_of[ends] == second) & (ranks <= self._k(first, second))
         return points[starts[crosses]], ends[crosses]
@@ -178,7 +182,8 @@ class Grouping:
         order = points[np.argsort(-nearness, kind="stable")[: np.count_nonzero(nearness)]]
         starts, ends, ranks = links_of(self.graph.mutual, order)
         counts = (self._core_of[ends] == group) & (ranks <= k)
-        starts, ends = starts[counts], self._places_among(order, ends[counts])
+        starts = starts[counts]
+        ends = self._places_among(order, ends[counts])
         closes = (ends >= 0) & (ends < starts)  # else, passing its start opens a link
         return np.cumsum(np.bincount(starts, 1 - 2.0 * closes, len(order)))
 

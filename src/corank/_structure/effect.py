@@ -55,13 +55,16 @@ def effect_size(first: Moments, second: Moments) -> Effect:
     directions = np.linalg.solve(covariances, (first.means - second.means)[..., None])[..., 0]
     directions /= np.linalg.norm(directions, axis=1, keepdims=True) + np.finfo(float).tiny
     middles = (first.means + second.means) / 2
-    ours, theirs = first.along(directions, middles), second.along(directions, middles)
+    ours = first.along(directions, middles)
+    theirs = second.along(directions, middles)
 
-    apart, spread = max(ours.mean() - theirs.mean(), 0), (ours.std() + theirs.std()) / 2
+    apart = max(ours.mean() - theirs.mean(), 0)
+    spread = (ours.std() + theirs.std()) / 2
     value = float(apart / max(spread, apart / _LARGEST)) if apart else 0.0
     # The variance of a standardised difference, whose deviation is the mean of two.
     error = math.sqrt((1 / len(ours) + 1 / len(theirs)) * (1 + value**2 / 8))
-    low, high = max(value - _ONE_SIDED * error, 0.0), value + _ONE_SIDED * error
+    low = max(value - _ONE_SIDED * error, 0.0)
+    high = value + _ONE_SIDED * error
     return Effect(value, low, high, bool(ours.min() - theirs.max() > spread))
 
 

@@ -14,7 +14,8 @@ from corank._structure.view import MapView
 def find_extents(view: MapView, island_names: list[str]) -> list[Extent]:
     """An extent is the median distance of two points, over that of the median group."""
     groups = _groups(view, island_names)
-    source, found = view.study.source, {}
+    source = view.study.source
+    found = {}
     for name, points in groups.items():
         first, second = _pairs(points)
         in_data = float(np.median(source.in_true_units(source.pairs(first, second))))
@@ -31,11 +32,13 @@ def find_extents(view: MapView, island_names: list[str]) -> list[Extent]:
 
 def _groups(view: MapView, island_names: list[str]) -> dict[str, Array]:
     """Each label within each island, so that no gap counts as extent. Or else the islands."""
-    islands, labels = members(view.islands), view.labels
+    islands = members(view.islands)
+    labels = view.labels
     if labels is None or labels.codes.max() < 0:
         named = zip(island_names, islands, strict=True)
         return {name: own for name, own in named if len(own) >= SMALLEST}
-    parts, sizes = [], labels.sizes
+    parts = []
+    sizes = labels.sizes
     for island, own in enumerate(islands):
         codes, counts = np.unique(labels.codes[own], return_counts=True)
         for code, number in zip(codes.tolist(), counts.tolist(), strict=True):

@@ -37,7 +37,8 @@ def find_structures(
     threads: int,
 ) -> list[MapStructure]:
     with one_blas_thread():  # so that the answers do not follow the number of threads
-        keys, all_places = row_keys(data), list(map(coordinates.of_map, maps))
+        keys = row_keys(data)
+        all_places = list(map(coordinates.of_map, maps))
         rows = rows_to_test(data, keys, is_exact=is_exact, is_quick=is_quick)
         rare = [own for places in all_places for own in rare_islands(places, rows, keys)]
         study = Study(data, with_rare_groups(rows, rare, data, keys, threads), keys, threads)
@@ -106,7 +107,9 @@ def _gaps(
     view: MapView, continua: Continua, pairs: list[tuple[int, int]], described: Rows
 ) -> list[Gap]:
     are_few = len(continua.possible_homes) <= ALL_PAIRS_UP_TO
-    batches, of_islands, islands = described.batches, None, continua.borders.grouping.members
+    batches = described.batches
+    of_islands = None
+    islands = continua.borders.grouping.members
     covariates = {name: view.of_nodes(values) for name, values in described.covariates.items()}
     if batches is not None and batches.codes.max() >= 0:
         of_islands = BatchesOfIslands(view.islands, view.of_nodes(batches.codes), view.labels)
@@ -128,12 +131,11 @@ def _gaps(
 
 def _misplaced(view: MapView, mask: Array, population_names: list[str]) -> tuple[Misplaced, ...]:
     """Each such row, with the class or else the population around it in the data and on the map."""
-    groups, names = view.study.populations, population_names
+    groups = view.study.populations
+    names = population_names
     if view.labels is not None and view.labels.codes.max() >= 0:
-        groups, names = (
-            view.labels.codes,
-            [*map(class_name, view.labels.names), "unlabelled points"],
-        )
+        groups = view.labels.codes
+        names = [*map(class_name, view.labels.names), "unlabelled points"]
     rows = np.flatnonzero(view.marked(mask))
     nodes = view.for_all_rows(np.arange(len(mask)))[rows]
     around = zip(rows.tolist(), *surroundings(view, groups, nodes), strict=True)

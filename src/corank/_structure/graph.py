@@ -33,7 +33,8 @@ class Graph:
     @cached_property
     def mutual(self) -> csr_array:
         """The links that both ends chose. Each holds the least k at which they both do."""
-        chosen, chosen_by = self._ranks, self._ranks.T.tocsr()
+        chosen = self._ranks
+        chosen_by = self._ranks.T.tocsr()
         return chosen.maximum(chosen_by).multiply(chosen.minimum(chosen_by) > 0).tocsr()
 
     @cached_property

@@ -47,8 +47,11 @@ def separation_of(space: Space, codes: Array, threads: int) -> Separation:
 
 
 def relate_clusters(study: Study, labels: Labels, covariates: dict[str, Array]) -> ClusterFindings:
-    groups, sizes, names = study.of_nodes(labels.codes), labels.sizes, labels.names
-    used, pairs = np.flatnonzero(sizes).tolist(), []
+    groups = study.of_nodes(labels.codes)
+    sizes = labels.sizes
+    names = labels.names
+    used = np.flatnonzero(sizes).tolist()
+    pairs = []
     covariates = {name: study.of_nodes(values) for name, values in covariates.items()}
     nodes = {code: np.flatnonzero(groups == code) for code in used}
     with one_blas_thread():
@@ -71,7 +74,8 @@ class Relations:
         """`groups` has a code for each node. A group that is too small counts as having none."""
         sizes = np.bincount(groups + 1, minlength=number + 1)[1:]
         self._places = np.where(sizes >= SMALLEST, np.cumsum(sizes >= SMALLEST) - 1, -1)
-        self._study, self._given = study, Grouping(study.graph, np.append(self._places, -1)[groups])
+        self._study = study
+        self._given = Grouping(study.graph, np.append(self._places, -1)[groups])
         completed = Grouping(study.graph, _with_points_between(study, self._given))
         self._borders = Borders(completed, study.coordinates, self._given)
 
@@ -115,7 +119,8 @@ class Relations:
 
     def merged(self) -> Array:
         """For each group, the first that it is joined with. Joined groups are measured anew."""
-        original, latest = self._borders.grouping.codes, [self._borders]
+        original = self._borders.grouping.codes
+        latest = [self._borders]
         together = DisjointSet(range(len(self._given.sizes)))
 
         def if_indistinct(grouping: Grouping, smaller: int, larger: int) -> float | None:
@@ -134,7 +139,8 @@ class Relations:
             together.merge(ours, theirs)
             return 1.0
 
-        firsts, judged = np.arange(len(self._places)), np.flatnonzero(self._places >= 0)
+        firsts = np.arange(len(self._places))
+        judged = np.flatnonzero(self._places >= 0)
         if len(judged):
             homes = join(self._borders.grouping, if_indistinct).homes
             firsts[judged] = judged[np.unique(homes, return_index=True)[1][homes]]
@@ -145,7 +151,8 @@ class Relations:
 
     def _count_between(self, a: int, b: int) -> int:
         """The added points that are nearer to the middle between the two means than to either."""
-        coordinates, completed = self._study.coordinates, self._borders.grouping.codes
+        coordinates = self._study.coordinates
+        completed = self._borders.grouping.codes
         first, second = (coordinates[self._given.members[own]].mean(axis=0) for own in (a, b))
         added = coordinates[(self._given.codes < 0) & ((completed == a) | (completed == b))]
         along = (added - (first + second) / 2) @ (second - first)
@@ -167,7 +174,8 @@ def _with_points_between(study: Study, given: Grouping) -> Array:
     """
     if given.codes.min() >= 0:
         return given.codes
-    codes, populations = given.codes.copy(), study.populations
+    codes = given.codes.copy()
+    populations = study.populations
     is_free = np.zeros(len(codes), bool)
     for own in given.members:
         # A few strays must not claim a population that belongs to neither group.
@@ -184,5 +192,6 @@ def _with_points_between(study: Study, given: Grouping) -> Array:
         reached = free[chances[free].any(axis=1)]
         if not len(reached):
             break
-        codes[reached], is_free[reached] = chances[reached].argmax(axis=1), False
+        codes[reached] = chances[reached].argmax(axis=1)
+        is_free[reached] = False
     return codes

@@ -83,7 +83,9 @@ def _cut(tree: coo_array, lengths: Array, widths: Array) -> Array:
     A link has two lengths and a point two widths, as logarithms. A link parts two islands if
     either length is above the mean of that width in both.
     """
-    parents, sizes, sums = list(range(len(widths))), [1] * len(widths), widths.tolist()
+    parents = list(range(len(widths)))
+    sizes = [1] * len(widths)
+    sums = widths.tolist()
 
     def root(point: int) -> int:
         while parents[point] != point:

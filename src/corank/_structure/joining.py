@@ -33,7 +33,8 @@ class Joined(NamedTuple):
 
 def join(grouping: Grouping, judge: Judge) -> Joined:
     parts = [[group] for group in range(len(grouping.sizes))]
-    homes, joins = np.arange(len(parts)), []
+    homes = np.arange(len(parts))
+    joins = []
     refused: set[tuple[int, ...]] = set()
     while chosen := _choose(grouping, judge, parts, refused):
         targets = np.arange(len(parts))
@@ -42,7 +43,8 @@ def join(grouping: Grouping, judge: Judge) -> Joined:
             parts[larger] = parts[larger] + parts[smaller]
             targets[smaller] = larger
         kept, targets = np.unique(targets, return_inverse=True)
-        parts, homes = [parts[group] for group in kept], targets[homes]
+        parts = [parts[group] for group in kept]
+        homes = targets[homes]
         grouping = Grouping(grouping.graph, np.append(targets, -1)[grouping.codes])
     return Joined(grouping, homes, joins)
 
@@ -55,7 +57,8 @@ def _choose(
     A group waits for the next round if it is about to change, or if its closest partner is.
     """
     chosen: dict[int, tuple[int, float]] = {}
-    growing, passed = set(), set()
+    growing = set()
+    passed = set()
     for group in np.argsort(grouping.sizes, kind="stable").tolist():
         passed.add(group)
         if group in growing:

@@ -84,7 +84,8 @@ class Junctions:
                 one.second, other.second
             ):
                 sets.merge(one, other)
-        found, seen = [], set()
+        found = []
+        seen = set()
         for contact in contacts:
             if frozenset(contact[:2]) not in seen:
                 own = sorted(sets.subset(contact))

@@ -31,7 +31,8 @@ def find_misplaced(view: MapView, overlapping: list[Array]) -> Strays:
     if view.labels is None:
         return Strays(found, found)
     own = view.labels.codes
-    home, host = _commonest(own[in_data]), _commonest(own[on_map])
+    home = _commonest(own[in_data])
+    host = _commonest(own[on_map])
     # A point that the map takes from another class to its own is not among wrong neighbours.
     is_brought_home = (host == own) & (home != own) & (own >= 0)
     in_another_class = _in_another_group(own, in_data, on_map) & is_single
@@ -56,7 +57,8 @@ def _commonest(groups: Array) -> Array:
 
 def _in_another_group(groups: Array, in_data: Array, on_map: Array) -> Array:
     """The map surrounds it with a group that is rare among its neighbours in the data."""
-    home, host = _commonest(groups[in_data]), _commonest(groups[on_map])
+    home = _commonest(groups[in_data])
+    host = _commonest(groups[on_map])
     points = np.flatnonzero((host != home) & (host != groups) & (host >= 0) & (home >= 0))
     host = host[points, None]
     share = np.mean(groups[on_map[points]] == host, axis=1)
@@ -78,9 +80,11 @@ def _thrown_far(view: MapView, in_data: Array, on_map: Array) -> Array:
 def _rank_of(points: Array, others: Array) -> Array:
     """For each point, about the share of all points that are nearer than half of its `others`."""
     anchors = points[:ENOUGH]
-    norms, shares = np.sum(anchors**2, axis=1), []
+    norms = np.sum(anchors**2, axis=1)
+    shares = []
     for rows in row_blocks(len(points), max(len(anchors), others.shape[1] * points.shape[1])):
-        own, theirs = points[rows], points[others[rows]]
+        own = points[rows]
+        theirs = points[others[rows]]
         # Both lack the point's own squared norm, which changes no order.
         middle = np.median(np.einsum("ijk,ijk->ij", theirs, theirs - 2 * own[:, None]), axis=1)
         shares.append(np.mean(norms - 2 * own @ anchors.T < middle[:, None], axis=1))

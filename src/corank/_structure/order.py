@@ -14,7 +14,8 @@ from corank._spaces.spaces import Space, has_rows
 def row_keys(space: Space) -> Array:
     """A 64-bit hash of each row. Sums of integers are exact, and so alike in any order."""
     if not has_rows(space):
-        source, everyone = source_for(space), np.arange(space.n)
+        source = source_for(space)
+        everyone = np.arange(space.n)
         distances = (
             source.pairs(np.full(space.n - 1, i), np.delete(everyone, i)) for i in everyone
         )

@@ -23,7 +23,8 @@ class Mixture(NamedTuple):
 
 def find_overlaps(view: MapView) -> list[Mixture]:
     """Of classes; and of populations, unless an overlap of their classes says the same."""
-    populations, labels = view.study.populations, view.labels
+    populations = view.study.populations
+    labels = view.labels
     of_populations = _mixtures(view, populations, POPULATIONS)
     if labels is None or labels.codes.max() < 0:
         return of_populations
@@ -46,14 +47,16 @@ def find_overlaps(view: MapView) -> list[Mixture]:
 
 def _mixtures(view: MapView, groups: Array, kind: str) -> list[Mixture]:
     borders = Borders(Grouping(view.study.graph, groups), view.study.coordinates)
-    sizes, nobody = borders.grouping.sizes, np.zeros(0, np.int64)
+    sizes = borders.grouping.sizes
+    nobody = np.zeros(0, np.int64)
     in_data = _among(groups, view.study.graph.neighbours, np.zeros_like(groups))
     on_map = _among(groups, view.graph.neighbours, view.islands)
     on_map |= _hidden(view, groups, on_map)
 
     found: dict[frozenset[int], Mixture] = {}
     for own, other in sorted(on_map, key=lambda pair: -len(on_map[pair]) / sizes[pair[0]]):
-        pair, share = frozenset((own, other)), len(on_map[own, other]) / sizes[own]
+        pair = frozenset((own, other))
+        share = len(on_map[own, other]) / sizes[own]
         if share < MIXED or pair in found or min(sizes[own], sizes[other]) < SMALLEST:
             continue
         before = max(
@@ -61,7 +64,8 @@ def _mixtures(view: MapView, groups: Array, kind: str) -> list[Mixture]:
         )
         if before > SOME * share:
             continue
-        border, effect = borders.between(own, other), borders.effect(own, other)
+        border = borders.between(own, other)
+        effect = borders.effect(own, other)
         if border.relation == SEPARATE or (effect is not None and effect.is_large):
             measures = border.relation, border.connectivity, border.effect_size
             overlap = Overlap(own, other, kind, float(share), float(before), *measures)
@@ -72,7 +76,8 @@ def _mixtures(view: MapView, groups: Array, kind: str) -> list[Mixture]:
 
 def _among(groups: Array, neighbours: Array, islands: Array) -> Among:
     """Neighbours count only in a point's own island, and only as many as its group could supply."""
-    near, number = neighbours[:, : NEIGHBOURS // 2], int(groups.max()) + 1
+    near = neighbours[:, : NEIGHBOURS // 2]
+    number = int(groups.max()) + 1
     k = np.clip(np.bincount(groups + 1)[groups + 1] - 1, 1, near.shape[1])
     counts = (np.arange(near.shape[1]) < k[:, None]) & (islands[near] == islands[:, None])
     counts &= (groups[near] != groups[:, None]) & (groups[near] >= 0) & (groups[:, None] >= 0)
@@ -87,7 +92,8 @@ def _among(groups: Array, neighbours: Array, islands: Array) -> Among:
 
 def _hidden(view: MapView, groups: Array, among: Among) -> Among:
     """A tight clump has only itself for neighbours, but its host lies all around it."""
-    found, contacts = {}, Grouping(view.graph, groups)
+    found = {}
+    contacts = Grouping(view.graph, groups)
     members = contacts.members
     for group, own in enumerate(members):
         if not SMALLEST <= len(own) <= ENOUGH:

@@ -33,7 +33,8 @@ def rare_islands(places: Array, rows: Array, keys: Array) -> list[Array]:
     if len(rows) == len(places):
         return []
     found: list[Array] = []
-    is_taken, finest = np.zeros(len(places), bool), resolution(places) or 1
+    is_taken = np.zeros(len(places), bool)
+    finest = resolution(places) or 1
     for width in (16 * finest, 4 * finest, finest):
         patches = _patches(places, width)
         sizes = np.bincount(patches)
@@ -57,7 +58,8 @@ def _is_alone(places: Array, patch: Array, some: Array) -> bool:
     """A grid also breaks the thin rim of an island into patches, but others lie close to those."""
     spacing = np.median(cKDTree(places[patch]).query(places[some], [SMALLEST + 1])[0])
     reach = WIDER_THAN_BEADS * spacing
-    low, high = places[patch].min(axis=0) - reach, places[patch].max(axis=0) + reach
+    low = places[patch].min(axis=0) - reach
+    high = places[patch].max(axis=0) + reach
     near = np.flatnonzero((places[:, 0] >= low[0]) & (places[:, 0] <= high[0]))
     near = near[np.all((places[near] >= low) & (places[near] <= high), axis=1)]
     others = np.setdiff1d(near, patch, assume_unique=True)

@@ -66,7 +66,8 @@ class Study:
         self.firsts = np.flatnonzero(is_new)  # each node's first place in `rows`
         self.threads = threads
         self.space = whole.of_rows(self.rows[self.firsts])
-        self.source, n = source_for(self.space), len(self.firsts)
+        self.source = source_for(self.space)
+        n = len(self.firsts)
         self.graph = Graph(nearest(self.source, np.arange(n), min(NEIGHBOURS, n - 1), threads))
 
     def of_nodes(self, values: Array) -> Array:

@@ -46,7 +46,9 @@ def _overlap(first: Array, second: Array) -> float:
 
 def told_by(covariates: dict[str, Array], first: Array, second: Array) -> str | None:
     """The annotation that alone tells two groups apart best, if one does."""
-    first, second, shares = first[:ENOUGH], second[:ENOUGH], {}
+    first = first[:ENOUGH]
+    second = second[:ENOUGH]
+    shares = {}
     for name, values in covariates.items():
         if min(np.isfinite(values[own]).sum() for own in (first, second)) >= SMALLEST:
             shares[name] = share_told_apart(values[first], values[second])

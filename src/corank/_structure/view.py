@@ -18,7 +18,9 @@ class MapView:
         # Of a row's copies, the first in this order stands for their node.
         keys = keys_of(all_places[study.rows])
         order = np.lexsort((keys, study.nodes))
-        self.study, self._all_places, self._rows = study, all_places, study.rows[order]
+        self.study = study
+        self._all_places = all_places
+        self._rows = study.rows[order]
         self.places = self.of_nodes(all_places)
         self.graph = Graph.of_map(self.places)
         self.labels = None if labels is None else labels._replace(codes=self.of_nodes(labels.codes))
@@ -67,7 +69,8 @@ class MapView:
         stand_ins = np.empty(len(self.tested), np.int64)
         stand_ins[self._rows] = np.arange(len(self._rows))
         if not self.tested.all():
-            tree, others = cKDTree(self._all_places[self._rows]), self._all_places[~self.tested]
+            tree = cKDTree(self._all_places[self._rows])
+            others = self._all_places[~self.tested]
             stand_ins[~self.tested] = tree.query(others, workers=self.study.threads)[1]
         return stand_ins
 

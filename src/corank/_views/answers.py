@@ -12,7 +12,8 @@ _FEWEST_ROWS = 200  # of a sample, for a correlation over its rows
 _FEWEST_CLASSES = 5  # for a correlation of their distances to mean something
 # A map of up to 8 clean clusters orders 60% of the triplets, and one of more keeps over 8 times
 # as many neighbours as chance does.
-_SOME_LAYOUT, _SOME_NEIGHBOURS = 0.6, 8
+_SOME_LAYOUT = 0.6
+_SOME_NEIGHBOURS = 8
 _OPENINGS = {"yes": "are reliable", "partly": "are only a rough guide", "no": "are not reliable"}
 
 
@@ -24,7 +25,8 @@ class Answer(NamedTuple):
 
 def is_near_chance(scores: Scores) -> bool:
     """From what every run measures, so that `up_to_k` or a sample does not change it."""
-    k, structure = scores.run.k[0], scores.structure
+    k = scores.run.k[0]
+    structure = scores.structure
     if isinstance(structure, MapStructure) and any(g.answer == REAL for g in structure.large_gaps):
         return False
     chance = k / scores.run.n_ranks
@@ -36,10 +38,12 @@ def answers(scores: Scores) -> dict[str, Answer]:
     """Nobody looks at a wider embedding."""
     if scores.space.is_for_search:
         return {}
-    apart, sizes = _distances(scores), _sizes(scores)
+    apart = _distances(scores)
+    sizes = _sizes(scores)
     if is_near_chance(scores):  # the clusters are not there, so any agreement is luck
         why = "are not reliable, since the map is hardly better than chance."
-        apart, sizes = ("no", f"Long distances {why}"), ("no", f"Sizes {why}")
+        apart = ("no", f"Long distances {why}")
+        sizes = ("no", f"Sizes {why}")
     return {
         "near_neighbours": Answer("Are near neighbours kept?", *_near(scores)),
         "cluster_distances": Answer("Are long distances meaningful?", *apart),
@@ -56,13 +60,17 @@ def _graded(value: float, partly: float, yes: float) -> str:
 
 
 def _near(scores: Scores) -> tuple[str, str]:
-    run, k = scores.run, scores.run.k[0]
-    kept, chance = scores["q_nx"].at(k), k / run.n_ranks
-    answer, beside = _graded(_as_printed(kept), 0.3, 0.7), ""
+    run = scores.run
+    k = scores.run.k[0]
+    kept = scores["q_nx"].at(k)
+    chance = k / run.n_ranks
+    answer = _graded(_as_printed(kept), 0.3, 0.7)
+    beside = ""
     if pca := scores.control(PCA):
         beside = f" (PCA keeps {percent(pca['q_nx'].at(k))})"
     if scores["r_nx"].at(k) < 0.2 and chance > 0.05:
-        answer, beside = "no", f" (chance keeps {percent(chance)})"
+        answer = "no"
+        beside = f" (chance keeps {percent(chance)})"
     each = "query" if run.n_queries else "point"
     share = f"keeps {percent(kept)} of each {each}'s {nearest(k)}{beside}."
 

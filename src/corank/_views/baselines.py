@@ -10,7 +10,9 @@ from corank._record.curve import Curve, bounds
 from corank._record.scores import Scores
 from corank._views.words import nearest, percent
 
-_ALIKE, _CLEAR = 0.01, 0.05  # of r_nx: within this of a control's is no better; a clear lead
+# of r_nx: within this of a control's is no better; a clear lead
+_ALIKE = 0.01
+_CLEAR = 0.05
 _LITTLE = 0.05  # of the neighbours that a shuffled map loses
 
 
@@ -38,12 +40,14 @@ def against_pca(scores: Scores, pca: Scores) -> tuple[str, bool]:
     k = scores["r_nx"].k[at]
 
     def ahead(first: Curve, second: Curve) -> list[tuple[int, int]]:
-        ours, theirs = first.values[at], second.values[at]
+        ours = first.values[at]
+        theirs = second.values[at]
         noise = np.hypot(ours - bounds(first, at)[0], bounds(second, at)[1] - theirs)
         return _stretches(k, ours - theirs > np.maximum(noise, _ALIKE), ours - theirs - noise)
 
     own = scores.paired_r_nx or scores["r_nx"]
-    better, worse = ahead(own, pca["r_nx"]), ahead(pca["r_nx"], own)
+    better = ahead(own, pca["r_nx"])
+    worse = ahead(pca["r_nx"], own)
     shown_by = "these queries show" if pca.run.over_queries else "this sample shows"
     hedge = f", as far as {shown_by}" if pca.run.has_intervals else ""
     if not (better or worse):

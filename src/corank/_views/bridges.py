@@ -26,10 +26,12 @@ def bridges(found: MapStructure, places: Array, islands: Array) -> list[Bridge]:
     gaps.sort(
         key=lambda g: (g.answer != FALSE, np.linalg.norm(middles[g.first] - middles[g.second]))
     )
-    tied, lines = DisjointSet(members), []
+    tied = DisjointSet(members)
+    lines = []
     for gap in gaps:
         if tied.merge(gap.first, gap.second):
-            first, second = members[gap.first], members[gap.second]
+            first = members[gap.first]
+            second = members[gap.second]
             second = second[:: len(second) // 2000 + 1]
             lengths, nearest = cKDTree(places[first]).query(places[second])
             # Not the very nearest pair, which may be two strays.

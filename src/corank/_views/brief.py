@@ -20,7 +20,8 @@ def as_brief_text(record: Record, width: int = 80) -> str:
     def wrapped(text: str) -> str:
         return paragraph(text, width)
 
-    ranked, table = record.ranked, _table(record)
+    ranked = record.ranked
+    table = _table(record)
     is_doubtful = any(cell.endswith(tables.DOUBTFUL) for row in table[1:] for cell in row[1:])
     notes = notes_on_sample(record, doubts=is_doubtful, neighbours_only=True)
     start = [wrapped(record.provenance.origin)] if record.provenance.origin else []
@@ -54,7 +55,8 @@ def _fitting(worst_first: list[Finding], lines: int, width: int) -> list[Finding
 
 
 def _by_topic(found: list[Finding], width: int) -> str:
-    indent, lines = " " * (max(map(len, TOPICS)) + 2), []
+    indent = " " * (max(map(len, TOPICS)) + 2)
+    lines = []
     for topic in TOPICS:
         for place, finding in enumerate(one for one in found if one.topic == topic):
             start = indent if place else topic.ljust(len(indent))

@@ -7,7 +7,9 @@ from corank._views.words import nearest, percent
 
 
 def as_text(changes: dict[str, Any], width: int) -> str:
-    k, n, ranked = changes["k"], changes["n_queries"] or changes["n_points"], changes["n_sampled"]
+    k = changes["k"]
+    n = changes["n_queries"] or changes["n_points"]
+    ranked = changes["n_sampled"]
     noun = "query" if changes["n_queries"] else "row"
     among = count(n, noun) if ranked == n else f"a sample of {ranked:,} of {count(n, noun)}"
     judged = [paragraph(text, width) for text in filter(None, [changes["relevance_in_words"]])]

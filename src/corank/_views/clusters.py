@@ -39,7 +39,8 @@ def is_supported(found: ClusterFindings) -> bool:
 
 def sentences(found: ClusterFindings) -> list[str]:
     """The answer comes first."""
-    relations, number = Counter(pair.relation for pair in found.pairs), len(found.names)
+    relations = Counter(pair.relation for pair in found.pairs)
+    number = len(found.names)
     left = len(set(found.merged_names))
     if relations[INDISTINCT]:
         said = [f"The data does not support all {number:,} clusters."]

@@ -71,7 +71,8 @@ def remarks(record: Record) -> list[str]:
     from corank.reduce.methods import METHODS
 
     auc = record.embeddings[explored.best].auc
-    said, ties = [f"The most faithful map is {explored.best}, with a score of {auc:.3f}."], []
+    said = [f"The most faithful map is {explored.best}, with a score of {auc:.3f}."]
+    ties = []
     if is_near_chance(record.embeddings[explored.best]):
         said = [f"No map is much better than chance. {explored.best} has a score of {auc:.3f}."]
     elif explored.by == MERIT:
@@ -106,9 +107,12 @@ def _reason(explored: Explored) -> str:
             f"seed can move their merits as far as they differ, so {explored.best} is one good "
             "choice."
         )
-    second, gains, losses = others[0], list[str](), list[str]()
+    second = others[0]
+    gains = list[str]()
+    losses = list[str]()
     for key, sign, style, better, worse in _PARTS:
-        lead, values = sign * (first[key] - second[key]), map(style, (first[key], second[key]))
+        lead = sign * (first[key] - second[key])
+        values = map(style, (first[key], second[key]))
         if abs(lead) > NEGLIGIBLE / 2:
             phrase = f"{better if lead > 0 else worse} ({' against '.join(values)})"
             (gains if lead > 0 else losses).append(phrase)
@@ -124,7 +128,8 @@ def _of_seeds(explored: Explored, ties: list[tuple[str, str]]) -> list[str]:
     rivals: dict[str, list[str]] = {}
     for first, second in ties:
         rivals.setdefault(first, []).append(second)
-    seeds, hedge = max(setting["runs"] for setting in explored.settings), ""
+    seeds = max(setting["runs"] for setting in explored.settings)
+    hedge = ""
     if seeds > 1:
         hedge = f" with {seeds} seeds; more may tell" if seeds < 5 else f" with {seeds} seeds"
     said = [
@@ -169,7 +174,8 @@ def _stable(explored: Explored, setting: str) -> str:
 
 
 def _room(dimension: dict[str, Any], p: int) -> str:
-    size, (low, high) = count(p, "dimension"), dimension["range"]
+    size = count(p, "dimension")
+    low, high = dimension["range"]
     if high <= p and dimension["estimate"] == p:
         return f"So {size} can hold it, though a closed surface, such as a sphere, must be torn."
     if high <= p:

@@ -69,7 +69,8 @@ def of_groups(scores: Scores) -> list[Finding]:
 
 
 def _of_lists(scores: Scores) -> list[Finding]:
-    found, k = [], scores.run.k[0]
+    found = []
+    k = scores.run.k[0]
     if scores.has_lists and scores["r_nx"].at(k) < _LIKE_CHANCE:
         text = (
             "The lists are hardly better than chance. Do their ids count the same rows from 0, "

@@ -12,7 +12,8 @@ _CARE = "Read this map with care:"
 
 
 def headline(scores: Scores) -> str:
-    k, structure = scores.run.k[0], scores.structure
+    k = scores.run.k[0]
+    structure = scores.structure
     if scores.space.is_for_search:
         return _of_search(scores, k)
     if is_near_chance(scores):
@@ -26,7 +27,8 @@ def headline(scores: Scores) -> str:
 
 
 def _warning(structure: MapStructure) -> str | None:
-    damage, faults = structure.damage, []
+    damage = structure.damage
+    faults = []
     split = [gap for gap in structure.large_gaps if gap.follows_batch]
     if any(gap.split_label is not None for gap in split):
         faults.append("shows batches as islands")
@@ -74,7 +76,8 @@ def _unreliable(scores: Scores) -> str:
 
 
 def _of_search(scores: Scores, k: int) -> str:
-    recall, shortlist = scores.recall(k), scores.shortlist(k)
+    recall = scores.recall(k)
+    shortlist = scores.shortlist(k)
     text = f"A search finds {percent(recall.at(k))} of the true {nearest(k)}"
     if shortlist is not None:
         target = f"{100 * scores.run.options.target:g}%"

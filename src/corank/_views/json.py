@@ -117,7 +117,10 @@ def _difference(first: str, second: str, lead: Difference) -> dict[str, Any]:
 
 
 def _scores(name: str, scores: Scores) -> dict[str, Any]:
-    run, area, mean, sampled = scores.run, scores.area, scores.mean_r_nx, {}
+    run = scores.run
+    area = scores.area
+    mean = scores.mean_r_nx
+    sampled = {}
     if run.has_intervals:
         sampled = {
             "auc_interval": None if scores.auc is None else list(area.interval or ()),

@@ -29,10 +29,12 @@ def as_markup(sheet: Sheet, format: str) -> str:
 
 
 def as_table(record: Record, format: str) -> str:
-    columns, is_csv = paper_columns(record), format == "csv"
+    columns = paper_columns(record)
+    is_csv = format == "csv"
 
     def rows(group: Group, *, of_controls: bool) -> list[list[Cell]]:
-        suffix, mark = " (control)" if of_controls and not is_csv else "", [Cell(of_controls)]
+        suffix = " (control)" if of_controls and not is_csv else ""
+        mark = [Cell(of_controls)]
         return [
             [Cell(name + suffix), *(c.cell(scores, k) for c in columns), *(mark if is_csv else [])]
             for name, scores in group.items()
@@ -71,7 +73,8 @@ def _latex(sheet: Sheet) -> str:
         text = "--" if cell.value is None else text.replace("-", "$-$")
         return f"\\textbf{{{text}}}" if cell.is_best else text
 
-    width, groups = len(sheet.titles), [[list(map(Cell, sheet.titles))], *sheet.groups]
+    width = len(sheet.titles)
+    groups = [[list(map(Cell, sheet.titles))], *sheet.groups]
     bodies = ("".join(" & ".join(map(escaped, row)) + " \\\\\n" for row in g) for g in groups if g)
     note = "".join(  # in lines, or the note would set the table's width
         f"\\multicolumn{{{width}}}{{l}}{{\\footnotesize {as_latex(line)}}} \\\\\n"

@@ -15,7 +15,8 @@ def column_prefix(prefix: str, name: str, names: list[str]) -> str:
 
 def obs_columns(record: Record, prefix: str, cells: Array, n_cells: int) -> dict[str, Array]:
     """`cells` has the place in obs of each row of the input. Others get NaN, -1 or False."""
-    points, columns = np.delete(cells, record.run.dropped_rows), {}
+    points = np.delete(cells, record.run.dropped_rows)
+    columns = {}
 
     def spread(values: Array, places: Array) -> Array:
         column = np.full(n_cells, {"b": False, "i": -1}.get(values.dtype.kind, np.nan))

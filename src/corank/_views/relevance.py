@@ -11,7 +11,8 @@ def sentence(judged: Relevance, k: int, other: str = "the full vectors") -> str:
     def shown(estimate: Estimate, style: str) -> str:
         return str(Cell(estimate.value, style, estimate.interval)).strip()
 
-    found, parts = judged.estimates(k := min(k, judged.depth)), []
+    found = judged.estimates(k := min(k, judged.depth))
+    parts = []
     for name, title in TITLES.items():
         full = found[f"full_{name}"].value
         text = f"{title}@{k} is {shown(found[name], '.3f')}, against {full:.3f} for {other}"

@@ -12,7 +12,9 @@ from corank._views.words import nearest
 
 
 def verdict(trial: Trial) -> str:
-    (k, target, shortlist, aim), best, safe = trial.goal, trial.best, trial.safe
+    k, target, shortlist, aim = trial.goal
+    best = trial.best
+    safe = trial.safe
     goal = f"finds {100 * target:g}% of the {nearest(k)}"
     if aim in TITLES:
         goal = f"keeps {100 * target:g}% of the full vectors' {TITLES[aim]}@{k}"
@@ -78,7 +80,8 @@ def as_text(trial: Trial, width: int = 88, *, whole: bool = False) -> str:
     def cell(estimate: Estimate, style: str = ".1%") -> str:
         return str(Cell(estimate.value, style, estimate.interval, estimate.holds))
 
-    (k, target, shortlist, _), shown = trial.goal, trial.variants if whole else _chief(trial)
+    k, target, shortlist, _ = trial.goal
+    shown = trial.variants if whole else _chief(trial)
     rescored = [] if shortlist is None else [f"in {shortlist:,} "]
     judged = [name for name in TITLES if shown and name in shown[0].relevance]
     table = [

@@ -27,13 +27,11 @@ from corank._views.words import (
     percent,
 )
 
-OVERLAP, JUNCTION, MISPLACED, BRIDGING, BATCH = (
-    "overlap",
-    "junction",
-    "misplaced",
-    "bridging",
-    "batch",
-)
+OVERLAP = "overlap"
+JUNCTION = "junction"
+MISPLACED = "misplaced"
+BRIDGING = "bridging"
+BATCH = "batch"
 SHOWN = 2  # overlaps that the sentence names
 
 
@@ -100,7 +98,8 @@ def _copies(found: MapStructure) -> Finding | None:
 
 
 def _real_gaps(found: MapStructure) -> Finding | None:
-    islands, number = found.separate_islands, len(found.island_names)
+    islands = found.separate_islands
+    number = len(found.island_names)
     if len(islands) < 2 or not found.has_all_gaps:
         return None
     names = [found.island_names[island] for island in islands]
@@ -184,7 +183,8 @@ def _junctions(found: MapStructure) -> Finding | None:
 
 
 def _misplaced(found: MapStructure) -> Finding:
-    number, tested = int(found.misplaced.sum()), int(found.tested.sum())
+    number = int(found.misplaced.sum())
+    tested = int(found.tested.sum())
     among = "" if found.tested.all() else f" of the {tested:,} that were tested"
     if not number:
         return Finding(GOOD, "Misplaced", f"No point{among} stands out as misplaced.")

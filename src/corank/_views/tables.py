@@ -247,7 +247,8 @@ def tables(record: Record) -> list[Rows]:
 
 def short_table(record: Record, controls: Group) -> Rows:
     """All embeddings in one table, with no word that needs the manual."""
-    own, sizes = record.embeddings.values(), record.run.k
+    own = record.embeddings.values()
+    sizes = record.run.k
     has_search = any(scores.space.is_for_search for scores in own)
     kept = "kept" if len(sizes) > 1 else f"{sizes[0]:,} nearest kept"
     columns = [
@@ -268,10 +269,8 @@ def short_table(record: Record, controls: Group) -> Rows:
 def class_table(record: Record, most: int) -> Rows:
     from corank._record.frames import by_class, worst_first
 
-    run, frames = (
-        record.run,
-        {name: by_class(scores) for name, scores in record.recommended_first.items()},
-    )
+    run = record.run
+    frames = {name: by_class(scores) for name, scores in record.recommended_first.items()}
     first = worst_first(next(iter(frames.values())))
     counts = {"n_points": "queries" if run.n_queries else "points"}
     counts |= {} if run.exact else {"n_sampled": "sampled"}

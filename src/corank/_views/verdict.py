@@ -72,7 +72,8 @@ def _of_neighbours(scores: Scores) -> str:
 
 
 def behaviour(scores: Scores, k: int) -> str:
-    kept, balance = scores["q_nx"].at(k), scores["b_nx"].at(k)
+    kept = scores["q_nx"].at(k)
+    balance = scores["b_nx"].at(k)
     noise = _NOISE * np.sqrt(kept / (k * len(scores.run.rows)))
     if scores["r_nx"].at(k) < _CHANCE:
         chance = k / scores.run.n_ranks

@@ -45,6 +45,8 @@ def group(name: str) -> str:
     """
     label, bracket, number = visible(name).rpartition(" (")
     if not bracket or len(number) > 25:
-        label, bracket, number = visible(name), "", ""
+        label = visible(name)
+        bracket = ""
+        number = ""
     label = shortened(label, 70)
     return (f"[{label}]" if " & " in label else label) + bracket + number

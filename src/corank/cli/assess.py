@@ -250,7 +250,8 @@ def assess(data: str, embeddings: tuple[str, ...], **options: Any) -> None:
     from corank.cli.points import points_writer
 
     _check_files(data, embeddings, options)
-    table, quiet = _take_table_format(options), options["quiet"]
+    table = _take_table_format(options)
+    quiet = options["quiet"]
     _check_options(options, prints_table=table is not None)
     baseline = options["baseline"] and record_of(load(options["baseline"]))
     options |= _as_library_options(options, baseline)
@@ -341,7 +342,8 @@ def _write_and_print(
     from corank.cli import cluster_criteria
     from corank.io.csv_output import write_csv
 
-    force, as_json = options["force"], options["as_json"]
+    force = options["force"]
+    as_json = options["as_json"]
     further: dict[str, Any] = {"inputs": record_of(result).provenance.inputs}
     try:
         if options["cluster_criteria"]:

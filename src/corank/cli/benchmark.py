@@ -57,7 +57,9 @@ def benchmark(
     from corank.cli.reading import read_data
     from corank.io.labels import find_labels, without_column
 
-    chosen, tables, classes = chosen_methods(methods), {}, {}
+    chosen = chosen_methods(methods)
+    tables = {}
+    classes = {}
     for name, spec in zip(name_files(list(datasets)), datasets, strict=True):
         tables[name] = read_data(spec, rest := dict(options))
         if labels:

@@ -71,7 +71,8 @@ def clusters(data: str, map_: str | None, labellings: tuple[str, ...], **options
     if options["plot"] is not None:
         format_of(options["plot"])
     problems = _problems(data, map_, labellings, options)
-    is_sweep, warnings = len(problems) > 1, typed_provenance([])["warnings"]
+    is_sweep = len(problems) > 1
+    warnings = typed_provenance([])["warnings"]
     if is_sweep and options["explain"]:
         raise InputError("--explain needs a single --labels.")
     found = judge_clusters(problems, warnings, thread_count(options["n_jobs"]), is_sweep=is_sweep)
@@ -100,7 +101,8 @@ def _problems(
     from corank.cli.inputs import first_columns_of_data, read_inputs
     from corank.cli.names import name_files
 
-    dims, specs = options["data_dims"], [map_] if map_ else []
+    dims = options["data_dims"]
+    specs = [map_] if map_ else []
     inputs = read_inputs(
         data, specs, options | {"labels": labellings[0]}, quiet=True, needs_embeddings=False
     )

@@ -125,7 +125,8 @@ def _read_tables(
 ) -> tuple[Table, dict[str, Any]]:
     if specs:
         metrics = _one_for_each(flags.metrics, len(specs))
-        table, named = read_source(data), dict[str, Any]()
+        table = read_source(data)
+        named = dict[str, Any]()
         for name, spec, metric in zip(name_files(specs), specs, metrics, strict=True):
             overrides = flags.for_embeddings
             if is_precomputed(metric):

@@ -17,7 +17,8 @@ def name_files(specs: list[str]) -> list[str]:
         rivals = [other for other in pieces if other[0] == own[0] and other != own]
         differing = [piece for piece in own if not all(piece in other for other in rivals)]
         names.append("/".join(reversed(differing)) or own[0])
-    totals, seen = Counter(names), Counter[str]()
+    totals = Counter(names)
+    seen = Counter[str]()
     for position, name in enumerate(names):
         seen[name] += 1
         names[position] = f"{name} ({seen[name]})" if totals[name] > 1 else name

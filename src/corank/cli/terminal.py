@@ -18,7 +18,9 @@ from corank._base.text import tell, visible
 if TYPE_CHECKING:
     from corank._results.results import Comparison
 
-BELOW_THRESHOLD, BAD_INPUT, INTERRUPTED = 1, 2, 130
+BELOW_THRESHOLD = 1
+BAD_INPUT = 2
+INTERRUPTED = 130
 
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on standard output."
@@ -80,7 +82,8 @@ def typed_provenance(inputs: list[dict[str, Any]]) -> dict[str, Any]:
 
 class Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        ctx.meta["corank.arguments"], ctx.meta["corank.began"] = list(args), time.monotonic()
+        ctx.meta["corank.arguments"] = list(args)
+        ctx.meta["corank.began"] = time.monotonic()
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:

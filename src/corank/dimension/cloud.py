@@ -98,7 +98,8 @@ class _Coordinates(Cloud):
             points[part] = space.take(rows[part])
         if space.metric.angular:
             points /= np.linalg.norm(points, axis=1, keepdims=True)
-        low, high = points.min(axis=0), points.max(axis=0)
+        low = points.min(axis=0)
+        high = points.max(axis=0)
         if 0 < (constant := int(np.sum(low == high))) < len(low):
             self.notes.append(f"Left out {count(constant, 'constant column')}.")
             points = points[:, low < high]
@@ -145,7 +146,8 @@ class _Distances(Cloud):
 
     def __init__(self, space: Space, rng: np.random.Generator) -> None:
         self.notes = []
-        rows, lengths = sample_rows(space.n, SPECTRUM_SIDE, rng), Lengths(space, exact=True)
+        rows = sample_rows(space.n, SPECTRUM_SIDE, rng)
+        lengths = Lengths(space, exact=True)
         if len(rows) < space.n:
             self.notes.append(f"Read from a sample of {len(rows):,} points.")
             if has_rows(space) and not is_sparse(space.values):
@@ -156,7 +158,8 @@ class _Distances(Cloud):
         same = matrix <= _SAME * np.median(matrix[::7])
         distinct = np.flatnonzero(same.argmax(axis=1) == np.arange(len(rows)))
         self._note_copies(len(rows), len(distinct))
-        self.matrix, self.unit = matrix, lengths.scale
+        self.matrix = matrix
+        self.unit = lengths.scale
         self.keep(distinct)
 
     def keep(self, rows: Array) -> None:
@@ -177,7 +180,8 @@ class _Distances(Cloud):
 
 def _distinct(points: Array) -> Array:
     """The first row of each set of copies. Along any direction, copies lie side by side."""
-    kept, rng = np.arange(len(points)), np.random.default_rng(0)
+    kept = np.arange(len(points))
+    rng = np.random.default_rng(0)
     radii = np.sqrt(np.einsum("ij,ij->i", points, points))
     for attempt in range(3):  # a stranger may come between two copies, but hardly three times
         # Exact copies go first, so that a crowd of them does not set the radius.

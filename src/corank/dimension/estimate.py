@@ -127,7 +127,8 @@ def dimension_of(
 
 
 def _over_scale(seen: Survey, radii: Array, rank: int, n: int) -> tuple[ScaleCurve, Reading]:
-    k, logs = 2 ** np.arange(1, radii.shape[1]), np.diff(np.log(radii)).T
+    k = 2 ** np.arange(1, radii.shape[1])
+    logs = np.diff(np.log(radii)).T
     shaped = [patch for patch in seen.patches if patch.size <= k[-1]]
     tangents = [patch.tangent(rank) for patch in shaped]
     too_small = [math.nan] * (len(k) - len(shaped))

@@ -63,8 +63,11 @@ def by_bic(spectrum: Spectrum) -> int:
 
 def by_minka(spectrum: Spectrum) -> int:
     """Laplace's approximation to the evidence: Minka, NIPS 2000, equation 30."""
-    values, d, n = spectrum.values / spectrum.values[0], spectrum.rank, spectrum.observations
-    p, noise = np.arange(d), _noise(values)
+    values = spectrum.values / spectrum.values[0]
+    d = spectrum.rank
+    n = spectrum.observations
+    p = np.arange(d)
+    noise = _noise(values)
     halves = (d - p[:-1]) / 2
     prior = np.r_[0, np.cumsum(gammaln(halves) - halves * np.log(np.pi) - np.log(2))]
     angles = d * p - p * (p + 1) / 2
@@ -72,7 +75,8 @@ def by_minka(spectrum: Spectrum) -> int:
     def log_sum(terms: Array) -> float:
         return float(np.log(np.maximum(terms, _NULL)).sum())  # equal eigenvalues give zeros
 
-    curvature, among_kept = np.zeros(d), 0.0
+    curvature = np.zeros(d)
+    among_kept = 0.0
     for kept in range(1, d):
         last = values[kept - 1]
         among_kept += log_sum(last - values[kept:]) + log_sum(1 / last - 1 / values[: kept - 1])
@@ -83,7 +87,8 @@ def by_minka(spectrum: Spectrum) -> int:
 
 def above_flat_floor(spectrum: Spectrum) -> int | None:
     """The components that stand well above at least two others, if those are all alike."""
-    p, values = by_bic(spectrum), spectrum.values
+    p = by_bic(spectrum)
+    values = spectrum.values
     clear = p <= spectrum.rank - 2 and p == by_minka(spectrum) and values[p - 1] > 2 * values[p]
     return p if clear else None
 
@@ -103,7 +108,8 @@ def _has_null_space(spectrum: Spectrum) -> bool:
 
 def _best(spectrum: Spectrum, scores: Array) -> int:
     """If no direction stands out, none can be dropped. Nor if most of the rest is empty."""
-    p, empty = int(scores.argmax()), min(spectrum.n - 1, spectrum.n_features) - spectrum.rank
+    p = int(scores.argmax())
+    empty = min(spectrum.n - 1, spectrum.n_features) - spectrum.rank
     return p if p and spectrum.rank - p > empty else spectrum.rank
 
 
@@ -114,7 +120,8 @@ def _noise(values: Array) -> Array:
 
 def _log_likelihood(spectrum: Spectrum) -> Array:
     """Of probabilistic PCA with p = 0, 1, ... components, up to a constant."""
-    values, d = spectrum.values / spectrum.values[0], spectrum.rank
+    values = spectrum.values / spectrum.values[0]
+    d = spectrum.rank
     kept = np.r_[0, np.cumsum(np.log(values[:-1]))]
     return -spectrum.observations / 2 * (kept + (d - np.arange(d)) * np.log(_noise(values)))
 

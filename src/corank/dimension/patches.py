@@ -17,7 +17,8 @@ _EVEN = 2.0  # between the quartiles of the patches
 
 def measure_patch(cloud: Cloud, members: Array) -> tuple[Array, float]:
     """The variances along a patch's axes, and the mean squared cosine of its members' angles."""
-    gram, m = cloud.gram(members), len(members)
+    gram = cloud.gram(members)
+    m = len(members)
     variances = cloud.variances(members, gram)[: m - 1]
     inverse = 1 / np.maximum(gram.diagonal(), 1e-12 * variances[0])
     squares = (inverse @ gram**2 @ inverse - m) / (m * (m - 1))

@@ -16,7 +16,9 @@ _LEVEL = 1.15  # the highest over the lowest reading of a plateau
 _WINDOW = 3  # scales in a plateau, at least
 _SHORTFALL = 1.17  # how far an edge or a skewed density can lower the reading
 _UNEVEN = 1.7  # and how far axes of very unequal length can
-_ANGLES_FROM, _ANGLES_ALONE = 15, 30  # dimensions, between which angles take over
+# dimensions, between which angles take over
+_ANGLES_FROM = 15
+_ANGLES_ALONE = 30
 _ANGLES_SCALE = 4  # 32 neighbours; in smaller patches the angles read too high
 
 
@@ -71,10 +73,12 @@ def read(
 
 def _read_gap(smooth: Array, patches: list[Patches], tangents: list[int], n: int) -> Reading | None:
     """The first stretch of scales over which the same axes stand clear of the others."""
-    finest, offset = float(smooth[:2].mean()), len(smooth) - len(patches)
+    finest = float(smooth[:2].mean())
+    offset = len(smooth) - len(patches)
     for axes, group in groupby(range(len(tangents)), tangents.__getitem__):
         run = list(group)
-        first, after = patches[run[0]], tangents[run[-1] + 1 : run[-1] + 2]
+        first = patches[run[0]]
+        after = tangents[run[-1] + 1 : run[-1] + 2]
         under_noise = finest > axes + max(0.5, 0.2 * axes)
         if not 0 < axes <= _UNEVEN * finest or first.size > max(n / 4, 16):
             continue
@@ -103,7 +107,8 @@ def _level_run(smooth: Array, first: int) -> int:
 
 def _is_plateau(smooth: Array, first: int) -> bool:
     """The shortest stretch does not count if it is only a part of a steady fall."""
-    run, around = _level_run(smooth, first), smooth[first : first + _WINDOW + 2]
+    run = _level_run(smooth, first)
+    around = smooth[first : first + _WINDOW + 2]
     falls = np.all(np.diff(around) < 0) and around[0] > _LEVEL**0.5 * around[:_WINDOW][-1]
     return run > _WINDOW or (run == _WINDOW and not falls)
 
@@ -116,7 +121,8 @@ def _read_level(smooth: Array, by_distances: Array, by_angles: Array, rank: int)
     starts = (s for s in range(len(smooth)) if _is_plateau(smooth, s))
     first = next((s for s in starts if s + _level_run(smooth, s) >= reach), None)
     if first is None:
-        scales, value = None, float(np.median(smooth[:_WINDOW]))
+        scales = None
+        value = float(np.median(smooth[:_WINDOW]))
         spread = np.r_[smooth, by_distances[0], smooth.max() * _SHORTFALL]
     else:
         scales = slice(first, first + _level_run(smooth, first))
@@ -125,7 +131,8 @@ def _read_level(smooth: Array, by_distances: Array, by_angles: Array, rank: int)
     # Curvature can only raise the curve, so a lower start counts, unless it is far lower:
     # that comes from tight groups of points, such as repeated measurements.
     if 0.6 * value < (finest := float(smooth[:2].mean())) < value / _LEVEL**0.5:
-        value, scales = finest, scales if first == 0 else None
+        value = finest
+        scales = scales if first == 0 else None
     estimate = rank if rank <= _SHORTFALL * value else max(round(value), 1)
     ends = np.clip(np.rint(np.r_[spread, estimate, value * _SHORTFALL]), 1, rank)
     return Reading(estimate, int(np.nanmin(ends)), int(np.nanmax(ends)), scales)

@@ -118,7 +118,8 @@ def as_text(dimension: Dimension, width: int = 88) -> str:
     methods = columns([[a, " ", b] for a, b in zip([*linear, ""], nonlinear, strict=True)], left=3)
 
     first, last = dimension.plateau or (0, 0)
-    curve, step = dimension.curve, min(30 / dimension.curve.dimension.max(), 6)
+    curve = dimension.curve
+    step = min(30 / dimension.curve.dimension.max(), 6)
     scales = columns(
         [["neighbours", "radius", "dimension"]]
         + [[f"{k:,}", f"{r:.3g}", f"{d:.1f}"] for k, r, d in zip(*curve[:3], strict=True)],

@@ -13,7 +13,9 @@ from corank.dimension.cloud import Cloud
 from corank.dimension.patches import Patches, measure_patch
 
 MOST_ROWS = 5000  # whose distances to all points are measured
-_LEAP, _FEWEST_GROUPS = 4.0, 30  # on a line, a third of the points have such a leap by chance
+# on a line, a third of the points have such a leap by chance
+_LEAP = 4.0
+_FEWEST_GROUPS = 30
 _RARE = 0.001  # the share of points that have a near copy's leap by chance
 _PILOT_ROWS = 240
 _PATCH_WORK = 2e10  # multiplications, for all patches of one size
@@ -61,7 +63,8 @@ class Survey:
 def survey(
     cloud: Cloud, width: int, rng: np.random.Generator, threads: int, report: Report
 ) -> Survey:
-    n, lengths = cloud.n, cloud.lengths
+    n = cloud.n
+    lengths = cloud.lengths
     rows = rng.permutation(n)[:MOST_ROWS]
     ranks = 2 ** np.arange(max((n // 2).bit_length(), 2))
     first = np.arange(1, min(growth.LIKELIHOOD_NEIGHBOURS, n - 1) + 1)
@@ -84,8 +87,11 @@ def survey(
 
     side = patches.MOST_MEMBERS
     n_centres = int(np.clip(_PATCH_WORK / (side**2 * (width + 16 * min(width, side))), 30, 150))
-    blocks, centres = lengths.blocks(rows), np.array_split(rows[:n_centres], min(n, 15))
-    measured, shaped, steps = [], [], len(blocks) + len(centres)
+    blocks = lengths.blocks(rows)
+    centres = np.array_split(rows[:n_centres], min(n, 15))
+    measured = []
+    shaped = []
+    steps = len(blocks) + len(centres)
     for part in in_order(radii, blocks, threads):
         measured.append(part)
         report(len(measured), steps)

@@ -166,7 +166,8 @@ def _with_shared_labels(data: Table, other: Table) -> tuple[Table, Table]:
 
     # Only those that hold the same values in both: each table may have clusters of its own.
     titles = [c for c in titles if Counter(joined(data, [c])) == Counter(joined(other, [c]))]
-    ours, theirs = joined(data, titles), joined(other, titles)
+    ours = joined(data, titles)
+    theirs = joined(other, titles)
     if ours == theirs:
         return data, other
     if len(set(ours)) == len(ours) and set(ours) == set(theirs):
@@ -291,7 +292,8 @@ def _turned_to_fit(table: Table, other: Table) -> Table | None:
 
 def _pair_keys(data: Table, other: Table) -> tuple[list[str], list[str]] | None:
     """The columns to match by, or None to match by position."""
-    best, most = None, 0
+    best = None
+    most = 0
     if data.is_placed or other.is_placed:
         return None
     for ours in row_keys(data):
@@ -310,7 +312,8 @@ def _pair_keys(data: Table, other: Table) -> tuple[list[str], list[str]] | None:
                 if counting:
                     continue
             if common > most and not (best and any(counts)):
-                best, most = (ours, theirs), common
+                best = (ours, theirs)
+                most = common
     if best is None and data.row_names and other.row_names:
         return data.row_names, other.row_names
     return best

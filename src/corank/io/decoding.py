@@ -9,7 +9,8 @@ from itertools import islice
 from corank.io.source import NotTextError, Source
 
 _BLOCK = 1 << 20
-_HEAD_LINES, _HEAD_CHARACTERS = 5000, 1 << 16
+_HEAD_LINES = 5000
+_HEAD_CHARACTERS = 1 << 16
 _BYTES_PER_CELL = 20  # of memory, while a table is parsed
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
 
@@ -18,7 +19,8 @@ class Text:
     """Lines that end in a plain newline."""
 
     def __init__(self, lines: Callable[[], Iterable[str]], encoding: str = "utf-8") -> None:
-        self._lines, self.encoding = lines, encoding
+        self._lines = lines
+        self.encoding = encoding
 
     @classmethod
     def of(cls, content: str) -> "Text":
@@ -34,7 +36,8 @@ class Text:
     @cached_property
     def head(self) -> list[str]:
         """Enough lines to tell a format by."""
-        lines, size = [], 0
+        lines = []
+        size = 0
         for line in islice(self, _HEAD_LINES):
             lines.append(line)
             if (size := size + len(line)) > _HEAD_CHARACTERS and len(lines) >= 8:

@@ -73,7 +73,8 @@ def _read_cells(source: Source) -> tuple[Cells, bool | None]:
     if kind == "workbook":
         sheet, _, name = (source.part or "").rpartition("::")
         if not sheet and name in sheet_names(source):
-            sheet, name = name, ""
+            sheet = name
+            name = ""
         source.part = name or None
         return read_sheet(Source(f"{source.file}::{sheet}", source.overrides))[1], None
     column = source.part
@@ -212,7 +213,8 @@ def _key_column(cells: Cells, keys: list[list[str]]) -> tuple[int | None, list[s
     found = []
     columns = [without_guards(list(column)) for column in zip(*cells, strict=True)]
     for c, column in enumerate(columns if len(columns) > 1 else ()):
-        distinct, counts = set(column), counts_rows(column) or counts_rows(column[1:])
+        distinct = set(column)
+        counts = counts_rows(column) or counts_rows(column[1:])
         for names in keys:
             shared = len(distinct.intersection(names))
             # Numbers from 0 and from 1 share nearly all, and match none.

@@ -10,7 +10,8 @@ import numpy as np
 from corank._base.arrays import Array, is_sparse
 from corank.io.tables.table import Table
 
-_ROWS, _NEAREST = 400, 10
+_ROWS = 400
+_NEAREST = 10
 _SURE = 4  # standard errors by which one reading must keep more neighbours
 
 

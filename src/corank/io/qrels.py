@@ -14,14 +14,16 @@ _LAYOUTS = "A line holds a query, a document and a grade, and in TREC's qrels a 
 
 def read_qrels(path: str, encoding: str | None = None) -> dict[str, dict[str, float]]:
     """For each query, the grade of each document that was judged."""
-    source, grades = Source(path, Overrides(encoding=encoding)), dict[str, dict[str, float]]()
+    source = Source(path, Overrides(encoding=encoding))
+    grades = dict[str, dict[str, float]]()
     lines = _lines_of(source)
     separator = next((one for one in "\t,;" if len(_cells(lines[0][1], one)) >= 3), None)
     header = _cells(lines[0][1], separator)
     has_header = all(math.isnan(_number(cell)) for cell in header)
     places = _named_places(header) if has_header else None
     for number, line in lines[has_header:]:
-        cells, place = _cells(line, separator), f"line {number}"
+        cells = _cells(line, separator)
+        place = f"line {number}"
         if len(cells) != len(header) or (places is None and len(cells) not in (3, 4)):
             raise source.error(f"it has {len(cells)} fields. {_LAYOUTS}", place)
         query, document, text = (cells[column] for column in places or (0, -2, -1))

@@ -41,8 +41,10 @@ _SPELLINGS: list[tuple[Spelling, Spelling, str]] = [
 
 def respelled(theirs: list[str], ours: list[str]) -> tuple[list[str], str] | None:
     """Their names in our spelling, and a note. None unless more then match, one to one."""
-    own, other = set(ours), dict.fromkeys(theirs)
-    most, best = len(own.intersection(other)), None
+    own = set(ours)
+    other = dict.fromkeys(theirs)
+    most = len(own.intersection(other))
+    best = None
     for spell_ours, spell_theirs, how in _SPELLINGS:
         if most == min(len(own), len(other)):
             break
@@ -54,7 +56,8 @@ def respelled(theirs: list[str], ours: list[str]) -> tuple[list[str], str] | Non
         if 2 * len(pairs) < min(len(own), len(other)):  # a few names agree by chance
             continue
         if len(pairs) > most and all(pairs.get(name) == name for name in own.intersection(other)):
-            most, best = len(pairs), pairs
+            most = len(pairs)
+            best = pairs
             note = f"names matched in another spelling: {how}"
     if best is None:
         return None

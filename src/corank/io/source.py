@@ -81,13 +81,16 @@ def path_of(spec: str) -> Path:
 class Source:
     def __init__(self, spec: str, overrides: Overrides) -> None:
         self.file, self.part = split_part(spec)
-        self.path, self.overrides = Path(self.file).expanduser(), overrides
+        self.path = Path(self.file).expanduser()
+        self.overrides = overrides
         self.name = "standard input" if spec == STANDARD_INPUT else visible(spec)
 
     def holding(self, content: bytes) -> "Source":
         """A member of this archive, which goes by the archive's name."""
         member = Source(self.file, self.overrides)
-        member.name, member.part, vars(member)["_piped"] = self.name, self.part, content
+        member.name = self.name
+        member.part = self.part
+        vars(member)["_piped"] = content
         return member
 
     def error(self, cause: str, place: str = "") -> InputError:
@@ -166,7 +169,8 @@ class Source:
     def size(self) -> float:
         """Unpacked. Gzip states none beyond 4 GB, so the ratio of its start has to tell."""
         with self._packed() as file:
-            is_gzip, size = file.read(2) == _GZIP, file.seek(0, os.SEEK_END)
+            is_gzip = file.read(2) == _GZIP
+            size = file.seek(0, os.SEEK_END)
             file.seek(0)
             if not is_gzip:
                 return size

@@ -26,7 +26,8 @@ def cluster_graph(
     found: ClusterFindings, places: Array | None, codes: Array, *, ax: Axes | None = None
 ) -> Axes:
     """`places` are those of some points on a map, if there is one, and `codes` their clusters."""
-    ax, number = axes(ax, (6.6, 6.2)), len(found.names)
+    ax = axes(ax, (6.6, 6.2))
+    number = len(found.names)
     colours = np.array([*map(colour_of, range(number)), "#cccccc"])
     if places is None or len(set(codes.tolist()) - {-1}) < number:
         places = centres = _layout(found)
@@ -43,7 +44,8 @@ def cluster_graph(
             rasterized=True,
         )
         centres = np.array([np.median(places[codes == code], axis=0) for code in range(number)])
-    at, keys = dict(zip(found.names, centres, strict=True)), {}
+    at = dict(zip(found.names, centres, strict=True))
+    keys = {}
     for relation, style in _EDGES.items():
         # Clusters that are linked only by way of others need no edge of their own.
         pairs = [

@@ -46,7 +46,8 @@ def matrix(result: Source, k: int | None = None, *, ax: Axes | None = None) -> A
     >>> corank.plot.matrix(corank.assess(X, X[:, :2])).get_xlabel()
     'rank in the embedding'
     """
-    scores, ax = only_scores(result), axes(ax, _SQUARE)
+    scores = only_scores(result)
+    ax = axes(ax, _SQUARE)
     edges, density = _on_log_grid(scores)
     last = int(edges[-1]) - 1
     k = (
@@ -118,7 +119,8 @@ def shepard(source: Source | DistanceCriteria, *, ax: Axes | None = None) -> Axe
     >>> corank.plot.shepard(corank.assess(X, X[:, :2])).get_xlabel()
     'distance in the data'
     """
-    ax, are_dots = axes(ax, _SQUARE), [False, False]
+    ax = axes(ax, _SQUARE)
+    are_dots = [False, False]
     if isinstance(source, DistanceCriteria):
         counts, ranges = shepard_counts(*source.shepard)
     elif (scores := only_scores(source)).shepard is None:
@@ -149,11 +151,9 @@ def _mesh(ax: Axes, x: Array, y: Array, values: Array, label: str) -> None:
 
 def _on_log_grid(scores: Scores) -> tuple[Array, Array]:
     """Edges of ranks, and the mean number of pairs for a pair of ranks between them."""
-    corner, binned, bins = (
-        scores.matrix.corner.astype(np.int64),
-        scores.matrix.binned,
-        scores.matrix.edges,
-    )
+    corner = scores.matrix.corner.astype(np.int64)
+    binned = scores.matrix.binned
+    bins = scores.matrix.edges
     edges = np.unique(np.rint(np.geomspace(1, len(corner) + 1, 90)).astype(np.int64))
     whole = len(corner) == scores.run.n_ranks
     if bins is not None and not whole:
@@ -166,7 +166,8 @@ def _on_log_grid(scores: Scores) -> tuple[Array, Array]:
     owner = np.searchsorted(bins, edges[:-1], side="right") - 1
     # The corner's pairs are shown in their own places, so they leave the bins that hold them.
     of_rank = np.searchsorted(bins, np.arange(1, len(corner) + 1), side="right") - 1
-    rest, cells = binned.astype(np.float64), np.outer(np.diff(bins), np.diff(bins))
+    rest = binned.astype(np.float64)
+    cells = np.outer(np.diff(bins), np.diff(bins))
     np.subtract.at(rest, np.ix_(of_rank, of_rank), corner)
     np.subtract.at(cells, np.ix_(of_rank, of_rank), 1)
     density = (rest / np.maximum(cells, 1))[np.ix_(owner, owner)]

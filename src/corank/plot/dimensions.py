@@ -30,7 +30,8 @@ def spectrum(found: Dimension, *, ax: Axes | None = None) -> Axes:
     >>> corank.plot.spectrum(corank.intrinsic_dimension(X)).get_xlabel()
     'principal component'
     """
-    ax, values = axes(ax), _checked(found).spectrum
+    ax = axes(ax)
+    values = _checked(found).spectrum
     ax.plot(
         np.arange(1, len(values) + 1),
         values,
@@ -81,7 +82,8 @@ def dimension(found: Dimension, *, ax: Axes | None = None) -> Axes:
     >>> corank.plot.dimension(corank.intrinsic_dimension(X)).get_xlabel()
     'scale, in neighbours'
     """
-    ax, curve = axes(ax), _checked(found).curve
+    ax = axes(ax)
+    curve = _checked(found).curve
     lines = [
         ax.plot(curve.k, curve.dimension, color=COLOURS[0], marker="o", linewidth=2.2, zorder=3)[0],
         ax.plot(curve.k, curve.gride, color=COLOURS[1], linestyle="--", marker="s", markersize=3)[

@@ -19,7 +19,8 @@ from corank.plot.style import GREY, axes, legend, plain
 # Tol's muted colours, without those near the red of the marks.
 _COLOURS = ("#6699cc", "#44aa99", "#ddcc77", "#aa99dd", "#999933", "#88ccee", "#117733", "#332288")
 _RED = "#cc3311"
-_MOST_NAMES, _MOST_OVERLAPS = 15, 4
+_MOST_NAMES = 15
+_MOST_OVERLAPS = 4
 
 
 def structure(result: Source, embedding: Any = None, *, ax: Axes | None = None) -> Axes:
@@ -54,7 +55,8 @@ def structure(result: Source, embedding: Any = None, *, ax: Axes | None = None) 
     ax = axes(ax, (6.6, 6.2))
     shown, places, is_even = coordinates_of(scores, embedding)
     x, y, x_title, y_title = flat_view(places, on_sphere=scores.space.rules.is_on_sphere)
-    flat, populations = np.c_[x, y].astype(float), found.populations[shown]
+    flat = np.c_[x, y].astype(float)
+    populations = found.populations[shown]
     size = float(np.clip(9000 / len(x), 0.6, 20))
     # Rare populations come last, so that they stay in sight. Large ones are drawn mixed.
     is_rare = np.bincount(populations)[populations] < len(x) / 30
@@ -99,7 +101,8 @@ def structure(result: Source, embedding: Any = None, *, ax: Axes | None = None) 
 
 
 def _bridge(ax: Axes, found: MapStructure, flat: Array, islands: Array) -> dict[str, Any]:
-    styles, keys = {FALSE: ("false gap", _RED, "-"), UNCLEAR: ("unclear gap", GREY, ":")}, {}
+    styles = {FALSE: ("false gap", _RED, "-"), UNCLEAR: ("unclear gap", GREY, ":")}
+    keys = {}
     for answer, ends in bridges(found, flat, islands):
         title, colour, dashes = styles[answer]
         (keys[title],) = ax.plot(*flat[list(ends)].T, color=colour, ls=dashes, lw=1.6, marker=".")
@@ -119,7 +122,8 @@ def _ring_junctions(ax: Axes, found: MapStructure, flat: Array, shown: Array) ->
 
 
 def _name(ax: Axes, found: MapStructure, flat: Array, islands: Array) -> None:
-    named, anchors = np.unique(islands)[:_MOST_NAMES].tolist(), []
+    named = np.unique(islands)[:_MOST_NAMES].tolist()
+    anchors = []
     for island in named:
         own = flat[islands == island]
         anchors.append(own[np.linalg.norm(own - np.median(own, axis=0), axis=1).argmin()])

@@ -152,7 +152,9 @@ def recall(
     >>> corank.plot.recall(corank.assess(X, X[:, :2])).get_xlabel()
     'length of the shortlist'
     """
-    record, ax, target = record_of(result), axes(ax), share("target", target)
+    record = record_of(result)
+    ax = axes(ax)
+    target = share("target", target)
 
     def detail(scores: Scores) -> str:
         length = scores.shortlist(k, target=target)
@@ -193,7 +195,8 @@ def shares(result: Source, *, ax: Axes | None = None) -> Axes:
     >>> corank.plot.shares(corank.assess(X, X[:, :2])).get_xlabel()
     'neighbourhood size K'
     """
-    scores, ax = only_scores(result), axes(ax)
+    scores = only_scores(result)
+    ax = axes(ax)
     parts = {
         "their sum, $Q_{NX}$": (scores["q_nx"], "black", "-"),
         "$U_{LT}$: came nearer": (scores["u_lt"], COLOURS[0], "--"),
@@ -219,10 +222,13 @@ def _draw_all(
     controls: bool,
 ) -> int:
     """A shuffled control has its map's colour. Returns the largest K."""
-    lines, labels, drawn = [], [], set[str]()
+    lines = []
+    labels = []
+    drawn = set[str]()
     baselines = []
     for place, (name, scores) in enumerate(record.embeddings.items()):
-        colour, marker = colour_of(place), marker_of(place)
+        colour = colour_of(place)
+        marker = marker_of(place)
         # Shapes tell the lines apart without colour.
         every = (0.02 * place % 0.16, 0.16)
         lines.append(

@@ -52,12 +52,14 @@ def points(
     >>> corank.plot.points(corank.assess(X, X[:, :2])).get_xlabel()
     'axis 1'
     """
-    scores, ax = only_scores(result), axes(ax, (5.8, 4.5))
+    scores = only_scores(result)
+    ax = axes(ax, (5.8, 4.5))
     columns = by_point(scores, k)
     if score not in columns:
         raise InputError(f"There is no score {score!r}. The names are: {', '.join(columns)}.")
     shown, places, is_even = coordinates_of(scores, embedding)
-    shown, places = shown[is_even], places[is_even]
+    shown = shown[is_even]
+    places = places[is_even]
     values = np.full(scores.run.population, np.nan)
     values[scored_rows(scores)] = columns[score]
     values = values[shown]

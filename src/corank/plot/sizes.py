@@ -11,11 +11,13 @@ from corank.plot.style import GREY, axes, colour_of, legend, marker_of, plain
 
 def recall_by_bytes(trial: Trial, *, ax: Axes | None = None) -> Axes:
     """Colours tell how the columns were cut, and shapes how the numbers are stored."""
-    ax, (k, target, shortlist, aim) = axes(ax, (6.4, 5.6)), trial.goal
+    ax = axes(ax, (6.4, 5.6))
+    k, target, shortlist, aim = trial.goal
     families = sorted({variant.family for variant in trial.variants}, key=str.lower)
     precisions = sorted({variant.precision for variant in trial.variants} - {""})
     for variant in trial.variants:
-        value, (low, high) = variant.judged.value, variant.ends
+        value = variant.judged.value
+        low, high = variant.ends
         ax.errorbar(
             variant.bytes,
             value,

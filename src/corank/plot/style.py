@@ -32,7 +32,9 @@ def _palette() -> list[str]:
     offered = np.stack(np.meshgrid(steps, steps, steps), axis=-1).reshape(-1, 3)
     looks = _as_oklab(offered)
     is_usable = (looks[:, 0] > 0.35) & (looks[:, 0] < 0.82) & (np.hypot(*looks[:, 1:].T) > 0.05)
-    offered, looks, chosen = offered[is_usable], looks[is_usable], list(COLOURS)
+    offered = offered[is_usable]
+    looks = looks[is_usable]
+    chosen = list(COLOURS)
     gaps = np.linalg.norm(looks[:, None] - _as_oklab(to_rgba_array(chosen)[:, :3]), axis=2).min(1)
     while len(chosen) < MOST_COLOURS:
         chosen.append(to_hex(tuple(offered[best := gaps.argmax()])))

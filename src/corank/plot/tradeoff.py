@@ -14,7 +14,10 @@ _BOTH = ["layout", "neighbours"]
 
 def tradeoff(runs: Any, k: int, *, ax: Axes | None = None) -> Axes:
     """Several data sets differ in what is possible, so each is scaled to its best method."""
-    ax, sets, handles, names = axes(ax), runs.data.nunique(), [], []
+    ax = axes(ax)
+    sets = runs.data.nunique()
+    handles = []
+    names = []
     points = runs.set_index("method")[_BOTH]
     if sets > 1:
         means = runs.groupby(["data", "method"], sort=False)[_BOTH].mean()

@@ -63,17 +63,22 @@ class Autoencoder(InvertibleReducer):
         random_state: Any = 0,
         progress: bool | Report = True,
     ) -> None:
-        self.n_components, self.n_hidden = n_components, n_hidden
-        self.max_iter, self.tol = max_iter, tol
-        self.random_state, self.progress = random_state, progress
+        self.n_components = n_components
+        self.n_hidden = n_hidden
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.progress = progress
 
     def fit(self, X: Any, y: Any = None) -> Self:
         points, self._mean, self._unit = standard_size(self._points(X, fitting=True))
         n, width = points.shape
         p = self.n_components_ = components(self.n_components, n, width)
         hidden = max(positive("n_hidden", self.n_hidden), p)
-        most, tol = positive("max_iter", self.max_iter), fraction("tol", self.tol)
-        rng, whole = generator(self.random_state), points.size <= _WHOLE_BATCH
+        most = positive("max_iter", self.max_iter)
+        tol = fraction("tol", self.tol)
+        rng = generator(self.random_state)
+        whole = points.size <= _WHOLE_BATCH
         network = self.network_ = MLPRegressor(
             hidden_layer_sizes=(hidden, p, hidden),
             activation="tanh",
@@ -96,7 +101,8 @@ class Autoencoder(InvertibleReducer):
             return self._stretch * (batch if width > 1 else batch[:, 0])
 
         watched = points if whole else points[rng.permutation(n)[:5000]]
-        losses, converged = list[float](), False
+        losses = list[float]()
+        converged = False
         with (
             one_blas_thread(),
             self._reporting("rounds", may_end_early=True) as report,
@@ -144,14 +150,17 @@ def _start_as_pca(
 ) -> None:
     """The first p units of each layer carry the principal components; the others start unheard."""
     # So small a gain keeps tanh straight enough for the start to be about as good as PCA.
-    p, gain = len(axes), min((error / 5) ** 0.25, 0.4)
+    p = len(axes)
+    gain = min((error / 5) ** 0.25, 0.4)
     deviations = np.maximum((points @ axes.T).std(axis=0), 1e-3)
     into, narrow, widen, out = network.coefs_
     narrow *= 0.5 * error**0.5  # not to zero, for PCA is a saddle
     out *= 0.5 * error**0.5
-    into[:, :p], out[:p] = gain * axes.T / deviations, axes * deviations[:, None] / gain
+    into[:, :p] = gain * axes.T / deviations
+    out[:p] = axes * deviations[:, None] / gain
     out *= stretch
-    narrow[:p], widen[:, :p] = np.eye(p), np.eye(p)
+    narrow[:p] = np.eye(p)
+    widen[:, :p] = np.eye(p)
     for biases in network.intercepts_:
         biases[:p] = 0
     network.intercepts_[3][:] = 0

@@ -33,7 +33,8 @@ def _pull(
         wanted = tile[rows[r]]
         pulls[:] = 1e-30
         for axis in range(len(places)):
-            own, others = places[axis, pivots[r]], places[axis]
+            own = places[axis, pivots[r]]
+            others = places[axis]
             for j in range(len(pulls)):
                 pulls[j] += (others[j] - own) * (others[j] - own)
         for j in range(len(pulls)):
@@ -41,7 +42,8 @@ def _pull(
             stretch = np.float32(wanted[j]) / np.sqrt(np.float32(pulls[j]))
             pulls[j] = rate * (stretch - 1) if pulls[j] <= radius * radius else 0.0
         for axis in range(len(places)):
-            own, others = places[axis, pivots[r]], places[axis]
+            own = places[axis, pivots[r]]
+            others = places[axis]
             for j in range(len(pulls)):
                 others[j] += pulls[j] * (others[j] - own)
 
@@ -88,22 +90,29 @@ class CurvilinearComponentAnalysis(Scaling):
         n_jobs: int | None = None,
         progress: bool | Report = True,
     ) -> None:
-        self.n_components, self.metric = n_components, metric
-        self.n_neighbors, self.n_epochs = n_neighbors, n_epochs
-        self.random_state, self.n_jobs, self.progress = random_state, n_jobs, progress
+        self.n_components = n_components
+        self.metric = metric
+        self.n_neighbors = n_neighbors
+        self.n_epochs = n_epochs
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.progress = progress
 
     def _fit(self, lengths: Lengths, rng: np.random.Generator, threads: int) -> Array:
-        n, epochs = lengths.n, positive("n_epochs", self.n_epochs)
+        n = lengths.n
+        epochs = positive("n_epochs", self.n_epochs)
         kept = self._kept_distances(lengths, rng, threads)
         some = sample_rows(len(self._pivots), LANDMARKS, rng)
         sample = lengths.tile(some) if kept is None else kept[some]
         start = classical_start(sample, self._pivots[some], self.n_components_, rng)
-        places, pulls = np.ascontiguousarray(start.T), np.empty(n)
+        places = np.ascontiguousarray(start.T)
+        pulls = np.empty(n)
         first, last = _radii(sample[:, self._pivots])
         del sample
 
         time = np.linspace(0, 1, epochs) if epochs > 1 else np.ones(1)
-        radii, rates = first * (last / first) ** time, _RATES[0] * (_RATES[1] / _RATES[0]) ** time
+        radii = first * (last / first) ** time
+        rates = _RATES[0] * (_RATES[1] / _RATES[0]) ** time
         # While the radius is wide every point is moved often, and a sample of pivots is enough.
         counts = np.minimum(np.maximum(n * time**3, _FEWEST_PIVOTS), len(self._pivots)).astype(int)
 
@@ -118,7 +127,8 @@ class CurvilinearComponentAnalysis(Scaling):
                 return epoch, block, lengths.padded(block), np.arange(len(block))
             return epoch, block, kept, block
 
-        done, before = 0, None
+        done = 0
+        before = None
         with self._reporting("pivots") as report:
             helpers = threads if kept is None else 1
             for epoch, block, tile, rows in in_order(measure, tasks(), helpers):
@@ -126,7 +136,8 @@ class CurvilinearComponentAnalysis(Scaling):
                     before = places.copy()
                 _pull(tile, rows, self._pivots[block], places, radii[epoch], rates[epoch], pulls)
                 report(done := done + len(block), int(counts.sum()))
-        self.radius_, self.n_iter_ = last * self._unit, epochs
+        self.radius_ = last * self._unit
+        self.n_iter_ = epochs
         self.converged_ = np.median(np.linalg.norm(places - before, axis=0)) < _SETTLED * last
         return np.ascontiguousarray(places.T)
 
@@ -134,7 +145,8 @@ class CurvilinearComponentAnalysis(Scaling):
         self, lengths: Lengths, rng: np.random.Generator, threads: int
     ) -> Array | None:
         """From each pivot to all points, or None if they are to be measured in each epoch."""
-        self._pivots, self._paths = np.arange(lengths.n), None
+        self._pivots = np.arange(lengths.n)
+        self._paths = None
         if self.n_neighbors is None:
             if 4 * lengths.n**2 > KEPT_BYTES:
                 return None
@@ -149,7 +161,8 @@ class CurvilinearComponentAnalysis(Scaling):
         return paths
 
     def _pulls(self, distances: Array, places: Array) -> tuple[Array, Array, Array]:
-        home, anchors = places[distances.argmin()], places[self._pivots]
+        home = places[distances.argmin()]
+        anchors = places[self._pivots]
         if self._paths is not None:
             near = np.argsort(distances)[: self.n_neighbors]
             distances = (self._paths[:, near] + distances[near]).min(axis=1)

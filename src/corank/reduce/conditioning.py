@@ -24,11 +24,14 @@ def conditioning_for(estimator: Any, matrix: Array) -> StandardScaler | None:
     settings = estimator.get_params()
     if settings.get("kernel", "rbf") != "rbf":  # other kernels are meant to see offset and scale
         return None
-    low, high = matrix.min(axis=0) / 2, matrix.max(axis=0) / 2
+    low = matrix.min(axis=0) / 2
+    high = matrix.max(axis=0) / 2
     if settings.get("metric") in _UNSHIFTABLE:
-        centre, extent = np.zeros(len(low)), max(-low.min(), high.max())
+        centre = np.zeros(len(low))
+        extent = max(-low.min(), high.max())
     else:
-        centre, extent = low + high, (high - low).max()
+        centre = low + high
+        extent = (high - low).max()
     is_ordinary = 1 / _ORDINARY <= extent <= _ORDINARY
     if is_ordinary and abs(centre).max() <= _FAR * extent:
         return None
@@ -44,5 +47,6 @@ def conditioning_for(estimator: Any, matrix: Array) -> StandardScaler | None:
 def rescaling(centre: Array, unit: float) -> StandardScaler:
     """(x - centre) / unit as one of scikit-learn's own steps, which pickles without corank."""
     step = StandardScaler().fit(centre[None] * 0)
-    step.mean_, step.scale_ = centre, np.full(len(centre), unit)
+    step.mean_ = centre
+    step.scale_ = np.full(len(centre), unit)
     return step

@@ -39,7 +39,8 @@ def minimise(
     values = deque([value], maxlen=_WINDOW + 1)
     for step in range(1, max_steps + 1):
         direction = -_apply_inverse(slope, history, ease)
-        descent, size = _dot(direction, slope), 1.0
+        descent = _dot(direction, slope)
+        size = 1.0
         while size > 1e-8:
             new_value, new_slope = function(place + size * direction)
             if new_value <= value + 1e-4 * size * descent:
@@ -50,10 +51,13 @@ def minimise(
                 return Descent(place, value, step, True)
             history.clear()
             continue
-        move, change = size * direction, new_slope - slope
+        move = size * direction
+        change = new_slope - slope
         if (curvature := _dot(move, change)) > 0:
             history.append((move, change, curvature))
-        place, value, slope = place + move, new_value, new_slope
+        place = place + move
+        value = new_value
+        slope = new_slope
         values.append(value)
         report(step, max_steps)
         if value <= floor or (
@@ -70,7 +74,8 @@ def _dot(a: Array, b: Array) -> float:
 def _apply_inverse(
     slope: Array, history: deque[tuple[Array, Array, float]], ease: Array | float
 ) -> Array:
-    result, shares = slope.copy(), []
+    result = slope.copy()
+    shares = []
     for move, change, curvature in reversed(history):
         shares.append(_dot(move, result) / curvature)
         result -= shares[-1] * change

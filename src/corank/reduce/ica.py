@@ -27,7 +27,8 @@ from corank.reduce.pca import PCA
 _FALSE_ALARM = 1e-4
 _MOST_CHECKED = 40  # sources, in pairs
 # log cosh of a standard Gaussian: its mean, and its deviation once the variance is held at 1.
-_GAUSSIAN_CONTRAST, _CONTRAST_DEVIATION = 0.374567, 0.0794
+_GAUSSIAN_CONTRAST = 0.374567
+_CONTRAST_DEVIATION = 0.0794
 
 
 class ICA(InvertibleReducer):
@@ -67,13 +68,17 @@ class ICA(InvertibleReducer):
         random_state: Any = 0,
         progress: bool | Report = True,
     ) -> None:
-        self.n_components, self.max_iter, self.tol = n_components, max_iter, tol
-        self.random_state, self.progress = random_state, progress
+        self.n_components = n_components
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.progress = progress
 
     def fit(self, X: Any, y: Any = None) -> Self:
         points, self.mean_, unit = standard_size(self._points(X, fitting=True))
         wanted = self.n_components is not None and components(self.n_components, *points.shape)
-        most, tol = positive("max_iter", self.max_iter), fraction("tol", self.tol)
+        most = positive("max_iter", self.max_iter)
+        tol = fraction("tol", self.tol)
         # Channels in very different units would hide each other.
         fits = (PCA(1.0, scale=scale, progress=False).fit(points) for scale in (False, True))
         pca = max(fits, key=lambda fit: fit.n_components_)
@@ -98,10 +103,8 @@ class ICA(InvertibleReducer):
 
         def separated(number: int) -> tuple[FastICA, Array]:
             nonlocal rounds
-            ica, rounds = (
-                FastICA(whiten=False, fun=contrast, max_iter=most, tol=tol, random_state=seed),
-                0,
-            )
+            ica = FastICA(whiten=False, fun=contrast, max_iter=most, tol=tol, random_state=seed)
+            rounds = 0
             return ica, _non_gaussianity(ica.fit_transform(white[:, :number]))
 
         with (
@@ -113,10 +116,13 @@ class ICA(InvertibleReducer):
             if not wanted and 0 < pca.n_components_ - p < 3:
                 other, its_scores = separated(pca.n_components_)
                 if np.sort(its_scores)[-p:].sum() > 1.2 * scores.sum():
-                    ica, scores, p = other, its_scores, pca.n_components_
+                    ica = other
+                    scores = its_scores
+                    p = pca.n_components_
         self.n_components_ = p
         order = np.argsort(-scores)
-        rotation, self.non_gaussianity_ = ica.components_[order], scores[order]
+        rotation = ica.components_[order]
+        self.non_gaussianity_ = scores[order]
         self.components_ = rotation / deviations[:p] @ pca.components_[:p] / (unit * pca.scale_)
         self.mixing_ = (rotation * deviations[:p] @ pca.components_[:p] * pca.scale_).T * unit
         self.n_iter_ = ica.n_iter_
@@ -145,7 +151,8 @@ class ICA(InvertibleReducer):
 
 def _count_sources(white: Array, above_noise: int) -> int:
     """Eigenvalues alone take the weakest source for noise, even where there is none."""
-    n, rest = len(white), white[:, above_noise:]
+    n = len(white)
+    rest = white[:, above_noise:]
     skew = n * np.mean(rest**3, axis=0) ** 2 / 6
     tests = skew + _non_gaussianity(rest) ** 2
     unlike_noise = np.flatnonzero(tests > chdtri(2, _FALSE_ALARM / max(len(tests), 1)))
@@ -165,15 +172,14 @@ def _still_mixed(sources: Array) -> tuple[int, int] | None:
     sample = sources[:: max(len(sources) // 5000, 1), :_MOST_CHECKED]
     angles = np.arange(4)[:, None] * np.pi / 8
     for first, second in combinations(range(sample.shape[1]), 2):
-        x, y = sample[:, first], sample[:, second]
+        x = sample[:, first]
+        y = sample[:, second]
         turned = np.array(
             [np.cos(angles) * x + np.sin(angles) * y, np.cos(angles) * y - np.sin(angles) * x]
         )
         squares = turned * turned
-        skewness, kurtosis = (
-            np.mean(squares * turned, axis=2),
-            np.mean(squares * squares, axis=2) - 3,
-        )
+        skewness = np.mean(squares * turned, axis=2)
+        kurtosis = np.mean(squares * squares, axis=2) - 3
         # Jarque and Bera's statistic, which is about 2 for a Gaussian.
         here, *elsewhere = len(x) * np.sum(skewness**2 / 6 + kurtosis**2 / 24, axis=0)
         if max(elsewhere) > 1.3 * here + 50:

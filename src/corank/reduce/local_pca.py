@@ -62,19 +62,24 @@ class LocalPCA(InvertibleReducer):
         random_state: Any = 0,
         progress: bool | Report = True,
     ) -> None:
-        self.n_components, self.n_regions = n_components, n_regions
-        self.max_iter, self.tol = max_iter, tol
-        self.random_state, self.progress = random_state, progress
+        self.n_components = n_components
+        self.n_regions = n_regions
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.progress = progress
 
     def fit(self, X: Any, y: Any = None) -> Self:
         points, self._mean, self._unit = standard_size(self._points(X, fitting=True))
-        n, p = len(points), components(self.n_components, *points.shape)
+        n = len(points)
+        p = components(self.n_components, *points.shape)
         wanted = min(max(n // (15 * p), 1), 16) if self.n_regions is None else self.n_regions
         if positive("n_regions", wanted) * (p + 1) > n:
             raise InputError(
                 f"{wanted:,} regions need {p + 1} points each, but the data has {n:,} in all."
             )
-        most, tol = positive("max_iter", self.max_iter), fraction("tol", self.tol)
+        most = positive("max_iter", self.max_iter)
+        tol = fraction("tol", self.tol)
         with self._reporting("rounds", may_end_early=True) as report:
             self._centres, self.n_iter_, converged = k_means(
                 points, wanted, generator(self.random_state), most, tol, report
@@ -95,15 +100,14 @@ class LocalPCA(InvertibleReducer):
         )
         self._reach = _MARGIN * reach if reach > 1e-6 else 1.0  # each region may be one spot
         self._cells = 2.02 * self._reach * _grid_places(self._means @ overall.T)
-        self.n_components_, self.centres_ = p, self._means * self._unit + self._mean
+        self.n_components_ = p
+        self.centres_ = self._means * self._unit + self._mean
         return self._finish(converged, "Raise max_iter.")
 
     def _encode(self, points: Array) -> Array:
         points = (points - self._mean) / self._unit
-        labels, codes = (
-            nearest_centres(points, self._centres),
-            np.empty((len(points), self.n_components_)),
-        )
+        labels = nearest_centres(points, self._centres)
+        codes = np.empty((len(points), self.n_components_))
         for r, axes in enumerate(self.components_):
             codes[labels == r] = (points[labels == r] - self._means[r]) @ axes.T
         if len(self._cells) > 1:

@@ -237,14 +237,16 @@ def embed(
     """
     name, about = find_method(method)
     estimator = make(name, **settings)
-    threads, seed = checks.thread_count(n_jobs), checks.seed(seed)
+    threads = checks.thread_count(n_jobs)
+    seed = checks.seed(seed)
     streams = name == "pca"  # it scales by itself, without a copy
     given = Given(data=data, metric=metric, scale=scale and not streams, is_scaled_later=scale)
     settled = settle(given)
     if not (is_chosen(settled.data.metric) or about.takes_distances):
         # And not the metric of an AnnData's neighbours.
         settled = replace(settled, data=replace(settled.data, metric="euclidean"))
-    space, metric = as_problem(settled, given).data, metric_of_data(settled.data)
+    space = as_problem(settled, given).data
+    metric = metric_of_data(settled.data)
     if not space.metric.is_euclidean and not about.takes_distances:
         able = ", ".join(other for other, rival in METHODS.items() if rival.takes_distances)
         what = f"the {space.metric.name} metric" if has_rows(space) else "given distances"

@@ -57,7 +57,8 @@ def embed_own(
     **_: Any,
 ) -> Array:
     """It gets what one of ours would: a copy of the data, the metric, the dimension and a seed."""
-    space, known = one_space(data, metric, scale=scale), parameters_of(method)
+    space = one_space(data, metric, scale=scale)
+    known = parameters_of(method)
     chosen: dict[str, Any] = {
         name: seed % 2**32 for name in known if name.rpartition("__")[2] in _SEEDS
     }

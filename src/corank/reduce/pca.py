@@ -68,8 +68,11 @@ class PCA(InvertibleReducer):
         random_state: Any = 0,
         progress: bool | Report = True,
     ) -> None:
-        self.n_components, self.scale, self.solver = n_components, scale, solver
-        self.random_state, self.progress = random_state, progress
+        self.n_components = n_components
+        self.scale = scale
+        self.solver = solver
+        self.random_state = random_state
+        self.progress = progress
 
     def fit(self, X: Any, y: Any = None) -> Self:
         matrix = self._matrix(X, fitting=True)

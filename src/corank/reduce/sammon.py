@@ -17,7 +17,9 @@ from corank.reduce.base import fraction, positive
 from corank.reduce.descent import minimise
 from corank.reduce.scaling import KEPT_BYTES, LANDMARKS, Scaling, classical_start
 
-_ROWS, _COLUMNS = tiles.ALIGN, 10 * tiles.ALIGN  # of a tile, which stays in the cache
+# of a tile, which stays in the cache
+_ROWS = tiles.ALIGN
+_COLUMNS = 10 * tiles.ALIGN
 _TINY = 1e-14  # of the data's size: points this near are the same
 
 
@@ -30,10 +32,12 @@ def _add_stress(
     for r in range(len(tile)):
         i = top + r
         first = max(i + 1, left)
-        wanted, pull = tile[r, first - left : right - left], pulls[: max(right - first, 0)]
+        wanted = tile[r, first - left : right - left]
+        pull = pulls[: max(right - first, 0)]
         pull[:] = 1e-60
         for axis in range(len(places)):
-            own, others = places[axis, i], places[axis, first:right]
+            own = places[axis, i]
+            others = places[axis, first:right]
             for j in range(len(pull)):
                 pull[j] += (others[j] - own) * (others[j] - own)
         for j in range(len(pull)):
@@ -43,11 +47,9 @@ def _add_stress(
             pull[j] = share
             total += share * error * distance
         for axis in range(len(places)):
-            own, others, theirs = (
-                places[axis, i],
-                places[axis, first:right],
-                slopes[axis, first:right],
-            )
+            own = places[axis, i]
+            others = places[axis, first:right]
+            theirs = slopes[axis, first:right]
             mine = 0.0
             for j in range(len(pull)):
                 force = pull[j] * (others[j] - own)
@@ -61,7 +63,9 @@ class _Stress:
     """Σ (δ - d)² / δ over the pairs, and its gradient."""
 
     def __init__(self, lengths: Lengths, threads: int) -> None:
-        self.lengths, self.threads, n = lengths, threads, lengths.n
+        self.lengths = lengths
+        self.threads = threads
+        n = lengths.n
         # Rows from both ends make the tasks equal, and their number does not follow the threads.
         blocks = split(np.arange(n), _ROWS)
         tasks = min(max(len(blocks) // 5, 1), 32)
@@ -76,15 +80,19 @@ class _Stress:
 
     def __call__(self, places: Array) -> tuple[float, Array]:
         def part(blocks: list[Array]) -> tuple[float, Array]:
-            total, slopes, pulls = 0.0, np.zeros(places.shape), np.empty(self.width)
+            total = 0.0
+            slopes = np.zeros(places.shape)
+            pulls = np.empty(self.width)
             for rows in blocks:
                 for tile, left, right in self.tiles(rows):
                     total += _add_stress(tile, rows[0], left, right, places, slopes, pulls)
             return total, slopes
 
-        total, slopes = 0.0, np.zeros(places.shape)
+        total = 0.0
+        slopes = np.zeros(places.shape)
         for value, more in in_order(part, self.tasks, min(self.threads, len(self.tasks))):
-            total, slopes = total + value, slopes + 2 * more
+            total = total + value
+            slopes = slopes + 2 * more
         return total, slopes
 
     def tiles(self, rows: Array) -> Iterator[tuple[Array, int, int]]:
@@ -152,16 +160,17 @@ class Sammon(Scaling):
         n_jobs: int | None = None,
         progress: bool | Report = True,
     ) -> None:
-        self.n_components, self.metric, self.max_iter, self.tol = (
-            n_components,
-            metric,
-            max_iter,
-            tol,
-        )
-        self.random_state, self.n_jobs, self.progress = random_state, n_jobs, progress
+        self.n_components = n_components
+        self.metric = metric
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.progress = progress
 
     def _fit(self, lengths: Lengths, rng: np.random.Generator, threads: int) -> Array:
-        most, tol = positive("max_iter", self.max_iter), fraction("tol", self.tol)
+        most = positive("max_iter", self.max_iter)
+        tol = fraction("tol", self.tol)
         chosen = sample_rows(lengths.n, LANDMARKS, rng)
         start = classical_start(lengths.tile(chosen), chosen, self.n_components_, rng)
         stress = _Stress(lengths, threads)
@@ -176,11 +185,9 @@ class Sammon(Scaling):
                 report,
                 floor=1e-15 * total,
             )
-        self.stress_, self.n_iter_, self.converged_ = (
-            outcome.value / total,
-            outcome.steps,
-            outcome.converged,
-        )
+        self.stress_ = outcome.value / total
+        self.n_iter_ = outcome.steps
+        self.converged_ = outcome.converged
         return np.ascontiguousarray(outcome.place.T)
 
     def _facts(self, X: Any) -> dict[str, Any]:

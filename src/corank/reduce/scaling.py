@@ -94,7 +94,8 @@ class Scaling(Reducer):
         """
         new = dense(self._matrix(values_of(X), fitting=False))
         new = new if self._space else _not_negative(new)
-        known, places = self._space, self.embedding_ / self._unit
+        known = self._space
+        places = self.embedding_ / self._unit
         place_one = self._placer(places)
 
         def place(rows: slice) -> Array:
@@ -109,7 +110,8 @@ class Scaling(Reducer):
             return np.array(list(map(place_one, distances)))
 
         threads = checks.thread_count(self.n_jobs)
-        blocks, placed = list(row_blocks(len(new), len(places))), []
+        blocks = list(row_blocks(len(new), len(places)))
+        placed = []
         with self._reporting("blocks of new points") as report:
             for part in in_order(place, blocks, threads):
                 placed.append(part)
@@ -206,7 +208,8 @@ def classical_start(distances: Array, chosen: Array, p: int, rng: np.random.Gene
 
     de Silva and Tenenbaum, 2004. A little noise parts the points that the projection merges.
     """
-    among, used = distances[:, chosen].astype(np.float64) ** 2, min(p, len(chosen))
+    among = distances[:, chosen].astype(np.float64) ** 2
+    used = min(p, len(chosen))
     values, vectors = leading_vectors(double_centred(among), used)
     real = values > 1e-12 * values[0]
     vectors = vectors.T * real / (-2 * np.sqrt(np.where(real, values, 1)))

@@ -62,14 +62,19 @@ class SOM(InvertibleReducer):
         random_state: Any = 0,
         progress: bool | Report = True,
     ) -> None:
-        self.n_components, self.shape = n_components, shape
-        self.n_epochs, self.max_iter = n_epochs, max_iter
-        self.random_state, self.progress = random_state, progress
+        self.n_components = n_components
+        self.shape = shape
+        self.n_epochs = n_epochs
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.progress = progress
 
     def fit(self, X: Any, y: Any = None) -> Self:
         points, self._mean, self._unit = standard_size(self._points(X, fitting=True))
-        n, p = len(points), components(self.n_components, *points.shape)
-        epochs, most = positive("n_epochs", self.n_epochs), positive("max_iter", self.max_iter)
+        n = len(points)
+        p = components(self.n_components, *points.shape)
+        epochs = positive("n_epochs", self.n_epochs)
+        most = positive("max_iter", self.max_iter)
         axes = principal_axes(points, p)
         deviations = (points @ axes.T).std(axis=0)
         self.n_components_, self.shape_ = p, self._shape(n, deviations)
@@ -78,11 +83,14 @@ class SOM(InvertibleReducer):
         self._weights = spread * deviations @ axes
 
         widths = np.geomspace(_LAST_WIDTH, max(max(self.shape_) / 4, 1), epochs)[::-1]
-        weighted, error, converged = np.c_[points, np.ones(n)], math.inf, False
+        weighted = np.c_[points, np.ones(n)]
+        error = math.inf
+        converged = False
         with self._reporting("epochs") as report:
             for self.n_iter_ in range(1, most + 1):
                 units = self._best(points)[:, 0]
-                before, error = error, np.linalg.norm(points - self._weights[units], axis=1).mean()
+                before = error
+                error = np.linalg.norm(points - self._weights[units], axis=1).mean()
                 if converged := self.n_iter_ > epochs and abs(before - error) <= _SETTLED * error:
                     break
                 sums = class_sums(weighted, units, len(self.grid_)).reshape(*self.shape_, -1)
@@ -140,7 +148,8 @@ class SOM(InvertibleReducer):
         return shape
 
     def _best(self, points: Array, number: int = 1) -> Array:
-        best, halves = np.empty((len(points), number), np.int64), np.sum(self._weights**2, 1) / 2
+        best = np.empty((len(points), number), np.int64)
+        halves = np.sum(self._weights**2, 1) / 2
         for rows in row_blocks(len(points), len(halves), 1 << 18):
             scores = points[rows] @ self._weights.T
             scores -= halves

@@ -15,10 +15,13 @@ def product(prototypes: Array, grid: Array) -> float:
     l-th in the data; Q2 is the same ratio on the grid. Which of two equally far units comes first
     does not change their own distance, so ties on the grid go to the one nearer in the data.
     """
-    units, total = len(grid), 0.0
+    units = len(grid)
+    total = 0.0
     for rows in row_blocks(units, units):
-        in_data, on_grid = cdist(prototypes[rows], prototypes), cdist(grid[rows], grid)
-        by_grid, by_data = np.lexsort((in_data, on_grid)), np.lexsort((on_grid, in_data))
+        in_data = cdist(prototypes[rows], prototypes)
+        on_grid = cdist(grid[rows], grid)
+        by_grid = np.lexsort((in_data, on_grid))
+        by_data = np.lexsort((on_grid, in_data))
         logs = np.log(np.maximum(in_data, 1e-12 * in_data.max()) * np.maximum(on_grid, 1))
         steps = np.take_along_axis(logs, by_grid, 1) - np.take_along_axis(logs, by_data, 1)
         total += float(np.sum(np.cumsum(steps[:, 1:], axis=1) / (2 * np.arange(1, units))))
@@ -26,7 +29,8 @@ def product(prototypes: Array, grid: Array) -> float:
 
 
 def function(best_two: Array, grid: Array) -> dict[int, float]:
-    units, longest = len(grid), int(grid.max())
+    units = len(grid)
+    longest = int(grid.max())
     a, b = np.unique(np.vstack([best_two, best_two[:, ::-1]]), axis=0).T
     steps = abs(grid[a] - grid[b]).max(axis=1)
     touches = graph_of(a, b, units)

@@ -45,13 +45,12 @@ def section_of(
 
 def section_of_run(record: Record) -> dict[str, Any] | None:
     """Over the first map."""
-    run, maps = (
-        record.run,
-        [s for s in record.recommended_first.values() if s.coordinates is not None],
-    )
+    run = record.run
+    maps = [s for s in record.recommended_first.values() if s.coordinates is not None]
     if run.clusters is None or run.labels is None:
         return None
-    places, codes = None, np.zeros(0, np.int64)
+    places = None
+    codes = np.zeros(0, np.int64)
     if maps and run.detail is not None and run.detail.classes is not None:
         on_sphere = maps[0].space.rules.is_on_sphere
         places = np.column_stack(

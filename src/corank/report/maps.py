@@ -25,7 +25,8 @@ def pack_maps(run: Run, maps: dict[str, Scores]) -> dict[str, Any] | None:
     """Too much data is thinned: fewer points keep lists, and fewer others are drawn."""
     if run.detail is None or not maps:
         return None
-    detail, rng = run.detail, np.random.default_rng(0)
+    detail = run.detail
+    rng = np.random.default_rng(0)
     lists = [detail.neighbours, *(np.asarray(scores.neighbours) for scores in maps.values())]
     worst = _worst(run, detail, maps)
     subset = _Subset(
@@ -64,9 +65,11 @@ class _Subset:
     even: Array  # a mask of those that are drawn; the others only get marks
 
     def pack(self, maps: dict[str, Scores], worst: Array) -> dict[str, Any]:
-        detail, own = self.detail, np.searchsorted(self.detail.points, self.points)
+        detail = self.detail
+        own = np.searchsorted(self.detail.points, self.points)
         # Rows are numbered as in the input, where some may have been left out.
-        run, names = self.run, None
+        run = self.run
+        names = None
         numbers = np.delete(
             np.arange(run.n_points + len(run.dropped_rows)), list(run.dropped_rows)
         )[self.points]
@@ -108,11 +111,10 @@ class _Subset:
         places *= _FIXED_POINT / (places.max() or 1)
         titles = [f"axis {axis}" for axis in range(1, places.shape[1] + 1)]
         if scores.space.rules.is_on_sphere:
-            places, titles = places[:, ::-1], ["longitude", "latitude"]
-        columns, bad = (
-            scores.every_point or scores.point_scores,
-            scores.point_scores.get(ALWAYS_BAD),
-        )
+            places = places[:, ::-1]
+            titles = ["longitude", "latitude"]
+        columns = scores.every_point or scores.point_scores
+        bad = scores.point_scores.get(ALWAYS_BAD)
         return {
             "name": visible(name),
             "axes": [whole_numbers(np.rint(axis)) for axis in places.T],
@@ -135,7 +137,8 @@ class _Subset:
         if not isinstance(found, MapStructure):
             return None
         short_names = distinctly_shortened(found.island_names, 34)
-        islands, names = found.islands[self.points], []
+        islands = found.islands[self.points]
+        names = []
         for island in (
             np.unique(islands)[:_NAMED_ISLANDS].tolist() if found.island_names[1:] else ()
         ):
@@ -178,10 +181,8 @@ class _Subset:
         return {"subjects": subjects, "groups": {k: self._coded(v) for k, v in groups.items()}}
 
     def _coded(self, masks: dict[str, Array]) -> dict[str, Any]:
-        names, codes = (
-            sorted(masks, key=lambda name: -masks[name].sum()),
-            np.zeros(len(self.points)),
-        )
+        names = sorted(masks, key=lambda name: -masks[name].sum())
+        codes = np.zeros(len(self.points))
         for code, name in enumerate(names, 1):  # a group within another keeps its own colour
             codes[masks[name]] = code
         return {"codes": whole_numbers(codes), "names": list(map(visible, names))}

@@ -26,7 +26,8 @@ def methods(record: Record) -> str:
 
 
 def _inputs(record: Record) -> list[str]:
-    run, provenance = record.run, record.provenance
+    run = record.run
+    provenance = record.provenance
     names = [f" {name}" if record.is_comparison else "" for name in record.embeddings]
     said = [
         f"We assessed {count(len(record.embeddings), 'embedding')} with corank {run.version}, in "
@@ -64,7 +65,8 @@ def _sources(inputs: list[dict[str, Any]]) -> list[str]:
 def _source(read: dict[str, Any]) -> str:
     """Without the advice for a terminal, and how the file was held in memory."""
     notes = [re.sub(r" \([^()]*--[^()]*\)", "", n) for n in read["notes"] if "mapped" not in n]
-    role, source = read.get("role", "an input"), read["source"]
+    role = read.get("role", "an input")
+    source = read["source"]
     if role in ("the labels", "the batches"):  # they lie beside the part that is the data
         source = source.partition("::")[0]
     notes = [note for note in notes if not note.startswith(_NOT_FOR_READERS)]
@@ -97,7 +99,8 @@ def _exploration(record: Record) -> list[str]:
 
 
 def _ranking(record: Record) -> list[str]:
-    run, seed = record.run, record.run.options.seed
+    run = record.run
+    seed = record.run.options.seed
     rows = count(run.population, "query" if run.n_queries else "point")
     who = f"Each of the {rows}"
     if not run.exact:
@@ -124,7 +127,8 @@ def _ranking(record: Record) -> list[str]:
 
 
 def _criteria(record: Record) -> list[str]:
-    run, everyone = record.run, record.embeddings.values()
+    run = record.run
+    everyone = record.embeddings.values()
     reach = "all K" if run.up_to_k is None else f"K = 1 to {run.up_to_k:,}"
     said = [
         f"We report K = {listing([f'{k:,}' for k in run.k])}.",
@@ -143,7 +147,9 @@ def _criteria(record: Record) -> list[str]:
 
 
 def _controls(record: Record) -> list[str]:
-    run, seed, everyone = record.run, record.run.options.seed, record.embeddings.values()
+    run = record.run
+    seed = record.run.options.seed
+    everyone = record.embeddings.values()
     pca = (control.space for scores in everyone if (control := scores.control(PCA)))
     used = [f"PCA to {describe(space)}" for space in dict.fromkeys(pca)]
     if any(scores.control(SHUFFLED) for scores in everyone):
@@ -181,7 +187,8 @@ def _clusters(record: Record) -> list[str]:
 
 
 def _results(record: Record) -> list[str]:
-    said, k = [], record.run.k[0]
+    said = []
+    k = record.run.k[0]
     for name, scores in record.recommended_first.items():
         area = str(Cell(scores.area.value, ".3f", scores.area.interval)).strip()
         said.append(

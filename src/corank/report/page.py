@@ -32,7 +32,8 @@ from corank.report.methods import methods
 from corank.report.packing import as_address
 from corank.report.writing import environment, image, write_page
 
-_MOST_CLASSES, _MOST_GROUPS = 50, 200
+_MOST_CLASSES = 50
+_MOST_GROUPS = 200
 _MOST_FIGURES = 24  # embeddings with a matrix and a Shepard diagram
 _OF_DIMENSION: list[tuple[str, Drawing]] = [
     ("The data's dimension at each scale", plot.dimension),
@@ -45,10 +46,12 @@ def write_report(record: Record, path: PathLike) -> Path:
 
 
 def render(record: Record) -> str:
-    run, named = record.run, record.recommended_first
+    run = record.run
+    named = record.recommended_first
     colours = {name: colour_of(place) for place, name in enumerate(record.embeddings)}
     maps = {name: scores for name, scores in named.items() if scores.coordinates is not None}
-    columns, everyone = tables.report_columns(record), {**named, **record.controls}
+    columns = tables.report_columns(record)
+    everyone = {**named, **record.controls}
     class_names = [] if run.labels is None else list(map(visible, run.labels.names))
     data = {
         "sizes": numbers.stops(record),

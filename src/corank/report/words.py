@@ -14,7 +14,8 @@ _CLOSE = 0.01  # scores this near count as equal
 
 def overview(record: Record) -> list[tuple[str, str, str]]:
     """A question, the names that answer it, and the numbers behind them."""
-    named, k = record.embeddings, record.run.k[0]
+    named = record.embeddings
+    k = record.run.k[0]
     if len(named) < 2 or all(map(is_near_chance, named.values())):
         return []
     kept = {name: scores.point_scores["q_nx"][:, 0] for name, scores in named.items()}

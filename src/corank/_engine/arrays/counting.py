@@ -20,11 +20,13 @@ def nearest(library: Torch, measured: Measured, k: int) -> Found:
 
 def ranks(library: Torch, measured: Measured, chosen: Tensor) -> Found:
     """A rank is sure if the chosen point alone lies within the bound of its own value."""
-    own, relative = library.gather(measured.values, chosen), measured.relative
+    own = library.gather(measured.values, chosen)
+    relative = measured.relative
     # Twice the bound and a few units in the last place, so that its own rounding cannot matter.
     reach = 4 * measured.absolute + (4 * relative + 4 * np.finfo(float).eps) * abs(own)
     reach += np.finfo(float).tiny
     limits = library.zeros_like(own).repeat(1, 2)
-    limits[:, ::2], limits[:, 1::2] = own - reach, own + reach
+    limits[:, ::2] = own - reach
+    limits[:, 1::2] = own + reach
     below = library.count_below(measured.values, limits)
     return Found(below[:, ::2], (below[:, 1::2] - below[:, ::2] != 1).any(1))

@@ -35,7 +35,8 @@ class ArrayJob(Job):
         super().__init__(job.spaces, job.request, job.sources)
         self._library = library
         self._sorters = [Sorter(source, library) for source in self.sources]
-        request, put = job.request, library.put
+        request = job.request
+        put = library.put
         with self._as_memory_error():
             self._weights = put(request.pair_weights)
             self._classes = None if request.classes is None else put(request.classes)
@@ -95,20 +96,25 @@ class ArrayJob(Job):
         return isinstance(self._library, Torch) and is_short and is_simple
 
     def _sorted(self, block: Array) -> Iterator[_Tables]:
-        library, head = self._library, slice(1, self.request.depth + 1)
+        library = self._library
+        head = slice(1, self.request.depth + 1)
         ranks = library.arange(0, self.request.n)[None]
         data, data_tied = self._in_order(0, block, None)
-        data_ties, k_of_point = self._count_ties(data_tied), library.zeros_like(data)
+        data_ties = self._count_ties(data_tied)
+        k_of_point = library.zeros_like(data)
         library.scatter(k_of_point, data, ranks)
         for place in range(1, len(self.sources)):
             embedding, tied = self._in_order(place, block, (data, data_tied))
-            k_of_l, l_of_k = library.gather(k_of_point, embedding), library.zeros_like(data)
+            k_of_l = library.gather(k_of_point, embedding)
+            l_of_k = library.zeros_like(data)
             library.scatter(l_of_k, k_of_l, ranks)
             ties = np.c_[data_ties, self._count_ties(tied)]
             yield _Tables(l_of_k[:, head], k_of_l[:, head], data[:, head], embedding[:, head], ties)
 
     def _counted(self, block: Array) -> list[_Tables]:
-        library, k, rows = self._library, self.request.depth, self.request.places_of(block)
+        library = self._library
+        k = self.request.depth
+        rows = self.request.places_of(block)
         assert isinstance(library, Torch)
         data = self._sorters[0].measure(rows)
         in_data, in_doubt = counting.nearest(library, data, k)
@@ -131,8 +137,11 @@ class ArrayJob(Job):
 
     def _in_order(self, place: int, block: Array, data: Order | None) -> Order:
         """`data` is the order of these rows in the data, unless that is what is asked for."""
-        request, fetch, put = self.request, self._library.fetch, self._library.put
-        rule, own = request.ties, self.sources[place].own_rows
+        request = self.request
+        fetch = self._library.fetch
+        put = self._library.put
+        rule = request.ties
+        own = self.sources[place].own_rows
         rows = request.places_of(block)
         order = self._sorters[place].order(rows)
         if own is None and not rule.is_random and place not in rule.shuffled:
@@ -152,9 +161,12 @@ class ArrayJob(Job):
         return self._library.fetch(tied[:, : self.request.depth + 1].sum(1))
 
     def _add_rows(self, tally: Tally, l_of_k: Tensor, k_of_l: Tensor, ties: Array) -> None:
-        request, library, fetch = self.request, self._library, self._library.fetch
+        request = self.request
+        library = self._library
+        fetch = self._library.fetch
         records = np.zeros(len(ties), record_type(request))
-        records["ties"], ranks = ties, library.arange(1, request.depth + 1)
+        records["ties"] = ties
+        ranks = library.arange(1, request.depth + 1)
         for table, sums, powers, with_equal in (
             (l_of_k, tally.by_k, tally.powers_by_k, 1),
             (k_of_l, tally.by_l, tally.powers_by_l, 0),
@@ -173,7 +185,8 @@ class ArrayJob(Job):
             cells = ((ranks - 1) >> request.bin_shift) * bins + ((l_of_k - 1) >> request.bin_shift)
             tally.binned += fetch(library.bincount(cells.reshape(-1), bins**2)).reshape(bins, bins)
         for s, size in enumerate(request.sizes):
-            in_embedding, in_data = fetch(l_of_k[:, :size]), fetch(k_of_l[:, :size])
+            in_embedding = fetch(l_of_k[:, :size])
+            in_data = fetch(k_of_l[:, :size])
             np.add.at(tally.found_at[s], in_embedding.ravel() - 1, 1)
             records["shared"][:, s] = np.sum(in_embedding <= size, axis=1)
             records["k_excess"][:, s] = np.maximum(in_data - size, 0).sum(axis=1)
@@ -185,11 +198,14 @@ class ArrayJob(Job):
         tally.parts.append(records)
 
     def _add_neighbours(self, tally: Tally, rows: Array, nearest: tuple[Tensor, Tensor]) -> None:
-        request, fetch, put = self.request, self._library.fetch, self._library.put
+        request = self.request
+        fetch = self._library.fetch
+        put = self._library.put
         tally.add_lists(request, rows, [fetch(one[:, : request.list_length]) for one in nearest])
         if request.classes is None or self._classes is None:
             return
-        classes, own = self._classes, put(request.classes[rows, None])
+        classes = self._classes
+        own = put(request.classes[rows, None])
         for side, points in enumerate(nearest):
             same = (classes[points] == own) & (own >= 0)
             tally.alike[side] += fetch(same.sum(0))

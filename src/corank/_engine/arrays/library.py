@@ -61,8 +61,10 @@ class Torch(Numpy):
                 f"The backend {str(device)!r} needs PyTorch. "
                 "Install corank with its extra: corank[cuda]."
             ) from None
-        self._torch, self._device = torch, torch.device(device)
-        self.block_pairs, self.out_of_memory = 1 << 20, torch.cuda.OutOfMemoryError
+        self._torch = torch
+        self._device = torch.device(device)
+        self.block_pairs = 1 << 20
+        self.out_of_memory = torch.cuda.OutOfMemoryError
         if self._device.type == "cuda":
             self._check_gpu()
 
@@ -123,7 +125,8 @@ class Torch(Numpy):
     def count_below(self, table: Tensor, limits: Tensor) -> Tensor:
         """For each row and each of its limits, in one pass over the table."""
         edges, order = limits.sort(dim=1)
-        bins, width = self._torch.searchsorted(edges, table, right=True), limits.shape[1]
+        bins = self._torch.searchsorted(edges, table, right=True)
+        width = limits.shape[1]
         # Most values are above all limits, and counting those in one bin would make threads queue.
         inside = self.nonzero(bins < width)
         cells = inside // table.shape[1] * width + bins.reshape(-1)[inside]

@@ -31,7 +31,8 @@ class Sorter:
     """Dense points are measured where the arrays are. Other sources measure on the host."""
 
     def __init__(self, source: DistanceSource, library: Numpy) -> None:
-        self.source, self.library = source, library
+        self.source = source
+        self.library = library
 
     @property
     def _multiplies(self) -> bool:
@@ -46,24 +47,29 @@ class Sorter:
 
     def measure(self, rows: Array) -> "Measured":
         if not self._multiplies:
-            values, absolute, relative = self._canonical(rows), 0.0, 0.0
+            values = self._canonical(rows)
+            absolute = 0.0
+            relative = 0.0
         else:
             assert isinstance(self.source, DenseSource)
-            tile_kernel, put = self.source.wide, self.library.put
+            tile_kernel = self.source.wide
+            put = self.library.put
             offsets, norms = tile_kernel.offsets(rows)
             columns, column_terms = self._columns
             values = put(-2 * offsets) @ columns.T
             values += put(tile_kernel.row_terms(norms))[:, None]
             values += column_terms
             values = values.clip(0, None)
-            absolute, relative = put(tile_kernel.absolute(norms))[:, None], tile_kernel.relative
+            absolute = put(tile_kernel.absolute(norms))[:, None]
+            relative = tile_kernel.relative
         return Measured(self._own_first(values, rows), absolute, relative)
 
     def order(self, rows: Array) -> tuple[Tensor, Tensor]:
         """As `Ordered`: the point of each rank from 0 on, and whether it ties with the last."""
         if not self._multiplies:
             return self._by_formula(rows)
-        source, measured = self.source, self.measure(rows)
+        source = self.source
+        measured = self.measure(rows)
         assert isinstance(source, DenseSource)
         values, points = self.library.sort(measured.values)
         close = self.library.zeros_like(points) != 0
@@ -82,18 +88,22 @@ class Sorter:
 
     def _settle(self, rows: Array, points: Tensor, close: Tensor) -> None:
         """Turn the marks of close ranks into marks of ties."""
-        put, fetch = self.library.put, self.library.fetch
+        put = self.library.put
+        fetch = self.library.fetch
         in_run = close | close  # a copy, in either library
         in_run[:, :-1] |= close[:, 1:]
         places = self.library.nonzero(in_run)
         if not len(places):
             return
-        flat_points, flat_close = points.reshape(-1), close.reshape(-1)
-        candidates, tied = fetch(flat_points[places]), fetch(flat_close[places])
+        flat_points = points.reshape(-1)
+        flat_close = close.reshape(-1)
+        candidates = fetch(flat_points[places])
+        tied = fetch(flat_close[places])
         distances = self.source.pairs(rows[fetch(places) // self.source.n], candidates)
         order = np.lexsort((candidates, distances, np.cumsum(~tied)))
         tied[1:] &= np.diff(distances[order]) == 0
-        flat_points[places], flat_close[places] = put(candidates[order]), put(tied)
+        flat_points[places] = put(candidates[order])
+        flat_close[places] = put(tied)
 
     def _by_formula(self, rows: Array) -> tuple[Tensor, Tensor]:
         values, points = self.library.sort(self._own_first(self._canonical(rows), rows))
@@ -103,7 +113,8 @@ class Sorter:
 
     def _canonical(self, rows: Array) -> Tensor:
         """Or values in the same order. Each operator rounds alone, so that nothing is fused."""
-        source, put = self.source, self.library.put
+        source = self.source
+        put = self.library.put
         if not isinstance(source, DenseSource):
             out = np.empty((tiles.round_up(len(rows), tiles.ROWS), tiles.round_up(source.n)))
             source.exact.fill(source.exact.probe(rows), 0, source.n, out)
@@ -148,7 +159,9 @@ def shuffle_ties(points: Array, tied: Array, own: Array, key: np.uint64) -> None
     others = places - turns + draws.astype(np.int64)
     by_turn = np.argsort(turns)
     for now in np.split(by_turn, np.flatnonzero(np.diff(turns[by_turn])) + 1):
-        r, p, q = rows[now], places[now], others[now]
+        r = rows[now]
+        p = places[now]
+        q = others[now]
         points[r, p], points[r, q] = points[r, q], points[r, p]
 
 

@@ -27,7 +27,8 @@ class Backend(Protocol):
 
 class Threads:
     def __init__(self, job: Job, threads: int) -> None:
-        self.job, self._threads = job, threads
+        self.job = job
+        self._threads = threads
 
     def tally(self, rows: Array) -> Tallies:
         job = self.job

@@ -20,7 +20,9 @@ from corank._spaces.spaces import Space
 _TASK_ROWS = 240  # a tally is as large for one row as for all, so a task should have many
 _ROWS_PER_THREAD = 8  # and more on a large cluster, or the client cannot merge them in time
 _TASKS_IN_FLIGHT = 3  # for each thread
-PATIENCE, _LOOK_SECONDS = 30.0, 2.0  # seconds without any worker, and between two looks
+# seconds without any worker, and between two looks
+PATIENCE = 30.0
+_LOOK_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,8 @@ class Cluster:
 
     def _tally(self, rows: Array) -> Generator[list[Tally], None, None]:
         running: deque[Any] = deque()
-        start, finished = 0, 0
+        start = 0
+        finished = 0
         try:
             while running or start < len(rows):
                 threads = max(self._connection.count_threads(), 1)  # workers come and go

@@ -31,7 +31,8 @@ def kernel(function: Callable[..., Any], **options: Any) -> Kernel:
 
 def is_on_disk(compiled: Any) -> bool:
     """Whether an earlier process has kept this kernel."""
-    folder, name = compiled.stats.cache_path, compiled.py_func.__qualname__
+    folder = compiled.stats.cache_path
+    name = compiled.py_func.__qualname__
     return folder is not None and any(Path(folder).glob(f"*.{name}-*.nbi"))
 
 

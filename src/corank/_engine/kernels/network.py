@@ -67,12 +67,16 @@ def find_range(values: Array, absolute: float, sampled: int, segment_bits: int) 
     most = high = 0.0
     for j in range(0, len(values), max(len(values) // sampled, 1)):
         value = values[uint64(j)]
-        low, least = min(low, max(least, value)), min(least, value)
-        high, most = max(high, min(most, value)), max(most, value)
+        low = min(low, max(least, value))
+        least = min(least, value)
+        high = max(high, min(most, value))
+        most = max(most, value)
     floor = max(absolute * 2.0**24, high * 2.0**-32, 1e-290)
-    first, last = float64(max(low, floor)).view(int64), float64(max(high, floor)).view(int64)
+    first = float64(max(low, floor)).view(int64)
+    last = float64(max(high, floor)).view(int64)
     spare = (last - first) // 16
-    first, last = first - 2 * spare, last + min(spare, _LARGEST - last)
+    first = first - 2 * spare
+    last = last + min(spare, _LARGEST - last)
     shift = 0
     while (last - first) >> shift >> FINE >> segment_bits:
         shift += 1
@@ -82,9 +86,13 @@ def find_range(values: Array, absolute: float, sampled: int, segment_bits: int) 
 @helper
 def _plan(values: Array, absolute: float, relative: float, space: Any) -> Any:
     """Returns the number of buckets, and a gap: items farther apart than that are not close."""
-    places, counts, lines = space.places[: len(values)], space.counts, space.lines
+    places = space.places[: len(values)]
+    counts = space.counts
+    lines = space.lines
     first, last, shift = find_range(values, absolute, _SAMPLED, _SEGMENT_BITS)
-    low, high, step = int64(first).view(float64), int64(last).view(float64), uint64(shift)
+    low = int64(first).view(float64)
+    high = int64(last).view(float64)
+    step = uint64(shift)
     for j in range(len(values)):
         value = values[j] if values[j] > low else low
         value = value if value < high else high
@@ -98,7 +106,8 @@ def _plan(values: Array, absolute: float, relative: float, space: Any) -> Any:
     for segment in range(segments):
         slope = int(int64(counts[segment])) * ((1 << 16) // _MEAN)
         lines[segment] = edge << 32 | slope
-        edge, steepest = edge + slope, max(steepest, slope)
+        edge = edge + slope
+        steepest = max(steepest, slope)
     share = 4 * (absolute / low + relative)
     gap = (share * 2.0**53 / (1 << shift) + 1) * steepest / (1 << FINE) + 1
     return (edge >> 16) + 1, int64(min(gap, 2.0 * _WIDEST_GAP) if share < 0.25 else 2 * _WIDEST_GAP)
@@ -107,21 +116,28 @@ def _plan(values: Array, absolute: float, relative: float, space: Any) -> Any:
 @helper
 def _deal(n: int, n_buckets: int, space: Any) -> int:
     """Returns how many did not fit. Joined, the two loops would wait for each other's loads."""
-    places, lines, cursors, slots = space.places[:n], space.lines, space.cursors, space.slots
-    spilled, n_spilled = space.spilled, 0
+    places = space.places[:n]
+    lines = space.lines
+    cursors = space.cursors
+    slots = space.slots
+    spilled = space.spilled
+    n_spilled = 0
     for j in range(n):
-        line, within = lines[places[j] >> uint32(FINE)], uint64(places[j] & uint32((1 << FINE) - 1))
+        line = lines[places[j] >> uint32(FINE)]
+        within = uint64(places[j] & uint32((1 << FINE) - 1))
         places[j] = (line >> uint64(32)) + (uint64(uint32(line)) * within >> uint64(FINE))
     for bucket in range(n_buckets + SQUARE):
         cursors[bucket] = bucket
     for j in range(n):
-        bucket, item = places[j] >> uint32(16), uint32(places[j] << uint32(16) | uint32(j))
+        bucket = places[j] >> uint32(16)
+        item = uint32(places[j] << uint32(16) | uint32(j))
         at = cursors[bucket]
         cursors[bucket] = at + uint32(_STRIDE)
         if at < uint32(SLOTS * _STRIDE):
             slots[at] = item
         else:
-            spilled[n_spilled, 0], spilled[n_spilled, 1] = at, item
+            spilled[n_spilled, 0] = at
+            spilled[n_spilled, 1] = item
             n_spilled += 1
     return n_spilled
 
@@ -134,11 +150,15 @@ def sort_roughly(
 
     Returns about how many are marked, or -1 if this sort does not suit the values.
     """
-    n, cursors, starts, items = len(values), space.cursors, space.starts, space.items
+    n = len(values)
+    cursors = space.cursors
+    starts = space.starts
+    items = space.items
     n_buckets, gap = _plan(values, absolute, relative, space)
     if gap > _WIDEST_GAP:
         return -1
-    n_spilled, filled = _deal(n, n_buckets, space), uint32(0)
+    n_spilled = _deal(n, n_buckets, space)
+    filled = uint32(0)
     for bucket in range(n_buckets + SQUARE):
         starts[bucket] = filled
         filled = uint32(filled + cursors[bucket] // uint32(_STRIDE))
@@ -149,7 +169,10 @@ def sort_roughly(
     for at, item in space.spilled[:n_spilled]:
         items[starts[at % _STRIDE] + at // _STRIDE] = item
 
-    later, later_marks, widest, marked = items[1:], marks[1:], uint16(gap), uint32(0)
+    later = items[1:]
+    later_marks = marks[1:]
+    widest = uint16(gap)
+    marked = uint32(0)
     for p in range(n):
         order[p] = uint16(items[p])
     for p in range(n - 1):  # the difference wraps around from one bucket to the next

@@ -24,9 +24,12 @@ _STRETCH = 512
 _TINY = 4 * np.finfo(float64).smallest_normal
 _INSERTION = 24  # the longest run that is sorted by insertion
 _REST = 15  # pieces that skip the fast sort, after one that it did not suit
-_SEGMENT_BITS, _SAMPLED = 12, 4096  # of the histogram by which a long row is cut
+# of the histogram by which a long row is cut
+_SEGMENT_BITS = 12
+_SAMPLED = 4096
 _LONG = 50_000  # from here on a row is cut, so that its buckets stay in the second cache
-_PIECE, _MOST_PIECES = 16_000, 250
+_PIECE = 16_000
+_MOST_PIECES = 250
 
 
 class OrderSpace(NamedTuple):
@@ -77,7 +80,9 @@ def _distance_of(item: int) -> float:
 def _sort_on_last_bits(
     row: Array, order: Array, start: int, stop: int, bits: int, space: Any
 ) -> None:
-    items, index_mask, left_out = space.items, (1 << bits) - 1, (2 << bits) - 1
+    items = space.items
+    index_mask = (1 << bits) - 1
+    left_out = (2 << bits) - 1
     while start < stop:
         end = start + 1
         while end < stop and items[end] >> bits == items[start] >> bits:
@@ -93,7 +98,8 @@ def _sort_on_last_bits(
 @helper
 def _link_run(row: Array, order: Array, close: Array, absolute: float, relative: float) -> bool:
     """Set `close` within a run from the full distances; False if the run is out of order."""
-    previous, in_order = max(row[order[0]], 0.0), True
+    previous = max(row[order[0]], 0.0)
+    in_order = True
     for p in range(1, len(order)):
         value = max(row[order[p]], 0.0)
         in_order &= value >= previous
@@ -112,7 +118,8 @@ def _widest_close_gap(item: int, absolute: float, relative: float, bits: int) ->
 @helper
 def _unpack(items: Array, index_mask: int, gap: int, order: Array, marks: Array) -> int:
     """Take the indices out of the items, and mark each next item that may be close."""
-    suspects, later = 0, items[1:]
+    suspects = 0
+    later = items[1:]
     for p in range(len(order)):
         order[p] = items[p] & index_mask
     for p in range(len(marks)):
@@ -129,10 +136,13 @@ def _order_any(
     row: Array, absolute: float, relative: float, order: Array, close: Array, space: Any
 ) -> None:
     """By the general sort: the points that `order` holds or, if it is as long as the row, all."""
-    n, bits = len(order), 1
+    n = len(order)
+    bits = 1
     while 1 << bits < len(row):
         bits += 1
-    unsorted, items, index_mask = space.unsorted, space.items, (1 << bits) - 1
+    unsorted = space.unsorted
+    items = space.items
+    index_mask = (1 << bits) - 1
     used = 0
     if n == len(row):
         for j in range(n):
@@ -146,7 +156,8 @@ def _order_any(
 
     close[0] = 0
     if relative == 0 and (used & ((2 << bits) - 1)) == 0:  # exact, and no bit was left out
-        later, marks = items[1:], close[1:]
+        later = items[1:]
+        marks = close[1:]
         for p in range(n):
             order[p] = items[p] & index_mask
         for p in range(n - 1):
@@ -175,7 +186,8 @@ def _order_any(
 @helper
 def _insert_each(row: Array, order: Array) -> None:
     for p in range(1, len(order)):
-        point, q = order[p], p
+        point = order[p]
+        q = p
         while q and (_bits(row[order[q - 1]]), order[q - 1]) > (_bits(row[point]), point):
             order[q] = order[q - 1]
             q -= 1
@@ -186,7 +198,8 @@ def _insert_each(row: Array, order: Array) -> None:
 def _order_piece(
     row: Array, absolute: float, relative: float, order: Array, close: Array, space: Any
 ) -> None:
-    n, marked = len(row), -1
+    n = len(row)
+    marked = -1
     if space.resting[0]:
         space.resting[0] -= 1
     elif network.SHORTEST <= n <= network.LONGEST:
@@ -214,9 +227,13 @@ def _cut(row: Array, absolute: float, points: Array, space: Any) -> int:
 
     Afterwards each of `space.cursors` is the end of its piece.
     """
-    segments, pieces, cursors, values = space.segments, space.pieces, space.cursors, space.values
+    segments = space.segments
+    pieces = space.pieces
+    cursors = space.cursors
+    values = space.values
     first, last, shift = network.find_range(row, absolute, _SAMPLED, _SEGMENT_BITS)
-    step, size = uint64(shift + network.FINE), max(_PIECE, len(row) // _MOST_PIECES)
+    step = uint64(shift + network.FINE)
+    size = max(_PIECE, len(row) // _MOST_PIECES)
     for j in range(len(row)):
         segments[j] = uint64(min(max(float64(row[j]).view(int64), first), last) - first) >> step
     pieces[:] = 0
@@ -228,12 +245,14 @@ def _cut(row: Array, absolute: float, points: Array, space: Any) -> int:
         if count and filled > cursors[piece] and filled + count > cursors[piece] + size:
             piece += 1
             cursors[piece] = filled
-        pieces[segment], filled = piece, filled + count
+        pieces[segment] = piece
+        filled = filled + count
     for j in range(len(row)):
         own = pieces[segments[j]]
         at = cursors[own]
         cursors[own] = at + uint32(1)
-        values[at], points[at] = row[j], j
+        values[at] = row[j]
+        points[at] = j
         simd.prefetch(values, at + 16)
         simd.prefetch(points, at + 32)
     return piece + 1
@@ -249,7 +268,8 @@ def _order_row(
     else:
         start = 0
         for stop in space.cursors[: _cut(row, absolute, order, space)]:
-            points, within = order[start:stop], space.order[: stop - start]
+            points = order[start:stop]
+            within = space.order[: stop - start]
             values = space.values[start:stop]
             _order_piece(values, absolute, relative, within, close[start:stop], space)
             moved = space.moved
@@ -261,11 +281,13 @@ def _order_row(
                 _link_run(row, order[start - 1 : start + 1], close[start - 1 :], absolute, relative)
             start = stop
     # The row's own point goes before its twins.
-    p, carried = 0, own
+    p = 0
+    carried = own
     while order[p] != own:
         order[p], carried = carried, order[p]
         p += 1
-    order[p], close[1] = carried, 0
+    order[p] = carried
+    close[1] = 0
 
 
 @helper
@@ -273,7 +295,8 @@ def next_marked(marks: Array, p: int) -> int:
     """The first position from p on that is marked, or the length."""
     n = len(marks)
     while p + 32 <= n and not marks[p]:
-        window, found = marks[p:], uint8(0)
+        window = marks[p:]
+        found = uint8(0)
         for q in range(32):
             found |= window[q]
         if found:
@@ -308,7 +331,8 @@ def order_rows(
 @kernel
 def count_marks(marks: Array, length: int, out: Array) -> None:
     for r in range(len(out)):
-        row, count = marks[r], uint32(0)
+        row = marks[r]
+        count = uint32(0)
         for p in range(length):
             count = uint32(count + row[p])
         out[r] = count
@@ -323,14 +347,18 @@ def list_doubts(order: Array, close: Array, twins: Array, out: Array, failed: Ar
     rows, n = close.shape
     count = 0
     for r in range(rows):
-        before, points, p = count, order[r], next_marked(close[r], 0)
+        before = count
+        points = order[r]
+        p = next_marked(close[r], 0)
         while p < n and not failed[r]:
-            start, mixed = p - 1, False
+            start = p - 1
+            mixed = False
             while p < n and close[r, p]:
                 mixed |= twins[points[p]] != twins[points[start]]
                 p += 1
             if mixed and count - before + p - start > len(out) // rows:
-                count, failed[r] = before, True
+                count = before
+                failed[r] = True
             elif mixed:
                 for q in range(start, p):
                     out[count] = r * n + q
@@ -352,7 +380,8 @@ def _mix(state: Any) -> Any:
 def shuffle_ties(order: Array, tied: Array, own: Array, key: int) -> None:
     """Shuffle each run of ties. The draw depends on the key and the row's point alone."""
     for r in range(len(own)):
-        stream, start = _mix(_mix(key) + uint64(own[r])), 0
+        stream = _mix(_mix(key) + uint64(own[r]))
+        start = 0
         for p in range(order.shape[1]):
             if tied[r, p]:
                 q = start + int64(_mix(stream + uint64(p)) % uint64(p - start + 1))

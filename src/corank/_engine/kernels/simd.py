@@ -32,7 +32,8 @@ SLOTS = 2 * SQUARE  # the length of the columns that `sort_columns` sorts
 
 class Vector(types.Type):
     def __init__(self, dtype: Any, lanes: int) -> None:
-        self.dtype, self.lanes = dtype, lanes
+        self.dtype = dtype
+        self.lanes = lanes
         super().__init__(f"Vector({dtype}, {lanes})")
 
 
@@ -101,7 +102,8 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Ask for an element's line in the second cache. A position outside the array does no harm."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
-        address, word = _address(context, builder, array, args[0], args[1], 1), ir.IntType(32)
+        address = _address(context, builder, array, args[0], args[1], 1)
+        word = ir.IntType(32)
         signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
         function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
         pointer = builder.bitcast(address, cgutils.voidptr_t)
@@ -278,7 +280,8 @@ def sort_columns(_: Any, table: Any, first: Any, step: Any, out: Any, starts: An
             builder.store(ir.Constant(rows[0].type, -1), address, align=1)
         for i, j in _network(0, SLOTS):
             is_less = builder.icmp_unsigned("<", a := rows[i], b := rows[j])
-            rows[i], rows[j] = builder.select(is_less, a, b), builder.select(is_less, b, a)
+            rows[i] = builder.select(is_less, a, b)
+            rows[j] = builder.select(is_less, b, a)
         halves = _turned(builder, rows[:SQUARE]), _turned(builder, rows[SQUARE:])
         for column in range(SQUARE):
             place = _address(context, builder, starts, args[4], offset(args[1].type(1), column), 1)

@@ -51,7 +51,8 @@ class SortSpace(NamedTuple):
 
     @classmethod
     def for_length(cls, n: int) -> "SortSpace":
-        index, most_buckets = index_type(n), min(n, _IN_CACHE) + n // _PIECE + 2 * _SEGMENTS
+        index = index_type(n)
+        most_buckets = min(n, _IN_CACHE) + n // _PIECE + 2 * _SEGMENTS
         return cls(
             unsorted=aligned((n + PAD,), int64),
             items=aligned((n + PAD,), int64),
@@ -81,12 +82,17 @@ def _bucket(place: Any, offsets: Array, slopes: Array) -> Any:
 @helper
 def _plan_buckets(source: Array, floor: int, space: Any) -> Any:
     """Cut the sample's range into segments and give each buckets in proportion to its items."""
-    n, offsets, slopes = len(source), space.offsets, space.slopes
-    low, high = np.iinfo(int64).max, floor
+    n = len(source)
+    offsets = space.offsets
+    slopes = space.slopes
+    low = np.iinfo(int64).max
+    high = floor
     for j in range(0, n, _STRIDE):
         item = source[uint64(j)]
-        low, high = min(low, item if item >= floor else low), max(high, item)
-    low, shift = min(low, high), 0
+        low = min(low, item if item >= floor else low)
+        high = max(high, item)
+    low = min(low, high)
+    shift = 0
     while (high - low) >> shift >= min(max(n // 32, 8), _SEGMENTS):
         shift += 1
     step = 1 << shift
@@ -110,7 +116,8 @@ def _plan_buckets(source: Array, floor: int, space: Any) -> Any:
 @helper
 def _counts_to_starts(counts: Array, length: int) -> None:
     """Running sums, a word at a time: one product sums all the counts in a word."""
-    words, bits = counts.view(uint64), uint64(8 * counts.itemsize)
+    words = counts.view(uint64)
+    bits = uint64(8 * counts.itemsize)
     ones = ~uint64(0) // ((uint64(1) << bits) - uint64(1))
     filled = uint64(0)
     for w in range(length * counts.itemsize // 8 + 1):
@@ -125,13 +132,13 @@ def _fill_buckets(source: Array, out: Array, grid: Any, n_buckets: int, space: A
 
     Each step is a loop of its own: joined, they wait for each other's loads and are slower.
     """
-    places, buckets, origins = space.places, space.buckets, space.origins
-    starts, cursors, offsets, slopes = (
-        space.starts,
-        space.starts[_LEAD:],
-        space.offsets,
-        space.slopes,
-    )
+    places = space.places
+    buckets = space.buckets
+    origins = space.origins
+    starts = space.starts
+    cursors = space.starts[_LEAD:]
+    offsets = space.offsets
+    slopes = space.slopes
     for b in range(n_buckets + 2 * _LEAD):
         starts[b] = 0
     for j in range(len(source)):
@@ -163,7 +170,8 @@ def _exchange_neighbours(items: Array) -> None:
 @helper
 def _insertion_sort(items: Array) -> None:
     for p in range(1, len(items)):
-        item, q = items[p], uint64(p)
+        item = items[p]
+        q = uint64(p)
         while q > 0 and items[q - uint64(1)] > item:
             items[q] = items[q - uint64(1)]
             q -= uint64(1)
@@ -174,7 +182,8 @@ def _insertion_sort(items: Array) -> None:
 def _sort_once(start: int, stop: int, floor: int, space: Any, waiting: int) -> int:
     """Leave the large buckets that are out of order on `space.pending`; return its height."""
     n = stop - start
-    source, items = space.unsorted[:n], space.items[start:stop]
+    source = space.unsorted[:n]
+    items = space.items[start:stop]
     grid, buckets = _plan_buckets(source, floor, space)
     _fill_buckets(source, items, grid, buckets, space)
     floats = items.view(float64)
@@ -190,11 +199,13 @@ def _sort_once(start: int, stop: int, floor: int, space: Any, waiting: int) -> i
         if p >= n - 1:
             break
         bucket = int64(_bucket(_place(items[p], grid), space.offsets, space.slopes))
-        left, right = int64(space.starts[_LEAD - 1 + bucket]), int64(space.starts[_LEAD + bucket])
+        left = int64(space.starts[_LEAD - 1 + bucket])
+        right = int64(space.starts[_LEAD + bucket])
         if right - left <= _INSERTION:
             _insertion_sort(items[left:right])
         else:
-            space.pending[waiting, 0], space.pending[waiting, 1] = start + left, start + right
+            space.pending[waiting, 0] = start + left
+            space.pending[waiting, 1] = start + right
             waiting += 1
         p = int(right)
     return waiting
@@ -216,7 +227,10 @@ def sort_items(start: int, stop: int, floor: int, space: Any) -> None:
         waiting = _sort_once(start, stop, floor, space, waiting) - 1
         if waiting < 0:
             return
-        start, stop, floor = space.pending[waiting, 0], space.pending[waiting, 1], 0
-        run, source = space.items[start:stop], space.unsorted
+        start = space.pending[waiting, 0]
+        stop = space.pending[waiting, 1]
+        floor = 0
+        run = space.items[start:stop]
+        source = space.unsorted
         for p in range(len(run)):
             source[p] = run[p]

@@ -23,7 +23,10 @@ _DEPTH = 4 * RUN  # features of one pass, so that a row panel stays in the first
 _SPAN_BYTES = 128 << 10  # column panels of one pass, for the second cache
 
 FUSED_PRODUCT = 4  # the filter's term, beside the canonical ones
-_ALL_BUT_SIGN, _MIDDLE, _SMALLEST_PRODUCT = (1 << 63) - 1, 1023 << 52, 523 << 52  # 2^-500
+# 2^-500
+_ALL_BUT_SIGN = (1 << 63) - 1
+_MIDDLE = 1023 << 52
+_SMALLEST_PRODUCT = 523 << 52
 
 
 def round_up(count: int, multiple: int = ALIGN) -> int:
@@ -71,19 +74,24 @@ def pack_for_product(
     A point is its row times its factor, less the centre. The error bound holds for any order of
     the norm's sum. `staged` holds one panel's transpose.
     """
-    width, depth = panels.shape[2], points.shape[1]
+    width = panels.shape[2]
+    depth = points.shape[1]
     sign = -2.0 if as_rows else 1.0
     for panel in range(-(-len(points) // width)):
         for lane in range(min(width, len(points) - panel * width)):
             i = panel * width + lane
-            point, factor, out, norm = points[i], factors[i], staged[lane], 0.0
+            point = points[i]
+            factor = factors[i]
+            out = staged[lane]
+            norm = 0.0
             for f in range(depth):
                 value = point[f] * factor - centre[f]
                 out[f] = sign * value
                 norm += value * value
             norms[i] = norm
             out[depth], out[depth + 1] = (norm, 1.0) if as_rows else (1.0, norm)
-        target, hop = panels[panel], staged.shape[1]
+        target = panels[panel]
+        hop = staged.shape[1]
         whole = 0 if width % SQUARE else (depth + 2) // SQUARE * SQUARE
         for top in range(0, width, SQUARE):
             for f in range(0, whole, SQUARE):
@@ -109,7 +117,9 @@ def _tile_kernel(term: int) -> Any:
     run = RUN if term == FUSED_PRODUCT else _DEPTH
 
     def sum_tile(rows: Array, columns: Array, out: Array, offset: int) -> None:
-        depth, width, hop = columns.shape[1], simd.lanes(out), out.shape[1]
+        depth = columns.shape[1]
+        width = simd.lanes(out)
+        hop = out.shape[1]
         span = max(1, _SPAN_BYTES // (min(depth, _DEPTH) * VECTOR_BYTES))
         for first in range(0, len(columns), span):
             for top in range(0, depth, _DEPTH):
@@ -120,7 +130,8 @@ def _tile_kernel(term: int) -> Any:
                             s0 = s1 = s2 = s3 = s4 = s5 = splat(out, 0)
                             if start and term != FUSED_PRODUCT:
                                 s0, s1, s2, s3, s4, s5 = _load_sums(out, at, hop)
-                            x, y = rows[r, start:], columns[c, start:]
+                            x = rows[r, start:]
+                            y = columns[c, start:]
                             if depth > _DEPTH:  # each row panel fetches a share of the next pass
                                 ahead = _DEPTH if top + _DEPTH < depth else span * depth - top
                                 for f in range(r, run, len(rows)):
@@ -136,8 +147,12 @@ def _tile_kernel(term: int) -> Any:
                                 s5 = _add_term(term, s5, splat(out, x[f, 5]), column)
                             if start and term == FUSED_PRODUCT:
                                 t0, t1, t2, t3, t4, t5 = _load_sums(out, at, hop)
-                                s0, s1, s2 = s0 + t0, s1 + t1, s2 + t2
-                                s3, s4, s5 = s3 + t3, s4 + t4, s5 + t5
+                                s0 = s0 + t0
+                                s1 = s1 + t1
+                                s2 = s2 + t2
+                                s3 = s3 + t3
+                                s4 = s4 + t4
+                                s5 = s5 + t5
                             store(out, at, s0)
                             store(out, at + hop, s1)
                             store(out, at + 2 * hop, s2)
@@ -178,7 +193,8 @@ def sum_tile(term: int, rows: Array, columns: Array, out: Array, offset: int) ->
 
 @helper
 def scalar_term(term: int, x: Any, y: Any) -> Any:
-    x, y = np.float64(x), np.float64(y)
+    x = np.float64(x)
+    y = np.float64(y)
     if term == PRODUCT:
         return x * y
     return abs(x - y) if term == ABSOLUTE_DIFFERENCE else (x - y) * (x - y)
@@ -189,16 +205,27 @@ def sum_pairs(term: int, left: Array, i: Array, right: Array, j: Array, out: Arr
     """The canonical sums of single pairs. Four run side by side, to hide the adder's latency."""
     last = len(out) - 1
     for p0 in range(0, len(out), 4):
-        p1, p2, p3 = min(p0 + 1, last), min(p0 + 2, last), min(p0 + 3, last)
-        x0, x1, x2, x3 = left[i[p0]], left[i[p1]], left[i[p2]], left[i[p3]]
-        y0, y1, y2, y3 = right[j[p0]], right[j[p1]], right[j[p2]], right[j[p3]]
+        p1 = min(p0 + 1, last)
+        p2 = min(p0 + 2, last)
+        p3 = min(p0 + 3, last)
+        x0 = left[i[p0]]
+        x1 = left[i[p1]]
+        x2 = left[i[p2]]
+        x3 = left[i[p3]]
+        y0 = right[j[p0]]
+        y1 = right[j[p1]]
+        y2 = right[j[p2]]
+        y3 = right[j[p3]]
         s0 = s1 = s2 = s3 = 0.0
         for f in range(left.shape[1]):
             s0 += scalar_term(term, x0[f], y0[f])
             s1 += scalar_term(term, x1[f], y1[f])
             s2 += scalar_term(term, x2[f], y2[f])
             s3 += scalar_term(term, x3[f], y3[f])
-        out[p0], out[p1], out[p2], out[p3] = s0, s1, s2, s3
+        out[p0] = s0
+        out[p1] = s1
+        out[p2] = s2
+        out[p3] = s3
 
 
 @kernel
@@ -229,7 +256,8 @@ def keys_to_products(keys: Array) -> Array:
 
 @kernel
 def transpose(tile: Array, out: Array) -> None:
-    step, hop = tile.shape[1], out.shape[1]
+    step = tile.shape[1]
+    hop = out.shape[1]
     for top in range(0, tile.shape[0], 2 * SQUARE):  # two squares fill a cache line
         for c in range(0, step, SQUARE):
             for r in (top, top + SQUARE):

@@ -70,7 +70,8 @@ def _sort(
     source: DistanceSource, tile_kernel: TileKernel, rows: Array, scratch: Scratch, out: Ordered
 ) -> None:
     shape = (tiles.round_up(len(rows), tiles.ROWS), tiles.round_up(source.n))
-    values, probe = scratch.array(VALUES, shape, np.float64), tile_kernel.probe(rows)
+    values = scratch.array(VALUES, shape, np.float64)
+    probe = tile_kernel.probe(rows)
     tile_kernel.fill(probe, 0, source.n, values)
     space = scratch.keep("sort", lambda: ordering.OrderSpace.for_length(source.n))
     close = out.tied.view(np.uint8)
@@ -86,8 +87,10 @@ def _settle_doubts(source: DistanceSource, rows: Array, scratch: Scratch, result
     close = result.tied.view(np.uint8)
     places = places[: ordering.list_doubts(result.points, close, source.twins, places, failed)]
     if len(places):
-        points, tied = result.points.reshape(-1), result.tied.reshape(-1)
-        candidates, runs = points[places], np.cumsum(~tied[places])
+        points = result.points.reshape(-1)
+        tied = result.tied.reshape(-1)
+        candidates = points[places]
+        runs = np.cumsum(~tied[places])
         distances = source.pairs(rows[places // source.n], candidates)
         order = np.lexsort((candidates, distances, runs))
         points[places] = candidates[order]

@@ -45,11 +45,13 @@ class Targets(NamedTuple):
 @helper
 def count_below(row: Array, low: float, high: float) -> tuple[int, int]:
     """How many values are below `low`, and how many more are not above `high`."""
-    lows, highs = splat(row, low), splat(row, high)
+    lows = splat(row, low)
+    highs = splat(row, high)
     below = up_to = simd.counters(row)
     for first in range(0, len(row), simd.lanes(row)):
         values = load(row, first)
-        below, up_to = count_true(below, values < lows), count_true(up_to, values <= highs)
+        below = count_true(below, values < lows)
+        up_to = count_true(up_to, values <= highs)
     nearer = simd.total(below)
     return nearer, simd.total(up_to) - nearer
 
@@ -86,14 +88,21 @@ def _count_tile(
     n_doubts: int,
 ) -> int:
     """Add to `nearer`, and to `doubts` what the values cannot decide. Returns their number."""
-    stop, width = start + tile.shape[1], targets.points.shape[1]
+    stop = start + tile.shape[1]
+    width = targets.points.shape[1]
     for r in range(first_row, first_row + n_rows):
         if allowance[r] < 0:
             continue
-        row, own, before = tile[r - first_row], targets.own[r], n_doubts
-        label, copies, least = -1, 0, least_in_lanes(row)
+        row = tile[r - first_row]
+        own = targets.own[r]
+        before = n_doubts
+        label = -1
+        copies = 0
+        least = least_in_lanes(row)
         for t in range(width):
-            low, high, target = targets.low[r, t], targets.high[r, t], targets.points[r, t]
+            low = targets.low[r, t]
+            high = targets.high[r, t]
+            target = targets.points[r, t]
             if not simd.bits(least <= splat(row, high)):  # as in most tiles of a long row
                 continue
             count, close = count_below(row, low, high)
@@ -108,7 +117,8 @@ def _count_tile(
                 if decisive or close == copies:  # all are ties, and all on one side of the target
                     nearer[r, t] += close if target >= stop else 0
                     continue
-            lows, highs = splat(row, low), splat(row, high)
+            lows = splat(row, low)
+            highs = splat(row, high)
             for first in range(0, len(row), simd.lanes(row)):
                 values = load(row, first)
                 hits = simd.bits(values <= highs) ^ simd.bits(values < lows)
@@ -118,7 +128,8 @@ def _count_tile(
                     if decisive or twins[j] == twins[target]:
                         nearer[r, t] += j < target
                     elif n_doubts - before < _DOUBTS_IN_TILE:
-                        doubts[n_doubts, 0], doubts[n_doubts, 1] = r * width + t, j
+                        doubts[n_doubts, 0] = r * width + t
+                        doubts[n_doubts, 1] = j
                         n_doubts += 1
                     else:
                         allowance[r] = -1
@@ -134,7 +145,9 @@ class Counter:
     """Reads tiles and counts, for each target, the points that rank before it."""
 
     def __init__(self, source: DistanceSource, tile_kernel: TileKernel, targets: Targets) -> None:
-        self.source, self.tile_kernel, self.targets = source, tile_kernel, targets
+        self.source = source
+        self.tile_kernel = tile_kernel
+        self.targets = targets
         rows, width = targets.points.shape
         self.nearer = np.zeros((rows, width), np.int64)
         self.allowance = np.full(rows, source.n // _DOUBTFUL_SHARE + 4 * width)
@@ -161,9 +174,11 @@ class Counter:
     def settle(self) -> None:
         """Decide the doubts by the canonical formula."""
         slots, points = self.doubts[: self.n_doubts].T
-        self.n_doubts, targets = 0, self.targets
+        self.n_doubts = 0
+        targets = self.targets
         distances = self.source.pairs(targets.rows[slots // self.nearer.shape[1]], points)
-        limits, chosen = targets.distances.ravel()[slots], targets.points.ravel()[slots]
+        limits = targets.distances.ravel()[slots]
+        chosen = targets.points.ravel()[slots]
         before = (distances < limits) | ((distances == limits) & (points < chosen))
         np.add.at(self.nearer.reshape(-1), slots[before], 1)
 
@@ -194,7 +209,8 @@ def ranks_by_symmetry(
     source: DistanceSource, tile_kernel: TileKernel, targets: Targets, threads: int
 ) -> Array:
     """The ranks for all rows of a symmetric space: each tile also serves its mirror image."""
-    n, scratch = source.n, Scratch()
+    n = source.n
+    scratch = Scratch()
     counters: list[Counter] = []
 
     def new_counter() -> Counter:
@@ -202,7 +218,8 @@ def ranks_by_symmetry(
         return counter
 
     def count_strip(top: int) -> None:
-        counter, bottom = scratch.keep("counter", new_counter), min(top + TILE_ROWS, n)
+        counter = scratch.keep("counter", new_counter)
+        bottom = min(top + TILE_ROWS, n)
         if np.mean(counter.allowance < 0) > _HOPELESS:
             counter.allowance[:] = -1
             return

@@ -37,7 +37,8 @@ def sweep(
     scratch: Scratch,
     *readers: Reader,
 ) -> None:
-    n, own = source.n, source.own(probe.rows)
+    n = source.n
+    own = source.own(probe.rows)
     # In sorted data the nearest points lie by the rows themselves; seen first, they set tight
     # limits.
     for start in sorted(

@@ -39,7 +39,8 @@ class Cells:
             stop_if_asked()
             sketches[rows] = sketcher.sketch(rows)
         order, edges = _split(sketches)
-        self._members, sizes = np.split(order, edges[1:-1]), np.diff(edges)
+        self._members = np.split(order, edges[1:-1])
+        sizes = np.diff(edges)
 
         self.panel_starts = np.r_[0, np.cumsum(-(-sizes // PANEL))]  # of each cell
         paddings = np.repeat(PANEL * self.panel_starts[:-1] - edges[:-1], sizes)
@@ -112,8 +113,10 @@ class Cells:
 def _split(sketches: Array) -> tuple[Array, Array]:
     """The points in the order of the cells, and where each cell starts."""
     n, width = sketches.shape
-    order, starts = np.arange(n, dtype=np.int32), np.empty(n, np.int64)
-    vectors, stack = np.empty((3, width), np.float32), np.empty((splitting.STACK, 2), np.int64)
+    order = np.arange(n, dtype=np.int32)
+    starts = np.empty(n, np.int64)
+    vectors = np.empty((3, width), np.float32)
+    stack = np.empty((splitting.STACK, 2), np.int64)
     n_cells = splitting.split_by_means(
         sketches, order, np.empty(n), CELL, PANEL, vectors, stack, starts
     )

@@ -20,7 +20,8 @@ from corank._engine.search.swept import shortlist_length
 _GROUP = PANEL // 2  # targets in a vector: their lower limits, and then their upper ones
 # An entry of a shortlist is a float: a lower bound's leading bits above the point's index.
 _POINT = (1 << 31) - 1
-_ZERO, _EMPTY = 2.0**-900, 2.0**900
+_ZERO = 2.0**-900
+_EMPTY = 2.0**900
 
 
 class Goals(NamedTuple):
@@ -43,9 +44,12 @@ class Goals(NamedTuple):
 
     @classmethod
     def of(cls, counter: Counter, k: int) -> "Goals":
-        source, tile_kernel, targets = counter.source, counter.tile_kernel, counter.targets
+        source = counter.source
+        tile_kernel = counter.tile_kernel
+        targets = counter.targets
         n_rows, width = targets.points.shape
-        order, filler = np.argsort(targets.distances), ((0, 0), (-width % _GROUP, 0))
+        order = np.argsort(targets.distances)
+        filler = ((0, 0), (-width % _GROUP, 0))
         expected = tile_kernel.expected(np.take_along_axis(targets.distances, order, axis=1))
         expected = np.pad(expected, filler, constant_values=-np.inf)
         signs = np.repeat(np.array([-1, 1], np.float32), _GROUP)
@@ -93,14 +97,16 @@ def add_to_shortlist(
     row: Array, panels: Array, points: Array, r: int, absolute: float, goals: Any
 ) -> None:
     """Of identical points, only the first k + 1 can be among anyone's k nearest."""
-    entries, growth = goals.entries[r], 1 + goals.relative
+    entries = goals.entries[r]
+    growth = 1 + goals.relative
     for p in range(len(row) // PANEL):
         limit = splat(row, bound_of_last(goals, r) * growth + absolute)
         hits = simd.bits(load(row, p * PANEL) <= limit)
         while hits:
             lane = simd.lowest_bit(hits)
             hits &= hits - 1
-            value, j = row[p * PANEL + lane], points[panels[p] * PANEL + lane]
+            value = row[p * PANEL + lane]
+            j = points[panels[p] * PANEL + lane]
             if value < np.inf and goals.repeats[j] <= goals.k:
                 bound = float64(max((value - absolute) / growth, _ZERO))
                 entry = splat(entries, int64(bound.view(int64) & ~_POINT | j).view(float64))
@@ -114,13 +120,16 @@ def add_to_counts(
     row: Array, panels: Array, points: Array, r: int, absolute: float, goals: Any, n_doubts: int
 ) -> int:
     """Returns the new number of doubts, or -1 if they do not fit."""
-    errors, lanes = load(goals.signs, 0) * splat(row, absolute), goals.lane_counts
+    errors = load(goals.signs, 0) * splat(row, absolute)
+    lanes = goals.lane_counts
     for group in range(goals.limits.shape[1]):
         own = goals.limits[r, group]
-        limits, reach = load(own, 0) + errors, splat(row, own[-1] + np.float32(absolute))
+        limits = load(own, 0) + errors
+        reach = splat(row, own[-1] + np.float32(absolute))
         below = simd.counters(row)
         for first in range(0, len(row), 2 * PANEL):
-            hits, values = simd.bits(load(row, first) < reach), row[first:]
+            hits = simd.bits(load(row, first) < reach)
+            values = row[first:]
             if len(values) > PANEL:
                 hits |= simd.bits(load(values, PANEL) < reach) << PANEL
             while hits:
@@ -128,14 +137,16 @@ def add_to_counts(
                 below = count_true(below, value < limits)
                 hits &= hits - 1
         store(lanes, 0, below)
-        counts, close = goals.counts[r, group * _GROUP :], np.int32(0)
+        counts = goals.counts[r, group * _GROUP :]
+        close = np.int32(0)
         for t in range(_GROUP):
             close |= lanes[t] ^ lanes[t + _GROUP]
         for t in range(_GROUP):
             counts[t] += lanes[t]
         for t in range(_GROUP if close else 0):
             if lanes[t] != lanes[t + _GROUP] and n_doubts >= 0:
-                low, high = own[t] - np.float32(absolute), own[t + _GROUP] + np.float32(absolute)
+                low = own[t] - np.float32(absolute)
+                high = own[t + _GROUP] + np.float32(absolute)
                 place = group * _GROUP + t
                 n_doubts = _list_close(row, panels, points, r, place, low, high, goals, n_doubts)
     return n_doubts
@@ -154,7 +165,8 @@ def _list_close(
     n_doubts: int,
 ) -> int:
     """The values between a target's limits. Its twins are ties, and the others doubts."""
-    column, doubts = goals.columns[r, place], goals.doubts
+    column = goals.columns[r, place]
+    doubts = goals.doubts
     target = goals.targets[r, column]
     for p in range(len(row) // PANEL):
         values = load(row, p * PANEL)
@@ -167,6 +179,7 @@ def _list_close(
             elif n_doubts == len(doubts):
                 return -1
             else:
-                doubts[n_doubts, 0], doubts[n_doubts, 1] = r * goals.targets.shape[1] + column, j
+                doubts[n_doubts, 0] = r * goals.targets.shape[1] + column
+                doubts[n_doubts, 1] = j
                 n_doubts += 1
     return n_doubts

@@ -15,7 +15,9 @@ from corank._engine.scratch import Scratch
 from corank._engine.search.swept import Found, Search
 from corank._engine.sources import ListSource
 
-_ENTRIES, _SORTED_PAIRS = 1 << 19, 12 << 20  # in a block of rows
+# in a block of rows
+_ENTRIES = 1 << 19
+_SORTED_PAIRS = 12 << 20
 
 
 class ListSearch(Search):
@@ -49,7 +51,8 @@ class PaddedSearch(Search):
     """Another search, which is kept from the -1 of short lists."""
 
     def __init__(self, search: Search) -> None:
-        self.source, self._search = search.source, search
+        self.source = search.source
+        self._search = search
 
     @property
     def block_rows(self) -> int:

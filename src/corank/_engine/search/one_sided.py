@@ -15,8 +15,10 @@ def ranks_of_neighbours(
     chosen_in: DistanceSource, ranked_in: DistanceSource, k: int, threads: int
 ) -> Array:
     """The ranks of each point's k nearest."""
-    rows, scratch = np.arange(chosen_in.n), Scratch()
-    choosing, ranking = search_for(chosen_in, len(rows)), search_for(ranked_in, len(rows))
+    rows = np.arange(chosen_in.n)
+    scratch = Scratch()
+    choosing = search_for(chosen_in, len(rows))
+    ranking = search_for(ranked_in, len(rows))
     blocks = split_evenly(rows, choosing.block_rows, threads)
     found = list(in_order(lambda block: choosing.nearest(block, k, scratch), blocks, threads))
     chosen = np.concatenate([nearest.points for nearest in found])

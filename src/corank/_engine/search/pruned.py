@@ -25,13 +25,15 @@ from corank._spaces.metrics import SQUARED_DIFFERENCE
 
 FEWEST_POINTS = 8000
 # Building cells takes as long as sweeping FEWEST_ROWS + NARROW_ROWS / columns.
-FEWEST_ROWS, NARROW_ROWS = 3000, 300_000
+FEWEST_ROWS = 3000
+NARROW_ROWS = 300_000
 _CROWD = 256  # with more than one in so many points a twin, the sweep's shortcut for twins wins
 _MEASURED_FOR_EACH_LEFT = 2.5  # panels are measured whole, and sketches cost time too
 _LARGE = 200_000
 # With more than these shares of the pairs left by their sketches, it is faster to sweep them all,
 # or one half of them.
-MOST_LEFT, _MOST_LEFT_OF_HALF = 0.4, 0.12
+MOST_LEFT = 0.4
+_MOST_LEFT_OF_HALF = 0.12
 
 
 class PrunedSearch(Search):
@@ -53,10 +55,12 @@ class PrunedSearch(Search):
         return self._tile_rows * (10 if self.source.n > _LARGE else 4)
 
     def find(self, rows: Array, k: int, chosen: Array, scratch: Scratch) -> Found:
-        source, sketcher = self.source, self._sketcher
+        source = self.source
+        sketcher = self._sketcher
         if sketcher is None:
             return super().find(rows, k, chosen, scratch)
-        tile_kernel, reach = sketcher.tile_kernel, np.full(len(rows), np.inf)
+        tile_kernel = sketcher.tile_kernel
+        reach = np.full(len(rows), np.inf)
         left = self._share_left(sketcher, rows, chosen)
         if left > MOST_LEFT:
             return super().find(rows, k, chosen, scratch)
@@ -64,8 +68,10 @@ class PrunedSearch(Search):
         targets = Targets.measure(source, tile_kernel, Probe(rows, np.zeros(len(rows))), chosen)
         if chosen.size:
             reach = tile_kernel.expected(targets.distances.max(axis=1)) + tile_kernel.floor
-        counter, layout = Counter(source, tile_kernel, targets), self._cells
-        goals, visitors = Goals.of(counter, k), _visitors(sketcher, layout, rows, reach)
+        counter = Counter(source, tile_kernel, targets)
+        layout = self._cells
+        goals = Goals.of(counter, k)
+        visitors = _visitors(sketcher, layout, rows, reach)
         # Without targets, each row's own cell comes first, and sets a reach for the others.
         for which in [visiting.EVERYWHERE] if chosen.size else [visiting.AT_HOME, visiting.ABROAD]:
             _visit_all(layout, which, visitors, goals, counter)
@@ -78,25 +84,29 @@ class PrunedSearch(Search):
         return Found(nearest, counter.ranks(scratch))
 
     def cost_of_row(self, rows: Array, chosen: Array) -> float:
-        swept, settling = super().cost_of_row(rows, chosen), self._cost_of_settling
+        swept = super().cost_of_row(rows, chosen)
+        settling = self._cost_of_settling
         left = self._share_left(self._sketcher, rows, chosen) if self._sketcher else 1
         return settling + (swept - settling) * min(_MEASURED_FOR_EACH_LEFT * left, 1)
 
     def skips_most(self, chosen: Array) -> bool:
-        rows, sketcher = np.arange(len(chosen)), self._sketcher
+        rows = np.arange(len(chosen))
+        sketcher = self._sketcher
         return bool(sketcher and self._share_left(sketcher, rows, chosen) < _MOST_LEFT_OF_HALF)
 
     def _share_left(self, sketcher: Sketcher, rows: Array, chosen: Array) -> float:
         if not chosen.size:
             return sketcher.share_left_for_nearest
         step = 1 + len(rows) // sketch.TRIED_ROWS
-        rows, chosen = rows[::step], chosen[::step]
+        rows = rows[::step]
+        chosen = chosen[::step]
         distances = measure_some(self.source, rows, chosen, np.ones(chosen.shape, np.bool_))
         return sketcher.share_left(rows, sketcher.tile_kernel.expected(distances.max(axis=1)))
 
     def _confirm(self, rows: Array, goals: Goals, tile_kernel: Filter) -> tuple[Ordered, Array]:
         """The k nearest on the shortlists, and whether no point beyond a list can be as near."""
-        k, (points, bounds) = goals.k, goals.shortlists()
+        k = goals.k
+        points, bounds = goals.shortlists()
         is_real = bounds < np.inf
         head = measure_some(self.source, rows, points[:, :k], is_real[:, :k])
         within = bounds[:, k:] <= tile_kernel.expected(head.max(axis=1))[:, None]
@@ -107,7 +117,8 @@ class PrunedSearch(Search):
     @shared
     def _sketcher(self) -> Sketcher | None:
         """None for data full of ties, which the sweep counts without a look at each."""
-        source, tile_kernel = self.source, self.source.narrow
+        source = self.source
+        tile_kernel = self.source.narrow
         is_crowded = source.repeats.mean() > max(source.n / _CROWD, 8)
         return None if tile_kernel.decisive or is_crowded else Sketcher(tile_kernel)
 
@@ -119,7 +130,8 @@ class PrunedSearch(Search):
 
 def _visitors(sketcher: Sketcher, layout: Cells, rows: Array, reach: Array) -> visiting.Visitors:
     sketches = sketcher.sketch(rows)
-    packed, padding = sketch.as_rows(sketches), (0, -len(rows) % tiles.ALIGN)
+    packed = sketch.as_rows(sketches)
+    padding = (0, -len(rows) % tiles.ALIGN)
     is_point = rows < len(layout.places)
     return visiting.Visitors(
         coordinates=(layout.lattice.words if layout.lattice else layout.tile_kernel.space.compact)(
@@ -158,5 +170,6 @@ def _visit_all(
             stop_if_asked()
             cell = visit(cell, *piece, which, arrays, rows, goals, buffers)
             if cell < piece.stop or (number + 1, cell) == (layout.n_pieces, piece.stop):
-                counter.n_doubts, buffers.state[0] = buffers.state[0], 0
+                counter.n_doubts = buffers.state[0]
+                buffers.state[0] = 0
                 counter.settle()

@@ -22,7 +22,8 @@ class Sketcher:
     """Works in the tile kernel's units."""
 
     def __init__(self, tile_kernel: Filter) -> None:
-        self.tile_kernel, n = tile_kernel, tile_kernel.space.values.shape[0]
+        self.tile_kernel = tile_kernel
+        n = tile_kernel.space.values.shape[0]
         rows = np.random.default_rng(0).choice(n, min(n, _SAMPLED), replace=False)
         sample, norms = tile_kernel.offsets(rows)
         with one_blas_thread():

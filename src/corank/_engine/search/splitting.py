@@ -5,7 +5,9 @@ import numpy as np
 from corank._base.arrays import Array
 from corank._engine.kernels.jit import fitting_kernel, helper, kernel
 
-_SAMPLED, _ROUNDS = 96, 3  # points and rounds of the two means
+# points and rounds of the two means
+_SAMPLED = 96
+_ROUNDS = 3
 _LOPSIDED = 16  # no side has less than this part of the points, which bounds the depth
 STACK = 512  # more than that depth
 
@@ -13,20 +15,29 @@ STACK = 512  # more than that depth
 @helper
 def _select(keys: Array, order: Array, count: int) -> None:
     """Move the `count` least keys to the front, with their points. Ties go by the points."""
-    low, high, state = 0, len(keys) - 1, np.uint64(count)
+    low = 0
+    high = len(keys) - 1
+    state = np.uint64(count)
     while low < count <= high:
         state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
         at = low + np.int64((state >> np.uint64(32)) % np.uint64(high - low + 1))
-        key, point = keys[at], order[at]
-        keys[at], order[at] = keys[high], order[high]
+        key = keys[at]
+        point = order[at]
+        keys[at] = keys[high]
+        order[at] = order[high]
         front = low
         for p in range(low, high):  # without a branch, which would be wrong half of the time
-            own_key, own_point = keys[p], order[p]
-            keys[p], order[p] = keys[front], order[front]
-            keys[front], order[front] = own_key, own_point
+            own_key = keys[p]
+            own_point = order[p]
+            keys[p] = keys[front]
+            order[p] = order[front]
+            keys[front] = own_key
+            order[front] = own_point
             front += (own_key < key) | ((own_key == key) & (own_point < point))
-        keys[high], order[high] = keys[front], order[front]
-        keys[front], order[front] = key, point
+        keys[high] = keys[front]
+        order[high] = order[front]
+        keys[front] = key
+        order[front] = point
         if front < count:
             low = front + 1
         else:
@@ -37,13 +48,18 @@ def _select(keys: Array, order: Array, count: int) -> None:
 def split_on_axes(points: Array, order: Array, keys: Array, size: int) -> None:
     """Halve each stretch of `size` points along its widest axis."""
     for start in range(0, len(order) - size // 2, size):
-        members, widest, axis = order[start : start + size], -1.0, 0
+        members = order[start : start + size]
+        widest = -1.0
+        axis = 0
         for f in range(points.shape[1]):
-            low, high = np.inf, -np.inf
+            low = np.inf
+            high = -np.inf
             for p in range(0, len(members), 1 + len(members) // _SAMPLED):
-                low, high = min(low, points[members[p], f]), max(high, points[members[p], f])
+                low = min(low, points[members[p], f])
+                high = max(high, points[members[p], f])
             if high - low > widest:
-                widest, axis = high - low, f
+                widest = high - low
+                axis = f
         for p in range(len(members)):
             keys[p] = points[members[p], axis]
         _select(keys[: len(members)], members, size // 2)
@@ -52,14 +68,20 @@ def split_on_axes(points: Array, order: Array, keys: Array, size: int) -> None:
 @fitting_kernel
 def _plane_between_means(points: Array, members: Array, means: Array, normal: Array) -> float:
     """Two means of a sample -> the plane between them, as its normal and its offset."""
-    step, width = 1 + len(members) // _SAMPLED, points.shape[1]
-    first, second, offset = means[0], means[1], 0.0
+    step = 1 + len(members) // _SAMPLED
+    width = points.shape[1]
+    first = means[0]
+    second = means[1]
+    offset = 0.0
     for f in range(width):
         first[f] = points[members[0], f]
     for turn in range(2):  # they start far apart
-        origin, target, farthest = means[turn], means[1 - turn], -1.0
+        origin = means[turn]
+        target = means[1 - turn]
+        farthest = -1.0
         for p in range(0, len(members), step):
-            point, square = points[members[p]], np.float32(0)
+            point = points[members[p]]
+            square = np.float32(0)
             for f in range(width):
                 square += (point[f] - origin[f]) * (point[f] - origin[f])
             if square > farthest:
@@ -77,13 +99,15 @@ def _plane_between_means(points: Array, members: Array, means: Array, normal: Ar
         for f in range(width):
             first[f] = second[f] = 0
         for p in range(0, len(members), step):
-            point, along = points[members[p]], np.float32(0)
+            point = points[members[p]]
+            along = np.float32(0)
             for f in range(width):
                 along += point[f] * normal[f]
             mean = means[int(along > offset)]
             for f in range(width):
                 mean[f] += point[f]
-            sampled, beyond = sampled + 1, beyond + int(along > offset)
+            sampled = sampled + 1
+            beyond = beyond + int(along > offset)
         for f in range(width):
             first[f] /= max(sampled - beyond, 1)
             second[f] /= max(beyond, 1)
@@ -106,20 +130,29 @@ def split_by_means(
     Cuts follow the data's own gaps. Within a cell they are rounded to whole panels.
     Returns the number of cells.
     """
-    normal, n_cells, height, cell_stop = vectors[2], 0, 1, 0
-    stack[0, 0], stack[0, 1] = 0, len(order)
+    normal = vectors[2]
+    n_cells = 0
+    height = 1
+    cell_stop = 0
+    stack[0, 0] = 0
+    stack[0, 1] = len(order)
     while height:
         height -= 1
-        start, stop = stack[height, 0], stack[height, 1]
-        size, members = stop - start, order[start:stop]
+        start = stack[height, 0]
+        stop = stack[height, 1]
+        size = stop - start
+        members = order[start:stop]
         if size <= cell and start >= cell_stop:
-            cell_starts[n_cells], cell_stop = start, stop
+            cell_starts[n_cells] = start
+            cell_stop = stop
             n_cells += 1
         if size <= panel:
             continue
-        offset, count = _plane_between_means(points, members, vectors, normal), 0
+        offset = _plane_between_means(points, members, vectors, normal)
+        count = 0
         for p in range(size):
-            point, along = points[members[p]], np.float32(0)
+            point = points[members[p]]
+            along = np.float32(0)
             for f in range(len(normal)):
                 along += point[f] * normal[f]
             keys[p] = along
@@ -130,6 +163,7 @@ def split_by_means(
             count = min(max(count, 1 + size // _LOPSIDED), size - 1 - size // _LOPSIDED)
         _select(keys[:size], members, count)
         stack[height, 0] = start + count  # the first part is taken up first
-        stack[height + 1, 0], stack[height + 1, 1] = start, start + count
+        stack[height + 1, 0] = start
+        stack[height + 1, 1] = start + count
         height += 2
     return n_cells

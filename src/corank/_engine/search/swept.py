@@ -16,7 +16,9 @@ from corank._engine.sources import DistanceSource, Probe, TileKernel
 from corank._engine.threads import split
 
 NOBODY = np.iinfo(np.int32).max
-_LONG_ROWS, _LARGER_BLOCK = 200_000, 576  # where packing the data weighs more than the cache
+# where packing the data weighs more than the cache
+_LONG_ROWS = 200_000
+_LARGER_BLOCK = 576
 
 
 class Found(NamedTuple):
@@ -57,7 +59,8 @@ class Search:
     ) -> Found:
         found = Found(_unfilled(len(rows), k), np.empty(chosen.shape, np.int64))
         for block in split(np.arange(len(rows)), self._tile_rows):
-            probe, readers = tile_kernel.probe(rows[block]), list[Reader]()
+            probe = tile_kernel.probe(rows[block])
+            readers = list[Reader]()
             if k:
                 shortlist = _Shortlist(self.source, tile_kernel, probe, k)
                 readers.append(shortlist.read)
@@ -77,7 +80,8 @@ class Search:
     def mend(self, nearest: Ordered, rows: Array, unproven: Array, scratch: Scratch) -> None:
         """Find the nearest of the unproven rows again, by the canonical formula."""
         if unproven.any():
-            k, no_one = nearest.points.shape[1], np.zeros((unproven.sum(), 0), np.int64)
+            k = nearest.points.shape[1]
+            no_one = np.zeros((unproven.sum(), 0), np.int64)
             again = self.sweep(self.source.exact, rows[unproven], k, no_one, scratch)
             nearest.points[unproven], nearest.tied[unproven] = again.nearest
 
@@ -126,7 +130,10 @@ class _Shortlist:
     def __init__(
         self, source: DistanceSource, tile_kernel: TileKernel, probe: Probe, k: int
     ) -> None:
-        self.source, self.tile_kernel, self.probe, self.k = source, tile_kernel, probe, k
+        self.source = source
+        self.tile_kernel = tile_kernel
+        self.probe = probe
+        self.k = k
         shape = (len(probe.rows), k if tile_kernel.decisive else shortlist_length(k))
         self.values: Array = np.full(shape, np.finfo(tile_kernel.dtype).max, tile_kernel.dtype)
         self.points = np.full(shape, NOBODY, np.int64)
@@ -136,7 +143,10 @@ class _Shortlist:
 
     def nearest(self) -> tuple[Ordered, Array]:
         """And the rows for which a point beyond the list may be one of them."""
-        tile_kernel, probe, points, k = self.tile_kernel, self.probe, self.points, self.k
+        tile_kernel = self.tile_kernel
+        probe = self.probe
+        points = self.points
+        k = self.k
         if tile_kernel.decisive:
             return with_ties(points, self.values), np.zeros(len(points), np.bool_)
         values = self.values.astype(np.float64)
@@ -154,7 +164,9 @@ def _keep_nearest(
     """Of identical points, only the first k + 1 can be among anyone's k nearest."""
     last = best.shape[1] - 1
     for r in range(len(best)):
-        row, values, owners = tile[r], best[r], points[r]
+        row = tile[r]
+        values = best[r]
+        owners = points[r]
         limit = splat(row, values[last])
         for first in range(0, len(row), simd.lanes(row)):
             hits = simd.bits(load(row, first) <= limit)
@@ -173,6 +185,8 @@ def insert(values: Array, points: Array, value: float, point: int) -> None:
     if (value, point) > (values[p], points[p]):
         return
     while p > 0 and (value, point) < (values[p - 1], points[p - 1]):
-        values[p], points[p] = values[p - 1], points[p - 1]
+        values[p] = values[p - 1]
+        points[p] = points[p - 1]
         p -= 1
-    values[p], points[p] = value, point
+    values[p] = value
+    points[p] = point

@@ -19,7 +19,9 @@ from corank._engine.sources import DenseSource, DistanceSource
 from corank._engine.threads import stop_if_asked
 from corank._spaces.metrics import PRODUCT, SQUARED_DIFFERENCE
 
-FEWEST_POINTS, FEWEST_ROWS = 3000, 400  # below these, measuring all pairs is faster than building
+# below these, measuring all pairs is faster than building
+FEWEST_POINTS = 3000
+FEWEST_ROWS = 400
 _FEATURES = 5
 _COUNTING_FEATURES = 3  # in more, a large sphere cuts nearly every box
 _LEAF = 64
@@ -55,12 +57,15 @@ class TreeSearch(Search):
         return _BLOCK_ROWS
 
     def find(self, rows: Array, k: int, chosen: Array, scratch: Scratch) -> Found:
-        source, tree = self.source, self._tree
+        source = self.source
+        tree = self._tree
         if chosen.size and source.space.n_features > _COUNTING_FEATURES:
             return super().find(rows, k, chosen, scratch)
         stop_if_asked()
-        places, rows = source.space.take(rows), rows.astype(np.int64)
-        row, stack = tiles.aligned((_LEAF,), np.float64), np.empty((_DEEPEST, 3), np.int64)
+        places = source.space.take(rows)
+        rows = rows.astype(np.int64)
+        row = tiles.aligned((_LEAF,), np.float64)
+        stack = np.empty((_DEEPEST, 3), np.int64)
         distances = np.full((len(rows), k), np.finfo(np.float64).max)
         points = np.full((len(rows), k), NOBODY, np.int64)
         if k:
@@ -90,13 +95,16 @@ class TreeSearch(Search):
     def _tree(self) -> _Tree:
         n = self.source.space.values.shape[0]
         points = self.source.space.take(slice(0, n))
-        order, keys = np.arange(n, dtype=np.int32), np.empty(n)
+        order = np.arange(n, dtype=np.int32)
+        keys = np.empty(n)
         levels = ((n - 1) // _LEAF).bit_length()
         for level in range(levels, 0, -1):
             stop_if_asked()
             split_on_axes(points, order, keys, _LEAF << level)
 
-        filled, leaves, width = -(-n // _LEAF), 1 << levels, points.shape[1]
+        filled = -(-n // _LEAF)
+        leaves = 1 << levels
+        width = points.shape[1]
         ids = np.pad(order, (0, -n % _LEAF), "edge").reshape(filled, _LEAF)
         coordinates = tiles.aligned((filled, width, _LEAF), np.float64)
         for f in range(width):
@@ -108,7 +116,8 @@ class TreeSearch(Search):
         members[leaves:][:filled] = np.c_[sizes, ids.min(axis=1), ids.max(axis=1)]
         coordinates[-1, :, sizes[-1] :] = np.inf
         for level in reversed(range(levels)):
-            first, stop = 1 << level, 2 << level
+            first = 1 << level
+            stop = 2 << level
             for column, join in (
                 (boxes[..., 0], np.minimum),
                 (boxes[..., 1], np.maximum),
@@ -127,8 +136,10 @@ def _span(boxes: Array, node: int, place: Array, squared: bool) -> Any:
     """The least and the greatest canonical distance that a point in the box can have."""
     least = greatest = 0.0
     for f in range(len(place)):
-        below, above = boxes[node, f, 0] - place[f], place[f] - boxes[node, f, 1]
-        near, far = max(below, above, 0.0), -min(below, above)
+        below = boxes[node, f, 0] - place[f]
+        above = place[f] - boxes[node, f, 1]
+        near = max(below, above, 0.0)
+        far = -min(below, above)
         least += near * near if squared else near
         greatest += far * far if squared else far
     return least, greatest
@@ -155,10 +166,14 @@ def _find_nearest(
     stack: Array,
 ) -> None:
     boxes, members, coordinates, points, squared = tree
-    leaves, last = len(boxes) // 2, found.shape[1] - 1
+    leaves = len(boxes) // 2
+    last = found.shape[1] - 1
     for r in range(len(rows)):
-        place, best, owners = places[r], distances[r], found[r]
-        stack[0, 0], height = 1, 1
+        place = places[r]
+        best = distances[r]
+        owners = found[r]
+        stack[0, 0] = 1
+        height = 1
         while height:
             height -= 1
             node = stack[height, 0]
@@ -168,7 +183,8 @@ def _find_nearest(
             if node < leaves:
                 left = _span(boxes, 2 * node, place, squared)[0]
                 nearer = 2 * node + (_span(boxes, 2 * node + 1, place, squared)[0] < left)
-                stack[height, 0], stack[height + 1, 0] = nearer ^ 1, nearer
+                stack[height, 0] = nearer ^ 1
+                stack[height + 1, 0] = nearer
                 height += 2
                 continue
             _measure_leaf(coordinates[node - leaves], place, squared, row)
@@ -198,11 +214,19 @@ def _count_nearer(
     boxes, members, coordinates, points, squared = tree
     leaves = len(boxes) // 2
     for r in range(len(places)):
-        place, limit, target, step = places[r], limits[r], targets[r], steps[r]
-        stack[0, 0], stack[0, 1], stack[0, 2], height = 1, 0, len(limit), 1
+        place = places[r]
+        limit = limits[r]
+        target = targets[r]
+        step = steps[r]
+        stack[0, 0] = 1
+        stack[0, 1] = 0
+        stack[0, 2] = len(limit)
+        height = 1
         while height:
             height -= 1
-            node, start, stop = stack[height, 0], stack[height, 1], stack[height, 2]
+            node = stack[height, 0]
+            start = stack[height, 1]
+            stop = stack[height, 2]
             least, greatest = _span(boxes, node, place, squared)
             while start < stop and (limit[start], target[start]) <= (least, members[node, 1]):
                 start += 1
@@ -215,7 +239,8 @@ def _count_nearer(
                 step[stop] += members[node, 0]
             elif node < leaves:
                 for child in range(2):
-                    stack[height, 0], stack[height, 1] = 2 * node + child, start
+                    stack[height, 0] = 2 * node + child
+                    stack[height, 1] = start
                     stack[height, 2] = stop
                     height += 1
             else:
@@ -230,11 +255,14 @@ def _count_nearer(
 
 @helper
 def _count_in_leaf(row: Array, points: Array, limit: float, target: int) -> int:
-    limits, below, up_to = splat(row, limit), 0, 0
+    limits = splat(row, limit)
+    below = 0
+    up_to = 0
     for first in range(0, _LEAF, simd.lanes(row)):
         below |= simd.bits(load(row, first) < limits) << first
         up_to |= simd.bits(load(row, first) <= limits) << first
-    count, ties = simd.count_bits(below), below ^ up_to
+    count = simd.count_bits(below)
+    ties = below ^ up_to
     while ties:
         count += points[simd.lowest_bit(ties)] < target
         ties &= ties - 1

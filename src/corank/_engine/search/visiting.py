@@ -83,8 +83,12 @@ class Buffers(NamedTuple):
 @helper
 def _products(rows: Array, six: Array, panel: Array, start: int, stop: int) -> Any:
     """Of six rows with a panel, over some features."""
-    x0, x1, x2 = rows[six[0], start:], rows[six[1], start:], rows[six[2], start:]
-    x3, x4, x5 = rows[six[3], start:], rows[six[4], start:], rows[six[5], start:]
+    x0 = rows[six[0], start:]
+    x1 = rows[six[1], start:]
+    x2 = rows[six[2], start:]
+    x3 = rows[six[3], start:]
+    x4 = rows[six[4], start:]
+    x5 = rows[six[5], start:]
     s0 = s1 = s2 = s3 = s4 = s5 = splat(rows, 0)
     columns = panel[start:]
     for f in range(stop - start):
@@ -102,7 +106,10 @@ def _products(rows: Array, six: Array, panel: Array, start: int, stop: int) -> A
 def _choose_rows(
     ball: Array, radius: float, cell: int, which: int, rows: Any, active: Array
 ) -> int:
-    turned, roots, homes, count = rows.turned, rows.roots, rows.homes, 0
+    turned = rows.turned
+    roots = rows.roots
+    homes = rows.homes
+    count = 0
     if which == AT_HOME:
         for r in range(len(homes)):
             active[count] = r
@@ -127,9 +134,11 @@ def _choose_rows(
 @helper
 def _choose_panels(sketches: Array, batch: Array, size: int, rows: Any, buffers: Any) -> int:
     """List the slots that need each panel. Returns the length of all lists."""
-    reach, listed = rows.reach, 0
+    reach = rows.reach
+    listed = 0
     for panel in range(len(sketches)):
-        slots, count = buffers.lists[panel], 0
+        slots = buffers.lists[panel]
+        count = 0
         for top in range(0, size, ROWS):
             six = batch[top:]
             s0, s1, s2, s3, s4, s5 = _products(
@@ -159,7 +168,8 @@ def _centre_row(point: Array, factor: float, centre: Array, out: Array) -> float
         value = point[f] * factor - centre[f]
         out[f] = -2.0 * value
         norm += value * value
-    out[len(point)], out[len(point) + 1] = norm, 1.0
+    out[len(point)] = norm
+    out[len(point) + 1] = 1.0
     return norm
 
 
@@ -173,7 +183,8 @@ def _centre_batch(
             buffers.n_needed[slot] = 1
     for slot in range(_BATCH):
         if buffers.n_needed[slot]:
-            r, out = batch[slot], buffers.centred[slot]
+            r = batch[slot]
+            out = buffers.centred[slot]
             norm = _centre_row(rows.coordinates[r], rows.factors[r], centre, out)
             buffers.absolute[slot] = layout.relative * norm + layout.floor
             buffers.n_needed[slot] = 0
@@ -182,32 +193,34 @@ def _centre_batch(
 @helper
 def _measure(panels: Array, buffers: Any) -> None:
     """The sums restart as those of `sum_tile` do, and so keep its error bound."""
-    tile, needed, n_needed, depth = buffers.tile, buffers.needed, buffers.n_needed, panels.shape[1]
+    tile = buffers.tile
+    needed = buffers.needed
+    n_needed = buffers.n_needed
+    depth = panels.shape[1]
     hop = tile.shape[1]
     for panel in range(len(panels)):
-        slots, count = buffers.lists[panel], buffers.lengths[panel]
+        slots = buffers.lists[panel]
+        count = buffers.lengths[panel]
         slots[count : count + ROWS] = _BATCH  # a spare slot fills the last six
         for top in range(0, count, ROWS):
             six = slots[top:]
-            a0, a1 = (
-                six[0] * hop + n_needed[six[0]] * PANEL,
-                six[1] * hop + n_needed[six[1]] * PANEL,
-            )
-            a2, a3 = (
-                six[2] * hop + n_needed[six[2]] * PANEL,
-                six[3] * hop + n_needed[six[3]] * PANEL,
-            )
-            a4, a5 = (
-                six[4] * hop + n_needed[six[4]] * PANEL,
-                six[5] * hop + n_needed[six[5]] * PANEL,
-            )
+            a0 = six[0] * hop + n_needed[six[0]] * PANEL
+            a1 = six[1] * hop + n_needed[six[1]] * PANEL
+            a2 = six[2] * hop + n_needed[six[2]] * PANEL
+            a3 = six[3] * hop + n_needed[six[3]] * PANEL
+            a4 = six[4] * hop + n_needed[six[4]] * PANEL
+            a5 = six[5] * hop + n_needed[six[5]] * PANEL
             for start in range(0, depth, RUN):
                 s0, s1, s2, s3, s4, s5 = _products(
                     buffers.centred, six, panels[panel], start, min(start + RUN, depth)
                 )
                 if start:
-                    s0, s1, s2 = s0 + load(tile, a0), s1 + load(tile, a1), s2 + load(tile, a2)
-                    s3, s4, s5 = s3 + load(tile, a3), s4 + load(tile, a4), s5 + load(tile, a5)
+                    s0 = s0 + load(tile, a0)
+                    s1 = s1 + load(tile, a1)
+                    s2 = s2 + load(tile, a2)
+                    s3 = s3 + load(tile, a3)
+                    s4 = s4 + load(tile, a4)
+                    s5 = s5 + load(tile, a5)
                 store(tile, a0, s0)
                 store(tile, a1, s1)
                 store(tile, a2, s2)
@@ -224,10 +237,14 @@ def _measure_integers(
     panels: Array, points: Array, batch: Array, layout: Any, rows: Any, buffers: Any
 ) -> None:
     """Exactly, but for one rounding."""
-    six, squares, unit = buffers.six, buffers.squares, np.float32(layout.unit)
+    six = buffers.six
+    squares = buffers.squares
+    unit = np.float32(layout.unit)
     buffers.absolute[:] = layout.floor
     for panel in range(len(panels)):
-        slots, count, own = buffers.lists[panel], buffers.lengths[panel], points[panel * PANEL :]
+        slots = buffers.lists[panel]
+        count = buffers.lengths[panel]
+        own = points[panel * PANEL :]
         for top in range(0, count, ROWS):
             for i in range(ROWS):
                 six[i] = batch[slots[min(top + i, count - 1)]]
@@ -245,12 +262,16 @@ def _measure_integers(
 def _read_batch(
     batch: Array, size: int, first_panel: int, layout: Any, rows: Any, goals: Any, buffers: Any
 ) -> None:
-    points, state = layout.points[first_panel * PANEL :], buffers.state
+    points = layout.points[first_panel * PANEL :]
+    state = buffers.state
     for slot in range(size):
         if buffers.n_needed[slot] == 0:
             continue
-        r, absolute, panels = batch[slot], buffers.absolute[slot], buffers.needed[slot]
-        row, own = buffers.tile[slot, : buffers.n_needed[slot] * PANEL], rows.places[r]
+        r = batch[slot]
+        absolute = buffers.absolute[slot]
+        panels = buffers.needed[slot]
+        row = buffers.tile[slot, : buffers.n_needed[slot] * PANEL]
+        own = rows.places[r]
         for p in range(buffers.n_needed[slot]):
             if first_panel + panels[p] == own // PANEL:
                 row[p * PANEL + own % PANEL] = np.inf
@@ -258,7 +279,8 @@ def _read_batch(
             add_to_shortlist(row, panels, points, r, absolute, goals)
         if goals.targets.shape[1] == 0:
             reach = bound_of_last(goals, r) + layout.floor
-            rows.reach[r], rows.roots[r] = reach, np.sqrt(reach)
+            rows.reach[r] = reach
+            rows.roots[r] = np.sqrt(reach)
             continue
         end = add_to_counts(row, panels, points, r, absolute, goals, state[0])
         goals.allowance[r] -= end - state[0]
@@ -273,7 +295,8 @@ def _list_panels(
     sketches: Array, depth: int, which: int, batch: Array, size: int, rows: Any, buffers: Any
 ) -> None:
     """By the sketches, unless they have just failed to pay for themselves."""
-    state, everything = buffers.state, len(sketches) * size
+    state = buffers.state
+    everything = len(sketches) * size
     if state[1] <= 0 and which != AT_HOME:
         skipped = everything - _choose_panels(sketches, batch, size, rows, buffers)
         if 2 * skipped * depth < everything * sketches.shape[1] and 4 * size > _BATCH:
@@ -303,13 +326,16 @@ def _visiting_kernel(of_integers: bool) -> Any:
         for cell in range(start, stop):
             if 2 * buffers.state[0] > len(goals.doubts):
                 return cell
-            low, high = layout.panel_starts[cell], layout.panel_starts[cell + 1]
-            sketches, points = layout.sketches[low:high], layout.points[low * PANEL :]
+            low = layout.panel_starts[cell]
+            high = layout.panel_starts[cell + 1]
+            sketches = layout.sketches[low:high]
+            points = layout.points[low * PANEL :]
             own = panels[low - layout.panel_starts[first] :][: high - low]
             count = _choose_rows(layout.balls[cell], layout.radii[cell], cell, which, rows, active)
             active[count : count + ROWS] = 0
             for top in range(0, count, _BATCH):
-                batch, size = active[top:], min(_BATCH, count - top)
+                batch = active[top:]
+                size = min(_BATCH, count - top)
                 _list_panels(sketches, own.shape[1], which, batch, size, rows, buffers)
                 buffers.n_needed[:] = 0
                 if of_integers:
@@ -324,4 +350,5 @@ def _visiting_kernel(of_integers: bool) -> Any:
     return kernel(visit)
 
 
-visit, visit_integers = _visiting_kernel(False), _visiting_kernel(True)
+visit = _visiting_kernel(False)
+visit_integers = _visiting_kernel(True)

@@ -94,7 +94,8 @@ class DistanceSource(ABC):
     def repeats(self) -> Array:
         """For each point, how many of its twins come before it."""
         order = np.argsort(self.twins, kind="stable")
-        labels, repeats = self.twins[order], np.empty(self.n, np.int32)
+        labels = self.twins[order]
+        repeats = np.empty(self.n, np.int32)
         repeats[order] = np.arange(self.n) - np.searchsorted(labels, labels)
         return repeats
 
@@ -123,7 +124,9 @@ class TunedSource(DistanceSource):
 
     def __init__(self, space: PointSpace) -> None:
         assert space.metric.term is not None
-        self.space, self.n, self.term = space, space.n, space.metric.term
+        self.space = space
+        self.n = space.n
+        self.term = space.metric.term
 
     @abstractmethod
     def _sums(self, term: int, i: Array, j: Array) -> Array: ...

@@ -24,7 +24,8 @@ def _count_differing(
         for r in range(len(rows)):
             counts[:] = 0
             for w in range(len(words)):
-                own, others = words[w, rows[r]], words[w, first:]
+                own = words[w, rows[r]]
+                others = words[w, first:]
                 for j in range(len(counts)):
                     counts[j] += count_bits(own ^ others[j])
             target = out[r, first - start :]
@@ -36,12 +37,14 @@ class BitSource(DistanceSource):
     needs_kernels = True
 
     def __init__(self, space: PointSpace) -> None:
-        self.n, width = space.n, -(-space.n_features // 8)
+        self.n = space.n
+        width = -(-space.n_features // 8)
         self.words = np.empty((width, space.n_rows), np.uint64)  # a word of all points together
         for rows in space.blocks():
             padded = np.pad(as_bytes(space.compact(rows)), ((0, 0), (0, -space.n_features % 8)))
             self.words[:, rows] = padded.view(np.uint64).T
-        self.cost, self.exact = width / 3, _Counts(self, np.float64)
+        self.cost = width / 3
+        self.exact = _Counts(self, np.float64)
         self._narrow = _Counts(self, np.float32 if width < 1 << 18 else np.float64)
 
     def screen(self, dtype: type) -> TileKernel:
@@ -56,7 +59,8 @@ class BitSource(DistanceSource):
 
 class _Counts(TileKernel):
     def __init__(self, source: BitSource, dtype: type) -> None:
-        self.source, self.dtype = weakref.proxy(source), dtype
+        self.source = weakref.proxy(source)
+        self.dtype = dtype
 
     def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
         stop_if_asked()

@@ -25,7 +25,8 @@ from corank._spaces.metrics import ABSOLUTE_DIFFERENCE, PRODUCT, SQUARED_DIFFERE
 from corank._spaces.spaces import PointSpace
 
 # With more points, six rows of distances would take much memory, and packing for them much time.
-STREAMED_POINTS, _STREAMED_FEATURES = 4_000_000, 72
+STREAMED_POINTS = 4_000_000
+_STREAMED_FEATURES = 72
 _TERM_SECONDS = 8e-9  # in numpy
 _FEW_FEATURES = 4  # up to here the canonical formula is as fast as a float64 product
 INTEGER_FEATURES = 16  # from here on, integers have a faster product of their own
@@ -68,7 +69,8 @@ class DenseSource(TunedSource):
         products = np.empty(self.space.n_rows)
         for rows in self.space.blocks(1 << 19):
             stop_if_asked()
-            block, each = self.space.compact(rows), np.arange(rows.stop - rows.start)
+            block = self.space.compact(rows)
+            each = np.arange(rows.stop - rows.start)
             other = block if vector is None else read_only(vector.astype(block.dtype))
             _sum_pairs(PRODUCT, block, each, other, each * (vector is None), products[rows])
         return products
@@ -101,7 +103,8 @@ class DenseSource(TunedSource):
     @shared
     def _whole(self) -> Array | None:
         """All rows as `compact` gives them, if that needs no copy or only a small one."""
-        space, corner = self.space, self.space.compact(slice(0, 2))
+        space = self.space
+        corner = self.space.compact(slice(0, 2))
         free = isinstance(space.values, np.ndarray) and np.may_share_memory(corner, space.values)
         small = self.may_keep(corner.itemsize, 1) and space.values.nbytes <= RESIDENT_BYTES // 4
         return space.compact(slice(None)) if small or (free and space.queries is None) else None
@@ -114,7 +117,8 @@ class DenseSource(TunedSource):
             stop_if_asked()
             if self._whole is None:
                 rows, left = np.unique(i[part], return_inverse=True)
-                each, take = np.arange(len(left)), self.space.compact
+                each = np.arange(len(left))
+                take = self.space.compact
                 _sum_pairs(term, take(rows), left, take(j[part]), each, out[part])
             else:
                 _sum_pairs(term, self._whole, i[part], self._whole, j[part], out[part])
@@ -126,7 +130,8 @@ def _sum_pairs(term: int, left: Array, i: Array, right: Array, j: Array, out: Ar
         tiles.sum_pairs(term, left, i, right, j, out)
         return
     for part in row_blocks(len(out), left.shape[1]):
-        x, y = left[i[part]].astype(np.float64), right[j[part]]
+        x = left[i[part]].astype(np.float64)
+        y = right[j[part]]
         if term == PRODUCT:
             terms = x * y
         elif term == ABSOLUTE_DIFFERENCE:

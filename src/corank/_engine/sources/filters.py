@@ -14,9 +14,11 @@ class Filter(Packed):
     """Squared Euclidean distance as one matrix product; for angles, between unit vectors."""
 
     def __init__(self, source: TunedSource, dtype: type) -> None:
-        space, features = source.space, source.space.n_features
+        space = source.space
+        features = source.space.n_features
         super().__init__(source, tiles.FUSED_PRODUCT, features + 2)
-        self.dtype, angular = dtype, space.metric.angular
+        self.dtype = dtype
+        angular = space.metric.angular
 
         self.centre = self._find_centre()
         self.scale = math.ldexp(1.0, 40 - math.frexp(space.extent)[1])
@@ -80,7 +82,8 @@ class Filter(Packed):
         self, rows: slice | Array, panels: Array, centre: Array | None = None, *, as_rows: bool
     ) -> Array:
         """Returns the squared norms. The bound holds about any centre, given in these units."""
-        points, factors = self.space.compact(rows), self.factors(rows)[:, 0]
+        points = self.space.compact(rows)
+        factors = self.factors(rows)[:, 0]
         centre = self.centre * self.scale if centre is None else centre
         norms = np.empty(len(points))
         staged: Array = np.zeros((panels.shape[2], self.depth), self.dtype)
@@ -120,7 +123,9 @@ class DotFilter(Filter):
     def probe(self, rows: Array) -> Probe:
         panels = tiles.row_panels(len(rows), self.depth, self.dtype)
         norms = self.pack(rows, panels, as_rows=True)
-        panels[:, -2], panels[:, -1] = self.offset, 0  # in place of the two norms
+        # in place of the two norms
+        panels[:, -2] = self.offset
+        panels[:, -1] = 0
         return Probe(rows, self.absolute(norms), panels)
 
     def absolute(self, norms: Array) -> Array:

@@ -13,16 +13,21 @@ from corank._spaces.spaces import DistanceSpace, PointSpace
 
 class GivenSource(DistanceSource, TileKernel):
     def __init__(self, space: DistanceSpace) -> None:
-        self.values, self.n, self.cost, self.exact = space.values, space.n, 2.0, self
+        self.values = space.values
+        self.n = space.n
+        self.cost = 2.0
+        self.exact = self
         self._chosen = space.chosen
 
     def pairs(self, i: Array, j: Array) -> Array:
         if self._chosen is not None:
-            i, j = self._chosen[i], self._chosen[j]
+            i = self._chosen[i]
+            j = self._chosen[j]
         if self.values.ndim == 2:
             return np.asarray(self.values[i, j], np.float64)
         side = math.isqrt(2 * len(self.values)) + 1
-        low, high = np.minimum(i, j).astype(np.int64), np.maximum(i, j)
+        low = np.minimum(i, j).astype(np.int64)
+        high = np.maximum(i, j)
         # A point's distance to itself lands on another pair's place; nothing reads it.
         return np.asarray(self.values[low * (2 * side - 3 - low) // 2 + high - 1], np.float64)
 
@@ -37,11 +42,14 @@ class FormulaSource(DistanceSource, TileKernel):
     tiled = False
 
     def __init__(self, space: PointSpace) -> None:
-        self.space, self.n, self.exact = space, space.n, self
+        self.space = space
+        self.n = space.n
+        self.exact = self
         self.cost = space.metric.cost * (5 + space.n_features / 15)
 
     def pairs(self, i: Array, j: Array) -> Array:
-        space, formula = self.space, self.space.metric.formula
+        space = self.space
+        formula = self.space.metric.formula
         assert formula is not None
         starts = np.flatnonzero(np.diff(i, prepend=-1))
         groups = zip(starts, np.split(j, starts[1:]), strict=True)
@@ -54,9 +62,11 @@ class FormulaSource(DistanceSource, TileKernel):
         return to_distance(canonical) if to_distance else canonical
 
     def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
-        space, formula = self.space, self.space.metric.formula
+        space = self.space
+        formula = self.space.metric.formula
         assert formula is not None
-        points, tile = space.take(probe.rows), out[: len(probe.rows), : stop - start]
+        points = space.take(probe.rows)
+        tile = out[: len(probe.rows), : stop - start]
         for part in row_blocks(
             stop - start, int(self.cost * len(points)) + 8 * space.n_features, 1 << 24
         ):

@@ -21,14 +21,17 @@ class Lattice:
     """A packed point is its coordinates about a centre, two to a word, and its squared norm."""
 
     def __init__(self, space: PointSpace, centre: Array, largest: float) -> None:
-        self.space, self.centre, self.largest = space, centre, largest
+        self.space = space
+        self.centre = centre
+        self.largest = largest
         self.depth = (space.n_features + 1) // 2 + 1
 
     @classmethod
     def of(cls, space: PointSpace) -> "Lattice | None":
         """None unless all coordinates are integers, and no point is far from their median."""
         sample = space.take(np.arange(0, space.n, max(space.n // 63, 1)))
-        centre, largest = np.sort(sample, axis=0)[len(sample) // 2], np.zeros(1)
+        centre = np.sort(sample, axis=0)[len(sample) // 2]
+        largest = np.zeros(1)
         for rows in space.blocks():
             stop_if_asked()
             if not _is_whole(space.compact(rows), centre, largest) or largest[0] >= _LARGEST_NORM:
@@ -50,7 +53,8 @@ class IntegerProduct(Packed):
 
     def __init__(self, source: TunedSource, lattice: Lattice, dtype: type) -> None:
         super().__init__(source, source.term, lattice.depth)
-        self.lattice, self.dtype = lattice, dtype
+        self.lattice = lattice
+        self.dtype = dtype
         if dtype == np.float32 and 4 * lattice.largest >= 1 << 24:
             self.relative = 2.0**-22  # the exact value is rounded once
 
@@ -64,7 +68,8 @@ class IntegerProduct(Packed):
     def sum_tile(self, rows: Array, columns: Array, out: Array, offset: int) -> None:
         if len(out) < len(rows) or out.shape[1] < offset + len(columns) * _WIDTH:
             raise AssertionError("the tile does not fit its buffer")
-        six, squares = np.empty(ROWS, np.int64), np.empty((ROWS, _WIDTH), np.int32)
+        six = np.empty(ROWS, np.int64)
+        squares = np.empty((ROWS, _WIDTH), np.int32)
         _sum_tile(rows, columns, out, offset, six, squares)
 
 
@@ -72,7 +77,8 @@ class IntegerProduct(Packed):
 def _is_whole(points: Array, centre: Array, largest: Array) -> bool:
     """Also raises `largest` to the greatest squared norm about the centre."""
     for point in points:
-        norm, fractions = 0, 0
+        norm = 0
+        fractions = 0
         for f in range(len(point)):
             step = np.int32(min(abs(point[f] - centre[f]), 32767.0))
             fractions += (np.rint(point[f]) != point[f]) | (np.rint(centre[f]) != centre[f])
@@ -86,7 +92,9 @@ def _is_whole(points: Array, centre: Array, largest: Array) -> bool:
 @kernel
 def _to_words(points: Array, centre: Array, halves: Array, words: Array) -> None:
     for i in range(len(points)):
-        point, out, norm = points[i], halves[i], 0
+        point = points[i]
+        out = halves[i]
+        norm = 0
         for f in range(len(point)):
             step = np.int32(point[f] - centre[f])
             out[f] = step
@@ -97,8 +105,12 @@ def _to_words(points: Array, centre: Array, halves: Array, words: Array) -> None
 @helper
 def square_distances(rows: Array, six: Array, panel: Array, squares: Array) -> None:
     """From six packed rows to the points of a panel."""
-    x0, x1, x2 = rows[six[0]], rows[six[1]], rows[six[2]]
-    x3, x4, x5 = rows[six[3]], rows[six[4]], rows[six[5]]
+    x0 = rows[six[0]]
+    x1 = rows[six[1]]
+    x2 = rows[six[2]]
+    x3 = rows[six[3]]
+    x4 = rows[six[4]]
+    x5 = rows[six[5]]
     s0 = s1 = s2 = s3 = s4 = s5 = simd.counters(rows)
     last = len(panel) - 1
     for f in range(last):

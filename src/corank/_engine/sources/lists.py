@@ -6,10 +6,12 @@ from corank._spaces.spaces import ListSpace
 
 
 class ListSource(DistanceSource):
-    needs_kernels, cost = True, 0.0
+    needs_kernels = True
+    cost = 0.0
 
     def __init__(self, space: ListSpace) -> None:
-        self.space, self.n = space, space.n
+        self.space = space
+        self.n = space.n
 
     def pairs(self, i: Array, j: Array) -> Array:
         raise AssertionError("lists of neighbours hold no distances")

@@ -18,7 +18,9 @@ class Packed(TileKernel):
     def __init__(self, source: TunedSource, term: int, depth: int) -> None:
         # Weak, so that the packed data is freed with the source and not by a later collection.
         self.source: TunedSource = weakref.proxy(source)
-        self.space, self.term, self.depth = source.space, term, depth
+        self.space = source.space
+        self.term = term
+        self.depth = depth
 
     @abstractmethod
     def pack_columns(self, points: slice, panels: Array) -> None: ...

@@ -30,12 +30,10 @@ def _sum_pairs(term: int, rows: Compressed, i: Array, j: Array, out: Array) -> N
     """The canonical sums: features that both points lack add nothing, and are skipped."""
     starts, features, values = rows
     for pair in range(len(out)):
-        p, p_end, q, q_end = (
-            starts[i[pair]],
-            starts[i[pair] + 1],
-            starts[j[pair]],
-            starts[j[pair] + 1],
-        )
+        p = starts[i[pair]]
+        p_end = starts[i[pair] + 1]
+        q = starts[j[pair]]
+        q_end = starts[j[pair] + 1]
         total = 0.0
         while p < p_end or q < q_end:
             in_left = q == q_end or (p < p_end and features[p] <= features[q])
@@ -43,7 +41,8 @@ def _sum_pairs(term: int, rows: Compressed, i: Array, j: Array, out: Array) -> N
             total += scalar_term(
                 term, values[p] if in_left else 0.0, values[q] if in_right else 0.0
             )
-            p, q = p + in_left, q + in_right
+            p = p + in_left
+            q = q + in_right
         out[pair] = total
 
 
@@ -55,8 +54,11 @@ def _sum_overlaps(
     for j in range(len(out)):
         out[j] = 0.0
     for p in range(rows[0][i], rows[0][i + 1]):
-        x, first, last = rows[2][p], columns[0][rows[1][p]], columns[0][rows[1][p] + 1]
-        points, values = columns[1][first:last], columns[2][first:last]
+        x = rows[2][p]
+        first = columns[0][rows[1][p]]
+        last = columns[0][rows[1][p] + 1]
+        points = columns[1][first:last]
+        values = columns[2][first:last]
         for q in range(len(points)):
             y = values[q]
             out[points[q]] += abs(x - y) - abs(x) - abs(y) if term == ABSOLUTE_DIFFERENCE else x * y
@@ -82,7 +84,8 @@ class SparseSource(TunedSource):
         self.lengths = np.diff(matrix.indptr)
         exponents = np.repeat(np.broadcast_to(space.exponent, space.n_rows), self.lengths)
         matrix.data = np.ldexp(matrix.data, exponents)
-        self.rows, self.columns = _compressed(matrix), _compressed(matrix[: self.n].tocsc())
+        self.rows = _compressed(matrix)
+        self.columns = _compressed(matrix[: self.n].tocsc())
         self.cost = float(np.sum((np.diff(self.columns[0]) / self.n) ** 2))
         self._fingerprints = (matrix @ fingerprint_weights(space.n_features))[: self.n]
 
@@ -112,7 +115,8 @@ class _Overlaps(TileKernel):
     """For products these are the canonical sums, in their own order; else they are a filter."""
 
     def __init__(self, source: SparseSource) -> None:
-        self.source, values = weakref.proxy(source), source.rows[2]
+        self.source = weakref.proxy(source)
+        values = source.rows[2]
         lattice = 4 * source.sizes.max() < 1 / ROUNDING and np.array_equal(values, np.rint(values))
         if source.term != PRODUCT and not lattice:
             self.relative = 18 * (int(source.lengths.max()) + 4) * ROUNDING

@@ -15,7 +15,8 @@ class Streamed(TileKernel):
     """Squared differences: in the canonical order, or regrouped into vectors."""
 
     def __init__(self, space: PointSpace, *, is_exact: bool) -> None:
-        self.space, self._sum = space, _sum_in_order if is_exact else _sum_regrouped
+        self.space = space
+        self._sum = _sum_in_order if is_exact else _sum_regrouped
         if not is_exact:  # neither sum has negative terms, so each errs by (D + 2) roundings
             self.relative = 3 * (space.n_features + 4) * ROUNDING
 
@@ -34,15 +35,29 @@ def _summing(name: str) -> Kernel:
     def sum_squares(rows: Array, points: Array, out: Array, offset: int) -> None:
         last = len(rows) - 1
         for r0 in range(0, len(rows), ROWS):
-            r1, r2 = min(r0 + 1, last), min(r0 + 2, last)
-            x0, x1, x2 = rows[r0], rows[r1], rows[r2]
-            out0, out1, out2 = out[r0, offset:], out[r1, offset:], out[r2, offset:]
+            r1 = min(r0 + 1, last)
+            r2 = min(r0 + 2, last)
+            x0 = rows[r0]
+            x1 = rows[r1]
+            x2 = rows[r2]
+            out0 = out[r0, offset:]
+            out1 = out[r1, offset:]
+            out2 = out[r2, offset:]
             for j in range(len(points)):
-                point, s0, s1, s2 = points[j], 0.0, 0.0, 0.0
+                point = points[j]
+                s0 = 0.0
+                s1 = 0.0
+                s2 = 0.0
                 for f in range(len(point)):
-                    d0, d1, d2 = x0[f] - point[f], x1[f] - point[f], x2[f] - point[f]
-                    s0, s1, s2 = s0 + d0 * d0, s1 + d1 * d1, s2 + d2 * d2
-                out0[j], out1[j], out2[j] = s0, s1, s2
+                    d0 = x0[f] - point[f]
+                    d1 = x1[f] - point[f]
+                    d2 = x2[f] - point[f]
+                    s0 = s0 + d0 * d0
+                    s1 = s1 + d1 * d1
+                    s2 = s2 + d2 * d2
+                out0[j] = s0
+                out1[j] = s1
+                out2[j] = s2
 
     sum_squares.__qualname__ = name  # numba names cache files after the function
     return sum_squares

@@ -69,7 +69,8 @@ class Folder:
     """A run's file is named by the checksum of all that it depends on."""
 
     def __init__(self, path: PathLike, inputs: list[str]) -> None:
-        self._path, self._ledger = Path(path), Ledger(Path(path), "benchmark")
+        self._path = Path(path)
+        self._ledger = Ledger(Path(path), "benchmark")
         self._ledger.check(_SUMMARIES, map(path_of, inputs))
 
     def find(self, key: str) -> Finished | None:

@@ -62,7 +62,8 @@ class Judge:
                 progress=False,
                 **self._options,
             )
-        scores, k = record_of(result).first, result.k[0]
+        scores = record_of(result).first
+        k = result.k[0]
         found = scores.structure if isinstance(scores.structure, MapStructure) else None
         return {
             "neighbours": result.q_nx.at(k),

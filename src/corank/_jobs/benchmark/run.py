@@ -82,7 +82,8 @@ def benchmark(
     """
     _check(datasets, labels or {}, time_limit)
     criteria = None if criteria is None else checked_criteria(criteria)
-    repeats, seed = checks.whole_number("repeats", repeats, 1, 1000), checks.seed(seed)
+    repeats = checks.whole_number("repeats", repeats, 1, 1000)
+    seed = checks.seed(seed)
     k = checks.whole_number("K", k, 1, 1 << 30)
     if not (methods := by_name(methods)):
         raise InputError('Give at least one method, such as ["pca", "tsne"].')
@@ -96,12 +97,14 @@ def benchmark(
     of_methods = {title: identity.of_method(method) for title, method in methods.items() if folder}
 
     rows: list[dict[str, Any]] = []
-    maps, total = {}, len(judges) * len(methods) * repeats
+    maps = {}
+    total = len(judges) * len(methods) * repeats
     with closing(
         Worker(None, shared | {"n_components": n_components, "progress": False})
     ) as worker:
         for name, judge in judges.items():
-            worker.data, of_data = judge.data, folder and identity.checksum(judge.identity)
+            worker.data = judge.data
+            of_data = folder and identity.checksum(judge.identity)
             for title, repeat in product(methods, range(repeats)):
                 run = name, title, seed + repeat
                 key = identity.checksum([of_data, of_methods.get(title), run[2], repeat > 0])

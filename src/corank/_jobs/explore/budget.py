@@ -15,22 +15,26 @@ _FOR_DIMENSION = 0.2  # of the budget, at most
 _CAUTION = 1.25
 # Seconds, on a machine that sorts half a million numbers in _SORT.
 _SORT = 0.035
-_PAIR, _PAIR_AND_COLUMN = 9e-9, 1.2e-10  # on one thread
-_MAP, _POINT_OF_MAP = 0.9, 3.5e-5  # its structure, figures and files
-_FIXED, _COMPILING = 1.5, 30.0
-_DIMENSION, _POINT_OF_DIMENSION = 0.5, 1.4e-4
+# on one thread
+_PAIR = 9e-9
+_PAIR_AND_COLUMN = 1.2e-10
+# its structure, figures and files
+_MAP = 0.9
+_POINT_OF_MAP = 3.5e-5
+_FIXED = 1.5
+_COMPILING = 30.0
+_DIMENSION = 0.5
+_POINT_OF_DIMENSION = 1.4e-4
 _MOST_POINTS = 100_000  # beyond which the structure and the dimension take a sample
 _PLAIN = 1500  # points, up to which nothing is compiled
 
 
 class Budget:
     def __init__(self, seconds: float, began: float, space: Space, threads: int) -> None:
-        self._seconds, self._end, self._space, self._threads = (
-            seconds,
-            began + seconds,
-            space,
-            threads,
-        )
+        self._seconds = seconds
+        self._end = began + seconds
+        self._space = space
+        self._threads = threads
         numbers = np.random.default_rng(0).random(500_000)
         started = time.perf_counter()
         np.argsort(numbers)
@@ -60,7 +64,8 @@ class Budget:
         return self._end - time.monotonic()
 
     def _to_finish(self, maps: int) -> float:
-        n, columns = self._space.n, self._space.n_features or 0
+        n = self._space.n
+        columns = self._space.n_features or 0
         pairs = n * (rows_to_assess(n) or n) / min(self._threads, 8)
         ranking = pairs * ((2 * maps + 2) * _PAIR + columns * _PAIR_AND_COLUMN)  # with the controls
         each = maps * _MAP + (maps + 1) * _POINT_OF_MAP * min(n, _MOST_POINTS) + maps * n * 1e-5

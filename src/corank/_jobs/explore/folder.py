@@ -28,7 +28,9 @@ class Folder:
     def __init__(
         self, path: PathLike, trials: list[Trial], names: list[str] | None, inputs: list[str]
     ) -> None:
-        self.path, self._names, self._runs = Path(path), names, dict[str, str]()
+        self.path = Path(path)
+        self._names = names
+        self._runs = dict[str, str]()
         for trial in trials:
             stem = re.sub(r"[^\w.=-]+", "_", trial.name, flags=re.ASCII)[:150]
             while (file := f"embeddings/{stem}.csv") in self._runs.values():
@@ -43,7 +45,8 @@ class Folder:
         self._ledger.remove(_SUMMARIES)
 
     def finish(self, exploration: Exploration) -> None:
-        shown, ledger = best_runs(exploration), self._ledger
+        shown = best_runs(exploration)
+        ledger = self._ledger
         with ledger.writing("best.csv") as path:
             write_coordinates(path, exploration.coordinates, self._names, "axis")
         ledger.write_text(

@@ -52,7 +52,8 @@ def plan(
     if tries and methods is None:
         raise InputError("Say which method the settings to try belong to, as with --method tsne.")
     chosen = by_name(_suited(space) if methods is None else methods)
-    grids, trials = _grids(chosen, tries or {}), []
+    grids = _grids(chosen, tries or {})
+    trials = []
     titles = _titles(grids, list(taken))
     for repeat, place in product(range(min(repeats, MOST_TRIALS + 1)), range(len(grids))):
         label, settings = grids[place]

@@ -20,7 +20,8 @@ def is_installed(file: str) -> bool:
 
 class Seen:
     def __init__(self) -> None:
-        self.read, self.started_a_program = set[str](), False
+        self.read = set[str]()
+        self.started_a_program = False
 
     def users_files(self) -> tuple[str, ...] | None:
         """What was read, and every module that is loaded. Another program may read anything."""

@@ -97,7 +97,9 @@ def explore(
     >>> corank.explore(X, methods=["pca", "cca"], progress=False).merits().index.size
     2
     """
-    began, seed, brought = _began or clock.monotonic(), checks.seed(seed), dict(embeddings or {})
+    began = _began or clock.monotonic()
+    seed = checks.seed(seed)
+    brought = dict(embeddings or {})
     threads = checks.thread_count(n_jobs)
     if by not in (MERIT, "auc"):
         raise InputError(f"by must be 'merit' or 'auc', not {by!r}.")
@@ -106,7 +108,8 @@ def explore(
     with noting_warnings() as warnings:
         settled = settle(given)
         problem = as_problem(settled, given)
-    (space, *own), names = problem.spaces, problem.rows.names
+    space, *own = problem.spaces
+    names = problem.rows.names
     data = settled.data.wrapped()  # without a column of labels, for the methods too
     brought = {name: one.wrapped() for name, one in settled.embeddings.items()}
     check_varies(space.values if space.values.ndim > 1 else space.values[:, None])
@@ -129,8 +132,11 @@ def explore(
     budget = None if time is None else Budget(time, began, space, threads)
     if budget:
         budget.announce(len(own) + 1)
-    dimension, interrupted = None, False
-    maps, failures, unsettled = dict[str, Array](), dict[str, str](), dict[str, str]()
+    dimension = None
+    interrupted = False
+    maps = dict[str, Array]()
+    failures = dict[str, str]()
+    unsettled = dict[str, str]()
     try:
         with suppress(InputError):  # too few distinct points, or a metric without distances
             if budget is None or budget.allows_dimension(len(own) + 1):

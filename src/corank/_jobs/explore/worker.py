@@ -49,7 +49,8 @@ def attempt(data: Any, trial: Trial, options: dict[str, Any]) -> Outcome:
         for warning in caught
         if warning.category.__name__ == "ConvergenceWarning"
     )
-    seconds, files = time.perf_counter() - began, () if trial.own is None else seen.users_files()
+    seconds = time.perf_counter() - began
+    files = () if trial.own is None else seen.users_files()
     return Outcome(coordinates, next(unsettled, ""), seconds, files)
 
 
@@ -76,7 +77,8 @@ class Worker:
     """loky, unlike multiprocessing, does not run the user's script again in the child."""
 
     def __init__(self, data: Any, options: dict[str, Any]) -> None:
-        self.data, self._options = data, options
+        self.data = data
+        self._options = options
         self._pool: Any = None
 
     def attempt(self, trial: Trial, seconds: float | None) -> Outcome:

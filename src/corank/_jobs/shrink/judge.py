@@ -29,7 +29,9 @@ class Judge:
     def __init__(
         self, data: PointSpace, goal: Goal, threads: int, judgements: Judgements | None = None
     ) -> None:
-        self._own, self._goal, self._threads = data.own_rows, goal, threads
+        self._own = data.own_rows
+        self._goal = goal
+        self._threads = threads
         self._judgements = judgements
         # Here it is taken out afterwards, since counting is faster than sorting.
         self._data = replace(data, own_rows=None)
@@ -50,8 +52,10 @@ class Judge:
         return Judge(space, self._goal, self._threads)
 
     def variant(self, codec: Codec) -> Variant:
-        codes, goal = codec.encode_all(self._data.values, self._threads), self._goal
-        space, lists = self._space_of(codec, codes), None
+        codes = codec.encode_all(self._data.values, self._threads)
+        goal = self._goal
+        space = self._space_of(codec, codes)
+        lists = None
         if space is None:
             length = min(max(_LISTED * goal.k, goal.shortlist or 0) + 1, len(codes))
             lists = codec.search(codes, self._data.queries, length, self._threads)
@@ -96,7 +100,8 @@ class Judge:
     @cached_property
     def _of_full_vectors(self) -> Relevance:
         assert self._judgements is not None
-        queries, k = np.unique(self._judgements.queries), self._goal.k
+        queries = np.unique(self._judgements.queries)
+        k = self._goal.k
         gains = gains_of(self._judgements, self._chosen[queries, :k])
         return Relevance(queries, ideal_gains(self._judgements, k), gains, gains)
 
@@ -104,7 +109,8 @@ class Judge:
         """With a shortlist, after the original vectors have ranked it again."""
         if self._judgements is None:
             return {}
-        goal, full = self._goal, self._of_full_vectors
+        goal = self._goal
+        full = self._of_full_vectors
         length = goal.shortlist or goal.k
         if space is not None:
             lists = nearest(space, length + (self._own is not None), self._threads)
@@ -120,5 +126,6 @@ class Judge:
 
 def _recall(ranks: Array, length: int) -> Estimate:
     found = ranks <= length
-    value, reach = float(found.mean()), margins(found.mean(axis=1), ENDLESS, 0)
+    value = float(found.mean())
+    reach = margins(found.mean(axis=1), ENDLESS, 0)
     return Estimate(value, reach.around(value), bool(reach.holds))

@@ -35,7 +35,8 @@ _HELD_OUT = 1000  # points that serve as queries, if none are given
 _FITTED_VALUES = 1 << 24  # about so many of the data's numbers are fitted on
 _FEW_SEEN = 0.1  # of the points. If no more were fitted on, a search among all stands for the rest.
 _BY_ITS_ANSWERS = "corank assess can judge any index by the ids that it returns."
-_ROWS_FOR_A_COLUMN, _ROWS_FOR_CODEBOOKS = 16, 5000
+_ROWS_FOR_A_COLUMN = 16
+_ROWS_FOR_CODEBOOKS = 5000
 _MOST_COLUMNS = 8192
 _FAISS_UP_TO = 100_000  # points, unless it is asked for
 
@@ -108,21 +109,24 @@ def shrink(
     >>> corank.shrink(X[:500], queries=X[500:], faiss=False).vectors().codes.shape
     (500, 6)
     """
-    threads, seed = checks.thread_count(n_jobs), checks.seed(seed)
+    threads = checks.thread_count(n_jobs)
+    seed = checks.seed(seed)
     if not isinstance(variants := {} if variants is None else variants, Mapping):
         raise InputError('Give your own variants by name, such as {"mine": estimator}.')
     asked = None if queries is None else [queries]
     problem = prepare(Given(data=data, metric=metric, queries=asked, relevance=relevance))
     space, held_out = _space_of(problem.data, rng := np.random.default_rng(seed))
     goal = _checked_goal(Goal(k, target, shortlist, aim), space, is_judged=relevance is not None)
-    (n, columns), metric = space.values.shape, space.metric.name
+    n, columns = space.values.shape
+    metric = space.metric.name
     widths = usual_widths(columns) if dims is None else _checked_widths(dims, columns)
 
     trials = _prepare_trials(space, goal, problem.judgements, rng, threads)
     trials.notes += problem.notes
     if held_out is not None:
         trials.notes.append(f"The queries are {len(held_out):,} of the points.")
-    maker, original_bytes = Recipes(trials.sample, metric, seed), space.values[0].nbytes
+    maker = Recipes(trials.sample, metric, seed)
+    original_bytes = space.values[0].nbytes
     recipes = [recipe for recipe in maker.usual(widths) if recipe.bytes < original_bytes]
     factories = _factories(faiss, space, len(trials.sample), trials.notes)
     taken = {*factories, *(recipe.name for recipe in recipes)} & set(variants)
@@ -144,7 +148,8 @@ def shrink(
         else:
             trials.attempt(_finished(str(name), given, data, queries, metric))
     with reporting(progress, task="Tried", steps="columns of variants") as report:
-        total, done = sum(recipe.width for recipe in recipes), 0
+        total = sum(recipe.width for recipe in recipes)
+        done = 0
         for recipe in recipes:
             trials.attempt_recipe(recipe)
             report(done := done + recipe.width, total)
@@ -166,7 +171,8 @@ def shrink(
 
 
 def _checked_goal(goal: Goal, space: PointSpace, *, is_judged: bool) -> Goal:
-    others, shortlist = space.n - 1 - (space.own_rows is not None), goal.shortlist
+    others = space.n - 1 - (space.own_rows is not None)
+    shortlist = goal.shortlist
     k = whole_number("K", goal.k, 1, others - 1, f" for {space.n_points:,} points")
     if shortlist is not None:
         shortlist = whole_number("The shortlist", shortlist, k, others, f" for K = {k:,}")
@@ -187,7 +193,8 @@ def _prepare_trials(
     threads: int,
 ) -> Trials:
     """At most about half of the points are fitted on, and none that serves as a query."""
-    (n, columns), judge = space.values.shape, Judge(space, goal, threads, judgements)
+    n, columns = space.values.shape
+    judge = Judge(space, goal, threads, judgements)
     judge.check_aim()
     allowed = np.arange(n)
     if space.own_rows is not None and np.sum(space.own_rows >= 0) < n / 2:
@@ -213,7 +220,8 @@ def _prepare_trials(
 
 def _finished(name: str, given: Any, data: Any, queries: Any, metric: str) -> Finished:
     """Its rows are matched with the data's, as those of an embedding are."""
-    title, is_pair = f"the variant {quoted(name)}", isinstance(given, tuple) and len(given) == 2
+    title = f"the variant {quoted(name)}"
+    is_pair = isinstance(given, tuple) and len(given) == 2
     if is_pair != (queries is not None):
         how = "alone, as the data has none" if is_pair else "with its queries, as a pair"
         raise InputError(f"Give {title} {how}.")

@@ -21,8 +21,12 @@ class Trials:
     """`unseen` searches among the points that `sample` lacks, if those are not nearly all."""
 
     def __init__(self, judge: Judge, unseen: Judge | None, sample: Array, goal: Goal) -> None:
-        self._judge, self._unseen, self.sample, self._goal = judge, unseen, sample, goal
-        self.codecs, self.notes = dict[str, Codec](), list[str]()
+        self._judge = judge
+        self._unseen = unseen
+        self.sample = sample
+        self._goal = goal
+        self.codecs = dict[str, Codec]()
+        self.notes = list[str]()
         self._judged: dict[str, Variant] = {}
 
     @property
@@ -43,7 +47,8 @@ class Trials:
         variant = self._judge.variant(codec)
         if self._unseen is not None and codec.is_fitted:
             variant = _the_worse(variant, self._unseen.variant(codec))
-        self._judged[codec.name], self.codecs[codec.name] = variant, codec
+        self._judged[codec.name] = variant
+        self.codecs[codec.name] = codec
         return variant
 
     def attempt_recipe(self, recipe: Recipe) -> Variant | None:
@@ -63,7 +68,8 @@ class Trials:
 
     def _search_width(self, recipes: Recipes, family: str, precision: str, limit: int) -> None:
         """Until one width is enough and the next below it is not."""
-        bits, values = BITS_OF_VALUE[precision], {0: 0.0}
+        bits = BITS_OF_VALUE[precision]
+        values = {0: 0.0}
         step, narrowest = (8, FEWEST_BITS) if bits == 1 else (1, 1)
         for name, codec in self.codecs.items():
             is_alike = codec.precision == precision and codec.family in (family, FULL)
@@ -71,11 +77,13 @@ class Trials:
                 values[codec.width] = max(
                     self._judged[name].judged.value, values.get(codec.width, 0)
                 )
-        target, widest = self._goal.target, 8 * (limit - 1) // bits
+        target = self._goal.target
+        widest = 8 * (limit - 1) // bits
         while passing := [width for width, value in values.items() if value >= target]:
             high = min(passing)
             low = max(width for width in values if width < high)
-            first, last = max(low + step, narrowest), min((high - 1) // step * step, widest)
+            first = max(low + step, narrowest)
+            last = min((high - 1) // step * step, widest)
             if first > last:
                 return
             # Recall bends, so a line between the two ends lands too high, and would creep down.

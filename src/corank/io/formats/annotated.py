@@ -23,11 +23,14 @@ class Cells:
     """The parts of an AnnData by their paths, such as X, layers/counts and obsm/X_umap."""
 
     def __init__(self, adata: Any, source: Source, modality: str | None = None) -> None:
-        self.source, self._adata, self._modality = source, adata, modality
+        self.source = source
+        self._adata = adata
+        self._modality = modality
 
     @cached_property
     def parts(self) -> dict[str, Any]:
-        adata, raw = self._adata, getattr(self._adata, "raw", None)
+        adata = self._adata
+        raw = getattr(self._adata, "raw", None)
         parts = {f"obsm/{key}": adata.obsm[key] for key in adata.obsm}
         parts |= {"X": adata.X, "raw/X": None if raw is None else raw.X}
         parts |= {f"layers/{key}": adata.layers[key] for key in adata.layers or () if key}
@@ -130,7 +133,8 @@ class Cells:
         return take_columns(table, range(1, table.shape[1]), note)
 
     def stored_table(self, path: str) -> Table:
-        values, columns = self.load(path), None
+        values = self.load(path)
+        columns = None
         if is_pandas(values):
             columns = list(map(str, values.columns))
         elif path == "X" or path.startswith("layers/"):
@@ -191,7 +195,8 @@ class StoredCells(Cells):
         self, group: Any, source: Source, store: "Store", modality: str | None = None
     ) -> None:
         super().__init__(group, source, modality)
-        self._store, self._path = store, group.name
+        self._store = store
+        self._path = group.name
 
     def expression(self, rows: Array) -> tuple[Any, list[str] | None]:
         """By now the file is closed."""
@@ -261,7 +266,10 @@ class OtherCells(Cells):
     ) -> None:
         """`own_paths` has the format's own name for each part. `notes` are as Scanpy's."""
         super().__init__(None, source)
-        self.obs, self.genes, self._own_paths, self._notes = obs, genes, own_paths, notes or {}
+        self.obs = obs
+        self.genes = genes
+        self._own_paths = own_paths
+        self._notes = notes or {}
         self.parts = {path: cache(load) for path, load in loaders.items()}
 
     def _load(self, path: str) -> Any:

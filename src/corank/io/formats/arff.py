@@ -23,7 +23,9 @@ def is_arff(text: Text) -> bool:
 
 def read_arff(text: Text, source: Source) -> Table:
     source.part_names_columns()
-    attributes, defaults, start = [], [], None
+    attributes = []
+    defaults = []
+    start = None
     for number, line in enumerate(map(str.strip, text), 1):
         if line.lower().startswith("@data"):
             start = number + 1

@@ -30,7 +30,8 @@ def parquet_batches(source: Source) -> Iterator[Any]:
     with source.open() as file:
         # By default a whole row group would be held at once.
         reader = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
-        rows, seen = reader.metadata.num_rows, 0
+        rows = reader.metadata.num_rows
+        seen = 0
         source.must_fit(_COPIES * 8 * rows * reader.metadata.num_columns)
         for batch in reader.iter_batches(_BATCH_ROWS, use_threads=False):
             if not seen:  # lists and text have no stated size, so the first rows have to tell
@@ -82,7 +83,9 @@ def read_batches(batches: Iterator[Any], source: Source, note: str) -> Table:
     chosen = choose_list(
         {name: _cells(batch.column(name)[:SAMPLE]) for name in lists}, n_plain, source
     )
-    plain, stack, size = [], Stack(source), 0
+    plain = []
+    stack = Stack(source)
+    size = 0
     batches = chain(iter([batch]), batches)  # an iterator lets go of its list, and the batch
     for batch in batches:
         if batch.schema.names != schema.names:

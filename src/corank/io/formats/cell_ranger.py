@@ -12,7 +12,8 @@ from corank.io.formats.chunks import check_hdf5_chunks, whole_hdf5
 from corank.io.source import Overrides, Source
 from corank.io.tables.table import Table, take_columns, transposed
 
-_GENES, _ALL = "Gene Expression", "all"
+_GENES = "Gene Expression"
+_ALL = "all"
 
 
 class Features(NamedTuple):
@@ -65,7 +66,8 @@ def read_cell_ranger_h5(root: Any, source: Source) -> Table:
     from scipy.sparse import csc_array
 
     genome = "matrix" if "matrix" in root else source.choose(list(root), "genome")
-    source.part, group = source.part if genome == "matrix" else None, root[genome]
+    source.part = source.part if genome == "matrix" else None
+    group = root[genome]
     parts = [group[name] for name in ("data", "indices", "indptr")]
     source.must_fit(2 * sum(part.nbytes for part in parts))
     check_hdf5_chunks(group, source)

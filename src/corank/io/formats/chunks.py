@@ -31,9 +31,11 @@ def check_hdf5_chunks(item: Any, source: Source) -> None:
     for array in _arrays_in(item):
         if not array.size or array.is_virtual or array.external:
             continue
-        chunks, stored = 1, int(array.id.get_storage_size() > 0)
+        chunks = 1
+        stored = int(array.id.get_storage_size() > 0)
         if array.chunks:
-            chunks, stored = _count_chunks(array.shape, array.chunks), array.id.get_num_chunks()
+            chunks = _count_chunks(array.shape, array.chunks)
+            stored = array.id.get_num_chunks()
         if stored < chunks:
             raise source.damage(
                 f"{_lacks(array.name, chunks - stored, chunks)}, which were never written. Did the "

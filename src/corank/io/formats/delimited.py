@@ -20,7 +20,9 @@ from corank.io.tables.rows import Dialect, cells_of, read_rows
 from corank.io.tables.table import Table
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "pipe": "|"}
-_HEAD_ROWS, _HEAD_CHARACTERS = 120, 1 << 18  # the layout is read from this much, or from 8 rows
+# the layout is read from this much, or from 8 rows
+_HEAD_ROWS = 120
+_HEAD_CHARACTERS = 1 << 18
 _SNIFF_CHARACTERS = 1 << 13
 _TAIL_LINES = 40  # within which a closing remark is looked for
 # A vector that is a whole cell. The marks within it would mislead, but not those beside it.
@@ -117,7 +119,8 @@ def parse(text: Text, dialect: Dialect, source: Source, unit: str = "line") -> T
     # For the layout, a vector counts as one number.
     masked = [Row(row.line, ["0.5" if holds_lists([c]) else c for c in row.cells]) for row in head]
     layout = find_layout(masked, source, spaced=dialect.separator == " ")
-    shape, header = layout.shape, layout.header
+    shape = layout.shape
+    header = layout.header
     body = [
         row.cells
         for row in head
@@ -189,7 +192,9 @@ def _may_name(columns: dict[int, list[str]], header: list[str] | None, source: S
 
 
 def _head(text: Text, dialect: Dialect, source: Source) -> list[Row]:
-    reader, line, size = dialect.split(text), 1, 0
+    reader = dialect.split(text)
+    line = 1
+    size = 0
     rows: list[Row] = []
     try:
         for cells in reader:
@@ -214,8 +219,12 @@ class _Remarks:
     """Turns comments and a closing remark into empty lines, and counts them."""
 
     def __init__(self, dialect: Dialect, layout: Layout) -> None:
-        self._dialect, self._shape, self.count = dialect, layout.shape, 0
-        self._first_line, self.hollow = layout.first_line, list[int]()  # lines of bare separators
+        self._dialect = dialect
+        self._shape = layout.shape
+        self.count = 0
+        # lines of bare separators
+        self._first_line = layout.first_line
+        self.hollow = list[int]()
 
     def blanked(self, lines: Iterator[str]) -> Iterator[str]:
         last: deque[str] = deque()
@@ -224,7 +233,8 @@ class _Remarks:
             if line[0] in marks.strip(" ") and not line.strip(f"{marks}\n"):
                 self.hollow.append(number)
             if line[0] == "#" and self._shape.is_comment(next(self._dialect.split([line]))):
-                line, self.count = "\n", self.count + 1
+                line = "\n"
+                self.count = self.count + 1
             last.append(line)
             if len(last) > _TAIL_LINES:
                 yield last.popleft()
@@ -232,7 +242,8 @@ class _Remarks:
 
     def _without_closing_remark(self, lines: list[str]) -> list[str]:
         """A remark below the table: text in the first cell alone, after an empty row."""
-        separator, numeric = self._dialect.separator, self._shape.numeric
+        separator = self._dialect.separator
+        numeric = self._shape.numeric
         filled = [bool(line.strip(f" \t\n{separator}")) for line in lines]
         gaps = [i for i in range(1, len(lines) - 1) if filled[i + 1] and not filled[i]]
         if not gaps or self._shape.width == 1:

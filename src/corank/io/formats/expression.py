@@ -15,7 +15,8 @@ from corank.io.formats.delimited import read_delimited
 from corank.io.source import Source
 from corank.io.tables.table import SAMPLES_AS_ROWS, Table, transposed
 
-_BEGIN, _END = "!series_matrix_table_begin", "!series_matrix_table_end"
+_BEGIN = "!series_matrix_table_begin"
+_END = "!series_matrix_table_end"
 
 
 def _cells(line: str) -> list[str]:
@@ -55,7 +56,8 @@ def is_geo_series(text: Text) -> bool:
 
 
 def read_geo_series(text: Text, source: Source) -> Table:
-    marks, described = {}, list[list[str]]()
+    marks = {}
+    described = list[list[str]]()
     for number, line in enumerate(text, 1):
         if line.lstrip('"').startswith(("!series_matrix", "!Sample_")):
             cells = _cells(line)

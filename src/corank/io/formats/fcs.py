@@ -30,7 +30,8 @@ def read_fcs(source: Source) -> Table:
         events = flowio.FlowData(
             file, only_text=True, nextdata_offset=0, ignore_offset_discrepancy=True
         )
-    values, notes = _events(events, source), ["FCS, neither compensated nor transformed"]
+    values = _events(events, source)
+    notes = ["FCS, neither compensated nor transformed"]
     if _undo_amplification(values, events):
         notes = ["FCS, with logarithmic amplification and gain undone; not compensated"]
     if int(events.text.get("nextdata", 0)):
@@ -39,7 +40,8 @@ def read_fcs(source: Source) -> Table:
     chosen = source.overrides.columns or ()
     asked = re.split(r"\s*[,:]\s*", chosen) if isinstance(chosen, str) else chosen
     markers = [marker.strip() for marker in events.pns_labels]
-    columns, of_maps = [], map_axes(events.pnn_labels)
+    columns = []
+    of_maps = map_axes(events.pnn_labels)
     for c, (channel, marker) in enumerate(zip(events.pnn_labels, markers, strict=True)):
         is_aside = any(_BOOKKEEPING.fullmatch(name) for name in (channel, marker))
         by_channel = not marker or markers.count(marker) > 1 or channel in asked or c in of_maps
@@ -51,7 +53,8 @@ def read_fcs(source: Source) -> Table:
 
 
 def _events(events: Any, source: Source) -> Array:
-    text, channels = events.text, range(1, events.channel_count + 1)
+    text = events.text
+    channels = range(1, events.channel_count + 1)
     order = [int(byte) for byte in re.findall(r"\d+", text["byteord"])]
     if text.get("mode", "L").strip().upper() != "L" or order not in (
         sorted(order),
@@ -60,20 +63,20 @@ def _events(events: Any, source: Source) -> Array:
         raise source.error("it holds histograms, or has a mixed order of bytes. Export it again.")
     types = []
     for c in channels:
-        kind, bits = (
-            text.get(f"p{c}datatype", text["datatype"]).strip().upper(),
-            text[f"p{c}b"].strip(),
-        )
+        kind = text.get(f"p{c}datatype", text["datatype"]).strip().upper()
+        bits = text[f"p{c}b"].strip()
         if kind not in ("I", "F", "D") or bits not in ("8", "16", "32", "64"):
             raise source.error(f"channel {c} has {bits} bits of type {kind}. Export it as floats.")
         code = {"F": "f4", "D": "f8"}.get(kind, f"u{int(bits) // 8}")
         types.append((str(c), f"{'<' if order == sorted(order) else '>'}{code}"))
 
-    start, stop = events.header["data_start"], events.header["data_stop"]
+    start = events.header["data_start"]
+    stop = events.header["data_stop"]
     if int(text.get("begindata", 0)):
         if start not in (0, int(text["begindata"])):
             raise ValueError("its header and its text disagree on where the events start")
-        start, stop = int(text["begindata"]), int(text["enddata"])
+        start = int(text["begindata"])
+        stop = int(text["enddata"])
     size = np.dtype(types).itemsize * events.event_count
     if abs(stop + 1 - start - size) > 1 or start + size > events.file_size:  # writers err by one
         raise ValueError(f"it promises {events.event_count:,} events, and does not hold them")
@@ -92,7 +95,8 @@ def _undo_amplification(values: Array, events: Any) -> bool:
     """In place. Returns whether any channel had one."""
     is_changed = False
     for number, channel in events.channels.items():
-        (decades, lowest), gain = channel["pne"], channel["png"] or 1
+        decades, lowest = channel["pne"]
+        gain = channel["png"] or 1
         if decades > 0:
             values[:, number - 1] = lowest * 10 ** (
                 decades * values[:, number - 1] / channel["pnr"]

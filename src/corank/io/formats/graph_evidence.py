@@ -65,7 +65,8 @@ def _by_width(first: Array, second: Array, noted: Origin) -> Iterator[tuple[str,
 
     widths = np.arange(1, first.shape[1] + 1)
     if noted.metric in set(metric_names()) - {"precomputed", "euclidean"}:
-        metric, lengths = find_metric(noted.metric), np.full(first.shape, np.nan)
+        metric = find_metric(noted.metric)
+        lengths = np.full(first.shape, np.nan)
         for width in {min(noted.width or len(widths), len(widths)), len(widths)}:
             if not (metric.is_fitted or metric.is_on_sphere or metric.reads_bits):
                 pairs = distances_between(metric, first[:, :width], second[:, :width])
@@ -79,6 +80,7 @@ def _by_width(first: Array, second: Array, noted: Origin) -> Iterator[tuple[str,
     yield "cosine", 1 - cosines
     yield "cosine", np.sqrt(2 - 2 * cosines)  # Annoy's "angular"
     yield "manhattan", total(abs(first - second))
-    a, b = total(first), total(second)
+    a = total(first)
+    b = total(second)
     spreads = (products[1] - a * a / widths) * (products[2] - b * b / widths)
     yield "correlation", 1 - (products[0] - a * b / widths) / np.sqrt(spreads)

@@ -73,7 +73,8 @@ def read_records(records: Iterator[Record], source: Source, note: str) -> Table:
     samples = {name: cells for name, cells in columns.items() if holds_lists(cells)}
     n_plain = sum(type(cells[0]) in (int, float) for cells in columns.values())
     chosen = choose_list(samples, n_plain, source)
-    plain, stack = [], Stack(source)
+    plain = []
+    stack = Stack(source)
     for batch in chain([first], iter(lambda: list(islice(records, SAMPLE)), [])):
         if chosen is not None:
             cells = [record.get(chosen) for record in batch]

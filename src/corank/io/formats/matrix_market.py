@@ -20,10 +20,8 @@ def read_mtx(source: Source) -> Table:
     )
     if b"\0" in content:
         raise source.error("it holds binary data.")
-    matrix, barcodes = (
-        mmread(io.BytesIO(content), spmatrix=False),
-        names_beside(file.path, "barcodes"),
-    )
+    matrix = mmread(io.BytesIO(content), spmatrix=False)
+    barcodes = names_beside(file.path, "barcodes")
     if barcodes is not None:
         names = [row[0] for row in barcodes]
         return cells_table(matrix, names, features_beside(file.path), source, "Matrix Market")

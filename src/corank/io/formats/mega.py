@@ -23,7 +23,8 @@ def read_mega(text: Text, source: Source) -> Table:
     commands = " ".join(_COMMAND.findall(whole)).lower()
     if not re.search(r"datatype\s*=\s*distance|dataformat\s*=\s*(lower|upper)", commands):
         raise source.error("this MEGA file holds no distances. Export its pairwise distances.")
-    names, rows = [], []
+    names = []
+    rows = []
     for number, line in enumerate(_COMMAND.sub(blanked, whole).splitlines()[1:], 2):
         if (name := line.strip(" \t,;")).startswith("#"):
             names.append(re.sub(r"_?\{.*\}$", "", name[1:]))  # a group follows in braces
@@ -33,9 +34,11 @@ def read_mega(text: Text, source: Source) -> Table:
         raise source.error(f"it promises {int(promised[1]):,} taxa, but names {len(names):,}.")
     # The row without any distance leaves no line.
     if "upperright" in commands:
-        form, rows = "upper triangle", [*rows, Row("the last row", [])]
+        form = "upper triangle"
+        rows = [*rows, Row("the last row", [])]
     else:
-        form, rows = "lower triangle", [Row("the first row", []), *rows]
+        form = "lower triangle"
+        rows = [Row("the first row", []), *rows]
     return distance_table(
         filled_square(rows, len(names), form, source), names, f"MEGA {form}", source
     )

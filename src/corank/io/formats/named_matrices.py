@@ -90,7 +90,8 @@ def _loom_names(store: "Store", group: Any, keys: tuple[str, ...], length: int) 
 
 
 def _loom(store: "Store") -> OtherCells:
-    root, attributes = store.root, store.root["col_attrs"]
+    root = store.root
+    attributes = store.root["col_attrs"]
     n_genes, n_cells = root["matrix"].shape
     paths = {"matrix": "X"} | {f"layers/{key}": f"layers/{key}" for key in root.get("layers", ())}
     loaders = {path: partial(_dense, store, own, turned=True) for own, path in paths.items()}
@@ -105,11 +106,13 @@ def _loom(store: "Store") -> OtherCells:
 
 def _h5seurat(store: "Store") -> OtherCells:
     """R stores a matrix by columns, so HDF5 shows each one transposed."""
-    root, names = store.root, texts(store, store.root["cell.names"])
+    root = store.root
+    names = texts(store, store.root["cell.names"])
     active = np.ravel(root.attrs.get("active.assay", next(iter(root["assays"]))))[0]
     assay = f"assays/{active.decode() if isinstance(active, bytes) else active}"
     genes = texts(store, root[f"{assay}/features"])
-    paths, loaders = {}, dict[str, Any]()
+    paths = {}
+    loaders = dict[str, Any]()
     for slot, path in (
         ("data", "X"),
         ("counts", "layers/counts"),
@@ -118,7 +121,8 @@ def _h5seurat(store: "Store") -> OtherCells:
         if (own := f"{assay}/{slot}") in root:
             is_dense = hasattr(root[own], "shape")
             sparse = partial(_sparse, shape=(len(names), len(genes)))
-            paths[own], loaders[path] = path, partial(_dense if is_dense else sparse, store, own)
+            paths[own] = path
+            loaders[path] = partial(_dense if is_dense else sparse, store, own)
     for key in root.get("reductions", ()):
         paths[own := f"reductions/{key}/cell.embeddings"] = f"obsm/X_{key}"
         loaders[f"obsm/X_{key}"] = partial(_dense, store, own, turned=True)
@@ -130,24 +134,25 @@ def _h5seurat(store: "Store") -> OtherCells:
         }
         for name, command in root.get("commands", {}).items()
     }
-    obs, notes = _obs(store, names, root.get("meta.data")), notes_from(commands, store.source)
+    obs = _obs(store, names, root.get("meta.data"))
+    notes = notes_from(commands, store.source)
     return OtherCells(store.source, obs, genes, loaders, paths, notes)
 
 
 def _biom(store: "Store") -> OtherCells:
     root = store.root
-    names, taxa = texts(store, root["sample/ids"]), texts(store, root["observation/ids"])
+    names = texts(store, root["sample/ids"])
+    taxa = texts(store, root["observation/ids"])
     load = partial(_sparse, store, "sample/matrix", (len(names), len(taxa)))
     obs = _obs(store, names, root.get("sample/metadata"))
     return OtherCells(store.source, obs, taxa, {"X": load}, {"sample/matrix": "X"})
 
 
 def _gctx(store: "Store") -> OtherCells:
-    root, matrix = store.root, "0/DATA/0/matrix"
-    obs, genes = (
-        _obs(store, texts(store, root["0/META/COL/id"]), root["0/META/COL"]),
-        texts(store, root["0/META/ROW/id"]),
-    )
+    root = store.root
+    matrix = "0/DATA/0/matrix"
+    obs = _obs(store, texts(store, root["0/META/COL/id"]), root["0/META/COL"])
+    genes = texts(store, root["0/META/ROW/id"])
     return OtherCells(
         store.source, obs, genes, {"X": partial(_dense, store, matrix)}, {matrix: "X"}
     )

@@ -72,7 +72,8 @@ def read_npz(source: Source) -> Table:
             from scipy.sparse import load_npz
 
             return matrix_table(load_npz(file), source, "scipy matrix")
-        arrays, note = np.load(file, allow_pickle=False), f"array '{wanted[0]}'"
+        arrays = np.load(file, allow_pickle=False)
+        note = f"array '{wanted[0]}'"
         if wanted == ["keys"] and "counts" in arrays:  # USearch pads its answers with 0
             ids = within_counts(arrays["keys"], arrays["counts"])
             return matrix_table(ids, source, f"{note}, as far as 'counts' says", holds_lists=True)

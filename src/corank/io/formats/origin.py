@@ -86,7 +86,8 @@ def _agreed_reading(cells: Cells, excluded: set[str]) -> _Reading:
 
 
 def _reading(cells: Cells, step: str, excluded: set[str]) -> _Reading:
-    notes, reduced = cells.parameters(step), _reduced_parts(cells, excluded)
+    notes = cells.parameters(step)
+    reduced = _reduced_parts(cells, excluded)
     if "bbknn" in notes:
         raise cells.source.error(
             "BBKNN found its neighbours batch by batch, so no part of it is what its maps were "
@@ -180,7 +181,8 @@ def data_and_embeddings(
         return table, {
             key: _with_settings(cells.table(cells.find(key)), key, cells) for key in keys
         }
-    named, skipped = {}, dict[str, list[str]]()
+    named = {}
+    skipped = dict[str, list[str]]()
     for key in (short_name(p) for p in cells.parts if p.startswith("obsm/") and p != path):
         found = _embedding(cells, key, path, table)
         if isinstance(found, str):

@@ -30,7 +30,8 @@ def _by_width(row: str) -> tuple[str, list[str]]:
 
 def _rows(text: Text) -> Iterator[tuple[int, str]]:
     """With their line numbers. A long row goes on in lines that are indented."""
-    start, parts = 0, list[str]()
+    start = 0
+    parts = list[str]()
     for number, line in enumerate(text, 1):
         if not line.strip():
             continue

@@ -33,14 +33,19 @@ def read_plink(text: Text, source: Source) -> Table:
         lines = (Row(f"line {number}", split_cells(line)) for number, line in enumerate(text, 1))
         return (row for row in lines if row.cells)
 
-    ids, lines = _read_ids(source), [(len(row.cells), row.cells[-1]) for row in rows()]
+    ids = _read_ids(source)
+    lines = [(len(row.cells), row.cells[-1]) for row in rows()]
     is_similarity = source.suffix == ".mibs"
     diagonal = {to_number(last.replace(",", "."), ".") for _, last in lines}
-    form, n, given = "square", len(lines), rows()
+    form = "square"
+    n = len(lines)
+    given = rows()
     if lines[0][0] == 1 and diagonal == {float(is_similarity)}:
         form = "lower triangle with its diagonal"
     elif lines[0][0] == 1:  # the first point has no distance, and so no line
-        form, n, given = "lower triangle", n + 1, chain([Row("", [])], given)
+        form = "lower triangle"
+        n = n + 1
+        given = chain([Row("", [])], given)
     if ids and len(ids) != n:
         raise source.error(f"it holds {count(n, 'point')}, but its .id file names {len(ids):,}.")
     values = filled_square(given, n, form, source)
@@ -52,7 +57,8 @@ def read_plink(text: Text, source: Source) -> Table:
     note = f"{form}{'; shares of alleles, turned into distances' if is_similarity else ''}"
     if not ids:
         return distance_table(values, None, note, source)
-    individuals, both = [own[-1] for own in ids], ["_".join(own) for own in ids]
+    individuals = [own[-1] for own in ids]
+    both = ["_".join(own) for own in ids]
     names = individuals if len(set(individuals)) == n else both
     table = distance_table(values, names, note, source, other_keys=[both])
     table = replace(table, annotations={"FID": object_array([own[0] for own in ids])})

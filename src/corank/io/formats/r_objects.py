@@ -99,7 +99,8 @@ def _reduction(matrix: Any, names: list[str]) -> Any:
     """In the order of the cells, with NaN for those that it lacks."""
     import pandas as pd
 
-    values, own = np.asarray(_value(matrix)), _dimnames(matrix)[0]
+    values = np.asarray(_value(matrix))
+    own = _dimnames(matrix)[0]
     return (
         values
         if not names or own in ([], names)
@@ -116,7 +117,8 @@ def _seurat(item: Any, source: Source) -> OtherCells:
     if "layers" in assay:
         genes, loaders = _layers_of_version_5(assay, names, source)
     else:
-        genes, paths = _dimnames(assay["data"])[0], {"data": "X", "counts": "layers/counts"}
+        genes = _dimnames(assay["data"])[0]
+        paths = {"data": "X", "counts": "layers/counts"}
         loaders = {path: partial(_by_cells, assay[slot], source) for slot, path in paths.items()}
     for key, reduction in _entries(slots["reductions"]).items():
         loaders[f"obsm/X_{key}"] = partial(_reduction, _slots(reduction)["cell.embeddings"], names)
@@ -141,7 +143,8 @@ def _layers_of_version_5(
         own = _dimnames(table)
         return np.flatnonzero(np.asarray(_value(table))[:, own[1].index(layer)])
 
-    layers, genes = _entries(assay["layers"]), _dimnames(assay["features"])[0]
+    layers = _entries(assay["layers"])
+    genes = _dimnames(assay["features"])[0]
     place = {name: row for row, name in enumerate(names)}
     rows = np.array([place[name] for name in _dimnames(assay["cells"])[0]])
 
@@ -155,7 +158,8 @@ def _layers_of_version_5(
             )
         for layer in parts:
             own = coo_array(_by_cells(layers[layer], source))
-            cells, features = members(assay["cells"], layer), members(assay["features"], layer)
+            cells = members(assay["cells"], layer)
+            features = members(assay["features"], layer)
             entries.append((own.data, rows[cells][own.row], features[own.col]))
         values, *places = map(np.concatenate, zip(*entries, strict=True))
         return coo_array((values, places), (len(names), len(genes))).tocsr()
@@ -177,10 +181,12 @@ def _single_cell_experiment(item: Any, source: Source) -> OtherCells:
     main = next((key for key in ("logcounts", "normcounts", *assays) if key in assays), None)
     genes = []
     if main is not None:
-        loaders["X"], genes = loaders[f"layers/{main}"], _dimnames(assays[main])[0]
+        loaders["X"] = loaders[f"layers/{main}"]
+        genes = _dimnames(assays[main])[0]
     if not genes and "partitioning" in (ranges := _slots(slots["rowRanges"])):
         genes = _texts(_slots(ranges["partitioning"])["NAMES"])
-    reductions, paths = _entries(_entries(slots["int_colData"])["reducedDims"]), {}
+    reductions = _entries(_entries(slots["int_colData"])["reducedDims"])
+    paths = {}
     for key, matrix in reductions.items():
         paths[key] = f"obsm/X_{key}"
         loaders[paths[key]] = partial(_reduction, matrix, [])
@@ -196,7 +202,8 @@ class _RObjects(Store):
         return self._table_of_cells()
 
     def cells(self) -> tuple[Cells, str | None]:
-        source, part = self.source, self.source.part
+        source = self.source
+        part = self.source.part
         usable = {name: item for name, item in self.root.items() if _is_cells(item)}
         if not usable:
             raise source.error(

@@ -143,7 +143,8 @@ def _copied(tables: list[Table], shards: list[Source], read: Read, source: Sourc
     dtype = np.result_type(*(table.values.dtype for table in tables))
     shape = (sum(map(len, tables)), tables[0].shape[1])
     source.must_fit(dtype.itemsize * shape[0] * shape[1])
-    values, start = np.empty(shape, dtype), 0
+    values = np.empty(shape, dtype)
+    start = 0
     for place, shard in enumerate(shards):
         part = tables[place].values
         for rows in row_blocks(len(part), shape[1], 1 << 24):

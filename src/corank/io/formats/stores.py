@@ -44,7 +44,8 @@ with h5py.File(sys.argv[1] or io.BytesIO(sys.stdin.buffer.read())) as root:
 
 class Store:
     def __init__(self, root: Any, source: Source) -> None:
-        self.root, self.source = root, source
+        self.root = root
+        self.source = source
 
     @property
     def is_annotated(self) -> bool:
@@ -53,7 +54,8 @@ class Store:
         )
 
     def table(self) -> Table:
-        root, source = self.root, self.source
+        root = self.root
+        source = self.source
         if hasattr(root, "shape"):
             source.has_no_parts()
             return self._array_table(root, "one array")
@@ -89,7 +91,8 @@ class Store:
 
     def _with_names(self, table: Table, name: str, shapes: dict[str, tuple[int, ...]]) -> Table:
         """From the one array of distinct texts beside it that has an entry for each row."""
-        folder, found = PurePosixPath(name).parent, {}
+        folder = PurePosixPath(name).parent
+        found = {}
         for other, shape in shapes.items():
             is_beside = PurePosixPath(other).parent == folder and shape == (len(table),)
             if is_beside and self.root[other].dtype.kind in "OSUT":
@@ -110,12 +113,15 @@ class Store:
 
     def cells(self) -> tuple[Cells, str | None]:
         """The AnnData, and the name of the part within it. In a MuData, FILE::rna/X_pca."""
-        root, source, part = self.root, self.source, self.source.part
+        root = self.root
+        source = self.source
+        part = self.source.part
         if "obs" not in root:
             return named_cells(self), part
         if "mod" not in root:
             return StoredCells(root, source, self), part
-        modalities, whole = sorted(root["mod"]), StoredCells(root, source, self)
+        modalities = sorted(root["mod"])
+        whole = StoredCells(root, source, self)
         modality, *rest = re.split("[/:]", (part or "").removeprefix("mod/"), maxsplit=1)
         if source.overrides.for_labels and part in whole.obs:
             return whole, part

@@ -37,7 +37,8 @@ def declared_layout(text: Text) -> Reader | None:
 
 
 def read_text(source: Source, read: Reader | None = None) -> Table:
-    text, overrides = decode(source), source.overrides
+    text = decode(source)
+    overrides = source.overrides
     is_described = overrides.skip_rows or overrides.header is not None
     read = read or (None if is_described else declared_layout(text)) or read_delimited
     table = read(text, source)

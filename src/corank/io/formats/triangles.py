@@ -36,7 +36,8 @@ def split_cells(line: str) -> list[str]:
 
 def filled_square(rows: Iterable[Row], n: int, form: str, source: Source) -> Array:
     source.must_fit(8 * n * n, f"the square of {count(n, 'point')}")
-    values, done = np.zeros((n, n)), 0
+    values = np.zeros((n, n))
+    done = 0
     for i, (place, cells) in enumerate(rows):
         if i == n:
             raise source.error(f"more follows the {n:,} rows that are promised.", place)

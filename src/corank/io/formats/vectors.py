@@ -30,7 +30,8 @@ def read_vecs(source: Source, dtype: str) -> Table:
     """Each row is its own length as an int32, and then its numbers."""
     source.has_no_parts()
     with source.open() as file:
-        width, size = int.from_bytes(file.read(4), "little", signed=True), file.seek(0, 2)
+        width = int.from_bytes(file.read(4), "little", signed=True)
+        size = file.seek(0, 2)
     row_bytes = 4 + width * np.dtype(dtype).itemsize
     if width < 1 or size % row_bytes:
         raise ValueError(f"{size:,} bytes are no whole number of rows of {width:,} numbers")
@@ -54,7 +55,8 @@ def read_bin(source: Source, dtype: str | None) -> Table:
     source.has_no_parts()
     with source.open() as file:
         rows, width = (int.from_bytes(file.read(4), "little") for _ in range(2))
-        start, size = np.frombuffer(file.read(4096).ljust(4096, b"\0"), "<i4"), file.seek(0, 2) - 8
+        start = np.frombuffer(file.read(4096).ljust(4096, b"\0"), "<i4")
+        size = file.seek(0, 2) - 8
     if dtype is None and size == rows * width:
         raise source.error("its bytes may have a sign or none. Give --format i8bin or u8bin.")
     start = start[: rows * width]
@@ -78,11 +80,9 @@ def read_safetensors(source: Source) -> Table:
         header = json.loads(file.read(length))
         shapes = {name: tuple(header[name]["shape"]) for name in tensors.keys()}  # noqa: SIM118
     name = source.choose_array(shapes, "tensor")
-    kind, shape, offset = (
-        header[name]["dtype"],
-        shapes[name],
-        8 + length + header[name]["data_offsets"][0],
-    )
+    kind = header[name]["dtype"]
+    shape = shapes[name]
+    offset = 8 + length + header[name]["data_offsets"][0]
     if kind in _NARROW_FLOATS:
         narrow = getattr(source.library("ml_dtypes", "safetensors"), _NARROW_FLOATS[kind])
         source.must_fit(4 * np.prod(shape, dtype=float))

@@ -35,7 +35,8 @@ def read_word2vec_text(text: Text, source: Source) -> Table:
     number, first = next(pair for pair in enumerate(text.head, 1) if pair[1].strip())
     rows, width = map(int, first.split())
     # A quotation mark is a word, or a part of one.
-    dialect, names = Dialect(" ", csv.QUOTE_NONE), [None] * (1 + width)
+    dialect = Dialect(" ", csv.QUOTE_NONE)
+    names = [None] * (1 + width)
     table = read_declared(
         text, dialect, names, range(number + 1, sys.maxsize), source, is_named=True
     )
@@ -57,14 +58,19 @@ def read_word2vec_binary(source: Source) -> Table:
             raise source.error(
                 "its first line does not give the rows and columns, as word2vec's does."
             )
-        rows, width = int(shape[1]), int(shape[2])
+        rows = int(shape[1])
+        width = int(shape[2])
         source.must_fit(4 * rows * width, "what its first line promises")
-        values, words, block, start = np.empty((rows, width), "<f4"), [], b"", 0
+        values = np.empty((rows, width), "<f4")
+        words = []
+        block = b""
+        start = 0
         for row in range(rows):
             while (space := block.find(b" ", start)) < 0 or len(block) <= space + 4 * width:
                 if not (more := file.read(_BLOCK)):
                     raise _cut_short(rows, row, source)
-                block, start = block[start:] + more, 0
+                block = block[start:] + more
+                start = 0
             # The original tool ends each row with a newline, and may cut a word within a letter.
             words.append(block[start:space].lstrip(b"\n").decode(errors="replace"))
             values[row] = np.frombuffer(block, "<f4", width, space + 1)

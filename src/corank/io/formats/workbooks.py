@@ -44,7 +44,8 @@ def read_sheet(source: Source) -> tuple[str, list[list[str]]]:
 
 def read_workbook(source: Source) -> Table:
     name, rows = read_sheet(source)
-    skipped, text = source.overrides.skip_rows or 0, io.StringIO()
+    skipped = source.overrides.skip_rows or 0
+    text = io.StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows[skipped:])
     table = parse(Text.of("\n" * skipped + text.getvalue()), Dialect("\t"), source, "row")
     return replace(table, notes=[f"sheet '{name}'", *table.notes])

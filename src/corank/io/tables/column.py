@@ -139,7 +139,8 @@ def pick_columns(
         ends = (
             [find(item)] if find(item) is not None else [find(end) for end in str(item).split(":")]
         )
-        first, last = ends[0], ends[-1]
+        first = ends[0]
+        last = ends[-1]
         if first is None or last is None or first > last or len(ends) > 2:
             known = f"They are {some(filter(None, names), 12)}, or" if any(names) else "They are"
             raise source.error(

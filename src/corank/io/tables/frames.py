@@ -37,7 +37,8 @@ def frame_table(
     numeric = "iuf" if any(dtype.kind in "iuf" for dtype in _own_dtypes(frame)) else "biuf"
     columns = []
     for position, (title, series) in enumerate(frame.items(), 1):
-        name, is_list = str(title), False
+        name = str(title)
+        is_list = False
         if series.dtype.kind in numeric:
             is_native = isinstance(series.dtype, np.dtype)
             cells = series.to_numpy() if is_native else series.to_numpy(float, na_value=np.nan)

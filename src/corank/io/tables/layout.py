@@ -62,7 +62,8 @@ def _length(cells: list[str]) -> int:
 
 def find_layout(rows: list[Row], source: Source, *, spaced: bool) -> Layout:
     """`rows` are the first that are not empty. In a `spaced` file, a title has many cells too."""
-    shape, overrides = _find_shape(rows, source), source.overrides
+    shape = _find_shape(rows, source)
+    overrides = source.overrides
     comments = {row.line: row.cells for row in rows if shape.is_comment(row.cells)}
     rows = [row for row in rows if row.line not in comments]
     if not rows:
@@ -119,7 +120,8 @@ def _count_titles(rows: list[Row], shape: Shape) -> int:
     header = mixed = None
     for position, (_, row) in enumerate(rows):
         cells = shape.at_numbers(row)
-        numbers, words = sum(map(is_number, cells)), sum(map(is_text, cells))
+        numbers = sum(map(is_number, cells))
+        words = sum(map(is_text, cells))
         whole = _length(row) <= shape.width <= len(row)
         fits = (
             whole or shape.is_short_header(row) or _length(row) == len(row) == shape.numeric[-1] + 1
@@ -156,7 +158,8 @@ def _stacked_headers(rows: list[Row], shape: Shape) -> list[Row]:
 
 def _is_header(first: Row, body: list[Row], shape: Shape, source: Source) -> bool:
     cells = shape.at_numbers(first.cells)
-    numbers, has_words = list(filter(is_number, cells)), any(map(is_text, cells))
+    numbers = list(filter(is_number, cells))
+    has_words = any(map(is_text, cells))
     below = [shape.at_numbers(row.cells) for row in body if len(row.cells) == shape.width]
     if not numbers or not below:
         return has_words and not numbers

@@ -33,7 +33,9 @@ class Stack:
     """Blocks of rows -> one array, which grows in place, so that there is never a second copy."""
 
     def __init__(self, source: Source) -> None:
-        self._source, self._rows, self._owned = source, 0, False
+        self._source = source
+        self._rows = 0
+        self._owned = False
         self._array = np.zeros((0, 0))
 
     @property
@@ -41,13 +43,15 @@ class Stack:
         return self._rows, self._array.shape[1]
 
     def add(self, block: Array) -> None:
-        start, self._rows = self._rows, self._rows + len(block)
+        start = self._rows
+        self._rows = self._rows + len(block)
         if not start:  # it may be the only one
             self._array = block
             return
         dtype = np.result_type(self._array, block)
         if not self._owned or dtype != self._array.dtype:
-            self._array, self._owned = np.array(self._array, dtype, order="C"), True
+            self._array = np.array(self._array, dtype, order="C")
+            self._owned = True
         if self._rows > len(self._array):
             rows = max(self._rows, start + start // 32)
             self._source.must_fit(rows * self._array[:1].nbytes)

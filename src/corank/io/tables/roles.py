@@ -40,7 +40,8 @@ class Role(Enum):
 
 def assign_roles(columns: list[Column], source: Source, *, has_vectors: bool) -> dict[Column, Role]:
     """Beside a column of vectors, no other is a coordinate."""
-    overrides, names = source.overrides, [column.name for column in columns]
+    overrides = source.overrides
+    names = [column.name for column in columns]
     fixed: dict[Column, Role] = {}
     if overrides.columns is not None and not has_vectors:
         picked = pick_columns(overrides.columns, names, source)
@@ -98,7 +99,9 @@ def _is_square(filled: list[Column]) -> bool:
 
 def _role_of_text(column: Column, filled: list[Column]) -> Role | None:
     """None for a column of numbers, also one with some bad cells."""
-    share, name, first = column.numeric_share or 0, column.name, column is filled[0]
+    share = column.numeric_share or 0
+    name = column.name
+    first = column is filled[0]
     if column.is_category:
         may_name = share < 0.5 or is_id_name(name or "")
         return Role.NAMES if may_name and column.is_distinct else Role.LABELS
@@ -190,7 +193,9 @@ def _role_of_whole(
     """`stands_out`: most columns of numbers hold fractions."""
     if not column.is_whole:
         return None
-    name, numbers, n = column.name, column.numbers.astype(np.float64), len(column.cells)
+    name = column.name
+    numbers = column.numbers.astype(np.float64)
+    n = len(column.cells)
     if name is not None and (at_end or (stands_out and name)):
         if is_id_name(name) and (name or keys):
             return Role.NAMES if column.is_distinct else Role.LABELS

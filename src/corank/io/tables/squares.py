@@ -59,7 +59,8 @@ def _are_similarities(table: Table) -> bool:
 
 
 def _same_names(table: Table) -> bool:
-    rows, columns = table.row_names, table.column_names
+    rows = table.row_names
+    columns = table.column_names
     return bool(
         rows
         and columns
@@ -70,7 +71,9 @@ def _same_names(table: Table) -> bool:
 
 
 def _holds_distances(table: Table, source: Source) -> bool:
-    values, n, flag = table.values, len(table), source.overrides.flag
+    values = table.values
+    n = len(table)
+    flag = source.overrides.flag
     if table.shape != (n, n) or n < 3 or is_sparse(values):
         return False
     named = _same_names(table)
@@ -105,7 +108,8 @@ def _refuse_cut_square(table: Table, source: Source) -> None:
     """Distances that have lost their last rows or columns would pass for coordinates."""
     if len(table.shape) < 2 or is_sparse(table.values) or table.columns_chosen:
         return
-    (rows, columns), side = table.shape, min(table.shape)
+    rows, columns = table.shape
+    side = min(table.shape)
     if rows == columns or side < 3 or 2 * side < max(table.shape):
         return
     corner = np.asarray(table.values[: min(side, 200), : min(side, 200)], np.float64)

@@ -171,7 +171,8 @@ def _without_label_rows(turned: Table) -> Table:
 
 def take_columns(table: Table, kept: Sequence[int], note: str) -> Table:
     """Columns of a narrow table that are left out become annotations."""
-    names, dropped = table.column_names, sorted(set(range(table.shape[1])) - set(kept))
+    names = table.column_names
+    dropped = sorted(set(range(table.shape[1])) - set(kept))
     values = table.values.tocsr() if is_sparse(table.values) else table.values
     annotations = dict(table.annotations)
     if names and not is_sparse(values) and len(dropped) <= _MOST_ANNOTATIONS:

@@ -8,8 +8,12 @@ from corank._engine.kernels.jit import fitting_kernel
 from corank.reduce.multiscale.neighbours import Lists
 
 CLOSE = 10  # neighbours, over which sizes and distances to the landmarks are averaged
-_WIDTH_POWER, _WIDEST = 0.7, 3.0  # of a point's radius over the median one
-_LONELY, _LONELY_POWER = 1.9, 8  # times its neighbours' radius, at which a point is half let go
+# of a point's radius over the median one
+_WIDTH_POWER = 0.7
+_WIDEST = 3.0
+# times its neighbours' radius, at which a point is half let go
+_LONELY = 1.9
+_LONELY_POWER = 8
 
 
 def averaging(lists: Lists) -> csr_array:

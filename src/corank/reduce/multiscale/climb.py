@@ -21,20 +21,25 @@ _REFRESH = 10  # steps between searches for the rivals
 _BLURS = 1.0, 0.3  # from first to last, of the logarithm of the squared distance
 # Shares of the room around a point, and of its way from home. A looser tether keeps a few more
 # neighbours, but lets a sheet break into beads.
-_STEP, _TETHER = 0.3, 0.3
-_MEAN_DECAY, _SQUARE_DECAY = 0.2, 0.05
+_STEP = 0.3
+_TETHER = 0.3
+_MEAN_DECAY = 0.2
+_SQUARE_DECAY = 0.05
 _EVEN_UP_TO = 8.0  # ranks that count about alike
 _EASING = 0.3  # the last share of the steps, which shorten
 
 
 def climb(places: Array, points: Array, steps: int, tasks: Tasks, threads: int) -> Iterator[None]:
     """Adam's steps on `places`. `points` are the lists of true neighbours."""
-    n, home, tree = len(places), places.copy(), cKDTree(places)
+    n = len(places)
+    home = places.copy()
+    tree = cKDTree(places)
     room = tree.query(places, [min(5, n)], workers=threads)[0]
     room = room.clip(1e-2 * np.median(room) + 1e-9, 5 * np.median(room) + 1e-9)
     rivals = np.empty((n, min(_RIVALS, n - 1)), np.uint32)
     ranks = np.empty(rivals.shape, np.uint8)
-    mean, square = np.zeros(places.shape), np.zeros((n, 1))
+    mean = np.zeros(places.shape)
+    square = np.zeros((n, 1))
 
     def find_rivals(tree: cKDTree, rows: Array) -> None:
         for block in np.array_split(rows, 1 + len(rows) // 10_000):
@@ -82,21 +87,33 @@ def disorder_gradient(
 ) -> None:
     """Of a smooth count of the rivals that lie before a truer neighbour. Near ones count most."""
     out[:] = 0
-    xs, ys, zs = scratch[0], scratch[1], scratch[2]
-    logs, slopes, true = scratch[3], scratch[4], scratch[5]
-    listed, one = rivals.shape[1], float32(1)
+    xs = scratch[0]
+    ys = scratch[1]
+    zs = scratch[2]
+    logs = scratch[3]
+    slopes = scratch[4]
+    true = scratch[5]
+    listed = rivals.shape[1]
+    one = float32(1)
     for i in rows:
         for b in range(listed):
             j = rivals[i, b]
-            dx, dy = places[j, 0] - places[i, 0], places[j, 1] - places[i, 1]
+            dx = places[j, 0] - places[i, 0]
+            dy = places[j, 1] - places[i, 1]
             dz = places[j, 2] - places[i, 2]
             square = float32(dx * dx + dy * dy + dz * dz + (0.2 * room[i]) ** 2)
-            xs[b], ys[b], zs[b] = dx / square, dy / square, dz / square
-            logs[b], slopes[b], true[b] = np.log(square) / blur, 0, ranks[i, b]
+            xs[b] = dx / square
+            ys[b] = dy / square
+            zs[b] = dz / square
+            logs[b] = np.log(square) / blur
+            slopes[b] = 0
+            true[b] = ranks[i, b]
         for b in range(listed):
             if ranks[i, b] == 255:
                 continue
-            own, k, total = logs[b], true[b], float32(0)
+            own = logs[b]
+            k = true[b]
+            total = float32(0)
             weight = float32(1 / ((b + 1) ** 2 + _EVEN_UP_TO**2))
             for c in range(listed):
                 bell = one / (one + (logs[c] - own) * (logs[c] - own))

@@ -12,7 +12,8 @@ from corank.reduce.multiscale.neighbours import Lists
 from corank.reduce.multiscale.tasks import Tasks
 
 _ANGLE = 0.6  # under which a cell counts as one point
-_RATE, _MOMENTUM = 1.2, 0.85
+_RATE = 1.2
+_MOMENTUM = 0.85
 _LONGEST_STEP = 5.0
 _OUTLIER_HOLD = 10  # times the layout's force, which alone holds an outlier
 
@@ -24,10 +25,16 @@ class Descent:
         self, places: Array, lists: Lists, attached: Array, targets: Array, tasks: Tasks
     ) -> None:
         n = len(places)
-        self._places, self._lists, self._attached, self._tasks = places, lists, attached, tasks
-        self._widths, self._layout = affinities.widths(lists), Layout(places, targets)
-        self._tree, self._near = forces.Tree.empty(n), np.zeros((tasks.count, 5, n), np.float32)
-        self._similarities, self._scales = np.zeros_like(lists.distances), 0
+        self._places = places
+        self._lists = lists
+        self._attached = attached
+        self._tasks = tasks
+        self._widths = affinities.widths(lists)
+        self._layout = Layout(places, targets)
+        self._tree = forces.Tree.empty(n)
+        self._near = np.zeros((tasks.count, 5, n), np.float32)
+        self._similarities = np.zeros_like(lists.distances)
+        self._scales = 0
         self._pushes = np.zeros((n, 3))
         self._spots = np.column_stack([places, self._widths]).astype(np.float32)
         self._holds = 1 + _OUTLIER_HOLD * (1 - attached[:, None]) ** 2
@@ -37,7 +44,8 @@ class Descent:
         reachable = min(perplexity, max(0.75 * distances.shape[1], 1))
 
         def add(rows: slice) -> None:
-            terms, out = np.empty(distances.shape[1]), self._similarities[rows]
+            terms = np.empty(distances.shape[1])
+            out = self._similarities[rows]
             affinities.add_similarities(
                 distances[rows], reachable, self._attached[rows], terms, out
             )
@@ -47,7 +55,8 @@ class Descent:
 
     def steps(self, exaggerations: Array) -> Iterator[None]:
         places = self._places
-        speed, gains = np.zeros(places.shape), np.ones(places.shape)
+        speed = np.zeros(places.shape)
+        gains = np.ones(places.shape)
         rates = _RATE * self._widths[:, None] ** 2
         for exaggeration in exaggerations:
             slope = self._gradient(exaggeration)
@@ -57,7 +66,9 @@ class Descent:
             yield
 
     def _gradient(self, exaggeration: float) -> Array:
-        tasks, tree, layout = self._tasks, self._tree, self._layout
+        tasks = self._tasks
+        tree = self._tree
+        layout = self._layout
         groups = tree.groups[: forces.build(self._places, self._widths, tree)]
         self._spots[:, :3] = self._places
         layout.fit_line()

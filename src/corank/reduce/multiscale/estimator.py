@@ -18,8 +18,11 @@ from corank.reduce.base import positive
 from corank.reduce.multiscale.levels import Levels, perplexities
 from corank.reduce.scaling import SAME, Scaling, first_twins
 
-_STEPS_PER_SCALE, _CLIMBING_STEPS = 250, 100
-_JUDGES, _HOSTS = 64, 8  # a new point's nearest that score a place, and those that offer one
+_STEPS_PER_SCALE = 250
+_CLIMBING_STEPS = 100
+# a new point's nearest that score a place, and those that offer one
+_JUDGES = 64
+_HOSTS = 8
 
 
 class MultiscaleEmbedding(Scaling):
@@ -64,14 +67,19 @@ class MultiscaleEmbedding(Scaling):
         n_jobs: int | None = None,
         progress: bool | Report = True,
     ) -> None:
-        self.n_components, self.metric = n_components, metric
-        self.steps_per_scale, self.climbing_steps = steps_per_scale, climbing_steps
-        self.random_state, self.n_jobs, self.progress = random_state, n_jobs, progress
+        self.n_components = n_components
+        self.metric = metric
+        self.steps_per_scale = steps_per_scale
+        self.climbing_steps = climbing_steps
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.progress = progress
 
     def _fit(self, lengths: Lengths, rng: np.random.Generator, threads: int) -> Array:
         if (p := self.n_components_) > 3:
             raise InputError(f"MultiscaleEmbedding makes up to 3 components, not {p:,}.")
-        each, climbing = _STEPS_PER_SCALE, _CLIMBING_STEPS
+        each = _STEPS_PER_SCALE
+        climbing = _CLIMBING_STEPS
         if self.steps_per_scale is not None:
             each = positive("steps_per_scale", self.steps_per_scale)
         if self.climbing_steps is not None:
@@ -80,7 +88,8 @@ class MultiscaleEmbedding(Scaling):
         twins = first_twins(lengths)
         rows = rng.permutation(np.unique(twins))
         self.perplexities_ = perplexities(len(rows))
-        self.n_iter_, self.converged_ = each * len(self.perplexities_) + climbing, True
+        self.n_iter_ = each * len(self.perplexities_) + climbing
+        self.converged_ = True
 
         with ThreadPoolExecutor(threads) as pool, self._reporting("steps") as report:
             levels = Levels(lengths, rows, p, rng, pool, threads)
@@ -91,7 +100,8 @@ class MultiscaleEmbedding(Scaling):
         return places[twins] / places[twins].std()
 
     def _placer(self, places: Array) -> Callable[[Array], Array]:
-        tree, judges = cKDTree(places), min(_JUDGES, len(places))
+        tree = cKDTree(places)
+        judges = min(_JUDGES, len(places))
         ranks = np.arange(1.0, judges + 1)
 
         def place(distances: Array) -> Array:

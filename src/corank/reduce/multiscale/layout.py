@@ -23,7 +23,8 @@ def targets_of(lengths: Lengths, rows: Array, lists: Lists, attached: Array) -> 
     Much of a single point's distances is its own noise, which would spray it out of its cluster.
     So all but outliers take the mean of their close neighbours'.
     """
-    landmarks, mean = rows[:LANDMARKS], averaging(lists)
+    landmarks = rows[:LANDMARKS]
+    mean = averaging(lists)
     among = lengths.between(
         np.repeat(landmarks, len(landmarks)), np.tile(landmarks, len(landmarks))
     )
@@ -42,7 +43,8 @@ class Layout:
     """The gradient of what a straight line through both distances leaves unexplained."""
 
     def __init__(self, places: Array, targets: Array) -> None:
-        self._places, self._targets = places, targets
+        self._places = places
+        self._targets = targets
         self._marks = np.zeros((3, targets.shape[1]), float32)
         self._offset = self._slope = self._weight = 0.0
         self.forces = np.zeros(places.shape)
@@ -60,7 +62,8 @@ class Layout:
 
     def gradient(self) -> Array:
         """Without the part that would move or shrink the whole map, which gains nothing."""
-        forces, centred = self.forces, self._places - self._places.mean(axis=0)
+        forces = self.forces
+        centred = self._places - self._places.mean(axis=0)
         stretch = np.vdot(forces, centred) / (np.vdot(centred, centred) + 1e-300)
         return forces - forces.mean(axis=0) - stretch * centred
 
@@ -70,14 +73,23 @@ def _line(places: Array, marks: Array, targets: Array) -> tuple[float, float, fl
     """The offset and slope of the map's distances over the targets, and their variance."""
     sum_e = sum_t = sum_ee = sum_tt = sum_et = 0.0
     for i in range(len(places)):
-        x, y, z = float32(places[i, 0]), float32(places[i, 1]), float32(places[i, 2])
+        x = float32(places[i, 0])
+        y = float32(places[i, 1])
+        z = float32(places[i, 2])
         for m in range(marks.shape[1]):
-            dx, dy, dz = x - marks[0, m], y - marks[1, m], z - marks[2, m]
-            e, t = float(np.sqrt(dx * dx + dy * dy + dz * dz)), float(targets[i, m])
-            sum_e, sum_t = sum_e + e, sum_t + t
-            sum_ee, sum_tt, sum_et = sum_ee + e * e, sum_tt + t * t, sum_et + e * t
+            dx = x - marks[0, m]
+            dy = y - marks[1, m]
+            dz = z - marks[2, m]
+            e = float(np.sqrt(dx * dx + dy * dy + dz * dz))
+            t = float(targets[i, m])
+            sum_e = sum_e + e
+            sum_t = sum_t + t
+            sum_ee = sum_ee + e * e
+            sum_tt = sum_tt + t * t
+            sum_et = sum_et + e * t
     pairs = len(places) * marks.shape[1]
-    e, t = sum_e / pairs, sum_t / pairs
+    e = sum_e / pairs
+    t = sum_t / pairs
     slope = max(sum_et / pairs - e * t, 0.0) / (sum_tt / pairs - t * t + 1)
     return e - slope * t, slope, sum_ee / pairs - e * e
 
@@ -93,12 +105,20 @@ def _pull(
     out: Array,
 ) -> None:
     for i in range(len(places)):
-        x, y, z = float32(places[i, 0]), float32(places[i, 1]), float32(places[i, 2])
+        x = float32(places[i, 0])
+        y = float32(places[i, 1])
+        z = float32(places[i, 2])
         px = py = pz = float32(0)
         for m in range(marks.shape[1]):
-            dx, dy, dz = x - marks[0, m], y - marks[1, m], z - marks[2, m]
+            dx = x - marks[0, m]
+            dy = y - marks[1, m]
+            dz = z - marks[2, m]
             wanted = max(offset + slope * float32(targets[i, m]), float32(0))
             pull = float32(1) - wanted / np.sqrt(dx * dx + dy * dy + dz * dz + float32(1))
-            px, py, pz = px + pull * dx, py + pull * dy, pz + pull * dz
+            px = px + pull * dx
+            py = py + pull * dy
+            pz = pz + pull * dz
         each = weight / marks.shape[1]
-        out[i, 0], out[i, 1], out[i, 2] = each * px, each * py, each * pz
+        out[i, 0] = each * px
+        out[i, 1] = each * py
+        out[i, 2] = each * pz

@@ -56,7 +56,8 @@ class Levels:
         yield from climb(self.places, lists.points, climbing, tasks, self.threads)
 
     def _descend(self, lists: Lists, tasks: Tasks, steps: int) -> Iterator[None]:
-        attached, is_first = attachments(lists), len(self.places) == 0
+        attached = attachments(lists)
+        is_first = len(self.places) == 0
         targets = targets_of(self.lengths, self.rows[: len(attached)], lists, attached)
         self.places = self._start(targets) if is_first else self._grown(lists)
         descent = Descent(self.places, lists, attached, targets, tasks)
@@ -75,7 +76,8 @@ class Levels:
 
     def _grown(self, lists: Lists) -> Array:
         """Each new point starts beside the nearest of the old ones."""
-        n, old = len(lists.points), len(self.places)
+        n = len(lists.points)
+        old = len(self.places)
         hosts = lists.points[np.arange(n), (lists.points < old).argmax(axis=1)] % old
         hosts[:old] = np.arange(old)
         places = _STRETCH * self.places[hosts]

@@ -11,7 +11,9 @@ from corank._spaces.spaces import has_rows
 
 LISTED = 64  # the most that the engine finds without a sort
 EXACT_UP_TO = 100_000
-CELL, CUTS = 16_000, 6  # the most points of a cell, and how often the rows are cut into cells
+# the most points of a cell, and how often the rows are cut into cells
+CELL = 16_000
+CUTS = 6
 
 
 class Lists(NamedTuple):
@@ -67,7 +69,8 @@ def _nearest_distinct(points: Array, distances: Array, k: int) -> Lists:
 
 def _cells(lengths: Lengths, rows: Array, rng: np.random.Generator) -> list[Array]:
     """Cut again and again between two random points. That needs no coordinates."""
-    cells, pending = [], [np.arange(len(rows))]
+    cells = []
+    pending = [np.arange(len(rows))]
     while pending:
         cell = pending.pop()
         if len(cell) <= CELL:
