@@ -74,7 +74,8 @@ def test_the_manuals_recipes_for_r(blocks, needs, tmp_path, monkeypatch):
     assert done.stdout.count("[1] 0.664") == blocks
 
 
-def test_a_layer_that_holds_half_of_the_cells_is_an_error():
+def test_a_layer_that_holds_half_of_the_cells_is_an_error(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     content = lzma.decompress((FOLDER / "seurat5.rds").read_bytes())
     Path("half.rds").write_bytes(content.replace(b"counts.a", b"data.one"))
     with pytest.raises(corank.InputError, match="only 20 of its 40 cells"):
