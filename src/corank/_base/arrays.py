@@ -146,7 +146,11 @@ def check_indices(matrix: Any, name: str) -> None:
         are_starts(matrix.indptr, n_lines, n_stored)
         and are_within(matrix.indices[: matrix.indptr[-1]], length)
     ):
-        raise DamageError(f"{name} is a damaged sparse matrix: its indices leave its shape.")
+        raise sparse_damage(name)
+
+
+def sparse_damage(name: str) -> DamageError:
+    return DamageError(f"{name} is a damaged sparse matrix: its indices leave its shape.")
 
 
 def are_starts(starts: Array, n_lines: int, n_stored: int) -> bool:

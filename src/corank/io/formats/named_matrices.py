@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from corank._base.arrays import Array
+from corank._base.arrays import Array, sparse_damage
 from corank._base.text import visible
 from corank.io.formats.annotated import OtherCells
 from corank.io.formats.chunks import whole_hdf5
@@ -57,8 +57,7 @@ def _sparse(store: "Store", path: str, shape: tuple[int, int]) -> Any:
     try:
         return csr_array(parts, shape=shape)
     except ValueError:
-        cause = f"{visible(path)} is a damaged sparse matrix: its indices leave its shape."
-        raise store.source.damage(cause) from None
+        raise sparse_damage(f"{store.source.name}: {visible(path)}") from None
 
 
 def _obs(store: "Store", names: list[str], group: Any) -> Any:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from corank._base.arrays import Array, are_starts, are_within
+from corank._base.arrays import Array, are_starts, are_within, sparse_damage
 from corank._base.text import visible
 from corank.io.source import Source
 
@@ -17,10 +17,7 @@ class SparseRows:
     def __init__(self, group: Any, source: Source, n_rows: int) -> None:
         self._values = group["data"]
         self._columns = group["indices"]
-        self._damage = source.damage(
-            f"{visible(group.name.strip('/'))} is a damaged sparse matrix: its indices leave its "
-            "shape."
-        )
+        self._damage = sparse_damage(f"{source.name}: {visible(group.name.strip('/'))}")
         self.shape = tuple(map(int, group.attrs["shape"]))
         if self.shape[0] != n_rows or group["indptr"].shape != (n_rows + 1,):
             raise self._damage
