@@ -20,7 +20,7 @@ from scipy.spatial import cKDTree
 
 import corank
 from corank._assess.record import record_of
-from corank._stored.files import completed
+from corank._stored.records import completed
 from corank.cli import main
 
 X, Y = example(300)

@@ -80,7 +80,8 @@ TIMEOUT = 15  # seconds, for a scheduler to answer
         metavar="NAME",
         shell_complete=complete_metric,
         help="For all embeddings, or once for each: also dot, bits, or haversine for a sphere.  "
-        "[default: euclidean for maps; for vectors, the data's cosine, dot, correlation or manhattan]",
+        "[default: euclidean for maps; for vectors, the data's cosine, dot, correlation or "
+        "manhattan]",
     ),
     scale_option,
     data_dims_option,
@@ -90,8 +91,8 @@ TIMEOUT = 15  # seconds, for a scheduler to answer
         callback=numbers,
         metavar="P,...",
         help=(
-            "Assess only the first P columns of each embedding. If no embedding is given or held in "
-            "DATA, assess the first P columns of DATA. For packed bits, P counts bytes."
+            "Assess only the first P columns of each embedding. If no embedding is given or held "
+            "in DATA, assess the first P columns of DATA. For packed bits, P counts bytes."
         ),
     ),
     click.option("--name", "names", multiple=True, help="A name for each embedding, in order."),
@@ -134,8 +135,8 @@ TIMEOUT = 15  # seconds, for a scheduler to answer
         "--ties",
         type=click.Choice(["auto", "index", "random"]),
         default="auto",
-        help="How to order equal distances. index goes by row, and random shuffles them. auto goes by "
-        "row, unless that would change the scores.",
+        help="How to order equal distances. index goes by row, and random shuffles them. auto "
+        "goes by row, unless that would change the scores.",
     ),
     seed_option,
 )
@@ -297,7 +298,6 @@ def assess(
     or --no-embedding-header.
     """
     from corank._assess.assess import compare
-    from corank._assess.options import SAMPLED
     from corank._assess.record import record_of
     from corank._read.given import QueryFiles
     from corank._read.prepare import before_the_work
@@ -335,7 +335,7 @@ def assess(
             batch=typed_labels(batch),
             queries=cast(Any, QueryFiles(queries) if queries else None),
             relevance=typed_relevance(relevance),
-            controls=SAMPLED if controls and not exact_controls else controls,
+            controls="sampled" if controls and not exact_controls else controls,
             backend=backend if scheduler is None else _connect(scheduler),
             progress=not quiet,
             **as_in_python,

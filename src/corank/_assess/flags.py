@@ -1,4 +1,4 @@
-"""The flags that write a run's files, and those that gate it. `corank diff` has some of them too."""
+"""The flags that write a run's files, and those that gate it. `corank diff` shares some."""
 
 import math
 from collections.abc import Iterable
@@ -209,7 +209,8 @@ class Gates:
             raise InputError(f"--margin is {margin:g}, but it is a share, such as 0.01.")
         if up_to_k is not None and "auc" in dict(thresholds):
             raise InputError(
-                "There is no auc under --up-to-k. Name another criterion, as in --fail-under q_nx=0.5."
+                "There is no auc under --up-to-k. Name another criterion, as in --fail-under "
+                "q_nx=0.5."
             )
         self._thresholds = thresholds
         self._margin = margin

@@ -46,7 +46,8 @@ def check_shortlist(name: str, k: int) -> None:
     if (recall := _RECALL.fullmatch(name)) and int(recall[1] or k) < k:
         raise InputError(
             f"In {name}, {recall[1]} is the shortlist's length, which cannot hold the K = {k:,} "
-            f"nearest. For the recall of the {recall[1]} nearest, give {option('k', int(recall[1]))}."
+            f"nearest. For the recall of the {recall[1]} nearest, give "
+            f"{option('k', int(recall[1]))}."
         )
 
 

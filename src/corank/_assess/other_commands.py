@@ -44,7 +44,10 @@ def demo(report: str | None, as_json: bool, verbose: bool, force: bool) -> None:
     sources |= {
         f"the embedding {name}": f"scikit-learn's {one!r}" for name, one in reducers.items()
     }
-    inputs = [{"role": role, "source": source, "notes": []} for role, source in sources.items()]
+    inputs = [
+        {"role": role, "source": source, "notes": [], "facts": []}
+        for role, source in sources.items()
+    ]
     typed = caller(quiet=True)
     result = with_provenance(
         result, origin=_ORIGIN, inputs=inputs, command=typed.command, warnings=typed.warnings

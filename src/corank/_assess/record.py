@@ -44,11 +44,6 @@ class Explored:
     islands: list[dict[str, Any]] = field(default_factory=list)  # of each setting, over its seeds
     gaps: list[dict[str, Any]] = field(default_factory=list)  # likewise
 
-    def __post_init__(self) -> None:
-        """A run of an earlier release may hold a method's message with its paths."""
-        for messages in (self.failures, self.warnings):
-            messages.update({name: without_folders(text) for name, text in messages.items()})
-
 
 @dataclass(frozen=True, kw_only=True)
 class Provenance:
@@ -74,7 +69,7 @@ class Provenance:
         inputs = [
             read
             | {"source": file_name(read["source"])}
-            | {key: clean(read.get(key, [])) for key in ("notes", "facts")}
+            | {key: clean(read[key]) for key in ("notes", "facts")}
             for read in self.inputs
         ]
         vars(self).update(

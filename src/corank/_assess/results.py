@@ -30,6 +30,7 @@ from corank._core.pickling import stored
 from corank._show.curve import Curve, position_of
 from corank._show.outputs import SAVED_RUN, check_replaceable
 from corank._show.result import Detail, Result, Section
+from corank._stored.records import record_of_earlier_result
 
 if TYPE_CHECKING:
     import pandas as pd

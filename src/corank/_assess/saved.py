@@ -32,7 +32,8 @@ from corank._core.measures.relevance import Relevance
 from corank._core.problem import Labels
 from corank._core.spaces.spaces import SpaceInfo
 from corank._show.curve import Band, Curve, band_of
-from corank._stored.files import completed, current_header, with_means_of_r_nx
+from corank._stored.files import current_header
+from corank._stored.records import completed, with_means_of_r_nx
 
 FORMAT_VERSION = 5
 _KIND = "run"
@@ -77,11 +78,11 @@ def load(
             added_classes=arrays.get("added_classes"),
             fingerprint=arrays.get("fingerprint"),
             ceiling=header["ceiling"],
-            clusters=_get_clusters(header.get("clusters")),
-            cluster_markers=_get_markers(header.get("cluster_markers", [])),
-            checksums=tuple(header.get("checksums", ())),
-            names_are_private=header.get("names_are_private", False),
-            over_queries=header.get("over_queries", False),
+            clusters=_get_clusters(header["clusters"]),
+            cluster_markers=_get_markers(header["cluster_markers"]),
+            checksums=tuple(header["checksums"]),
+            names_are_private=header["names_are_private"],
+            over_queries=header["over_queries"],
             all_row_names=_names_from(arrays.get("all_row_names"))
             if all_names is None
             else all_names,
@@ -114,7 +115,7 @@ def load(
             is_comparison=header["result"] == "comparison",
             provenance=Provenance(**header["provenance"]),
             dimension=header["dimension"],
-            cluster_criteria=header.get("cluster_criteria"),
+            cluster_criteria=header["cluster_criteria"],
             explored=None if header["explored"] is None else Explored(**header["explored"]),
         )
         return completed(record, stored["format_version"])
@@ -284,12 +285,12 @@ def _get_scores(
         neighbours=arrays.get(f"{prefix}neighbours"),
         added_scores=group("added", [*entry["point_scores"], "auc"]),
         paired_r_nx=paired,
-        undecided=entry.get("undecided", {}),
+        undecided=entry["undecided"],
         true_ranks=arrays.get(f"{prefix}true_ranks"),
         relevance=Relevance(**relevance) if relevance else None,
         every_point=group("every_point", entry["point_scores"]),
         structure=_get_structure(entry["structure"], prefix, arrays),
-        markers=_get_markers(entry.get("markers", [])),
+        markers=_get_markers(entry["markers"]),
         mixing=_get_mixing(entry),
     )
 

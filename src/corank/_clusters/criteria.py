@@ -2,14 +2,14 @@
 
 import math
 from collections import deque
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from corank._core import checks
 from corank._core.arrays import Array, row_blocks
-from corank._core.checks import DEFAULT_METRIC
+from corank._core.checks import AUTO, DEFAULT_METRIC
 from corank._core.engine.sources import source_for
 from corank._core.errors import InputError, warn
 from corank._core.linear import class_sums, sample_rows
@@ -20,6 +20,10 @@ from corank._core.spaces.metrics import MetricLike
 from corank._core.spaces.spaces import PointSpace, Space, has_coordinates
 from corank._read.given import Given
 from corank._read.prepare import prepare
+from corank._show.result import Detail, Result, Section, fields_grid, said, versions
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _MOST_POINTS = 3000  # for steadiness and cohesiveness, which hold every pair
 _MOST_CLASSES = 2000
@@ -30,15 +34,47 @@ _OFFSET = 0.1  # a distance is 1 / (similarity + this)
 _SMALLEST_CLUSTER = 5
 
 
-@stored
-class ClusterCriteria(NamedTuple):
-    """Each is 1 at best. `corank.cluster_criteria` makes it."""
-
+class _Criteria(NamedTuple):
     steadiness: float  # falls where the embedding shows a group that the data lacks
     cohesiveness: float  # falls where it breaks up a group of the data
     label_trustworthiness: float | None  # falls where it mixes classes that are separate
     label_continuity: float | None  # falls where it parts classes that the data mixes
     n_sampled: int  # the points behind the first two
+
+
+@stored
+class ClusterCriteria(_Criteria, Result):
+    """Each is 1 at best. `corank.cluster_criteria` makes it."""
+
+    __slots__ = ()
+    _question = "Does this embedding keep the clusters?"
+
+    @property
+    def verdict(self) -> str:
+        """The criteria in words."""
+        text = (
+            f"Steadiness is {self.steadiness:.2f} and cohesiveness {self.cohesiveness:.2f}, "
+            f"on {self.n_sampled:,} points."
+        )
+        if self.label_trustworthiness is not None:
+            text += (
+                f" Label trustworthiness is {self.label_trustworthiness:.2f} and label continuity "
+                f"{self.label_continuity:.2f}."
+            )
+        return f"{text} Each is 1 at best."
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row, with a column for each field."""
+        import pandas as pd
+
+        return pd.DataFrame([self._asdict()])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields and the verdict."""
+        return versions() | {"verdict": self.verdict, **self._asdict()}
+
+    def _sections(self, detail: Detail, width: int) -> list[Section]:
+        return [said(self.verdict, style="answer"), fields_grid(self._asdict())]
 
 
 def cluster_criteria(
@@ -47,7 +83,7 @@ def cluster_criteria(
     *,
     labels: Any = None,
     metric: MetricLike = DEFAULT_METRIC,
-    embedding_metric: MetricLike = DEFAULT_METRIC,
+    embedding_metric: MetricLike = AUTO,
     scale: bool = False,
     drop_missing: bool = False,
     seed: int = 0,

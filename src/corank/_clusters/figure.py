@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,16 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
-from corank._clusters import sentences as views
 from corank._clusters.relations import ClusterFindings
-from corank._core import __version__
+from corank._clusters.sentences import MEANING, marker_table, pair_table, sentences
 from corank._core.arrays import Array
-from corank._core.files import PathLike
 from corank._core.graph.tuning import INDISTINCT, LINKED, UNCLEAR
 from corank._core.linear import double_centred, leading_vectors
 from corank._core.measures.markers import Marker
 from corank._show.figures import GREY, axes, colour_of, legend, place_names
-from corank._show.page import environment, image, write_page
+from corank._show.result import Grid, Picture, Section, said
 
 _EDGES: dict[str, dict[str, Any]] = {
     UNCLEAR: {"color": GREY, "linestyle": ":", "linewidth": 1.4},
@@ -27,17 +24,7 @@ _EDGES: dict[str, dict[str, Any]] = {
     INDISTINCT: {"color": "#cc3311", "linestyle": "-", "linewidth": 3.5},
 }
 _MOST_NAMES = 40
-
-_MOST_PAIRS = 300
-METHOD = (
-    "Each pair of clusters was judged by its connectivity (mutual links among the 30 nearest "
-    "neighbours that cross its border, over those that cross a parallel cut through either "
-    "cluster) and by its effect size (the distance of the means along a cross-validated Fisher "
-    "discriminant, "
-    "in standard deviations). A pair counts as separate below a connectivity of 0.2. From 0.3 it "
-    "counts as linked if its effect size is at least 3.4, and else as indistinct. Markers were "
-    "ranked by Cohen's d."
-)
+_MOST_PAIRS = 300  # in a report
 
 
 def cluster_graph(
@@ -66,9 +53,7 @@ def cluster_graph(
     keys = {}
     for relation, style in _EDGES.items():
         # Clusters that are linked only by way of others need no edge of their own.
-        pairs = [
-            p for p in found.pairs if p.relation == relation and "other clusters" not in p.evidence
-        ]
+        pairs = [one for one in found.pairs if one.relation == relation and not one.is_indirect]
         if ends := [(at[pair.first], at[pair.second]) for pair in pairs if pair.links]:
             ax.add_collection(LineCollection(ends, zorder=2, **style))
             keys[relation] = Line2D([], [], **style)
@@ -99,26 +84,22 @@ def _layout(found: ClusterFindings) -> Array:
     return np.asarray(vectors.T * np.sqrt(np.maximum(values, 0)) + ring)
 
 
-def section_of(
+def page_sections(
     found: ClusterFindings, markers: Iterable[Marker], places: Array | None, codes: Array
-) -> dict[str, Any]:
-    draw = partial(cluster_graph, places=places, codes=codes)
-    return {
-        "sentences": views.sentences(found),
-        "meaning": views.MEANING,
-        "graph": image("", draw, found, height=5.6) if found.pairs else None,
-        "pairs": views.pair_table(found)[: _MOST_PAIRS + 1],
-        "n_pairs": len(found.pairs),
-        "markers": views.marker_table(markers, "clusters"),
-    }
-
-
-def write_cluster_report(
-    path: PathLike, found: dict[str, ClusterFindings], sections: dict[str, Any], notes: list[str]
-) -> Path:
-    sweep = (views.sweep_sentence(found), views.sweep_table(found)) if len(found) > 1 else None
-    methods = f"We assessed the clusters with corank {__version__}. {notes[0]} {METHOD}"
-    template = environment().get_template("clusters.html")
-    return write_page(
-        template.render(sections=sections, sweep=sweep, notes=notes, methods=methods), path
-    )
+) -> list[Section]:
+    """List what a report shows of one labelling. `places` and `codes` are as for the graph."""
+    answer, *rest = sentences(found)
+    sections: list[Section] = [
+        said(answer, style="answer"),
+        said(" ".join(rest)),
+        said(MEANING, style="muted"),
+    ]
+    if found.pairs:
+        title = "Pairs of clusters, the closest first"
+        if len(found.pairs) > _MOST_PAIRS:
+            title += f" ({_MOST_PAIRS} of {len(found.pairs):,})"
+        draw = partial(cluster_graph, found, places, codes)
+        sections.append(Picture("The clusters as a graph", draw))
+        sections.append(Grid(pair_table(found)[: _MOST_PAIRS + 1], title))
+    title = "Markers: what tells the clusters apart"
+    return [*sections, Grid(marker_table(markers, "clusters"), title)]

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from itertools import combinations, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
@@ -44,6 +44,22 @@ class Pair(NamedTuple):
     effect_size_low: float | None = None
     effect_size_high: float | None = None
     told_by: str | None = None  # a numeric annotation that alone tells the two apart
+    is_indirect: bool = False  # only other clusters join the two, or may
+
+    def as_dict(self) -> dict[str, Any]:
+        """Give the fields that users see."""
+        return {name: value for name, value in self._asdict().items() if name in PAIR_COLUMNS}
+
+
+PAIR_COLUMNS = [name for name in Pair._fields if name != "is_indirect"]
+
+
+class Between(NamedTuple):
+    """How two groups meet. There is no border where one is too small."""
+
+    border: Border | None
+    evidence: str
+    is_indirect: bool = False
 
 
 @stored
@@ -65,8 +81,8 @@ def relate_clusters(study: Study, labels: Labels, covariates: dict[str, Array]) 
     with one_blas_thread():
         relations = Relations(study, groups, len(names))
         for a, b in combinations(used, 2):
-            border, evidence = relations.between(a, b)
-            pair = Pair(names[a], names[b], UNCLEAR, evidence)
+            border, evidence, is_indirect = relations.between(a, b)
+            pair = Pair(names[a], names[b], UNCLEAR, evidence, is_indirect=is_indirect)
             if border is not None:
                 pair = pair._replace(**border._asdict())
             if border is not None and (border.links or len(used) <= ALL_PAIRS_UP_TO):
@@ -94,36 +110,35 @@ class Relations:
     def is_open(self, first: int, second: int) -> bool:
         return self._borders.is_open(*self._places[[first, second]].tolist())
 
-    def between(self, first: int, second: int) -> tuple[Border | None, str]:
-        """With its evidence. None where a group is too small."""
+    def between(self, first: int, second: int) -> Between:
+        """Judge the border of two groups."""
         a, b = self._places[[first, second]].tolist()
         if min(a, b) < 0:
-            return None, f"a group needs {SMALLEST} different points to be judged"
+            return Between(None, f"a group needs {SMALLEST} different points to be judged")
         border = self._borders.between(
             a, b, always_with_effect=len(self._places) <= 3 * ALL_PAIRS_UP_TO
         )
         evidence = border.link_counts
         if self._borders.connectivity(a, b).is_open and not self._borders.is_open(a, b):
-            return border, f"{evidence}, but they span an empty space"
+            return Between(border, f"{evidence}, but they span an empty space")
         if border.relation != SEPARATE:
-            return border, evidence
+            return Between(border, evidence)
         if (
             border.links
             and (between := self._count_between(a, b)) >= FEW * self._given.sizes[[a, b]].sum()
         ):
             evidence += f", but {between:,} other points lie between the two"
-            return border._replace(relation=UNCLEAR), evidence
+            return Between(border._replace(relation=UNCLEAR), evidence)
         # A label that lies in two places joins nothing, so the populations must agree.
         if self._population(a) == self._population(b) and self._continua.may_be_one(a, b):
             if not self._continua.are_one(a, b):
                 evidence += ", but other clusters may join the two"
-                return border._replace(relation=UNCLEAR), evidence
+                return Between(border._replace(relation=UNCLEAR), evidence, is_indirect=True)
             effect = self._borders.effect(a, b)
             relation = LINKED if effect is not None and effect.is_large else UNCLEAR
-            return border._replace(
-                relation=relation
-            ), f"{evidence}, but other clusters join the two"
-        return border, evidence
+            evidence += ", but other clusters join the two"
+            return Between(border._replace(relation=relation), evidence, is_indirect=True)
+        return Between(border, evidence)
 
     def merged(self) -> Array:
         """For each group, the first that it is joined with. Joined groups are measured anew."""

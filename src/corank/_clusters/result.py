@@ -2,27 +2,28 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from corank._clusters import sentences as views
-from corank._clusters.relations import ClusterFindings, Pair
-from corank._core import JSON_VERSION, __version__
+from corank._clusters.relations import PAIR_COLUMNS, ClusterFindings, Pair, cluster_markers
+from corank._core import __version__
 from corank._core.arrays import Array, object_array
 from corank._core.errors import InputError
-from corank._core.files import PathLike
 from corank._core.measures.markers import effect_sizes, most_telling_first, profile_of
 from corank._core.pickling import stored
 from corank._core.problem import Genes, genes_of_rows
-from corank._core.text import columns, paragraph, quoted, some
+from corank._core.text import quoted, shortened, some
 from corank._read.labels import label_text
-from corank._show.outputs import REPORT, check_replaceable
+from corank._show.result import Detail, Grid, Heading, Result, Section, said, versions
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
+
+
+_QUESTION = "Are my clusters real?"
 
 
 @stored
@@ -37,8 +38,10 @@ class ClusterRun:
 
 
 @stored
-class Clusters:
+class Clusters(Result):
     """How the clusters of one labelling are related. `corank.assess_clusters` makes it."""
+
+    _question = _QUESTION
 
     def __init__(self, run: ClusterRun) -> None:
         self._run = run
@@ -48,8 +51,8 @@ class Clusters:
         """A row for each two labels: their `relation`, its `evidence`, and both measures."""
         import pandas as pd
 
-        measures = [name for name in Pair._fields if name.startswith(("connectivity", "effect"))]
-        frame = pd.DataFrame(self._run.found.pairs, columns=Pair._fields)
+        measures = [name for name in PAIR_COLUMNS if name.startswith(("connectivity", "effect"))]
+        frame = pd.DataFrame(self._run.found.pairs, columns=Pair._fields)[PAIR_COLUMNS]
         return frame.astype(dict.fromkeys(measures, float))
 
     @property
@@ -96,25 +99,28 @@ class Clusters:
         rows, places = self._run.drawn or (slice(0), None)
         return cluster_graph(self._run.found, places, self._run.codes[rows], ax=ax)
 
-    def report(self, path: PathLike, *, force: bool = False) -> Path:
-        """Write one HTML file with the graph, the pairs and markers. Returns its full path."""
-        return _report({"": self}, path, force=force)
+    def to_frame(self) -> "pd.DataFrame":
+        """The same as `pairs`."""
+        return self.pairs
 
     def to_dict(self) -> dict[str, Any]:
         """As `corank clusters --json` prints it."""
         found = self._run.found
         clusters = zip(found.names, found.sizes, found.merged_names, strict=True)
         return {
-            "format_version": JSON_VERSION,
-            "corank_version": __version__,
+            **versions(),
             "verdict": self.verdict,
             "clusters": [{"label": a, "n_points": n, "merged": b} for a, n, b in clusters],
-            "pairs": [pair._asdict() for pair in found.pairs],
+            "pairs": [pair.as_dict() for pair in found.pairs],
             "warnings": self._run.warnings,
         }
 
-    def __repr__(self) -> str:
-        return f"{paragraph(self._run.description, 88)}\n\n{views.as_text(self._run.found)}"
+    def _sections(self, detail: Detail, width: int) -> list[Section]:
+        run = self._run
+        if detail is Detail.PAGE:
+            return _framed(run, _on_page(run))
+        whole = detail is Detail.VERBOSE
+        return [said(run.description), *views.text_sections(run.found, whole=whole)]
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the data."""
@@ -137,8 +143,10 @@ def run_of(clusters: Clusters) -> ClusterRun:
 
 
 @stored
-class ClusterSweep(Mapping[str, Clusters]):
+class ClusterSweep(Result, Mapping[str, Clusters]):
     """Several labellings of the same points, such as a sweep of Leiden resolutions, by name."""
+
+    _question = _QUESTION
 
     def __init__(self, named: dict[str, Clusters]) -> None:
         self._named = named
@@ -169,38 +177,45 @@ class ClusterSweep(Mapping[str, Clusters]):
         """For each labelling: its clusters, its pairs in doubt, and what merging would leave."""
         import pandas as pd
 
-        header, *rows = views.sweep_table(self._findings)
-        numbers = [[int(cell.replace(",", "")) for cell in row[1:]] for row in rows]
-        titles = [title.replace(" ", "_") for title in header[1:]]
-        return pd.DataFrame(numbers, pd.Index(list(self), name="labels"), titles)
-
-    def report(self, path: PathLike, *, force: bool = False) -> Path:
-        """Write one HTML file with a section for each labelling. Returns its full path."""
-        return _report(self, path, force=force)
+        counts = list(map(views.sweep_counts, self._findings.values()))
+        return pd.DataFrame(counts, pd.Index(list(self), name="labels"), views.SWEEP_COLUMNS)
 
     def to_dict(self) -> dict[str, Any]:
         """As `corank clusters --json` prints it."""
         labels = {name: one.to_dict() for name, one in self.items()}
-        versions = {"format_version": JSON_VERSION, "corank_version": __version__}
-        return versions | {"verdict": self.verdict, "finest": self.finest, "labels": labels}
+        return versions() | {"verdict": self.verdict, "finest": self.finest, "labels": labels}
 
-    def __repr__(self) -> str:
-        table = "\n".join(columns(views.sweep_table(self._findings)))
-        return f"{paragraph(self.verdict, 88)}\n\n{table}"
+    def _sections(self, detail: Detail, width: int) -> list[Section]:
+        runs = {name: run_of(one) for name, one in self.items()}
+        sections: list[Section] = [
+            said(self.verdict, style="answer"),
+            Grid(views.sweep_table(self._findings)),
+        ]
+        for name, run in runs.items():
+            if detail is Detail.VERBOSE:
+                lead = f"{shortened(name, 60)}: "
+                sections += views.text_sections(run.found, whole=True, lead=lead)
+            elif detail is Detail.PAGE:
+                sections += [Heading(name), *_on_page(run)]
+        return _framed(next(iter(runs.values())), sections) if detail is Detail.PAGE else sections
 
 
-def _report(named: Mapping[str, Clusters], path: PathLike, *, force: bool) -> Path:
-    from corank._clusters.figure import section_of, write_cluster_report
-    from corank._clusters.relations import cluster_markers
+def _on_page(run: ClusterRun) -> list[Section]:
+    from corank._clusters.figure import page_sections
 
-    if not force:
-        check_replaceable(path, REPORT)
-    runs = {name: run_of(one) for name, one in named.items()}
-    sections = {}
-    for name, run in runs.items():
-        markers = cluster_markers(run.features, run.codes, run.found.names, run.found)
-        rows, places = run.drawn or (slice(0), None)
-        sections[name] = section_of(run.found, markers, places, run.codes[rows])
-    first = next(iter(runs.values()))
-    found = {name: run.found for name, run in runs.items()}
-    return write_cluster_report(path, found, sections, [first.description, *first.warnings])
+    markers = cluster_markers(run.features, run.codes, run.found.names, run.found)
+    rows, places = run.drawn or (slice(0), None)
+    return page_sections(run.found, markers, places, run.codes[rows])
+
+
+def _framed(run: ClusterRun, sections: list[Section]) -> list[Section]:
+    """Put what was judged before these sections, and the methods after them."""
+    methods = (
+        f"We assessed the clusters with corank {__version__}. {run.description} {views.METHOD}"
+    )
+    return [
+        said(run.description, *run.warnings, style="muted"),
+        *sections,
+        Heading("Methods"),
+        said(methods)._replace(anchor="methods"),
+    ]

@@ -1,7 +1,7 @@
 """Are my clusters real?"""
 
+import os
 from collections.abc import Mapping
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -13,19 +13,18 @@ from corank._clusters.result import ClusterRun, Clusters, ClusterSweep
 from corank._core import checks
 from corank._core.arrays import Array, is_frame
 from corank._core.checks import DEFAULT_METRIC
-from corank._core.errors import InputError, noting_warnings, without_repeats
-from corank._core.graph.study import why_no_structure
+from corank._core.errors import InputError, noting_warnings
+from corank._core.graph.study import Studies, why_no_structure
 from corank._core.linear import sample_rows
 from corank._core.privacy import without_folders
 from corank._core.problem import ALONE, Labels, Problem
 from corank._core.spaces.metrics import MetricLike
 from corank._core.spaces.spaces import describe, is_map
 from corank._core.text import quoted
-from corank._read.formats.annotated import Cells
-from corank._read.formats.origin import data_and_embeddings
-from corank._read.given import Given
+from corank._read.given import Embeddings, Given, OwnMaps
+from corank._read.opening import is_file, is_path, name_files, opened, with_embeddings
 from corank._read.prepare import prepare
-from corank._read.source import Overrides, Source
+from corank._read.source import files_kept_open
 from corank._read.table import Table
 from corank._show.own_entries import OwnEntries, Place, as_key, storable
 
@@ -41,6 +40,7 @@ def assess_clusters(
     representation: str | None = None,
     metric: MetricLike = DEFAULT_METRIC,
     scale: bool = False,
+    data_dims: int | None = None,
     match: str = "names",
     key_added: str | None = None,
     force: bool = False,
@@ -54,16 +54,16 @@ def assess_clusters(
     Parameters
     ----------
     data
-        As for `assess`, or an AnnData. Of an AnnData, distances come from what its neighbours were
-        found in, and `explain` uses its genes.
+        As for `assess`. Of an AnnData or a file of cells, distances come from what its neighbours
+        were found in, and `explain` uses its genes.
     labels
-        A label for each point, or the name of a column. For several labellings, give a list of
-        columns' names, a DataFrame, or a mapping from names to labels.
+        A label for each point, the name of a column, or a file. For several labellings, give a
+        list of columns or files, a DataFrame, or a mapping from names to labels.
     embedding
         A map to draw the clusters on, or its key in `obsm`. An AnnData's UMAP is the default.
     representation
         The part of an AnnData that gives the distances, such as "X_pca".
-    metric, scale, match, n_jobs
+    metric, scale, data_dims, match, n_jobs
         As for `assess`.
     key_added
         If given, an AnnData gets the merged clusters in `obs`, and the pairs in `uns`. With
@@ -88,88 +88,94 @@ def assess_clusters(
     >>> list(c.pairs.relation), sorted(set(c.merged))
     (['separate', 'separate', 'indistinct'], ['B', 'T1 + T2'])
     """
-    adata = data if hasattr(data, "obsm") else None
-    if adata is None and (key_added or representation):
-        raise InputError("key_added and representation need an AnnData.")
-    with noting_warnings() as warnings:
-        if adata is not None:
-            data, embedding = _of_anndata(adata, representation, embedding)
-        maps = {} if embedding is None else {ALONE: embedding}
-        given = Given(data=data, embeddings=maps, metric=metric, scale=scale, match=match)
-        sweep = _labellings(labels, adata.obs if adata is not None else _columns_of(data))
-        named = sweep or {labels if isinstance(labels, str) else "labels": labels}
-        problems: dict[str, Problem] = {}
-        for name, one in named.items():
-            with without_repeats() if problems else nullcontext():
-                problems[name] = prepare(replace(given, labels=one))
+    if key_added and not hasattr(data, "obsm"):
+        raise InputError("key_added needs an AnnData.")
+    threads = checks.thread_count(n_jobs)
+    given = Given(
+        data=data,
+        representation=representation,
+        data_dims=data_dims,
+        metric=metric,
+        scale=scale,
+        match=match,
+    )
+    maps = (
+        embedding if embedding is None or isinstance(embedding, Embeddings) else {ALONE: embedding}
+    )
+    with noting_warnings() as warnings, files_kept_open():
+        given = _with_labels(with_embeddings(given, maps, OwnMaps.USUAL), labels)
+        problem = prepare(given)
+    title = labels if isinstance(labels, str) else "labels"
+    named = problem.rows.labellings or {title: problem.rows.labels}
     own_entries = None
     if key_added:
-        own_entries = OwnEntries(adata, key_added, "clusters", force=force)
+        own_entries = OwnEntries(data, key_added, "clusters", force=force)
         own_entries.check(one for title in named for one in places_of_clusters(key_added, title))
-    found = judge_clusters(problems, warnings, checks.thread_count(n_jobs), is_sweep=bool(sweep))
+    is_sweep = bool(given.labellings)
+    studies = Studies(problem.data, threads)
+    found = judge_clusters(problem, named, studies, warnings, is_sweep=is_sweep)
     if key_added and own_entries is not None:
-        own_entries.replace(entries_of_clusters(key_added, found, len(data)))
-    return ClusterSweep(found) if sweep else next(iter(found.values()))
+        own_entries.replace(entries_of_clusters(key_added, found, problem.data.n))
+    return ClusterSweep(found) if is_sweep else next(iter(found.values()))
 
 
-def _of_anndata(adata: Any, representation: str | None, embedding: Any) -> tuple[Table, Any]:
-    cells = Cells(adata, Source("adata", Overrides()))
-    keys = [embedding] if isinstance(embedding, str) else None
-    table, maps = data_and_embeddings(cells, representation, keys, at_least_one=False)
-    if keys or embedding is None:
-        embedding = maps[embedding] if keys else usual_map(maps)
-    return table, embedding
-
-
-def usual_map(embeddings: Mapping[str, Table]) -> Table | None:
-    flat = [name for name, table in embeddings.items() if table.shape[1] == 2]
-    flat.sort(key=lambda name: "umap" not in name.lower())
-    return embeddings[flat[0]] if flat else None
+def _with_labels(given: Given, labels: Any) -> Given:
+    """Take the argument `labels` as one labelling, or as several."""
+    if isinstance(labels, Mapping) or (is_frame(labels) and labels.shape[1] > 1):
+        named = {str(name): labels[name] for name in getattr(labels, "columns", labels)}
+        if not named:
+            raise InputError("Give at least one set of labels.")
+        return replace(given, labellings=named)
+    are_texts = isinstance(labels, list | tuple) and all(map(is_path, labels))
+    if not (are_texts and len(set(labels)) == len(labels)):
+        return replace(given, labels=labels)
+    # Different texts may still be a label for each point. The data's own columns tell.
+    of_cells = list(given.data.obs) if hasattr(given.data, "obsm") else []
+    given = opened(given)
+    columns = [*of_cells, *_columns_of(given.data)]
+    specs = list(map(os.fsdecode, labels))
+    if any(spec in columns or is_file(spec) for spec in specs):
+        return replace(given, labellings=by_title(specs))
+    return replace(given, labels=labels)
 
 
 def _columns_of(data: Any) -> Any:
     return data.annotations if isinstance(data, Table) else data.columns if is_frame(data) else ()
 
 
-def _labellings(labels: Any, columns: Any) -> dict[str, Any] | None:
-    """None for a single one."""
-    if isinstance(labels, Mapping) or (is_frame(labels) and labels.shape[1] > 1):
-        named = {str(name): labels[name] for name in getattr(labels, "columns", labels)}
-        if not named:
-            raise InputError("Give at least one set of labels.")
-        return named
-    are_texts = isinstance(labels, list | tuple) and all(isinstance(one, str) for one in labels)
-    if are_texts and len(set(labels)) == len(labels) and any(name in columns for name in labels):
-        return {name: name for name in labels}
-    return None
+def by_title(specs: list[str]) -> dict[str, str]:
+    """Name labellings. A column keeps its name, and a file loses its folder and its ending."""
+    names = zip(specs, name_files(specs), strict=True)
+    return {name if is_file(spec) else spec: spec for spec, name in names}
 
 
 def judge_clusters(
-    problems: dict[str, Problem], warnings: list[str], threads: int, *, is_sweep: bool
+    problem: Problem,
+    labellings: Mapping[str, Labels | None],
+    studies: Studies,
+    warnings: list[str],
+    *,
+    is_sweep: bool,
 ) -> dict[str, Clusters]:
-    """For the library and the command alike. The problems differ only in their labels."""
-    first = next(iter(problems.values()))
-    if reason := why_no_structure(first.data):
+    """Relate the clusters of each labelling, all on one graph of the data."""
+    if reason := why_no_structure(problem.data):
         raise InputError(f"The clusters cannot be judged: {reason}.")
-    named = {
-        name: _checked(name, one.rows.labels, is_sweep=is_sweep) for name, one in problems.items()
-    }
-    study = study_of_groups(first.data, [labels.codes for labels in named.values()], threads)
-    description = " ".join(
-        [*first.notes, f"There are {first.data.n:,} points in {describe(first.data.info)}."]
-    )
-    if len(study.rows) < first.data.n:
+    named = {name: _checked(name, one, is_sweep=is_sweep) for name, one in labellings.items()}
+    drawn = _drawn(problem)
+    study = studies.of_groups([labels.codes for labels in named.values()])
+    size = f"There are {problem.data.n:,} points in {describe(problem.data.info)}."
+    description = " ".join([*problem.notes, size])
+    if len(study.rows) < problem.data.n:
         description += f" The clusters were judged on {len(study.rows):,} of them."
-    drawn = _drawn(first)
-    files = [read["source"] for read in first.sources]
+    files = [read["source"] for read in problem.sources]
     return {
         name: Clusters(
             ClusterRun(
-                found=relate_clusters(study, labels, first.rows.covariates),
+                found=relate_clusters(study, labels, problem.rows.covariates),
                 codes=np.append(np.cumsum(labels.sizes > 0) - 1, -1)[labels.codes],
                 description=without_folders(description, files),
                 drawn=drawn,
-                features=first.rows.features,
+                features=problem.rows.features,
                 warnings=[without_folders(warning, files) for warning in warnings],
             )
         )

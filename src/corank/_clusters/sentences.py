@@ -7,14 +7,23 @@ from itertools import groupby
 from corank._clusters.relations import ClusterFindings, Pair
 from corank._core.graph.tuning import DISTINCT_FROM, INDISTINCT, LINKED, SEPARATE, SMALLEST, UNCLEAR
 from corank._core.measures.markers import Marker
-from corank._core.text import class_name, columns, count, first_few, group, paragraph, shortened
+from corank._core.text import class_name, count, first_few, group, shortened
+from corank._show.result import Grid, Section, said
+from corank._show.tables import Rows
 
-Rows = list[list[str]]
 RELATIONS = (INDISTINCT, UNCLEAR, LINKED, SEPARATE)
 MEANING = (
     "Separate clusters have few or no points between them. Linked ones differ clearly, but points "
     "or other clusters lie between them. Indistinct ones differ no more than two halves of one "
     "cloud do, which does not prove that they are the same."
+)
+METHOD = (
+    "Each pair of clusters was judged by its connectivity (mutual links among the 30 nearest "
+    "neighbours that cross its border, over those that cross a parallel cut through either "
+    "cluster) and by its effect size (the distance of the means along a cross-validated Fisher "
+    "discriminant, in standard deviations). A pair counts as separate below a connectivity of 0.2. "
+    "From 0.3 it counts as linked if its effect size is at least 3.4, and else as "
+    "indistinct. Markers were ranked by Cohen's d."
 )
 _MOST_ROWS = 15
 
@@ -37,43 +46,45 @@ def is_supported(found: ClusterFindings) -> bool:
 
 
 def sentences(found: ClusterFindings) -> list[str]:
-    """The answer comes first."""
+    """Put the findings in words. The answer comes first."""
     relations = Counter(pair.relation for pair in found.pairs)
     number = len(found.names)
     left = len(set(found.merged_names))
     if relations[INDISTINCT]:
-        said = [f"The data does not support all {number:,} clusters."]
+        texts = [f"The data does not support all {number:,} clusters."]
     elif doubtful_pairs(found):
-        said = [f"It is unclear whether all {number:,} clusters differ in the data."]
+        texts = [f"It is unclear whether all {number:,} clusters differ in the data."]
     elif relations[SEPARATE] == len(found.pairs):
-        said = [f"All {number:,} clusters are separate in the data."]
+        texts = [f"All {number:,} clusters are separate in the data."]
     else:
-        said = [f"All {number:,} clusters differ in the data, but not all have a gap between them."]
+        texts = [
+            f"All {number:,} clusters differ in the data, but not all have a gap between them."
+        ]
     if left < number:
         joined = [name for name, parts in Counter(found.merged_names).items() if parts > 1]
         listed = first_few([f"[{shortened(name, 60)}]" for name in joined])
-        said.append(f"Joining the indistinct ones gives {listed}, and leaves {left:,} in all.")
+        texts.append(f"Joining the indistinct ones gives {listed}, and leaves {left:,} in all.")
     linked = [pair for pair in closest_first(found.pairs) if pair.relation == LINKED]
     if linked:
         pair = linked[0]
-        said.append(
+        texts.append(
             f"{_name(pair.first)} and {_name(pair.second)} differ, but points lie between them."
         )
     if small := [
         name for name, size in zip(found.names, found.sizes, strict=True) if size < SMALLEST
     ]:
-        said.append(
+        texts.append(
             f"With under {SMALLEST} points, {first_few(list(map(_name, small)))} cannot be judged."
         )
     if told := [pair for pair in closest_first(found.pairs) if pair.told_by is not None]:
         pair = told[0]
-        said.append(
+        texts.append(
             f"{group(str(pair.told_by))} alone tells {_name(pair.first)} and {_name(pair.second)} "
             "apart. If it measures the quality of a sample, that difference may be technical."
         )
     counts = (f"{relations[kind]:,} {kind}" for kind in RELATIONS[::-1] if relations[kind])
-    said.append(f"Of {count(len(found.pairs), 'pair')}: {', '.join(counts)}.")
-    return [text[0].upper() + text[1:] if text.startswith("cluster ") else text for text in said]
+    texts.append(f"Of {count(len(found.pairs), 'pair')}: {', '.join(counts)}.")
+    return [text[0].upper() + text[1:] if text.startswith("cluster ") else text for text in texts]
 
 
 def closest_first(pairs: Iterable[Pair]) -> list[Pair]:
@@ -111,14 +122,14 @@ def marker_table(markers: Iterable[Marker], title: str) -> Rows:
     return rows
 
 
-def as_text(found: ClusterFindings, width: int = 88, *, whole: bool = False) -> str:
+def text_sections(found: ClusterFindings, *, whole: bool, lead: str = "") -> list[Section]:
+    """List what a terminal shows of one labelling. Unless `whole`, only the closest pairs."""
     header, *rows = pair_table(found)
     if not whole:
-        rows = [row for row in rows if row[1] != SEPARATE][:_MOST_ROWS]
-    parts = [paragraph(" ".join(sentences(found)), width)]
-    if rows:
-        parts.append("\n".join(columns([header, *rows])))
-    return "\n\n".join([*parts, paragraph(MEANING, width)])
+        ordered = zip(closest_first(found.pairs), rows, strict=True)
+        rows = [row for pair, row in ordered if pair.relation != SEPARATE][:_MOST_ROWS]
+    table = [Grid([header, *rows])] if rows else []
+    return [said(lead + " ".join(sentences(found))), *table, said(MEANING)]
 
 
 def finest(sweep: Mapping[str, ClusterFindings]) -> str | None:
@@ -133,15 +144,17 @@ def sweep_sentence(sweep: Mapping[str, ClusterFindings]) -> str:
     return f"The finest labelling that the data supports is {group(name)}, with {number}."
 
 
+SWEEP_COLUMNS = ["clusters", "indistinct_pairs", "doubtful_pairs", "after_merging"]
+
+
+def sweep_counts(found: ClusterFindings) -> list[int]:
+    """Count what `SWEEP_COLUMNS` names."""
+    indistinct = sum(pair.relation == INDISTINCT for pair in found.pairs)
+    return [len(found.names), indistinct, len(doubtful_pairs(found)), len(set(found.merged_names))]
+
+
 def sweep_table(sweep: Mapping[str, ClusterFindings]) -> Rows:
-    rows = [["labels", "clusters", "indistinct pairs", "doubtful pairs", "after merging"]]
+    rows = [["labels", *(name.replace("_", " ") for name in SWEEP_COLUMNS)]]
     for name, found in sweep.items():
-        indistinct = sum(pair.relation == INDISTINCT for pair in found.pairs)
-        numbers = (
-            len(found.names),
-            indistinct,
-            len(doubtful_pairs(found)),
-            len(set(found.merged_names)),
-        )
-        rows.append([shortened(name, 30), *(f"{number:,}" for number in numbers)])
+        rows.append([shortened(name, 30), *(f"{number:,}" for number in sweep_counts(found))])
     return rows

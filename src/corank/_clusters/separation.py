@@ -1,6 +1,6 @@
 """Whether two groups of points are separate in the data."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from corank._core import checks
 from corank._core.arrays import Array
 from corank._core.checks import DEFAULT_METRIC
 from corank._core.errors import InputError
-from corank._core.graph.study import why_no_structure
+from corank._core.graph.study import Studies, why_no_structure
 from corank._core.graph.tuning import FALSE, REAL, SEPARATE, UNCLEAR
 from corank._core.machine import one_blas_thread
 from corank._core.pickling import stored
@@ -17,12 +17,13 @@ from corank._core.spaces.metrics import MetricLike
 from corank._core.spaces.spaces import Space
 from corank._core.text import count
 from corank._read.prepare import one_space
+from corank._show.result import Detail, Result, Section, fields_grid, said, versions
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-@stored
-class Separation(NamedTuple):
-    """Whether two groups are separate in the data. `corank.separation` makes it."""
-
+class _Separation(NamedTuple):
     answer: str  # "real", "false" or "unclear"
     evidence: str
     shared: float | None = None  # only in what release 0.3 stored
@@ -36,6 +37,35 @@ class Separation(NamedTuple):
     effect_size: float | None = None
     effect_size_low: float | None = None
     effect_size_high: float | None = None
+
+
+@stored
+class Separation(_Separation, Result):
+    """Whether two groups are separate in the data. `corank.separation` makes it."""
+
+    __slots__ = ()
+    _question = "Are these two groups separate?"
+
+    @property
+    def verdict(self) -> str:
+        """The answer in words."""
+        if self.answer == UNCLEAR:
+            return f"It is unclear whether the gap between the two groups is real: {self.evidence}."
+        return f"The gap between the two groups is {self.answer}: {self.evidence}."
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row, with a column for each field."""
+        import pandas as pd
+
+        return pd.DataFrame([self._asdict()])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields and the verdict."""
+        return versions() | {"verdict": self.verdict, **self._asdict()}
+
+    def _sections(self, detail: Detail, width: int) -> list[Section]:
+        measures = {name: value for name, value in self._asdict().items() if name != "evidence"}
+        return [said(self.verdict, style="answer"), fields_grid(measures)]
 
 
 def separation(
@@ -121,9 +151,9 @@ def _rows(name: str, group: Any, n: int) -> Array:
 def separation_of(space: Space, codes: Array, threads: int) -> Separation:
     """Of the rows with the codes 0 and 1. All others have -1."""
     with one_blas_thread():
-        study = study_of_groups(space, [codes], threads)
+        study = Studies(space, threads).of_groups([codes])
         relations = Relations(study, study.of_nodes(codes), 2)
-        border, evidence = relations.between(0, 1)
+        border, evidence, _ = relations.between(0, 1)
         if border is None:
             return Separation(UNCLEAR, evidence)
         answer = FALSE if relations.is_open(0, 1) else UNCLEAR

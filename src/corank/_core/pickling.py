@@ -8,7 +8,7 @@ Stored = TypeVar("Stored")
 
 
 def stored(item: Stored) -> Stored:
-    """For a class or function that users' pickles may hold. List it in `_stored.py` too."""
+    """For a class or function that users' pickles may hold. List it in `_stored.HOMES` too."""
     target: Any = item
     if isinstance(item, type):
         target.__reduce_ex__ = _reduce

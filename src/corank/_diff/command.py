@@ -1,69 +1,106 @@
+"""`corank diff`: it checks its outputs, calls `corank.diff`, writes, prints and gates."""
+
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
+import cloup
 
-from corank._assess.flags import Threshold, parse_thresholds
+from corank._assess.flags import Gates, ResultFiles, Threshold, parse_thresholds
+from corank._core.checks import AUTO
 from corank._show.flags import (
     FILE,
     force_option,
+    group,
     json_option,
     labels_option,
     match_option,
     metric_option,
     reading_options,
     relevance_option,
+    report_option,
+    seed_option,
+    typed_embeddings,
+    typed_file,
+    typed_labels,
+    typed_relevance,
+    work_options,
 )
-from corank._show.terminal import check_outputs, print_json, say, show, text_width
+from corank._show.terminal import caller, print_result, say, write_report
+
+if TYPE_CHECKING:
+    from corank._core.problem import Problem
+    from corank._read.table import Table
 
 
-@click.command(short_help="What did a new model change?")
+@cloup.command(short_help="What did a new model change?")
 @click.argument("old", type=FILE)
 @click.argument("new", type=FILE)
-@click.option("--k", "-k", type=int, metavar="K", help="The neighbours to compare.  [default: 12]")
-@click.option(
-    "--top", type=click.IntRange(1, 1000), default=5, help="Rows and classes to show.  [default: 5]"
+@group(
+    "Common options",
+    click.option(
+        "--k", "-k", type=int, metavar="K", help="The neighbours to compare.  [default: 12]"
+    ),
+    metric_option("For both files"),
+    click.option(
+        "--queries",
+        multiple=True,
+        type=FILE,
+        metavar="FILE",
+        help="Compare these queries' results. Give it twice: for the old model, and for the new.",
+    ),
+    relevance_option,
+    labels_option,
+    report_option,
+    json_option,
 )
-@metric_option("For both files")
-@click.option("--new-metric", metavar="NAME", help="For NEW, if it is not that of OLD.")
-@click.option(
-    "--queries",
-    multiple=True,
-    type=FILE,
-    metavar="FILE",
-    help="Compare these queries' results. Give it twice: for the old model, and for the new.",
+@group(
+    "What is compared",
+    click.option(
+        "--new-metric", default=AUTO, metavar="NAME", help="For NEW, if it is not that of OLD."
+    ),
+    match_option,
+    click.option("--sample", type=int, metavar="M", help="Look at M random rows only."),
+    click.option(
+        "--neighbours/--no-neighbours", default=None, help="Whether both files hold lists."
+    ),
 )
-@relevance_option
-@click.option(
-    "--fail-under",
-    multiple=True,
-    callback=partial(parse_thresholds, is_diff=True),
-    metavar="[CRITERION=]X",
-    help="Exit with 1 if less than this share of the neighbours is kept. With --relevance, "
-    "ndcg_kept=0.98 asks for that share of the old model's nDCG.",
+@group(
+    "Further outputs",
+    click.option(
+        "--top",
+        type=click.IntRange(1, 1000),
+        default=5,
+        help="Rows and classes to show.  [default: 5]",
+    ),
+    click.option("--points", type=click.Path(), help="Write what each row kept as CSV."),
+    click.option(
+        "--fail-under",
+        multiple=True,
+        callback=partial(parse_thresholds, is_diff=True),
+        metavar="[CRITERION=]X",
+        help="Exit with 1 if less than this share of the neighbours is kept. With --relevance, "
+        "ndcg_kept=0.98 asks for that share of the old model's nDCG.",
+    ),
+    force_option,
 )
-@labels_option
-@match_option
-@click.option("--sample", type=int, metavar="M", help="Look at M random rows only.")
-@click.option("--points", type=click.Path(), help="Write what each row kept as CSV.")
-@click.option("--neighbours/--no-neighbours", default=None, help="Whether both files hold lists.")
-@force_option
-@run_options
-@json_option
-@reading_options()
-@reading_options(EMBEDDING)
+@group("The run", seed_option, *work_options)
+@group("How OLD is read", *reading_options(of_embeddings=True))
 def diff(
     old: str,
     new: str,
-    k: int | None,
-    top: int,
-    new_metric: str | None,
+    *,
+    queries: tuple[str, ...],
+    relevance: str | None,
+    labels: str | None,
+    neighbours: bool | None,
+    report: str | None,
     points: str | None,
     fail_under: list[Threshold],
-    as_json: bool,
     force: bool,
+    as_json: bool,
     quiet: bool,
-    **options: Any,
+    **as_in_python: Any,
 ) -> None:
     """Show what changed between OLD and NEW, two models' vectors of the same items.
 
@@ -71,25 +108,37 @@ def diff(
     and gained. The reading flags are for OLD; as --embedding-columns and so on, for NEW.
     """
     from corank._assess.record import record_of
-    from corank._diff.run import as_text, compare_models
+    from corank._diff.run import diff, run_of_changes
+    from corank._read.given import QueryFiles
+    from corank._read.prepare import before_the_work
 
-    others = filter(None, [options["labels"], options["relevance"], *options["queries"]])
-    check_outputs([points_output(points, old)], [old, new, *others], force=force)
-    check_judged(fail_under, options["relevance"])
-    metrics = (new_metric or options["metric"],)
-    options |= {"metrics": metrics, "embedding_neighbours": options["neighbours"]}
-    inputs = read_inputs(old, [new], options, quiet=quiet)
-    write_points = points_writer(points, old, inputs.settled, force=force)
-    options |= {"k": k, "progress": not quiet}
-    problem = inputs._replace(settled=inputs.settled.with_one_metric()).problem()
-    check_input(problem, fail_under)
-    changes, result = compare_models(problem, options, top)
-    write_points(result)
-    record = record_of(result)
-    if not (quiet or as_json) and record.provenance.origin:
-        say(record.provenance.origin)
-    if as_json:
-        print_json(changes.to_dict() | {"inputs": record.provenance.inputs})
-    else:
-        show(as_text(changes.to_dict(), text_width()))
-    exit_on(shortfalls(record, fail_under))
+    ResultFiles(old, report, points=points, force=force).check(
+        [old, new, labels, relevance, *queries]
+    )
+    files = ResultFiles(old, points=points, force=force)  # the report is not that of the run
+    gates = Gates(fail_under, relevance=relevance)
+
+    def check(problem: "Problem", old_table: "Table") -> None:
+        gates.check_input(problem)
+        files.plan(problem, old_table)
+
+    with before_the_work(check):
+        changes = diff(
+            typed_file(old, caller(quiet=quiet), is_lists=neighbours),
+            typed_embeddings([new], are_lists=neighbours),
+            queries=cast(Any, QueryFiles(queries) if queries else None),
+            relevance=typed_relevance(relevance),
+            labels=typed_labels(labels),
+            progress=not quiet,
+            **as_in_python,
+        )
+    run = run_of_changes(changes)
+    provenance = record_of(run).provenance
+    try:
+        files.write(run, quiet=quiet)
+        write_report(changes, report, force=force, quiet=quiet)
+    finally:
+        if provenance.origin and not (quiet or as_json):
+            say(provenance.origin)
+        print_result(changes, as_json=as_json, inputs=provenance.inputs_as_json)
+    gates.judge(run, quiet=quiet)

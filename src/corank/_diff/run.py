@@ -15,9 +15,8 @@ from corank._assess.record import Record, record_of
 from corank._assess.results import Comparison
 from corank._assess.scores import Scores
 from corank._assess.views.json import relevance_as_json
-from corank._core import JSON_VERSION, __version__
 from corank._core.arrays import Array
-from corank._core.checks import DEFAULT_METRIC, is_chosen, whole_number
+from corank._core.checks import AUTO, DEFAULT_METRIC, is_chosen, whole_number
 from corank._core.errors import InputError
 from corank._core.files import PathLike
 from corank._core.measures.criteria import standing
@@ -28,20 +27,42 @@ from corank._core.problem import Problem
 from corank._core.progress import Report
 from corank._core.spaces.metrics import MetricLike
 from corank._core.spaces.spaces import all_have_distances
-from corank._core.text import columns, count, nearest, paragraph, percent, shortened
-from corank._read.given import Given
+from corank._core.text import count, nearest, percent, shortened
+from corank._read.given import Embeddings, Given, QueryFiles
+from corank._read.opening import opened, with_embeddings
 from corank._read.prepare import as_problem
 from corank._read.settle import settle
+from corank._read.source import files_kept_open
+from corank._show.result import (
+    Detail,
+    Grid,
+    Heading,
+    Paragraph,
+    Result,
+    Section,
+    Text,
+    said,
+    versions,
+)
 from corank._show.tables import relevance_sentence
 from corank._shrink.small_vectors import with_small_vectors_decoded
 
 
 @stored
-class Changes:
+class Changes(Result):
     """What a new model changed. `corank.diff` makes it."""
 
-    def __init__(self, found: dict[str, Any]) -> None:
+    _question = "What did the new model change?"
+    _run: Comparison | None = None  # which a pickle leaves out
+
+    def __init__(self, found: dict[str, Any], run: Comparison) -> None:
         self._found = found
+        self._run = run
+
+    @property
+    def verdict(self) -> str:
+        """The answer in words."""
+        return " ".join(_answer(self._found))
 
     @property
     def kept(self) -> float:
@@ -66,10 +87,28 @@ class Changes:
 
     def to_dict(self) -> dict[str, Any]:
         """As `corank diff --json` prints it, with the rows and classes that changed most."""
-        return deepcopy(self._found)
+        return deepcopy(self._found) | {"verdict": self.verdict}
 
-    def __repr__(self) -> str:
-        return as_text(self._found, 88)
+    def to_frame(self) -> pd.DataFrame:
+        """The rows that changed most: their `label`, and what they `kept`, `lost` and `gained`."""
+        frame = pd.DataFrame(
+            self._found["rows"], columns=["row", "label", "kept", "lost", "gained"]
+        )
+        for kind in ("lost", "gained"):
+            frame[kind] = [[one["row"] for one in neighbours] for neighbours in frame[kind]]
+        return frame.set_index("row")
+
+    def _sections(self, detail: Detail, width: int) -> list[Section]:
+        return _sections(self._found)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_found": self._found}
+
+
+def run_of_changes(changes: Changes) -> Comparison:
+    """Reach the run behind a fresh result."""
+    assert changes._run is not None
+    return changes._run
 
 
 def diff(
@@ -78,7 +117,7 @@ def diff(
     *,
     k: int | None = None,
     metric: MetricLike = DEFAULT_METRIC,
-    new_metric: MetricLike = DEFAULT_METRIC,
+    new_metric: MetricLike = AUTO,
     queries: tuple[Any, Any] | None = None,
     relevance: Mapping[Any, Mapping[Any, float]] | PathLike | None = None,
     labels: Any = None,
@@ -116,38 +155,32 @@ def diff(
     >>> corank.diff([0, 1, 3, 7, 15], [15, 1, 3, 7, 0], k=1).kept
     0.4
     """
-    if queries is not None and (not isinstance(queries, tuple | list) or len(queries) != 2):
+    is_pair = isinstance(queries, tuple | list) and len(queries) == 2
+    if not (queries is None or is_pair or isinstance(queries, QueryFiles)):
         raise InputError("queries must be a pair: those of the old model, and those of the new.")
+    top = whole_number("top", top, 1, 1000)
     given = Given(
         data=old,
-        embeddings={"new": new},
         metric=metric,
         embedding_metric=new_metric if is_chosen(new_metric) else metric,
-        queries=None if queries is None else list(queries),
+        queries=queries if queries is None or isinstance(queries, QueryFiles) else list(queries),
         relevance=relevance,
         labels=labels,
         match=match,
         takes_lists=True,
         noun="model",
     )
-    given = with_small_vectors_decoded(given)
-    top = whole_number("top", top, 1, 1000)
-    options = {"k": k, "sample": sample, "seed": seed, "n_jobs": n_jobs, "progress": progress}
-    return compare_models(as_problem(settle(given).with_one_metric(), given), options, top)[0]
-
-
-def compare_models(
-    problem: Problem, options: dict[str, Any], top: int
-) -> tuple[Changes, Comparison]:
-    """For the library and the command alike."""
-    k = options["k"]
-    if k is None and all_have_distances(problem.spaces):
-        k = min(DEFAULT_K, max(problem.data.n - 2, 1))
-    elif k is not None:
+    with files_kept_open():
+        given = with_embeddings(given, new if isinstance(new, Embeddings) else {"new": new})
+        given = with_small_vectors_decoded(opened(given))
+        problem = as_problem(settle(given).with_one_metric(), given)
+    if k is not None:
         k = whole_number("K", k, 1, problem.data.n - 2, f" for {problem.rows.n_points:,} points")
-    options = options | {"k": k, "up_to_k": k}
-    result = measure(problem, options_in(options), execution_in(options))
-    return Changes(_what_changed(problem, record_of(result), top)), result
+    elif all_have_distances(problem.spaces):
+        k = min(DEFAULT_K, max(problem.data.n - 2, 1))
+    options = options_in({"k": k, "up_to_k": k, "sample": sample, "seed": seed})
+    run = measure(problem, options, execution_in({"n_jobs": n_jobs, "progress": progress}))
+    return Changes(_what_changed(problem, record_of(run), top), run)
 
 
 def _what_changed(problem: Problem, record: Record, top: int) -> dict[str, Any]:
@@ -175,8 +208,7 @@ def _what_changed(problem: Problem, record: Record, top: int) -> dict[str, Any]:
     estimate = scores.at("q_nx", run.k[0])
     assert estimate is not None
     return {
-        "format_version": JSON_VERSION,
-        "corank_version": __version__,
+        **versions(),
         "k": run.k[0],
         "n_points": run.n_points,
         "n_queries": run.n_queries,
@@ -236,36 +268,51 @@ def _listed(frame: pd.DataFrame, kind: str) -> list[dict[str, Any]]:
     ]
 
 
-def as_text(changes: dict[str, Any], width: int) -> str:
+def _noun(changes: dict[str, Any]) -> str:
+    return "query" if changes["n_queries"] else "row"
+
+
+def _answer(changes: dict[str, Any]) -> list[str]:
+    """Say how much changed and, with judgements, what that did to the results."""
     k = changes["k"]
     n = changes["n_queries"] or changes["n_points"]
     ranked = changes["n_sampled"]
-    noun = "query" if changes["n_queries"] else "row"
+    noun = _noun(changes)
     among = count(n, noun) if ranked == n else f"a sample of {ranked:,} of {count(n, noun)}"
-    judged = [paragraph(text, width) for text in filter(None, [changes["relevance_in_words"]])]
+    text = f"Nothing changed: each of {among} has the same {nearest(k)}."
+    if changes["n_changed"]:
+        text = (
+            f"The new model keeps {percent(changes['kept'])} of each {noun}'s {nearest(k)}. "
+            f"Of {among}, {changes['n_changed']:,} changed."
+        )
+    return list(filter(None, [text, changes["relevance_in_words"]]))
+
+
+def _sections(changes: dict[str, Any]) -> list[Section]:
+    answer, *judged = _answer(changes)
     if not changes["n_changed"]:
-        same = f"Nothing changed: each of {among} has the same {nearest(k)}."
-        return "\n\n".join([paragraph(same, width), *judged])
-    start = (
-        f"The new model keeps {percent(changes['kept'])} of each {noun}'s {nearest(k)}. "
-        f"Of {among}, {changes['n_changed']:,} changed. Brackets have the old and the new rank."
-    )
-    parts = [paragraph(start, width), *judged, "Those that changed most:"]
-    parts += [_row(row, noun, k, width) for row in changes["rows"]]
+        return [said(answer, style="answer"), *map(said, judged)]
+    sections: list[Section] = [
+        said(f"{answer} Brackets have the old and the new rank.", style="answer"),
+        *map(said, judged),
+        Heading("Those that changed most"),
+        *(_row(row, changes) for row in changes["rows"]),
+    ]
     if classes := changes["classes"]:
         table = [["the classes that changed most", "rows", "kept", "neighbours of the same label"]]
         for own in classes:
             gain = "-" if own["same_label_gain"] is None else f"{own['same_label_gain']:+.1%}"
             name = shortened(own["label"], 40)
             table.append([name, f"{own['n_points']:,}", f"{own['kept']:.1%}", gain])
-        parts.append("\n".join(columns(table)))
+        sections.append(Grid(table))
         examples = [own["most_changed"] for own in classes]
         if further := [row for row in examples if row and row not in changes["rows"]]:
-            parts += ["What changed most in each:", *(_row(row, noun, k, width) for row in further)]
-    return "\n\n".join(parts)
+            sections.append(Heading("What changed most in each"))
+            sections += [_row(row, changes) for row in further]
+    return sections
 
 
-def _row(row: dict[str, Any], noun: str, k: int, width: int) -> str:
+def _row(row: dict[str, Any], changes: dict[str, Any]) -> Text:
     def neighbour(own: dict[str, Any]) -> str:
         old, new = (
             "unlisted" if r is None else f"{r:,}" for r in (own["old_rank"], own["new_rank"])
@@ -273,11 +320,13 @@ def _row(row: dict[str, Any], noun: str, k: int, width: int) -> str:
         return f"{_name(own['row'])} ({old} to {new})"
 
     label = "" if row["label"] is None else f" [{shortened(row['label'], 40)}]"
-    lines = [f"{_name(row['row'], noun)}{label} kept {round(row['kept'] * k):,} of {k:,}"]
+    k = changes["k"]
+    name = _name(row["row"], _noun(changes))
+    lines = [Paragraph(f"{name}{label} kept {round(row['kept'] * k):,} of {k:,}")]
     for kind in ("lost", "gained"):
         text = "; ".join(map(neighbour, row[kind])) or "none"
-        lines.append(paragraph(f"  {kind + ':':8}{text}", width, " " * 10))
-    return "\n".join(lines)
+        lines.append(Paragraph(f"{kind + ':':8}{text}", "  ", 10))
+    return Text(lines)
 
 
 def _name(row: int | str, noun: str = "row") -> str:

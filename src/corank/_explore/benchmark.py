@@ -1,5 +1,6 @@
 """benchmark: run every method on every data set with every seed, and score each map."""
 
+import os
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from functools import cached_property
@@ -9,6 +10,9 @@ from typing import Any
 import numpy as np
 
 from corank._assess.assess import assess
+from corank._assess.findings.gaps import count_false_gaps
+from corank._assess.findings.misplaced import MISPLACED
+from corank._assess.findings.overlaps import overlaps_of
 from corank._assess.findings.structure import MapStructure
 from corank._assess.options import Options
 from corank._assess.record import record_of
@@ -32,9 +36,9 @@ from corank._explore.plan import by_name, trial_of
 from corank._explore.seeds import merit_of
 from corank._explore.worker import Outcome, Worker
 from corank._read.given import Given, as_made
+from corank._read.opening import is_path, name_files
 from corank._read.prepare import as_problem
 from corank._read.settle import settle
-from corank._read.table import Table
 from corank._show.ledger import alone_in_output
 from corank.reduce.base import components
 from corank.reduce.methods import rows_to_assess
@@ -45,11 +49,17 @@ LAYOUT_POINTS = 1000
 class DataSet:
     """`options` are those of `assess`. The rows that it samples are the same for every map."""
 
-    def __init__(self, name: str, data: Any, n_components: int, **options: Any) -> None:
+    def __init__(
+        self, name: str, data: Any, n_components: int, data_dims: int | None, **options: Any
+    ) -> None:
         metric = options["metric"]
         try:
             given = Given(
-                data=data, metric=metric, scale=options["scale"], labels=options["labels"]
+                data=data,
+                data_dims=data_dims,
+                metric=metric,
+                scale=options["scale"],
+                labels=options["labels"],
             )
             settled = settle(given)
             problem = as_problem(settled, given)
@@ -58,6 +68,7 @@ class DataSet:
             Options(k=options["k"]).for_ranks(space.n, space.n)
         except InputError as error:
             raise InputError(f"The data set {quoted(name)}: {error}") from None
+        self.files = [read["source"] for read in problem.sources]
         self.metric = space.metric.name
         self._rows = sample_rows(space.n, LAYOUT_POINTS, np.random.default_rng(0))
         self.data = settled.data.wrapped()  # without a column of labels, for the methods too
@@ -87,9 +98,9 @@ class DataSet:
             "trustworthiness": result.trustworthiness.at(k),
             "continuity": result.continuity.at(k),
             **result.layout._asdict(),
-            "false_gaps": found and found.n_false_gaps,
-            "overlaps": found and len(found.overlap_list),
-            "misplaced": found and float(found.misplaced.sum() / found.tested.sum()),
+            "false_gaps": found and count_false_gaps(found),
+            "overlaps": found and len(overlaps_of(found)),
+            "misplaced": found and float(found.marks[MISPLACED].sum() / found.tested.sum()),
             "merit": merit_of(scores).value,
         }
 
@@ -104,18 +115,19 @@ class DataSet:
 
 @alone_in_output
 def benchmark(
-    datasets: Mapping[str, Any],
+    datasets: Mapping[str, Any] | Iterable[PathLike],
     methods: Any,
     *,
     repeats: int = 1,
     output: PathLike | None = None,
-    labels: Mapping[str, Any] | None = None,
+    labels: Mapping[str, Any] | str | None = None,
     k: int = 10,
     n_components: int = 2,
     criteria: Iterable[str] | None = None,
     time_limit: float | None = None,
     metric: MetricLike = DEFAULT_METRIC,
     scale: bool = False,
+    data_dims: int | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool = True,
@@ -127,7 +139,7 @@ def benchmark(
     Parameters
     ----------
     datasets
-        The data by name, each as `assess` takes it.
+        The data by name, each as `assess` takes it; or a list of paths.
     methods
         As for `explore`: reducers' names, or a dict of names, estimators and functions.
     repeats
@@ -136,7 +148,7 @@ def benchmark(
         A folder that keeps each run as it ends, and gets the tables and the figure. The same call
         goes on from it, and repeats only what failed or changed.
     labels
-        Classes, by the name of their data set.
+        Classes, by the name of their data set; or the name of a column that all of them have.
     k
         The number of neighbours that are judged.
     n_components
@@ -145,7 +157,7 @@ def benchmark(
         The columns of `Benchmark.to_frame` that the folder's tables show.
     time_limit
         Seconds, after which a run is ended and counts as failed.
-    metric, scale, seed, n_jobs, progress
+    metric, scale, data_dims, seed, n_jobs, progress
         As for `assess`.
 
     Returns
@@ -160,7 +172,11 @@ def benchmark(
     >>> corank.benchmark(data, methods, progress=False).ranks().index.tolist()
     ['pca', 'two columns']
     """
-    _check(datasets, labels or {}, time_limit)
+    datasets = _named(datasets)
+    labels = dict.fromkeys(datasets, labels) if isinstance(labels, str) else labels or {}
+    if not isinstance(labels, Mapping) or labels.keys() - datasets.keys():
+        raise InputError(f"labels must be a dict, by the names of the data sets: {some(datasets)}.")
+    checks.time_limit("The time limit", time_limit)
     criteria = None if criteria is None else checked_criteria(criteria)
     repeats = checks.whole_number("repeats", repeats, 1, 1000)
     seed = checks.seed(seed)
@@ -169,10 +185,10 @@ def benchmark(
         raise InputError('Give at least one method, such as ["pca", "tsne"].')
     shared: dict[str, Any] = {"metric": metric, "scale": scale, "n_jobs": n_jobs}
     judges = {
-        name: DataSet(name, data, n_components, labels=(labels or {}).get(name), k=k, **shared)
+        name: DataSet(name, data, n_components, data_dims, labels=labels.get(name), k=k, **shared)
         for name, data in datasets.items()
     }
-    read = [data.source for data in datasets.values() if isinstance(data, Table)]
+    read = [file for judge in judges.values() for file in judge.files]
     folder = None if output is None else BenchmarkFolder(output, read)
     of_methods = {title: identity.of_method(method) for title, method in methods.items() if folder}
 
@@ -225,11 +241,12 @@ def _judged(judge: DataSet, outcome: Outcome, n_components: int) -> Finished | s
         return without_folders(str(error))
 
 
-def _check(datasets: Any, labels: Any, time_limit: Any) -> None:
-    if not (
-        isinstance(datasets, Mapping) and datasets and all(isinstance(n, str) for n in datasets)
-    ):
+def _named(datasets: Any) -> Mapping[str, Any]:
+    """Name the data sets that come as a list of paths."""
+    if isinstance(datasets, list | tuple) and all(map(is_path, datasets)):
+        specs = list(map(os.fsdecode, datasets))
+        datasets = dict(zip(name_files(specs), specs, strict=True))
+    has_names = isinstance(datasets, Mapping) and all(isinstance(name, str) for name in datasets)
+    if not (has_names and datasets):
         raise InputError('Give the data sets by name, such as {"digits": X, "cells": Z}.')
-    if not isinstance(labels, Mapping) or labels.keys() - datasets.keys():
-        raise InputError(f"labels must be a dict, by the names of the data sets: {some(datasets)}.")
-    checks.time_limit("The time limit", time_limit)
+    return dict(datasets)

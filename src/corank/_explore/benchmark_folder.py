@@ -24,6 +24,7 @@ from corank._explore.worker import is_installed
 from corank._read.source import path_of
 from corank._show.ledger import Ledger, file_checksum
 from corank._show.outputs import write_csv
+from corank._stored.files import paths_of_benchmark_run
 
 FORMAT_VERSION = 2
 _KIND = "benchmark run"
@@ -67,8 +68,8 @@ def _mark(name: str) -> str:
 def read_run(path: PathLike) -> tuple[Finished, list[Trail]]:
     """The run, and the user's files that its method read."""
     with open_archive(path, _KIND, FORMAT_VERSION) as (header, arrays):
-        if header["format_version"] == 1:  # which named each file by its path from the folder
-            trails = [Trail.of(Path(file), sha) for file, sha in header.get("files", {}).items()]
+        if (paths := paths_of_benchmark_run(header)) is not None:
+            trails = [Trail.of(Path(file), checksum) for file, checksum in paths.items()]
         else:
             trails = [Trail(*fields) for fields in header["files"]]
         return (header["scores"], arrays["coordinates"]), trails

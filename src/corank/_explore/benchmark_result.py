@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from corank._core import JSON_VERSION, __version__
 from corank._core.arrays import Array
 from corank._core.errors import InputError
 from corank._core.pickling import stored
-from corank._core.text import columns, count, paragraph, some, visible
+from corank._core.text import count, some, visible
 from corank._explore.seeds import MERIT
+from corank._show.result import Detail, Grid, Picture, Result, Section, said, versions
 from corank._show.tables import Cell, Sheet, as_markup
+from corank._stored.files import current_benchmark
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,8 +40,10 @@ def checked_criteria(criteria: Iterable[str]) -> list[str]:
 
 
 @stored
-class Benchmark:
+class Benchmark(Result):
     """The scores of every run. `embeddings` has the maps, by (data set, method, seed)."""
+
+    _question = "Which reduction method does best?"
 
     def __init__(
         self,
@@ -57,13 +60,26 @@ class Benchmark:
         self._n_components = n_components
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Release 0.3 kept neither the metric nor the dimension."""
-        vars(self).update({"_metrics": [], "_n_components": None} | state)
+        vars(self).update(current_benchmark(state))
 
     @property
     def failures(self) -> dict[RunName, str]:
         """Why a run gave no map."""
         return {(r["data"], r["method"], r["seed"]): r["error"] for r in self._rows if "error" in r}
+
+    @property
+    def verdict(self) -> str:
+        """Which method ranks first by merit, and whether the data sets are enough to show that."""
+        if not self.embeddings:
+            return "No run gave a map."
+        ranks = self.ranks()
+        first, *others = map(visible, ranks.index)
+        if not others:
+            return f"{first} is the only method, so there is no ranking."
+        sets = count(len({row["data"] for row in self._rows}), "data set")
+        if ranks.high.iloc[0] < ranks.low.iloc[1]:
+            return f"On {sets}, {first} ranks first by merit, and clearly ahead of {others[0]}."
+        return f"On {sets}, the first two cannot be told apart. They are {first} and {others[0]}."
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each data set, method and seed. A failed run has its `error`, and no scores.
@@ -135,8 +151,8 @@ class Benchmark:
     def to_dict(self) -> dict[str, Any]:
         """As `corank benchmark --json` prints it."""
         return {
-            "format_version": JSON_VERSION,
-            "corank_version": __version__,
+            **versions(),
+            "verdict": self.verdict,
             "k": self.k,
             "metrics": self._metrics,
             "n_components": self._n_components,
@@ -144,26 +160,24 @@ class Benchmark:
             "ranks": self.ranks().reset_index().to_dict("records"),
         }
 
-    def __repr__(self) -> str:
+    def _sections(self, detail: Detail, width: int) -> list[Section]:
         sheet = self._sheet(_SHOWN)
-        ranks = self.ranks()
         scores = [[str(cell).strip() for cell in row] for group in sheet.groups for row in group]
-        ranked = [[visible(m), *(f"{x:.2f}" for x in row)] for m, *row in ranks.itertuples()]
-        sets = count(len(sheet.groups), "data set")
-        is_clear = len(ranks) == 1 or ranks.high.iloc[0] < ranks.low.iloc[1]
-        doubt = "" if is_clear else f"On {sets}, the first two cannot be told apart."
+        ranked = [["by merit", "mean rank", "from", "to"]]
+        for method, *row in self.ranks().itertuples():
+            ranked.append([visible(method), *(f"{rank:.2f}" for rank in row)])
         failed = [
-            "{}, {}, seed {} failed. ".format(*run) + why for run, why in self.failures.items()
+            visible(f"{data}, {method}, seed {seed} failed. {why}")
+            for (data, method, seed), why in self.failures.items()
         ]
-        parts = [
-            "\n".join(columns([sheet.titles, *scores], left=2)),
-            paragraph(sheet.note, 88),
-            "\n".join(columns([["by merit", "mean rank", "from", "to"], *ranked])),
-            "\n".join(
-                paragraph(visible(text), 88, "  ") for text in filter(None, [doubt, *failed])
-            ),
+        return [
+            said(self.verdict, style="answer"),
+            Grid([sheet.titles, *scores], left=2),
+            said(sheet.note, style="muted"),
+            Grid(ranked),
+            Picture("Neighbours against layout", self.plot),
+            said(*failed, hang=2),
         ]
-        return "\n\n".join(filter(None, parts))
 
     def _sheet(self, names: list[str]) -> Sheet:
         def cell(values: "pd.Series", style: str) -> Cell:

@@ -92,7 +92,8 @@ def plan(
     """Every setting gets its first seed before any gets a second."""
     if tries and methods is None:
         raise InputError(
-            f"Say which method the settings to try belong to, as with {option_or('methods=[...]', 'method', 'tsne')}."
+            "Say which method the settings to try belong to, as with "
+            f"{option_or('methods=[...]', 'method', 'tsne')}."
         )
     chosen = by_name(_suited(space) if methods is None else methods)
     grids = _grids(chosen, tries or {})

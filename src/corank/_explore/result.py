@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,13 +13,14 @@ from corank._assess.record import Explored, record_of
 from corank._assess.results import Comparison, amended
 from corank._assess.scores import ALWAYS_BAD
 from corank._core.arrays import Array
-from corank._core.files import PathLike
 from corank._core.pickling import stored
+from corank._core.privacy import without_folders
 from corank._explore import seeds
 from corank._explore import seeds as stability
 from corank._explore.plan import Trial
 from corank._explore.seeds import MERIT, Merit, merit_of
-from corank._explore.sentences import remarks
+from corank._explore.sentences import provenance_of_exploration
+from corank._show.result import Detail, Result, Section
 from corank.dimension.result import Dimension
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 @stored
 @dataclass(frozen=True, eq=False, repr=False)
-class Exploration:
+class Exploration(Result):
     """What `corank.explore` found.
 
     `comparison` assesses every run and every embedding that was brought; `embeddings` has their
@@ -60,7 +60,12 @@ class Exploration:
     @property
     def reason(self) -> str:
         """Why that one, in a sentence."""
-        return remarks(record_of(best_runs(self)))[0]
+        return self._remarks[0]
+
+    @property
+    def verdict(self) -> str:
+        """The `reason`, and then the verdict on the recommended map."""
+        return f"{self.reason} {self.comparison[self.best].verdict}"
 
     @property
     def coordinates(self) -> Array:
@@ -109,15 +114,16 @@ class Exploration:
         marks = {name: one.always_bad for name, one in self._settings.items() if len(one.runs) > 1}
         return self.comparison[self.best].pointwise()[[]].assign(**marks)
 
-    def report(self, path: PathLike, *, force: bool = False) -> Path:
-        """The HTML report, with the best run of each setting."""
-        return best_runs(self).report(path, force=force)
+    def to_frame(self) -> "pd.DataFrame":
+        """The same as `merits`."""
+        return self.merits()
 
     def to_dict(self) -> dict[str, Any]:
         """As `corank explore --json` prints it: the comparison's keys, and these."""
         compared = self.comparison.to_dict()
         return compared | {
             "input_warnings": compared["warnings"],
+            "verdict": self.verdict,
             "best": self.best,
             "by": self._by,
             "reason": self.reason,
@@ -130,11 +136,18 @@ class Exploration:
             "failures": self.failures,
             "warnings": self.warnings,
             "interrupted": self.interrupted,
-            "remarks": remarks(record_of(best_runs(self))),
+            "remarks": self._remarks,
         }
 
-    def __repr__(self) -> str:
-        return repr(best_runs(self))
+    def _sections(self, detail: Detail, width: int) -> list[Section]:
+        return best_runs(self)._sections(detail, width)
+
+    def _page(self) -> str:
+        return best_runs(self)._page()
+
+    @property
+    def _remarks(self) -> list[str]:
+        return record_of(best_runs(self)).provenance.remarks
 
     @cached_property
     def _settings(self) -> dict[str, seeds.Setting]:
@@ -202,8 +215,8 @@ def best_runs(exploration: Exploration) -> Comparison:
         n_trials=len(exploration._trials),
         settings=exploration._spread(),
         indistinguishable=exploration.indistinguishable,
-        failures=exploration.failures,
-        warnings=exploration.warnings,
+        failures={name: without_folders(why) for name, why in exploration.failures.items()},
+        warnings={name: without_folders(why) for name, why in exploration.warnings.items()},
         by=exploration._by,
         merits=exploration._merits,
         unchanging=[title for title in repeated if len(exploration._settings[title].runs) == 1],
@@ -211,4 +224,5 @@ def best_runs(exploration: Exploration) -> Comparison:
         gaps=exploration._over_seeds(stability.gaps),
     )
     dimension = None if exploration.dimension is None else exploration.dimension.to_dict()
-    return amended(exploration.comparison, embeddings=shown, explored=explored, dimension=dimension)
+    best = amended(exploration.comparison, embeddings=shown, explored=explored, dimension=dimension)
+    return amended(best, provenance=provenance_of_exploration(record_of(best)))

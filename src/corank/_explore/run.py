@@ -5,6 +5,7 @@ import re
 import time as clock
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,33 +24,27 @@ from corank._explore.plan import Budget, Trial, plan
 from corank._explore.result import Exploration, best_runs
 from corank._explore.seeds import MERIT
 from corank._explore.worker import Outcome, Worker, attempt
-from corank._read.given import Given, as_made
+from corank._read.given import Given, OwnMaps, as_made
+from corank._read.opening import with_embeddings
 from corank._read.prepare import as_problem
 from corank._read.settle import settle
-from corank._read.source import path_of
+from corank._read.source import files_kept_open, path_of
 from corank._show.ledger import Ledger, alone_in_output
 from corank._show.outputs import write_coordinates, write_csv
+from corank._stored.files import explored_without_ledger
 from corank.dimension.estimate import dimension_of
 from corank.reduce.base import check_varies, components
 from corank.reduce.methods import METHODS, rows_to_assess
 
 _SHORTEST = 1.0  # seconds that are worth starting a run for
 
-# The summaries, each with what its first bytes match.
-_SUMMARIES = {
-    "best.csv": rb"(id,)?axis_1(,axis_\d+)*\r\n",
-    "scores.json": rb'\{\n  "format_version": 1,\n  "corank_version": "0\.2\.',
-    "points.csv": rb"row,embedding,k,q_nx,",
-    "run.npz": rb"(?s)PK.{28}header\.npy",
-    "report.html": rb"<!doctype html>\n<!-- corank report -->",
-}
-_COORDINATES = rb"(id,)?([a-z-]+)_1(,\2_\d+)*\r\n"
+_SUMMARIES = ("best.csv", "scores.json", "points.csv", "run.npz", "report.html")
 
 
 @alone_in_output
 def explore(
     data: Any,
-    embeddings: Mapping[str, Any] | None = None,
+    embeddings: Mapping[str, Any] | Iterable[PathLike] | PathLike | None = None,
     *,
     output: PathLike | None = None,
     methods: Any = None,
@@ -62,11 +57,12 @@ def explore(
     k: int | Iterable[int] | None = None,
     metric: MetricLike = DEFAULT_METRIC,
     scale: bool = False,
+    representation: str | None = None,
+    data_dims: int | None = None,
+    match: str = "names",
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool = True,
-    _provenance: dict[str, Any] | None = None,
-    _began: float | None = None,
 ) -> Exploration:
     """Estimate the dimension, run the reducers that suit the data, and find the most faithful map.
 
@@ -76,7 +72,8 @@ def explore(
     Parameters
     ----------
     embeddings
-        Your own, by name, to be compared too.
+        Your own, to be compared too, as `compare` takes them. The maps in an AnnData or in a file
+        of cells join by themselves.
     output
         A folder for the coordinates and the report. Each run is written as soon as it ends.
     methods
@@ -95,7 +92,7 @@ def explore(
         or "auc".
     n_components
         The dimensions of the maps.
-    data, labels, k, metric, scale, seed, n_jobs, progress
+    data, labels, k, metric, scale, representation, data_dims, match, seed, n_jobs, progress
         As for `assess`.
 
     Returns
@@ -109,17 +106,27 @@ def explore(
     >>> corank.explore(X, methods=["pca", "cca"], progress=False).merits().index.size
     2
     """
-    began = _began or clock.monotonic()
+    began = clock.monotonic()
     seed = checks.seed(seed)
-    brought = dict(embeddings or {})
     threads = checks.thread_count(n_jobs)
     if by not in (MERIT, "auc"):
         raise InputError(f"by must be 'merit' or 'auc', not {by!r}.")
     checks.time_limit("The time budget", time)
-    given = Given(data=data, embeddings=brought, metric=metric, scale=scale, labels=labels)
-    with noting_warnings() as warnings:
+    given = Given(
+        data=data,
+        representation=representation,
+        data_dims=data_dims,
+        metric=metric,
+        scale=scale,
+        labels=labels,
+        match=match,
+    )
+    with noting_warnings() as warnings, files_kept_open():
+        given = with_embeddings(given, embeddings, OwnMaps.ANY)
         settled = settle(given)
         problem = as_problem(settled, given)
+    if settled.caller is not None:  # the budget includes the start of the command
+        began = settled.caller.began
     space, *own = problem.spaces
     names = problem.rows.names
     data = settled.data.wrapped()  # without a column of labels, for the methods too
@@ -132,7 +139,7 @@ def explore(
     )
     folder = None
     if output is not None:
-        read = [item["source"] for item in (_provenance or {}).get("inputs", problem.sources)]
+        read = [item["source"] for item in problem.sources]
         folder = ExplorationFolder(
             output, trials, None if names is None else list(map(str, names)), read
         )
@@ -203,11 +210,14 @@ def explore(
         "repeats": repeats,
         "by": by,
     }
-    read_as = {"inputs": problem.sources, "warnings": warnings}
     exploration = Exploration(
         dimension=dimension,
         comparison=with_provenance(
-            comparison, further_options=asked, **read_as | (_provenance or {})
+            comparison,
+            further_options=asked,
+            inputs=problem.sources,
+            command=problem.command,
+            warnings=warnings if settled.caller is None else settled.caller.warnings,
         ),
         embeddings=own_maps | maps,
         failures=failures,
@@ -256,7 +266,7 @@ class ExplorationFolder:
             while (file := f"embeddings/{stem}.csv") in self._runs.values():
                 stem += "_"
             self._runs[trial.name] = file
-        self._ledger = Ledger(self.path, "exploration", self._written_without_ledger)
+        self._ledger = Ledger(self.path, "exploration", partial(explored_without_ledger, self.path))
         self._ledger.check([*self._runs.values(), *_SUMMARIES], map(path_of, inputs))
 
     def keep(self, trial: Trial, coordinates: Array) -> None:
@@ -278,22 +288,3 @@ class ExplorationFolder:
             shown.save(path)
         with ledger.writing("report.html") as path:
             shown.report(path)
-
-    def _written_without_ledger(self) -> list[str]:
-        """Release 0.2 kept none. Its files start as ours do, and are no newer than its report."""
-
-        def starts_as_ours(file: str) -> bool:
-            if not (self.path / file).is_file():
-                return False
-            with (self.path / file).open("rb") as content:
-                return bool(re.match(_SUMMARIES.get(file, _COORDINATES), content.read(4096)))
-
-        if not (starts_as_ours("scores.json") and starts_as_ours("report.html")):
-            return []
-        finished = (self.path / "report.html").stat().st_mtime
-        runs = (f"embeddings/{path.name}" for path in self.path.glob("embeddings/*"))
-        return [
-            file
-            for file in [*_SUMMARIES, *runs]
-            if starts_as_ours(file) and (self.path / file).stat().st_mtime <= finished
-        ]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from corank._assess.findings.gaps import gaps_of
 from corank._assess.findings.structure import MapStructure
 from corank._assess.record import Record
 from corank._assess.scores import Scores
@@ -41,7 +42,7 @@ def merit_of(scores: Scores) -> Merit:
     return Merit(
         neighbours=max(scores["r_nx"].at(scores.run.k[0]), 0.0),
         layout=max(2 * (scores.layout.triplet_accuracy or 0.0) - 1, 0.0),
-        false_share=found.damage.affected if isinstance(found, MapStructure) else 0.0,
+        false_share=found.affected if isinstance(found, MapStructure) else 0.0,
     )
 
 
@@ -132,7 +133,7 @@ def gaps(shown: MapStructure, every: list[MapStructure]) -> list[dict[str, Any]]
     """A gap appears under a seed if the two islands' points hardly share an island there."""
     shares = [_shared_points(shown, other) / np.bincount(shown.islands)[:, None] for other in every]
     rows = []
-    for gap in shown.gap_list:
+    for gap in gaps_of(shown):
         together = [np.minimum(share[gap.first], share[gap.second]).sum() for share in shares]
         found = sum(share <= 1 - _OWNED for share in together)
         pair = {"first": gap.first, "second": gap.second, "answer": gap.answer}

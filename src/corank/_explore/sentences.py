@@ -1,10 +1,11 @@
 """What an exploration found, in words."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
-from corank._assess.record import Explored, Record
+from corank._assess.record import Explored, Provenance, Record
 from corank._assess.views.answers import is_near_chance
 from corank._core.errors import option
 from corank._core.graph.tuning import FALSE
@@ -28,10 +29,20 @@ _PARTS: list[tuple[str, int, Callable[[float], str], str, str]] = [
 ]
 
 
-def spread_table(record: Record) -> list[list[str]]:
+def provenance_of_exploration(record: Record) -> Provenance:
+    """Add what the exploration says of its maps to the run, whose views and report then show it."""
+    explored = record.explored
+    assert explored is not None
+    return replace(
+        record.provenance,
+        remarks=_remarks(record, explored),
+        spread=_spread_table(explored),
+        methods=_methods(record, explored),
+    )
+
+
+def _spread_table(explored: Explored) -> list[list[str]]:
     """The parts of the rule; where auc chose, its spread, if some setting had several seeds."""
-    if (explored := record.explored) is None:
-        return record.provenance.spread
     if explored.by == MERIT:
         return _merit_table(explored)
     if all(setting["runs"] == 1 for setting in explored.settings):
@@ -63,10 +74,8 @@ def _merit_table(explored: Explored) -> list[list[str]]:
     return rows
 
 
-def remarks(record: Record) -> list[str]:
+def _remarks(record: Record, explored: Explored) -> list[str]:
     """The first says which map is recommended, and why."""
-    if (explored := record.explored) is None:
-        return record.provenance.remarks
     from corank.reduce.methods import METHODS
 
     auc = record.embeddings[explored.best].auc
@@ -184,9 +193,7 @@ def _room(dimension: dict[str, Any], p: int) -> str:
     return f"So {size} cannot hold it: every map must lose neighbours."
 
 
-def methods_of(record: Record) -> list[str]:
-    if (explored := record.explored) is None:
-        return []
+def _methods(record: Record, explored: Explored) -> list[str]:
     from corank.reduce.methods import METHODS
 
     homes = [f"{name} with {METHODS[name].home}" for name in explored.methods if name in METHODS]

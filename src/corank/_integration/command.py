@@ -1,54 +1,79 @@
-from typing import Any
+"""`corank integration`."""
+
+from typing import Any, cast
 
 import click
+import cloup
 
 from corank._show.flags import (
     FILE,
     data_options,
+    force_option,
+    group,
     json_option,
     labels_option,
     match_option,
     reading_options,
+    report_option,
+    typed_embeddings,
+    typed_file,
+    typed_labels,
     work_options,
 )
-from corank._show.terminal import print_json, show
+from corank._show.outputs import REPORT
+from corank._show.terminal import Output, caller, check_outputs, print_result, write_report
 
 
-@click.command(short_help="Did the batch correction work?")
+@cloup.command(short_help="Did the batch correction work?")
 @click.argument("data", type=FILE)
 @click.argument("corrected", type=FILE, nargs=-1, required=True)
-@click.option(
-    "--batch", required=True, metavar="COLUMN|FILE", help="The batches, given as labels are."
+@group(
+    "Common options",
+    click.option(
+        "--batch", required=True, metavar="COLUMN|FILE", help="The batches, given as labels are."
+    ),
+    labels_option,
+    report_option,
+    json_option,
 )
-@labels_option
-@click.option("--name", "names", multiple=True, help="A name for each correction.")
-@data_options
-@match_option
-@work_options
-@json_option
-@reading_options()
-@reading_options(EMBEDDING)
-def integration(data: str, corrected: tuple[str, ...], as_json: bool, **options: Any) -> None:
+@group(
+    "What is compared",
+    click.option("--name", "names", multiple=True, help="A name for each correction."),
+    *data_options,
+    match_option,
+)
+@group("The run", force_option, *work_options)
+@group("How DATA is read", *reading_options(of_embeddings=True))
+def integration(
+    data: str,
+    corrected: tuple[str, ...],
+    *,
+    batch: str,
+    labels: str | None,
+    names: tuple[str, ...],
+    report: str | None,
+    force: bool,
+    as_json: bool,
+    quiet: bool,
+    **as_in_python: Any,
+) -> None:
     """Compare batch corrections of DATA, such as those of Harmony and scVI.
 
     DATA is the data before correction, as in cells.h5ad::X_pca, and each of CORRECTED the same
     cells after one. With --labels, it also says which cell types a correction merged.
     """
-    from corank._core.checks import thread_count
-    from corank._core.errors import InputError
-    from corank._integration.run import judge_integration
-    from corank._read.reading import holds_embeddings
-    from corank._read.source import Overrides, Source, split_part
+    from corank._integration.run import assess_integration
 
-    # What its maps were made from is most likely the corrected data.
-    if split_part(data)[1] is None and data != "-" and holds_embeddings(Source(data, Overrides())):
-        raise InputError(f"Name the data before correction, as in {data}::X_pca")
-    inputs = read_inputs(data, list(corrected), options, quiet=options["quiet"])
-    found = judge_integration(
-        inputs._replace(settled=inputs.settled.with_one_metric()).problem(),
-        thread_count(options["n_jobs"]),
+    inputs = [data, *corrected, batch, labels]
+    check_outputs([Output("--report", report, REPORT)], inputs, force=force)
+    result = assess_integration(
+        typed_file(data, caller(quiet=quiet)),
+        cast(Any, typed_embeddings(corrected, names=names)),
+        batch=typed_labels(batch),
+        labels=typed_labels(labels),
+        **as_in_python,
     )
-    if as_json:
-        print_json(found.to_dict())
-    else:
-        show(repr(found))
+    try:
+        write_report(result, report, force=force, quiet=quiet)
+    finally:
+        print_result(result, as_json=as_json)

@@ -1,17 +1,19 @@
 """Did the integration work?"""
 
+import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from corank._clusters.relations import relate_clusters
-from corank._core import JSON_VERSION, __version__, checks
+from corank._core import checks
 from corank._core.arrays import Array
-from corank._core.checks import DEFAULT_METRIC
+from corank._core.checks import DEFAULT_METRIC, as_default, is_chosen
 from corank._core.engine.search import search_nearest
 from corank._core.engine.sources import source_for
 from corank._core.errors import InputError
+from corank._core.files import PathLike
 from corank._core.graph.graph import members, row_keys
 from corank._core.graph.study import Study, rows_to_test, why_no_structure, with_rare_groups
 from corank._core.graph.tuning import INDISTINCT, LINKED, NEIGHBOURS, SEPARATE, SMALLEST
@@ -21,11 +23,14 @@ from corank._core.pickling import stored
 from corank._core.problem import Labels, Problem
 from corank._core.spaces.metrics import MetricLike
 from corank._core.spaces.spaces import DistanceSpace, PointSpace, Space
-from corank._core.text import columns, first_few, group, paragraph, percent, quoted, shortened
-from corank._read.formats.annotated import Cells
-from corank._read.given import Given
-from corank._read.prepare import prepare
-from corank._read.source import Overrides, Source
+from corank._core.text import first_few, group, percent, quoted, shortened
+from corank._read.given import File, Given
+from corank._read.opening import is_path, with_embeddings
+from corank._read.prepare import as_problem
+from corank._read.reading import holds_embeddings
+from corank._read.settle import settle
+from corank._read.source import STANDARD_INPUT, Source, files_kept_open, split_part
+from corank._show.result import Detail, Grid, Result, Section, said, versions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +38,7 @@ if TYPE_CHECKING:
 _MOST_LABELS = 200
 
 UNCORRECTED = "uncorrected"
+_USUAL_PART = as_default("X_pca")  # of an AnnData
 _LEVEL = 0.02  # scores this near count as equal
 _LEGEND = (
     "Batch mixing is the share of neighbours from other batches within each label, over that share "
@@ -55,8 +61,10 @@ class Correction(NamedTuple):
 
 
 @stored
-class Integration:
+class Integration(Result):
     """How well corrections mix batches and keep the rest. `corank.assess_integration` makes it."""
+
+    _question = "Did the batch correction work?"
 
     def __init__(self, corrections: list[Correction]) -> None:
         self._ranked = sorted(corrections, key=lambda one: -one.score)
@@ -68,21 +76,22 @@ class Integration:
 
     @property
     def verdict(self) -> str:
+        """The answer in words."""
         best = self._ranked[0]
         baseline = next(x for x in self._ranked if x.name == UNCORRECTED)
         level = [group(one.name) for one in self._ranked if one.score > best.score - _LEVEL]
         if baseline.score > best.score - _LEVEL:
-            said = ["No correction does better than the uncorrected data."]
+            texts = ["No correction does better than the uncorrected data."]
         else:
-            said = [
+            texts = [
                 f"{first_few(level)} {'do' if level[1:] else 'does'} best. With {level[0]}, batch "
                 f"mixing goes from {baseline.batch_mixing:.2f} to {best.batch_mixing:.2f}, and "
                 f"{percent(best.neighbours_kept)} of the neighbours within each batch are kept."
             ]
         for one in self._ranked:
             if pairs := [f"{group(a)} with {group(b)}" for a, b in one.merged_labels]:
-                said.append(f"{group(one.name)} merges {first_few(pairs, 'more pairs')}.")
-        return " ".join(said)
+                texts.append(f"{group(one.name)} merges {first_few(pairs, 'more pairs')}.")
+        return " ".join(texts)
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each correction, best first."""
@@ -96,29 +105,28 @@ class Integration:
         rows = [
             x._asdict() | {"merged_labels": list(map(list, x.merged_labels))} for x in self._ranked
         ]
-        versions = {"format_version": JSON_VERSION, "corank_version": __version__}
-        return versions | {"verdict": self.verdict, "corrections": rows}
+        return versions() | {"verdict": self.verdict, "corrections": rows}
 
-    def __repr__(self) -> str:
+    def _sections(self, detail: Detail, width: int) -> list[Section]:
         rows = [
             ["correction", "score", "batch mixing", "neighbours kept", "merged pairs of labels"]
         ]
         for one in self._ranked:
             numbers = f"{one.score:.2f}", f"{one.batch_mixing:.2f}", percent(one.neighbours_kept)
             rows.append([shortened(one.name, 24), *numbers, f"{len(one.merged_labels):,}"])
-        return "\n\n".join(
-            [paragraph(self.verdict, 80), "\n".join(columns(rows)), paragraph(_LEGEND, 80)]
-        )
+        return [said(self.verdict, style="answer"), Grid(rows), said(_LEGEND, style="muted")]
 
 
 def assess_integration(
     data: Any,
-    corrected: Mapping[str, Any] | Iterable[str],
+    corrected: Mapping[str, Any] | Iterable[PathLike],
     *,
     batch: Any,
     labels: Any = None,
-    representation: str = "X_pca",
+    representation: str = _USUAL_PART,
     metric: MetricLike = DEFAULT_METRIC,
+    scale: bool = False,
+    data_dims: int | None = None,
     match: str = "names",
     n_jobs: int | None = None,
 ) -> Integration:
@@ -127,9 +135,10 @@ def assess_integration(
     Parameters
     ----------
     data
-        The data before correction, as for `assess`; or an AnnData.
+        The data before correction, as for `assess`. Of a file of cells, name the part, as in
+        "cells.h5ad::X_pca".
     corrected
-        The data after each correction, by name. For an AnnData, keys of `obsm`.
+        The data after each correction, by name; or a list of paths or of keys of `obsm`.
     batch, labels
         A batch and a cell type for each point, or the names of such columns. Without labels all
         points count as one type, so a correction that merges types goes unnoticed.
@@ -137,7 +146,7 @@ def assess_integration(
         The part of an AnnData that holds the data before correction.
     metric
         As for `assess`. It applies before and after the correction.
-    match, n_jobs
+    scale, data_dims, match, n_jobs
         As for `assess`.
 
     Returns
@@ -154,25 +163,39 @@ def assess_integration(
     >>> corank.assess_integration(X, tried, batch=batch, labels=kind).ranking[0]
     'good'
     """
-    if hasattr(data, "obsm"):
-        cells = Cells(data, Source("adata", Overrides()))
-        data = cells.table(cells.find(representation))
-        if not isinstance(corrected, Mapping):
-            keys = [corrected] if isinstance(corrected, str) else corrected
-            corrected = {key: cells.table(cells.find(key)) for key in keys}
-    if not isinstance(corrected, Mapping) or not corrected:
-        raise InputError('Give the corrected data by name, such as {"harmony": H, "scvi": Z}.')
+    threads = checks.thread_count(n_jobs)
+    if isinstance(corrected, Mapping):
+        corrected = {str(name): values for name, values in corrected.items()}
+    is_part_given = is_chosen(representation) or hasattr(data, "obsm")
     given = Given(
         data=data,
-        embeddings={str(name): values for name, values in corrected.items()},
+        representation=str(representation) if is_part_given else None,
+        data_dims=data_dims,
         metric=metric,
         embedding_metric=metric,
         labels=labels,
         batch=batch,
         match=match,
+        scale=scale,
         noun="correction",
     )
-    return judge_integration(prepare(given), checks.thread_count(n_jobs))
+    if corrected is None:
+        raise InputError('Give the corrections by name, such as {"harmony": H, "scvi": Z}.')
+    with files_kept_open():
+        if not is_part_given:
+            _check_part_is_named(data)
+        given = with_embeddings(given, corrected)
+        problem = as_problem(settle(given).with_one_metric(), given)
+    return judge_integration(problem, threads)
+
+
+def _check_part_is_named(data: Any) -> None:
+    """Refuse a whole file of cells: what its maps were made from is likely the corrected data."""
+    file = File(os.fsdecode(data)) if is_path(data) else data
+    if not isinstance(file, File) or split_part(file.spec)[1] is not None:
+        return
+    if file.spec != STANDARD_INPUT and holds_embeddings(Source(file.spec, file.overrides)):
+        raise InputError(f"Name the data before correction, as in {file.spec}::X_pca")
 
 
 class _Sample(NamedTuple):
@@ -184,7 +207,7 @@ class _Sample(NamedTuple):
 
 
 def judge_integration(problem: Problem, threads: int) -> Integration:
-    """For the library and the command alike."""
+    """Score the data and each correction on the same rows."""
     if UNCORRECTED in problem.embeddings:
         raise InputError(f"{quoted(UNCORRECTED)} is the name of the data itself. Choose another.")
     for space in problem.spaces:

@@ -194,8 +194,8 @@ def _with_numbers_settled(data: Table, other: Table, match: str) -> Table:
     if by_number is None:
         raise InputError(
             f"One of {data.source} and {other.source} numbers its rows out of order, and the other "
-            f"does not. If the rows stand in the same order, use {option('match', 'position')}. If one was "
-            f"sorted or shuffled after both were made, use {option('match', 'numbers')}."
+            f"does not. If the rows stand in the same order, use {option('match', 'position')}. If "
+            f"one was sorted or shuffled after both were made, use {option('match', 'numbers')}."
         )
     why = "" if match == "numbers" else ", since only then do their neighbours agree"
     if by_number:
@@ -248,7 +248,8 @@ def _check_order(data: Table, other: Table) -> None:
     if _is_named(data) and _is_named(other) and row_keys(data)[0] != row_keys(other)[0]:
         warn(
             f"Only one of {data.source} and {other.source} names its rows, and the other counts "
-            f"them. Rows are matched by position; if that is right, {option('match', 'position')} says so."
+            f"them. Rows are matched by position; if that is right, {option('match', 'position')} "
+            "says so."
         )
 
 
@@ -371,6 +372,7 @@ def _places(data: Table, other: Table, match: str) -> Array | None:
                     f"{table.source} lacks {count(len(missing), 'row')}: {some(missing)}"
                 )
         raise InputError(
-            f"{'; '.join(problems)}. Use {option('match', 'common')} to keep the rows that all files share."
+            f"{'; '.join(problems)}. Use {option('match', 'common')} to keep the rows that all "
+            "files share."
         )
     return positions

@@ -86,7 +86,8 @@ def apart_from_data(embedding: Table, data: Table) -> tuple[Table, Table]:
         raise InputError(
             f"{embedding.source} is the columns {titles} of {data.source}. If they are a map, they "
             "must leave the data; if they are some of its features, they stay. Say which by "
-            f"naming the data's coordinates with {Overrides().flag('columns')} (or pass the data as an array)."
+            f"naming the data's coordinates with {Overrides().flag('columns')} (or pass the data "
+            "as an array)."
         )
     advice = f"{Overrides().flag('columns')} chooses otherwise"
     note = Note(f"left out as the embedding's own columns: {titles}", About.LEFT_OUT, advice=advice)

@@ -83,7 +83,8 @@ def check_kind(one: Input, *, takes_lists: bool) -> Input:
         if _are_condensed(values):
             raise InputError(
                 f"{one.table.source} looks like condensed distances, as scipy's pdist returns "
-                f"them. If so, give {one.way('corank.Distances', 'distances', True)}. {_if_points(one)}"
+                f"them. If so, give {one.way('corank.Distances', 'distances', True)}. "
+                f"{_if_points(one)}"
             )
     return one
 

@@ -15,6 +15,7 @@ from corank._core.errors import InputError, option
 from corank._core.spaces.metrics import MetricLike, is_precomputed
 from corank._core.spaces.spaces import Distances, Neighbours, Points
 from corank._core.text import count
+from corank._read.formats.annotated import Cells
 from corank._read.formats.origin import data_and_embeddings
 from corank._read.given import (
     DATA,
@@ -49,6 +50,11 @@ class SmallVectorsFile(NamedTuple):
 
 def is_path(value: Any) -> bool:
     return isinstance(value, str | os.PathLike)
+
+
+def is_file(spec: str) -> bool:
+    """Whether a text names a file that exists, perhaps with a part of it."""
+    return os.path.isfile(path_of(spec))
 
 
 def _as_unnamed(embeddings: Any, own_maps: OwnMaps) -> Embeddings | None:
@@ -103,9 +109,7 @@ def _as_file(value: Any, overrides: Overrides) -> Any:
 
 def _as_labels(labels: Any) -> Any:
     """A text names a column, unless there is such a file."""
-    if isinstance(labels, os.PathLike) or (
-        isinstance(labels, str) and os.path.isfile(path_of(labels))
-    ):
+    if isinstance(labels, os.PathLike) or (isinstance(labels, str) and is_file(labels)):
         return ColumnOrFile(os.fsdecode(labels), None)
     return labels
 
@@ -123,7 +127,7 @@ def _needs_opening(given: Given) -> bool:
 
 
 def _check_standard_input(given: Given) -> None:
-    named = (given.data, given.labels, given.batch)
+    named = (given.data, *given.all_labels)
     specs = [one.spec for one in named if isinstance(one, File | ColumnOrFile)]
     specs += given.unnamed.specs if given.unnamed else ()
     specs += given.queries.specs if isinstance(given.queries, QueryFiles) else ()

@@ -112,7 +112,7 @@ def as_problem(settled: Settled, given: Given) -> Problem:
         dropped_rows=() if is_dropped is None else tuple(np.flatnonzero(is_dropped).tolist()),
         sources=settled.sources(),
         notes=[*_guesses(settled), *notes, *of_queries, *(n for s in spaces for n in s.notes)],
-        command=settled.caller and settled.caller.command,
+        command=None if settled.caller is None else settled.caller.command,
     )
     if (check := _check.get()) is not None:
         _check.set(None)  # a run may prepare further inputs of its own

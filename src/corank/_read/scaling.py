@@ -158,5 +158,6 @@ def warn_of_whole_columns(data: Table) -> None:
     if whole and not data.distances and len(whole) <= data.shape[1] / 3:
         warn(
             f"{data.source}: whole numbers among fractions, in {some(whole)}, count as "
-            f"coordinates. If they are labels or IDs, name the coordinates with {Overrides().flag('columns')}."
+            "coordinates. If they are labels or IDs, name the coordinates with "
+            f"{Overrides().flag('columns')}."
         )

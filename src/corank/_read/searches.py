@@ -191,8 +191,9 @@ def _as_rows(lists: Input, points: Input, ids: Array, match: str) -> Input:
         if abs(lead) < _SURE:
             raise InputError(
                 f"{lists.table.source} may list the ids of {points.table.source} or its row "
-                f"numbers, and neither gives nearer answers. For the ids use {option('match', 'numbers')}, and "
-                f"for the row numbers {option('match', 'position')}."
+                "numbers, and neither gives nearer answers. For the ids use "
+                f"{option('match', 'numbers')}, and for the row numbers "
+                f"{option('match', 'position')}."
             )
         if lead < 0:
             return lists.noted("it lists row numbers, which give nearer answers than the ids would")
@@ -262,7 +263,8 @@ def warn_of_another_metric(data: Input, lists: Input) -> None:
     if in_order[likely] > max(0.95, in_order["euclidean"] + 0.1):
         warn(
             f"The answers in {lists.table.source} are in the order of the metric {likely}, but are "
-            f"judged by Euclidean distance. If the index uses that metric, give {option('metric', likely)}."
+            "judged by Euclidean distance. If the index uses that metric, give "
+            f"{option('metric', likely)}."
         )
 
 

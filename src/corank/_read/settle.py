@@ -66,7 +66,8 @@ class Settled:
         read: list[tuple[str, Table | LabelColumn]] = [
             (role, one.table) for role, one in inputs if one.form is Form.TABLE or one.guesses
         ]
-        for role, column in (("the labels", self.labels), ("the batches", self.batch)):
+        columns = [("the labels", one) for one in (self.labels, *self.labellings.values())]
+        for role, column in [*columns, ("the batches", self.batch)]:
             if column is not None and column.notes:
                 read.append((role, column))
         return [_as_source(role, one.source, typed(one.notes)) for role, one in read]
@@ -227,8 +228,8 @@ def _with_queries(inputs: list[Input], given: Given) -> list[Input]:
         )
     if len(given.queries) != len(places):
         raise InputError(
-            f"{option('queries')} is given {count(len(given.queries), 'time')}, but {len(places)} files are "
-            "needed: the queries in the data, and then in each embedding."
+            f"{option('queries')} is given {count(len(given.queries), 'time')}, but {len(places)} "
+            "files are needed: the queries in the data, and then in each embedding."
         )
     queries = dict(zip(places, given.queries, strict=True))
     return [_asked(one, queries.get(place)) for place, one in enumerate(inputs)]

@@ -15,6 +15,7 @@ from corank._core.privacy import NameUse, is_personal
 from corank._core.problem import Genes
 from corank._core.text import count, some, visible
 from corank._read.tables.cells import is_label_name, is_metadata_name
+from corank._stored.files import current_table
 
 _MOST_ANNOTATIONS = 50
 

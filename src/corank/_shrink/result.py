@@ -4,15 +4,16 @@ import json
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from corank._core import JSON_VERSION, __version__, checks
+from corank._core import checks
 from corank._core.arrays import Array
 from corank._core.errors import InputError, option_or
 from corank._core.measures.intervals import Estimate
 from corank._core.measures.relevance import TITLES
 from corank._core.pickling import stored
 from corank._core.spaces.spaces import checksum
-from corank._core.text import columns, count, nearest, paragraph, quoted, some, visible
-from corank._show.tables import DOUBTFUL, Cell
+from corank._core.text import count, nearest, quoted, some, visible
+from corank._show.result import Detail, Grid, Picture, Result, Section, said, versions
+from corank._show.tables import DOUBTFUL, Cell, Rows, has_doubts
 from corank._shrink.codec import Codec
 from corank._shrink.small_vectors import SmallVectors, column_names_of
 from corank._shrink.trials import Tried, Variant, trial_from
@@ -38,8 +39,10 @@ class Original(NamedTuple):
 
 
 @stored
-class Shrinkage:
+class Shrinkage(Result):
     """Each variant's size and recall. `corank.shrink` makes it."""
+
+    _question = "How small can my vectors be?"
 
     def __init__(self, trial: Tried, codecs: dict[str, Codec], data: Original | None) -> None:
         self._trial = trial
@@ -102,8 +105,14 @@ class Shrinkage:
         facts = {"name": name, "metric": trial.metric, "n_features": trial.n_features}
         return SmallVectors(facts | self._data.names, codes, codec)
 
-    def __repr__(self) -> str:
-        return as_text(self._trial)
+    def _sections(self, detail: Detail, width: int) -> list[Section]:
+        table, notes = _table_and_notes(self._trial, whole=detail in (Detail.VERBOSE, Detail.PAGE))
+        return [
+            said(self.verdict, style="answer"),
+            Picture("Recall against bytes", self.plot),
+            Grid(table),
+            said(" ".join(notes), style="muted"),
+        ]
 
     def __getstate__(self) -> str:
         """As JSON, which names no private class and holds no vector."""
@@ -131,35 +140,37 @@ def verdict(trial: Tried) -> str:
         return "There is no smaller form to try."
     if best is None:
         most = max(trial.variants, key=lambda variant: variant.judged.value)
-        said = [f"No smaller form {goal}. The most is that of {_described(most, trial)}."]
+        texts = [f"No smaller form {goal}. The most is that of {_described(most, trial)}."]
     else:
         ratio = trial.original_bytes / best.bytes
         size = f"{ratio:.3g} times smaller than" if ratio > 1 else "no smaller than"
-        said = [
+        texts = [
             f"The smallest that {goal} is {_described(best, trial)}. That is {size} the "
             f"{trial.original_bytes:,} bytes of today."
         ]
         if best.precision == "int8":
-            said.append("Its codes have an offset, so decode them for a search, or use to_faiss().")
+            texts.append(
+                "Its codes have an offset, so decode them for a search, or use to_faiss()."
+            )
     if best is not None and safe is not best:
         surer = (
             "No variant's clears it."
             if safe is None
             else f"That of {_described(safe, trial)} clears it."
         )
-        said.append(f"This is in doubt: its interval reaches below the target. {surer}")
+        texts.append(f"This is in doubt: its interval reaches below the target. {surer}")
     if (hopeful := trial.hopeful) is not None:
-        said.append(f"More queries might show that {_described(hopeful, trial)} is enough.")
+        texts.append(f"More queries might show that {_described(hopeful, trial)} is enough.")
     if (
         aim == "recall"
         and shortlist is None
         and (rescued := _smaller_with_rescoring(trial)) is not None
     ):
-        said.append(
+        texts.append(
             f"If a shortlist of {rescued.shortlist:,} may be ranked again with the original "
             f"vectors, '{visible(rescued.name)}' finds as many with {count(rescued.bytes, 'byte')}."
         )
-    return " ".join(said)
+    return " ".join(texts)
 
 
 def _smaller_with_rescoring(trial: Tried) -> Variant | None:
@@ -184,7 +195,7 @@ def _described(variant: Variant, trial: Tried) -> str:
     return f"'{visible(variant.name)}' ({count(variant.bytes, 'byte')}; {found})"
 
 
-def as_text(trial: Tried, width: int = 88, *, whole: bool = False) -> str:
+def _table_and_notes(trial: Tried, *, whole: bool) -> tuple[Rows, list[str]]:
     def cell(estimate: Estimate, style: str = ".1%") -> str:
         return str(Cell(estimate.value, style, estimate.interval, estimate.holds))
 
@@ -218,15 +229,15 @@ def as_text(trial: Tried, width: int = 88, *, whole: bool = False) -> str:
             f"{TITLES[n]} {cell(shown[0].relevance[f'full_{n}'], '.3f').strip()}" for n in judged
         )
         notes.append(f"The full vectors have {' and '.join(full)}.")
-    if any(text.endswith(DOUBTFUL) for row in table[1:] for text in row[1:]):
+    if has_doubts(table):
         notes.append(f"{DOUBTFUL} marks one that may be too narrow.")
     if len(shown) < len(trial.variants):
+        everything = option_or("to_frame()", "verbose", True)
         notes.append(
-            f"Of {len(trial.variants):,} variants, these beat all smaller ones. {option_or('to_frame()', 'verbose', True)} has the "
-            "rest."
+            f"Of {len(trial.variants):,} variants, these beat all smaller ones. "
+            f"{everything} has the rest."
         )
-    parts = [paragraph(verdict(trial), width), "\n".join(columns(table))]
-    return "\n\n".join([*parts, paragraph(" ".join([*notes, *trial.notes]), width)])
+    return table, [*notes, *trial.notes]
 
 
 def _chief(trial: Tried) -> list[Variant]:
@@ -253,8 +264,7 @@ def as_row(variant: Variant) -> dict[str, Any]:
 def as_json(trial: Tried) -> dict[str, Any]:
     facts = ("metric", "n_points", "n_features", "n_queries", "original_bytes", "notes")
     return {
-        "format_version": JSON_VERSION,
-        "corank_version": __version__,
+        **versions(),
         **trial.goal._asdict(),
         **{name: getattr(trial, name) for name in facts},
         "best": trial.best and trial.best.name,

@@ -1,5 +1,6 @@
 """shrink: try smaller forms of the vectors, one at a time, against one ranking of the data."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -19,7 +20,8 @@ from corank._core.progress import Report, reporting
 from corank._core.spaces.spaces import Points, PointSpace, Space
 from corank._core.spaces.validation import as_space
 from corank._core.text import count, quoted, tell, visible
-from corank._read.given import Given
+from corank._read.given import File, Given
+from corank._read.opening import is_path, opened
 from corank._read.prepare import prepare
 from corank._shrink import quantisers
 from corank._shrink.codec import Finished, Own, is_method
@@ -64,7 +66,7 @@ def shrink(
     Parameters
     ----------
     data
-        One vector in each row: an array, a memory map, a DataFrame or a `Table`.
+        One vector in each row: an array, a memory map, a DataFrame, a `Table` or a path.
     queries
         Vectors like those that will be searched for. Without them, up to 1,000 of the points
         serve, and nothing is fitted on those.
@@ -111,8 +113,16 @@ def shrink(
     seed = checks.seed(seed)
     if not isinstance(variants := {} if variants is None else variants, Mapping):
         raise InputError('Give your own variants by name, such as {"mine": estimator}.')
+    if is_path(data):
+        data = File(os.fsdecode(data))
+    if isinstance(data, File):  # vectors are never distances, whatever their shape
+        data = replace(data, overrides=replace(data.overrides, distances=False))
     asked = None if queries is None else [queries]
-    problem = prepare(Given(data=data, metric=metric, queries=asked, relevance=relevance))
+    inputs = opened(Given(data=data, metric=metric, queries=asked, relevance=relevance))
+    data = inputs.data
+    if isinstance(inputs.queries, list):
+        queries = inputs.queries[0]
+    problem = prepare(inputs)
     space, held_out = _space_of(problem.data, rng := np.random.default_rng(seed))
     goal = _checked_goal(Goal(k, target, shortlist, aim), space, is_judged=relevance is not None)
     n, columns = space.values.shape

@@ -1,41 +1,55 @@
-"""The one module that pickles name. A class that moves changes its line here, and nothing else."""
+"""All that knows what an earlier release stored. tests/released holds a file of each kind.
+
+    files.py     headers, folders and pickled attributes of earlier releases -> today's
+    records.py   what follows from an earlier run, but was not stored in it
+    pickles.py   the modules that earlier pickles name, and that are gone
+
+This is also the one module that today's pickles name. A class that moves changes its line in
+`HOMES`, and nothing else.
+"""
 
 from importlib import import_module
 from typing import Any
 
 HOMES = {
-    "_base.checks": ["_Unchosen"],
-    "_base.principal": ["Scatter"],
-    "_jobs.cluster_criteria": ["ClusterCriteria"],
-    "_jobs.scorer": ["_score"],
-    "_record.clusters": ["ClusterFindings", "Marker", "Pair"],
-    "_results.clusters": ["ClusterRun", "ClusterSweep", "Clusters"],
-    "_results.integration": ["Correction", "Integration"],
-    "_record.curve": ["Band", "Curve"],
-    "_record.distances": ["DistanceCriteria", "Shepard"],
-    "_record.record": ["Difference"],
-    "_record.scores": ["CoRankingMatrix", "Layout", "TieCounts"],
-    "_record.structure": [
-        *("Damage", "Extent", "Gap", "Junction"),
-        *("MapStructure", "Misplaced", "Overlap", "Separation"),
-    ],
-    "_results.benchmark": ["Benchmark"],
-    "_results.exploration": ["Exploration"],
-    "_results.results": ["Assessment", "Blocks", "Comparison"],
-    "_results.seeds": ["Trial", "Setting"],
-    "_results.shrinkage": ["Shrinkage"],
-    "_results.small_vectors": ["SmallVectors"],
-    "_results.changes": ["Changes"],
-    "_results.structure": ["Structure"],
-    "_spaces.metrics": [
+    "_assess.distances": ["DistanceCriteria", "Shepard"],
+    "_assess.findings.extents": ["Extent"],
+    "_assess.findings.gaps": ["Gap"],
+    "_assess.findings.junctions": ["Junction"],
+    "_assess.findings.misplaced": ["Misplaced"],
+    "_assess.findings.overlaps": ["Overlap"],
+    "_assess.findings.result": ["Structure"],
+    "_assess.findings.structure": ["MapStructure"],
+    "_assess.record": ["Difference"],
+    "_assess.results": ["Assessment", "Blocks", "Comparison"],
+    "_assess.scorer": ["_score"],
+    "_assess.scores": ["CoRankingMatrix", "Layout", "TieCounts"],
+    "_clusters.criteria": ["ClusterCriteria"],
+    "_clusters.relations": ["ClusterFindings", "Pair"],
+    "_clusters.result": ["ClusterRun", "ClusterSweep", "Clusters"],
+    "_clusters.separation": ["Separation"],
+    "_core.checks": ["_Unchosen"],
+    "_core.linear": ["Scatter"],
+    "_core.measures.markers": ["Marker"],
+    "_core.spaces.metrics": [
         *("Metric", "_arc", "_haversine", "_jensen_shannon"),
         *("_cdist", "_cdist_of_function", "_cdist_of_sets"),
     ],
-    "_spaces.spaces": ["Distances", "Neighbours", "Points", "PointSpace"],
+    "_core.spaces.spaces": ["Distances", "Neighbours", "Points", "PointSpace"],
+    "_diff.run": ["Changes"],
+    "_explore.benchmark_result": ["Benchmark"],
+    "_explore.plan": ["Trial"],
+    "_explore.result": ["Exploration"],
+    "_explore.seeds": ["Setting"],
+    "_integration.run": ["Correction", "Integration"],
+    "_read.table": ["Note", "Table"],
+    "_show.curve": ["Band", "Curve"],
+    "_shrink.result": ["Shrinkage"],
+    "_shrink.small_vectors": ["SmallVectors"],
+    "_stored.files": ["Damage"],
     "datasets": ["Sample"],
     "dimension.linear": ["Spectrum"],
     "dimension.result": ["Dimension", "ScaleCurve"],
-    "io.tables.table": ["Table"],
     "reduce.autoencoder": ["Autoencoder"],
     "reduce.cca": ["CurvilinearComponentAnalysis"],
     "reduce.ica": ["ICA"],
@@ -56,5 +70,8 @@ def __getattr__(name: str) -> Any:
 
 
 def restore(name: str, *arguments: Any) -> Any:
+    """Make the bare object of a pickle, which then sets its attributes."""
+    from corank._stored.files import current_pair
+
     kind = __getattr__(name)
-    return kind.__new__(kind, *arguments)
+    return kind.__new__(kind, *(current_pair(arguments) if name == "Pair" else arguments))

@@ -1,21 +1,36 @@
-"""Whatever an earlier release stored -> today's form. tests/released holds a file of each kind.
+"""Headers, folders and pickled attributes of earlier releases -> today's. All is plain data."""
 
-`import corank` imports this, so that old pickles find their classes. It must stay light.
-"""
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from corank._assess.record import Record
-    from corank._assess.scores import Scores, StoredCurves
-
+from corank._core.privacy import NameUse, without_folders
 
 # --- Saved runs ---
 
 _OPTIONS_OF_FORMAT_2 = (
     *("k", "up_to_k", "weights", "sample", "tolerance", "seed", "ties", "controls", "scale"),
 )
+
+
+_LACKING_IN_HEADER: dict[str, Any] = {
+    **dict.fromkeys(["clusters", "cluster_criteria"]),
+    **dict.fromkeys(["names_are_private", "over_queries"], False),
+    **dict.fromkeys(["cluster_markers", "checksums"], ()),
+}
+_LACKING_IN_ENTRY: dict[str, Any] = {"undecided": {}, "markers": ()}
+# By today's name of each kind of finding: its name in format 4, and the fields of its rows.
+_ROWS_WITHOUT_KEYS = {
+    "junctions": (
+        "junctions",
+        ("first", "second", "links_on_map", "links_in_data", "first_regions", "second_regions"),
+    ),
+    "misplaced_among": ("misplaced", ("row", "in_data", "on_map")),
+    "extents": ("extents", ("name", "in_data", "on_map")),
+}
+_FIELDS_OF_A_PAIR = 13  # in release 0.4
 
 
 def current_header(header: dict[str, Any]) -> dict[str, Any]:
@@ -35,7 +50,73 @@ def current_header(header: dict[str, Any]) -> dict[str, Any]:
         header |= {"format_version": 3, "dropped_rows": [], "explored": None, "ceiling": None}
         for group in ("embeddings", "controls"):
             header[group] = [e | {"structure": None, "mixing": None} for e in header[group]]
+    if header["format_version"] <= 4:
+        header = _header_of_format_5(header)
     return header
+
+
+def _header_of_format_5(header: dict[str, Any]) -> dict[str, Any]:
+    header = _LACKING_IN_HEADER | header | {"format_version": 5}
+    header["provenance"] = current_provenance(header["provenance"])
+    for group in ("embeddings", "controls"):
+        entries = [_LACKING_IN_ENTRY | entry for entry in header[group]]
+        header[group] = [e | {"structure": _structure_of_format_5(e["structure"])} for e in entries]
+    if header["clusters"] is not None:
+        names, sizes, pairs, merged = header["clusters"]
+        header["clusters"] = [names, sizes, list(map(current_pair, pairs)), merged]
+    if (explored := header["explored"]) is not None:  # a method's message may name its paths
+        for key in ("failures", "warnings"):
+            explored[key] = {name: without_folders(text) for name, text in explored[key].items()}
+    return header
+
+
+def current_provenance(provenance: dict[str, Any]) -> dict[str, Any]:
+    """Add the facts for a methods section, which earlier releases picked by their words."""
+    unsaid = ("chosen as the data", "left out as", "AnnData", "float", "NumPy array")
+    inputs = []
+    for read in provenance.get("inputs", []):
+        notes = [re.sub(r" \([^()]*--[^()]*\)", "", note) for note in read["notes"]]
+        facts = [note for note in notes if "mapped" not in note and not note.startswith(unsaid)]
+        inputs.append({"role": "an input", "facts": facts} | read)
+    return provenance | {"inputs": inputs}
+
+
+def _structure_of_format_5(found: dict[str, Any] | str | None) -> dict[str, Any] | str | None:
+    if not isinstance(found, dict):
+        return found
+    rows = {
+        "copied_islands": found.get("copied_islands", []),
+        "gaps": [gap | {"is_indirect": _is_indirect(gap["evidence"])} for gap in found["gaps"]],
+        "overlaps": found["overlaps"],
+    }
+    for name, (earlier_name, fields) in _ROWS_WITHOUT_KEYS.items():
+        rows[name] = [dict(zip(fields, row, strict=True)) for row in found.get(earlier_name, [])]
+    return {
+        "island_names": found["island_names"],
+        "population_names": found["population_names"],
+        "rows": rows,
+        "marks": ["misplaced", "bridging"] if "damage" in found else ["misplaced"],
+        "incomplete": [] if found["has_all_gaps"] else ["gaps"],
+        **_as_shares(found.get("damage")),
+    }
+
+
+def _is_indirect(evidence: str) -> bool:
+    """Up to release 0.4, only its words told that a gap is closed by way of other points."""
+    return "other points" in evidence
+
+
+def _as_shares(damage: Sequence[float] | None) -> dict[str, Any]:
+    affected, *shares = damage or [math.nan] * len(Damage._fields)
+    kinds = ("gaps", "overlaps", "junctions", "misplaced_among")
+    return {"affected": affected, "shares": dict(zip(kinds, shares, strict=True))}
+
+
+def current_pair(fields: Sequence[Any]) -> Sequence[Any]:
+    """Add `is_indirect` to a pair of clusters of release 0.4, from the words of its evidence."""
+    if len(fields) > _FIELDS_OF_A_PAIR:
+        return fields
+    return [*fields, "other clusters" in fields[3]]
 
 
 def parted_options(provenance: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -51,68 +132,6 @@ def parted_options(provenance: dict[str, Any]) -> tuple[dict[str, Any], dict[str
     seeds = [f"{name} ran with {runs} seeds, of which we show the best." for name, runs in repeated]
     kept["remarks"] = [*kept.get("remarks", []), *seeds]
     return options, kept | {"further_options": further, "is_recorded": bool(provenance)}
-
-
-def completed(record: "Record", version: int) -> "Record":
-    """With what follows from an older run, but was not stored in it."""
-    import numpy as np
-
-    from corank._assess.scores import tie_warning
-    from corank._core.linear import sample_rows
-
-    run = record.run
-    drawn = record.run.detail
-    if drawn is not None and drawn.even is None and len(drawn.points) < run.n_points:
-        even = sample_rows(run.n_points, 10_000, np.random.default_rng(0))  # as format 2 drew them
-        record = record.with_run(detail=replace(drawn, even=np.isin(drawn.points, even)))
-    if version == 3:
-        embeddings = {name: _with_damage(one) for name, one in record.embeddings.items()}
-        return replace(record, embeddings=embeddings)
-    if version > 3:
-        return record
-    effects = ((name, scores.scalars.tie_effect) for name, scores in record.embeddings.items())
-    warnings = list(filter(None, (tie_warning(name, effect) for name, effect in effects)))
-    return replace(record, provenance=replace(record.provenance, warnings=warnings))
-
-
-def _with_damage(scores: "Scores") -> "Scores":
-    """As release 0.3 counted it, so that an exploration keeps its merits."""
-    import numpy as np
-
-    from corank._assess.findings.structure import MapStructure
-    from corank._core.graph.tuning import FALSE
-
-    if not isinstance(found := scores.structure, MapStructure):
-        return scores
-    islands = np.bincount(found.islands)
-    n = len(found.islands)
-    torn = sum(islands[list(one)].sum() - islands[list(one)].max() for one in found.linked(FALSE))
-    sizes: dict[int | str, int] = dict(enumerate(np.bincount(found.populations).tolist()))
-    if (labels := scores.run.labels) is not None and scores.run.class_sizes is not None:
-        sizes |= zip(labels.names, scores.run.class_sizes.tolist(), strict=False)
-    mixed: dict[int | str, float] = {}  # a group may lie among several others
-    for overlap in found.overlap_list:
-        points = overlap.mixed_in_map * sizes[overlap.first]
-        mixed[overlap.first] = max(mixed.get(overlap.first, 0.0), points)
-    misplaced = found.misplaced.sum() / found.tested.sum()
-    shares = np.array([torn / n, min(sum(mixed.values()) / n, 1), 0, misplaced])
-    damage = Damage(float(1 - np.prod(1 - shares)), *shares.tolist())
-    return replace(scores, structure=replace(found, damage=damage))
-
-
-def with_means_of_r_nx(curves: "StoredCurves") -> "StoredCurves":
-    """Format 1 lacks them. They follow from r_nx as far as it has every K."""
-    import numpy as np
-
-    from corank._core.measures.criteria import AREA, MEAN
-    from corank._core.measures.sums import running_mean
-
-    r_nx = curves.values["r_nx"]
-    whole = r_nx[curves.k[: len(r_nx)] == np.arange(1, len(r_nx) + 1)]
-    means = {AREA: running_mean(whole, -1), MEAN: running_mean(whole, 0)}
-    return curves._replace(
-        values={**curves.values, **{n: v for n, v in means.items() if n not in curves.values}}
-    )
 
 
 # --- Checkpoints ---
@@ -133,3 +152,92 @@ def current_checkpoint_header(header: dict[str, Any]) -> dict[str, Any]:
         "has_query_grid": not began_before_third,
     }
     return {"labels": None} | header | {"options": options, "plan": plan, "controls": None}
+
+
+# --- Pickled attributes ---
+
+
+class Damage(NamedTuple):
+    """The shares of a map's points in false structure, as release 0.4 pickled them."""
+
+    affected: float
+    torn: float
+    mixed: float
+    joined: float
+    misplaced: float
+
+
+def current_structure(state: dict[str, Any]) -> dict[str, Any]:
+    """Up to release 0.4, each kind of finding had an attribute of its own."""
+    if "rows" in state:
+        return state
+    same = ("islands", "populations", "tested", "island_names", "population_names")
+    gaps = [gap._replace(is_indirect=_is_indirect(gap.evidence)) for gap in state["gap_list"]]
+    marks = {name: state.get(name) for name in ("misplaced", "bridging")}
+    return {
+        **{name: state[name] for name in same},
+        "regions": state.get("regions"),
+        "rows": {
+            "copied_islands": list(state.get("copied_islands", ())),
+            "gaps": gaps,
+            "overlaps": state["overlap_list"],
+            "junctions": list(state.get("junction_list", ())),
+            "misplaced_among": list(state.get("misplaced_list", ())),
+            "extents": list(state.get("extent_list", ())),
+        },
+        "marks": {name: mask for name, mask in marks.items() if mask is not None},
+        "incomplete": [] if state["has_all_gaps"] else ["gaps"],
+        **_as_shares(state.get("damage")),
+    }
+
+
+def current_table(state: dict[str, Any]) -> dict[str, Any]:
+    """Up to release 0.3 the readers' fields began with an underscore, and 0.4 had no `name_use`."""
+    renamed = {"_metric": "noted_metric"}
+    state = {renamed.get(key, key.lstrip("_")): value for key, value in state.items()}
+    is_private = state.pop("names_are_private", False)
+    name_use = NameUse.MATCHING if is_private else NameUse.EVERYWHERE
+    return {"covariates": {}, "name_use": name_use} | state
+
+
+def current_benchmark(state: dict[str, Any]) -> dict[str, Any]:
+    """Release 0.3 kept neither the metric nor the dimension."""
+    return {"_metrics": [], "_n_components": None} | state
+
+
+# --- Folders ---
+
+# The summaries of an exploration of release 0.2, each with what its first bytes match.
+_SUMMARIES = {
+    "best.csv": rb"(id,)?axis_1(,axis_\d+)*\r\n",
+    "scores.json": rb'\{\n  "format_version": 1,\n  "corank_version": "0\.2\.',
+    "points.csv": rb"row,embedding,k,q_nx,",
+    "run.npz": rb"(?s)PK.{28}header\.npy",
+    "report.html": rb"<!doctype html>\n<!-- corank report -->",
+}
+_COORDINATES = rb"(id,)?([a-z-]+)_1(,\2_\d+)*\r\n"
+
+
+def explored_without_ledger(folder: Path) -> list[str]:
+    """List the files that release 0.2 wrote: they start as ours, and precede their report."""
+
+    def starts_as_ours(file: str) -> bool:
+        if not (folder / file).is_file():
+            return False
+        with (folder / file).open("rb") as content:
+            return bool(re.match(_SUMMARIES.get(file, _COORDINATES), content.read(4096)))
+
+    if not (starts_as_ours("scores.json") and starts_as_ours("report.html")):
+        return []
+    finished = (folder / "report.html").stat().st_mtime
+    runs = (f"embeddings/{path.name}" for path in folder.glob("embeddings/*"))
+    return [
+        file
+        for file in [*_SUMMARIES, *runs]
+        if starts_as_ours(file) and (folder / file).stat().st_mtime <= finished
+    ]
+
+
+def paths_of_benchmark_run(header: dict[str, Any]) -> dict[str, str] | None:
+    """Give the checksum of each of the user's files by its path, as only format 1 has them."""
+    return header.get("files", {}) if header["format_version"] == 1 else None

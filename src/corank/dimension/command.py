@@ -1,47 +1,88 @@
+"""`corank dimension`."""
+
+from functools import partial
 from typing import Any
 
 import click
+import cloup
 
-from corank._assess.flags import checked_plots
 from corank._show.flags import (
     FILE,
     Plot,
     data_options,
     force_option,
+    group,
     json_option,
     plot_option,
+    plot_outputs,
     reading_options,
+    report_option,
+    seed_option,
+    typed_file,
+    work_options,
 )
-from corank._show.terminal import check_outputs, print_json, show, text_width
+from corank._show.outputs import REPORT
+from corank._show.terminal import (
+    Output,
+    caller,
+    check_outputs,
+    print_result,
+    write_plot,
+    write_report,
+)
 
 
-@click.command(short_help="How many dimensions does the data have?")
+@cloup.command(short_help="How many dimensions does the data have?")
 @click.argument("data", type=FILE)
-@data_options
-@click.option(
-    "--variance",
-    type=float,
-    default=0.95,
-    metavar="SHARE",
-    help="What the variance rule must keep.  [default: 0.95]",
+@group(
+    "Common options",
+    *data_options,
+    click.option(
+        "--variance",
+        type=float,
+        default=0.95,
+        metavar="SHARE",
+        help="What the variance rule must keep.  [default: 0.95]",
+    ),
+    report_option,
+    json_option,
 )
-@plot_option("dimension (against scale), spectrum, or by default both")
-@force_option
-@run_options
-@json_option
-@reading_options()
-def dimension(data: str, as_json: bool, plots: list[Plot], force: bool, **options: Any) -> None:
+@group(
+    "Further outputs",
+    plot_option("dimension (against scale), spectrum, or by default both"),
+    force_option,
+)
+@group(
+    "The run",
+    seed_option,
+    *work_options,
+)
+@group(
+    "How DATA is read",
+    *reading_options(),
+)
+def dimension(
+    data: str,
+    *,
+    report: str | None,
+    plots: list[Plot],
+    force: bool,
+    as_json: bool,
+    quiet: bool,
+    **as_in_python: Any,
+) -> None:
     """Estimate how many dimensions DATA has, by each method and over scale."""
-    from corank import intrinsic_dimension
-    from corank.dimension.result import as_text
+    from corank.dimension.estimate import intrinsic_dimension
 
-    check_outputs(checked_plots(plots, of_dimension=True), [data], force=force)
-    table = read_data(data, options)
-    estimate = intrinsic_dimension(table, progress=not options.pop("quiet"), **options)
+    outputs = [*plot_outputs(plots, ["dimension", "spectrum"]), Output("--report", report, REPORT)]
+    check_outputs(outputs, [data], force=force)
+    file = typed_file(data, caller(quiet=quiet))
+    found = intrinsic_dimension(file, progress=not quiet, **as_in_python)
     try:
-        write_plots(estimate, plots, force=force)
+        for kind, path in plots:
+            from corank.dimension.figures import figure_of_dimension
+
+            write_plot(partial(figure_of_dimension, found, kind), path, force=force)
+        write_report(found, report, force=force, quiet=quiet)
     finally:
-        if as_json:
-            print_json(estimate.to_dict())
-        else:
-            show(as_text(estimate, text_width()))
+        print_result(found, as_json=as_json)

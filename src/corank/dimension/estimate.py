@@ -30,6 +30,7 @@ def intrinsic_dimension(
     *,
     metric: MetricLike = DEFAULT_METRIC,
     scale: bool = False,
+    data_dims: int | None = None,
     variance: float = linear.DEFAULT_VARIANCE,
     seed: int = 0,
     n_jobs: int | None = None,
@@ -41,7 +42,7 @@ def intrinsic_dimension(
 
     Parameters
     ----------
-    data, metric, scale, seed, n_jobs, progress
+    data, metric, scale, data_dims, seed, n_jobs, progress
         As for `assess`.
     variance
         The share that the variance rule keeps.
@@ -57,7 +58,7 @@ def intrinsic_dimension(
     >>> found.estimate, found.methods["bic"]
     (2, 3)
     """
-    space = one_space(data, metric, scale=scale)
+    space = one_space(data, metric, scale=scale, data_dims=data_dims)
     return dimension_of(space, variance=variance, seed=seed, n_jobs=n_jobs, progress=progress)
 
 

@@ -1,15 +1,20 @@
 """What `intrinsic_dimension` found."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from corank._core.errors import InputError
-from corank._show.figures import COLOURS, GREY, axes, legend, log_axis
-from corank.dimension.result import Dimension
+from corank._show.figures import COLOURS, GREY, axes, legend, log_axis, panels
+
+if TYPE_CHECKING:
+    from corank.dimension.result import Dimension
 
 
-def spectrum(found: Dimension, *, ax: Axes | None = None) -> Axes:
+def spectrum(found: "Dimension", *, ax: Axes | None = None) -> Axes:
     """The eigenvalues, and where each linear rule cuts them.
 
     Parameters
@@ -61,7 +66,7 @@ def spectrum(found: Dimension, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def dimension(found: Dimension, *, ax: Axes | None = None) -> Axes:
+def dimension(found: "Dimension", *, ax: Axes | None = None) -> Axes:
     """Dimension against scale, with the plateau and the estimate.
 
     Parameters
@@ -85,13 +90,9 @@ def dimension(found: Dimension, *, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     curve = _checked(found).curve
     lines = [
-        ax.plot(curve.k, curve.dimension, color=COLOURS[0], marker="o", linewidth=2.2, zorder=3)[0],
-        ax.plot(curve.k, curve.gride, color=COLOURS[1], linestyle="--", marker="s", markersize=3)[
-            0
-        ],
-        ax.plot(curve.k, curve.angles, color=COLOURS[2], linestyle=":", marker="^", markersize=4)[
-            0
-        ],
+        *ax.plot(curve.k, curve.dimension, color=COLOURS[0], marker="o", linewidth=2.2, zorder=3),
+        *ax.plot(curve.k, curve.gride, color=COLOURS[1], linestyle="--", marker="s", markersize=3),
+        *ax.plot(curve.k, curve.angles, color=COLOURS[2], linestyle=":", marker="^", markersize=4),
         ax.axhline(found.estimate, color=GREY, linewidth=0.9),
     ]
     labels = [
@@ -113,8 +114,14 @@ def dimension(found: Dimension, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _checked(found: Dimension) -> Dimension:
-    if not isinstance(found, Dimension):
+def figure_of_dimension(found: "Dimension", kind: str) -> Figure:
+    """Draw the figure of this kind for --plot, or both if there is no kind."""
+    drawings = {"dimension": dimension, "spectrum": spectrum}
+    return panels([("", draw, found) for name, draw in drawings.items() if kind in ("", name)])
+
+
+def _checked(found: "Dimension") -> "Dimension":
+    if not hasattr(found, "spectrum"):
         raise InputError(
             f"This figure needs what intrinsic_dimension returns, not {type(found).__name__}."
         )

@@ -1,6 +1,7 @@
 """What `intrinsic_dimension` returns, and how it is shown."""
 
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from corank._core import JSON_VERSION
 from corank._core.arrays import Array
 from corank._core.pickling import stored
-from corank._core.text import columns, paragraph
+from corank._core.text import columns
+from corank._show.result import Detail, Drawn, Picture, Result, Section, said
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,7 +47,7 @@ class ScaleCurve(NamedTuple):
 
 @stored
 @dataclass(frozen=True, eq=False, repr=False)
-class Dimension:
+class Dimension(Result):
     """How many dimensions the data has. `corank.intrinsic_dimension` makes it.
 
     `estimate` is the recommended number and `range` the numbers that the readings allow; it is
@@ -53,6 +55,8 @@ class Dimension:
     level, or None. `methods` has each method's own answer, or None with the cause in `reasons`.
     `spectrum` holds the covariance's eigenvalues above zero, falling.
     """
+
+    _question = "How many dimensions does the data have?"
 
     estimate: int
     range: tuple[int, int]
@@ -94,8 +98,15 @@ class Dimension:
 
         return dimension(self, ax=ax)
 
-    def __repr__(self) -> str:
-        return as_text(self)
+    def _sections(self, detail: Detail, width: int) -> list[Section]:
+        pictures = []
+        if detail is Detail.PAGE:
+            from corank.dimension.figures import spectrum
+
+            pictures.append(Picture("Dimension against scale", self.plot, 4.2))
+            pictures.append(Picture("The spectrum", partial(spectrum, self), 4.2))
+        answer = said(self.verdict, style="answer")
+        return [answer, *pictures, _methods(self), _scales(self), said(*_notes(self), hang=2)]
 
 
 def from_dict(stored: dict[str, Any]) -> Dimension:
@@ -108,39 +119,43 @@ def from_dict(stored: dict[str, Any]) -> Dimension:
     return Dimension(**parts)
 
 
-def as_text(dimension: Dimension, width: int = 88) -> str:
-    titles = {"variance": f"{100 * dimension.variance:g}% of the variance", **_TITLES}
-    answers = [
-        [titles[name], "none" if value is None else f"{value:.{0 if i < _LINEAR else 1}f}"]
-        for i, (name, value) in enumerate(dimension.methods.items())
-    ]
+def _titles(dimension: Dimension) -> dict[str, str]:
+    return {"variance": f"{100 * dimension.variance:g}% of the variance", **_TITLES}
+
+
+def _methods(dimension: Dimension) -> Drawn:
+    """Set the answers of the linear and of the nonlinear methods side by side."""
+    titles = _titles(dimension)
+    answers = []
+    for place, (name, value) in enumerate(dimension.methods.items()):
+        digits = 0 if place < _LINEAR else 1
+        answers.append([titles[name], "none" if value is None else f"{value:.{digits}f}"])
     linear = columns([["linear", ""], *answers[:_LINEAR]])
     nonlinear = columns([["nonlinear", ""], *answers[_LINEAR:]])
-    methods = columns([[a, " ", b] for a, b in zip([*linear, ""], nonlinear, strict=True)], left=3)
+    side_by_side = [[a, " ", b] for a, b in zip([*linear, ""], nonlinear, strict=True)]
+    return Drawn(columns(side_by_side, left=3))
 
+
+def _scales(dimension: Dimension) -> Drawn:
+    """Draw the curve as bars of letters."""
     first, last = dimension.plateau or (0, 0)
     curve = dimension.curve
-    step = min(30 / dimension.curve.dimension.max(), 6)
-    scales = columns(
-        [["neighbours", "radius", "dimension"]]
-        + [[f"{k:,}", f"{r:.3g}", f"{d:.1f}"] for k, r, d in zip(*curve[:3], strict=True)],
-        left=0,
-    )
-    for line, (k, d) in enumerate(zip(curve.k, curve.dimension, strict=True), 1):
-        scales[line] += (
-            f"  {'#' * max(round(d * step), 1)}{'  plateau' if first <= k <= last else ''}"
-        )
+    step = min(30 / curve.dimension.max(), 6)
+    rows = [[f"{k:,}", f"{r:.3g}", f"{d:.1f}"] for k, r, d in zip(*curve[:3], strict=True)]
+    lines = columns([["neighbours", "radius", "dimension"], *rows], left=0)
+    for line, (k, value) in enumerate(zip(curve.k, curve.dimension, strict=True), 1):
+        lines[line] += "  " + "#" * max(round(value * step), 1)
+        if first <= k <= last:
+            lines[line] += "  plateau"
+    return Drawn(lines)
 
+
+def _notes(dimension: Dimension) -> list[str]:
+    titles = _titles(dimension)
+    notes = []
     total = dimension.spectrum.sum()  # beyond float64 for extreme data
-    held = np.cumsum(dimension.spectrum[:10]) / total if 0 < total < np.inf else []
-    notes = [
-        *(
-            [f"Variance in the first 1, 2, ... components: {', '.join(f'{x:.0%}' for x in held)}."]
-            if len(held)
-            else []
-        ),
-        *(f"No answer from {titles[name]}: {why}." for name, why in dimension.reasons.items()),
-        *dimension.notes,
-    ]
-    parts = [paragraph(dimension.verdict, width), "\n".join(methods), "\n".join(scales)]
-    return "\n\n".join([*parts, "\n".join(paragraph(note, width, "  ") for note in notes)])
+    if 0 < total < np.inf:
+        held = ", ".join(f"{x:.0%}" for x in np.cumsum(dimension.spectrum[:10]) / total)
+        notes.append(f"Variance in the first 1, 2, ... components: {held}.")
+    notes += [f"No answer from {titles[name]}: {why}." for name, why in dimension.reasons.items()]
+    return [*notes, *dimension.notes]

@@ -8,17 +8,7 @@
 (200, 2)
 """
 
-__all__ = [
-    "CCA",
-    "ICA",
-    "PCA",
-    "SOM",
-    "Autoencoder",
-    "LocalPCA",
-    "MultiscaleEmbedding",
-    "Reduction",
-    "Sammon",
-    "embed",
-    "make",
-    "method_names",
-]
+import lazy_loader as _lazy_loader
+
+# The names are in __init__.pyi. Each is imported on first use, so that `corank --help` is instant.
+__getattr__, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)

@@ -1,7 +1,10 @@
+"""`corank reduce`: it calls `corank.reduce.embed`, writes the coordinates and assesses them."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+import cloup
 
 from corank._core import JSON_VERSION
 from corank._core.errors import InputError, without_repeats
@@ -10,15 +13,20 @@ from corank._show.flags import (
     FILE,
     data_options,
     force_option,
+    group,
     json_option,
     reading_options,
+    seed_option,
     settings,
+    typed_file,
     value_of,
     verbose_option,
+    work_options,
 )
 from corank._show.outputs import COORDINATES, writing
 from corank._show.terminal import (
     Output,
+    caller,
     check_outputs,
     print_json,
     print_result,
@@ -35,49 +43,64 @@ _FLAGS_FOR = {
     "n_components": "--dims",
     "metric": "--metric",
     "scale": "--scale",
+    "data_dims": "--data-dims",
     "n_jobs": "--jobs",
     "progress": "--quiet",
 }
 
 
-@click.command(short_help="Reduce the data with one method.")
+@cloup.command(short_help="Reduce the data with one method.")
 @click.argument("data", type=FILE)
-@click.option(
-    "--method",
-    "-m",
-    default="pca",
-    metavar="NAME",
-    help="pca (the default), multiscale, tsne, cca, ...; a wrong name lists them all.",
+@group(
+    "Common options",
+    click.option(
+        "--method",
+        "-m",
+        default="pca",
+        metavar="NAME",
+        help="pca (the default), multiscale, tsne, cca, ...; a wrong name lists them all.",
+    ),
+    click.option(
+        "--output",
+        "-o",
+        type=click.Path(),
+        help="The coordinates, as CSV, TSV or .npy.  [default: DATA's name and the method's, .csv]",
+    ),
+    click.option(
+        "--dims",
+        metavar="P",
+        help="Components: 2 by default, estimated for ica. For pca also a share of the variance, "
+        "or variance, elbow, aic, bic or minka.",
+    ),
+    click.option(
+        "--set",
+        "chosen",
+        multiple=True,
+        callback=settings,
+        metavar="NAME=VALUE",
+        help="A setting of the method, such as perplexity=50.",
+    ),
+    json_option,
+    verbose_option,
 )
-@click.option(
-    "--output",
-    "-o",
-    type=click.Path(),
-    help="The coordinates, as CSV, TSV or .npy.  [default: DATA's name and the method's, .csv]",
+@group(
+    "The data and the result",
+    *data_options,
+    click.option("--quality/--no-quality", default=True, help="Whether to assess the result."),
+    force_option,
 )
-@click.option(
-    "--dims",
-    metavar="P",
-    help="Components: 2 by default, estimated for ica. For pca also a share of the variance, "
-    "or variance, elbow, aic, bic or minka.",
+@group(
+    "The run",
+    seed_option,
+    *work_options,
 )
-@click.option(
-    "--set",
-    "chosen",
-    multiple=True,
-    callback=settings,
-    metavar="NAME=VALUE",
-    help="A setting of the method, such as perplexity=50.",
+@group(
+    "How DATA is read",
+    *reading_options(),
 )
-@data_options
-@click.option("--quality/--no-quality", default=True, help="Whether to assess the result.")
-@force_option
-@run_options
-@json_option
-@verbose_option
-@reading_options()
 def reduce(
     data: str,
+    *,
     method: str,
     output: str | None,
     dims: str | None,
@@ -85,13 +108,17 @@ def reduce(
     quality: bool,
     as_json: bool,
     verbose: bool,
+    data_dims: int | None,
     force: bool,
+    quiet: bool,
     **options: Any,
 ) -> None:
     """Reduce DATA, write the coordinates with their row names, and print their quality.
 
     Above 20,000 points the quality is estimated from 2,000 rows.
     """
+    from corank._read.given import Given
+    from corank._read.settle import settle
     from corank._read.table import names_for_tables
     from corank._show.outputs import check_suffix, write_coordinates
     from corank._show.terminal import default_output
@@ -107,15 +134,17 @@ def reduce(
     check_suffix(output)
     check_outputs([Output("--output", output, COORDINATES)], [data], force=force)
 
-    table = read_data(data, options)
-    options["progress"] = not options.pop("quiet")
+    # The file is read once, for the reduction and for its quality.
+    file = typed_file(data, caller(quiet=quiet))
+    table = settle(Given(data=file, metric=options["metric"], data_dims=data_dims)).data.table
+    options["progress"] = not quiet
     reduction = embed(
         table, method, n_components=None if dims is None else value_of(dims), **options, **own
     )
     coordinates = reduction.coordinates
     with writing(output, COORDINATES, force=force) as draft:
         write_coordinates(draft, coordinates, names_for_tables(table), method)
-    if options["progress"]:
+    if not quiet:
         say(f"Wrote {count(len(coordinates), 'row')} x {coordinates.shape[1]} to {output}.")
     facts = reduction.facts()
     summary: dict[str, Any] = {"method": method, "output": Path(output).name}
@@ -139,7 +168,8 @@ def _print_quality(
     as_json: bool,
     verbose: bool,
 ) -> dict[str, Any]:
-    from corank import compare, distance_criteria
+    from corank._assess.assess import compare
+    from corank._assess.distances import distance_criteria
     from corank._read.given import as_made
     from corank.reduce.methods import rows_to_assess
 

@@ -203,6 +203,7 @@ def embed(
     n_components: int | float | str | None = None,
     metric: MetricLike = DEFAULT_METRIC,
     scale: bool = False,
+    data_dims: int | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool | Report = True,
@@ -213,7 +214,7 @@ def embed(
 
     Parameters
     ----------
-    data, metric, scale, seed, n_jobs, progress
+    data, metric, scale, data_dims, seed, n_jobs, progress
         As for `corank.assess`.
     method
         One of `method_names()`.
@@ -238,7 +239,13 @@ def embed(
     threads = checks.thread_count(n_jobs)
     seed = checks.seed(seed)
     streams = name == "pca"  # it scales by itself, without a copy
-    given = Given(data=data, metric=metric, scale=scale and not streams, is_scaled_later=scale)
+    given = Given(
+        data=data,
+        data_dims=data_dims,
+        metric=metric,
+        scale=scale and not streams,
+        is_scaled_later=scale,
+    )
     settled = settle(given)
     if not (is_chosen(settled.data.metric) or about.takes_distances):
         # And not the metric of an AnnData's neighbours.

@@ -1,14 +1,14 @@
 """The figures of a run, and `figure_of`, which draws one by its name for a file.
 
-`lines` has the curves over K, `densities` the matrix and the Shepard diagram, and `maps` the points.
+`lines` has the curves over K, `densities` the matrix and the Shepard diagram, `maps` the points.
 """
 
 from matplotlib.figure import Figure
 
+from corank._assess.figures import densities, lines, maps
 from corank._assess.record import Record
 from corank._core.measures.criteria import CRITERIA
 from corank._show.figures import SIZE, Drawing, panels
-from corank.dimension.result import Dimension
 
 OF_ALL: dict[str, Drawing] = {"r_nx": lines.r_nx, "balance": lines.balance, "recall": lines.recall}
 

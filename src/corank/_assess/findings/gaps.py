@@ -23,7 +23,17 @@ from corank._core.graph.borders import Borders, told_by
 from corank._core.graph.connectivity import Grouping
 from corank._core.graph.graph import members
 from corank._core.graph.joining import Continua
-from corank._core.graph.tuning import FALSE, FEW, LINKED, MOST_GAPS, REAL, SOME, UNCLEAR
+from corank._core.graph.tuning import (
+    ALL_PAIRS_UP_TO,
+    FALSE,
+    FEW,
+    LINKED,
+    MOST_GAPS,
+    REAL,
+    SMALLEST,
+    SOME,
+    UNCLEAR,
+)
 from corank._core.pickling import stored
 from corank._core.problem import Labels, RankedRows
 from corank._core.text import count, first_few, group

@@ -137,15 +137,15 @@ def _hidden(view: MapView, groups: Array, among: Among) -> Among:
     found = {}
     contacts = Grouping(view.graph, groups)
     members = contacts.members
-    for group, own in enumerate(members):
+    for guest, own in enumerate(members):
         if not SMALLEST <= len(own) <= ENOUGH:
             continue
-        for host in contacts.partners(group)[:1]:
+        for host in contacts.partners(guest)[:1]:
             if len(members[host]) < 2 * len(own):
                 continue
             is_covered = _covered(view.places[own], view.places[members[host]])
-            if is_covered.mean() >= MOST and is_covered.sum() > len(among.get((group, host), ())):
-                found[group, host] = own[is_covered]
+            if is_covered.mean() >= MOST and is_covered.sum() > len(among.get((guest, host), ())):
+                found[guest, host] = own[is_covered]
     return found
 
 

@@ -154,5 +154,6 @@ class Structure(Result):
             f"<Structure: {count(len(found.island_names), 'island')}, "
             f"{count(len(found.population_names), 'population')}, "
             f"{count(count_false_gaps(found), 'false gap')}, "
-            f"{count(len(overlaps_of(found)), 'overlap')}, {found.marks[MISPLACED].sum():,} misplaced>"
+            f"{count(len(overlaps_of(found)), 'overlap')}, {found.marks[MISPLACED].sum():,} "
+            "misplaced>"
         )

@@ -10,6 +10,7 @@ from corank._core.graph.tuning import FEW
 from corank._core.pickling import stored
 from corank._core.text import shortened, visible
 from corank._show.tables import Rows
+from corank._stored.files import current_structure
 
 # The grades of a finding. Where room is short, the first are said.
 MISLEADING, BAD, DOUBTFUL, FAIR, GOOD = range(5)
@@ -65,7 +66,7 @@ def _nothing(*_: Any) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class FindingKind:
-    """One kind of finding. Saved runs, JSON, the verdict, the tables and the report all read this."""
+    """One kind of finding. Saved runs, JSON, the verdict, the tables and the report read it."""
 
     name: str  # the key of its rows in JSON and in a saved run
     row: type[Any] | None = None  # a named tuple; None where the rows are plain numbers

@@ -36,8 +36,8 @@ def _batch_splits(found: MapStructure) -> Finding | None:
     gap = min(gaps, key=lambda gap: (gap.second, gap.first))
     if gap.split_label is None:
         text = (
-            f"The gap between {both_islands(found, gap)} follows the batches, so it may be technical. "
-            "Labels would show whether both hold the same kind of point."
+            f"The gap between {both_islands(found, gap)} follows the batches, so it may be "
+            "technical. Labels would show whether both hold the same kind of point."
         )
     else:
         labels = dict.fromkeys(group(class_name(str(one.split_label))) for one in [gap, *gaps])
@@ -53,8 +53,8 @@ def _told_apart(found: MapStructure) -> Finding | None:
         return None
     gap = min(gaps, key=lambda gap: (gap.second, gap.first))
     text = (
-        f"{group(str(gap.told_by))} alone tells {both_islands(found, gap)} apart. If it measures the "
-        "quality of a sample, that gap may be technical."
+        f"{group(str(gap.told_by))} alone tells {both_islands(found, gap)} apart. If it measures "
+        "the quality of a sample, that gap may be technical."
     )
     return Finding(BAD if gap in large_gaps(found) else FAIR, "Islands", text)
 

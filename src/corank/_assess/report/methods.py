@@ -8,8 +8,7 @@ from corank._assess.findings.overlaps import overlaps_of
 from corank._assess.findings.structure import MapStructure
 from corank._assess.record import Record
 from corank._assess.scores import PCA, SHUFFLED
-from corank._clusters.figure import METHOD
-from corank._clusters.sentences import sentences
+from corank._clusters.sentences import METHOD, sentences
 from corank._core.engine.search import COUNT_UP_TO
 from corank._core.spaces.spaces import describe
 from corank._core.text import capital, count, listing, percent, visible

@@ -17,6 +17,7 @@ from corank._assess.findings.structure import (
     Finding,
     MapStructure,
 )
+from corank._assess.record import Record
 from corank._assess.scores import PCA, SHUFFLED, Scores
 from corank._assess.views import ranks as baselines
 from corank._assess.views.answers import answers, is_near_chance

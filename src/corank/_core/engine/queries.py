@@ -158,7 +158,7 @@ class Lengths:
         """Pieces of `rows` whose tiles are of a handy size."""
         return split(rows, tiles.ROWS * min(max(_BLOCK_PAIRS // self.n // tiles.ROWS, 4), 40))
 
-    def search_nearest(self, k: int, threads: int) -> tuple[Array, Array]:
+    def nearest(self, k: int, threads: int) -> tuple[Array, Array]:
         """Each point's k nearest others in no order, and their distances."""
         rows = np.arange(self.n)
         if can_count([self.source], k):

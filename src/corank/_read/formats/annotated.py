@@ -6,11 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from corank._core.arrays import Array, are_starts, are_within, check_indices, is_pandas, is_sparse
+from corank._core.arrays import (
+    Array,
+    are_starts,
+    are_within,
+    check_indices,
+    is_pandas,
+    is_sparse,
+    sparse_damage,
+)
 from corank._core.problem import Genes
 from corank._core.text import some, visible
 from corank._read.formats.arrays import matrix_table
-from corank._read.formats.chunks import stored_bytes
+from corank._read.formats.chunks import Tree, stored_bytes
 from corank._read.source import Source, blaming, files_kept_open
 from corank._read.table import Table, take_columns
 from corank._read.tables.building import labels_of
@@ -299,10 +307,7 @@ class SparseRows:
     def __init__(self, group: Any, source: Source, n_rows: int) -> None:
         self._values = group["data"]
         self._columns = group["indices"]
-        self._damage = source.damage(
-            f"{visible(group.name.strip('/'))} is a damaged sparse matrix: its indices leave its "
-            "shape."
-        )
+        self._damage = sparse_damage(f"{source.name}: {visible(group.name.strip('/'))}")
         self.shape = tuple(map(int, group.attrs["shape"]))
         if self.shape[0] != n_rows or group["indptr"].shape != (n_rows + 1,):
             raise self._damage

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from corank._core.arrays import Array
+from corank._core.arrays import Array, sparse_damage
 from corank._core.text import visible
 from corank._read.formats.annotated import OtherCells
-from corank._read.formats.chunks import whole_hdf5
+from corank._read.formats.chunks import Tree, whole_hdf5
 from corank._read.formats.origin import notes_from
 
 _BYTES_OF_A_NAME = 100  # as a string of Python's, in a list and an index
@@ -53,8 +53,7 @@ def _sparse(store: Tree, path: str, shape: tuple[int, int]) -> Any:
     try:
         return csr_array(parts, shape=shape)
     except ValueError:
-        cause = f"{visible(path)} is a damaged sparse matrix: its indices leave its shape."
-        raise store.source.damage(cause) from None
+        raise sparse_damage(f"{store.source.name}: {visible(path)}") from None
 
 
 def _obs(store: Tree, names: list[str], group: Any) -> Any:

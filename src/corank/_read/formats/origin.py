@@ -366,7 +366,8 @@ def notes_from(commands: Mapping[str, Mapping[str, Any]], source: Source) -> dic
                 raise source.error(
                     f"{name} used the components {dims[0]} to {dims[-1]}, and not the first ones. "
                     f"Name the data and those columns, as in "
-                    f"{source.file}::{given['reduction'][0]} {source.overrides.flag('columns', ','.join(map(str, dims)))}"
+                    f"{source.file}::{given['reduction'][0]} "
+                    f"{source.overrides.flag('columns', ','.join(map(str, dims)))}"
                 )
             continue
         noted = {"use_rep": f"X_{given['reduction'][0]}", "n_pcs": len(dims)}

@@ -16,6 +16,7 @@ from corank._read.formats.annotated import Cells, StoredCells
 from corank._read.formats.arrays import matrix_table
 from corank._read.formats.cell_ranger import is_cell_ranger, read_cell_ranger_h5
 from corank._read.formats.chunks import (
+    Tree,
     check_hdf5_chunks,
     check_zarr_chunks,
     run_in_subprocess,

@@ -71,7 +71,8 @@ def read_bin(source: Source, dtype: str | None) -> Table:
         size = file.seek(0, 2) - 8
     if dtype is None and size == rows * width:
         raise source.error(
-            f"its bytes may have a sign or none. Give {source.overrides.flag('format', 'i8bin')} or u8bin."
+            f"its bytes may have a sign or none. Give {source.overrides.flag('format', 'i8bin')} "
+            "or u8bin."
         )
     start = start[: rows * width]
     if dtype is None:  # as floats, ids would all be below 1e-19
