@@ -1,11 +1,12 @@
 """The one door: whatever users pass -> a `Problem`, whose spaces have the same rows.
 
-The library and the command both come through `prepare.prepare`, in two steps:
+Every public function states its arguments as a `Given`, and `prepare.prepare` takes three steps:
 
-1. `settle.settle` makes a table of each input, and decides what it holds (`kinds`, `bits`), which
-   row is which (`io.alignment`), which columns are coordinates (`columns`) and the labels.
-2. `prepare.as_problem` chooses the metrics, scales, and validates the numbers as spaces.
+1. `opening.opened` reads paths and AnnData objects as tables, with `formats/` and `tables/`.
+2. `settle.settle` decides what each table holds (`kinds`), which row is which (`alignment`), which
+   columns are coordinates (`columns`), and the labels.
+3. `prepare.as_problem` chooses the metrics, scales, and validates the numbers as spaces.
 
-Where an input shows how it must be read, it is read so, with a note. Where it does not, that is an
-error that names the choices.
+Where an input shows how it must be read, it is read so, and the guess is kept as a `Note`. Where it
+does not, that is an error that names the choices.
 """

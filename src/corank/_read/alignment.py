@@ -60,10 +60,10 @@ def align(data: Table, *embeddings: Table, match: str = "names") -> list[Table]:
     if match == "position":
         tables = [data, *(replace(placed(table), row_names=None) for table in embeddings)]
     else:
-        data = next(
-            (turned for embedding in embeddings if (turned := _turned_to_fit(data, embedding))),
-            data,
-        )
+        for embedding in embeddings:
+            if turned := _turned_to_fit(data, embedding):
+                data = turned
+                break
         embeddings = tuple(_turned_to_fit(embedding, data) or embedding for embedding in embeddings)
         for embedding in embeddings:
             data = _with_hidden_names(data, embedding)
@@ -119,7 +119,10 @@ def _shares_names(table: Table, other: Table) -> bool:
 
 
 def _with_hidden_names(table: Table, other: Table) -> Table:
-    """The other table's names may stand here among the labels, or as the first coordinate."""
+    """Add the other table's row names as a key, where a label column or a coordinate holds them.
+
+    Only the first and the last coordinate are tried, and one that holds the names is left out.
+    """
     if not other.row_names or table.is_placed or other.is_placed or _shares_names(table, other):
         return table
     names = set(other.row_names)
@@ -145,7 +148,10 @@ def _with_hidden_names(table: Table, other: Table) -> Table:
 
 
 def _with_numbers_behind_x(table: Table) -> Table:
-    """R turns the names 1, 2, 3 into X1, X2, X3."""
+    """Add the numbers in shuffled names such as X2, X3, X1 as a key.
+
+    R turns the names 1, 2, 3 into X1, X2, X3.
+    """
     if not table.row_names or not all(name.startswith("X") for name in table.row_names):
         return table
     numbers = [name[1:] for name in table.row_names]
@@ -155,7 +161,11 @@ def _with_numbers_behind_x(table: Table) -> Table:
 
 
 def _with_shared_labels(data: Table, other: Table) -> tuple[Table, Table]:
-    """Columns of one name in both tables, such as a sample and a barcode, may name the rows."""
+    """Give both tables a key from the label columns that they share, if no names match the rows.
+
+    A sample and a barcode may name the rows together. Shared columns that differ in order, and do
+    not tell the rows apart, are refused.
+    """
     titles = [title for title in data.annotations if title in other.annotations]
     if not titles or other.is_placed or _pair_keys(data, other):
         return data, other
@@ -186,7 +196,7 @@ def _with_shared_labels(data: Table, other: Table) -> tuple[Table, Table]:
 
 
 def _with_numbers_settled(data: Table, other: Table, match: str) -> Table:
-    """The other table, placed, if only one of the two numbers its rows, and out of order."""
+    """Place the other table's rows, if only one of the two tables numbers its rows out of order."""
     places = _places_by_number(data, other)
     if places is None:
         return other
@@ -237,7 +247,7 @@ def _in_spelling_of(lead: Table, table: Table) -> Table:
 
 
 def _check_order(data: Table, other: Table) -> None:
-    """Where rows are matched by position, and something speaks against that."""
+    """Refuse or warn where rows are matched by position, and something speaks against that."""
     if data.is_regrouped != other.is_regrouped:
         table = data if data.is_regrouped else other
         raise InputError(
@@ -273,7 +283,10 @@ def row_keys(table: Table) -> list[list[str]]:
 
 
 def _turned_to_fit(table: Table, other: Table) -> Table | None:
-    """Expression tables have a column for each cell."""
+    """The table transposed, if its columns are named as the other's rows are, or else None.
+
+    Expression tables have a column for each cell.
+    """
     if table.is_placed or other.is_placed:
         return None
     if not (table.may_transpose and table.column_names and other.row_names) or table.distances:

@@ -20,7 +20,10 @@ _AXIS = re.compile(r"(?i)[0-9]+|(?<![a-z])[xyz](?![a-z])")
 
 
 def only_axes(embedding: Table, data: Table) -> Table:
-    """An embedding's axes are all alike: one numbered family, or at least all fractions."""
+    """Leave out the columns of an embedding that are not its axes.
+
+    An embedding's axes are all alike: one numbered family, or at least all fractions.
+    """
     table = only_the_map(embedding)
     names = table.column_names or []
     if table.columns_chosen or table.distances:
@@ -60,10 +63,11 @@ def _numbered_family(names: list[str]) -> list[int]:
 
 
 def apart_from_data(embedding: Table, data: Table) -> tuple[Table, Table]:
-    """Both tables. With a map's own columns in the data, even noise would score well.
+    """Return the embedding, and the data without the embedding's columns if those are a map.
 
-    PC1 and PC2 are part of the data that has PC3, and so are features that each have a word for a
-    name, such as lat and long. Columns that are named like each other alone are a map.
+    With a map's own columns in the data, even noise would score well. PC1 and PC2 are part of the
+    data that has PC3, and so are features that each have a word for a name, such as lat and long.
+    Columns that are named like each other alone are a map.
     """
     places = _places_in(data, embedding)
     if places is None:
@@ -109,7 +113,7 @@ def _places_in(data: Table, embedding: Table) -> list[int] | None:
 
 
 def without_labels(table: Table, labels: Any) -> Table:
-    """Labels that are one of a table's named columns, such as a dose, are no coordinate."""
+    """Leave out the named column that equals the labels, such as a dose, if there is one."""
     if not (table.column_names and _is_dense(table)) or np.shape(labels) != (len(table),):
         return table
     try:
@@ -134,12 +138,18 @@ def _place_of(column: Array, values: Array) -> int | None:
 
 
 def _family(name: str) -> str:
-    """PC1 and PC2 are of one family, and so are map_x and map_y."""
+    """The name with 0 for each number or axis letter.
+
+    PC1 and PC2 are of one family, and so are map_x and map_y.
+    """
     return _AXIS.sub("0", name)
 
 
 def with_columns_of(points: Table, queries: Table) -> Table:
-    """Queries are few, so the guesses about their columns follow those about the points'."""
+    """Give the queries the same coordinates as the points, where the guesses about them differ.
+
+    Queries are few, so the guesses about their columns follow those about the points'.
+    """
     ours = points.column_names or []
     theirs = queries.column_names or []
     if ours != theirs and len(ours) == len(theirs) and set(ours) == set(theirs):

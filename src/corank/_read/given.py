@@ -166,7 +166,7 @@ class Input:
 
     @property
     def is_known_as_points(self) -> bool:
-        """Naming a metric says so too."""
+        """Whether the user said that it holds points, which naming a metric does too."""
         return self.kind is Kind.POINTS and (self.is_stated or is_chosen(self.metric))
 
     @property
@@ -176,7 +176,7 @@ class Input:
 
     @property
     def names(self) -> Array | None:
-        """Those of the rows, for a result."""
+        """The rows' names for a result, or None."""
         if self.is_named_by_index:
             return self.index
         names = names_for_tables(self.table)
@@ -188,7 +188,10 @@ class Input:
 
     @property
     def names_are_private(self) -> bool:
-        """Whether they stay out of reports and saved runs. A frame's index is the user's choice."""
+        """Whether the rows' names stay out of reports and saved runs.
+
+        A frame's index is the user's choice.
+        """
         if self.is_named_by_index:
             return are_addresses(self.table.row_names or [])
         return self.table.name_use is not NameUse.EVERYWHERE
@@ -217,7 +220,7 @@ class Input:
         return replace(self, table=noted(self.table, note), **changes)
 
     def wrapped(self) -> Points | Distances | Neighbours:
-        """In a form that comes through the door again unchanged."""
+        """Wrap the input as `Points`, `Distances` or `Neighbours`, to be read again unchanged."""
         content = self.table if self.form is Form.TABLE else self.table.values
         if self.is_data and self.form is Form.FRAME and self.names is not None:
             import pandas as pd
@@ -233,7 +236,7 @@ class Input:
 
 
 def as_made(coordinates: Array) -> Points:
-    """A reducer's result: Euclidean coordinates, about which nothing need be guessed."""
+    """Wrap a reducer's result as Euclidean coordinates, about which nothing need be guessed."""
     return Points(coordinates)
 
 
@@ -291,7 +294,10 @@ def _has_plain_index(frame: Any) -> bool:
 
 
 def _has_columns_to_tell_apart(content: Any) -> bool:
-    """A frame that was made from an array has neither titles nor several types."""
+    """Whether it is a frame whose titles or types may set some columns apart.
+
+    A frame that was made from an array has neither titles nor several types.
+    """
     if not is_frame(content) or 0 in content.shape:
         return False
     has_titles = any(isinstance(title, str) for title in content.columns)
@@ -328,7 +334,10 @@ def _as_stated(one: Input) -> Input:
 
 
 def _with_distances_recognised(one: Input) -> Input:
-    """The reader of a file has decided that already."""
+    """Mark the input as distances if it holds them.
+
+    For a file, its reader has decided that already.
+    """
     if one.form is not Form.TABLE and one.table.values.ndim == 2:
         try:
             one = one.with_table(settle_distances(one.table, Source(one.title, one.table_flags)))

@@ -53,7 +53,7 @@ class _Keys:
 def judgements_of(
     given: Any, query_names: Array | None, n_queries: int | None, names: Array | None, n: int
 ) -> tuple[Judgements, list[str]]:
-    """With a note on those that were left out."""
+    """Turn a qrels file or a dict into judgements by row, with a note on any that are left out."""
     if n_queries is None:
         raise InputError(
             f"Relevance is judged for queries. Give those too, with {option('queries')}."
@@ -95,7 +95,7 @@ def judgements_of(
 
 
 def read_qrels(path: str, encoding: str | None = None) -> dict[str, dict[str, float]]:
-    """For each query, the grade of each document that was judged."""
+    """Read a qrels file: for each query, the grade of each document that was judged."""
     source = Source(path, Overrides(encoding=encoding))
     grades: dict[str, dict[str, float]] = {}
     lines = _lines_of(source)
@@ -119,7 +119,7 @@ def read_qrels(path: str, encoding: str | None = None) -> dict[str, dict[str, fl
 
 
 def _lines_of(source: Source) -> list[tuple[int, str]]:
-    """With their numbers, and without comments and empty ones."""
+    """The file's lines with their numbers, without comments and empty lines."""
     with blaming(source):
         is_empty = source.is_plain_file and not source.size
         lines = [] if is_empty else [(n, x.strip("\n ")) for n, x in enumerate(decode(source), 1)]
@@ -130,7 +130,7 @@ def _lines_of(source: Source) -> list[tuple[int, str]]:
 
 
 def _named_places(header: list[str]) -> list[int] | None:
-    """Of the query, the document and the grade, if the header names each of them once."""
+    """The columns of the query, the document and the grade, if the header names each once."""
     found = [[i for i, name in enumerate(header) if re.match(one, name.lower())] for one in _TITLES]
     return [own[0] for own in found] if all(len(own) == 1 for own in found) else None
 

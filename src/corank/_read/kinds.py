@@ -29,7 +29,10 @@ _FOLLOWS = 0.4  # correlation of a bit with its column. That of a Gaussian with 
 
 
 def with_lists_recognised(inputs: list[Input], *, has_queries: bool) -> list[Input]:
-    """The data comes first. An input that has queries of its own holds points."""
+    """Mark the inputs that look like lists of neighbours as such.
+
+    The data comes first. An input that has queries of its own holds points.
+    """
     data, *embeddings = inputs
     is_truth = any(are_truth(data.table, one.table, has_queries=has_queries) for one in embeddings)
     if _is_open(data) and (is_truth or are_lists(data.table, len(data.table))):
@@ -110,7 +113,7 @@ def _with_sparse_graph(one: Input) -> Input:
 
 
 def _is_graph(values: Any) -> bool:
-    """Square, with a few positive weights in each row and one value on the diagonal."""
+    """Whether it is square, with a few positive weights in each row and a constant diagonal."""
     n = values.shape[0]
     if values.shape != (n, n):
         return False
@@ -122,7 +125,10 @@ def _is_graph(values: Any) -> bool:
 
 
 def _has_missing_edges(values: Any) -> bool:
-    """In a dense square. Points at a true distance of 0 would have equal rows, and these do not."""
+    """Whether a dense square is a graph whose zeros stand for no edge.
+
+    Points at a true distance of 0 would have equal rows, and these do not.
+    """
     if is_sparse(values) or not _is_graph(values):
         return False
     sample: Array = values[spaced_rows(values)[:100]]
@@ -131,8 +137,11 @@ def _has_missing_edges(values: Any) -> bool:
 
 
 def _are_distances_to_nearest(values: Any) -> bool:
-    """Rising rows could be growth curves. But two points that are each other's nearest share
-    that distance, so many of the first values come exactly twice, and few of the last."""
+    """Whether each row looks like a point's sorted distances to its nearest neighbours.
+
+    Rising rows could be growth curves. But two points that are each other's nearest share that
+    distance, so many of the first values come exactly twice, and few of the last.
+    """
     if is_sparse(values) or values.ndim != 2 or values.shape[1] < 3 or values.dtype.kind != "f":
         return False
     sample = values[spaced_rows(values)]
@@ -148,7 +157,10 @@ def _are_distances_to_nearest(values: Any) -> bool:
 
 
 def _are_condensed(values: Any) -> bool:
-    """Folded into a square, the numbers obey the triangle inequality, and not by chance."""
+    """Whether one column of numbers looks like condensed distances.
+
+    Folded into a square, the numbers obey the triangle inequality, and not by chance.
+    """
     length = values.shape[0]
     n = (1 + math.isqrt(1 + 8 * length)) // 2
     if is_sparse(values) or values.size != length or n * (n - 1) // 2 != length:
@@ -176,7 +188,10 @@ def _are_condensed(values: Any) -> bool:
 
 
 def with_bits_recognised(one: Input, data: Input) -> Input:
-    """Under Hamming distance users mean bits too, where scipy's would compare whole bytes."""
+    """Give packed bits the metric "bits", and refuse bytes that may be bits or a quantiser's codes.
+
+    Under Hamming distance users mean bits too, where scipy's would compare whole bytes.
+    """
     is_hamming = str(one.metric).lower() == "hamming"
     if one.kind is not Kind.POINTS or (one.is_known_as_points and not is_hamming):
         return one
@@ -213,7 +228,10 @@ def are_signs_of(codes: Any, vectors: Any) -> bool:
 
 
 def are_codes(values: Any) -> bool:
-    """Quantised coordinates crowd about a middle, and neighbouring pixels are alike."""
+    """Whether bytes look like packed bits or a quantiser's codes, and not like coordinates.
+
+    Quantised coordinates crowd about a middle, and neighbouring pixels are alike.
+    """
     sample = _some_bytes(values)
     if sample is None or sample.shape[1] < 4 or np.ptp(sample) < 128:  # places, colours, counts
         return False

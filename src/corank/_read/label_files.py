@@ -36,7 +36,10 @@ class LabelColumn(NamedTuple):
 
 
 def without_column(table: Table, name: str) -> Table:
-    """Labels that are numbers may have been read as a coordinate."""
+    """Leave out the coordinate of this name, which holds the labels.
+
+    Labels that are numbers may have been read as a coordinate.
+    """
     if table.distances or is_sparse(table.values) or name not in (table.column_names or ()):
         return table
     if name in table.annotations or table.shape[1] == 1:
@@ -50,7 +53,10 @@ def without_column(table: Table, name: str) -> Table:
 def find_labels(
     spec: str, tables: list[Table], *, by_position: bool, encoding: str | None, plural: str
 ) -> LabelColumn:
-    """The tables are aligned."""
+    """Find the labels that `spec` names: a column of the tables, or a file.
+
+    The tables must be aligned.
+    """
     for table in tables:
         if spec in table.annotations:
             return LabelColumn(
@@ -95,7 +101,10 @@ def _read_cells(source: Source) -> tuple[TextRows, bool | None]:
 
 
 def _split(text: str) -> TextRows:
-    """Labels hold commas and spaces too, so those separate only where they stand in every row."""
+    """Split the text of a file of labels into rows of cells.
+
+    Labels hold commas and spaces too, so those separate only where they stand in every row.
+    """
     lines = text.removesuffix("\n").split("\n")
     # The Embedding Projector's files hold quotation marks as they are.
     quoting: Any = (
@@ -127,7 +136,10 @@ def _match(
     *,
     by_position: bool,
 ) -> LabelColumn:
-    """`keys` are the columns that tell the tables' rows apart."""
+    """Choose the column of labels, and match it to the `n` rows by name or by position.
+
+    `keys` are the columns that tell the tables' rows apart.
+    """
     cells = [[cell.strip() for cell in row] for row in cells]
     width = max(map(len, cells), default=0)
     if width > 1:
@@ -198,7 +210,10 @@ def _by_name(names: list[str], own_names: list[str], labels: list[str], source: 
 
 
 def _why_not_by_position(cells: list[str], keys: list[list[str]]) -> str | None:
-    """A column that names the rows, but not as the tables do."""
+    """Say why this column speaks against matching by position, or return None.
+
+    It does if it names the rows, but not as the tables do.
+    """
     if len(set(cells)) < len(cells) or counts_rows(cells):
         return None
     if all(map(is_integer, cells)):
@@ -251,7 +266,10 @@ def _is_header(cells: TextRows) -> bool:
 
 
 def _shape(cell: str) -> str:
-    """ "cluster 7" is of a kind with "cluster 2", and so no header above it."""
+    """The cell with 0 for each number in it.
+
+    So "cluster 7" is of a kind with "cluster 2", and no header above it.
+    """
     return re.sub("[0-9]+", "0", cell)
 
 

@@ -63,7 +63,10 @@ def label_text(label: Any) -> str:
 
 
 def column_named_by(labels: str | ColumnOrFile, inputs: list[Input]) -> str:
-    """FILE::COLUMN may name a column of one of the inputs."""
+    """The name of the column that holds the labels, if the inputs have it.
+
+    FILE::COLUMN may name a column of one of the inputs.
+    """
     if isinstance(labels, str):
         return labels
     file, column = split_part(labels.spec)
@@ -74,7 +77,10 @@ def column_named_by(labels: str | ColumnOrFile, inputs: list[Input]) -> str:
 def find_label_column(
     labels: Any, rows: list[Input], names: Array | None, match: str, noun: str
 ) -> LabelColumn | None:
-    """`rows` are matched, and `names` are theirs."""
+    """Turn labels in any of their forms into a column in the order of the rows.
+
+    `rows` are matched, and `names` are theirs.
+    """
     if labels is None or isinstance(labels, LabelColumn):
         return labels
     tables = [one.table for one in rows]
@@ -116,7 +122,10 @@ def _in_order_of(labels: Any, names: list[str], title: str) -> Any:
 
 
 def check_same_order(inputs: list[Input]) -> None:
-    """Lists of neighbours cannot be reordered, so names of theirs must agree as they stand."""
+    """Refuse lists of neighbours that have the rows' names in another order.
+
+    Lists of neighbours cannot be reordered, so names of theirs must agree as they stand.
+    """
     named = [one for one in inputs if one.table.row_names]
     for one in named[1:]:
         if one.is_lists or named[0].is_lists:

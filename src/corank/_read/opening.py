@@ -58,7 +58,10 @@ def is_file(spec: str) -> bool:
 
 
 def _as_unnamed(embeddings: Any, own_maps: OwnMaps) -> Embeddings | None:
-    """Take None, a path or a key, or a list of those. Return None for anything else."""
+    """Turn None, a path or a key, or a list of those, into `Embeddings`.
+
+    Anything else gives None.
+    """
     if isinstance(embeddings, Embeddings):
         return embeddings
     if embeddings is None:
@@ -108,7 +111,10 @@ def _as_file(value: Any, overrides: Overrides) -> Any:
 
 
 def _as_labels(labels: Any) -> Any:
-    """A text names a column, unless there is such a file."""
+    """Wrap the path of a file of labels, and leave other labels as they are.
+
+    A text names a column, unless there is such a file.
+    """
     if isinstance(labels, os.PathLike) or (isinstance(labels, str) and is_file(labels)):
         return ColumnOrFile(os.fsdecode(labels), None)
     return labels
@@ -348,7 +354,7 @@ def name_files(specs: list[str]) -> list[str]:
 
 
 def _pieces(spec: str) -> list[str]:
-    """From the most particular to the most general."""
+    """The pieces that could name a file, from the most particular to the most general."""
     file, part = split_part(spec)
     path = Path("stdin" if file == STANDARD_INPUT else file)
     name = Path(os.path.basename(os.path.abspath(path)).removesuffix(".gz"))

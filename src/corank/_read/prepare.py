@@ -51,7 +51,7 @@ _check: ContextVar[Check | None] = ContextVar("check", default=None)
 
 @contextmanager
 def before_the_work(check: Check) -> Iterator[None]:
-    """Around the call of a public function: see its inputs once they are prepared.
+    """Within this block, call `check` on a public function's inputs once they are prepared.
 
     That lets a caller refuse what it could not write or gate, before the long work starts.
     """
@@ -181,7 +181,10 @@ def _rows(settled: Settled, data: Space, is_dropped: Array | None) -> RankedRows
 
 
 def _guesses(settled: Settled) -> list[str]:
-    """What chose the data, and what was guessed of arrays. A file has its own line of notes."""
+    """Sentences on what chose the data, and on what was guessed of arrays.
+
+    A file has its own line of notes.
+    """
     said = [settled.data.table.origin] if settled.data.table.origin else []
     for one in settled.inputs:
         if one.form is not Form.TABLE and one.guesses:
@@ -257,7 +260,10 @@ def _own_columns(table: Table, rows: Array) -> tuple[Any, list[str] | None]:
 
 
 def _genes_or_own(table: Table, rows: Array) -> tuple[Any, list[str] | None]:
-    """Some files keep only components, beside a matrix of no genes."""
+    """These rows of the file's genes, or of the table's own columns if there are no genes.
+
+    Some files keep only components, beside a matrix of no genes.
+    """
     assert table.genes is not None
     values, names = genes_of_rows(table.genes, rows)
     return (values, names) if values.shape[1] else _own_columns(table, rows)

@@ -289,7 +289,7 @@ def _finish(table: Table, source: Source) -> Table:
 
 
 def read_shards(source: Source, read: Read) -> Table:
-    """`read` reads one file."""
+    """Read a folder of shards as one table. `read` reads one file."""
     paths = _find_shards(source)
     first, last = (path.relative_to(source.path) for path in (paths[0], paths[-1]))
     note = f"{count(len(paths), 'shard')}, from {quoted(first)} to {quoted(last)}"
@@ -313,7 +313,10 @@ def read_shards(source: Source, read: Read) -> Table:
 
 
 def _find_shards(source: Source) -> list[Path]:
-    """In the order of their numbers. Folders named KEY=VALUE are partitions."""
+    """List a folder's shards in the order of their numbers.
+
+    Folders named KEY=VALUE are partitions.
+    """
 
     def files_in(folder: Path) -> Iterator[Path]:
         # Hugging Face's datasets keep what `map` and `filter` computed beside their shards.

@@ -17,23 +17,35 @@ _SURE = 4  # standard errors by which one reading must keep more neighbours
 
 
 def _as_r(name: str) -> str:
-    """R's make.names turns - into . and puts X before a digit. macOS takes accents apart."""
+    """Spell a name as R's make.names does, with . for - and X before a digit.
+
+    Accents are composed first, since macOS takes them apart.
+    """
     name = re.sub(r"\W", ".", unicodedata.normalize("NFC", name))
     return name if name[:1].isalpha() else f"X{name}"
 
 
 def _without_suffix(name: str) -> str:
-    """Cell Ranger ends a barcode with the number of its well, which Seurat may strip."""
+    """Spell a name as R does, without a suffix such as -1.
+
+    Cell Ranger ends a barcode with the number of its well, which Seurat may strip.
+    """
     return _as_r(re.sub(r"(?<=.)[-._]1$|(?<=[ACGT]{8})[-._][0-9]+$", "", name))
 
 
 def _with_sample_as_well(name: str) -> str:
-    """Seurat's merge makes AAAC-1_2 of the second sample's AAAC-1, and Cell Ranger's AAAC-2."""
+    """Spell a barcode as R does, with the number of its sample as that of its well.
+
+    Seurat's merge makes AAAC-1_2 of the second sample's AAAC-1, and Cell Ranger's AAAC-2.
+    """
     return _as_r(re.sub(r"(?<=[ACGT]{8})[-.]1_([0-9]+)$", r"-\1", name))
 
 
 def _as_number(name: str) -> str:
-    """A spreadsheet turns 007 into 7, and pandas 7 into 7.0."""
+    """Strip a whole number of leading zeros and of a final ".0".
+
+    A spreadsheet turns 007 into 7, and pandas 7 into 7.0.
+    """
     return re.sub(r"^0*([0-9]+?)(\.0)?$", r"\1", name)
 
 
@@ -74,7 +86,10 @@ def respelled(theirs: list[str], ours: list[str]) -> tuple[list[str], str] | Non
 
 
 def are_matched_by_number(data: Table, other: Table, places: Array) -> bool | None:
-    """`places` has the other's row for each of the data's, by number. None if nothing tells."""
+    """Whether matching the rows by number keeps more neighbours than matching them by position.
+
+    `places` has the other's row for each of the data's, by number. None if nothing tells.
+    """
     if 1 in (len(data.shape), len(other.shape)) and (data.distances or other.distances):
         return None
     rows = np.random.default_rng(0).permutation(len(data))[:_ROWS]

@@ -42,7 +42,7 @@ def moments(space: PointSpace) -> tuple[Array, Array]:
 
 
 def standardised(data: Input) -> Input:
-    """Columns of mean 0 and variance 1, and the queries in the same units.
+    """Give the columns mean 0 and variance 1, and put the queries in the same units.
 
     Constant columns stay constant. Sparse data is not centred, so it takes only the metrics that a
     shift leaves alone.
@@ -66,9 +66,9 @@ def standardised(data: Input) -> Input:
 
 
 def without_large_offset(one: Input) -> Input:
-    """Integers beyond 2^53, such as times in nanoseconds, lose their last digits as floats.
+    """Count each column of large integers from its smallest value, if the metric ignores shifts.
 
-    Where a shift leaves distances alone, each column is counted from its smallest value.
+    Integers beyond 2^53, such as times in nanoseconds, lose their last digits as floats.
     """
     parts = [one] if one.queries is None else [one, one.queries]
     arrays = [part.table.values for part in parts]
@@ -90,7 +90,10 @@ def _with_values(one: Input, values: Any) -> Input:
 
 
 def _scale_dense(space: PointSpace) -> tuple[Any, Units]:
-    """A file that is mapped is scaled as it is read, and never copied whole."""
+    """The standardised columns, and their units.
+
+    A file that is mapped is scaled as it is read, and never copied whole.
+    """
     sizes = np.max([abs(space.raw(rows)).max(axis=0) for rows in space.blocks()], axis=0)
     units = Units(-np.frexp(sizes)[1])
     mean, spread = moments(replace(space, values=ScaledColumns(space.values, units)))
@@ -140,7 +143,10 @@ def warn_of_raw_counts(data: Space) -> None:
 
 
 def _are_counts(sample: Array) -> bool:
-    """Many zeros, a long tail, and totals that differ. Pixels have no such tail."""
+    """Whether the rows look like raw counts: many zeros, a long tail, and totals that differ.
+
+    Pixels have no such tail.
+    """
     if sample.shape[1] < 8 or not sample.any() or not np.array_equal(sample, np.rint(sample)):
         return False
     totals = sample.sum(axis=1)

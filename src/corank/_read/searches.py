@@ -33,7 +33,10 @@ _ROUNDING = 1e-3  # of the typical spacing of points; text files and float32 rou
 
 
 def are_lists(table: Table, n_points: int) -> bool:
-    """By its format; or since its numbers span the points, and no row has one twice."""
+    """Whether a table holds lists of neighbours.
+
+    Its format may say so, or its numbers span the points and no row has one twice.
+    """
     if is_sparse(table.values):
         return not table.distances and (table.holds_lists or _is_even_graph(table, n_points))
     if not could_be_ids(table):
@@ -60,7 +63,10 @@ def own_ids(table: Table) -> Array | None:
 
 
 def lists_own_ids(table: Table, data: Table) -> bool:
-    """Ids that are far apart, so that no map would hit them by chance."""
+    """Whether a table lists the ids that name the data's rows.
+
+    They must be far apart, so that no map would hit them by chance.
+    """
     if not _are_distinct_ids(table) or table.shape[1] < _NARROWEST:
         return False
     if (ids := own_ids(data)) is None or ids.max() <= len(ids):
@@ -69,7 +75,10 @@ def lists_own_ids(table: Table, data: Table) -> bool:
 
 
 def look_like_ids(table: Table) -> bool:
-    """They may count from 1, or count points that no input holds."""
+    """Whether a table looks like the indices of neighbours.
+
+    They may count from 1, or count points that no input holds.
+    """
     if not _are_distinct_ids(table) or table.shape[1] < 2:
         return False
     first = table.values[:_ROWS, 0]
@@ -82,7 +91,10 @@ def look_like_ids(table: Table) -> bool:
 
 
 def are_truth(data: Table, other: Table, *, has_queries: bool) -> bool:
-    """Of queries, whose ids say nothing by themselves: they count the other's rows, or recur."""
+    """Whether the data lists the true neighbours of queries.
+
+    Such ids say nothing by themselves: they count the other's rows, or recur in it.
+    """
     if not _are_distinct_ids(data) or data.shape[1] < _NARROWEST:
         return False
     if len(data) != len(other):
@@ -95,7 +107,10 @@ def are_truth(data: Table, other: Table, *, has_queries: bool) -> bool:
 
 
 def may_answer(table: Table, truth: Table) -> bool:
-    """A map of whole numbers has no number twice either, but it shares none with the true lists."""
+    """Whether a table may list a search's answers to the queries of the true lists.
+
+    A map of whole numbers has no number twice either, but it shares none with the true lists.
+    """
     if not _are_distinct_ids(table):
         return False
     if table.shape[1] >= _NARROWEST:
@@ -106,7 +121,7 @@ def may_answer(table: Table, truth: Table) -> bool:
 
 
 def could_be_ids(table: Table) -> bool:
-    """Whole numbers, with -1 or NaN for none."""
+    """Whether the first rows hold whole numbers, with -1 or NaN for none."""
     values = table.values
     if table.distances or is_sparse(values) or values.ndim != 2 or not values.size:
         return False
@@ -118,19 +133,22 @@ def could_be_ids(table: Table) -> bool:
 
 
 def _avoids_repeats(sample: Array, n_points: float) -> bool:
-    """Far fewer rows hold a number twice than would by chance."""
+    """Whether far fewer rows hold a number twice than would by chance."""
     width = sample.shape[1]
     expected = len(sample) * -np.expm1(-width * (width - 1) / 2 / n_points)
     return bool(expected >= _EXPECTED_REPEATS and _repeats(sample) <= expected / 4)
 
 
 def _share_recurring(truth: Table, other: Table) -> float:
-    """Of the other's first column, in the same row of the truth."""
+    """The share of the other's first column that is in the same row of the truth."""
     return float(np.mean((truth.values[:_ROWS] == other.values[:_ROWS, :1]).any(axis=1)))
 
 
 def _are_mutual(table: Table) -> bool:
-    """Near neighbours often list each other, which coordinates do by chance alone."""
+    """Whether many rows list each other, as near neighbours do.
+
+    Coordinates do so by chance alone.
+    """
     if not 1 < table.shape[1] < len(table) / 20:
         return False
     ids = table.values
@@ -141,7 +159,7 @@ def _are_mutual(table: Table) -> bool:
 
 
 def _is_even_graph(table: Table, n_points: int) -> bool:
-    """Square, with about as many entries in each row, and none for the row itself."""
+    """Whether it is square, with about as many entries in each row, and none on the diagonal."""
     if table.shape != (n_points, n_points):
         return False
     lengths = np.diff(table.values.tocsr().indptr)
@@ -168,7 +186,10 @@ def _repeats(sample: Array) -> int:
 
 
 def with_ids_as_rows(inputs: list[Input], match: str) -> list[Input]:
-    """An index that was given ids returns those. Lists in row numbers stay as they are."""
+    """Turn lists of the points' own ids into lists of row numbers.
+
+    An index that was given ids returns those. Lists in row numbers stay as they are.
+    """
     points = next((one for one in inputs if not one.is_lists), None)
     if points is None or match == "position" or not any(one.is_lists for one in inputs):
         return inputs
@@ -204,7 +225,7 @@ def _as_rows(lists: Input, points: Input, ids: Array, match: str) -> Input:
 
 
 def _whole(values: Array) -> Array:
-    """With -1 for none."""
+    """The ids as signed integers, with -1 for none."""
     if values.dtype in (np.uint32, np.uint64):
         return values.view(f"i{values.dtype.itemsize}")
     return np.nan_to_num(values, nan=-1).astype(np.int64)
@@ -224,7 +245,7 @@ def _lead(points: Input, first: Array, second: Array) -> float:
 
 
 def _distances(points: Input, lists: Array) -> dict[str, Array]:
-    """For some metrics: [row, answer] -> a distance, or NaN for no answer."""
+    """Measure the first lists under some metrics: [row, answer] -> a distance, or NaN for none."""
     lists = lists[:_MEASURED_ROWS, :_ANSWERS]
     values = points.table.values
     if points.kind is Kind.DISTANCES:
@@ -250,7 +271,10 @@ def _distances(points: Input, lists: Array) -> dict[str, Array]:
 
 
 def warn_of_another_metric(data: Input, lists: Input) -> None:
-    """An index returns its answers in the order of its own metric."""
+    """Warn if the lists are in the order of another metric than the Euclidean one that judges them.
+
+    An index returns its answers in the order of its own metric.
+    """
     if data.kind is not Kind.POINTS or is_chosen(data.metric) or data.table.noted_metric:
         return
     if not could_be_ids(lists.table) or len(lists.table) != len(data.rows.table):
@@ -269,7 +293,10 @@ def warn_of_another_metric(data: Input, lists: Input) -> None:
 
 
 def leaving_out_own_rows(spaces: list[Space]) -> tuple[list[Space], list[str]]:
-    """The spaces, in which each such query leaves out its own row; and a note, if any does."""
+    """Let queries that are rows of the data leave out their own row. Returns the spaces and notes.
+
+    If only a few queries equal a point, they keep that hit.
+    """
     measured = [space for space in spaces if has_rows(space) and space.queries is not None]
     if not measured:
         return spaces, []

@@ -50,7 +50,7 @@ class Settled:
         return any(one.queries is not None for one in self.inputs)
 
     def with_one_metric(self) -> "Settled":
-        """Each embedding takes the data's, however narrow it is, unless it has one of its own."""
+        """Give each embedding the data's metric, however narrow it is, unless it has its own."""
         metric = metric_of_data(self.data)
         embeddings = dict(self.embeddings)
         for name, one in embeddings.items():
@@ -73,7 +73,7 @@ class Settled:
         return [_as_source(role, one.source, typed(one.notes)) for role, one in read]
 
     def how_read(self) -> list[str]:
-        """A line for each table."""
+        """A line for each table and each column of labels, on how it was read."""
         queries = [one.queries for one in self.inputs if one.queries is not None]
         lines = list(dict.fromkeys(repr(one.table) for one in [*self.inputs, *queries]))
         for column in filter(None, [self.labels, self.batch, *self.labellings.values()]):
@@ -127,7 +127,10 @@ def settle(given: Given) -> Settled:
 
 
 def _as_source(role: str, source: str, notes: list[Note]) -> dict[str, Any]:
-    """`facts` are the notes that belong in a methods section, without their advice."""
+    """Describe how one input was read, as an entry of `sources`.
+
+    `facts` are the notes that belong in a methods section, without their advice.
+    """
     unsaid = (About.STORAGE, About.CHOICE, About.LEFT_OUT)
     facts = [note.fact for note in notes if note.about not in unsaid]
     return {"role": role, "source": source, "notes": list(map(str, notes)), "facts": facts}
@@ -170,7 +173,7 @@ def row_names(inputs: Sequence[Input]) -> Array | None:
 
 
 def naming_input(inputs: Sequence[Input]) -> Input | None:
-    """The first whose names for the rows may be passed on, or else the first that has any."""
+    """The first input whose row names may be passed on, or else the first that has any."""
     private = None
     for one in inputs:
         if one.names is None:
@@ -210,7 +213,10 @@ def _asked(one: Input, queries: Any) -> Input:
 
 
 def _with_queries(inputs: list[Input], given: Given) -> list[Input]:
-    """Now that lists of neighbours are known, which answer the queries and have none."""
+    """Give each input its queries, or refuse queries that do not fit the inputs.
+
+    Lists of neighbours must be known by now, since they answer the queries and have none.
+    """
     if given.queries is None:
         return inputs
     if given.batch is not None:
@@ -236,7 +242,10 @@ def _with_queries(inputs: list[Input], given: Given) -> list[Input]:
 
 
 def _matched(inputs: list[Input], match: str) -> list[Input]:
-    """Lists of neighbours stay as they are, since their ids count the rows."""
+    """Put the rows of the inputs in the same order.
+
+    Lists of neighbours stay as they are, since their ids count the rows.
+    """
     movable = [one for one in inputs if not one.is_lists]
     if len(movable) < len(inputs) and match == "common":
         raise InputError(f"Lists of neighbours do not go with {option('match', 'common')}.")
@@ -289,7 +298,10 @@ def _any_queries(inputs: list[Input]) -> bool:
 
 
 def _warn_of_lost_columns(before: Input, after: Input, given: Given) -> None:
-    """A caller in Python sees no notes. Text, and what it named as labels, need no word."""
+    """Warn of the numeric columns that were left out, since a caller in Python sees no notes.
+
+    Text, and what the caller named as labels, need no word.
+    """
     is_transposed = (
         bool(after.table.row_names) and before.table.column_names == after.table.row_names
     )
@@ -307,7 +319,7 @@ def _warn_of_lost_columns(before: Input, after: Input, given: Given) -> None:
 
 
 def metric_of_data(data: Input) -> MetricLike:
-    """The user's choice, or else the one that the file notes."""
+    """The metric that the user chose, or else the one that the file notes, or else the default."""
     noted = data.table.noted_metric
     if is_chosen(data.metric) or noted is None:
         return data.metric
@@ -320,7 +332,7 @@ def metric_of_data(data: Input) -> MetricLike:
 
 
 def metric_of_embedding(embedding: Input, data: Input) -> tuple[MetricLike, str | None]:
-    """And a sentence, where the choice is not obvious."""
+    """Choose an embedding's metric, with a sentence where the choice is not obvious."""
     if is_chosen(embedding.metric) or {embedding.kind, data.kind} != {Kind.POINTS}:
         return embedding.metric, None
     ours, theirs = (find_metric(metric).name for metric in (embedding.metric, metric_of_data(data)))

@@ -74,7 +74,7 @@ class Overrides:
 
 
 def npy_header(file: IO[bytes]) -> tuple[tuple[int, ...], Any]:
-    """The shape and the dtype."""
+    """Read the shape and the dtype from the header of a .npy file."""
     from numpy.lib import format as npy
 
     is_first_version = npy.read_magic(file) == (1, 0)
@@ -84,7 +84,7 @@ def npy_header(file: IO[bytes]) -> tuple[tuple[int, ...], Any]:
 
 
 def split_part(spec: str) -> tuple[str, str | None]:
-    """FILE::NAME -> the file and the name of its part."""
+    """Split FILE::NAME into the file and the name of its part, which may be None."""
     if "::" not in spec or os.path.exists(spec):
         return spec, None
     path, _, part = spec.partition("::")
@@ -165,7 +165,7 @@ class Source:
             ) from None
 
     def part_names_columns(self) -> None:
-        """In a format that holds one table, FILE::NAME picks columns."""
+        """Take the NAME of FILE::NAME for a choice of columns, in a format that holds one table."""
         if self.part is not None:
             self.overrides = replace(self.overrides, columns=self.part)
 
@@ -190,7 +190,10 @@ class Source:
         )
 
     def choose_array(self, shapes: Mapping[str, tuple[int, ...]], kind: str) -> str:
-        """Scalars and vectors beside one matrix leave no doubt."""
+        """The name of the array that was asked for, or of the only likely one.
+
+        Scalars and vectors beside one matrix leave no doubt.
+        """
         matrices = [name for name, shape in shapes.items() if len(shape) == 2 and min(shape) > 1]
         if self.overrides.for_labels:
             matrices = [
@@ -221,7 +224,10 @@ class Source:
 
     @cached_property
     def size(self) -> float:
-        """Unpacked. Gzip states none beyond 4 GB, so the ratio of its start has to tell."""
+        """The size in bytes once it is unpacked.
+
+        Gzip states none beyond 4 GB, so the ratio of its start has to tell.
+        """
         with self._packed() as file:
             is_gzip = file.read(2) == _GZIP
             size = file.seek(0, os.SEEK_END)
@@ -281,7 +287,10 @@ class Source:
 
 @contextmanager
 def blaming(source: Source) -> Iterator[None]:
-    """Libraries raise errors of every kind on a damaged file, and one written in Rust panics."""
+    """Turn any error in reading into one that names the file.
+
+    Libraries raise errors of every kind on a damaged file, and one written in Rust panics.
+    """
     try:
         yield
     except (InputError, CorankWarning, KeyboardInterrupt, SystemExit):
@@ -313,7 +322,7 @@ class Text:
         return iter(self._lines())
 
     def rewritten(self, rewrite: Callable[[int, str], str]) -> "Text":
-        """Each line through a function of its number, from 1, and its text."""
+        """The text with each line passed through a function of its number, from 1, and its text."""
         return Text(lambda: (rewrite(*line) for line in enumerate(self, 1)), self.encoding)
 
     @cached_property
@@ -355,7 +364,10 @@ def encoding_of(content: bytes) -> str:
 
 
 def _detect(source: Source) -> str:
-    """Past the file's start, only the bytes beyond ASCII say anything. The rest need no memory."""
+    """Guess the encoding of a file of text, and refuse one that is too large to parse.
+
+    Past the file's start, only the bytes beyond ASCII say anything. The rest need no memory.
+    """
     with source.stream() as file:
         telling = [start := file.read(_BLOCK // 16) + file.readline(_BLOCK)]
         cells = len(re.findall(rb"[^\s,;|]+", start)) * source.size / max(len(start), 1)

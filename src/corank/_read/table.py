@@ -83,7 +83,10 @@ class Table:
     genes: "Genes | None" = None  # that a file holds beside the components in this table
 
     def __getstate__(self) -> dict[str, Any]:
-        """The genes are a way into a file, or into the caller's own object."""
+        """The fields to pickle, without the genes.
+
+        Those are a way into a file, or into the caller's own object.
+        """
         return vars(self) | {"genes": None, "name_use": int(self.name_use)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -128,7 +131,10 @@ def names_for_tables(table: Table) -> list[str] | None:
 
 
 def with_use_of_its_index(table: Table) -> Table:
-    """For names that the format itself gives the rows, such as an AnnData's or a header's."""
+    """Set how far the rows' names may go, by whether they look personal.
+
+    This is for names that the format itself gives the rows, such as an AnnData's or a header's.
+    """
     if not (table.row_names and is_personal(table.row_names)):
         return replace(table, name_use=NameUse.EVERYWHERE)
     note = "the rows' names are phrases, addresses or paths, and stay out of reports and saved runs"
@@ -179,7 +185,10 @@ def transposed(table: Table, note: str) -> Table:
 
 
 def _without_label_rows(turned: Table) -> Table:
-    """A row of numbered groups may stand above or below the features, as in MetaboAnalyst."""
+    """Leave out the columns of labels at either end of a table that was transposed.
+
+    A row of numbered groups may stand above or below the features, as in MetaboAnalyst.
+    """
     names = turned.column_names or []
     if is_sparse(turned.values) or turned.distances:
         return turned
@@ -201,7 +210,10 @@ def _without_label_rows(turned: Table) -> Table:
 
 
 def take_columns(table: Table, kept: Sequence[int], note: str) -> Table:
-    """Columns of a narrow table that are left out become annotations."""
+    """Keep these columns, and add the note.
+
+    Columns of a narrow table that are left out become annotations.
+    """
     names = table.column_names
     dropped = sorted(set(range(table.shape[1])) - set(kept))
     values = table.values.tocsr() if is_sparse(table.values) else table.values

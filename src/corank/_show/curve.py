@@ -53,7 +53,10 @@ class Curve:
         return float(low), float(high)
 
     def interval_holds(self, k: int) -> bool:
-        """False where the sample is too small or too skewed for the interval to be a 95% one."""
+        """Whether the interval at K is a 95% one.
+
+        It is not where the sample is too small or too skewed.
+        """
         size = self.k[position_of(self, k)]
         return self._band is None or bool(np.interp(size, self._band.k, self._band.holds) == 1)
 
@@ -77,7 +80,7 @@ class Curve:
 
 
 def spread_positions(curve: Curve, most: int) -> Array:
-    """At most this many, even on a logarithmic axis."""
+    """At most `most` positions on the curve, evenly spaced on a logarithmic axis."""
     return np.unique(np.searchsorted(curve.k, np.rint(np.geomspace(1, curve.k[-1], most))))
 
 

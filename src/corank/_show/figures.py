@@ -45,7 +45,7 @@ def colour_of(place: int) -> str:
 
 @cache
 def _palette() -> list[str]:
-    """After the first eight, each is the one that looks least like all before it."""
+    """All colours. After the first eight, each is the one that looks least like all before it."""
     steps = np.linspace(0, 1, 12)
     offered = np.stack(np.meshgrid(steps, steps, steps), axis=-1).reshape(-1, 3)
     looks = _as_oklab(offered)
@@ -61,7 +61,7 @@ def _palette() -> list[str]:
 
 
 def _as_oklab(colours: Array) -> Array:
-    """Roughly: Ottosson's space, in which distances are about as the eye sees them."""
+    """Convert RGB roughly to Ottosson's Oklab, where distances are about as the eye sees them."""
     cones = [[0.412, 0.536, 0.051], [0.212, 0.681, 0.107], [0.088, 0.282, 0.630]]
     opposed = [[0.210, 0.794, -0.004], [1.978, -2.429, 0.451], [0.026, 0.783, -0.809]]
     return np.cbrt(colours**2.2 @ np.transpose(cones)) @ np.transpose(opposed)
@@ -81,14 +81,17 @@ def axes(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
 
 
 def log_axis(axis: Any, largest: float) -> None:
-    """Plain numbers, not powers."""
+    """Label a logarithmic axis with plain numbers, not powers."""
     axis.set_major_locator(LogLocator(subs=(1, 2, 5) if largest <= 200 else (1,)))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}" if value >= 1 else ""))
     axis.set_minor_formatter(NullFormatter())
 
 
 def plain(name: object, most: int = 40) -> str:
-    """matplotlib reads what stands between dollars as a formula."""
+    """Shorten a name for a figure, and escape its dollars.
+
+    matplotlib reads what stands between dollars as a formula.
+    """
     return shortened(name, most).replace("$", r"\$")
 
 
@@ -100,7 +103,10 @@ def legend(
     below: bool = False,
     drop: float = 0.17,
 ) -> None:
-    """The names are set afterwards, or one with a leading underscore would be dropped."""
+    """Draw a legend, below the axes if asked or if it is large.
+
+    The names are set afterwards, or one with a leading underscore would be dropped.
+    """
     place: dict[str, Any] = {"loc": "best"}
     if below or len(labels) > 5 or max(map(len, labels)) > 32:
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, -drop), "ncols": 2}
@@ -110,7 +116,7 @@ def legend(
 
 
 def place_names(ax: Axes, anchors: Array, names: list[str], avoided: Array) -> None:
-    """Each name near its anchor, with a line to it. Call this last, when the axes are set."""
+    """Write each name near its anchor, with a line to it. Call this last, when the axes are set."""
     avoided = np.r_[anchors, avoided[:: len(avoided) // _AVOIDED + 1]]
     _, lines, *_ = textalloc.allocate(
         ax,

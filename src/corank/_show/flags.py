@@ -60,7 +60,7 @@ def settings(_: click.Context, __: Any, given: tuple[str, ...]) -> dict[str, str
 
 
 def value_of(text: str) -> Any:
-    """As Python would read it, or else as a word."""
+    """Read a setting's value as Python would, or else as a word."""
     text = text.strip()
     try:
         return ast.literal_eval({"true": "True", "false": "False", "none": "None"}.get(text, text))
@@ -232,7 +232,7 @@ def typed_labels(spec: str | None) -> "ColumnOrFile | None":
 
 
 def typed_relevance(spec: str | None) -> Any:
-    """Judgements are read with the data's encoding, if one is named."""
+    """Read the judgements if the data's encoding is named, and else pass their path on."""
     from corank._read.judgements import read_qrels
 
     encoding = typed_overrides().encoding

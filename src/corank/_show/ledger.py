@@ -20,7 +20,10 @@ Result = TypeVar("Result")
 
 
 def alone_in_output(job: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """For a job with the option `output`: a second run into that folder is refused at once."""
+    """Wrap a job so that it locks the folder in its option `output`.
+
+    A second run into that folder is refused at once.
+    """
 
     @wraps(job)
     def locked(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
@@ -55,7 +58,10 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 def _acquired(path: Path) -> AbstractContextManager[object]:
-    """A killed run leaves the lock's file behind, and the next run may be another user's."""
+    """Take the lock at this path without waiting.
+
+    A killed run leaves the lock's file behind, and the next run may be another user's.
+    """
     import filelock
 
     if os.name != "posix" or not path.exists() or path.stat().st_uid == os.geteuid():
@@ -123,8 +129,10 @@ class Checksums:
 
     @contextmanager
     def writing(self, file: str, path: PathLike, *, is_ours: bool) -> Iterator[Path]:
-        """A draft that is listed as `file`, and then replaces `path`, which is that file or a link
-        to it. `is_ours` is said of what it replaces."""
+        """Yield a draft, which is then listed as `file` and replaces `path`.
+
+        `path` is that file or a link to it. `is_ours` is said of what it replaces.
+        """
         check_writable(path)
         with drafting(path) as draft:
             yield draft

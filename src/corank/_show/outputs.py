@@ -61,7 +61,7 @@ def check_replaceable(path: PathLike, kind: OutputKind) -> None:
 
 @contextmanager
 def writing(path: PathLike, kind: OutputKind, *, force: bool) -> Iterator[Path]:
-    """A draft to write an output into, of a kind that has its checksum beside it."""
+    """Yield a draft to write an output into, of a kind that has its checksum beside it."""
     assert kind.listed_as is not None
     if not force:  # the file may have been changed while the work went on
         check_replaceable(path, kind)

@@ -75,7 +75,10 @@ class OwnEntries:
         return bool(np.isin(self._checksum(place), self._listed[place]["checksum"]).all())
 
     def _checksum(self, place: Place) -> Array:
-        """A column has one for each cell, so that it is still known in a subset of the cells."""
+        """The checksums of the entry at this place.
+
+        A column has one for each cell, so that it is still known in a subset of the cells.
+        """
         value = self._value_at(place)
         if place[0] == "obs":
             of_values = pd.util.hash_pandas_object(value, index=False).to_numpy()
@@ -131,12 +134,15 @@ def _as_saved(value: Any) -> Any:
 
 
 def as_key(name: str) -> str:
-    """HDF5 would take a slash for a group."""
+    """Replace the slashes in a name, which HDF5 would take for groups."""
     return name.replace("/", "_")
 
 
 def storable(frame: pd.DataFrame) -> pd.DataFrame:
-    """HDF5 holds no None and no tuples, so such columns become text."""
+    """Copy a frame, with text in each column that is not numeric.
+
+    HDF5 holds no None and no tuples.
+    """
     frame = frame.copy()
     for name in frame.columns:
         if frame[name].dtype.kind not in "biuf":

@@ -3,7 +3,7 @@
 import base64
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
@@ -13,7 +13,9 @@ from corank._core.files import PathLike, replacing
 from corank._core.text import shortened, visible
 from corank._show.figures import Drawing, as_bytes, panels
 from corank._show.outputs import sealed_report
-from corank._show.result import Picture, Section
+
+if TYPE_CHECKING:
+    from corank._show.result import Picture, Section
 
 
 def write_page(page: str, path: PathLike) -> Path:
@@ -43,12 +45,12 @@ def environment(*packages: str) -> Environment:
     return made
 
 
-def page_of(question: str, sections: list[Section]) -> str:
+def page_of(question: str, sections: "list[Section]") -> str:
     """Render a report that is just these sections."""
     return environment().get_template("result.html").render(question=question, sections=sections)
 
 
-def _drawn(picture: Picture) -> str:
+def _drawn(picture: "Picture") -> str:
     return image("", lambda _, ax: picture.draw(ax=ax), None, height=picture.height)
 
 

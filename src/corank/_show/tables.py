@@ -154,7 +154,7 @@ def _latex(sheet: Sheet) -> str:
 
 
 def _csv(sheet: Sheet) -> str:
-    """With all digits, and an interval's ends in columns of their own."""
+    """The sheet as CSV, with all digits, and an interval's ends in columns of their own."""
     rows = [row for group in sheet.groups for row in group]
     ranged = [any(row[c].interval for row in rows) for c in range(len(sheet.keys))]
     header: list[Any] = []
@@ -176,7 +176,10 @@ _WRITERS = {"markdown": _markdown, "latex": _latex, "csv": _csv}
 
 
 def as_latex(text: str) -> str:
-    """A letter of a script that TeX's fonts lack is spelled out, as U+4E2D."""
+    """Escape a text for LaTeX.
+
+    A letter of a script that TeX's fonts lack is spelled out, as U+4E2D.
+    """
     letters = list(unicodedata.normalize("NFC", text))
     parts = list(map(_letter, letters))
     for place in range(len(letters) - 1):

@@ -1,1 +1,1 @@
-"""One file for each format. `corank.io.reading` has their table."""
+"""One file for each format. `reading.FORMATS` is their table."""

@@ -67,7 +67,7 @@ class Cells:
         )
 
     def some_rows(self, path: str, rows: Array) -> Array | None:
-        """Rising rows of a part, as dense floats. None if it is no table of numbers."""
+        """Read these rising rows of a part as dense floats. None if it is no table of numbers."""
         part = self._by_rows(path)
         if len(part.shape) != 2 or part.shape[0] != len(self.obs):
             return None
@@ -130,7 +130,10 @@ class Cells:
         return some(map(short_name, self.parts), 20) or "nothing"
 
     def table(self, path: str) -> Table:
-        """As people plot it: a diffusion map's first column is its steady state, and no axis."""
+        """A part's table as people plot it.
+
+        A diffusion map's first column is its steady state, and no axis, so it is left out.
+        """
         table = self.stored_table(path)
         if "diffmap" not in path.lower() or table.columns_chosen or table.shape[1] < 2:
             return table
@@ -177,7 +180,10 @@ class Cells:
 
     @cached_property
     def _expression_path(self) -> str | None:
-        """As in Scanpy, raw/X comes first: X is often scaled, and has only the variable genes."""
+        """The path of the part that holds the genes' values, or None.
+
+        As in Scanpy, raw/X comes first: X is often scaled, and has only the variable genes.
+        """
         return next((path for path in ("raw/X", "X") if path in self.parts), None)
 
     def expression(self, rows: Array) -> tuple[Any, list[str] | None]:
@@ -207,7 +213,7 @@ class StoredCells(Cells):
         self._path = group.name
 
     def expression(self, rows: Array) -> tuple[Any, list[str] | None]:
-        """By now the file is closed."""
+        """Read these cells' genes and their names from the file, which has to be opened again."""
         with blaming(self.source), self._store.reopened() as store:
             group = store.root[self._path] if self._path != "/" else store.root
             again = StoredCells(group, self.source, store)
@@ -237,7 +243,7 @@ class StoredCells(Cells):
         return self._store.read(self._adata[path])
 
     def _by_rows(self, path: str) -> Any:
-        """The genes of a large file need not be read whole."""
+        """The part in a form that gives single rows, so that a large one need not be read whole."""
         item = self._adata[path]
         self._store.check_whole(item)
         if item.attrs.get("encoding-type") == "csr_matrix":
@@ -273,7 +279,10 @@ class OtherCells(Cells):
         own_paths: Mapping[str, str],
         notes: dict[str, Any] | None = None,
     ) -> None:
-        """`own_paths` has the format's own name for each part. `notes` are as Scanpy's."""
+        """Keep a loader for each part, which is called at most once.
+
+        `own_paths` has the format's own name for each part. `notes` are as Scanpy's.
+        """
         super().__init__(None, source)
         self.obs = obs
         self.genes = genes
@@ -317,7 +326,7 @@ class SparseRows:
             raise self._damage
 
     def __getitem__(self, rows: Array) -> Any:
-        """These rows, which are rising."""
+        """Read these rows, which must be rising, as a sparse matrix."""
         from scipy.sparse import vstack
 
         blocks = self._starts[rows] // _BLOCK

@@ -62,7 +62,10 @@ def is_cell_ranger(root: Any) -> bool:
 
 
 def read_cell_ranger_h5(root: Any, source: Source) -> Table:
-    """Before version 3, each genome has a group of its own."""
+    """Read the counts in Cell Ranger's .h5 file.
+
+    Before version 3, each genome has a group of its own.
+    """
     from scipy.sparse import csc_array
 
     genome = "matrix" if "matrix" in root else source.choose(list(root), "genome")
@@ -87,7 +90,10 @@ def read_cell_ranger_h5(root: Any, source: Source) -> Table:
 def cells_table(
     counts: Any, barcodes: list[str], features: Features | None, source: Source, note: str
 ) -> Table:
-    """`counts` has a column for each cell. Only genes are kept, unless others are asked for."""
+    """Make a table with a row for each cell from `counts`, which has a column for each.
+
+    Only genes are kept, unless others are asked for.
+    """
     overrides = source.overrides
     source.overrides = replace(overrides, columns=None)  # they count once cells are rows
     table = matrix_table(counts, source, note)
@@ -124,7 +130,10 @@ def cells_table(
 
 
 def read_mtx(source: Source) -> Table:
-    """The source may be Cell Ranger's folder."""
+    """Read a Matrix Market file, with the barcodes and features beside it if there are any.
+
+    The source may be Cell Ranger's folder.
+    """
     from scipy.io import mminfo, mmread
 
     file = Source(str(matrix_in(source.path)), source.overrides) if source.is_folder else source

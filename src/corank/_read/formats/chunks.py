@@ -55,7 +55,10 @@ def _lacks(name: str, lost: int, chunks: int) -> str:
 
 
 def check_hdf5_chunks(item: Any, source: Source) -> None:
-    """HDF5 stores every chunk that was written, also one of zeros."""
+    """Refuse an array, or a group of them, that lacks chunks.
+
+    HDF5 stores every chunk that was written, also one of zeros.
+    """
     for array in _arrays_in(item):
         if not array.size or array.is_virtual or array.external:
             continue
@@ -102,7 +105,10 @@ def check_zarr_chunks(item: Any, source: Source) -> None:
 
 
 def _chunk_files(array: Any, source: Source) -> Iterator[tuple[str, int, bytes]]:
-    """The name, the size and the first bytes of each. zarr's own count fails in a zip."""
+    """Yield the name, the size and the first bytes of each chunk's file.
+
+    zarr's own count of them fails in a zip.
+    """
     if source.is_folder:
         for path in (source.path / array.path).rglob("*[0-9]"):
             if path.is_file():
@@ -119,7 +125,7 @@ def _chunk_files(array: Any, source: Source) -> Iterator[tuple[str, int, bytes]]
 
 
 def run_in_subprocess(script: str, *arguments: str, given: bytes = b"") -> bytes:
-    """What the script prints, with `given` on its standard input."""
+    """Run a Python script with `given` on its standard input, and return what it prints."""
     command = [sys.executable, "-P", "-c", script, *arguments]
     done = subprocess.run(command, input=given, capture_output=True)
     if done.returncode:

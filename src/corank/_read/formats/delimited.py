@@ -97,7 +97,9 @@ def _sniff(text: Text) -> str:
     if marks == [","] and _is_one_column_of_decimals(text, bare):
         return ";"
     if len(marks) < 2:
-        return marks[0] if marks else "," if not any("\t" in line for line in head) else "\t"
+        if marks:
+            return marks[0]
+        return "\t" if any("\t" in line for line in head) else ","
     dialect = Sniffer().sniff("".join(body), delimiters=marks)
     return (
         str(dialect.delimiter) if dialect is not None and dialect.delimiter in marks else marks[0]
@@ -105,7 +107,10 @@ def _sniff(text: Text) -> str:
 
 
 def _is_one_column_of_decimals(text: Text, lines: list[str]) -> bool:
-    """0,25 may be two whole numbers, but not below one name, nor beside -0,5 or 1,05."""
+    """Whether the lines are single numbers with decimal commas.
+
+    0,25 may be two whole numbers, but not below one name, nor beside -0,5 or 1,05.
+    """
     if not all(re.fullmatch(r"-?[0-9]+(,[0-9]+)?", line) for line in lines):
         return False
     repeats = len({line.partition(",")[0] for line in lines}) < len(lines)
@@ -246,7 +251,7 @@ class _Remarks:
         yield from self._without_closing_remark(list(last))
 
     def _without_closing_remark(self, lines: list[str]) -> list[str]:
-        """A remark below the table: text in the first cell alone, after an empty row."""
+        """Cut off a remark below the table: text in the first cells alone, after an empty row."""
         separator = self._dialect.separator
         numeric = self._shape.numeric
         filled = [bool(line.strip(f" \t\n{separator}")) for line in lines]

@@ -39,7 +39,7 @@ class MatrixRow(NamedTuple):
 
 
 def split_cells(line: str) -> list[str]:
-    """Also as a spreadsheet saves a ragged row: quoted, and filled up with separators."""
+    """Split a row into cells, also one that a spreadsheet has quoted and filled with separators."""
     line = line.replace('"', " ").replace(";", " ").strip(" \t\n,")
     return (line.replace(",", " ") if "." in line else line).split()
 
@@ -99,12 +99,15 @@ def _by_tab(row: str) -> tuple[str, list[str]]:
 
 
 def _by_width(row: str) -> tuple[str, list[str]]:
-    """Strict PHYLIP gives a name ten characters, spaces too."""
+    """Split a row into its name and its cells as strict PHYLIP does, after ten characters."""
     return row[:10].strip(), row[10:].split()
 
 
 def _rows(text: Text) -> Iterator[tuple[int, str]]:
-    """With their line numbers. A long row goes on in lines that are indented."""
+    """Yield each row with the number of its first line.
+
+    A long row goes on in lines that are indented.
+    """
     start = 0
     parts: list[str] = []
     for number, line in enumerate(text, 1):
@@ -121,7 +124,10 @@ def _rows(text: Text) -> Iterator[tuple[int, str]]:
 
 
 def _find_form(text: Text) -> tuple[int, int, str, Split] | None:
-    """The rows that are promised, those that the first rows imply, and how to read them."""
+    """Find the promised number of rows, the number that the first rows imply, and how to read them.
+
+    None if the text is not PHYLIP's.
+    """
     first = next((line.strip(" \t\n,;") for line in text.head if line.strip()), "")
     if not (first.isascii() and first.isdecimal() and (n := int(first)) > 1):
         return None

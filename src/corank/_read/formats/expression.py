@@ -78,7 +78,10 @@ def read_geo_series(text: Text, source: Source) -> Table:
 
 
 def _characteristic(cells: list[str], n: int) -> tuple[str, Array]:
-    """A row of cells such as "tissue: liver" is named "tissue"."""
+    """The title and the `n` values of a row that describes the samples.
+
+    A row of cells such as "tissue: liver" is named "tissue".
+    """
     values = [*cells[1:], *[""] * n][:n]
     keys = {value.partition(": ")[0] for value in values if value}
     if "characteristics" in cells[0] and len(keys) == 1:
@@ -87,7 +90,7 @@ def _characteristic(cells: list[str], n: int) -> tuple[str, Array]:
 
 
 def _by_genes(text: Text, first: int, n_samples: int, source: Source) -> Table:
-    """`first` columns stand before the samples."""
+    """Read the table with a row for each gene. `first` columns stand before the samples."""
     source.has_no_parts()
     if (given := source.overrides).for_labels:
         return Table(np.zeros((0, 0)))

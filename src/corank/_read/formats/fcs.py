@@ -56,10 +56,8 @@ def _events(events: Any, source: Source) -> Array:
     text = events.text
     channels = range(1, events.channel_count + 1)
     order = [int(byte) for byte in re.findall(r"\d+", text["byteord"])]
-    if text.get("mode", "L").strip().upper() != "L" or order not in (
-        sorted(order),
-        sorted(order)[::-1],
-    ):
+    is_list_mode = text.get("mode", "L").strip().upper() == "L"
+    if not is_list_mode or order not in (sorted(order), sorted(order)[::-1]):
         raise source.error("it holds histograms, or has a mixed order of bytes. Export it again.")
     types = []
     for c in channels:
@@ -92,7 +90,7 @@ def _events(events: Any, source: Source) -> Array:
 
 
 def _undo_amplification(values: Array, events: Any) -> bool:
-    """In place. Returns whether any channel had one."""
+    """Undo logarithmic amplification and gain in place, and return whether any channel had one."""
     is_changed = False
     for number, channel in events.channels.items():
         decades, lowest = channel["pne"]

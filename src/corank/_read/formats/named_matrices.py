@@ -24,7 +24,10 @@ def named_cells(store: Tree) -> OtherCells:
 
 
 def texts(store: Tree, array: Any, length: int | None = None) -> list[str]:
-    """An array of names. `length` is how many there must be, if another part of the file says."""
+    """Read an array of names.
+
+    `length` is how many there must be, if another part of the file says.
+    """
     path = visible(array.name.strip("/"))
     if length is not None and array.size != length:
         raise store.source.damage(f"'{path}' has {array.size:,} names, for {length:,} entries.")
@@ -46,7 +49,7 @@ def _dense(store: Tree, path: str, *, turned: bool = False) -> Array:
 
 
 def _sparse(store: Tree, path: str, shape: tuple[int, int]) -> Any:
-    """The points are its compressed axis."""
+    """Read a sparse matrix whose compressed axis is the points."""
     from scipy.sparse import csr_array
 
     parts = tuple(_dense(store, f"{path}/{part}") for part in ("data", "indices", "indptr"))
@@ -74,7 +77,7 @@ def _obs(store: Tree, names: list[str], group: Any) -> Any:
 
 
 def _loom_names(store: Tree, group: Any, keys: tuple[str, ...], length: int) -> list[str]:
-    """From the first of these attributes that is there, or else numbers."""
+    """Read names from the first of these attributes that is there, or else count from 0."""
     for key in keys:
         if key in (group or ()):
             return texts(store, group[key], length)
@@ -100,7 +103,10 @@ def _loom(store: Tree) -> OtherCells:
 
 
 def _h5seurat(store: Tree) -> OtherCells:
-    """R stores a matrix by columns, so HDF5 shows each one transposed."""
+    """The cells of an h5Seurat file.
+
+    R stores a matrix by columns, so HDF5 shows each one transposed.
+    """
     root = store.root
     names = texts(store, store.root["cell.names"])
     active = np.ravel(root.attrs.get("active.assay", next(iter(root["assays"]))))[0]

@@ -83,7 +83,10 @@ def _best(path: str, first: Array, second: Array, stored: Array, noted: Origin) 
 
 
 def _by_width(first: Array, second: Array, noted: Origin) -> Iterator[tuple[str, Array]]:
-    """For each metric: [edge, number of columns - 1] -> distance. The noted metric comes first."""
+    """Yield metrics, each with its distances as [edge, number of columns - 1].
+
+    The noted metric comes first.
+    """
 
     def total(terms: Array) -> Array:
         return np.cumsum(terms, axis=1)
@@ -118,7 +121,7 @@ class _Reading(NamedTuple):
 
 
 def data_of(cells: Cells, name: str | None, embeddings: Iterable[str] = ()) -> tuple[str, Table]:
-    """The part that was named or, without a name, what the maps were made from."""
+    """The path and table of the part that was named, or else of what the maps were made from."""
     if name is not None:
         return (path := cells.find(name)), cells.table(path)
     origin, reason, is_measured = _agreed_reading(cells, {cells.find(key) for key in embeddings})
@@ -149,7 +152,10 @@ def _described(origin: Origin) -> str:
 
 
 def _agreed_reading(cells: Cells, excluded: set[str]) -> _Reading:
-    """Scanpy notes the neighbours under a key of the user's choice, and t-SNE finds its own."""
+    """Find what the maps were made from, and refuse a file whose sets of neighbours disagree.
+
+    Scanpy notes the neighbours under a key of the user's choice, and t-SNE finds its own.
+    """
     steps = cells.steps()
     if cells.parameters("neighbors") or "obsp/distances" in cells.parts:
         steps = list(dict.fromkeys(["neighbors", *steps]))
@@ -246,7 +252,10 @@ def _example(cells: Cells, part: object) -> str:
 
 
 def _metric(noted_as: dict[str, Any]) -> str | None:
-    """One that corank lacks is refused later, unless the user names another."""
+    """The name of the metric that Scanpy's parameters give, or None.
+
+    One that corank lacks is refused later, unless the user names another.
+    """
     metric = noted_as.get("metric")
     if metric in (None, "precomputed"):
         return None
@@ -258,7 +267,10 @@ def _metric(noted_as: dict[str, Any]) -> str | None:
 def data_and_embeddings(
     cells: Cells, data: str | None, keys: Iterable[str] | None = None, *, at_least_one: bool = True
 ) -> tuple[Table, dict[str, Table]]:
-    """Without keys, the embeddings are the entries of obsm that are named and shaped like one."""
+    """Read the data's table, and the embeddings' tables by name.
+
+    Without keys, the embeddings are the entries of obsm that are named and shaped like one.
+    """
     keys = None if keys is None else list(keys)
     path, table = data_of(cells, data, keys or ())
     if keys is not None:
@@ -326,18 +338,21 @@ def _embedding(cells: Cells, key: str, path: str, data: Table) -> Table | str:
 
 
 def _with_settings(embedding: Table, key: str, cells: Cells) -> Table:
-    """Those that Scanpy noted, for a methods section."""
-    said = [
-        f"{name}={value:.4g}"
-        for step, names in _SETTINGS.get(key, {}).items()
-        for name in names
-        if isinstance(value := cells.parameters(step).get(name), int | float)
-    ]
+    """Add a note with the settings that Scanpy recorded for this map, for a methods section."""
+    said = []
+    for step, names in _SETTINGS.get(key, {}).items():
+        for name in names:
+            value = cells.parameters(step).get(name)
+            if isinstance(value, int | float):
+                said.append(f"{name}={value:.4g}")
     return noted(embedding, f"made with {', '.join(said)}") if said else embedding
 
 
 def _with_own_origin(embedding: Table, key: str, data: str, cells: Cells) -> Table:
-    """Scanpy's t-SNE does not use the graph of neighbours, and notes its own input."""
+    """Add a note to a t-SNE that was made from another part than the data.
+
+    Scanpy's t-SNE does not use the graph of neighbours, and notes its own input.
+    """
     own = cells.parameters("tsne") if key == "X_tsne" else {}
     usual = "X_pca" if "obsm/X_pca" in cells.parts else "X"
     if not own or (source := own.get("use_rep", usual)) == short_name(data):
@@ -347,7 +362,10 @@ def _with_own_origin(embedding: Table, key: str, data: str, cells: Cells) -> Tab
 
 
 def notes_from(commands: Mapping[str, Mapping[str, Any]], source: Source) -> dict[str, Any]:
-    """`commands` has the parameters of each. The maps' own commands outrank that of the graph."""
+    """Turn the commands that Seurat recorded into notes such as Scanpy keeps in uns.
+
+    `commands` has the parameters of each. The maps' own commands outrank that of the graph.
+    """
     of_maps = [name for name in commands if name.startswith(("RunUMAP", "RunTSNE"))]
     of_graphs = [name for name in commands if name.startswith("FindNeighbors")]
     notes = {}

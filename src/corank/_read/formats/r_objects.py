@@ -21,7 +21,7 @@ from corank._read.table import Table
 
 
 def _pairs(node: Any) -> dict[str, Any]:
-    """A pairlist, as R keeps attributes and the objects of an .rda file."""
+    """Turn a pairlist, as R keeps attributes and the objects of an .rda file, into a dict."""
     found = {}
     while node is not None and node.tag is not None:
         name = (node.tag.referenced_object or node.tag).value.value.decode()
@@ -34,7 +34,7 @@ def _slots(item: Any) -> dict[str, Any]:
 
 
 def _entries(item: Any) -> dict[str, Any]:
-    """A named list, or one of Bioconductor's."""
+    """Turn a named list, or one of Bioconductor's, into a dict."""
     slots = _slots(item)
     if "listData" in slots:
         return _entries(slots["listData"])
@@ -49,16 +49,16 @@ def _value(item: Any) -> Any:
 
 
 def _texts(item: Any) -> list[str]:
-    """Empty for NULL."""
+    """The entries of an R vector as strings, and none for NULL."""
     values = _value(item)
     return [] if values is None or isinstance(values, str) else list(map(str, np.ravel(values)))
 
 
 def _class_of(item: Any) -> str:
     slots = _slots(item)
-    return (
-        _texts(slots["class"])[0] if "class" in slots else "matrix" if "dim" in slots else "vector"
-    )
+    if "class" in slots:
+        return _texts(slots["class"])[0]
+    return "matrix" if "dim" in slots else "vector"
 
 
 def _is_cells(item: Any) -> bool:
@@ -66,7 +66,7 @@ def _is_cells(item: Any) -> bool:
 
 
 def _by_cells(matrix: Any, source: Source) -> Any:
-    """R keeps a column for each cell."""
+    """Convert a matrix of R's, which has a column for each cell, to one with a row for each."""
     from scipy.sparse import csr_array
 
     if (kind := _class_of(matrix)) == "matrix":
@@ -96,7 +96,7 @@ def _obs(table: Any, names: list[str]) -> Any:
 
 
 def _reduction(matrix: Any, names: list[str]) -> Any:
-    """In the order of the cells, with NaN for those that it lacks."""
+    """A reduction's coordinates in the order of the cells, with NaN for those that it lacks."""
     import pandas as pd
 
     values = np.asarray(_value(matrix))
@@ -136,7 +136,10 @@ def _seurat(item: Any, source: Source) -> OtherCells:
 def _layers_of_version_5(
     assay: dict[str, Any], names: list[str], source: Source
 ) -> tuple[list[str], dict[str, Any]]:
-    """A layer may be split by sample, as into data.1 and data.2. Two tables say what each holds."""
+    """The genes of a Seurat 5 assay, and a loader for each of its layers.
+
+    A layer may be split by sample, as into data.1 and data.2. Two tables say what each holds.
+    """
     from scipy.sparse import coo_array
 
     def members(table: Any, layer: str) -> Any:

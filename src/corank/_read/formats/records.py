@@ -210,7 +210,7 @@ def _keys(records: Iterable[Record]) -> list[str]:
 
 
 def _flat(record: Record, prefix: str = "") -> Record:
-    """{"a": {"b": 1}} has the column a.b."""
+    """Flatten a nested record, so that {"a": {"b": 1}} has the column a.b."""
     flat: Record = {}
     for key, value in record.items():
         if isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict):

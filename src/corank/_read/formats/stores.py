@@ -86,14 +86,17 @@ class Store(Tree):
         return data_of(cells, part)[1]
 
     def _is_a_vector_for_each_name(self, shapes: dict[str, tuple[int, ...]]) -> bool:
-        """As models of proteins write them. A few arrays would rather be columns."""
+        """Whether the store holds many vectors of floats, all of one length.
+
+        Models of proteins write them so. A few arrays would rather be columns.
+        """
         forms = {tuple(side for side in shape if side > 1) for shape in shapes.values()}
         if len(shapes) < _FEWEST_VECTORS or len(forms) > 1 or len(forms.pop()) != 1:
             return False
         return all(self.root[name].dtype.kind == "f" for name in shapes)
 
     def _with_names(self, table: Table, name: str, shapes: dict[str, tuple[int, ...]]) -> Table:
-        """From the one array of distinct texts beside it that has an entry for each row."""
+        """Name the rows from the one array of distinct texts beside it with an entry for each."""
         folder = PurePosixPath(name).parent
         found = {}
         for other, shape in shapes.items():
@@ -149,7 +152,10 @@ class Store(Tree):
 
 
 def _of_benchmark(table: Table, root: Any, name: str) -> Table:
-    """ann-benchmarks keeps the points, the queries, their true neighbours and the metric."""
+    """Add what a file of ann-benchmarks says of this array: that it is lists, or its metric.
+
+    Such a file keeps the points, the queries, their true neighbours and the metric.
+    """
     if name == "neighbors":
         return replace(table, holds_lists=True, n_listed=getattr(root["train"], "shape", [None])[0])
     if name != "train" or (distance := root.attrs.get("distance")) is None:

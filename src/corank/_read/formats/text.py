@@ -1,4 +1,7 @@
-"""Weka's and OpenML's ARFF. scipy's reader would refuse strings and sparse rows."""
+"""Text that declares its layout: ARFF, Orange's tables and ordinations, also in QIIME 2 artifacts.
+
+`read_text` chooses the reader for any text. scipy's for ARFF would refuse strings and sparse rows.
+"""
 
 import re
 import sys
@@ -84,7 +87,10 @@ def read_arff(text: Text, source: Source) -> Table:
 
 
 def _cells(line: str, defaults: list[str]) -> list[str] | None:
-    """None for a sparse row, such as {1 0.5, 4 b}, that is not whole."""
+    """Split a row of ARFF into cells.
+
+    None for a sparse row, such as {1 0.5, 4 b}, that is not whole.
+    """
     line = re.sub(r",\s*\{[0-9.]+\}$", "", line)  # the row's weight
     if line[0] != "{":
         split = _split(line) if "," in line or "\t" in line else re.findall(rf"{_QUOTED}|\S+", line)
@@ -110,7 +116,10 @@ def _unquoted(cell: str) -> str:
 
 
 def _header(text: Text) -> tuple[Dialect, list[str], list[int], int] | None:
-    """The dialect, the names, the columns that are no features, and the first line of data."""
+    """Read Orange's header, or return None if there is none.
+
+    It gives the dialect, the names, the columns that are no features, and the first line of data.
+    """
     skipped = next((number for number, line in enumerate(text.head) if line.strip()), 0)
     head = text.head[skipped : skipped + 3]
     dialect = Dialect("\t" if "\t" in head[0] else ",")

@@ -38,7 +38,10 @@ def mapped(source: Source, dtype: Any, shape: tuple[int, ...], offset: int = 0) 
 
 
 def read_vecs(source: Source, dtype: str) -> Table:
-    """Each row is its own length as an int32, and then its numbers."""
+    """Read .fvecs, .ivecs or .bvecs.
+
+    Each row is its own length as an int32, and then its numbers.
+    """
     source.has_no_parts()
     with source.open() as file:
         width = int.from_bytes(file.read(4), "little", signed=True)
@@ -63,7 +66,10 @@ def read_vecs(source: Source, dtype: str) -> Table:
 
 
 def read_bin(source: Source, dtype: str | None) -> Table:
-    """DiskANN and big-ann-benchmarks: the numbers of rows and columns as int32, then the values."""
+    """Read the vectors of DiskANN and big-ann-benchmarks.
+
+    The numbers of rows and columns come first, as int32, and then the values.
+    """
     source.has_no_parts()
     with source.open() as file:
         rows, width = (int.from_bytes(file.read(4), "little") for _ in range(2))
@@ -137,7 +143,10 @@ def read_word2vec_text(text: Text, source: Source) -> Table:
 
 
 def is_word2vec_binary(start: bytes) -> bool:
-    """A word and a space follow the shape, and then bytes that no text has."""
+    """Whether a file starts as binary word2vec does.
+
+    A word and a space follow the shape, and then bytes that no text has.
+    """
     found = re.match(rb"(?s)[0-9]+ [0-9]+\n[^ \n]+ (.*)", start)
     return found is not None and re.search(rb"[\0-\x08\x0e-\x1a]", found[1]) is not None
 

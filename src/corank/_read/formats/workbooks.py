@@ -55,7 +55,10 @@ def _as_text(cell: object) -> str:
 
 
 def _check_size(source: Source) -> None:
-    """The library holds a sheet as a full rectangle, however few cells are filled."""
+    """Refuse a workbook that would not fit into memory.
+
+    The library holds a sheet as a full rectangle, however few cells are filled.
+    """
     with source.open() as file:
         if not zipfile.is_zipfile(file):
             return
@@ -76,7 +79,7 @@ def _check_size(source: Source) -> None:
 
 
 def _area(cells: list[tuple[bytes, bytes]]) -> int:
-    """From A1 to the farthest row and column of these cells."""
+    """Count the cells from A1 to the farthest row and column of these."""
     widths = (
         sum((letter - 64) * 26**place for place, letter in enumerate(column[::-1]))
         for column in {column for column, _ in cells}

@@ -38,7 +38,10 @@ class Vectors(NamedTuple):
 def build_table(
     columns: list[Column], lines: Array, unit: str, source: Source, vectors: Vectors | None = None
 ) -> Table:
-    """`lines` is each row's place in the file, counted in `unit`s."""
+    """Give each column its role, and make a table of the coordinates.
+
+    `lines` is each row's place in the file, counted in `unit`s.
+    """
     if len(lines) == 0:
         raise source.error("it holds no rows of numbers.")
     if source.overrides.for_labels:
@@ -92,11 +95,8 @@ def build_table(
         for role, group in left_out.items()
         if group
     ]
-    notes += (
-        [Note(f"left out as other lists: {some(passed_over, 6)}", About.LEFT_OUT)]
-        if passed_over
-        else []
-    )
+    if passed_over:
+        notes.append(Note(f"left out as other lists: {some(passed_over, 6)}", About.LEFT_OUT))
     is_chosen = source.overrides.columns is not None
     if not is_chosen and (left_out[Role.COUNTER] or left_out[Role.CONSTANT]):
         notes.append(Note(f"{source.overrides.flag('columns')} chooses otherwise", About.LEFT_OUT))
@@ -136,7 +136,7 @@ def _note_on_names(column: Column, use: NameUse, source: Source) -> Note:
 
 
 def _preference_as_names(column: Column, use: NameUse) -> tuple[int, ...]:
-    """The column with the smallest key names the rows."""
+    """A key to sort columns by. The one with the smallest names the rows."""
     is_number = column.numeric_share == 1
     return counts_rows(column.text), -use, is_number, not column.is_distinct
 
@@ -199,7 +199,7 @@ def _stacked(coordinates: list[Column], source: Source) -> Array:
 
 
 def _has_words(column: Column) -> bool:
-    """A word among numbers is damage, and no missing value."""
+    """Whether a column of numbers has a word in it, which is damage and no missing value."""
     return column.cells.dtype == object and not all(
         map(is_missing, column.cells[np.isnan(column.numbers)])
     )
@@ -225,7 +225,7 @@ def _bad_cell(cell: str, place: str, source: Source) -> Exception:
 
 
 def labels_of(series: Any) -> Array:
-    """As text, with an empty string for what is missing."""
+    """A Series as text, with an empty string for what is missing."""
     cells = series.astype(object).where(series.notna(), "").tolist()
     return object_array(
         [c.decode(errors="replace") if isinstance(c, bytes) else str(c) for c in cells]
@@ -239,7 +239,10 @@ def frame_table(
     categories: Container[str] = (),
     vectors: Vectors | None = None,
 ) -> Table:
-    """`categories` are no coordinates, even if they are written with digits."""
+    """Make a table from a DataFrame.
+
+    `categories` are no coordinates, even if they are written with digits.
+    """
     # Beside numbers, True and False are labels. By themselves they are the coordinates.
     numeric = "iuf" if any(dtype.kind in "iuf" for dtype in _own_dtypes(frame)) else "biuf"
     columns = []
@@ -265,12 +268,16 @@ def frame_table(
 
 
 def _own_dtypes(frame: Any) -> list[Any]:
-    """Those of the columns beside the index, which has no title."""
+    """The dtypes of the columns beside the index, which has no title."""
     return [dtype for title, dtype in frame.dtypes.items() if title != ""]
 
 
 def _refuse_packed_vectors(name: str, series: Any, source: Source) -> None:
-    """Raw bytes of one length, longer than a UUID's, that are named or read like vectors."""
+    """Refuse a column that may hold vectors as raw bytes.
+
+    Those are of one length, longer than a UUID's, and are named like vectors or unlike IDs and
+    digests.
+    """
     cells = series.iloc[:20].tolist()
     lengths = {len(cell) if isinstance(cell, bytes) else 0 for cell in cells}
     if len(lengths) > 1 or min(lengths, default=0) <= 16 or all(map(bytes.isascii, cells)):
@@ -284,7 +291,10 @@ def _refuse_packed_vectors(name: str, series: Any, source: Source) -> None:
 
 
 def with_index(frame: Any, source: Source) -> Any:
-    """Without a name the index is taken for row names, as pandas' is in a CSV file."""
+    """Make the frame's index its first column, unless it only counts the rows.
+
+    The column has no title, so it is taken for row names, as pandas' index is in a CSV file.
+    """
     is_plain = frame.index.dtype.kind == "i" and np.array_equal(frame.index, np.arange(len(frame)))
     if is_plain and not source.overrides.for_labels:
         return frame

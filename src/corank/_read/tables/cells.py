@@ -92,13 +92,16 @@ def is_padded(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    """With either decimal mark."""
+    """Whether a cell is a number, with either decimal mark."""
     cell = _plain(cell)
     return bool(_NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell))
 
 
 def is_numberlike(cell: str) -> bool:
-    """Also 12%, <0.5, 81.3 kg and [0.1, 0.2]. A column of those must not pass for labels."""
+    """Whether a cell is a number, or like one: 12%, <0.5, 81.3 kg or [0.1, 0.2].
+
+    A column of those must not pass for labels.
+    """
     cell = _plain(cell)
     return is_number(cell.lstrip("<>([{").rstrip("%)]}")) or _DRESSED.fullmatch(cell) is not None
 
@@ -112,7 +115,7 @@ def is_text(cell: str) -> bool:
 
 
 def to_number(cell: str, decimal: str) -> float:
-    """NaN for what is no number."""
+    """Read a cell as a number with this decimal mark, or as NaN if it is none."""
     cell = _plain(_TRUTH.get(cell.lower(), cell))
     return float(cell.translate(_TO_PYTHON[decimal]) if _NUMBER[decimal].fullmatch(cell) else "nan")
 
@@ -131,7 +134,10 @@ def decimal_mark(cells: Iterable[str]) -> tuple[str | None, str | None]:
 
 
 def settle_decimal(cells: Iterable[str], separator: str, source: Source) -> str:
-    """Without proof, a point is decimal, except that beside semicolons a comma is."""
+    """Choose the decimal mark, or ask for it where the cells leave a doubt.
+
+    Without proof, a point is decimal, except that beside semicolons a comma is.
+    """
     proven, doubtful = decimal_mark(cells)
     usual = "," if separator == ";" else "."
     if proven or doubtful is None or usual in doubtful:
@@ -156,7 +162,10 @@ def is_label_name(name: str) -> bool:
 
 
 def is_metadata_name(name: str) -> bool:
-    """Such a prefix declares a column to be no measurement, whatever it holds."""
+    """Whether a title has a prefix such as "meta_" or "Metadata_".
+
+    Such a prefix declares a column to be no measurement, whatever it holds.
+    """
     return re.match(r"(?i)(image_)?meta(data)?[_.:]", name) is not None
 
 
@@ -201,7 +210,7 @@ class Column:
 
     @cached_property
     def numeric_share(self) -> float | None:
-        """Among the cells that hold something, or None if none does."""
+        """The share of numbers among the cells that hold something, or None if none does."""
         if self.cells.dtype != object:
             return None if np.isnan(self.cells).all() else 1.0
         step = max(len(self.cells) // 2000, 1)
@@ -221,7 +230,7 @@ class Column:
 
     @property
     def is_padded(self) -> bool:
-        """007 is no way to write a measurement."""
+        """Whether a cell has leading zeros. 007 is no way to write a measurement."""
         return self.cells.dtype == object and any(map(is_padded, self.cells[:1000]))
 
     @property
@@ -230,7 +239,10 @@ class Column:
 
     @cached_property
     def is_distinct(self) -> bool:
-        """Nearly so: a few doubled names are a fault to report, not a sign of labels."""
+        """Whether nearly all cells differ.
+
+        A few doubled names are a fault to report, not a sign of labels.
+        """
         return len(set(self.text)) >= min(0.8 * len(self.cells), len(self.cells) - 1)
 
 
@@ -263,7 +275,7 @@ def pick_columns(
 
 
 def guarded(cell: Any) -> Any:
-    """A leading apostrophe stops a spreadsheet from running the cell as a formula."""
+    """Put an apostrophe before a cell that a spreadsheet would run as a formula."""
     if (
         isinstance(cell, str)
         and cell.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
@@ -274,5 +286,5 @@ def guarded(cell: Any) -> Any:
 
 
 def without_guards(names: list[str]) -> list[str]:
-    """Undo `as_text`, so that the names in our own files still match."""
+    """Undo `guarded`, so that the names in our own files still match."""
     return [name[1:] if name[:1] == "'" and guarded(name[1:]) == name else name for name in names]

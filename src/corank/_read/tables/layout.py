@@ -43,7 +43,7 @@ class Shape(NamedTuple):
     may_be_named: bool  # text or whole numbers come first, and the last cell is filled
 
     def is_short_header(self, cells: list[str]) -> bool:
-        """R leaves out the cell above the row names."""
+        """Whether a row may be a header without the cell above the row names, as R writes it."""
         return self.may_be_named and len(cells) == _length(cells) == self.width - 1
 
     def at_numbers(self, cells: list[str]) -> list[str]:
@@ -52,7 +52,7 @@ class Shape(NamedTuple):
         return [cells[c] if c < len(cells) else "" for c in self.numeric]
 
     def is_comment(self, cells: list[str]) -> bool:
-        """A name may start with # too, but then numbers follow it."""
+        """Whether a row is a comment. A name may start with # too, but then numbers follow it."""
         first = cells[0].strip()
         if not first.startswith("#") or (is_missing(first) and len(cells) == self.width):
             return False
@@ -74,7 +74,10 @@ def _length(cells: list[str]) -> int:
 
 
 def find_layout(rows: list[Row], source: Source, *, spaced: bool) -> TextLayout:
-    """`rows` are the first that are not empty. In a `spaced` file, a title has many cells too."""
+    """Find the table's shape, its header and its first line.
+
+    `rows` are the first that are not empty. In a `spaced` file, a title has many cells too.
+    """
     shape = _find_shape(rows, source)
     overrides = source.overrides
     comments = {row.line: row.cells for row in rows if shape.is_comment(row.cells)}
@@ -125,7 +128,7 @@ def _find_shape(rows: list[Row], source: Source) -> Shape:
 
 
 def _count_titles(rows: list[Row], shape: Shape) -> int:
-    """The rows above the header or, without one, above the numbers.
+    """Count the rows above the header or, without one, above the numbers.
 
     The header is the last row that has words above the columns of numbers. A row with both words
     and numbers there is a title if such a header follows, and else the table's first row.
@@ -244,7 +247,10 @@ def _full_header(row: Row, shape: Shape, source: Source) -> list[str]:
 
 
 def _commented_header(cells: list[str], width: int) -> list[str] | None:
-    """numpy's savetxt and QIIME write their header as a comment."""
+    """The column names in a comment, or None if it does not name each column.
+
+    numpy's savetxt and QIIME write their header as a comment.
+    """
     cells = [cells[0].lstrip("# "), *map(str.strip, cells[1:])]
     cells = cells[1:] if len(cells) > width and not cells[0] else cells
     return cells if len(cells) == width > 1 and all(cells) else None
@@ -339,7 +345,7 @@ def read_declared(
     categories: Container[int] = (),
     is_named: bool = False,
 ) -> Table:
-    """A table whose format declares its columns and lines, so that nothing is guessed.
+    """Read a table whose format declares its columns and lines, so that nothing is guessed.
 
     If it `is_named`, the first column has the rows' names, and all others are coordinates.
     """

@@ -69,7 +69,7 @@ def is_vector_name(name: str) -> bool:
 
 
 def as_vector(cell: Any) -> Array | None:
-    """None for what is no list of numbers."""
+    """Read a cell as a vector, or return None if it is no list of numbers."""
     if isinstance(cell, str):
         if not ((cell := cell.strip()).endswith(("]", ")", "}")) or BARE.fullmatch(cell)):
             return None
@@ -108,7 +108,10 @@ def holds_lists(cells: Cells) -> bool:
 
 
 def is_regular(cells: Cells) -> bool:
-    """Lists of fractions are vectors even if one is damaged. Ragged integers are tokens or tags."""
+    """Whether a column's lists hold fractions, or are mostly of one length.
+
+    Lists of fractions are vectors even if one is damaged. Ragged integers are tokens or tags.
+    """
     vectors = [vector for vector in map(as_vector, cells[:SAMPLE]) if vector is not None]
     lengths = Counter(map(len, vectors))
     return not vectors or _has_fractions(cells) or max(lengths.values()) >= 0.8 * len(vectors)
@@ -152,7 +155,10 @@ def choose_list(samples: Mapping[str, Cells], n_plain: int, source: Source) -> s
 def add_vectors(
     stack: Stack, cells: Cells, name: str, source: Source, place: Callable[[int], str]
 ) -> None:
-    """`place` tells where the row of this number, from 0, stands in the file."""
+    """Add the vectors in these cells to the stack, and refuse one of another length.
+
+    `place` tells where the row of this number, from 0, stands in the file.
+    """
     for start in range(0, len(cells), SAMPLE):
         vectors = list(map(as_vector, cells[start : start + SAMPLE]))
         lengths = [0 if vector is None else len(vector) for vector in vectors]

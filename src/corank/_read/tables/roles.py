@@ -39,7 +39,7 @@ class Role(Enum):
 
 
 def assign_roles(columns: list[Column], source: Source, *, has_vectors: bool) -> dict[Column, Role]:
-    """Beside a column of vectors, no other is a coordinate."""
+    """Decide the role of each column. Beside a column of vectors, no other is a coordinate."""
     overrides = source.overrides
     names = [column.name for column in columns]
     fixed: dict[Column, Role] = {}
@@ -53,7 +53,9 @@ def assign_roles(columns: list[Column], source: Source, *, has_vectors: bool) ->
     is_square = not has_vectors and _is_square(filled)
     all_points = overrides.transpose or is_square  # then a column's name is a point's name
     roles = {column: Role.EMPTY for column in columns if column.numeric_share is None}
-    roles |= {column: role for column in filled if (role := _role_of_text(column, filled))}
+    for column in filled:
+        if role := _role_of_text(column, filled):
+            roles[column] = role
     if all_points and filled:
         beside_square = is_square and len(filled) > len(filled[0].cells)
         if beside_square or (filled[0].name is not None and is_id_name(filled[0].name)):
@@ -98,7 +100,10 @@ def _is_square(filled: list[Column]) -> bool:
 
 
 def _role_of_text(column: Column, filled: list[Column]) -> Role | None:
-    """None for a column of numbers, also one with some bad cells."""
+    """The role of a column of text or IDs: names or labels.
+
+    None for a column of numbers, also one with some bad cells.
+    """
     share = column.numeric_share or 0
     name = column.name
     first = column is filled[0]
@@ -108,7 +113,8 @@ def _role_of_text(column: Column, filled: list[Column]) -> Role | None:
     if name == "" and first:
         return Role.NAMES
     named_so = bool(name and (is_id_name(name) or is_label_name(name)))
-    is_text = share < (1 if named_so else 0.5 if first else 0.2)
+    usual_limit = 0.5 if first else 0.2
+    is_text = share < (1 if named_so else usual_limit)
     stands_alone = first or column is filled[-1]
     if is_text or (stands_alone and len(filled) > 1 and column.is_padded and column.is_whole):
         return Role.NAMES if column.is_distinct else Role.LABELS
@@ -120,7 +126,10 @@ def _role_of_text(column: Column, filled: list[Column]) -> Role | None:
 
 
 def _find_constants(numeric: list[Column]) -> dict[Column, Role]:
-    """Not a pixel or a gene that happens to be empty: those stand among their like."""
+    """Find the named columns that hold one value, and give them that role.
+
+    A pixel or a gene that happens to be empty is none of them: those stand among their like.
+    """
     named = [c for c in numeric if c.name and c.numeric_share == 1 and len(c.cells) > 2]
     constant = [
         c
@@ -142,14 +151,20 @@ def _find_constants(numeric: list[Column]) -> dict[Column, Role]:
 
 
 def _family(column: Column) -> str:
-    """pixel7 and pixel8 are of one family, and so are x, y and z."""
+    """The column's name with 0 for each number or final axis letter.
+
+    pixel7 and pixel8 are of one family, and so are x, y and z.
+    """
     return re.sub(r"(?i)[0-9]+|(?<![a-z])[xyz]$", "0", column.name or "")
 
 
 def _find_keys_and_labels(
     numeric: list[Column], keys: list[Column], source: Source, *, has_vectors: bool
 ) -> dict[Column, Role]:
-    """Among the columns of whole numbers, peeled off both ends, where such columns stand."""
+    """Find the names, labels and counters among the columns of numbers.
+
+    They are peeled off both ends, where such columns stand.
+    """
     fractional = sum(not column.is_whole for column in numeric)
     roles: dict[Column, Role] = {}
     families = Counter(map(_family, numeric))  # rows may be sorted by x, or by their first OTU
@@ -176,7 +191,10 @@ def _find_keys_and_labels(
 
 
 def _is_counter(column: Column) -> bool:
-    """What is left of a count or a clock after filtering: it rises from each row to the next."""
+    """Whether a column is what is left of a count or a clock after filtering.
+
+    It rises from each row to the next.
+    """
     is_clock = bool(column.name and _CLOCK_NAME.fullmatch(column.name))
     if len(column.cells) < _SURE_ROWS or not (is_clock or column.is_whole):
         return False
@@ -190,7 +208,10 @@ def _is_counter(column: Column) -> bool:
 def _role_of_whole(
     column: Column, keys: list[Column], *, at_end: bool, stands_out: bool
 ) -> Role | None:
-    """`stands_out`: most columns of numbers hold fractions."""
+    """The role of a column of whole numbers that are names or labels, or else None.
+
+    `stands_out` says that most columns of numbers hold fractions.
+    """
     if not column.is_whole:
         return None
     name = column.name

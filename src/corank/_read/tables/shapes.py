@@ -1,4 +1,4 @@
-"""Whether a square table holds distances."""
+"""Whether a square table holds distances, and which columns are a map's axes."""
 
 import re
 from collections.abc import Sequence
@@ -52,7 +52,10 @@ def settle_distances(table: Table, source: Source) -> Table:
 
 
 def _are_similarities(table: Table) -> bool:
-    """Each point is most like itself. A large constant on the diagonal only hides the point."""
+    """Whether a square table is largest on its diagonal, as similarities are.
+
+    A large constant on the diagonal only hides each point from itself.
+    """
     if len(table.shape) != 2 or len(table) < 3 or is_sparse(table.values):
         return False
     rows = np.arange(min(len(table), 200))
@@ -117,7 +120,10 @@ def _holds_distances(table: Table, source: Source) -> bool:
 
 
 def _refuse_cut_square(table: Table, source: Source) -> None:
-    """Distances that have lost their last rows or columns would pass for coordinates."""
+    """Refuse distances that have lost their last rows or columns.
+
+    They would pass for coordinates.
+    """
     if len(table.shape) < 2 or is_sparse(table.values) or table.columns_chosen:
         return
     rows, columns = table.shape
@@ -152,13 +158,16 @@ def find_maps(names: Sequence[object]) -> list[list[int]]:
 
 
 def map_axes(names: Sequence[object]) -> list[int]:
-    """Where such columns stand, unless there are no others."""
+    """The positions of all columns that belong to a map, unless there are no others."""
     axes = sorted(c for own in find_maps(names) for c in own)
     return axes if len(axes) < len(names) else []
 
 
 def without_maps(data: Table) -> Table:
-    """With a map's own columns in the data, even noise would score well."""
+    """Leave out the data's columns that are named as a map's axes.
+
+    With a map's own columns in the data, even noise would score well.
+    """
     names = data.column_names or []
     if data.columns_chosen or data.distances or not (axes := map_axes(names)):
         return data
@@ -171,7 +180,7 @@ def without_maps(data: Table) -> Table:
 
 
 def only_the_map(embedding: Table) -> Table:
-    """A table of a map's axes and other numbers, such as a cell's counts, is that map."""
+    """Keep only a map's axes, where other numbers, such as a cell's counts, stand beside them."""
     names = embedding.column_names or []
     if embedding.columns_chosen or embedding.distances:
         return embedding
