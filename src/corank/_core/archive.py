@@ -67,7 +67,7 @@ def _read_json(archive: zipfile.ZipFile, name: str) -> Any:
 
 
 def _checksum_of(archive: zipfile.ZipFile) -> str:
-    """Of all other members, from the CRC that the zip format keeps of each."""
+    """A hash of all members but the checksum, from the CRC that zip keeps of each."""
     members = sorted((one.filename, one.CRC) for one in archive.infolist())
     others = [member for member in members if member[0] != f"{_SEAL}.npy"]
     return hashlib.sha256(json.dumps(others).encode()).hexdigest()
@@ -88,7 +88,7 @@ def is_unchanged(path: PathLike) -> bool:
 def open_archive(
     path: PathLike | bytes, kind: str, version: int
 ) -> Iterator[tuple[dict[str, Any], Mapping[str, Array]]]:
-    """The header and the arrays. Whatever fails inside the block is reported as damage."""
+    """Yield the header and the arrays. A failure inside the block is reported as damage."""
     name = "The pickle" if isinstance(path, bytes) else visible(path)
     with io.BytesIO(path) if isinstance(path, bytes) else open(path, "rb") as file:
         try:
@@ -112,7 +112,7 @@ def open_archive(
 
 
 def kind_of_archive(path: PathLike) -> str | None:
-    """Such as "run". None for any file that is not one of corank's archives."""
+    """The kind of a corank archive, such as "run". None for any other file."""
     try:
         with zipfile.ZipFile(path) as archive:
             name = _read_json(archive, "header")["format"]

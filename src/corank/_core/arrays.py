@@ -22,12 +22,15 @@ def is_pandas(values: object) -> bool:
 
 
 def is_frame(values: object) -> bool:
-    """Of pandas or Polars."""
+    """Whether this is a data frame of pandas or Polars."""
     return hasattr(values, "columns") and hasattr(values, "dtypes")
 
 
 def _is_of(values: object, package: str) -> bool:
-    """By the names of its classes: importing the package is slow, and a thread may be at it."""
+    """Whether the value's class, or a base of it, comes from this package.
+
+    This goes by names: importing the package is slow, and a thread may be at it.
+    """
     return any(f"{kind.__module__}.".startswith(f"{package}.") for kind in type(values).__mro__)
 
 
@@ -51,7 +54,7 @@ def read_only(array: Array) -> Array:
 
 
 def as_matrix(values: Any, name: str) -> Matrix:
-    """Real numbers in their own dtype and layout."""
+    """The values as a matrix of real numbers, in their own dtype and layout."""
     if is_sparse(values):
         return _as_csr(values, name)
     if isinstance(values, str | bytes) or hasattr(values, "__fspath__"):
@@ -110,7 +113,7 @@ def has_large_integers(values: Array) -> bool:
 
 
 def check_large_integers(values: Array, name: str) -> None:
-    """Refuse those whose rounding would show against the differences between them."""
+    """Refuse integers whose rounding would show against the differences between them."""
     if not has_large_integers(values):
         return
     columns = values.reshape(len(values), -1)
@@ -180,11 +183,17 @@ def _as_csr(values: Any, name: str) -> Matrix:
 
 
 def object_array(items: Any) -> Array:
-    """Names as they are: numpy's own strings drop trailing zero bytes and pad to the longest."""
+    """An array that holds the items as they are.
+
+    The strings of numpy drop trailing zero bytes, and pad to the longest.
+    """
     return np.fromiter(items, object, len(items))
 
 
 def graph_of(first: Array, second: Array, n: int, weights: Array | None = None) -> csr_array:
-    """With an edge from each first to its second. Before 1.17.1, SciPy needs 32-bit indices."""
+    """A sparse graph with an edge from each of `first` to its `second`.
+
+    Before 1.17.1, SciPy needs 32-bit indices.
+    """
     ends = first.astype(np.int32), second.astype(np.int32)
     return csr_array((np.ones(len(first)) if weights is None else weights, ends), (n, n))

@@ -21,7 +21,7 @@ DEFAULT_METRIC: str = _Unchosen("euclidean")
 
 
 def as_default(metric: str) -> str:
-    """This metric, unless the input shows that another is meant."""
+    """Mark a metric as a default, which holds unless the input shows that another is meant."""
     return _Unchosen(metric)
 
 
@@ -40,7 +40,7 @@ def whole_number(name: str, value: Any, low: int, high: int, why: str = "") -> i
 
 
 def flag(name: str, value: Any) -> bool:
-    """Any text but the empty one is true to Python, also "no"."""
+    """The value as a bool. Text is refused, since even "no" is true to Python."""
     if value is not None and (getattr(value, "ndim", False) or value not in (0, 1)):
         raise InputError(f"{name} must be True or False, not {value!r}.")
     return bool(value)
@@ -51,7 +51,10 @@ def seed(value: Any) -> int:
 
 
 def thread_count(n_jobs: Any) -> int:
-    """As in scikit-learn, -1 is all cores and -2 all but one. None is all cores."""
+    """The number of threads that `n_jobs` asks for.
+
+    As in scikit-learn, -1 is all cores and -2 all but one. None is all cores.
+    """
     if n_jobs is None:
         return available_cores()
     jobs = whole_number("n_jobs", n_jobs, -4096, 4096)
@@ -61,7 +64,7 @@ def thread_count(n_jobs: Any) -> int:
 
 
 def time_limit(name: str, seconds: Any) -> None:
-    """None is no limit."""
+    """Refuse a time limit that is not a number of seconds above 0. None is no limit."""
     if seconds is not None and not (isinstance(seconds, Real) and 0 < float(seconds) < 1e9):
         raise InputError(f"{name} must be a number of seconds above 0, not {seconds!r}.")
 

@@ -85,7 +85,7 @@ def warn(message: str, category: type[Warning] = CorankWarning) -> None:
 
 @contextmanager
 def noting_warnings() -> Iterator[list[str]]:
-    """The list grows with each warning within the block, whatever the user's filters show."""
+    """Yield a list that gains each new warning in the block, whatever the user's filters show."""
     noted: list[str] = []
     token = _listeners.set((*_listeners.get(), noted))
     try:
@@ -124,7 +124,10 @@ def silenced(
 
 
 def without_repeats() -> AbstractContextManager[None]:
-    """For a second pass over an input that has had its warnings. Only those of ties are new."""
+    """Silence corank's warnings, except those of ties.
+
+    This is for a second pass over an input that has had its warnings.
+    """
     return silenced(CorankWarning, but=TieWarning)
 
 

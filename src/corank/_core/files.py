@@ -20,7 +20,7 @@ def hidden_name(target: Path) -> str:
 
 
 def _draft_of(target: Path, suffix: str) -> Path:
-    """A name beside the target. Drafts that a killed process left there are removed."""
+    """A name for a draft beside the target. Drafts that a killed process left there are removed."""
     start = hidden_name(target)
     # A writer may make a draft of its draft, which then starts with one more dot.
     is_draft = re.compile(rf"\.?{re.escape(start)}\.[0-9a-f]{{8}}\.([0-9]+)\.(tmp|draft).*")
@@ -46,7 +46,10 @@ def would_overwrite(output: Path, other: Path) -> bool:
 
 
 def check_writable(path: PathLike) -> None:
-    """A rename would replace a read-only file, and root may write to any: so ask its mode."""
+    """Raise PermissionError if the file exists and is read-only.
+
+    A rename would replace such a file, and root may write to any, so its mode is asked too.
+    """
     if os.path.exists(path) and not (os.stat(path).st_mode & 0o222 and os.access(path, os.W_OK)):
         raise PermissionError(
             errno.EACCES, "it is read-only, and is left as it is", os.fspath(path)

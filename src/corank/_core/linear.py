@@ -53,7 +53,7 @@ def leading_vectors(symmetric: Array, number: int) -> tuple[Array, Array]:
 
 
 def with_fixed_signs(axes: Array) -> Array:
-    """Each row's largest entry is positive, as in scikit-learn."""
+    """The axes, turned so that the largest entry of each is positive, as in scikit-learn."""
     return axes * np.sign(axes[np.arange(len(axes)), abs(axes).argmax(axis=1), None])
 
 
@@ -79,7 +79,7 @@ def sample_rows(n: int, most: int, rng: np.random.Generator) -> Array:
 
 
 def class_sums(points: Array, codes: Array, classes: int) -> Array:
-    """Points whose code is negative are left out."""
+    """The sum of the points of each class. Points whose code is negative are left out."""
     from scipy.sparse import csr_array
 
     rows = np.flatnonzero(codes >= 0)
@@ -118,7 +118,10 @@ def k_means(
 
 
 def _spread_centres(points: Array, k: int, rng: np.random.Generator) -> Array:
-    """Greedy k-means++: of a few points that are drawn by their distance, the best is taken."""
+    """Choose up to k starting centres by greedy k-means++.
+
+    Of a few points that are drawn by their distance, the best is taken.
+    """
     norms = np.einsum("ij,ij->i", points, points)
 
     def squares(rows: Array) -> Array:

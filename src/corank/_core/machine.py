@@ -36,7 +36,10 @@ def free_memory() -> int:
 
 @cache
 def _memory_limits() -> list[int]:
-    """Containers and batch jobs are Linux control groups. The limit of each parent holds too."""
+    """The memory limits of this process's Linux control groups, in bytes.
+
+    Containers and batch jobs are such groups. The limit of each parent holds too.
+    """
     files = []
     for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else ():
         _, controllers, group = line.split(":", 2)
@@ -51,7 +54,10 @@ def _memory_limits() -> list[int]:
 
 @cache
 def _libraries() -> Any:
-    """Finding them takes milliseconds, so it is done once, after scipy has loaded its own."""
+    """The controller of the thread pools of the loaded libraries.
+
+    Finding them takes milliseconds, so it is done once, after scipy has loaded its own.
+    """
     import scipy.linalg  # noqa: F401
     from threadpoolctl import ThreadpoolController
 
@@ -60,7 +66,10 @@ def _libraries() -> Any:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit holds for the whole process, so the last of its users lifts it."""
+    """Limit BLAS to one thread within the block.
+
+    The limit holds for the whole process, so the last of its users lifts it.
+    """
     global _users
     with _lock:
         if not _users:

@@ -8,7 +8,10 @@ Stored = TypeVar("Stored")
 
 
 def stored(item: Stored) -> Stored:
-    """For a class or function that users' pickles may hold. List it in `_stored.HOMES` too."""
+    """Let pickles name this class or function through `corank._stored`.
+
+    Use it on all that users' pickles may hold, and list each in `_stored.HOMES` too.
+    """
     target: Any = item
     if isinstance(item, type):
         target.__reduce_ex__ = _reduce

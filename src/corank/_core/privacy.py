@@ -81,7 +81,10 @@ def without_folders(text: str, specs: Iterable[str] = ()) -> str:
 
 
 def _whole_path(text: str, found: re.Match[str]) -> str:
-    """Outside quotation marks a path ends at a space, unless it goes on there on this disk."""
+    """The whole path that starts at this match.
+
+    Outside quotation marks a path ends at a space, unless it goes on there on this disk.
+    """
     path = found[0]
     if not found["quote"]:
         for word in islice(_UP_TO_A_BREAK.finditer(text, found.end()), _MOST_SPACES):
@@ -110,7 +113,10 @@ def command_without_folders(command: str) -> str:
 
 
 def _argument_without_folder(argument: str) -> str:
-    """A path may follow a flag or a name, as in --save=a/b.npz. A column called mg/l is no path."""
+    """A command's argument, with each path in it cut to the file's name.
+
+    A path may follow a flag or a name, as in --save=a/b.npz. A column called mg/l is no path.
+    """
     if os.path.exists(argument.partition("::")[0]):
         return file_name(argument)
     lead = re.match(r"(-\w(?=[/~.]))?([^/=]*=)*", argument)

@@ -32,14 +32,17 @@ class Judgements(NamedTuple):
 
 
 class Genes(NamedTuple):
-    """They may be many, so only the rows that are wanted are read."""
+    """A reader of the genes or columns of the points.
+
+    They may be many, so only the rows that are wanted are read.
+    """
 
     read: Callable[[Array], tuple[Matrix, list[str] | None]]  # rising rows -> values, and names
     rows: Array  # for each of the table's
 
 
 def genes_of_rows(genes: Genes, rows: Array) -> tuple[Any, list[str] | None]:
-    """For rows in any order."""
+    """The values of these rows, which may come in any order, and the names of the genes."""
     rising, places = np.unique(genes.rows[rows], return_inverse=True)
     values, names = genes.read(rising)
     return (values.tocsr() if is_sparse(values) else np.asarray(values))[places], names
@@ -70,7 +73,10 @@ class RankedRows:
 
     @property
     def point_labels(self) -> Labels | None:
-        """The labels of queries say nothing of their neighbours' classes."""
+        """The labels, if the rows are points, or else None.
+
+        The labels of queries say nothing of their neighbours' classes.
+        """
         return self.labels if self.are_points else None
 
 
@@ -87,16 +93,19 @@ class Problem:
 
     @property
     def spaces(self) -> list[Space]:
-        """The data's comes first."""
+        """All spaces, with the data's first."""
         return [self.data, *self.embeddings.values()]
 
     @cached_property
     def checksums(self) -> list[tuple[str, ...]]:
-        """Of some rows of each space, as they were when first asked for."""
+        """Checksums of some rows of each space, as they were when first asked for."""
         return [checksums_of(space) for space in self.spaces]
 
     def why_changed(self) -> str | None:
-        """A result refers to its caller's arrays, which the caller may have changed since."""
+        """A phrase that says which array has changed, or None if the checksums still match.
+
+        A result refers to its caller's arrays, which the caller may have changed since.
+        """
         for space, before in zip(self.spaces, self.checksums, strict=True):
             if checksums_of(space) != before:
                 return f"the array of {space.name} was changed after it was assessed"

@@ -32,7 +32,10 @@ def reporting(
     steps: str = "rows",
     may_end_early: bool = False,
 ) -> Iterator[Report]:
-    """`advice` is given once, to someone who faces a long wait."""
+    """Yield the function to which progress is reported.
+
+    `advice` is given once, to someone who faces a long wait.
+    """
     if callable(progress):
         yield progress
     elif not progress:

@@ -15,7 +15,7 @@ _NAMED = 3  # things in one sentence; the rest are counted
 
 
 def visible(text: object) -> str:
-    """Control characters are spelled out, so that a name cannot move the cursor."""
+    """The text with control characters spelled out, so that a name cannot move the cursor."""
     return "".join(
         ascii(c)[1:-1]
         if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") or c in _REORDERING
@@ -53,13 +53,16 @@ def quoted(text: object) -> str:
 
 
 def shortened(text: object, most: int) -> str:
-    """Names often differ only at their ends, so the middle goes."""
+    """The text, cut to `most` characters.
+
+    Names often differ only at their ends, so the middle goes.
+    """
     text = visible(text)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
 
 
 def distinctly_shortened(texts: list[str], most: int) -> list[str]:
-    """Those that would come out alike get their number."""
+    """Shorten the texts, and number those that would come out alike."""
     short = [shortened(text, most) for text in texts]
     uses = Counter(short)
     return [text if uses[text] == 1 else f"{text} ({place})" for place, text in enumerate(short)]
@@ -96,7 +99,7 @@ def columns(rows: list[list[str]], left: int = 1) -> list[str]:
 
 
 def percent(share: float) -> str:
-    """Never rounded to all or nothing."""
+    """The share as a percentage, which is never rounded to all or nothing."""
     if 0 < share < 0.0005:
         return "under 0.1%"
     if 0.9995 <= share < 1:
@@ -119,7 +122,7 @@ def first_few(texts: list[str], rest: str = "more", most: int = _NAMED) -> str:
 
 
 def group(name: str) -> str:
-    """Shortened, but with its number, which may be all that tells two apart.
+    """A group's name, shortened but with its number, which may be all that tells two apart.
 
     A name of several labels gets brackets, so that it reads as one thing in a sentence.
     """
@@ -133,5 +136,5 @@ def group(name: str) -> str:
 
 
 def class_name(label: str) -> str:
-    """A bare number would read as a count."""
+    """The label, with "class" before a bare number, which would read as a count."""
     return f"class {label}" if label.isdecimal() else label

@@ -28,7 +28,10 @@ def nearest(library: Torch, measured: Measured, k: int) -> Counted:
 
 
 def ranks(library: Torch, measured: Measured, chosen: Tensor) -> Counted:
-    """A rank is sure if the chosen point alone lies within the bound of its own value."""
+    """Count the ranks of the chosen points, and mark the rows that are in doubt.
+
+    A rank is sure if the chosen point alone lies within the bound of its own value.
+    """
     own = library.gather(measured.values, chosen)
     relative = measured.relative
     # Twice the bound and a few units in the last place, so that its own rounding cannot matter.
@@ -42,7 +45,7 @@ def ranks(library: Torch, measured: Measured, chosen: Tensor) -> Counted:
 
 
 class _Tables(NamedTuple):
-    """Of one embedding, each as [row, rank - 1]."""
+    """The ranks and neighbours for one embedding, each as [row, rank - 1]."""
 
     l_of_k: Tensor
     k_of_l: Tensor
@@ -75,7 +78,10 @@ class ArrayJob(Job):
         return self.block_rows
 
     def tally(self, rows: Array) -> list[Tally]:
-        """Another program may take the GPU's memory meanwhile. Then the blocks shrink."""
+        """Tally the rows for each embedding.
+
+        If another program takes the GPU's memory meanwhile, the blocks shrink.
+        """
         with self._as_memory_error():
             while True:
                 try:
@@ -157,7 +163,10 @@ class ArrayJob(Job):
         return found
 
     def _in_order(self, place: int, block: Array, data: Order | None) -> Order:
-        """`data` is the order of these rows in the data, unless that is what is asked for."""
+        """Order the points for these rows in one space, with the tie rule applied.
+
+        `data` is the order of these rows in the data, unless that is what is asked for.
+        """
         request = self.request
         fetch = self._library.fetch
         put = self._library.put

@@ -22,7 +22,7 @@ Tallies = Generator[list[Tally], None, None]
 
 class Backend(Protocol):
     def tally(self, rows: Array) -> Tallies:
-        """For one stretch of the rows after the other, a tally for each embedding."""
+        """Yield a tally for each embedding, for one stretch of the rows after the other."""
 
 
 class Threads:
@@ -52,7 +52,10 @@ def check_backend(backend: Any) -> None:
 
 
 def on_this_machine(job: Job, threads: int) -> Threads:
-    """In plain numpy, if that finishes before the kernels could start."""
+    """A backend of local threads.
+
+    It uses plain numpy, if that finishes before the kernels could start.
+    """
     request = job.request
     pairs = request.population * request.n * len(job.sources)
     needs_kernels = request.grid or any(source.needs_kernels for source in job.sources)
@@ -64,7 +67,7 @@ def on_this_machine(job: Job, threads: int) -> Threads:
 
 @contextmanager
 def for_one_run(backend: Any) -> Iterator[Any]:
-    """What `open_backend` takes."""
+    """Yield what `open_backend` takes: a Dask client as a `Connection`, and others as they are."""
     if backend is None or _is_device(backend):
         yield backend
         return

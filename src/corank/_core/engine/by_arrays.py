@@ -25,7 +25,7 @@ class Numpy:
     out_of_memory: type[BaseException] = MemoryError
 
     def size_blocks(self) -> None:
-        """Once the data is where the arrays are."""
+        """Fit `block_pairs` to a GPU's free memory. Call it once the data is uploaded."""
 
     def put(self, values: Array) -> Tensor:
         return values
@@ -52,7 +52,7 @@ class Numpy:
         np.put_along_axis(out, columns, values, axis=1)
 
     def sort(self, table: Tensor) -> tuple[Tensor, Tensor]:
-        """Each row, and where its values came from. Equal ones keep their order."""
+        """Each row sorted, and where its values came from. Equal ones keep their order."""
         order = np.argsort(table)
         values = self.gather(table, order)
         has_ties = (values[:, 1:] == values[:, :-1]).any(axis=1)
@@ -126,12 +126,12 @@ class Torch(Numpy):
         return values, order
 
     def smallest(self, table: Tensor, number: int) -> tuple[Tensor, Tensor]:
-        """Of each row, rising, and where they came from."""
+        """The smallest values of each row, rising, and where they came from."""
         values, order = table.topk(number, dim=1, largest=False)
         return values, order
 
     def count_below(self, table: Tensor, limits: Tensor) -> Tensor:
-        """For each row and each of its limits, in one pass over the table."""
+        """Count each row's values below each of its limits, in one pass over the table."""
         edges, order = limits.sort(dim=1)
         bins = self._torch.searchsorted(edges, table, right=True)
         width = limits.shape[1]
@@ -155,7 +155,10 @@ class Measured(NamedTuple):
 
 
 class Sorter:
-    """Dense points are measured where the arrays are. Other sources measure on the host."""
+    """Measures and orders the rows of one source.
+
+    Dense points are measured where the arrays are. Other sources measure on the host.
+    """
 
     def __init__(self, source: DistanceSource, library: Numpy) -> None:
         self.source = source
@@ -239,7 +242,10 @@ class Sorter:
         return points, tied
 
     def _canonical(self, rows: Array) -> Tensor:
-        """Or values in the same order. Each operator rounds alone, so that nothing is fused."""
+        """The canonical distances from the rows to all points, or values in the same order.
+
+        Each operator rounds alone, so that nothing is fused.
+        """
         source = self.source
         put = self.library.put
         if not isinstance(source, DenseSource):
@@ -264,7 +270,7 @@ class Sorter:
 
     @shared
     def _features(self) -> Tensor:
-        """[feature, point]."""
+        """The points as [feature, point], where the library keeps its arrays."""
         assert isinstance(self.source, DenseSource)
         points = self.source.space.take(slice(0, self.source.n))
         return self.library.put(np.ascontiguousarray(points.T))
@@ -277,7 +283,10 @@ class Sorter:
 
 
 def shuffle_ties(points: Array, tied: Array, own: Array, key: np.uint64) -> None:
-    """As the kernel of this name does: the second of every run takes its turn, then the third."""
+    """Shuffle each run of ties in place, as the kernel of this name does.
+
+    The second of every run takes its turn, then the third.
+    """
     rows, places = np.nonzero(tied)
     starts = np.maximum.accumulate(np.where(tied, 0, np.arange(tied.shape[1])), axis=1)
     turns = places - starts[rows, places]

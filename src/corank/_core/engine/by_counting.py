@@ -25,7 +25,10 @@ _HOPELESS = 0.5  # with this share of such rows, symmetry pays for counting all 
 def fill_tile(
     tile_kernel: TileKernel, probe: Probe, own: Array, start: int, stop: int, scratch: Scratch
 ) -> Array:
-    """Each row's own column and the padding are infinitely far."""
+    """Measure the probe's rows against the points `start` to `stop`, and return the tile.
+
+    Each row's own column and the padding are infinitely far.
+    """
     stop_if_asked()
     shape = (tiles.round_up(len(own)), tiles.round_up(stop - start))
     tile = scratch.array("tile", shape, tile_kernel.dtype)
@@ -95,7 +98,7 @@ def count_below(row: Array, low: float, high: float) -> tuple[int, int]:
 
 @helper
 def least_in_lanes(row: Array) -> Any:
-    """For each lane."""
+    """The least value in each lane, over all vectors of the row."""
     least = load(row, 0)
     for first in range(0, len(row), simd.lanes(row)):
         least = simd.smaller(least, load(row, first))

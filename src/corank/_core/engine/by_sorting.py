@@ -28,7 +28,10 @@ class Ordered(NamedTuple):
     def break_ties(
         self, rows: Array, rule: TieRule, place: int, data: "Ordered", *, is_map: bool
     ) -> None:
-        """`place` is the space's, of which the data's is 0."""
+        """Shuffle the ties in place, if the rule asks for that.
+
+        `place` is the number of this space, and that of the data is 0.
+        """
         if rule.is_random:
             ordering.shuffle_ties(self.points, self.tied, rows, rule.key(is_data=place == 0))
         elif place in rule.shuffled:
@@ -37,7 +40,10 @@ class Ordered(NamedTuple):
 
 
 def order_by_distance(source: DistanceSource, rows: Array, scratch: Scratch, name: str) -> Ordered:
-    """The result stays in the scratch buffers called `name`."""
+    """Order all points by their distance from each row.
+
+    The result stays in the scratch buffers called `name`.
+    """
     result = _order(source, rows, scratch, name)
     if source.own_rows is not None:
         move_last(*result, source.own_rows[rows - (source.n - 1)])

@@ -51,7 +51,10 @@ def _tally(job: Job, rows: Array, version: str) -> list[Tally]:
 
 @contextmanager
 def _advice_on_failure(client: Any) -> Iterator[None]:
-    """A scheduler that closes shows as many kinds of error, by where the client then was."""
+    """Turn the errors of a lost cluster into one ConnectionError that gives advice.
+
+    A scheduler that closes shows as many kinds of error, by where the client then was.
+    """
     from distributed import KilledWorker
 
     try:
@@ -80,7 +83,10 @@ class Connection:
             self.count_threads()
 
     def count_threads(self) -> int:
-        """A cluster may start without workers, but one that has lost them all may never get any."""
+        """Count the cluster's threads, and give up if its workers have been gone for too long.
+
+        A cluster may start without workers, but one that has lost them all may never get any.
+        """
         threads = int(sum(self.client.nthreads().values()))
         if threads:
             self.note_a_worker()
@@ -93,7 +99,10 @@ class Connection:
         return threads
 
     def note_a_worker(self) -> None:
-        """A result proves that there was one, even if it came and went between two counts."""
+        """Note that the cluster has had a worker.
+
+        A result proves that there was one, even if it came and went between two counts.
+        """
         self._had_workers = True
         self._empty_since = None
 
@@ -132,9 +141,8 @@ class Cluster:
             while running or start < len(rows):
                 threads = max(self._connection.count_threads(), 1)  # workers come and go
                 while start < len(rows) and len(running) < _TASKS_IN_FLIGHT * threads:
-                    part = rows[
-                        start : start + self._task_rows(len(rows) - start, threads, finished)
-                    ]
+                    size = self._task_rows(len(rows) - start, threads, finished)
+                    part = rows[start : start + size]
                     running.append(
                         self._client.submit(
                             _tally,
@@ -165,7 +173,10 @@ class Cluster:
                 self._connection.count_threads()
 
     def _task_rows(self, left: int, threads: int, finished: int) -> int:
-        """Small at first, so that the pace shows soon, and at the end, to finish together."""
+        """The number of rows for the next task.
+
+        Tasks are small at first, so that the pace shows soon, and at the end, to finish together.
+        """
         block = self._job.block_rows
         full = max(_TASK_ROWS, _ROWS_PER_THREAD * threads, 4 * self._job.chunk_rows)
         rows = min(

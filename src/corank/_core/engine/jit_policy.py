@@ -16,7 +16,10 @@ _spent = 0.0
 
 
 def stays_plain(seconds: float) -> bool:
-    """For work that takes about so long in numpy. After one no, all answers are no."""
+    """Whether work that takes about so long in numpy should be done there.
+
+    After one no, all answers are no.
+    """
     global _spent
     worth = LOADING if has_kernels() else COMPILING
     _spent += seconds if seconds < worth else float("inf")

@@ -42,7 +42,7 @@ class Job:
     def __init__(
         self, spaces: list[Space], request: Request, sources: list[DistanceSource] | None = None
     ) -> None:
-        """The data's space comes first."""
+        """Prepare a source and a search for each space. The data's space comes first."""
         self.spaces = spaces
         self.request = request
         self._scratch = Scratch()
@@ -53,11 +53,14 @@ class Job:
         return search_for(source, self.request.n_planned or self.request.population)
 
     def __reduce__(self) -> tuple[type, tuple[list[Space], Request]]:
-        """Only the input travels. Each worker prepares it for its own processor."""
+        """Pickle only the input. Each worker prepares it for its own processor."""
         return Job, (self.spaces, self.request)
 
     def __sizeof__(self) -> int:
-        """For Dask, which moves small things freely: about what a worker prepares of the spaces."""
+        """About the bytes that a worker prepares of the spaces.
+
+        This is for Dask, which moves small things freely.
+        """
         return sum(map(size_of, self.spaces))
 
     @property
@@ -68,7 +71,7 @@ class Job:
 
     @property
     def block_rows(self) -> int:
-        """Enough rows to pay for reading the data, few enough to stay in the cache."""
+        """The rows in a block: enough to pay for reading the data, few enough for the cache."""
         if self._counts:
             return self._searches[0].block_rows
         n = self.request.n
@@ -111,7 +114,8 @@ class Job:
         data = order_by_distance(self.sources[0], rows, scratch, "data")
         data.break_ties(rows, self.request.ties, 0, data, is_map=False)
         data_ties = data.count_ties(self.request.depth + 1)
-        invert(data.points, k_of_point := scratch.array("ranks", (len(rows), n), index))
+        k_of_point = scratch.array("ranks", (len(rows), n), index)
+        invert(data.points, k_of_point)
         for place, source in enumerate(self.sources[1:], 1):
             embedding = order_by_distance(source, rows, scratch, "embedding")
             is_map = self.spaces[place].info.is_map
@@ -152,7 +156,9 @@ def size_of(space: Space) -> int:
 
 
 class NearJob(Job):
-    """A poor map's neighbours lie far off in the data, and counting up to those costs most.
+    """A job that estimates the ranks beyond the nearest from random anchors.
+
+    A poor map's neighbours lie far off in the data, and counting up to those costs most.
 
     Each row has anchors of its own, so the error shows in the spread of the rows.
     """
@@ -177,7 +183,7 @@ class NearJob(Job):
     def _ranks(
         self, source: DistanceSource, rows: Array, chosen: Array, nearest: Array, ladder: Array
     ) -> Array:
-        """Of the chosen points in one space, whose `nearest` are known."""
+        """The ranks of the chosen points in one space: exact among `nearest`, else estimated."""
         n = self.request.n
         depth = self.request.depth
         distances = _distances(source, rows, chosen)
@@ -203,7 +209,10 @@ def job_for(spaces: list[Space], request: Request, sources: list[DistanceSource]
 
 
 class ListJob(Job):
-    """Lists cannot be sorted, so every space is asked for its nearest and for chosen ranks."""
+    """A job in which some spaces are lists of neighbours.
+
+    Lists cannot be sorted, so every space is asked for its nearest and for chosen ranks.
+    """
 
     def _search(self, source: DistanceSource) -> Search:
         if isinstance(source, ListSource):
@@ -231,7 +240,10 @@ class ListJob(Job):
     def _with_ties_in_favour(
         self, rows: Array, search: ListSearch, ranked: RankedBlock
     ) -> RankedBlock:
-        """An answer as near as a true neighbour is a hit: the data's ties follow the list."""
+        """Reorder the data's ties to follow the list, and rank the block again.
+
+        So an answer as near as a true neighbour is a hit.
+        """
         in_data, listed = ranked.nearest
         k = self.request.depth
         source = self.sources[0]

@@ -23,7 +23,10 @@ _BLOCK_PAIRS = 1 << 20
 
 
 def nearest(space: Space, k: int, threads: int, rows: Array | None = None) -> Array:
-    """[query, rank - 1] -> point, for these queries or all. Without any, `rows` are points."""
+    """The k nearest points of these queries or of all, as [query, rank - 1].
+
+    In a space without queries, `rows` are points.
+    """
     rows = np.arange(space.n_queries or 0) if rows is None else rows
     if isinstance(space, ListSpace):
         return np.asarray(space.values[rows, :k], np.int64)
@@ -56,7 +59,7 @@ def _find(space: Space, rows: Array, k: int, chosen: Array, threads: int) -> lis
 def ranks_of_neighbours(
     chosen_in: DistanceSource, ranked_in: DistanceSource, k: int, threads: int
 ) -> Array:
-    """The ranks of each point's k nearest."""
+    """The ranks in `ranked_in` of each point's k nearest in `chosen_in`."""
     rows = np.arange(chosen_in.n)
     scratch = Scratch()
     choosing = search_for(chosen_in, len(rows))
@@ -81,7 +84,10 @@ def ranks_of_neighbours(
 
 @fitting_kernel
 def _convert(values: Array, limits: Array, factor: float, root: bool, doubts: Array) -> None:
-    """Values below their row's limit are counted, and become -1."""
+    """Turn the values into lengths, in place.
+
+    Those below their row's limit are counted in `doubts`, and become -1.
+    """
     for r in range(len(limits)):
         row = values[r]
         limit = limits[r]
@@ -125,11 +131,11 @@ class Lengths:
             self._tile_kernel = self.source.screen(np.float64)
 
     def tile(self, rows: Array, start: int = 0, stop: int | None = None) -> Array:
-        """From `rows` to the points `start`, a multiple of ALIGN, to `stop`."""
+        """The distances from `rows` to the points `start`, a multiple of ALIGN, to `stop`."""
         return self.padded(rows, start, stop)[:, : (stop or self.n) - start]
 
     def padded(self, rows: Array, start: int = 0, stop: int | None = None) -> Array:
-        """`tile`, contiguous for a kernel, with columns to spare."""
+        """The distances of `tile`, contiguous for a kernel, with columns to spare."""
         stop = stop or self.n
         tile_kernel = self._tile_kernel
         if not self.source.windowed and (start, stop) != (0, self.n):
@@ -175,7 +181,7 @@ class Lengths:
         return np.vstack(found), np.vstack(lengths)
 
     def between(self, i: Array, j: Array) -> Array:
-        """Of single pairs."""
+        """The distances of single pairs, from the points `i` to the points `j`."""
         values = self.source.pairs(i, j)
         values = (self._to_distance(values) if self._to_distance else values) * self._factor
         if self._angular:

@@ -1,4 +1,7 @@
-"""The order of equally distant points. docs/criteria.md gives the reasons for each rule."""
+"""What the engine is asked to tally, and its rule for the order of equally distant points.
+
+docs/criteria.md gives the reasons for each rule.
+"""
 
 from dataclasses import dataclass, field
 
@@ -13,7 +16,10 @@ BINS = 256  # the most a side; a cell's number fits 16 bits
 
 @dataclass(frozen=True)
 class TieRule:
-    """By default the point in the earlier row comes first, in every space."""
+    """The order of equally distant points.
+
+    By default the point in the earlier row comes first, in every space.
+    """
 
     seed: int = 0
     is_random: bool = False  # every tie is shuffled, in every space
@@ -30,7 +36,10 @@ class TieRule:
         return "random" if self.is_random else "index"
 
     def key(self, *, is_data: bool) -> np.uint64:
-        """Each side shuffles its ties differently, or they would pass for kept neighbours."""
+        """The key with which the data, or an embedding, shuffles its ties.
+
+        The two keys differ, or shuffled ties would pass for kept neighbours.
+        """
         return np.uint64(2 * self.seed + is_data)
 
 
@@ -97,7 +106,7 @@ class Request:
 
     @property
     def depth(self) -> int:
-        """The ranks that are tallied are 1 to this."""
+        """The last rank that is tallied."""
         return self.n - 1 if self.up_to_k is None else self.up_to_k
 
     @property
@@ -116,7 +125,7 @@ class Request:
 
     @property
     def bin_shift(self) -> int:
-        """Rank k lies in bin (k - 1) >> bin_shift."""
+        """The shift that gives a rank's bin: rank k lies in bin (k - 1) >> bin_shift."""
         return ((self.n - 2) // BINS).bit_length()
 
     @property

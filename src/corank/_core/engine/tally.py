@@ -1,4 +1,7 @@
-"""What is kept of each row: a few sums at the request's sizes and, in a sample, on its grid."""
+"""The tally of some rows: sums by rank, and a record of each row.
+
+A record has a few sums at the request's sizes and, in a sample, on its grid.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -53,7 +56,10 @@ def record_type(request: Request) -> np.dtype[Any]:
 
 
 def power_table(n: int, v: float) -> Array:
-    """Entry d is d^v in units of the largest, (n - 2)^v, so that nothing overflows; 0 for d = 0."""
+    """A table whose entry d is d^v, and 0 for d = 0.
+
+    It is in units of the largest, (n - 2)^v, so that nothing overflows.
+    """
     return np.r_[0.0, (np.arange(1, n - 1) / (n - 2)) ** v]
 
 
@@ -61,7 +67,10 @@ def power_table(n: int, v: float) -> Array:
 def add_at_size(
     l_of_k: Array, k_of_l: Array, size: int, s: int, out: Array, found_at: Array
 ) -> None:
-    """`out` is [row, sum, position of the size]."""
+    """Write each row's shared neighbours and excesses at one size, and add to `found_at`.
+
+    `out` is [row, sum, position of the size].
+    """
     for r in range(len(out)):
         shared = k_excess = l_excess = 0
         for m in range(size):
@@ -149,7 +158,7 @@ def _weighted_on_grid(
 def fill_grid(
     records: Array, request: Request, tables: tuple[Array, Array], scratch: Scratch
 ) -> None:
-    """`tables` are l_of_k and k_of_l."""
+    """Fill in the records' sums at each K of the grid. `tables` are l_of_k and k_of_l."""
     grid = np.array(request.rank_grid)
     n = request.n
     counts = np.empty((2, 4, len(records), len(grid)), np.int64)
@@ -201,7 +210,10 @@ class Tally:
 
     @classmethod
     def empty(cls, request: Request, most_rows: int | None = None) -> "Tally":
-        """The tally of a few rows takes half the memory, and half the traffic."""
+        """A tally of no rows yet.
+
+        One for a few rows, by `most_rows`, takes half the memory and half the traffic.
+        """
         depth = request.depth
         small = most_rows is not None and most_rows * request.n < 1 << 31
         dtype = np.int32 if small else np.int64
@@ -242,13 +254,16 @@ class Tally:
         self.lists += later.lists
 
     def add_cells(self, l_of_k: Array) -> None:
-        """For as many ranks as the corner has."""
+        """List the pairs that fall in the corner. `l_of_k` has as many ranks as the corner."""
         side = l_of_k.shape[1]
         cells = np.arange(-1, side * side - 1, side, dtype=np.int32) + l_of_k.astype(np.int32)
         self.cells.append(cells[l_of_k <= side])
 
     def add_lists(self, request: Request, rows: Array, nearest: Sequence[Array]) -> None:
-        """`nearest` has each row's points from rank 1 on, in both spaces."""
+        """Keep the nearest neighbours of the listed rows.
+
+        `nearest` has each row's points from rank 1 on, in both spaces.
+        """
         chosen = np.flatnonzero(request.is_listed(rows))
         heads = [points[chosen, : request.list_length] for points in nearest]
         self.lists.append(np.stack(heads, axis=1, dtype=np.int32, casting="unsafe"))
@@ -256,7 +271,7 @@ class Tally:
     def add_neighbours(
         self, request: Request, rows: Array, nearest: Sequence[Array], in_data: "Alike | None"
     ) -> None:
-        """After `add_rows`: the lists, and the neighbours of each row's own class."""
+        """Add the lists, and the neighbours of each row's own class. Call it after `add_rows`."""
         self.add_lists(request, rows, nearest)
         if in_data is None:
             return

@@ -26,13 +26,22 @@ def split(rows: Array, size: int) -> list[Array]:
 
 
 def split_evenly(rows: Array, most: int, threads: int) -> list[Array]:
-    """Whole rounds of equal tasks, so that no thread ends long before the others."""
+    """Split the rows into tasks of at most `most`.
+
+    Few tasks come in whole rounds of equal ones, so that no thread ends long before the others.
+    """
     rounds = -(-len(rows) // (most * threads))
-    return split(rows, most if rounds > 8 else -(-len(rows) // (max(rounds, 1) * threads)) or 1)
+    if rounds > 8:
+        return split(rows, most)
+    n_tasks = max(rounds, 1) * threads
+    return split(rows, -(-len(rows) // n_tasks) or 1)
 
 
 def stop_if_asked() -> None:
-    """Called between kernels, so that Ctrl-C need not wait for a whole chunk of rows."""
+    """Raise CancelledError if this thread's pool is stopping.
+
+    It is called between kernels, so that Ctrl-C need not wait for a whole chunk of rows.
+    """
     stop = getattr(_worker, "stop", None)
     if stop is not None and stop.is_set():
         raise CancelledError

@@ -49,7 +49,7 @@ class Effect(NamedTuple):
 
 
 class Moments:
-    """Of one group. For each fold: the count, mean and scatter of the points outside it."""
+    """A group's points and, for each fold, the count, mean and scatter of those outside it."""
 
     def __init__(self, coordinates: Array, points: Array) -> None:
         self.points = coordinates[points[:ENOUGH]]
@@ -83,7 +83,10 @@ def effect_size(first: Moments, second: Moments) -> Effect:
 
 
 def _shrunk(scatters: Array, counts: Array) -> Array:
-    """Towards a sphere, by the oracle approximation of Chen and others (2010). Scale is lost."""
+    """Shrink the scatters towards a sphere, which loses their scale.
+
+    The weights are the oracle approximation of Chen and others (2010).
+    """
     width = scatters.shape[1]
     traces = np.trace(scatters, axis1=1, axis2=2)
     unit = scatters * (width / np.where(traces > 0, traces, 1))[:, None, None]
@@ -117,7 +120,10 @@ class Borders:
     def __init__(
         self, grouping: Grouping, coordinates: Array, given: Grouping | None = None
     ) -> None:
-        """Where points between the groups were added to them, the effect is that of the `given`."""
+        """Prepare to measure the borders of a grouping.
+
+        Where points between the groups were added to them, the effect is that of the `given`.
+        """
         self.grouping = grouping
         self._core = (given or grouping).core
         self._moments = cache(lambda group: Moments(coordinates, self._core(group)))
@@ -127,13 +133,17 @@ class Borders:
         self.effect = cache(self._effect)
 
     def _effect(self, first: int, second: int) -> Effect | None:
-        """None where a group has too few points."""
+        """The effect size between two groups, or None where one has too few points."""
         if min(len(self._core(group)) for group in (first, second)) < FOLDS:
             return None
         return effect_size(self._moments(first), self._moments(second))
 
     def between(self, first: int, second: int, *, always_with_effect: bool = True) -> Border:
-        """Separate groups have their relation without the effect size, which costs more."""
+        """Measure the border between two groups.
+
+        Without `always_with_effect`, separate groups get no effect size: it costs more, and their
+        relation does not need it.
+        """
         links = self.connectivity(first, second)
         effect = self.effect(first, second) if always_with_effect or not links.is_closed else None
         return Border(

@@ -78,7 +78,7 @@ class Grouping:
         return list(self.contacts.indices[own][order].tolist())
 
     def core(self, group: int) -> Array:
-        """Its points but for strays, which lie among others: a few would open any border."""
+        """A group's points but for strays, which lie among others: a few would open any border."""
         if group not in self._cores:
             points = self.members[group]
             starts, ends, chances = links_of(self.graph.step, points)
@@ -99,7 +99,10 @@ class Grouping:
         return points[starts[crosses]], ends[crosses]
 
     def connectivity(self, first: int, second: int) -> Connectivity:
-        """About 1 or more where the data is continuous across the border, and 0 at a gap."""
+        """The links across a border, against those that continuous data would have.
+
+        Their ratio is about 1 or more where the data is continuous, and 0 at a gap.
+        """
         k = self._k(first, second)
         if (first, second) not in self._in_contact:
             return self._without_links(first, second, k)
@@ -116,14 +119,20 @@ class Grouping:
         return Connectivity(len(ours), expected, float(low * value), float(high * value))
 
     def is_plainly_open(self, smaller: int, larger: int) -> bool:
-        """A quick test. No cut through a group in order crosses much over half of its links."""
+        """Whether a quick count of links already shows that the border is open.
+
+        No cut through a group in order crosses much over half of its links.
+        """
         _, ends, _ = links_of(self.graph.mutual, self.members[smaller])
         groups = self.codes[ends]
         links_within = np.count_nonzero(groups == smaller) / 2
         return len(self.crossing(smaller, larger)[0]) > max(OPEN_FROM * links_within, SMALLEST)
 
     def _k(self, first: int, second: int) -> int:
-        """Two groups that both have under k points would choose each other, however far apart."""
+        """The number of neighbours that count at this border.
+
+        Two groups that both have under k points would choose each other, however far apart.
+        """
         larger = max(self.sizes[first], self.sizes[second])
         return int(min(max(larger, SMALLEST) - 1, self.graph.k))
 
@@ -135,7 +144,7 @@ class Grouping:
         return Connectivity(0, expected, 0.0, float(high))
 
     def _width(self, group: int, k: int) -> int:
-        """The fullest cut, where no border gives the cuts a direction."""
+        """The links across a group's fullest cut, where no border gives the cuts a direction."""
         if (group, k) not in self._widths:
             start = self.core(group)[:1]
             near = self._around(group, start, ENOUGH)
@@ -188,7 +197,7 @@ class Grouping:
         return np.cumsum(np.bincount(starts, 1 - 2.0 * closes, len(order)))
 
     def _places_among(self, points: Array, wanted: Array) -> Array:
-        """-1 for those that are not among them."""
+        """The place of each wanted point among `points`, or -1 if it is not among them."""
         self._place[points] = np.arange(len(points))
         places = self._place[wanted]
         self._place[points] = -1

@@ -14,7 +14,7 @@ from corank._core.spaces.spaces import Space, has_rows
 
 class Graph:
     def __init__(self, neighbours: Array) -> None:
-        """`neighbours` is [point, rank - 1] -> point."""
+        """Make the graph from `neighbours`, which is [point, rank - 1] -> point."""
         self.neighbours = neighbours
         self.n, self.k = neighbours.shape
 
@@ -96,7 +96,10 @@ def keys_of(points: Array) -> Array:
 
 
 def _hashed(values: Array, columns: Array | int) -> Array:
-    """The finaliser of SplitMix64. Zero gives 0, so sparse and dense rows have the same key."""
+    """Hash each value with its column, by the finaliser of SplitMix64.
+
+    Zero gives 0, so sparse and dense rows have the same key.
+    """
     bits = (np.asarray(values, np.float64) + 0.0).view(np.uint64)
     for factor, shift in ((0xBF58476D1CE4E5B9, 30), (0x94D049BB133111EB, 27)):
         bits ^= bits >> np.uint64(shift)

@@ -22,7 +22,7 @@ JoinRule = Callable[[Grouping, int, int], float | None]
 
 
 class Join(NamedTuple):
-    """Both sides are lists of the groups that there were at the start."""
+    """One join of two groups. Both sides are lists of the groups that there were at the start."""
 
     smaller: list[int]
     larger: list[int]
@@ -56,9 +56,10 @@ def join(grouping: Grouping, judge: JoinRule) -> Joined:
 def _choose(
     grouping: Grouping, judge: JoinRule, parts: list[list[int]], refused: set[tuple[int, ...]]
 ) -> dict[int, tuple[int, float]]:
-    """One round, from the smallest group on. Each joins its closest partner that is open to it.
+    """Choose one round's joins: for a group, the partner that it joins and the sureness.
 
-    A group waits for the next round if it is about to change, or if its closest partner is.
+    From the smallest group on, each joins its closest partner that is open to it. A group waits for
+    the next round if it is about to change, or if its closest partner is.
     """
     chosen: dict[int, tuple[int, float]] = {}
     growing = set()
@@ -121,7 +122,7 @@ def _unless_closed_or_small(grouping: Grouping, smaller: int, larger: int) -> fl
 
 
 def _voted(graph: Graph, codes: Array) -> Array:
-    """A point goes over to the group that has most of its nearest, which mends ragged borders."""
+    """Move each point to the group that has most of its nearest, which mends ragged borders."""
     votes = np.sort(codes[graph.neighbours[:, : SMALLEST - 1]], axis=1)
     middle = votes[:, votes.shape[1] // 2]
     has_majority = np.mean(votes == middle[:, None], axis=1) > 1 / 2
@@ -139,7 +140,10 @@ class Continua:
         self.possible_homes = possible.homes[self.sure.homes]
 
     def _if_open(self, grouping: Grouping, smaller: int, larger: int) -> float | None:
-        """The sureness grows from 0, so that a map's damage does not jump at the threshold."""
+        """How surely two groups are one, or None unless their border is open.
+
+        The sureness grows from 0, so that a map's damage does not jump at the threshold.
+        """
         if self._latest.grouping is not grouping:
             self._latest = Borders(grouping, self.borders.coordinates)
         if not self._latest.is_open(smaller, larger):

@@ -46,7 +46,7 @@ def why_no_structure(data: Space) -> str | None:
 
 
 def rows_to_test(space: Space, keys: Array, *, is_exact: bool, is_quick: bool = False) -> Array:
-    """All rows, or a sample. An exact run has cost far more than testing all would."""
+    """The rows to test: all, or a sample. An exact run has cost far more than testing all would."""
     if is_exact and space.n <= ALL_UP_TO and not space.metric.is_function:
         return np.arange(space.n)
     affordable = math.sqrt(SEARCH_SECONDS * 1e9 / max(source_for(space).cost, 1))
@@ -59,7 +59,9 @@ def rows_to_test(space: Space, keys: Array, *, is_exact: bool, is_quick: bool = 
 
 
 class Study:
-    """Copies of a row are one node, since they would choose each other and so look like a group.
+    """The tested rows of the data, and the graph of their neighbours.
+
+    Copies of a row are one node, since they would choose each other and so look like a group.
 
     Nodes are numbered in the order of their keys.
     """
@@ -84,7 +86,7 @@ class Study:
         )
 
     def of_nodes(self, values: Array) -> Array:
-        """From a value for each row of the whole data."""
+        """Each node's value, from a value for each row of the whole data."""
         return np.asarray(values[self.rows[self.firsts]])
 
     @cached_property
@@ -156,7 +158,7 @@ class Studies:
 
 
 def of_data(space: Space, source: DistanceSource, landmarks: Array | None = None) -> Array:
-    """Centred, of ordinary size, and with about the distances of the space's metric."""
+    """Coordinates that are centred, of ordinary size, and have about the space's distances."""
     if landmarks is None:  # the rows are in no order, so the first are a random sample
         landmarks = np.arange(min(space.n, MOST_AXES if space.metric.is_function else ENOUGH))
     if not has_coordinates(space) or not (space.metric.is_euclidean or space.metric.angular):
@@ -169,7 +171,7 @@ def of_data(space: Space, source: DistanceSource, landmarks: Array | None = None
 
 
 def of_map(space: PointSpace) -> Array:
-    """As the eye sees it, whatever its metric. A globe has no edge."""
+    """A map's coordinates as the eye sees them, whatever its metric. A globe has no edge."""
     places = space.raw(slice(None))
     if space.metric.is_on_sphere:
         north, east = places.T
@@ -190,7 +192,7 @@ def _standard(points: Array) -> Array:
 
 
 def _rows(space: PointSpace, rows: Array, *, dense: bool) -> Array:
-    """Of a size that is safe to square; under an angle, of length 1."""
+    """The rows, at a size that is safe to square; under an angle, at length 1."""
     if dense:
         block = space.take(rows)
         if space.metric.angular:
@@ -240,7 +242,7 @@ def _from_pairs(source: DistanceSource, landmarks: Array) -> Squares:
 
 
 def _scaled(squares: Squares, landmarks: Array, n: int, width: int) -> Array:
-    """Landmark scaling (de Silva and Tenenbaum, 2004)."""
+    """Coordinates for all n points, by landmark scaling (de Silva and Tenenbaum, 2004)."""
     among = squares(landmarks)
     inner = double_centred((among + among.T) / 2)
     values, vectors = leading_vectors(inner, min(MOST_AXES, max(len(landmarks) // 4, 2)))

@@ -56,7 +56,10 @@ class Needs(Flag):
 
 @dataclass(frozen=True)
 class Criterion:
-    """Without a `curve`, it is the mean of the points' own scores, at the run's K alone."""
+    """One entry of the table of criteria.
+
+    Without a `curve`, it is the mean of the points' own scores, at the run's K alone.
+    """
 
     name: str
     better: int
@@ -216,10 +219,6 @@ def formulas(sums: Sums) -> dict[str, Callable[[], Array]]:
     return {**curves, MEAN: lambda: running_mean(sums.r_nx(), 0)}
 
 
-class Criteria:
-    """Pickles of release 0.2 name this class. `_store/migrations.py` reads what they put in it."""
-
-
 def pair_weights(n: int, depth: int) -> Array:
     """What a pair adds to the sum of r_nx(K) / K, by the rank max(k, l) at which it enters."""
     k = np.arange(1.0, min(depth, n - 2) + 1)
@@ -236,7 +235,7 @@ def point_areas(records: Array, request: Request) -> Array:
 
 
 def point_scores(records: Array, request: Request, labelled: Array | None) -> dict[str, Array]:
-    """One row for each record and one column for each of the request's sizes."""
+    """The points' scores by criterion, with a row for each record and a column for each size."""
     rows = RowRecords(records, np.array(request.sizes), request.n)
     scores = {}
     for criterion in IN_READING_ORDER:
@@ -248,7 +247,7 @@ def point_scores(records: Array, request: Request, labelled: Array | None) -> di
 
 
 def standing(scores: dict[str, Array]) -> Array:
-    """For points that have no auc: how well each is placed at the first K."""
+    """How well each point is placed at the first K, for points that have no auc."""
     names = [name for name in ("q_nx", "trustworthiness", "continuity") if name in scores]
     return np.mean([scores[name][:, 0] for name in names], axis=0)
 
@@ -290,6 +289,9 @@ def terms_on_grid(records: Array, request: Request) -> Iterator[tuple[str, Array
 
 
 def class_terms_on_grid(records: Array, request: Request) -> dict[str, Array]:
-    """As `terms_on_grid`, for the records of the rows that have a class."""
+    """The terms of the criteria that need labels, as [row, K of the grid].
+
+    The records are those of the rows that have a class.
+    """
     in_data, in_embedding = records["alike_on_grid"].transpose(1, 0, 2) / request.rank_grid
     return {"knn_accuracy": in_embedding, KNN_GAIN: in_embedding - in_data}

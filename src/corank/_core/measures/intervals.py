@@ -36,7 +36,9 @@ class Margins(NamedTuple):
 def margins(
     terms: Array, n: float, worst: float | None = None, *, mean_of: int | None = None
 ) -> Margins:
-    """`terms` has a row for each sampled row of the n. `worst` is the worst that a term can be.
+    """The margins of the 95% interval for the mean of each column of `terms`.
+
+    `terms` has a row for each sampled row of the n. `worst` is the worst that a term can be.
 
     Student's interval with the finite-population correction, bent by the sample's skewness: rare
     bad points make the mean and its standard error err together. The bend is the monotone cubic
@@ -87,7 +89,7 @@ def margins(
 
 
 def interval_grid(depth: int, sizes: tuple[int, ...], n: int) -> tuple[int, ...]:
-    """Every K up to 20, eleven in each decade beyond, the user's, and the ends."""
+    """The K that get intervals: all up to 20, eleven a decade beyond, the user's, and the ends."""
     steps = (25, 30, 40, 50, 60, 70, 80, 100, 120, 150, 200)
     grid = {
         *range(1, 21),

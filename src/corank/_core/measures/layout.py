@@ -1,4 +1,7 @@
-"""Correlations that are None, not NaN, where one side is constant."""
+"""Measures of the overall layout: of random pairs, triplets, and the classes' means and sizes.
+
+Correlations are None, not NaN, where one side is constant.
+"""
 
 from typing import NamedTuple
 
@@ -23,7 +26,10 @@ _BINS = 64
 
 
 def spearman(first: Array, second: Array, weights: Array | None = None) -> float | None:
-    """A pair of weight 2 counts as if it stood there twice."""
+    """Spearman's correlation, or None where one side is constant.
+
+    A pair of weight 2 counts as if it stood there twice.
+    """
     weights = np.ones(len(first)) if weights is None else weights
     x, y = (_centred_ranks(values, weights) * np.sqrt(weights) for values in (first, second))
     if len(first) < 2 or np.all(first == first[0]) or np.all(second == second[0]):
@@ -32,7 +38,7 @@ def spearman(first: Array, second: Array, weights: Array | None = None) -> float
 
 
 def _centred_ranks(values: Array, weights: Array) -> Array:
-    """Equal values share the mean of their ranks."""
+    """The weighted ranks, less their mean. Equal values share the mean of their ranks."""
     groups = np.unique(values, return_inverse=True)[1]
     sizes = np.bincount(groups, weights)
     return (np.cumsum(sizes) - sizes / 2 - sizes.sum() / 2)[groups]
@@ -50,7 +56,7 @@ class Pairs(NamedTuple):
 
 
 def draw_pairs(n_points: int, n_queries: int | None, rng: np.random.Generator) -> Pairs:
-    """Up to 41 points, these are all pairs."""
+    """Draw random rows, each with a few other points. Up to 41 points, these are all pairs."""
     anchors = sample_rows(n_queries or n_points, _MOST_ANCHORS, rng)
     choices = n_points - (n_queries is None)
     each = min(PAIRS // len(anchors), _MOST_OTHERS, choices)
@@ -75,7 +81,10 @@ def triplet_accuracy(in_data: Array, in_embedding: Array) -> float:
 
 
 def centroid_distances(space: Space, labels: Labels | None) -> Array | None:
-    """Between the means of the classes, in the space's metric; for angles, of unit vectors."""
+    """The distances between the means of the classes, or None where there are none to compare.
+
+    They are in the space's metric. For angles, the means are those of unit vectors.
+    """
     if labels is None or not has_means(space):
         return None
     sizes = labels.sizes
@@ -103,7 +112,10 @@ def _with_centroids(labels: Labels) -> Array:
 def centroid_correlation(
     first: Array | None, second: Array | None, labels: Labels | None
 ) -> float | None:
-    """Of the `centroid_distances`. A map cannot place a handful of points, so they weigh little."""
+    """The rank correlation of two spaces' `centroid_distances`.
+
+    A map cannot place a handful of points, so such a class weighs little.
+    """
     if first is None or second is None or labels is None:
         return None
     sizes = labels.sizes[_with_centroids(labels)]
@@ -113,7 +125,11 @@ def centroid_correlation(
 
 
 def size_agreement(first: Array, second: Array, codes: Array) -> float | None:
-    """Of the classes' typical distances to the K-th neighbour, which leaves out their insides."""
+    """How well two spaces agree on the sizes of the classes, from -1 to 1.
+
+    A class's size is the median distance of its points to their K-th neighbour, which leaves out
+    the differences within it.
+    """
     order = np.argsort(codes, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
     groups = [rows for rows in groups if codes[rows[0]] >= 0 and len(rows) >= _FEWEST_MEMBERS]

@@ -27,7 +27,7 @@ class Marker(NamedTuple):
 
 
 class Profile(NamedTuple):
-    """Of one group, for each column."""
+    """The mean, variance and share above 0 of each column, in one group."""
 
     mean: Array
     variance: Array
@@ -72,13 +72,17 @@ def share_told_apart(first: Array, second: Array) -> float:
 def find_markers(
     features: Genes | None, codes: Array, names: list[str], pairs: list[tuple[int, int]]
 ) -> tuple[Marker, ...]:
-    """Nothing where the columns have no names, or the genes cannot be had."""
+    """The columns that tell each pair of groups apart best.
+
+    There are none where the columns have no names, or the genes cannot be had.
+    """
     if features is None or not (pairs := pairs[:_MOST_PAIRS]):
         return ()
     members = {group: np.flatnonzero(codes == group) for group in np.unique(pairs).tolist()}
     members = {group: rows[:: len(rows) // _ROWS + 1] for group, rows in members.items()}
+    rows = np.concatenate(list(members.values()))
     try:
-        values, columns = genes_of_rows(features, rows := np.concatenate(list(members.values())))
+        values, columns = genes_of_rows(features, rows)
     except DamageError:
         raise
     except InputError as error:

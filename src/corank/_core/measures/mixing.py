@@ -33,7 +33,7 @@ class Mixing(NamedTuple):
 def measure_mixing(
     rows: Array, in_data: Array, in_embedding: Array, batches: Labels, labels: Labels | None
 ) -> list[Mixing]:
-    """Overall, and within each label. The lists hold the K nearest of `rows`."""
+    """Measure the mixing overall, and within each label. The lists hold the K nearest of `rows`."""
     known = np.where(batches.codes >= 0, 0, -1)
     found = _within(rows, (in_data, in_embedding), batches.codes, known, [None])
     if labels is not None:
@@ -45,7 +45,7 @@ def measure_mixing(
 def _within(
     rows: Array, lists: tuple[Array, Array], batches: Array, groups: Array, names: list[str | None]
 ) -> list[Mixing]:
-    """Only neighbours of a point's own group count."""
+    """Measure the mixing within each group. Only neighbours of a point's own group count."""
 
     def other_batches(neighbours: Array) -> Array:
         counted = groups[neighbours] == groups[rows, None]
@@ -95,7 +95,10 @@ def neighbour_weights(distances: Array) -> Array:
 
 
 def scaled_lisi(weights: Array, groups: Array) -> float | None:
-    """`groups` is [row, neighbour]. The median row's number of groups, from 0 (one) to 1 (all)."""
+    """The median row's effective number of groups, scaled from 0 (one) to 1 (all).
+
+    `groups` is [row, neighbour].
+    """
     kinds = np.unique(groups[groups >= 0])
     if len(kinds) < 2:
         return None

@@ -14,7 +14,7 @@ TITLES = {"ndcg": "nDCG", "mrr": "MRR"}
 
 
 def gains_of(judgements: Judgements, results: Array) -> Array:
-    """`results` is [judged query, rank - 1] -> point, or -1. Returns the grade of each."""
+    """The grade of each result. `results` is [judged query, rank - 1] -> point, or -1."""
     wanted = (np.unique(judgements.queries)[:, None] << 32) + results
     known = (judgements.queries << 32) + judgements.points
     places = np.searchsorted(known, wanted).clip(max=len(known) - 1)
@@ -22,7 +22,7 @@ def gains_of(judgements: Judgements, results: Array) -> Array:
 
 
 def ideal_gains(judgements: Judgements, depth: int) -> Array:
-    """Those of a search that returns the most relevant points first."""
+    """The gains of a search that returns the most relevant points first."""
     _, firsts, rows = np.unique(judgements.queries, return_index=True, return_inverse=True)
     grades = judgements.grades[np.lexsort((-judgements.grades, rows))]
     ranks = np.arange(len(rows)) - firsts[rows]
@@ -32,7 +32,7 @@ def ideal_gains(judgements: Judgements, depth: int) -> Array:
 
 
 def terms(measure: str, gains: Array, ideal: Array, k: int) -> Array:
-    """Only the first K results count."""
+    """Each query's nDCG or reciprocal rank, over its first K results."""
     ranks = np.arange(1, k + 1)
     if measure == "mrr":
         return np.max((gains[:, :k] > 0) / ranks, axis=1)
@@ -53,7 +53,7 @@ class Relevance(NamedTuple):
         return int(min(self.in_data.shape[1], self.in_embedding.shape[1]))
 
     def by_query(self, measure: str, k: int) -> tuple[Array, Array]:
-        """In the data, and in the embedding."""
+        """Each query's term of the measure, in the data and in the embedding."""
         k = whole_number("K", k, 1, self.depth, f" for the {TITLES[measure]} of this run")
         in_data, embedded = (terms(measure, own, self.ideal, k) for own in self[2:])
         return in_data, embedded
@@ -85,7 +85,10 @@ def _mean(values: Array) -> Estimate:
 
 
 def _ratio(above: Array, below: Array) -> Estimate:
-    """Both are of the same queries, so the interval is that of each query's difference."""
+    """Estimate the ratio of two means.
+
+    Both are of the same queries, so the interval is that of each query's difference.
+    """
     ratio = float(above.mean() / below.mean())
     reach = margins((above - ratio * below) / below.mean(), ENDLESS)
     return Estimate(ratio, reach.around(ratio), bool(reach.holds))

@@ -45,7 +45,7 @@ def rescaled(n: int, k: Array, lost: Array) -> Array:
 
 
 def running_mean(values: Array, power: int) -> Array:
-    """Over the sizes 1 to K, each weighted by this power of it."""
+    """The mean over the sizes 1 to K, for each K, with each size weighted by this power of it."""
     weights = np.arange(1.0, len(values) + 1) ** power
     return np.cumsum(values * weights) / np.cumsum(weights)
 
@@ -85,7 +85,7 @@ class Sums:
         return np.cumsum(self.rows - self.by_k[LARGER] + self.by_l[SMALLER])
 
     def share(self, entering: Array) -> Array:
-        """Of the K nearest, from the pairs that enter at each K."""
+        """A share of the K nearest for each K, from the pairs that enter at each."""
         return np.asarray(np.cumsum(entering) / (self.k * self.rows))
 
     def q_nx(self) -> Array:

@@ -28,7 +28,10 @@ class _Ids(NamedTuple):
 
 
 def spaces_with_lists(given: dict[str, Any], queries: list[Any] | None) -> list[Space]:
-    """As `named_spaces`, where some may be `Neighbours`. Their place among `queries` holds None."""
+    """Make valid spaces as `named_spaces` does, where some inputs may be `Neighbours`.
+
+    Their place among `queries` holds None.
+    """
     asked = dict(zip(given, queries or [None] * len(given), strict=True))
     lists = [_read(name, one) for name, one in given.items() if isinstance(one, Neighbours)]
     for own in lists:
@@ -74,7 +77,10 @@ def _read(name: str, given: Neighbours) -> _Ids:
 
 
 def as_lists(values: Any, name: str) -> Matrix:
-    """Lists may have unequal lengths, as after a search within a radius or with a filter."""
+    """The lists as a matrix, with short ones padded by -1.
+
+    Lists may have unequal lengths, as after a search within a radius or with a filter.
+    """
     if isinstance(values, tuple) and len(values) == 2 and np.ndim(values[0]) == 2:
         raise InputError(f"{name} is a pair of arrays, as a search returns. Give the ids alone.")
     is_object = isinstance(values, np.ndarray) and values.dtype == object and values.ndim == 1
@@ -85,7 +91,10 @@ def as_lists(values: Any, name: str) -> Matrix:
 
 
 def _lists_in_graph(graph: Matrix, name: str) -> Array:
-    """A stored zero is a neighbour at no distance. Of equal distances, the earlier row is first."""
+    """Each row's neighbours in a sparse graph of distances, the nearest first.
+
+    A stored zero is a neighbour at no distance. Of equal distances, the earlier row is first.
+    """
     lengths = np.diff(graph.indptr)
     distances = graph.data
     if not (is_valid := (distances >= 0) & np.isfinite(distances)).all():
@@ -159,7 +168,7 @@ def _as_space(own: _Ids, n_points: int, n_queries: int | None, notes: list[str])
 
 
 def without_own_points(space: ListSpace, own: Array) -> ListSpace:
-    """For queries that are points: `own` has each one's, or -1."""
+    """The lists without each query's own point. `own` has that point, or -1."""
     ids, lengths, _ = _without(space.values.copy(), own, space.name)
     usual = min(space.usual, ids.shape[1])
     return replace(space, values=ids, lengths=lengths, usual=usual, leaves_out_own_rows=True)

@@ -21,7 +21,7 @@ SQUARED_DIFFERENCE, ABSOLUTE_DIFFERENCE, PRODUCT, DIFFERING_BITS = range(4)
 @stored
 @dataclass(frozen=True)
 class Metric:
-    """Either a `term` for the compiled kernels, or a `formula` for the general path."""
+    """A metric, with either a `term` for the kernels or a `formula` for the general path."""
 
     name: str
     term: int | None = None
@@ -109,7 +109,10 @@ def _cdist_of_function(function: Any, left: Array, right: Array) -> Array:
 
 @stored
 def _jensen_shannon(left: Array, right: Array) -> Array:
-    """For proportional rows scipy may take the root of a rounding error below zero."""
+    """The Jensen-Shannon distances, with 0 where scipy gives NaN for valid rows.
+
+    For proportional rows scipy may take the root of a rounding error below zero.
+    """
     distances = _cdist("jensenshannon", left, right)
     valid: list[Any] = [(rows >= 0).all(axis=1) & rows.any(axis=1) for rows in (left, right)]
     return np.where(np.isnan(distances) & np.outer(*valid), 0.0, distances)
@@ -171,7 +174,7 @@ def metric_names() -> list[str]:
 
 
 def metric_called(name: str) -> Metric:
-    """By the name that a record keeps, which may be that of a function or of given distances."""
+    """The metric of a name in a record, which may be that of a function or of given distances."""
     return _METRICS.get(name) or Metric(name)
 
 

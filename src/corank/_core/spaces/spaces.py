@@ -321,7 +321,10 @@ class ListSpace:
 
     @property
     def depth(self) -> Depth:
-        """Unless every row lists every point, the last rank is kept for those that it lacks."""
+        """How many ranks the lists know.
+
+        Unless every row lists every point, the last rank is kept for those that it lacks.
+        """
         shortest = int(self.lengths.min())
         longest = shortest if shortest == self.n - 1 else min(self.values.shape[1], self.n - 2)
         return Depth(min(shortest, longest), self.usual, longest)

@@ -1,4 +1,7 @@
-"""Standardised columns that are computed as their rows are read."""
+"""Points and distances as users give them -> valid spaces, or an error that names the place.
+
+Standardised columns, which are computed as their rows are read, are here too.
+"""
 
 import hashlib
 import math
@@ -38,7 +41,10 @@ _LARGE = 2.0**480
 
 
 class Units(NamedTuple):
-    """Each column is first brought near 1, which is exact, so that its squares stay in range."""
+    """How to standardise each column.
+
+    Each column is first brought near 1, which is exact, so that its squares stay in range.
+    """
 
     exponents: Array
     mean: Array | float = 0.0
@@ -71,7 +77,7 @@ class ScaledColumns:
         return self._units.apply(self._values[rows])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        """For the reducers that need all rows at once."""
+        """All rows as one array, for the reducers that need them at once."""
         return np.asarray(self[:], dtype)
 
 
@@ -82,7 +88,10 @@ def is_mapped(values: Any) -> bool:
 
 
 def named_spaces(given: dict[str, Any], queries: list[Any] | None) -> list[Space]:
-    """The keys name the spaces in messages. `queries` has those of each."""
+    """Check the inputs, and make a valid space of each.
+
+    The keys name the spaces in messages. `queries` has those of each.
+    """
     spaces = [_shaped(name, one) for name, one in given.items()]
     for other in spaces[1:]:
         _check_same_rows(spaces[0], other)

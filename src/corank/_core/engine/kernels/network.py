@@ -85,7 +85,10 @@ def find_range(values: Array, absolute: float, sampled: int, segment_bits: int) 
 
 @helper
 def _plan(values: Array, absolute: float, relative: float, space: Any) -> Any:
-    """Returns the number of buckets, and a gap: items farther apart than that are not close."""
+    """Plan the buckets from a histogram of the values.
+
+    Returns the number of buckets, and a gap: items farther apart than that are not close.
+    """
     places = space.places[: len(values)]
     counts = space.counts
     lines = space.lines
@@ -115,7 +118,10 @@ def _plan(values: Array, absolute: float, relative: float, space: Any) -> Any:
 
 @helper
 def _deal(n: int, n_buckets: int, space: Any) -> int:
-    """Returns how many did not fit. Joined, the two loops would wait for each other's loads."""
+    """Deal the items into their buckets, and return how many did not fit.
+
+    Joined, the two loops would wait for each other's loads.
+    """
     places = space.places[:n]
     lines = space.lines
     cursors = space.cursors

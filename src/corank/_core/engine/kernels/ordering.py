@@ -62,7 +62,10 @@ class OrderSpace(NamedTuple):
 
 @helper
 def _bits(distance: float) -> Any:
-    """Integers in the order of the distances. A filter's values below zero count as zero."""
+    """A distance's bits, as an integer that rises with it.
+
+    A filter's values below zero count as zero.
+    """
     return max(float64(distance).view(int64), 0)
 
 
@@ -110,7 +113,7 @@ def _link_run(row: Array, order: Array, close: Array, absolute: float, relative:
 
 @helper
 def _widest_close_gap(item: int, absolute: float, relative: float, bits: int) -> Any:
-    """From this item on, two that differ by more hold distances that are not close."""
+    """The gap beyond which two items, from this one on, hold distances that are not close."""
     share = (2 * absolute + _TINY) / _distance_of(item) + 2 * relative
     return int64(min(share * 2.0**53 if share < 0.25 else np.inf, 2.0**62)) + (2 << bits)
 
@@ -135,7 +138,10 @@ def _unpack(items: Array, index_mask: int, gap: int, order: Array, marks: Array)
 def _order_any(
     row: Array, absolute: float, relative: float, order: Array, close: Array, space: Any
 ) -> None:
-    """By the general sort: the points that `order` holds or, if it is as long as the row, all."""
+    """Order points by the general sort.
+
+    They are those that `order` holds or, if it is as long as the row, all.
+    """
     n = len(order)
     bits = 1
     while 1 << bits < len(row):
@@ -223,9 +229,10 @@ def _order_piece(
 
 @helper
 def _cut(row: Array, absolute: float, points: Array, space: Any) -> int:
-    """Into pieces of rising distances, each in the order of its points. Returns their number.
+    """Cut a row into pieces of rising distances, and return their number.
 
-    Afterwards each of `space.cursors` is the end of its piece.
+    Each piece is in the order of its points. Afterwards each of `space.cursors` is the end of its
+    piece.
     """
     segments = space.segments
     pieces = space.pieces

@@ -32,7 +32,10 @@ _LEAD = 4  # zeros before the first bucket's count, which keep the counts aligne
 
 
 def index_type(n: int) -> type:
-    """What holds a rank, an index or a bucket. Narrow tables stay in the first cache for longer."""
+    """The integer type that holds a rank, an index or a bucket.
+
+    Narrow tables stay in the first cache for longer.
+    """
     return np.uint16 if n < (1 << 16) - 2 * _SEGMENTS else uint32
 
 
@@ -115,7 +118,7 @@ def _plan_buckets(source: Array, floor: int, space: Any) -> Any:
 
 @helper
 def _counts_to_starts(counts: Array, length: int) -> None:
-    """Running sums, a word at a time: one product sums all the counts in a word."""
+    """Turn the counts into starts, in place. One product sums all the counts in a word."""
     words = counts.view(uint64)
     bits = uint64(8 * counts.itemsize)
     ones = ~uint64(0) // ((uint64(1) << bits) - uint64(1))
@@ -128,7 +131,9 @@ def _counts_to_starts(counts: Array, length: int) -> None:
 
 @helper
 def _fill_buckets(source: Array, out: Array, grid: Any, n_buckets: int, space: Any) -> None:
-    """Afterwards bucket b lies from starts[_LEAD - 1 + b] to the next start, in the source's order.
+    """Move the items into their buckets in `out`.
+
+    Afterwards bucket b lies from starts[_LEAD - 1 + b] to the next start, in the source's order.
 
     Each step is a loop of its own: joined, they wait for each other's loads and are slower.
     """
@@ -180,7 +185,10 @@ def _insertion_sort(items: Array) -> None:
 
 @helper
 def _sort_once(start: int, stop: int, floor: int, space: Any, waiting: int) -> int:
-    """Leave the large buckets that are out of order on `space.pending`; return its height."""
+    """Sort the items by one pass of buckets, and return the height of `space.pending`.
+
+    The large buckets that are still out of order are left on that stack.
+    """
     n = stop - start
     source = space.unsorted[:n]
     items = space.items[start:stop]

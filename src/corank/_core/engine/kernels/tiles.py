@@ -238,7 +238,7 @@ def products_to_cosine(out: Array, row_norms: Array, column_norms: Array) -> Non
 
 @kernel
 def products_to_keys(values: Array) -> None:
-    """In place, to positive floats that fall as the products rise, and lose none of their bits.
+    """Turn products, in place, into positive floats that fall as they rise and lose no bits.
 
     A shift by a constant would round. Instead the sign goes into the exponent, which has room
     because the data's magnitudes are limited.

@@ -190,7 +190,10 @@ def split_by_means(
 
 
 class Sketcher:
-    """Works in the tile kernel's units."""
+    """Makes sketches: short vectors whose distances bound those of the points from below.
+
+    It works in the tile kernel's units.
+    """
 
     def __init__(self, tile_kernel: Filter) -> None:
         self.tile_kernel = tile_kernel
@@ -216,14 +219,17 @@ class Sketcher:
         return np.c_[along, np.sqrt(np.maximum(rest, 0))]
 
     def share_left(self, rows: Array, reach: Array) -> float:
-        """An estimate: of these rows' pairs, how many have sketches within the row's reach."""
+        """Estimate the share of these rows' pairs whose sketches are within the row's reach."""
         with one_blas_thread():
             bounds = as_rows(self.sketch(rows)) @ self._sampled.T
         return float(np.mean(bounds <= reach[:, None]))
 
 
 def as_rows(sketches: Array) -> Array:
-    """Their product with `as_columns` is below the squared distance of the points."""
+    """Pack sketches as the rows of a product.
+
+    Their product with `as_columns` is below the squared distance of the points.
+    """
     return np.c_[-2 * sketches, _shrunk(sketches), np.ones(len(sketches))].astype(np.float32)
 
 
@@ -236,7 +242,10 @@ def _shrunk(sketches: Array) -> Array:
 
 
 def _find_axes(sample: Array) -> Array:
-    """Any orthonormal rows give true bounds. Those of most variance give tight ones."""
+    """Orthonormal rows that roughly span the directions of most variance.
+
+    Any orthonormal rows give true bounds. Those of most variance give tight ones.
+    """
     radii = np.sqrt(np.einsum("ij,ij->i", sample, sample))
     sample = sample / np.maximum(radii, np.quantile(radii, 0.9) or 1)[:, None]  # or outliers steer
     sample -= sample.mean(axis=0)
@@ -257,7 +266,10 @@ class Piece(NamedTuple):
 
 
 class Partition:
-    """A place is a point's position among all panels, counting their padding."""
+    """The points, cut into cells of whole panels.
+
+    A place is a point's position among all panels, counting their padding.
+    """
 
     def __init__(self, sketcher: Sketcher) -> None:
         self.tile_kernel = tile_kernel = sketcher.tile_kernel

@@ -25,7 +25,10 @@ _EMPTY = 2.0**900
 
 
 class Goals(NamedTuple):
-    """Either the targets or the shortlists may be missing. Distances are in the kernel's units."""
+    """The counts and the shortlists that some rows gather.
+
+    Either the targets or the shortlists may be missing. Distances are in the kernel's units.
+    """
 
     targets: Array
     columns: Array  # [row, place]: of `targets`, nearest first; -1 fills the first group
@@ -88,7 +91,10 @@ class Goals(NamedTuple):
 
 @helper
 def bound_of_last(goals: Any, r: int) -> float:
-    """A point with a greater lower bound cannot enter the shortlist."""
+    """The lower bound of the last entry on a row's shortlist.
+
+    A point with a greater lower bound cannot enter the shortlist.
+    """
     return goals.entries[r, goals.last]
 
 
@@ -96,7 +102,10 @@ def bound_of_last(goals: Any, r: int) -> float:
 def add_to_shortlist(
     row: Array, panels: Array, points: Array, r: int, absolute: float, goals: Any
 ) -> None:
-    """Of identical points, only the first k + 1 can be among anyone's k nearest."""
+    """Add a row's values for one cell to its shortlist.
+
+    Of identical points, only the first k + 1 can be among anyone's k nearest.
+    """
     entries = goals.entries[r]
     growth = 1 + goals.relative
     for p in range(len(row) // PANEL):
@@ -119,7 +128,10 @@ def add_to_shortlist(
 def add_to_counts(
     row: Array, panels: Array, points: Array, r: int, absolute: float, goals: Any, n_doubts: int
 ) -> int:
-    """Returns the new number of doubts, or -1 if they do not fit."""
+    """Count a row's values for one cell that are below each of its targets.
+
+    Returns the new number of doubts, or -1 if they do not fit.
+    """
     errors = load(goals.signs, 0) * splat(row, absolute)
     lanes = goals.lane_counts
     for group in range(goals.limits.shape[1]):
@@ -164,7 +176,10 @@ def _list_close(
     goals: Any,
     n_doubts: int,
 ) -> int:
-    """The values between a target's limits. Its twins are ties, and the others doubts."""
+    """Go through the values between a target's limits: its twins are ties, and others doubts.
+
+    Returns the new number of doubts, or -1 if they do not fit.
+    """
     column = goals.columns[r, place]
     doubts = goals.doubts
     target = goals.targets[r, column]

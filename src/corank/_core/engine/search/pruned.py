@@ -45,7 +45,7 @@ class PrunedSearch(Search):
 
     @property
     def block_rows(self) -> int:
-        """Each cell is read once for a block, and should meet many of its rows."""
+        """The rows in a block. Each cell is read once for it, and should meet many of them."""
         return self._tile_rows * (10 if self.source.n > _LARGE else 4)
 
     def find(self, rows: Array, k: int, chosen: Array, scratch: Scratch) -> Found:
@@ -110,7 +110,10 @@ class PrunedSearch(Search):
 
     @shared
     def _sketcher(self) -> Sketcher | None:
-        """None for data full of ties, which the sweep counts without a look at each."""
+        """The sketcher, or None for data full of ties.
+
+        The sweep counts ties without a look at each.
+        """
         source = self.source
         tile_kernel = self.source.narrow
         is_crowded = source.repeats.mean() > max(source.n / _CROWD, 8)
@@ -129,10 +132,9 @@ def _visitors(
     packed = sketch.as_rows(sketches)
     padding = (0, -len(rows) % tiles.ALIGN)
     is_point = rows < len(layout.places)
+    coordinates_of = layout.lattice.words if layout.lattice else layout.tile_kernel.space.compact
     return visiting.Visitors(
-        coordinates=(layout.lattice.words if layout.lattice else layout.tile_kernel.space.compact)(
-            rows
-        ),
+        coordinates=coordinates_of(rows),
         factors=layout.tile_kernel.factors(rows)[:, 0],
         sketches=packed,
         turned=np.ascontiguousarray(np.pad(packed.T, ((0, 0), padding))),

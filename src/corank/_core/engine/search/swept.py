@@ -46,7 +46,10 @@ class Search:
         return self.find(rows, 0, chosen, scratch).ranks
 
     def find(self, rows: Array, k: int, chosen: Array, scratch: Scratch) -> Found:
-        """Both in one pass. If both are asked for, each row's chosen are k distinct or more."""
+        """Find each row's k nearest and the ranks of its chosen points, in one pass.
+
+        If both are asked for, each row's chosen are k distinct or more.
+        """
         return self.sweep(self.source.screen(np.float32), rows, k, chosen, scratch)
 
     def cost_of_row(self, rows: Array, chosen: Array) -> float:
@@ -98,7 +101,10 @@ class Search:
 
 
 def shortlist_length(k: int) -> int:
-    """Enough that a filter's errors hardly ever push one of the k nearest off the end."""
+    """The length of a shortlist for the k nearest.
+
+    It is enough that a filter's errors hardly ever push one of them off the end.
+    """
     return k + k // 4 + 8
 
 
@@ -117,7 +123,7 @@ def first_of(points: Array, distances: Array, k: int) -> tuple[Ordered, Array]:
 
 
 def with_ties(points: Array, distances: Array) -> Ordered:
-    """Of points that are in order."""
+    """Mark the ties among points that are in order of distance."""
     tied = np.zeros(points.shape, np.bool_)
     tied[:, 1:] = distances[:, 1:] == distances[:, :-1]
     return Ordered(points, tied)
@@ -145,7 +151,7 @@ class _Shortlist:
         _keep_nearest(tile, start, self.source.repeats, self.k, self.values, self.points)
 
     def nearest(self) -> tuple[Ordered, Array]:
-        """And the rows for which a point beyond the list may be one of them."""
+        """The k nearest, and the rows for which a point beyond the list may be one of them."""
         tile_kernel = self.tile_kernel
         probe = self.probe
         points = self.points
@@ -164,7 +170,10 @@ class _Shortlist:
 def _keep_nearest(
     tile: Array, start: int, repeats: Array, k: int, best: Array, points: Array
 ) -> None:
-    """Of identical points, only the first k + 1 can be among anyone's k nearest."""
+    """Insert a tile's least values into each row's shortlist.
+
+    Of identical points, only the first k + 1 can be among anyone's k nearest.
+    """
     last = best.shape[1] - 1
     for r in range(len(best)):
         row = tile[r]
@@ -183,7 +192,7 @@ def _keep_nearest(
 
 @helper
 def insert(values: Array, points: Array, value: float, point: int) -> None:
-    """Into a sorted list of fixed length, whose last entry drops off."""
+    """Insert a point into a sorted list of fixed length, whose last entry drops off."""
     p = len(values) - 1
     if (value, point) > (values[p], points[p]):
         return
@@ -200,7 +209,10 @@ class ListSearch(Search):
 
     @property
     def block_rows(self) -> int:
-        """A block's tally has an entry for each point, which should not outweigh its lists."""
+        """The rows in a block.
+
+        Its tally has an entry for each point, which should not outweigh its lists.
+        """
         return max(max(_ENTRIES, self.source.n) // self.source.space.values.shape[1], 1)
 
     def find(self, rows: Array, k: int, chosen: Array, scratch: Scratch) -> Found:
@@ -210,7 +222,10 @@ class ListSearch(Search):
 
 
 class SortedSearch(Search):
-    """For lists that are longer than counting serves, and for spaces that cannot be counted."""
+    """A search that sorts whole rows.
+
+    It serves lists that are too long for counting, and spaces that cannot be counted.
+    """
 
     @property
     def block_rows(self) -> int:
@@ -253,7 +268,7 @@ def places_in(lists: Array, chosen: Array, n: int, scratch: Scratch) -> Array:
 
 @kernel
 def _look_up(lists: Array, chosen: Array, table: Array, places: Array) -> None:
-    """`table` is all zeros, before and after."""
+    """Fill `places` as `places_in` returns them. `table` is all zeros, before and after."""
     for r in range(len(lists)):
         for place, point in enumerate(lists[r]):
             if point >= 0:

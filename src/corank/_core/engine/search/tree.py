@@ -207,9 +207,10 @@ def _count_nearer(
     row: Array,
     stack: Array,
 ) -> None:
-    """The targets are in order. steps[r, t] gains the points between target t - 1 and target t.
+    """Add to steps[r, t] the number of points between target t - 1 and target t.
 
-    The stack holds nodes, each with the targets that its parent's box left open.
+    The targets are in order. The stack holds nodes, each with the targets that its parent's box
+    left open.
     """
     boxes, members, coordinates, points, squared = tree
     leaves = len(boxes) // 2

@@ -23,7 +23,7 @@ AT_HOME, ABROAD, EVERYWHERE = range(3)  # which cells a row visits
 
 
 class CellArrays(NamedTuple):
-    """The arrays of `Cells`, and of their source and tile kernel."""
+    """The arrays of a `Partition`, and the constants of its tile kernel."""
 
     panel_starts: Array
     points: Array
@@ -82,7 +82,7 @@ class Buffers(NamedTuple):
 
 @helper
 def _products(rows: Array, six: Array, panel: Array, start: int, stop: int) -> Any:
-    """Of six rows with a panel, over some features."""
+    """The products of six rows with a panel, over the features `start` to `stop`."""
     x0 = rows[six[0], start:]
     x1 = rows[six[1], start:]
     x2 = rows[six[2], start:]
@@ -162,7 +162,7 @@ def _choose_panels(sketches: Array, batch: Array, size: int, rows: Any, buffers:
 
 @fitting_kernel
 def _centre_row(point: Array, factor: float, centre: Array, out: Array) -> float:
-    """As `pack_for_product` does. Returns the squared norm."""
+    """Pack a row about the centre as `pack_for_product` does, and return its squared norm."""
     norm = 0.0
     for f in range(len(point)):
         value = point[f] * factor - centre[f]
@@ -177,7 +177,7 @@ def _centre_row(point: Array, factor: float, centre: Array, out: Array) -> float
 def _centre_batch(
     centre: Array, n_panels: int, batch: Array, layout: Any, rows: Any, buffers: Any
 ) -> None:
-    """The rows that need any panel."""
+    """Pack the rows that need any panel about the cell's centre, and set their error bounds."""
     for panel in range(n_panels):
         for slot in buffers.lists[panel, : buffers.lengths[panel]]:
             buffers.n_needed[slot] = 1
@@ -192,7 +192,10 @@ def _centre_batch(
 
 @helper
 def _measure(panels: Array, buffers: Any) -> None:
-    """The sums restart as those of `sum_tile` do, and so keep its error bound."""
+    """Measure each panel against the rows that need it, into `buffers.tile`.
+
+    The sums restart as those of `sum_tile` do, and so keep its error bound.
+    """
     tile = buffers.tile
     needed = buffers.needed
     n_needed = buffers.n_needed
@@ -236,7 +239,7 @@ def _measure(panels: Array, buffers: Any) -> None:
 def _measure_integers(
     panels: Array, points: Array, batch: Array, layout: Any, rows: Any, buffers: Any
 ) -> None:
-    """Exactly, but for one rounding."""
+    """Measure each panel of integers against the rows that need it, with only one rounding."""
     six = buffers.six
     squares = buffers.squares
     unit = np.float32(layout.unit)
@@ -294,7 +297,11 @@ def _read_batch(
 def _list_panels(
     sketches: Array, depth: int, which: int, batch: Array, size: int, rows: Any, buffers: Any
 ) -> None:
-    """By the sketches, unless they have just failed to pay for themselves."""
+    """List the rows that need each panel.
+
+    The sketches decide, unless the rows are at home or sketches have just failed to pay for
+    themselves. Then all rows are listed.
+    """
     state = buffers.state
     everything = len(sketches) * size
     if state[1] <= 0 and which != AT_HOME:

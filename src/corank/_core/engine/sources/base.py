@@ -58,7 +58,10 @@ class TileKernel(ABC):
 
 
 class DistanceSource(ABC):
-    """Rows from `n - 1` on are queries, if the space has any: see `PointSpace`."""
+    """The distances of one space.
+
+    Rows from `n - 1` on are queries, if the space has any: see `PointSpace`.
+    """
 
     n: int
     cost: float  # roughly, nanoseconds for a pair
@@ -141,7 +144,10 @@ class TunedSource(DistanceSource):
         return sums
 
     def may_keep(self, bytes_per_value: int, growth: int = 2) -> bool:
-        """Unless it is small, a copy may be at most `growth` times the input's size."""
+        """Whether a copy of the points, at this many bytes a value, may stay in memory.
+
+        Unless it is small, a copy may be at most `growth` times the input's size.
+        """
         values = self.space.values
         size = self.n * self.space.n_features * bytes_per_value
         modest = size <= _SMALL_BYTES or bytes_per_value <= growth * values.dtype.itemsize

@@ -1,4 +1,7 @@
-"""For millions of narrow points: a few rows against the data as it lies, with nothing packed."""
+"""Dense points under a tuned metric.
+
+Millions of narrow points are streamed: a few rows against the data as it lies, with nothing packed.
+"""
 
 from functools import partial
 
@@ -169,9 +172,8 @@ class DenseSource(TunedSource):
 
     def _sums(self, term: int, i: Array, j: Array) -> Array:
         i, j, out = i.astype(np.int64), j.astype(np.int64), np.empty(len(i))
-        for part in row_blocks(
-            len(i), self.space.n_features, 1 << (17 if self._whole is None else 26)
-        ):
+        budget = 1 << (17 if self._whole is None else 26)
+        for part in row_blocks(len(i), self.space.n_features, budget):
             stop_if_asked()
             if self._whole is None:
                 rows, left = np.unique(i[part], return_inverse=True)

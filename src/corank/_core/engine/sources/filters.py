@@ -70,8 +70,11 @@ class Filter(Packed):
         return norms
 
     def _find_centre(self) -> Array:
-        """The bound grows with the distance from it. A median ignores outliers, and being one of
-        the coordinates it keeps integers integers."""
+        """A centre for the points: the median of a sample.
+
+        The error bound grows with the distance from it. A median ignores outliers, and being one of
+        the coordinates it keeps integers integers.
+        """
         rows = np.arange(0, self.space.n, max(self.space.n // 63, 1))
         sample = self.space.take(rows)
         sample = sample / self.source.norms[rows, None] if self.space.metric.angular else sample
@@ -89,7 +92,10 @@ class Filter(Packed):
     def pack(
         self, rows: slice | Array, panels: Array, centre: Array | None = None, *, as_rows: bool
     ) -> Array:
-        """Returns the squared norms. The bound holds about any centre, given in these units."""
+        """Pack the rows into `panels`, and return their squared norms.
+
+        The bound holds about any centre, given in these units.
+        """
         points = self.space.compact(rows)
         factors = self.factors(rows)[:, 0]
         centre = self.centre * self.scale if centre is None else centre
@@ -153,7 +159,10 @@ class DotFilter(Filter):
 
 
 class Lattice:
-    """A packed point is its coordinates about a centre, two to a word, and its squared norm."""
+    """Points whose coordinates are small integers.
+
+    A packed point is its coordinates about a centre, two to a word, and its squared norm.
+    """
 
     def __init__(self, space: PointSpace, centre: Array, largest: float) -> None:
         self.space = space
@@ -163,7 +172,10 @@ class Lattice:
 
     @classmethod
     def of(cls, space: PointSpace) -> "Lattice | None":
-        """None unless all coordinates are integers, and no point is far from their median."""
+        """The lattice of a space.
+
+        It is None unless all coordinates are integers, and no point is far from their median.
+        """
         sample = space.take(np.arange(0, space.n, max(space.n // 63, 1)))
         centre = np.sort(sample, axis=0)[len(sample) // 2]
         largest = np.zeros(1)
@@ -210,7 +222,10 @@ class IntegerProduct(Packed):
 
 @kernel
 def _is_whole(points: Array, centre: Array, largest: Array) -> bool:
-    """Also raises `largest` to the greatest squared norm about the centre."""
+    """Whether the points and the centre have only whole coordinates.
+
+    It also raises `largest` to the greatest squared norm about the centre.
+    """
     for point in points:
         norm = 0
         fractions = 0
@@ -239,7 +254,7 @@ def _to_words(points: Array, centre: Array, halves: Array, words: Array) -> None
 
 @helper
 def square_distances(rows: Array, six: Array, panel: Array, squares: Array) -> None:
-    """From six packed rows to the points of a panel."""
+    """Fill `squares` with the squared distances from six packed rows to a panel's points."""
     x0 = rows[six[0]]
     x1 = rows[six[1]]
     x2 = rows[six[2]]

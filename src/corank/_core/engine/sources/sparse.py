@@ -111,7 +111,10 @@ class SparseSource(TunedSource):
 
 
 class _Overlaps(TileKernel):
-    """For products these are the canonical sums, in their own order; else they are a filter."""
+    """Measures pairs by the features that they share.
+
+    For products these are the canonical sums, in their own order; else they are a filter.
+    """
 
     def __init__(self, source: SparseSource) -> None:
         self.source = weakref.proxy(source)
