@@ -264,8 +264,10 @@ def _measure(arguments: dict[str, Any], embeddings: Any, *, only_one: bool) -> C
     options = options_in(arguments)
     execution = execution_in(arguments)
     dims = arguments["dims"]
+    if not isinstance(dims, Iterable):
+        dims = () if dims is None else (dims,)
     given = Given(
-        dims=tuple(dims) if isinstance(dims, Iterable) else () if dims is None else (dims,),
+        dims=tuple(dims),
         takes_lists=True,
         **{name: arguments[name] for name in _OF_INPUTS},
     )
@@ -292,7 +294,7 @@ def _with_columns_of_obs(given: Given) -> Given:
 
 
 def options_in(arguments: dict[str, Any]) -> Options:
-    """Those that are not among the arguments keep their defaults."""
+    """Pick the options from these arguments. Those that are not among them keep their defaults."""
     names = (field.name for field in fields(Options))
     return Options(**{name: arguments[name] for name in names if name in arguments})
 
@@ -306,7 +308,7 @@ def execution_in(arguments: dict[str, Any]) -> Execution:
 
 
 def measure(problem: Problem, options: Options, execution: Execution) -> Comparison:
-    """Run on inputs that are prepared."""
+    """Run a comparison on inputs that are already prepared."""
     studies = Studies(problem.data, execution.threads)
     record, diagnose = assess_problem(problem, options, execution, studies)
     return Comparison(record, Pending(problem, record, diagnose, studies))

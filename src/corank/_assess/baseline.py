@@ -35,7 +35,10 @@ class Change(NamedTuple):
     difference: Difference  # the new less the baseline's
 
     def is_drop(self, margin: float | None) -> bool:
-        """`margin` is the drop that the user accepts. Without one, a drop is certain or large."""
+        """Whether this change counts as a drop.
+
+        `margin` is the drop that the user accepts. Without one, a drop is certain or large.
+        """
         if margin is not None:
             return self.difference.value < -margin - _ROUNDING
         is_certain = self.difference.high < -_ROUNDING
@@ -43,7 +46,7 @@ class Change(NamedTuple):
 
 
 def changes_from(baseline: Record, record: Record, margin: float | None) -> list[Change]:
-    """For each embedding: its recall, the order of its neighbours, and any nDCG.
+    """List the changes in each embedding's recall, the order of its neighbours, and any nDCG.
 
     The rows count as a sample also where all were ranked, so that noise alone is no drop.
     """
@@ -81,14 +84,17 @@ def _differences(
 
 
 def _of_order(old: Scores, new: Scores, old_rows: Array, new_rows: Array, k: int) -> Difference:
-    """The order's score is the mean of the recall at 1, 2 and so on up to K."""
+    """The change in the order's score: the mean of the recall at 1, 2 and so on up to K."""
     if old.true_ranks is None or new.true_ranks is None:
         return _unpaired(old, new, *(float(one["q_nx"].values[:k].mean()) for one in (old, new)))
     return _paired(_order(old.true_ranks[old_rows], k), _order(new.true_ranks[new_rows], k))
 
 
 def _order(true_ranks: Array, k: int) -> Array:
-    """Each row's score. A result counts from the size on that holds it in both rankings."""
+    """Each row's score for its order.
+
+    A result counts from the size on that holds it in both rankings.
+    """
     ranks = true_ranks[:, :k]
     enters = np.maximum(ranks, np.arange(1, ranks.shape[1] + 1))
     from_there_on = np.cumsum(1 / np.arange(k, 0.0, -1))[::-1] / k
@@ -102,7 +108,10 @@ def _paired(before: Array, after: Array) -> Difference:
 
 
 def _unpaired(old: Scores, new: Scores, before: float, after: float) -> Difference:
-    """For shares that the rows do not keep. They get the widest interval that shares can have."""
+    """The difference of two shares that the rows do not keep.
+
+    It gets the widest interval that shares can have.
+    """
     variance = 0.0
     for share, n_rows in ((before, len(old.run.rows)), (after, len(new.run.rows))):
         variance += max(share * (1 - share), 1 / n_rows) / n_rows
@@ -111,7 +120,7 @@ def _unpaired(old: Scores, new: Scores, before: float, after: float) -> Differen
 
 
 def _check_above_chance(old: Scores, k: int, margin: float | None) -> None:
-    """Noise must be a drop from the baseline, in the neighbours or in their order."""
+    """Refuse a baseline from which noise would be no drop, in the neighbours or in their order."""
     area = old.at(AREA, k)
     if area is not None and (margin is None or margin < area.value):
         least = max(area.value - (margin or 0.0), _ROUNDING)
@@ -136,7 +145,10 @@ def _paired_ndcg(
 def _check_same_questions(
     old: Run, new: Run, margin: float | None, *, are_named: bool, are_judged: bool
 ) -> None:
-    """A new model changes the points and the queries. Nothing that is fair changes one alone."""
+    """Refuse a baseline whose data, queries or metric do not match the run's.
+
+    A new model changes the points and the queries. Nothing that is fair changes one alone.
+    """
     if old.data.metric != new.data.metric and not (old.data.is_lists or new.data.is_lists):
         raise InputError(
             f"The baseline's data is ranked under {old.data.metric}, and this run's under "
@@ -171,7 +183,10 @@ def _check_same_questions(
 
 
 def _shared_neighbours(old: Array, new: Array) -> float:
-    """By number or by name, whichever finds more."""
+    """The share of neighbours that two fingerprints have in common.
+
+    Rows are matched by number or by name, whichever finds more.
+    """
     keys, before, after = np.intersect1d(old[:, 0], new[:, 0], return_indices=True)
     width = min(old.shape[1], new.shape[1])
     found = (old[before, 1:width, None] == new[after, None, 1:width]).any(axis=2).mean(axis=1)
@@ -201,7 +216,10 @@ def _counterparts(baseline: Record, record: Record) -> dict[str, Scores]:
 
 
 def _paired_rows(baseline: Record, record: Record, margin: float | None) -> tuple[Array, Array]:
-    """Where the rows that both ranked are among each one's: by name, if both have names."""
+    """Find the rows that both runs ranked, and return their places in each run.
+
+    Rows are matched by name, if both runs have unique names.
+    """
     old = baseline.run
     new = record.run
     if (old.n_queries is None, old.population) != (new.n_queries is None, new.population):
@@ -225,7 +243,10 @@ def _paired_rows(baseline: Record, record: Record, margin: float | None) -> tupl
 
 
 def fingerprint_of(problem: Problem, threads: int) -> Array:
-    """Each line is a row and its neighbours: by their numbers and then, if named, by name."""
+    """List the nearest neighbours of a few rows, by which the data is recognised later.
+
+    Each line is a row and its neighbours: by their numbers and then, if named, by name.
+    """
     rows = problem.rows
     k = min(_NEIGHBOURS, problem.data.depth.longest, max(rows.n_points // 10, 1))
     chosen = np.unique(np.linspace(0, rows.count - 1, _ROWS).astype(np.int64))

@@ -145,7 +145,10 @@ def checked_plots(plots: list[Plot]) -> list[Output]:
 
 
 def say_if_it_has_ids(result: "Assessment | Comparison", output: str) -> None:
-    """Also under --quiet, since a report and a saved run are made to be sent on."""
+    """Tell the user if this output holds the rows' IDs.
+
+    It is said also under --quiet, since a report and a saved run are made to be sent on.
+    """
     from corank._assess.record import record_of
 
     run = record_of(result).run

@@ -18,12 +18,15 @@ _TOO_SMALL = 0.5  # a class that keeps this much when it is shuffled has no inne
 
 
 def scored_rows(scores: Scores) -> Array:
-    """Those of `by_point`."""
+    """The rows that `by_point` has scores for."""
     return np.arange(scores.run.population) if scores.every_point else scores.run.rows
 
 
 def by_point(scores: Scores, k: int | None = None) -> pd.DataFrame:
-    """With every point's scores, auc is still known only for the sample."""
+    """Tabulate the points' scores at K.
+
+    With every point's scores, auc is still known only for the sample.
+    """
     ranked = _by_ranked_row(scores, k)
     if not scores.every_point:
         return ranked
@@ -95,14 +98,17 @@ def by_class(scores: Scores, k: int | None = None) -> pd.DataFrame:
 
 
 def worst_first(classes: pd.DataFrame) -> pd.DataFrame:
-    """By what each keeps of the neighbours that shuffling loses. Small classes lose few."""
+    """Sort the classes by what each keeps of the neighbours that shuffling loses.
+
+    Small classes lose few, so they come last.
+    """
     baseline = classes.reindex(columns=["q_nx_shuffled"]).iloc[:, 0].fillna(0)
     lead = (classes["q_nx"] - baseline) / (1 - baseline.where(baseline < _TOO_SMALL))
     return classes.iloc[np.argsort(lead.to_numpy(), kind="stable")]
 
 
 def _class_codes(run: Run, labels: Labels) -> Array:
-    """Of the ranked and the added rows. Those without a label have the last."""
+    """The class of each ranked and each added row. Those without a label have the last code."""
     codes = np.where(labels.codes < 0, len(labels.names), labels.codes)
     return codes if run.added_classes is None else np.r_[codes, run.added_classes]
 

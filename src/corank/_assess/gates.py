@@ -52,7 +52,10 @@ def check_shortlist(name: str, k: int) -> None:
 
 
 def value_of(scores: Scores, name: str, k: int) -> float:
-    """A criterion that the run cannot give is an error, so that no gate passes for lack of it."""
+    """The value of the criterion that a gate names.
+
+    A criterion that the run cannot give is an error, so that no gate passes for lack of it.
+    """
     if name == "auc":
         if scores.auc is None:
             raise InputError(
@@ -117,7 +120,7 @@ def _ceiling_of_chance(scores: Scores, name: str, k: int) -> float:
 
 
 def check_gateable(problem: Problem, *, uses_judgements: bool) -> None:
-    """Before the long work."""
+    """Refuse data or judgements that no gate can rest on, before the long work."""
     if problem.data.has_distances and _has_no_order(problem):
         raise InputError(
             "A gate cannot tell a good embedding from noise here: in the data, no point is nearer "
@@ -155,7 +158,10 @@ def _has_no_order(problem: Problem) -> bool:
 
 
 def of_recall(n: int, k: int, length: int) -> Moments:
-    """The true K nearest that a list of this length holds are hypergeometric."""
+    """The mean and variance of a row's recall by chance.
+
+    The true K nearest that a list of this length holds are hypergeometric.
+    """
     share = length / n
     return share, share * (1 - share) * (n - k) / max(n - 1, 1) / k
 
@@ -178,7 +184,10 @@ def of_criterion(name: str, n: int, k: int) -> Moments:
 
 
 def _of_excess(n: int, k: int) -> Moments:
-    """The K nearest in one space have K ranks in the other, drawn without replacement."""
+    """The mean and variance by chance of a row's trustworthiness or continuity.
+
+    The K nearest in one space have K ranks in the other, drawn without replacement.
+    """
     beyond = n - k
     mean = beyond * (beyond + 1) / 2 / n
     variance = beyond * (beyond + 1) * (2 * beyond + 1) / 6 / n - mean**2
@@ -187,7 +196,7 @@ def _of_excess(n: int, k: int) -> Moments:
 
 
 def _of_mean_of_r_nx(n: int, weights: Array) -> Moments:
-    """Under these weights for K = 1, 2 and so on.
+    """The mean and variance by chance of a row's mean r_nx, with these weights for K = 1, 2, ...
 
     The counts of kept neighbours at K and at a larger L have the covariance
     K² (n - L)² / (n² (n - 1)), and r_nx is such a count times n / (K (n - K)).
@@ -200,7 +209,10 @@ def _of_mean_of_r_nx(n: int, weights: Array) -> Moments:
 
 
 def of_relevance(measure: str, ideal: Array, n: int, k: int) -> Moments:
-    """Of nDCG or MRR. `ideal` has each query's grades, the highest first."""
+    """The mean of nDCG or MRR by chance, and a bound on its variance.
+
+    `ideal` has each query's grades, the highest first.
+    """
     ranks = np.arange(1, k + 1)
     if measure == "mrr":
         hit = np.minimum(np.count_nonzero(ideal, axis=1)[:, None] / (n - ranks + 1), 1)

@@ -29,13 +29,19 @@ _SPARE = 1 << 20  # bytes
 
 
 def column_prefix(prefix: str, name: str, names: list[str]) -> str:
-    """Such as corank_umap for X_umap, unless another of the embeddings is called umap."""
+    """The start of the names of an embedding's columns.
+
+    It is corank_umap for X_umap, unless another of the embeddings is called umap.
+    """
     short = name.removeprefix("X_")
     return f"{prefix}_{name if short in names else short}"
 
 
 def obs_columns(record: Record, prefix: str, cells: Array, n_cells: int) -> dict[str, Array]:
-    """`cells` has the place in obs of each row of the input. Others get NaN, -1 or False."""
+    """Make the columns of obs that hold the points' scores and structure.
+
+    `cells` has the place in obs of each row of the input. Other cells get NaN, -1 or False.
+    """
     points = np.delete(cells, record.run.dropped_rows)
     columns = {}
 
@@ -54,7 +60,7 @@ def obs_columns(record: Record, prefix: str, cells: Array, n_cells: int) -> dict
 
 
 def places_of_run(key: str, names: list[str], columns: Iterable[str]) -> list[Place]:
-    """Where a run of these embeddings goes, as far as that is known before it."""
+    """List the places that a run of these embeddings fills, as far as they are known before it."""
     places: list[Place] = [("uns", "version"), ("uns", "metric")]
     for name in names:
         places.append(("uns", "embeddings", as_key(name)))
@@ -94,7 +100,10 @@ class Copy(NamedTuple):
 
 
 def plan_copy(table: Table, source: Path, part: str | None, output: str) -> Copy:
-    """What cannot be written is refused now, before the long work."""
+    """Work out which part of the file to copy, and which of its cells are assessed.
+
+    What cannot be written is refused now, before the long work.
+    """
     if not (source.is_file() and h5py.is_hdf5(source)):
         raise InputError(f"An .h5ad is written as a copy of the data's file, and {source} is none.")
     with h5py.File(source) as file:
@@ -125,7 +134,10 @@ def _group_to_copy(file: h5py.File, table: Table, part: str | None, output: str)
 
 
 def write_copy(copy: Copy, path: PathLike, columns: dict[str, Array]) -> None:
-    """Columns of the same name are replaced."""
+    """Write a copy of the AnnData with these columns added to obs.
+
+    Columns of the same name are replaced.
+    """
     columns = {name.replace("/", "_"): values for name, values in columns.items()}
     with replacing(path, copy_of=copy.source) as draft, h5py.File(copy.source) as original:
         room = _SPARE + sum(values.nbytes for values in columns.values())
@@ -192,7 +204,7 @@ def _add_to_group(file: h5py.File, columns: dict[str, Array]) -> None:
 
 
 def _add_to_table(file: h5py.File, columns: dict[str, Array]) -> None:
-    """Before anndata 0.7, obs was one array of records."""
+    """Add the columns to an obs that is one array of records, as it was before anndata 0.7."""
     old = file["obs"][:]
     fields = {name: old[name] for name in old.dtype.names} | columns
     del file["obs"]

@@ -27,7 +27,10 @@ _PAIRS = 12 << 20  # that are sorted at once
 def neighbours_of(
     scores: Scores, problem: Problem | None, name: str, row: Any, k: int | None
 ) -> "pd.DataFrame":
-    """Without the inputs, the lists that the run keeps of a map serve."""
+    """Tabulate a row's K nearest neighbours in both spaces.
+
+    Without the inputs, the lists that the run keeps of a map serve.
+    """
     size = scores.run.k[0] if k is None else k
     if problem is None:
         return _from_record(scores, row, size)
@@ -38,7 +41,10 @@ def neighbours_of(
 def rank_rows(
     scores: Scores, problem: Problem, name: str, places: Array, k: int
 ) -> list["pd.DataFrame"]:
-    """`name` is the embedding's among the problem's."""
+    """Rank these rows again, and return a frame of each one's neighbours.
+
+    `name` is the embedding's among the problem's.
+    """
     options = scores.run.options
     rows = problem.rows
     rule = rule_for([TieTest(is_shuffled=scores.scalars.has_shuffled_ties)], options)
@@ -71,7 +77,7 @@ def _known(points: Array) -> Array:
 
 
 def _with_ties_in_favour(in_data: Array, tied: Array, listed: Array) -> Array:
-    """As in the run: of equally distant points, those in a given list come first."""
+    """Reorder equally distant points so that the listed ones come first, as in the run."""
     places = np.full(len(in_data) + 1, len(listed))
     places[listed] = np.arange(len(listed))
     return in_data[np.lexsort((places[in_data], np.cumsum(~tied)))]
@@ -94,7 +100,10 @@ def _from_record(scores: Scores, row: Any, k: int) -> "pd.DataFrame":
 
 
 def _place_of(row: Any, names: Array | None, n_rows: int) -> int:
-    """By name, as in the index of `pointwise`. A number is a position, unless names are numbers."""
+    """Find a row's position by its name, as in the index of `pointwise`.
+
+    A number is a position, unless the names are numbers.
+    """
     if names is not None:
         (places,) = np.nonzero([name == row for name in names.tolist()])
         if len(places) > 1:

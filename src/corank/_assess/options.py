@@ -58,7 +58,7 @@ class Options:
         vars(self).update(checked)
 
     def for_ranks(self, n: int, n_points: int) -> "Options":
-        """With K settled, for rows that each have n - 1 ranks among so many points."""
+        """Settle K, for rows that each have n - 1 ranks among so many points."""
         limit = self.up_to_k
         if limit is not None:
             limit = whole_number("The limit for K", limit, 1, n - 1, f" for {n_points:,} points")

@@ -113,12 +113,12 @@ class Record:
 
     @property
     def ranked(self) -> dict[str, Scores]:
-        """The best first."""
+        """The embeddings' scores by name, the best first."""
         return dict(sorted(self.embeddings.items(), key=lambda item: -item[1].scalars.area))
 
     @property
     def recommended_first(self) -> dict[str, Scores]:
-        """As `ranked`, but led by the map that `explore` chose."""
+        """The scores as in `ranked`, but led by the map that `explore` chose."""
         chosen = [] if self.explored is None else [self.explored.best]
         return {name: self.embeddings[name] for name in chosen} | self.ranked
 
@@ -127,7 +127,7 @@ class Record:
         return next(iter(self.embeddings.values()))
 
     def difference(self, first: Scores, second: Scores) -> Difference:
-        """Over the rows that both have."""
+        """The first embedding's area less the second's, over the rows that both have."""
         run = min(first.run, second.run, key=lambda run: len(run.rows))
         terms = first.point_areas[first.rows_of(second)] - second.point_areas[second.rows_of(first)]
         value = first.scalars.area - second.scalars.area
@@ -136,16 +136,16 @@ class Record:
         return Difference(value, *run.margins(terms).around(value))
 
     def differences(self) -> dict[tuple[str, str], Difference]:
-        """For each pair, the better one first."""
+        """The difference of each pair of embeddings, with the better one first."""
         pairs = combinations(self.ranked.items(), 2)
         return {(a, b): self.difference(first, second) for (a, first), (b, second) in pairs}
 
     def with_run(self, **changes: Any) -> "Record":
-        """With other members in its run, which every embedding and control refers to."""
+        """Copy the record with changes to its run, which every embedding and control refers to."""
         return self._changed(lambda run: replace(run, **changes), lambda scores: scores)
 
     def to_pass_on(self) -> "Record":
-        """As a report and a saved run hold it: rows whose names are private are numbered."""
+        """The record as a report and a saved run hold it: rows with private names are numbered."""
         run = self.run
         if not run.names_are_private:
             return self
@@ -170,7 +170,7 @@ class Record:
         return self._changed(without_names, lambda scores: scores)
 
     def with_primary_k(self, k: int) -> "Record":
-        """With another of the run's K as its first, which is the one that sentences are about."""
+        """The record with another of its K as the first, the one that sentences are about."""
         if not (first := self.run.position_of(k)):
             return self
         order = [first, *(place for place in range(len(self.run.k)) if place != first)]
@@ -222,7 +222,10 @@ Assessed = HasRecord | Record
 
 
 def record_of(result: Assessed, *, with_structure: bool = False) -> Record:
-    """The one way from a public result to its record. Finding a structure may take seconds."""
+    """Return the record behind a public result.
+
+    This is the one way to reach it. Finding a structure may take seconds.
+    """
     if isinstance(result, Record):
         return result
     if not hasattr(result, "_as_record"):
@@ -231,7 +234,7 @@ def record_of(result: Assessed, *, with_structure: bool = False) -> Record:
 
 
 def only_scores(result: Assessed, *, with_structure: bool = False) -> Scores:
-    """For the figures that show one embedding."""
+    """Return the scores of a result's only embedding, for a figure that shows just one."""
     record = record_of(result, with_structure=with_structure)
     if len(record.embeddings) > 1:
         raise InputError(

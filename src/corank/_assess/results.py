@@ -64,7 +64,10 @@ class _Assessed(Result):
     def __init__(
         self, record: Record, pending: Pending | None = None, name: str | None = None
     ) -> None:
-        """An assessment has the `name` of its embedding in the run. A control has none."""
+        """Wrap a record.
+
+        An assessment has the `name` of its embedding in the run. A control has none.
+        """
         self._record = record
         self._pending = pending
         self._name = name
@@ -130,7 +133,7 @@ class _Assessed(Result):
         saved.save(record_after(self, *Stage), path)
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
-        """r_nx over K. `corank.plot` has the other figures."""
+        """Draw r_nx over K. `corank.plot` has the other figures."""
         from corank._assess.figures.lines import r_nx
 
         return r_nx(self, ax=ax)
@@ -144,7 +147,10 @@ class _Assessed(Result):
         return as_table(self._record, format)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """In the format of a saved run, which every later release reads. It has no row of data."""
+        """Pickle the result in the format of a saved run, which every later release reads.
+
+        It has no row of data.
+        """
         run = self._record.run
         state = saved.as_whole_bytes(record_after(self, *Stage)), run.row_names, run.all_row_names
         return copyreg.__newobj__, (type(self),), state  # type: ignore[attr-defined]
@@ -468,7 +474,7 @@ def load(path: PathLike) -> Assessment | Comparison:
 
 
 def amended(comparison: Comparison, **changes: Any) -> Comparison:
-    """With other members in a copy of its record."""
+    """Copy a comparison with these changes to its record."""
     return Comparison(replace(comparison._record, **changes), comparison._pending)
 
 

@@ -49,7 +49,7 @@ def save(record: Record, path: PathLike) -> None:
 
 
 def as_whole_bytes(record: Record) -> bytes:
-    """For a pickle: with every K, and quickly."""
+    """Save a record as bytes for a pickle, with every K and without compression."""
     _write(record, file := io.BytesIO(), record.first.every_k, compress=False)
     return file.getvalue()
 
@@ -57,7 +57,7 @@ def as_whole_bytes(record: Record) -> bytes:
 def load(
     source: PathLike | bytes, row_names: Array | None = None, all_names: Array | None = None
 ) -> Record:
-    """A pickle brings its rows' names apart, since they may be any objects."""
+    """Read a saved run. A pickle brings its rows' names apart, since they may be any objects."""
     with open_archive(source, _KIND, FORMAT_VERSION) as (stored, arrays):
         header = current_header(stored)
         run = Run(
@@ -334,7 +334,7 @@ def _get_structure(
 
 
 def _as_row(row: type[Any], fields: dict[str, Any]) -> Any:
-    """JSON has made lists of its tuples."""
+    """Rebuild a row from its stored fields, whose tuples JSON has made into lists."""
     return row(**{name: tuple(x) if isinstance(x, list) else x for name, x in fields.items()})
 
 

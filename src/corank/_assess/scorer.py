@@ -95,7 +95,10 @@ def _score(criterion: str, options: dict[str, Any], estimator: Any, X: Any, y: A
 
 
 def _as_in_scikit_learn(values: Any, metric: MetricLike) -> Points:
-    """Every column counts, and rows match by position, as they did for the estimator."""
+    """Wrap values as points in the way that scikit-learn reads them.
+
+    Every column counts, and rows match by position, as they did for the estimator.
+    """
     return Points(
         as_matrix(values, "the data"), metric=metric if is_chosen(metric) else DEFAULT_METRIC
     )
@@ -111,7 +114,10 @@ def _takes_pairs(estimator: Any) -> bool:
 
 
 def _check_own_distances(X: Any) -> None:
-    """A fold gets the distances from its test points to its training points, and not its own."""
+    """Refuse a matrix that is not of the distances among its own rows.
+
+    A fold gets the distances from its test points to its training points, and not its own.
+    """
     block = as_matrix(X, "the data")
     is_square = block.ndim == 2 and block.shape[0] == block.shape[1]
     if not (is_square and abs(block.diagonal()).max() <= 1e-6 * abs(block).max()):

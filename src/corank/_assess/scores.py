@@ -80,7 +80,7 @@ class Run:
     every_point_seconds: float | None = None  # that those would take on one core; never stored
 
     def on_sample(self, rows: Array, added_classes: Array | None) -> "Run":
-        """Of an exact run: that of its controls, if they were ranked on these rows alone."""
+        """The run of an exact run's controls, if they were ranked on these rows alone."""
         labels = self.labels
         return replace(
             self,
@@ -113,7 +113,10 @@ class Run:
 
     @property
     def if_at_other_k(self) -> str:
-        """For the end of a sentence about what only the first K has."""
+        """A sentence that names the run's original first K, or "" if that is still the first.
+
+        It follows a sentence about what only that K has.
+        """
         return "" if self.earlier_first_k is None else f" That is at K = {self.earlier_first_k:,}."
 
     @property
@@ -121,13 +124,16 @@ class Run:
         return self.over_queries or not self.exact
 
     def margins(self, terms: Array, worst: float | None = None) -> Margins:
-        """Of the mean of a term for each ranked row."""
+        """The margins of a mean, from its term for each ranked row."""
         if not self.has_intervals:
             return Margins(np.zeros(()), np.zeros(()), np.ones((), bool))
         return margins(terms, ENDLESS if self.over_queries else self.population, worst)
 
     def position_of(self, k: int | None) -> int:
-        """Among the K that have the points' own scores. None is the first."""
+        """The position of K among those that have the points' own scores.
+
+        None stands for the first.
+        """
         if k is not None and k not in self.k:
             raise InputError(
                 f"Scores of single points and recall were kept for K = "
@@ -249,7 +255,7 @@ class Scores:
 
     @cached_property
     def every_k(self) -> Array:
-        """Those that any curve has."""
+        """All the K that any curve has."""
         return (
             np.arange(1, self.run.n_ranks + 1) if isinstance(self.curves, Sums) else self.curves.k
         )
@@ -273,7 +279,7 @@ class Scores:
         return criterion in self.curve_names or criterion in self.point_scores
 
     def at(self, criterion: str, k: int) -> Estimate | None:
-        """None where the criterion has no value at this K."""
+        """The estimate of a criterion at this K, or None where it has no value."""
         if criterion in self.curve_names:
             return estimate_at(self[criterion], k) if k <= self[criterion].k[-1] else None
         if k not in self.run.k or criterion not in self.point_scores:
@@ -284,7 +290,7 @@ class Scores:
 
     @property
     def area(self) -> Estimate:
-        """auc; under `up_to_k`, over the K that were tallied."""
+        """The auc with its interval; under `up_to_k`, the area over the K that were tallied."""
         if self.is_thinned:  # the band also allows for the thinning
             band = self.bands[AREA]
             area = self.scalars.area
@@ -322,7 +328,7 @@ class Scores:
 
     @property
     def names_over_k(self) -> list[str]:
-        """The curves that are criteria at K, and no means or recall."""
+        """The names of the curves that are criteria at K, which leaves out the means and recall."""
         others = {AREA, MEAN, *map(recall_name, self.run.k)}
         return [name for name in self.curve_names if name not in others]
 
@@ -358,7 +364,10 @@ class Scores:
         return np.array([recall.k[rises], recall.values[rises]])
 
     def shortlist(self, k: int | None = None, target: float | None = None) -> int | None:
-        """By default, for the run's own target. None where lists end before they reach it."""
+        """The shortest length of list whose recall reaches the target, by default the run's own.
+
+        It is None where the lists end before they reach it.
+        """
         lengths, shares = self.recall_steps(k)
         target = self.run.options.target if target is None else share("target", target)
         step = np.searchsorted(shares, target)

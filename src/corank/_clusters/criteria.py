@@ -130,7 +130,7 @@ def check_classes(problem: Problem) -> None:
 
 
 def criteria_of(problem: Problem, name: str, seed: int) -> ClusterCriteria:
-    """Of the embedding of this name."""
+    """Compute the cluster criteria of the embedding of this name."""
     check_classes(problem)
     spaces = (problem.data, problem.embeddings[name])
     rng = np.random.default_rng(seed)
@@ -177,7 +177,10 @@ def _of_labels(
 
 
 def shared_neighbours(neighbours: Array) -> Array:
-    """[point, point], from 0 to 1. A shared neighbour counts more the nearer it is to both."""
+    """The similarity of each two points by their shared neighbours, from 0 to 1.
+
+    A shared neighbour counts more the nearer it is to both.
+    """
     n, k = neighbours.shape
     weights = np.tile(np.arange(k + 1.0, 1, -1), n)
     ranked = csr_array((weights, neighbours.ravel(), np.arange(n + 1) * k), (n, n))
@@ -189,7 +192,10 @@ def shared_neighbours(neighbours: Array) -> Array:
 def holding_together(
     neighbours: Array, here: Array, there: Array, rng: np.random.Generator
 ) -> float:
-    """1 if the groups of one space stay whole in the other. `here` and `there` are similarities."""
+    """Score how whole the groups of one space stay in the other, with 1 for entirely.
+
+    `here` and `there` are similarities.
+    """
     worst = np.max(1 / (there + _OFFSET) - 1 / (here + _OFFSET))
     chances = np.take_along_axis(here, neighbours, axis=1)
     if worst <= 0 or not len(starts := np.flatnonzero(chances.any(axis=1))):
@@ -209,7 +215,10 @@ def holding_together(
 
 
 def _walk(start: int, neighbours: Array, chances: Array, rng: np.random.Generator) -> Array:
-    """At least two points. Each neighbour is visited with its similarity as the chance."""
+    """Collect a group of at least two points by a random walk.
+
+    Each neighbour is visited with its similarity as the chance.
+    """
     while True:
         visited = [start]
         waiting = deque([start])
@@ -223,7 +232,10 @@ def _walk(start: int, neighbours: Array, chances: Array, rng: np.random.Generato
 
 
 def _clusters(similarity: Array) -> Array:
-    """[cluster, point]: 1 where it belongs. A point that HDBSCAN leaves out is its own cluster."""
+    """Cluster the points by HDBSCAN, as [cluster, point] with 1 where a point belongs.
+
+    A point that HDBSCAN leaves out is its own cluster.
+    """
     from sklearn.cluster import HDBSCAN
 
     codes = np.full(len(similarity), -1)
@@ -242,7 +254,9 @@ def _clusters(similarity: Array) -> Array:
 
 
 def label_scores(data: PointSpace, embedding: PointSpace, codes: Array) -> tuple[float, float]:
-    """Trustworthiness falls where two classes are less apart in the embedding; continuity, more.
+    """Compute the trustworthiness and the continuity of the labels.
+
+    Trustworthiness falls where two classes are less apart in the embedding; continuity, more.
 
     Codes run from 0 without a gap. Points of negative code are left out.
     """

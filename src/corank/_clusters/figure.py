@@ -30,7 +30,10 @@ _MOST_PAIRS = 300  # in a report
 def cluster_graph(
     found: ClusterFindings, places: Array | None, codes: Array, *, ax: Axes | None = None
 ) -> Axes:
-    """`places` are those of some points on a map, if there is one, and `codes` their clusters."""
+    """Draw the clusters as a graph, over a map if possible.
+
+    `places` are those of some points on a map, if there is one, and `codes` their clusters.
+    """
     ax = axes(ax, (6.6, 6.2))
     number = len(found.names)
     colours = np.array([*map(colour_of, range(number)), "#cccccc"])
@@ -70,7 +73,10 @@ def cluster_graph(
 
 
 def _layout(found: ClusterFindings) -> Array:
-    """Classical scaling of the effect sizes, as logarithms so that the far ones do not decide."""
+    """Place the clusters by classical scaling of the effect sizes.
+
+    Those are taken as logarithms, so that the far ones do not decide.
+    """
     place = {name: code for code, name in enumerate(found.names)}
     known = [pair.effect_size for pair in found.pairs if pair.effect_size is not None]
     lengths = np.zeros((len(place),) * 2)

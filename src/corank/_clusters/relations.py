@@ -95,7 +95,10 @@ def relate_clusters(study: Study, labels: Labels, covariates: dict[str, Array]) 
 
 class Relations:
     def __init__(self, study: Study, groups: Array, number: int) -> None:
-        """`groups` has a code for each node. A group that is too small counts as having none."""
+        """Prepare to judge the borders between these groups.
+
+        `groups` has a code for each node. A group that is too small counts as having none.
+        """
         sizes = np.bincount(groups + 1, minlength=number + 1)[1:]
         self._places = np.where(sizes >= SMALLEST, np.cumsum(sizes >= SMALLEST) - 1, -1)
         self._study = study
@@ -173,7 +176,7 @@ class Relations:
         return int(np.bincount(self._study.populations[self._given.members[group]]).argmax())
 
     def _count_between(self, a: int, b: int) -> int:
-        """The added points that are nearer to the middle between the two means than to either."""
+        """Count the added points nearer to the middle between the two means than to either."""
         coordinates = self._study.coordinates
         completed = self._borders.grouping.codes
         first, second = (coordinates[self._given.members[own]].mean(axis=0) for own in (a, b))
@@ -183,7 +186,9 @@ class Relations:
 
 
 def _with_points_between(study: Study, given: Grouping) -> Array:
-    """A point of no group goes to the one that a walk from it meets most, within its population.
+    """Return the groups' codes, with the points of no group shared out.
+
+    A point of no group goes to the one that a walk from it meets most, within its population.
 
     Else the two ends of a path would look separate for lack of labels on its middle.
     """
@@ -215,7 +220,7 @@ def _with_points_between(study: Study, given: Grouping) -> Array:
 def cluster_markers(
     features: Genes | None, codes: Array, names: list[str], found: ClusterFindings
 ) -> tuple[Marker, ...]:
-    """For the pairs that are closest."""
+    """Find the markers that tell pairs of clusters apart, for the closest pairs first."""
     place = {name: code for code, name in enumerate(names)}
     pairs = sorted(
         found.pairs, key=lambda pair: (pair.relation == SEPARATE, -(pair.connectivity or 0))

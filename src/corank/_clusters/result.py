@@ -100,11 +100,11 @@ class Clusters(Result):
         return cluster_graph(self._run.found, places, self._run.codes[rows], ax=ax)
 
     def to_frame(self) -> "pd.DataFrame":
-        """The same as `pairs`."""
+        """The same frame as `pairs`."""
         return self.pairs
 
     def to_dict(self) -> dict[str, Any]:
-        """As `corank clusters --json` prints it."""
+        """The result as `corank clusters --json` prints it."""
         found = self._run.found
         clusters = zip(found.names, found.sizes, found.merged_names, strict=True)
         return {
@@ -123,7 +123,7 @@ class Clusters(Result):
         return [said(run.description), *views.text_sections(run.found, whole=whole)]
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without the data."""
+        """Pickle the result without the data."""
         return {"_run": replace(self._run, features=None)}
 
     def _rows_of(self, label: Any) -> Array:
@@ -181,7 +181,7 @@ class ClusterSweep(Result, Mapping[str, Clusters]):
         return pd.DataFrame(counts, pd.Index(list(self), name="labels"), views.SWEEP_COLUMNS)
 
     def to_dict(self) -> dict[str, Any]:
-        """As `corank clusters --json` prints it."""
+        """The result as `corank clusters --json` prints it."""
         labels = {name: one.to_dict() for name, one in self.items()}
         return versions() | {"verdict": self.verdict, "finest": self.finest, "labels": labels}
 

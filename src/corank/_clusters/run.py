@@ -140,7 +140,9 @@ def _with_labels(given: Given, labels: Any) -> Given:
 
 
 def _columns_of(data: Any) -> Any:
-    return data.annotations if isinstance(data, Table) else data.columns if is_frame(data) else ()
+    if isinstance(data, Table):
+        return data.annotations
+    return data.columns if is_frame(data) else ()
 
 
 def by_title(specs: list[str]) -> dict[str, str]:
@@ -184,7 +186,10 @@ def judge_clusters(
 
 
 def _checked(name: str, labels: Labels | None, *, is_sweep: bool) -> Labels:
-    """The coarsest labelling of a sweep may well have one cluster."""
+    """Return the labels, unless they have too few or too many clusters.
+
+    The coarsest labelling of a sweep may well have one cluster.
+    """
     number = 0 if labels is None else int(np.count_nonzero(labels.sizes))
     title = "The labels have" if name == "labels" else f"The labels {quoted(name)} have"
     if labels is None or number < (1 if is_sweep else 2):
@@ -206,14 +211,17 @@ def _drawn(problem: Problem) -> tuple[Array, Array] | None:
 
 
 def places_of_clusters(key: str, title: str) -> tuple[Place, Place]:
-    """Of one labelling: its merged labels, and its pairs."""
+    """The places in an AnnData for one labelling's merged labels, and for its pairs."""
     return ("obs", f"{key}_{as_key(title)}_merged"), ("uns", "clusters", as_key(title))
 
 
 def entries_of_clusters(
     key: str, found: Mapping[str, Clusters], n_cells: int, cells: Any = slice(None)
 ) -> dict[Place, Any]:
-    """`cells` are those that were judged."""
+    """Make the entries of an AnnData for each labelling's merged labels and pairs.
+
+    `cells` are those that were judged.
+    """
     entries: dict[Place, Any] = {}
     for title, clusters in found.items():
         merged = np.full(n_cells, None)

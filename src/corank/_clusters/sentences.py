@@ -33,13 +33,19 @@ def _name(label: str) -> str:
 
 
 def doubtful_pairs(found: ClusterFindings) -> list[Pair]:
-    """Those that may not differ. An unclear gap between two that differ is no such doubt."""
+    """List the pairs that may not differ.
+
+    An unclear gap between two that differ is no such doubt.
+    """
     unclear = (pair for pair in found.pairs if pair.relation == UNCLEAR)
     return [pair for pair in unclear if (pair.effect_size or 0) < DISTINCT_FROM]
 
 
 def is_supported(found: ClusterFindings) -> bool:
-    """Clusters that are too small to judge do not count against the others."""
+    """Whether the data tells all the clusters apart.
+
+    Clusters that are too small to judge do not count against the others.
+    """
     is_judged = any(pair.links is not None for pair in found.pairs) or not found.pairs
     doubts = [pair for pair in doubtful_pairs(found) if pair.links is not None]
     return is_judged and not doubts and all(pair.relation != INDISTINCT for pair in found.pairs)
@@ -70,9 +76,8 @@ def sentences(found: ClusterFindings) -> list[str]:
         texts.append(
             f"{_name(pair.first)} and {_name(pair.second)} differ, but points lie between them."
         )
-    if small := [
-        name for name, size in zip(found.names, found.sizes, strict=True) if size < SMALLEST
-    ]:
+    small = [name for name, size in zip(found.names, found.sizes, strict=True) if size < SMALLEST]
+    if small:
         texts.append(
             f"With under {SMALLEST} points, {first_few(list(map(_name, small)))} cannot be judged."
         )

@@ -149,7 +149,7 @@ def _rows(name: str, group: Any, n: int) -> Array:
 
 
 def separation_of(space: Space, codes: Array, threads: int) -> Separation:
-    """Of the rows with the codes 0 and 1. All others have -1."""
+    """Judge the separation of the rows with the codes 0 and 1. All others have -1."""
     with one_blas_thread():
         study = Studies(space, threads).of_groups([codes])
         relations = Relations(study, study.of_nodes(codes), 2)

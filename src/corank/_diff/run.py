@@ -86,7 +86,7 @@ class Changes(Result):
         return dict(self._found["relevance"][0])
 
     def to_dict(self) -> dict[str, Any]:
-        """As `corank diff --json` prints it, with the rows and classes that changed most."""
+        """The result as `corank diff --json` prints it, with the most changed rows and classes."""
         return deepcopy(self._found) | {"verdict": self.verdict}
 
     def to_frame(self) -> pd.DataFrame:
@@ -184,7 +184,7 @@ def diff(
 
 
 def _what_changed(problem: Problem, record: Record, top: int) -> dict[str, Any]:
-    """As JSON. The old model is the data, and the new one the embedding."""
+    """Gather what changed, as JSON. The old model is the data, and the new one the embedding."""
     ((name, scores),) = record.embeddings.items()
     run = scores.run
     kept = scores.point_scores["q_nx"][:, 0]
@@ -229,12 +229,15 @@ def _what_changed(problem: Problem, record: Record, top: int) -> dict[str, Any]:
 
 
 def _shown(name: Any) -> str:
-    """A row that is named by a path is called by its file's name."""
+    """A row's name as it is shown: a path is cut to its file's name."""
     return without_folders(str(name)) if are_addresses([str(name)]) else str(name)
 
 
 def _most_changed_first(scores: Scores) -> Array:
-    """Of rows that kept equally few neighbours, first those whose neighbours moved farthest."""
+    """List the places of the rows that changed, the most changed first.
+
+    Of rows that kept equally few neighbours, those whose neighbours moved farthest come first.
+    """
     kept = scores.point_scores["q_nx"][:, 0]
     order = np.lexsort((standing(scores.point_scores), kept))
     return order[kept[order] < 1]
@@ -243,7 +246,7 @@ def _most_changed_first(scores: Scores) -> Array:
 def _changed_classes(
     scores: Scores, order: Array, top: int
 ) -> list[tuple[dict[str, Any], int | None]]:
-    """Each with the place of its most changed row."""
+    """List the classes that changed most, each with the place of its most changed row."""
     assert scores.run.labels is not None
     names = scores.run.labels.names
     codes = scores.run.labels.codes[order]
@@ -252,7 +255,8 @@ def _changed_classes(
     for label, own in classes.sort_values("q_nx", kind="stable")[:top].iterrows():
         members = order[codes == names.index(label)]
         entry = {"label": label, "n_points": int(own.n_points), "kept": own.q_nx}
-        entry["same_label_gain"] = None if pd.isna(gain := own.get("knn_gain")) else gain
+        gain = own.get("knn_gain")
+        entry["same_label_gain"] = None if pd.isna(gain) else gain
         entries.append((entry, int(members[0]) if len(members) else None))
     return entries
 

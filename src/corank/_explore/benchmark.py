@@ -230,7 +230,7 @@ def benchmark(
 
 
 def _judged(judge: DataSet, outcome: Outcome, n_components: int) -> Finished | str:
-    """Or why the run failed."""
+    """Score a run's map, or return why the run failed."""
     if (coordinates := outcome.coordinates) is None:
         return outcome.message
     if (given := coordinates.shape[1]) != n_components:

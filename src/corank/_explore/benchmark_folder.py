@@ -97,7 +97,10 @@ class BenchmarkFolder:
         return finished if is_current else None
 
     def keep(self, key: str, title: str, finished: Finished, files: Iterable[str] = ()) -> None:
-        """`files` are the user's own code and data that the method read."""
+        """Write a finished run to the folder, and remove the summaries that it outdates.
+
+        `files` are the user's own code and data that the method read.
+        """
         read = [
             Trail.of(Path(os.path.relpath(file, self._path.resolve())), file_checksum(file))
             for file in files
@@ -129,13 +132,19 @@ def checksum(value: Any) -> str:
 
 
 def of_method(method: Any) -> str:
-    """With the version of every installed package, since any of them may shape the scores."""
+    """Hash a method together with the version of every installed package.
+
+    Any of them may shape the scores.
+    """
     versions = sorted(f"{one.name} {one.version}" for one in distributions())
     return checksum([method, __version__, versions])
 
 
 def _described(value: Any, within: frozenset[int]) -> Any:
-    """Code counts by its text, with the values and the functions of its module that it uses."""
+    """Describe a value in plain data, for a checksum.
+
+    Code counts by its text, with the values and the functions of its module that it uses.
+    """
     if id(value) in within:
         return None
     described = partial(_described, within=within | {id(value)})
@@ -164,7 +173,10 @@ def _described(value: Any, within: frozenset[int]) -> Any:
 
 
 def _of_module(module: Any, described: Callable[[Any], Any]) -> Any:
-    """A library counts by its version, and the user's own module by all that it defines."""
+    """Describe a module for a checksum.
+
+    A library counts by its version, and the user's own module by all that it defines.
+    """
     file = getattr(module, "__file__", None) or sysconfig.get_path("stdlib")
     if is_installed(file) or module.__name__.partition(".")[0] == "corank":
         return module.__name__, str(getattr(module, "__version__", ""))
@@ -186,7 +198,10 @@ def _own_members(kind: type) -> list[Any]:
 
 
 def _uses(function: Any) -> dict[str, Any]:
-    """Of a library's function nothing, or all of the library would count."""
+    """The outer variables that a function uses, by name.
+
+    A library's function has none, or all of the library would count.
+    """
     if is_installed(function.__code__.co_filename) or function.__module__.startswith("corank."):
         return {}
     used = inspect.getclosurevars(function)

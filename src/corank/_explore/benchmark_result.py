@@ -140,7 +140,7 @@ class Benchmark(Result):
         return as_markup(sheet, format)
 
     def plot(self, data: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
-        """Neighbours against layout, on one data set; by default, as means over all."""
+        """Draw neighbours against layout, on one data set; by default, as means over all."""
         from corank._explore.tradeoff import tradeoff
 
         frame = self.to_frame()
@@ -149,7 +149,7 @@ class Benchmark(Result):
         return tradeoff(frame if data is None else frame[frame.data == data], self.k, ax=ax)
 
     def to_dict(self) -> dict[str, Any]:
-        """As `corank benchmark --json` prints it."""
+        """The result as `corank benchmark --json` prints it."""
         return {
             **versions(),
             "verdict": self.verdict,
@@ -209,7 +209,10 @@ class Benchmark(Result):
 
 
 def _with_best(rows: list[list[Cell]], lower_is_better: list[bool]) -> list[list[Cell]]:
-    """The scores follow two columns of names. Those that print alike are equally good."""
+    """Mark the best cells in each column of scores.
+
+    The scores follow two columns of names. Those that print alike are equally good.
+    """
     marked = [list(row) for row in rows]
     for column, is_lower in enumerate(lower_is_better, 2):
         scored = [row for row in marked if row[column].value is not None]

@@ -89,7 +89,10 @@ def trial_of(
 def plan(
     space: Space, methods: Any, tries: Any, repeats: int, seed: int, taken: Iterable[str]
 ) -> list[Trial]:
-    """Every setting gets its first seed before any gets a second."""
+    """List the runs to make, in their order.
+
+    Every setting gets its first seed before any gets a second.
+    """
     if tries and methods is None:
         raise InputError(
             "Say which method the settings to try belong to, as with "
@@ -115,7 +118,10 @@ def plan(
 
 
 def _titles(grids: list[tuple[str, dict[str, Any]]], taken: list[str]) -> list[str]:
-    """One for each method with its settings. A setting that is a path shows the file's name."""
+    """Give each method with its settings a title that is not taken.
+
+    A setting that is a path shows the file's name.
+    """
     titles: list[str] = []
     for label, settings in grids:
         shown = (f"{key}={without_folders(str(value))}" for key, value in settings.items())
@@ -140,7 +146,10 @@ def _suited(space: Space) -> list[str]:
 
 
 def _grids(methods: dict[str, Any], tries: Mapping[str, Any]) -> list[tuple[str, dict[str, Any]]]:
-    """A setting applies to the methods that have it."""
+    """List each method with each combination of the settings to try.
+
+    A setting applies to the methods that have it.
+    """
     known = {
         title: parameters_of(make(method) if isinstance(method, str) else method).keys()
         - SHARED_SETTINGS
@@ -173,7 +182,7 @@ class Budget:
         self._slowness = _CAUTION * max((time.perf_counter() - started) / _SORT, 0.7)
 
     def announce(self, maps: int) -> None:
-        """Say so now, if even this many maps cannot be compared in time."""
+        """Warn now if even this many maps cannot be compared in time."""
         if (over := self._to_finish(maps) - self._left) > 0:
             needed = duration(self._seconds + over)
             warn(
@@ -188,7 +197,7 @@ class Budget:
         return cost < min(_FOR_DIMENSION * self._seconds, self._left - self._to_finish(maps))
 
     def for_run(self, maps: int, *, is_last: bool) -> float:
-        """For the run that would make one more than these maps."""
+        """The seconds allowed to the run that would make one more than these maps."""
         return (self._left - self._to_finish(maps + 1)) * (1 if is_last else _SHARE)
 
     @property

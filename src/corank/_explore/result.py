@@ -69,7 +69,7 @@ class Exploration(Result):
 
     @property
     def coordinates(self) -> Array:
-        """Those of `best`."""
+        """The coordinates of `best`."""
         return self.embeddings[self.best]
 
     @property
@@ -103,7 +103,7 @@ class Exploration(Result):
         return pd.DataFrame(self._over_seeds(stability.islands), columns=columns)
 
     def gaps(self) -> "pd.DataFrame":
-        """As `islands`, for the gaps between them, each with the data's `answer`."""
+        """A frame like `islands` for the gaps between them, each with the data's `answer`."""
         import pandas as pd
 
         columns = ["setting", "first", "second", "answer", "seeds", "under_every_seed"]
@@ -115,11 +115,11 @@ class Exploration(Result):
         return self.comparison[self.best].pointwise()[[]].assign(**marks)
 
     def to_frame(self) -> "pd.DataFrame":
-        """The same as `merits`."""
+        """The same frame as `merits`."""
         return self.merits()
 
     def to_dict(self) -> dict[str, Any]:
-        """As `corank explore --json` prints it: the comparison's keys, and these."""
+        """The result as `corank explore --json` prints it: the comparison's keys, and its own."""
         compared = self.comparison.to_dict()
         return compared | {
             "input_warnings": compared["warnings"],
@@ -201,7 +201,8 @@ def best_runs(exploration: Exploration) -> Comparison:
     record = record_of(exploration.comparison)
     shown = {}
     for title, setting in exploration._settings.items():
-        scores = record.embeddings[name := exploration._shown_run(title)]
+        name = exploration._shown_run(title)
+        scores = record.embeddings[name]
         if (marks := setting.always_bad) is not None:
             marked = {ALWAYS_BAD: np.repeat(marks[:, None], len(record.run.k), axis=1)}
             scores = replace(scores, point_scores=scores.point_scores | marked)

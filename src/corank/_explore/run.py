@@ -235,7 +235,7 @@ def explore(
 def _attempts(
     data: Any, trials: list[Trial], options: dict[str, Any], budget: Budget | None, maps: int
 ) -> Generator[tuple[Trial, Outcome], None, None]:
-    """`maps` is the number that the user brought."""
+    """Run each trial, and yield it with its outcome. `maps` is the number that the user brought."""
     with closing(Worker(data, options)) as worker:
         for done, trial in enumerate(trials, 1):
             if options["progress"]:

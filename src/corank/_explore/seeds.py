@@ -33,7 +33,10 @@ class Merit(NamedTuple):
 
     @property
     def value(self) -> float:
-        """A geometric mean, so that neither part can make up for the lack of the other."""
+        """The merit: the geometric mean of neighbours and layout, less the false share of it.
+
+        In a geometric mean, neither part can make up for the lack of the other.
+        """
         return float(np.sqrt(self.neighbours * self.layout) * (1 - self.false_share))
 
 
@@ -77,7 +80,10 @@ class Setting(NamedTuple):
 def by_setting(
     record: Record, setting_of: dict[str, str], coordinates: dict[str, Array]
 ) -> dict[str, Setting]:
-    """The best mean first. Seeds that gave the very same map are one run."""
+    """Group the runs by setting, the best mean first.
+
+    Seeds that gave the very same map are one run.
+    """
     runs: dict[str, list[str]] = {}
     for name in record.ranked:
         others = runs.setdefault(setting_of.get(name, name), [])
@@ -116,7 +122,10 @@ def alike(record: Record, settings: dict[str, Setting]) -> list[tuple[str, str]]
 
 
 def islands(shown: MapStructure, every: list[MapStructure]) -> list[dict[str, Any]]:
-    """Of the map that is shown. `every` has each seed's structure, also its own."""
+    """List the shown map's islands, each with the number of seeds under which it appears.
+
+    `every` has each seed's structure, including that of the shown map.
+    """
     sizes = np.bincount(shown.islands)
     seeds = np.zeros(len(shown.island_names), int)
     for other in every:
@@ -130,7 +139,10 @@ def islands(shown: MapStructure, every: list[MapStructure]) -> list[dict[str, An
 
 
 def gaps(shown: MapStructure, every: list[MapStructure]) -> list[dict[str, Any]]:
-    """A gap appears under a seed if the two islands' points hardly share an island there."""
+    """List the shown map's gaps, each with the number of seeds under which it appears.
+
+    A gap appears under a seed if the two islands' points hardly share an island there.
+    """
     shares = [_shared_points(shown, other) / np.bincount(shown.islands)[:, None] for other in every]
     rows = []
     for gap in gaps_of(shown):

@@ -42,7 +42,10 @@ def provenance_of_exploration(record: Record) -> Provenance:
 
 
 def _spread_table(explored: Explored) -> list[list[str]]:
-    """The parts of the rule; where auc chose, its spread, if some setting had several seeds."""
+    """Tabulate the parts of the merit or, where auc chose, its spread over the seeds.
+
+    The latter is empty unless some setting had several seeds.
+    """
     if explored.by == MERIT:
         return _merit_table(explored)
     if all(setting["runs"] == 1 for setting in explored.settings):
@@ -75,7 +78,7 @@ def _merit_table(explored: Explored) -> list[list[str]]:
 
 
 def _remarks(record: Record, explored: Explored) -> list[str]:
-    """The first says which map is recommended, and why."""
+    """List the remarks on an exploration. The first says which map is recommended, and why."""
     from corank.reduce.methods import METHODS
 
     auc = record.embeddings[explored.best].auc

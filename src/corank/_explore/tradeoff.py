@@ -12,7 +12,10 @@ _BOTH = ["layout", "neighbours"]
 
 
 def tradeoff(runs: Any, k: int, *, ax: Axes | None = None) -> Axes:
-    """Several data sets differ in what is possible, so each is scaled to its best method."""
+    """Draw each method's neighbours against its layout.
+
+    Several data sets differ in what is possible, so each is scaled to its best method.
+    """
     ax = axes(ax)
     sets = runs.data.nunique()
     handles = []

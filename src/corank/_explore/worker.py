@@ -63,7 +63,10 @@ def attempt(data: Any, trial: Trial, options: dict[str, Any]) -> Outcome:
 
 
 def _without_paths(error: BaseException) -> str:
-    """Its message goes into reports and tables, so files are called by their names alone."""
+    """An error's message on one line, with files called by their names alone.
+
+    The message goes into reports and tables.
+    """
     named = [getattr(error, field, None) for field in ("filename", "filename2")]
     files = [os.fsdecode(file) for file in named if isinstance(file, str | bytes | os.PathLike)]
     return " ".join(without_folders(str(error), files).split())
@@ -137,7 +140,10 @@ class Seen:
         self.started_a_program = False
 
     def users_files(self) -> tuple[str, ...] | None:
-        """What was read, and every module that is loaded. Another program may read anything."""
+        """List the user's own files among those that were read and the modules that are loaded.
+
+        Returns None if another program was started, since that may read anything.
+        """
         if self.started_a_program:
             return None
         modules = (vars(module).get("__file__") for module in list(sys.modules.values()) if module)
@@ -177,7 +183,10 @@ def _note(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _is_by_a_library() -> bool:
-    """Libraries start programs to count cores and to find compilers."""
+    """Whether the nearest caller outside the standard library is an installed package.
+
+    Libraries start programs to count cores and to find compilers.
+    """
     frames = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(None))
     standard = sysconfig.get_path("stdlib")
     callers = (

@@ -101,7 +101,7 @@ class Integration(Result):
         return frame.astype({"ilisi": float, "clisi": float})
 
     def to_dict(self) -> dict[str, Any]:
-        """As `corank integration --json` prints it."""
+        """The result as `corank integration --json` prints it."""
         rows = [
             x._asdict() | {"merged_labels": list(map(list, x.merged_labels))} for x in self._ranked
         ]
@@ -258,7 +258,10 @@ def _neighbours(space: Space, k: int, threads: int) -> Array:
 
 
 def _within_batches(space: Space, sample: _Sample, threads: int) -> list[Array]:
-    """A batch's own neighbourhoods hold no batch effect, so a correction should keep them."""
+    """Find each row's neighbours within its own batch.
+
+    A batch's own neighbourhoods hold no batch effect, so a correction should keep them.
+    """
     batches = (own for own in members(sample.batches.codes) if len(own) >= SMALLEST)
     return [
         _neighbours(_of_rows(space, own), min(NEIGHBOURS, len(own) // 4), threads)
@@ -279,7 +282,10 @@ def _relations(space: Space, labels: Labels, threads: int) -> dict[tuple[str, st
 def _merged(
     before: dict[tuple[str, str], str], after: dict[tuple[str, str], str]
 ) -> tuple[tuple[str, str], ...]:
-    """Labels that differed and no longer do. Related types may rightly come to touch."""
+    """List the pairs of labels that differed and no longer do.
+
+    Related types may rightly come to touch.
+    """
     differed = (pair for pair, relation in before.items() if relation in (SEPARATE, LINKED))
     return tuple(pair for pair in differed if after.get(pair) == INDISTINCT)
 
@@ -287,7 +293,7 @@ def _merged(
 def _mixing(
     space: Space, sample: _Sample, threads: int
 ) -> tuple[float, float | None, float | None]:
-    """Within the labels; and iLISI and cLISI."""
+    """Measure how well the batches mix within the labels, and also iLISI and cLISI."""
     everyone = np.arange(space.n)
     near = _neighbours(space, min(lisi.NEIGHBOURS, space.n) - 1, threads)
     nearer = near[:, :NEIGHBOURS]

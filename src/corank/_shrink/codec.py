@@ -31,11 +31,14 @@ class Codec(ABC):
     @property
     @abstractmethod
     def shared_bytes(self) -> int | None:
-        """Kept once for all vectors: axes, ranges and codebooks. None if it is not known."""
+        """The bytes kept once for all vectors: axes, ranges and codebooks. None if not known."""
 
     @property
     def is_fitted(self) -> bool:
-        """Then it may serve the vectors that it was fitted on better than others."""
+        """Whether the form was, or may have been, fitted to some vectors.
+
+        Then it may serve those better than others.
+        """
         return self.shared_bytes != 0
 
     @abstractmethod
@@ -43,7 +46,7 @@ class Codec(ABC):
         """What is stored, with a row for each vector."""
 
     def encode_all(self, rows: Matrix, threads: int) -> Array:
-        """A block at a time, so that only the codes are ever whole."""
+        """Encode the rows a block at a time, so that only the codes are ever whole."""
         first = self.encode(rows[:1])
         codes = np.empty((rows.shape[0], first.shape[1]), first.dtype)
 
@@ -63,7 +66,7 @@ class Codec(ABC):
 
 
 def unit_rows(rows: Array) -> Array:
-    """A row of zeros stays one."""
+    """Scale each row to unit length. A row of zeros stays as it is."""
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
     return rows / np.where(lengths > 0, lengths, 1)[:, None]
 

@@ -10,7 +10,10 @@ from corank._shrink.trials import Tried
 
 
 def recall_by_bytes(trial: Tried, *, ax: Axes | None = None) -> Axes:
-    """Colours tell how the columns were cut, and shapes how the numbers are stored."""
+    """Draw each variant's score against its bytes.
+
+    Colours tell how the columns were cut, and shapes how the numbers are stored.
+    """
     ax = axes(ax, (6.4, 5.6))
     k, target, shortlist, aim = trial.goal
     families = sorted({variant.family for variant in trial.variants}, key=str.lower)

@@ -37,7 +37,10 @@ def library() -> Any:
 
 
 def usual_factories(columns: int) -> list[str]:
-    """A byte for about two, four and eight columns; and one bit for each."""
+    """List the FAISS indexes that are tried by default.
+
+    They have a byte for about two, four and eight columns, or one bit for each.
+    """
     divisors = [m for m in range(1, columns + 1) if columns % m == 0]
     sizes = sorted({max(m for m in divisors if m <= max(columns // per, 1)) for per in (2, 4, 8)})
     return [*(f"PQ{m}" for m in sizes), f"OPQ{sizes[0]},PQ{sizes[0]}", "RaBitQ"]
@@ -55,7 +58,10 @@ class Quantiser(Codec):
 
     @classmethod
     def fit(cls, name: str, factory: str, metric: str, sample: Array, threads: int) -> "Quantiser":
-        """Unit vectors are searched by distance, which a quantiser keeps better than products."""
+        """Train a FAISS index on the sample.
+
+        Unit vectors are searched by distance, which a quantiser keeps better than products.
+        """
         faiss = library()
         rows = sample[:: -(-len(sample) // _MOST_ROWS)]
         kind = faiss.METRIC_INNER_PRODUCT if metric == "dot" else faiss.METRIC_L2
@@ -122,7 +128,7 @@ class UnusableIndexError(InputError):
 
 
 def fit_apart(name: str, factory: str, metric: str, sample: Array, threads: int) -> Quantiser:
-    """For any index of the user's choice. Some of them crash, so another process tries it."""
+    """Fit and check an index of the user's choice in another process, since some of them crash."""
     from joblib.externals import loky
 
     with _running(name, threads):
@@ -142,7 +148,10 @@ def fit_apart(name: str, factory: str, metric: str, sample: Array, threads: int)
 
 
 def _fit_and_check(name: str, factory: str, metric: str, sample: Array, threads: int) -> Quantiser:
-    """A search among its stored codes must find what the index finds when FAISS fills it."""
+    """Fit a quantiser, and check its codes.
+
+    A search among its stored codes must find what the index finds when FAISS fills it.
+    """
     faulthandler.disable()
     quantiser = Quantiser.fit(name, factory, metric, sample, threads)
     rows = sample[:_CHECKED_ROWS]
@@ -171,7 +180,10 @@ def _prepared(rows: Matrix, metric: str) -> Array:
 
 
 def _train_briefly(index: Any) -> list[Any]:
-    """And without FAISS's own complaints of few rows. Returns what must outlive the training."""
+    """Set an index to train briefly, and without FAISS's own complaints of few rows.
+
+    Returns what must outlive the training.
+    """
     faiss = library()
     parts = [index]
     helpers = []
@@ -225,7 +237,7 @@ def as_index(codec: Recipe | Quantiser, codes: Array, columns: int) -> Any:
 
 
 def _steps(recipe: Recipe, columns: int) -> list[Any]:
-    """What `Recipe.reduced` does to a query."""
+    """List the FAISS transforms that do what `Recipe.reduced` does to a query."""
     faiss = library()
     steps = []
     if recipe.axes is None and recipe.width < columns:
@@ -251,7 +263,7 @@ def _linear(matrix: Array) -> Any:
 
 
 def _empty_index(recipe: Recipe) -> Any:
-    """One that stores a vector in as many bytes as the recipe does, and without loss."""
+    """Make an index that stores a vector in as many bytes as the recipe does, and without loss."""
     faiss = library()
     width = recipe.width
     kind = faiss.METRIC_L2 if recipe.search_metric == "euclidean" else faiss.METRIC_INNER_PRODUCT

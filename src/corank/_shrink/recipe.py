@@ -54,7 +54,9 @@ class Recipe(Codec):
         return "euclidean" if is_by_distance else "dot"
 
     def with_ranges_of(self, sample: Array) -> "Recipe":
-        """int8 spreads its 256 values over each column's range. Values beyond it are clipped.
+        """Fit the recipe's 8-bit steps to the sample.
+
+        int8 spreads its 256 values over each column's range. Values beyond it are clipped.
 
         Symmetric int8 has one step for all columns and no offset, so its codes can be searched.
         """
@@ -69,7 +71,10 @@ class Recipe(Codec):
         return replace(self, offset=low + 128 * step, step=step)
 
     def reduced(self, rows: Matrix, *, centred: bool = True) -> Array:
-        """In float32, and for the cosine of unit length."""
+        """Reduce the rows to the recipe's width, in float32.
+
+        For the cosine they get unit length, unless only one bit of each value is kept.
+        """
         is_turned = self.axes is not None
         block = np.asarray(rows if is_turned else rows[:, : self.width])
         block = block.astype(np.result_type(block.dtype, np.float32), copy=False)
@@ -110,7 +115,10 @@ class Recipe(Codec):
         return values
 
     def queries(self, rows: Matrix) -> Array:
-        """They stay floats, unless the search is one of codes among codes."""
+        """Reduce queries for a search of the decoded vectors.
+
+        They stay floats, unless the search is one of codes among codes.
+        """
         asked = self._reduced_queries(rows)
         return self.decode(self._codes_of(asked)) if self.precision in (BITS, SYMMETRIC) else asked
 
@@ -118,7 +126,10 @@ class Recipe(Codec):
         return self.reduced(rows, centred=self.metric != "dot")  # a shift would change products
 
     def searched(self, codes: Array, queries: Matrix) -> tuple[Points, Array]:
-        """In the same order as `decode` and `queries` give, but without a copy of the codes."""
+        """The points and queries as the engine ranks them.
+
+        They rank as those of `decode` and `queries` do, but need no copy of the codes.
+        """
         asked = self._reduced_queries(queries)
         if self.precision == BITS:
             return Points(codes, metric="bits"), self._codes_of(asked)
@@ -136,7 +147,10 @@ class Recipe(Codec):
 
 
 def _of_size(queries: Array, size: float) -> Array:
-    """Each times a power of two, which keeps its order. The engine is slow on short queries."""
+    """Scale each query to about this size by a power of two, which keeps its order.
+
+    The engine is slow on short queries.
+    """
     return np.ldexp(queries, np.frexp(size)[1] - np.frexp(abs(queries).max(axis=1))[1][:, None])
 
 
@@ -155,7 +169,7 @@ class Decoded(ScaledColumns):
 
 
 def usual_widths(columns: int) -> list[int]:
-    """The four powers of two below the data's own."""
+    """The widths that are tried by default: the four powers of two below the data's own."""
     powers = (1 << power for power in range((columns - 1).bit_length() - 1, -1, -1))
     return [width for width in powers if width >= _NARROWEST][:_WIDTHS]
 
@@ -178,7 +192,7 @@ class Recipes:
         self._axes: dict[bool, Array] = {}
 
     def usual(self, widths: list[int]) -> list[Recipe]:
-        """Every precision of all columns, of the first ones, and of the principal components."""
+        """List recipes in every precision: of all columns, the first ones, and principal axes."""
         columns = self._columns
         recipes = [self.one(FULL, columns, precision) for precision in BITS_OF_VALUE]
         for precision in (BITS, ASYMMETRIC):

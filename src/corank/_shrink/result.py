@@ -56,7 +56,10 @@ class Shrinkage(Result):
 
     @property
     def safe(self) -> str | None:
-        """That of the smallest whose whole interval does. If it is another, `best` is in doubt."""
+        """The name of the smallest variant whose whole interval reaches the target.
+
+        If it is not `best`, then `best` is in doubt.
+        """
         return None if self._trial.safe is None else self._trial.safe.name
 
     @property
@@ -65,7 +68,9 @@ class Shrinkage(Result):
         return verdict(self._trial)
 
     def to_frame(self) -> "pd.DataFrame":
-        """By name, the smallest first: `bytes`, `recall`, `recall_low`, `recall_high`, `shortlist`.
+        """A row for each variant by name, the smallest first.
+
+        The columns include `bytes`, `recall`, `recall_low`, `recall_high` and `shortlist`.
 
         `shortlist` would reach the target; it is missing where FAISS's lists of 100 K do not.
         `shared_bytes` are kept once for all vectors. With `shortlist=`, `rescored` is the recall
@@ -78,11 +83,11 @@ class Shrinkage(Result):
         return frame.astype({"shortlist": float, "shared_bytes": float})
 
     def to_dict(self) -> dict[str, Any]:
-        """As `corank shrink --json` prints it."""
+        """The result as `corank shrink --json` prints it."""
         return as_json(self._trial)
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
-        """Recall against bytes."""
+        """Draw recall against bytes."""
         from corank._shrink.figure import recall_by_bytes
 
         return recall_by_bytes(self._trial, ax=ax)
@@ -115,7 +120,7 @@ class Shrinkage(Result):
         ]
 
     def __getstate__(self) -> str:
-        """As JSON, which names no private class and holds no vector."""
+        """Pickle the result as JSON, which names no private class and holds no vector."""
         return json.dumps(asdict(self._trial))
 
     def __setstate__(self, state: str) -> None:
@@ -181,7 +186,10 @@ def _smaller_with_rescoring(trial: Tried) -> Variant | None:
 
 
 def _described(variant: Variant, trial: Tried) -> str:
-    """With as many digits as tell each share from the target."""
+    """Describe a variant by its name, bytes and score.
+
+    Each share has as many digits as tell it from the target.
+    """
 
     def share(value: float) -> str:
         side = value >= trial.goal.target

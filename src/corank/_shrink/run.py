@@ -111,7 +111,9 @@ def shrink(
     """
     threads = checks.thread_count(n_jobs)
     seed = checks.seed(seed)
-    if not isinstance(variants := {} if variants is None else variants, Mapping):
+    if variants is None:
+        variants = {}
+    if not isinstance(variants, Mapping):
         raise InputError('Give your own variants by name, such as {"mine": estimator}.')
     if is_path(data):
         data = File(os.fsdecode(data))
@@ -123,7 +125,8 @@ def shrink(
     if isinstance(inputs.queries, list):
         queries = inputs.queries[0]
     problem = prepare(inputs)
-    space, held_out = _space_of(problem.data, rng := np.random.default_rng(seed))
+    rng = np.random.default_rng(seed)
+    space, held_out = _space_of(problem.data, rng)
     goal = _checked_goal(Goal(k, target, shortlist, aim), space, is_judged=relevance is not None)
     n, columns = space.values.shape
     metric = space.metric.name
@@ -200,7 +203,10 @@ def _prepare_trials(
     rng: np.random.Generator,
     threads: int,
 ) -> Trials:
-    """At most about half of the points are fitted on, and none that serves as a query."""
+    """Choose the points to fit on, and set up the judging of the forms.
+
+    As a rule at most half of the points are fitted on, and none that serves as a query.
+    """
     n, columns = space.values.shape
     judge = Judge(space, goal, threads, judgements)
     judge.check_aim()
@@ -227,7 +233,10 @@ def _prepare_trials(
 
 
 def _finished(name: str, given: Any, data: Any, queries: Any, metric: str) -> Finished:
-    """Its rows are matched with the data's, as those of an embedding are."""
+    """Read a variant that the user gave as finished vectors.
+
+    Its rows are matched with the data's, as those of an embedding are.
+    """
     title = f"the variant {quoted(name)}"
     is_pair = isinstance(given, tuple) and len(given) == 2
     if is_pair != (queries is not None):
@@ -250,7 +259,10 @@ def _finished(name: str, given: Any, data: Any, queries: Any, metric: str) -> Fi
 
 
 def _space_of(space: Space, rng: np.random.Generator) -> tuple[PointSpace, Array | None]:
-    """With its queries, and which of the points those are if the user gave none."""
+    """Check that the data can be shrunk, and return it with its queries.
+
+    If the user gave none, some points serve, and their rows are returned too.
+    """
     if not isinstance(space, PointSpace) or is_sparse(space.values):
         raise InputError("shrink needs dense vectors, and not distances or a sparse matrix.")
     if space.metric.name not in _METRICS:

@@ -79,7 +79,7 @@ class SmallVectors:
         return codec.decode(rows)
 
     def queries(self, queries: Any) -> Array:
-        """Queries of the original width -> the float32 vectors with which to search `decode()`."""
+        """Turn queries of the original width into float32 vectors for searching `decode()`."""
         return self._portable().queries(self._checked(queries, "the queries"))
 
     def to_faiss(self) -> Any:
@@ -115,7 +115,7 @@ class SmallVectors:
             return loaded
 
     def _check_fit(self) -> None:
-        """That the header describes the arrays."""
+        """Check that the header describes the arrays."""
         names = self.row_names
         if self.codes.ndim != 2 or not len(self.codes) or (names and len(names) != len(self.codes)):
             raise ValueError("its vectors do not fit its header")
@@ -167,7 +167,10 @@ class SmallVectors:
 
 
 def write(file: IO[bytes], codec: Codec | None, vectors: Array, facts: dict[str, Any]) -> None:
-    """Of the user's own variant, only the vectors are kept."""
+    """Write the codes to a file, with what is needed to make more.
+
+    Of the user's own variant, only the vectors are kept.
+    """
     header = {"corank_version": __version__, **facts}
     arrays = {"vectors": vectors}
     if isinstance(codec, Recipe):

@@ -86,18 +86,18 @@ class Tried:
 
     @property
     def safe(self) -> Variant | None:
-        """The smallest whose whole interval reaches the target."""
+        """The smallest variant whose whole interval reaches the target."""
         return next((v for v in self.variants if v.ends[0] >= self.goal.target), None)
 
     @property
     def hopeful(self) -> Variant | None:
-        """One that is a tenth smaller than the best, and misses by less than its interval."""
+        """A variant that is a tenth smaller than the best, and misses by less than its interval."""
         smaller = (v for v in self.variants if self.best is None or v.bytes < 0.9 * self.best.bytes)
         return next((v for v in smaller if v.ends[1] >= self.goal.target), None)
 
     @property
     def frontier(self) -> list[Variant]:
-        """Those that find more than every smaller one."""
+        """The variants that find more than every smaller one."""
         better: list[Variant] = []
         for variant in self.variants:
             if not better or variant.judged.value > better[-1].judged.value:
@@ -106,7 +106,7 @@ class Tried:
 
 
 def trial_from(plain: dict[str, Any]) -> Tried:
-    """From its fields, as JSON holds them."""
+    """Rebuild a `Tried` from its fields, as JSON holds them."""
 
     def estimates(given: dict[str, Any]) -> dict[str, Estimate]:
         return {name: Estimate(v, tuple(ends), holds) for name, (v, ends, holds) in given.items()}
@@ -143,7 +143,10 @@ class Judge:
             self._chosen[:, -1] = np.where(self._own < 0, self._chosen[:, -1], self._own)
 
     def among(self, rows: Array) -> "Judge":
-        """For some of the points, rising, which include those that are queries."""
+        """Make a judge that searches only these points.
+
+        They are rising, and include those that are queries.
+        """
         data = self._data
         space = as_space(Points(data.values[rows], metric=data.metric.name), data.queries)
         assert isinstance(space, PointSpace)
@@ -207,7 +210,10 @@ class Judge:
         return Relevance(queries, ideal_gains(self._judgements, k), gains, gains)
 
     def _relevance(self, space: Space | None, lists: Array | None) -> dict[str, Estimate]:
-        """With a shortlist, after the original vectors have ranked it again."""
+        """Estimate a form's nDCG and MRR, if there are judgements.
+
+        A shortlist is first ranked again by the original vectors.
+        """
         if self._judgements is None:
             return {}
         goal = self._goal
@@ -246,7 +252,10 @@ class Trials:
 
     @property
     def variants(self) -> list[Variant]:
-        """The smallest first. Of those that are enough, first one that needs no decoding."""
+        """The judged variants, the smallest first.
+
+        Among equally small ones that are enough, one that needs no decoding comes first.
+        """
 
         def place(variant: Variant) -> tuple[float, ...]:
             is_ready = variant.precision == SYMMETRIC and self._is_enough(variant)
@@ -255,7 +264,9 @@ class Trials:
         return sorted(self._judged.values(), key=place)
 
     def attempt(self, codec: Codec) -> Variant:
-        """A fitted form is also judged among the points that the fit did not see.
+        """Judge a form, and keep the result.
+
+        A fitted form is also judged among the points that the fit did not see.
 
         A search among fewer points is easier, so the lower of the two recalls counts.
         """
@@ -274,7 +285,7 @@ class Trials:
             return None
 
     def search_widths(self, recipes: Recipes) -> None:
-        """For each kind of form that could still beat the best one."""
+        """Search for the narrowest width of each kind of form that could still beat the best."""
         for precision in _SEARCHED:
             for family in (PCA, FIRST):
                 best = next(filter(self._is_enough, self.variants), None)
@@ -282,7 +293,7 @@ class Trials:
                     self._search_width(recipes, family, precision, best.bytes)
 
     def _search_width(self, recipes: Recipes, family: str, precision: str, limit: int) -> None:
-        """Until one width is enough and the next below it is not."""
+        """Try widths until one is enough and the next below it is not."""
         bits = BITS_OF_VALUE[precision]
         values = {0: 0.0}
         step, narrowest = (8, FEWEST_BITS) if bits == 1 else (1, 1)

@@ -38,7 +38,7 @@ class Cloud(ABC):
         """The inner products of these points, about their own mean."""
 
     def variances(self, rows: Array, gram: Array) -> Array:
-        """Along the principal axes of these points, falling."""
+        """The variances along the principal axes of these points, falling."""
         return np.linalg.eigvalsh(gram)[::-1] / (len(rows) - 1)
 
     @abstractmethod
@@ -166,7 +166,10 @@ class _Distances(Cloud):
         self.lengths = Lengths(DistanceSpace("the data", self.matrix, len(rows)))
 
     def gram(self, rows: Array) -> Array:
-        """Distances that no Euclidean points have give negative eigenvalues, which are dropped."""
+        """The inner products of these points, from their distances.
+
+        Distances that no Euclidean points have give negative eigenvalues, which are dropped.
+        """
         values, vectors = np.linalg.eigh(double_centred(self.matrix[np.ix_(rows, rows)] ** 2))
         return (vectors * np.maximum(values, 0)) @ vectors.T
 

@@ -33,7 +33,10 @@ class Spectrum:
 
     @property
     def observations(self) -> int:
-        """With fewer points than columns the two swap roles, which keeps the eigenvalues."""
+        """The number of observations behind the spectrum.
+
+        With fewer points than columns the two swap roles, which keeps the eigenvalues.
+        """
         return max(self.n, self.n_features)
 
 
@@ -62,7 +65,10 @@ def by_bic(spectrum: Spectrum) -> int:
 
 
 def by_minka(spectrum: Spectrum) -> int:
-    """Laplace's approximation to the evidence: Minka, NIPS 2000, equation 30."""
+    """The number of components with the most evidence, in Laplace's approximation.
+
+    See Minka, NIPS 2000, equation 30.
+    """
     values = spectrum.values / spectrum.values[0]
     d = spectrum.rank
     n = spectrum.observations
@@ -107,7 +113,10 @@ def _has_null_space(spectrum: Spectrum) -> bool:
 
 
 def _best(spectrum: Spectrum, scores: Array) -> int:
-    """If no direction stands out, none can be dropped. Nor if most of the rest is empty."""
+    """The number of components with the best score, or else the full rank.
+
+    If no direction stands out, none can be dropped. Nor if most of the rest is empty.
+    """
     p = int(scores.argmax())
     empty = min(spectrum.n - 1, spectrum.n_features) - spectrum.rank
     return p if p and spectrum.rank - p > empty else spectrum.rank
@@ -119,7 +128,7 @@ def _noise(values: Array) -> Array:
 
 
 def _log_likelihood(spectrum: Spectrum) -> Array:
-    """Of probabilistic PCA with p = 0, 1, ... components, up to a constant."""
+    """The log-likelihood of probabilistic PCA with p = 0, 1, ... components, up to a constant."""
     values = spectrum.values / spectrum.values[0]
     d = spectrum.rank
     kept = np.r_[0, np.cumsum(np.log(values[:-1]))]

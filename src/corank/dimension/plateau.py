@@ -46,7 +46,9 @@ class Patches:
     squared_cosines: Array
 
     def by_angles(self) -> float:
-        """Between even directions in d dimensions, the mean squared cosine is 1 / d.
+        """Estimate the dimension from the angles within the patches.
+
+        Between even directions in d dimensions, the mean squared cosine is 1 / d.
 
         Thordsen and Schubert, 2020; here from the patch's mean, which an edge does not bias.
         """
@@ -99,7 +101,10 @@ def weight_of_angles(by_distances: Array, rank: int) -> float:
 
 
 def blend(by_distances: Array, by_angles: Array, rank: int) -> Array:
-    """Distances resist curvature better, but in many dimensions they are all alike."""
+    """Blend the estimates by distances and by angles into one curve.
+
+    Distances resist curvature better, but in many dimensions they are all alike.
+    """
     by_angles = by_angles.copy()
     by_angles[:_ANGLES_SCALE] = by_angles[: _ANGLES_SCALE + 1][-1]
     by_distances = np.where(np.isnan(by_distances), by_angles, by_distances)
@@ -117,7 +122,10 @@ def read(
     rank: int,
     n: int,
 ) -> Reading:
-    """The last scales of `smooth` are those of `patches` and `tangents`."""
+    """Read the dimension from a gap in the patches' spectra, or else from the curve's level.
+
+    The last scales of `smooth` are those of `patches` and `tangents`.
+    """
     return _read_gap(smooth, patches, tangents, n) or _read_level(
         smooth, by_distances, by_angles, rank
     )
@@ -158,7 +166,10 @@ def _level_run(smooth: Array, first: int) -> int:
 
 
 def _is_plateau(smooth: Array, first: int) -> bool:
-    """The shortest stretch does not count if it is only a part of a steady fall."""
+    """Whether a level stretch begins at this scale.
+
+    The shortest stretch does not count if it is only a part of a steady fall.
+    """
     run = _level_run(smooth, first)
     around = smooth[first : first + _WINDOW + 2]
     falls = np.all(np.diff(around) < 0) and around[0] > _LEVEL**0.5 * around[:_WINDOW][-1]
@@ -166,7 +177,7 @@ def _is_plateau(smooth: Array, first: int) -> bool:
 
 
 def _read_level(smooth: Array, by_distances: Array, by_angles: Array, rank: int) -> Reading:
-    """The first level stretch; without one, the smallest scales."""
+    """Read the dimension from the first level stretch; without one, from the smallest scales."""
     # The smallest scales share one reading of the angles, so that they are level proves nothing.
     shared = _ANGLES_SCALE if weight_of_angles(by_distances, rank) > 0.5 else 0
     reach = min(shared + _WINDOW, len(smooth))

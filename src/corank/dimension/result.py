@@ -78,7 +78,7 @@ class Dimension(Result):
         return pd.DataFrame(self.curve._asdict()).set_index("k")
 
     def to_dict(self) -> dict[str, Any]:
-        """As `corank dimension --json` prints it."""
+        """The result as `corank dimension --json` prints it."""
 
         def plain(values: Array) -> list[Any]:
             return [value if np.isfinite(value) else None for value in values.tolist()]
@@ -93,7 +93,7 @@ class Dimension(Result):
         }
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
-        """Dimension against scale. `corank.plot.spectrum` draws the eigenvalues."""
+        """Draw dimension against scale. `corank.plot.spectrum` draws the eigenvalues."""
         from corank.dimension.figures import dimension
 
         return dimension(self, ax=ax)

@@ -100,8 +100,10 @@ class Survey:
     patches: list[Patches]  # of sizes that double
 
     def reach_of_groups(self, n: int) -> float | None:
-        """If most points have a few neighbours that are far nearer than all others, a distance
-        between the two."""
+        """A distance that parts each point's few very near neighbours from all others.
+
+        It is None unless most points have such neighbours.
+        """
         leaps = self.near[:, 1:] / self.near[:, :-1]
         rows = np.flatnonzero(leaps.max(axis=1) > _LEAP)
         at = leaps[rows].argmax(axis=1)
@@ -110,7 +112,9 @@ class Survey:
         return float(np.median(np.sqrt(self.near[rows, at] * self.near[rows, at + 1])))
 
     def reach_of_copies(self) -> float | None:
-        """Likewise if only some points have such neighbours, but far more than chance explains.
+        """A distance like `reach_of_groups`, where only some points have very near neighbours.
+
+        It is None unless far more do than chance explains.
 
         In d dimensions, a neighbour is L times nearer than the next for one point in L^d.
         """
@@ -125,7 +129,10 @@ class Survey:
         return float(np.median(self.near[rows, leaps[rows].argmax(axis=1) + 1]) / leap)
 
     def local_rank(self) -> int:
-        """A far outlier can drown the other directions in the spectrum, but not in the patches."""
+        """The largest rank that the typical patch has at any scale.
+
+        A far outlier can drown the other directions in the spectrum, but not in the patches.
+        """
         ranks = (np.sum(p.variances > 1e-10 * p.variances[:, :1], axis=1) for p in self.patches)
         return max((int(np.median(rank)) for rank in ranks), default=0)
 

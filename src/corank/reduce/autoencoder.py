@@ -148,7 +148,10 @@ class Autoencoder(InvertibleReducer):
 def _start_as_pca(
     network: MLPRegressor, points: Array, axes: Array, stretch: float, error: float
 ) -> None:
-    """The first p units of each layer carry the principal components; the others start unheard."""
+    """Set the network's weights so that it starts about as good as PCA.
+
+    The first p units of each layer carry the principal components; the others start unheard.
+    """
     # So small a gain keeps tanh straight enough for the start to be about as good as PCA.
     p = len(axes)
     gain = min((error / 5) ** 0.25, 0.4)

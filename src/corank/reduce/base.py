@@ -39,7 +39,10 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return tags
 
     def _matrix(self, X: Any, *, fitting: bool, fewest: int | None = None) -> Matrix:
-        """Valid rows, in their own dtype and without a copy. `fewest` is for a stream."""
+        """Check X, and return its rows in their own dtype and without a copy.
+
+        `fewest` is the least number of rows, for a stream.
+        """
         if not (fitting or fewest):
             check_is_fitted(self)
         if isinstance(X, Distances | Points) or (isinstance(X, Table) and X.distances):
@@ -61,14 +64,14 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return matrix
 
     def _points(self, X: Any, *, fitting: bool) -> Array:
-        """Valid rows as dense float64."""
+        """Check X, and return its rows as dense float64."""
         points = dense(self._matrix(X, fitting=fitting))
         if fitting:
             check_varies(points)
         return points
 
     def _codes(self, Y: Any) -> Array:
-        """Valid input for `inverse_transform`."""
+        """Check the input of `inverse_transform`, and return it as a dense array."""
         check_is_fitted(self)
         codes = as_matrix(Y, "the coordinates")
         if codes.ndim != 2 or codes.shape[1] != self.n_components_:
@@ -121,7 +124,7 @@ class InvertibleReducer(Reducer):
 
 @contextmanager
 def as_input_errors() -> Iterator[None]:
-    """scikit-learn refuses data and parameters with a ValueError."""
+    """Turn the ValueError with which scikit-learn refuses data or parameters into an InputError."""
     try:
         yield
     except InputError:
@@ -177,7 +180,7 @@ def fraction(name: str, value: Any) -> float:
 
 
 def generator(random_state: Any) -> np.random.Generator:
-    """None is a fresh seed, never the global state."""
+    """Make a generator from a `random_state`. None is a fresh seed, never the global state."""
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(1 << 31)
     if random_state is None or isinstance(random_state, np.random.Generator):
@@ -186,7 +189,7 @@ def generator(random_state: Any) -> np.random.Generator:
 
 
 def seed_from(rng: np.random.Generator) -> int:
-    """For an estimator of scikit-learn's."""
+    """Draw a seed for an estimator of scikit-learn's."""
     return int(rng.integers(1 << 31))
 
 

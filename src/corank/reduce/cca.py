@@ -143,7 +143,7 @@ class CurvilinearComponentAnalysis(Scaling):
     def _kept_distances(
         self, lengths: Lengths, rng: np.random.Generator, threads: int
     ) -> Array | None:
-        """From each pivot to all points, or None if they are to be measured in each epoch."""
+        """The distances from each pivot to all points, or None if each epoch is to measure them."""
         self._pivots = np.arange(lengths.n)
         self._paths = None
         if self.n_neighbors is None:

@@ -150,7 +150,10 @@ class ICA(InvertibleReducer):
 
 
 def _count_sources(white: Array, above_noise: int) -> int:
-    """Eigenvalues alone take the weakest source for noise, even where there is none."""
+    """Count the sources: the components above the noise, and on to the last non-Gaussian one.
+
+    Eigenvalues alone take the weakest source for noise, even where there is none.
+    """
     n = len(white)
     rest = white[:, above_noise:]
     skew = n * np.mean(rest**3, axis=0) ** 2 / 6
@@ -165,7 +168,7 @@ def _non_gaussianity(sources: Array) -> Array:
 
 
 def _still_mixed(sources: Array) -> tuple[int, int] | None:
-    """Two sources that a turn in their plane makes far less Gaussian: a false optimum.
+    """Find two sources that a turn in their plane makes far less Gaussian: a false optimum.
 
     The fit's own contrast is blind to some skewed sources, so this weighs skewness and kurtosis.
     """

@@ -123,13 +123,13 @@ class LocalPCA(InvertibleReducer):
 
 
 def _turned(axes: Array, overall: Array) -> Array:
-    """The same plane, with axes as like the overall ones as can be."""
+    """Turn the axes within their plane, to be as like the overall ones as they can be."""
     left, _, right = np.linalg.svd(overall @ axes.T)
     return left @ right @ axes
 
 
 def _grid_places(centres: Array) -> Array:
-    """A cell of its own for each centre, along the first two axes."""
+    """Give each centre a cell of its own in a grid along the first two axes."""
     axes = min(centres.shape[1], 2)
     side = math.ceil(len(centres) ** (1 / axes))
     cells = np.indices((side,) * axes).reshape(axes, -1).T - (side - 1) / 2

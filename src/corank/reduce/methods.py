@@ -286,7 +286,10 @@ def embed(
 
 
 def vary_start(estimator: Any, matrix: Array, seed: int) -> None:
-    """From PCA's start itself, t-SNE gives the same map for every seed."""
+    """Add noise from this seed to an estimator's start, if that is PCA.
+
+    From PCA's start itself, t-SNE gives the same map for every seed.
+    """
     if str(getattr(estimator, "init", None)) != "pca":
         return
     start = make("pca", n_components=estimator.n_components).fit_transform(matrix)
@@ -337,7 +340,7 @@ def is_installed(method: Method) -> bool:
 
 
 def rows_to_assess(n: int) -> int | None:
-    """Where corank assesses a map unasked, it samples large data."""
+    """The size of the sample where corank assesses a map unasked, or None for all rows."""
     return 2000 if n > 20_000 else None
 
 

@@ -22,7 +22,10 @@ _SEEDS = ("random_state", "seed")
 
 
 def checked_own(name: str, method: Any) -> Any:
-    """A class stands for its instance with no arguments."""
+    """Return the user's method, unless it is neither an estimator nor a function.
+
+    A class stands for its instance with no arguments.
+    """
     if isinstance(method, type) and _is_estimator(method):
         return method()
     if not (_is_estimator(method) or callable(method)):
@@ -34,7 +37,10 @@ def checked_own(name: str, method: Any) -> Any:
 
 
 def parameters_of(method: Any) -> dict[str, Any]:
-    """With their values. Those of a function are its parameters after the first."""
+    """A method's parameters with their values.
+
+    Those of a function are its parameters after the first.
+    """
     if _is_estimator(method):
         return dict(method.get_params()) if hasattr(method, "get_params") else {}
     try:
@@ -56,7 +62,10 @@ def embed_own(
     is_repeat: bool = False,
     **_: Any,
 ) -> Array:
-    """It gets what one of ours would: a copy of the data, the metric, the dimension and a seed."""
+    """Make a map with the user's own method.
+
+    It gets what one of ours would: a copy of the data, the metric, the dimension and a seed.
+    """
     space = one_space(data, metric, scale=scale)
     known = parameters_of(method)
     chosen: dict[str, Any] = {
@@ -89,7 +98,10 @@ def embed_own(
 
 
 def unit_vectors(space: PointSpace) -> Array:
-    """For a method that takes no metric: their Euclidean distances have the order of the angles."""
+    """Scale the rows to unit length, for a method that takes no metric.
+
+    Their Euclidean distances then have the order of the angles.
+    """
     rows = space.take(slice(None))
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 

@@ -43,7 +43,9 @@ def minimise(
     *,
     floor: float = 0.0,
 ) -> StressDescent:
-    """`function` gives a value and its gradient; `ease` times the gradient is a fair first step.
+    """Minimise a function by L-BFGS, starting from `place`.
+
+    `function` gives a value and its gradient; `ease` times the gradient is a fair first step.
 
     It has converged when ten steps gain less than `tolerance` of the value, or at `floor`.
     """
@@ -105,7 +107,10 @@ def _apply_inverse(
 def _add_stress(
     tile: Array, top: int, left: int, right: int, places: Array, slopes: Array, pulls: Array
 ) -> float:
-    """For the pairs above the diagonal. `places` and `slopes` have a row for each axis."""
+    """Return the stress of a tile's pairs above the diagonal, and add their part to `slopes`.
+
+    `places` and `slopes` have a row for each axis.
+    """
     total = 0.0
     for r in range(len(tile)):
         i = top + r

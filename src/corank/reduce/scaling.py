@@ -79,7 +79,10 @@ class Scaling(Reducer):
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """X holds points, `corank.Distances`, or a square matrix if the metric is "precomputed"."""
+        """Fit the map.
+
+        X holds points, `corank.Distances`, or a square matrix if the metric is "precomputed".
+        """
         threads = checks.thread_count(self.n_jobs)
         space = self._space_of(X)
         self.n_components_ = components(self.n_components, space.n, space.n_features)
@@ -131,7 +134,7 @@ class Scaling(Reducer):
         raise NotImplementedError
 
     def _placer(self, places: Array) -> Callable[[Array], Array]:
-        """A new point's distances to the fitted points -> its place."""
+        """Return a function that places a new point, given its distances to the fitted ones."""
         return partial(self._place, places=places)
 
     def _pulls(self, distances: Array, places: Array) -> tuple[Array, Array, Array]:
@@ -164,7 +167,7 @@ class Scaling(Reducer):
 
 
 def symmetric_matrix(given: Space) -> Array:
-    """Square, with zeros on the diagonal and the two directions averaged."""
+    """The distances as a square matrix, with a zero diagonal and the two directions averaged."""
     matrix = (
         dense(given.values) if given.values.ndim == 2 else squareform(given.values, checks=False)
     )
@@ -175,7 +178,7 @@ def symmetric_matrix(given: Space) -> Array:
 
 
 def _not_negative(distances: Array) -> Array:
-    """In the words that scikit-learn's checks expect."""
+    """Return the distances, or refuse negative ones in words that scikit-learn's checks expect."""
     row, column = np.unravel_index(distances.argmin(), distances.shape)
     if distances[row, column] < -SAME * distances.max():
         raise InputError(
@@ -191,7 +194,10 @@ def values_of(X: Any) -> Any:
 
 
 def _distances_to(space: PointSpace, new: Array, unit: float) -> Array:
-    """In `unit`s. Euclidean distances are scaled first, so that their squares stay in range."""
+    """The distances from new points to the space's, in `unit`s.
+
+    In an extreme unit, Euclidean points are scaled first, so that their squares stay in range.
+    """
     if space.metric.is_euclidean and not 1e-100 < unit < 1e100:
         return distances_between(space.metric, new / unit, space.values / unit)
     return distances_between(space.metric, new, space.values) / unit
@@ -256,7 +262,10 @@ def refuse_pieces(graph: Any, of_what: str, setting: str) -> None:
 
 
 def conditioning_for(estimator: Any, matrix: Array) -> StandardScaler | None:
-    """What the matrix must pass through first, if anything. Settings follow it to the new unit."""
+    """The rescaling that the matrix must pass through first, if any.
+
+    The estimator's settings are changed to the new unit.
+    """
     settings = estimator.get_params()
     if settings.get("kernel", "rbf") != "rbf":  # other kernels are meant to see offset and scale
         return None
@@ -281,7 +290,7 @@ def conditioning_for(estimator: Any, matrix: Array) -> StandardScaler | None:
 
 
 def rescaling(centre: Array, unit: float) -> StandardScaler:
-    """(x - centre) / unit as one of scikit-learn's own steps, which pickles without corank."""
+    """Make (x - centre) / unit one of scikit-learn's own steps, which pickles without corank."""
     step = StandardScaler().fit(centre[None] * 0)
     step.mean_ = centre
     step.scale_ = np.full(len(centre), unit)

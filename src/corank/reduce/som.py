@@ -146,12 +146,17 @@ class SOM(InvertibleReducer):
         return self._best((self._points(X, fitting=False) - self._mean) / self._unit)[:, 0]
 
     def topographic_product(self) -> float:
-        """Bauer and Pawelzik, 1992. Near 0 the grid's dimension suits the data; below 0 it is too
-        low, so that the map folds, and above 0 it is too high."""
+        """The topographic product of Bauer and Pawelzik, 1992.
+
+        Near 0 the grid's dimension suits the data; below 0 it is too low, so that the map folds,
+        and above 0 it is too high.
+        """
         return product(self._weights, self.grid_)
 
     def topographic_function(self, X: Any) -> dict[int, float]:
-        """Villmann et al., 1997. Two units touch if they are the best two for some point of X.
+        """The topographic function of Villmann et al., 1997, by k.
+
+        Two units touch if they are the best two for some point of X.
 
         At k > 0: how many units that are more than k steps away a unit touches, on average (folds).
         At k < 0: how many of its neighbours on the grid are more than -k touches away (tears).

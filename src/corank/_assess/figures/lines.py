@@ -218,7 +218,10 @@ def _draw_all(
     *,
     controls: bool,
 ) -> int:
-    """A shuffled control has its map's colour. Returns the largest K."""
+    """Draw each embedding's curve and any controls', and return the largest K.
+
+    A shuffled control has its map's colour.
+    """
     lines = []
     labels = []
     drawn: set[str] = set()

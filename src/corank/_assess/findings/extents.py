@@ -26,7 +26,10 @@ class Extent(NamedTuple):
 
 
 def find_extents(view: MapView, island_names: list[str]) -> list[Extent]:
-    """An extent is the median distance of two points, over that of the median group."""
+    """Measure each group's extent in the data and on the map.
+
+    An extent is the median distance of two points, over that of the median group.
+    """
     groups = _groups(view, island_names)
     source = view.study.source
     found = {}
@@ -45,7 +48,11 @@ def find_extents(view: MapView, island_names: list[str]) -> list[Extent]:
 
 
 def _groups(view: MapView, island_names: list[str]) -> dict[str, Array]:
-    """Each label within each island, so that no gap counts as extent. Or else the islands."""
+    """The points of each group to measure, by its name.
+
+    A group is a label within an island, so that no gap counts as extent. Without labels, it is an
+    island.
+    """
     islands = members(view.islands)
     labels = view.labels
     if labels is None or labels.codes.max() < 0:
@@ -68,7 +75,10 @@ def _groups(view: MapView, island_names: list[str]) -> dict[str, Array]:
 
 
 def _pairs(points: Array) -> tuple[Array, Array]:
-    """The nodes are in no order, so those that follow a node are random partners."""
+    """Pair some of these points with each other.
+
+    The nodes are in no order, so those that follow a node are random partners.
+    """
     some = points[:ENOUGH]
     steps = range(1, min(len(some) // 2, SMALLEST) + 1)
     return np.tile(some, len(steps)), np.concatenate([np.roll(some, step) for step in steps])

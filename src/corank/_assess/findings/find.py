@@ -16,14 +16,14 @@ from corank._core.problem import RankedRows
 from corank._core.spaces.spaces import PointSpace
 
 # In the order in which they are searched for, and in which equally bad findings are said.
-KINDS = (
+KINDS = [
     technical.KIND,
     gaps.KIND,
     overlaps.KIND,
     junctions.KIND,
     misplaced.KIND,
     extents.KIND,
-)
+]
 
 
 def find_structures(

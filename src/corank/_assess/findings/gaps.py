@@ -119,7 +119,10 @@ def _find(search: Search) -> Found:
 
 
 def _pairs_to_judge(view: MapView, continua: Continua) -> tuple[list[tuple[int, int]], bool]:
-    """Also whether they are all that are due. Among many islands, most real gaps are left out."""
+    """List the pairs of islands to judge, and say whether they are all that are due.
+
+    Among many islands, most real gaps are left out.
+    """
     number = len(continua.possible_homes)
     if number <= ALL_PAIRS_UP_TO:
         return list(combinations(range(number), 2)), True
@@ -191,7 +194,10 @@ def _overlap(first: Array, second: Array) -> float:
 
 
 def _torn(view: MapView, continua: Continua) -> Array:
-    """The smaller side of each false gap, by how wide the gap is beside that side's radius."""
+    """Weigh each node on the smaller side of a false gap.
+
+    The weight grows with the width of the gap, up to that side's radius.
+    """
     islands = continua.borders.grouping.members
     widths: list[dict[int, float]] = [{} for _ in islands]
     for (a, b), width in view.gap_widths.items():
@@ -242,7 +248,8 @@ def bridges(found: MapStructure, places: Array, islands: Array) -> list[Bridge]:
 
 def _sentences(found: MapStructure) -> list[Finding]:
     kinds = (_real_gaps, _bridging, _false_gaps, _unclear_gaps, _unjudged_gaps)
-    return [finding for kind in kinds if (finding := kind(found))]
+    findings = (kind(found) for kind in kinds)
+    return [finding for finding in findings if finding]
 
 
 def both_islands(found: MapStructure, gap: Gap) -> str:
@@ -250,7 +257,7 @@ def both_islands(found: MapStructure, gap: Gap) -> str:
 
 
 def _heaviest(found: MapStructure, gaps: list[Gap]) -> Gap:
-    """The one whose smaller island is largest; first among those that can be seen on the map."""
+    """The gap whose smaller island is largest, preferring those that can be seen on the map."""
     return min(gaps, key=lambda gap: (not gap.neighbouring, gap.second, gap.first))
 
 
@@ -313,7 +320,10 @@ def _unjudged_gaps(found: MapStructure) -> Finding | None:
 
 
 def _table(structure: MapStructure) -> Rows:
-    """The doubted first; of the real ones, those that the eye compares."""
+    """Tabulate the gaps, the doubted first.
+
+    Of the real ones, only those that the eye compares are listed.
+    """
     gaps = [gap for gap in gaps_of(structure) if gap.neighbouring or gap.answer != REAL]
     gaps.sort(key=lambda gap: (FALSE, UNCLEAR, REAL).index(gap.answer))
     return [

@@ -89,13 +89,16 @@ class Junctions:
         return sorted(found, key=lambda one: -one.links_on_map), weights[drawn.codes]
 
     def _are_far(self, a: int, b: int) -> bool:
-        """In different populations, or without even a neighbour in common."""
+        """Whether two regions are in different populations, or have no neighbour in common."""
         if self.populations[a] != self.populations[b]:
             return True
         return not np.any(self.adjacent[a] & self.adjacent[b])
 
     def _is_flattened(self, drawn: Grouping, a: int, b: int) -> bool:
-        """Any 2-D map of a solid cloud puts its front on its back, but its middle is there too."""
+        """Whether two regions touch on the map only because a solid cloud was flattened.
+
+        Any 2-D map of a solid cloud puts its front on its back, but its middle is there too.
+        """
         if self.populations[a] != self.populations[b]:
             return False
         middle = (self.centres[a] + self.centres[b]) / 2
@@ -104,7 +107,7 @@ class Junctions:
         return bool({*between.tolist()} & {*drawn.partners(a)} & {*drawn.partners(b)})
 
     def _gathered(self, contacts: list[_Contact]) -> list[list[_Contact]]:
-        """Contacts side by side are one junction, and are turned so that their sides agree."""
+        """Gather adjacent contacts into junctions, turned so that their sides agree."""
         both_ways = [*contacts, *map(_turned, contacts)]
         sets = DisjointSet(both_ways)
         for one, other in combinations(both_ways, 2):

@@ -44,7 +44,10 @@ class Strays(NamedTuple):
 
 
 def find_misplaced(view: MapView, overlapping: list[Array]) -> Strays:
-    """The points of an overlap are counted there."""
+    """Find the points that the map puts among the wrong neighbours.
+
+    The points of an overlap are left out, since they are counted there.
+    """
     is_single = np.ones(view.graph.n, bool)
     for points in overlapping:
         is_single[points] = False
@@ -74,13 +77,16 @@ def _near(view: MapView) -> tuple[Array, Array]:
 
 
 def _commonest(groups: Array) -> Array:
-    """Of each row. Among equally common ones, that of the nearest neighbour."""
+    """The commonest group of each row.
+
+    Among equally common ones, that of the nearest neighbour wins.
+    """
     votes = np.sum(groups[:, :, None] == groups[:, None], axis=2)
     return groups[np.arange(len(groups)), votes.argmax(axis=1)]
 
 
 def _in_another_group(groups: Array, in_data: Array, on_map: Array) -> Array:
-    """The map surrounds it with a group that is rare among its neighbours in the data."""
+    """Mark each point that the map surrounds with a group that is rare around it in the data."""
     home = _commonest(groups[in_data])
     host = _commonest(groups[on_map])
     points = np.flatnonzero((host != home) & (host != groups) & (host >= 0) & (home >= 0))
@@ -95,7 +101,7 @@ def _in_another_group(groups: Array, in_data: Array, on_map: Array) -> Array:
 
 
 def _thrown_far(view: MapView, in_data: Array, on_map: Array) -> Array:
-    """Its neighbours in each space are far from it in the other."""
+    """Mark each point whose neighbours in each space are far from it in the other."""
     ranks = np.minimum(_rank_of(view.places, in_data), _rank_of(view.study.coordinates, on_map))
     ordinary = np.maximum(*(np.median(ranks[near], axis=1) for near in (in_data, on_map)))
     return np.asarray(ranks - ordinary > np.maximum(ordinary, SOME))

@@ -64,7 +64,10 @@ class Mixture(NamedTuple):
 
 
 def find_overlaps(view: MapView) -> list[Mixture]:
-    """Of classes; and of populations, unless an overlap of their classes says the same."""
+    """Find the classes and the populations that mix on the map.
+
+    An overlap of populations is left out if one of their classes says the same.
+    """
     populations = view.study.populations
     labels = view.labels
     of_populations = _mixtures(view, populations, POPULATIONS)
@@ -117,7 +120,10 @@ def _mixtures(view: MapView, groups: Array, kind: str) -> list[Mixture]:
 
 
 def _among(groups: Array, neighbours: Array, islands: Array) -> Among:
-    """Neighbours count only in a point's own island, and only as many as its group could supply."""
+    """For each pair of groups, list the points of the first that lie among the second.
+
+    Neighbours count only in a point's own island, and only as many as its group could supply.
+    """
     near = neighbours[:, : NEIGHBOURS // 2]
     number = int(groups.max()) + 1
     k = np.clip(np.bincount(groups + 1)[groups + 1] - 1, 1, near.shape[1])
@@ -133,7 +139,10 @@ def _among(groups: Array, neighbours: Array, islands: Array) -> Among:
 
 
 def _hidden(view: MapView, groups: Array, among: Among) -> Among:
-    """A tight clump has only itself for neighbours, but its host lies all around it."""
+    """Find the small groups that a larger one covers on the map.
+
+    A tight clump has only itself for neighbours, but its host lies all around it.
+    """
     found = {}
     contacts = Grouping(view.graph, groups)
     members = contacts.members
@@ -160,7 +169,7 @@ def _covered(own: Array, host: Array) -> Array:
 
 
 def _weights(view: MapView, mixtures: list[Mixture]) -> Array:
-    """The points that lie among another group, by how thoroughly the two are mixed."""
+    """Weigh each point that lies among another group by how thoroughly the two are mixed."""
     weights = np.zeros(view.graph.n)
     for overlap, points, _ in mixtures:
         weight = min((overlap.mixed_in_map - MIXED) / (MOST - MIXED), 1)

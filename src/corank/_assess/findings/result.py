@@ -141,7 +141,7 @@ class Structure(Result):
         return pd.DataFrame(columns_of_points(self._found))
 
     def to_dict(self) -> dict[str, Any]:
-        """As `structure` in the JSON of an embedding."""
+        """The findings, as under `structure` in the JSON of an embedding."""
         return structure_as_json(self._found)
 
     def _sections(self, detail: Detail, width: int) -> list[Section]:

@@ -27,7 +27,8 @@ def _find_copies(search: Search) -> Found:
 
 
 def _sentences(found: MapStructure) -> list[Finding]:
-    return [finding for kind in (_batch_splits, _told_apart, _copies) if (finding := kind(found))]
+    findings = (kind(found) for kind in (_batch_splits, _told_apart, _copies))
+    return [finding for finding in findings if finding]
 
 
 def _batch_splits(found: MapStructure) -> Finding | None:

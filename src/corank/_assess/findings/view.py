@@ -45,7 +45,10 @@ class Islands(NamedTuple):
 
 
 def find_islands(places: Array, graph: Graph) -> Islands:
-    """Single linkage under mutual reachability, as in HDBSCAN, cut where a link is too long."""
+    """Find a map's islands, and the widths of the gaps between them.
+
+    This is single linkage under mutual reachability, as in HDBSCAN, cut where a link is too long.
+    """
     finest = resolution(places)
     places = places[:, np.ptp(places, axis=0) > finest] if finest else places[:, :0]
     if len(places) < 2 * SMALLEST or not places.size:
@@ -86,7 +89,10 @@ def resolution(places: Array) -> float:
 
 
 def _links(places: Array, near: Array) -> tuple[Array, Array]:
-    """Each pair once: the nearest neighbours, and a triangulation that spans the gaps."""
+    """List the links to the nearest neighbours, and of a triangulation that spans the gaps.
+
+    Each pair appears once.
+    """
     n = len(places)
     if places.shape[1] == 1:
         order = np.argsort(places[:, 0])
@@ -100,7 +106,9 @@ def _links(places: Array, near: Array) -> tuple[Array, Array]:
 
 
 def _cut(tree: coo_array, lengths: Array, widths: Array) -> Array:
-    """Joins along the tree, short links first, unless both ends are islands already.
+    """Cut the tree into islands, and return each point's root.
+
+    Points are joined along the tree, short links first, unless the link parts two islands.
 
     A link has two lengths and a point two widths, as logarithms. A link parts two islands if
     either length is above the mean of that width in both.
@@ -164,15 +172,15 @@ class MapView:
         }
 
     def of_nodes(self, values: Array) -> Array:
-        """From a value for each row of the whole data."""
+        """Pick each node's value from those of all rows of the data."""
         return np.asarray(values[self._rows[self.study.firsts]])
 
     def for_all_rows(self, values: Array) -> Array:
-        """From a value for each node."""
+        """Spread the nodes' values over all rows."""
         return np.asarray(values[self.study.nodes[self._stand_ins]])
 
     def marked(self, mask: Array) -> Array:
-        """From a mask of the nodes. Only a tested row is ever marked."""
+        """Turn a mask of the nodes into one of all rows. Only a tested row is ever marked."""
         return np.asarray(self.for_all_rows(mask) & self.tested)
 
     @cached_property
@@ -218,12 +226,18 @@ class Search:
 
 
 def _by_size_in_order(codes: Array) -> Array:
-    """Numbered from the largest. Equal ones keep their order, whatever that of the rows."""
+    """Renumber the groups from the largest.
+
+    Equal ones keep their order, whatever that of the rows.
+    """
     return np.asarray(np.argsort(np.argsort(-np.bincount(codes), kind="stable"))[codes])
 
 
 def group_names(noun: str, codes: Array, labels: Labels | None) -> list[str]:
-    """As "B cells", "B cells & T cells", "B cells & others" or "island 3". No two are the same."""
+    """Name each group, as "B cells", "B cells & T cells", "B cells & others" or "island 3".
+
+    No two names are the same.
+    """
     names = [name_by_labels(labels, rows) for rows in members(codes)]
     uses = Counter(names)
     return [
@@ -237,7 +251,10 @@ def _numbered(name: str, number: str) -> str:
 
 
 def name_by_labels(labels: Labels | None, points: Array) -> str:
-    """The labels that make up much of a group, and those that lie mostly in it. Or nothing."""
+    """Name a group by the labels that make up much of it, and those that lie mostly in it.
+
+    The name is empty if there are none.
+    """
     if labels is None:
         return ""
     counts = np.bincount(labels.codes[points] + 1, minlength=len(labels.names) + 1)[1:]
@@ -275,7 +292,10 @@ def rare_islands(places: Array, rows: Array, keys: Array) -> list[Array]:
 
 
 def _is_alone(places: Array, patch: Array, some: Array) -> bool:
-    """A grid also breaks the thin rim of an island into patches, but others lie close to those."""
+    """Whether a patch lies well apart from all other points.
+
+    A grid also breaks the thin rim of an island into patches, but others lie close to those.
+    """
     spacing = np.median(cKDTree(places[patch]).query(places[some], [SMALLEST + 1])[0])
     reach = WIDER_THAN_BEADS * spacing
     low = places[patch].min(axis=0) - reach

@@ -22,7 +22,10 @@ _NAMED_ISLANDS = 40
 
 
 def pack_maps(run: Run, maps: dict[str, Scores]) -> dict[str, Any] | None:
-    """Too much data is thinned: fewer points keep lists, and fewer others are drawn."""
+    """Pack the maps for the page, or return None if there is none to draw.
+
+    Too much data is thinned: fewer points keep lists, and fewer others are drawn.
+    """
     if run.detail is None or not maps:
         return None
     detail = run.detail
@@ -100,7 +103,7 @@ class _Subset:
         return whole_numbers(np.searchsorted(self.points, rows))
 
     def _of_points(self, values: Array, steps: int) -> dict[str, Any]:
-        """`values` are those of the ranked rows, or of all."""
+        """Pack a value for each drawn point. `values` are those of the ranked rows, or of all."""
         every = np.full(self.run.n_points, np.nan)
         every[slice(None) if len(values) == len(every) else self.run.rows] = values
         return fractions(every[self.points], steps)

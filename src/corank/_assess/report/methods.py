@@ -125,7 +125,8 @@ def _controls(record: Record) -> list[str]:
     run = record.run
     seed = record.run.options.seed
     everyone = record.embeddings.values()
-    pca = (control.space for scores in everyone if (control := scores.control(PCA)))
+    controls = (scores.control(PCA) for scores in everyone)
+    pca = (control.space for control in controls if control)
     used = [f"PCA to {describe(space)}" for space in dict.fromkeys(pca)]
     if any(scores.control(SHUFFLED) for scores in everyone):
         parts = f"{run.found_clusters or ''} parts cut by k-means".strip()

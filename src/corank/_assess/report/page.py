@@ -132,7 +132,10 @@ def _options(record: Record) -> dict[str, Any]:
 
 
 def _import_map() -> dict[str, Any]:
-    """The scripts are modules, each within the page as an address that holds its text."""
+    """Build the page's import map.
+
+    The scripts are modules, each within the page as an address that holds its text.
+    """
     scripts = sorted(
         (files("corank._assess.report") / "scripts").iterdir(), key=lambda file: file.name
     )
@@ -145,13 +148,16 @@ def _import_map() -> dict[str, Any]:
 
 
 def stops(record: Record) -> list[int]:
-    """Of the slider for K."""
+    """List the K at which the slider stops."""
     steps = [step * 10**power for power in range(8) for step in (25, 30, 40, 50, 70, 100, 150, 200)]
     return _known(record, {*range(1, 21), *steps, *record.run.k})
 
 
 def cells(record: Record, everyone: list[Scores], columns: list[ScoreColumn]) -> dict[int, Any]:
-    """By K: [row][column] -> the text and the value. Small K can all be typed."""
+    """The text and the value of each cell of the table, as [K][row][column].
+
+    Every small K is there, so that it can be typed.
+    """
     every = int(np.clip(_TABLE_ROWS // len(everyone), 50, 500))
 
     def cell(column: ScoreColumn, scores: Scores, k: int) -> tuple[str, Any]:
@@ -217,7 +223,10 @@ def overview(record: Record) -> list[tuple[str, str, str]]:
 
 
 def _best(record: Record, terms: dict[str, Array], words: str) -> tuple[str, str]:
-    """A score is the mean of its terms: one for each ranked row, or one alone."""
+    """Name the best embedding and those level with it, and give the numbers in a sentence.
+
+    A score is the mean of its terms: one for each ranked row, or one alone.
+    """
     first, *rest = sorted(terms, key=lambda name: -terms[name].mean())
 
     def is_level(name: str) -> bool:
@@ -247,7 +256,7 @@ def controls_explained(record: Record) -> str:
 
 
 def section_of_run(record: Record) -> list[Section] | None:
-    """Over the first map."""
+    """List the report's sections on a run's clusters, which are drawn over the first map."""
     run = record.run
     maps = [s for s in record.recommended_first.values() if s.coordinates is not None]
     if run.clusters is None or run.labels is None:

@@ -1,7 +1,7 @@
-"""One run, as a row of stages. `run.assess_problem` shows them all.
+"""One run, as a row of stages. `stages.assess_problem` shows them all.
 
-Problem -> `plan` -> Plan -> `ranking` -> Tallies -> `scoring` -> Record -> `diagnostics` -> Record
+Problem -> `plan` -> Plan -> `ranking` -> Tallies -> `scoring` -> Record
 
-`_jobs` calls this package. It has `_engine` rank rows, `_measures` turn tallies into numbers,
-`_structure` test maps, and `_store` keep the checkpoint.
+The engine ranks the rows, and the measures turn its tallies into numbers. `quick` estimates the far
+ranks from thinned sets, and `checkpoints` keeps a run's progress.
 """

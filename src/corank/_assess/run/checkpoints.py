@@ -37,7 +37,7 @@ class StoredPlan(NamedTuple):
 
 
 def plan_in(path: PathLike | None) -> StoredPlan:
-    """That of a new run, where there is no checkpoint."""
+    """Read the plan that a checkpoint holds, or return that of a new run if there is none."""
     if path is None or not os.path.exists(path):
         return StoredPlan()
     with open_archive(path, _KIND, FORMAT_VERSION) as (header, _):
@@ -73,7 +73,10 @@ class Checkpoint:
         self._failed = False
 
     def resume(self) -> list[Tally]:
-        """What the file holds. A new one is made now, so that a bad path shows at once."""
+        """Return the tallies that the file holds.
+
+        A missing file is made now, so that a bad path shows at once.
+        """
         if not os.path.exists(self._path):
             self._write([])
             return []
@@ -91,7 +94,10 @@ class Checkpoint:
             self._due = now + max(SECONDS, (now - began) / SHARE)
 
     def write_last(self, tallies: list[Tally]) -> None:
-        """At the end or at Ctrl-C, when a failure to write must not hide the outcome."""
+        """Write what is not yet saved, at the end or at Ctrl-C.
+
+        A failure to write is only a warning, since it must not hide the outcome.
+        """
         if tallies and tallies[0].n_rows > self._written and not self._failed:
             try:
                 self._write(tallies)
@@ -181,7 +187,10 @@ class Checkpoint:
 
 
 def _some_distances(control: Space) -> list[float]:
-    """In place of a fingerprint: the last bits of a PCA differ between machines."""
+    """Measure a few distances, by which a control is recognised.
+
+    A fingerprint would not do: the last bits of a PCA differ between machines.
+    """
     rows = np.linspace(0, control.n_points - 1, 9).astype(np.int64)
     return list(source_for(control).pairs(rows[1:], rows[:-1]).tolist())
 
@@ -191,7 +200,7 @@ def _digest(codes: Array) -> str:
 
 
 def fingerprint(space: Space) -> str:
-    """The same for the same numbers, whatever their dtype and layout."""
+    """Hash a space. The hash is the same for the same numbers, whatever their dtype and layout."""
     digest = hashlib.sha256()
     for values in space.parts:
         digest.update(repr(tuple(map(int, values.shape))).encode())

@@ -52,7 +52,10 @@ def no_controls(problem: Problem, reason: str | None = None) -> Controls:
 
 
 def make_controls(problem: Problem, seed: int, *, by_angle: bool) -> Controls:
-    """With `by_angle`, the control of vectors that are searched by cosine is searched so too."""
+    """Make each embedding's PCA and shuffled controls, or note why one is missing.
+
+    With `by_angle`, the control of vectors that are searched by cosine is searched so too.
+    """
     controls = no_controls(problem)
     rng = np.random.default_rng([seed, 1])
     with one_blas_thread():  # so that the bits do not follow the number of threads
@@ -75,7 +78,10 @@ def make_controls(problem: Problem, seed: int, *, by_angle: bool) -> Controls:
 def _add_pca(
     controls: Controls, problem: Problem, rng: np.random.Generator, *, by_angle: bool
 ) -> dict[int, str]:
-    """Adds one for each width, and clusters for maps without labels. Returns their names."""
+    """Add a PCA control for each width, and return their names by width.
+
+    It also finds clusters for maps without labels.
+    """
     data = problem.data
     embeddings = problem.embeddings.values()
     if not has_coordinates(data):
@@ -108,7 +114,10 @@ def _add_pca(
 
 
 def _has_angles(embedding: Space) -> bool:
-    """In a few dimensions, giving up the length would cost the control more than it gains."""
+    """Whether an embedding's control should be searched by cosine.
+
+    In a few dimensions, giving up the length would cost the control more than it gains.
+    """
     is_wide = (embedding.n_features or 0) >= _WIDE
     return embedding.info.is_for_search and (is_wide or not embedding.metric.sums_differences)
 
@@ -124,7 +133,10 @@ def _why_no_pca(data: Space, embedding: Space) -> str | None:
 
 
 def _project(data: PointSpace, number: int, rng: np.random.Generator, *, centred: bool) -> Array:
-    """The principal components of all rows. Centring would change their products and angles."""
+    """Project all rows on their principal axes.
+
+    Centring is optional, since it changes their products and angles.
+    """
     points, width = data.values.shape
     unit = math.ldexp(1.0, -math.frexp(data.extent)[1])
 
@@ -173,7 +185,10 @@ def _find_clusters(points: Array, rng: np.random.Generator) -> Labels:
 
 
 def _shuffled(space: PointSpace, clusters: Labels | None, rng: np.random.Generator) -> Space | str:
-    """Points without a label stay where they are."""
+    """Shuffle a map's points within each cluster, or return why that cannot be done.
+
+    Points without a label stay where they are.
+    """
     if space.queries is not None:
         return "the queries belong to no cluster of the points"
     codes = (clusters or _find_clusters(space.take(slice(None)), rng)).codes

@@ -34,7 +34,10 @@ class Neighbourhoods(NamedTuple):
 
 
 def choose_lists(request: Request, schedule: Schedule, n_spaces: int, seed: int) -> Request:
-    """Lists for all rows if they fit, even if that makes them short; else for a sample."""
+    """Choose which rows keep lists of neighbours, and how long the lists are.
+
+    All rows do if they fit, even if that makes the lists short. Otherwise a sample does.
+    """
     whole = not schedule.is_sample and request.n <= ALL_POINTS_UP_TO
     entries = (ENTRIES if whole else SCATTERED_ENTRIES) // n_spaces
     usual = _LONGEST if len(schedule.order) <= _FEW_ROWS else _LONGEST // 2
@@ -51,7 +54,7 @@ def choose_lists(request: Request, schedule: Schedule, n_spaces: int, seed: int)
 
 
 def _worst_rows(scores: Scores) -> Array:
-    """As a report will order them."""
+    """The worst placed rows, in the order that a report will give them."""
     places = np.argsort(scores.placement, kind="stable")[:WORST_ROWS]
     return places if scores.every_point else scores.run.rows[places]
 
@@ -109,7 +112,7 @@ def drawn_map(embedding: Space, neighbours: Array, detail: DrawnPoints | None) -
 
 
 def _for_drawing(coordinates: Array) -> Array:
-    """As float32, moved or scaled only if that could not hold them."""
+    """Convert coordinates to float32, moved or scaled only if that could not hold them."""
     size = abs(coordinates).max()
     spread = np.ptp(coordinates / 2, axis=0).max()
     if size and (not 1e-30 < size < 1e30 or spread < 1e-3 * size):

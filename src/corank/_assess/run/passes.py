@@ -58,7 +58,7 @@ class _Sizes(NamedTuple):
 def measure_layouts(
     job: Job, listed: Array, lists: list[NeighbourLists], plan: Plan, *, has_labels: bool
 ) -> list[MeasuredLayout]:
-    """For each of the job's embeddings."""
+    """Measure how each of the job's embeddings keeps the data's layout."""
     data = job.spaces[0]
     request = job.request
     clusters = plan.clusters
@@ -143,7 +143,10 @@ def one_pass(
     *,
     with_controls: bool,
 ) -> Pass:
-    """`sources` measure the problem's spaces."""
+    """Rank the scheduled rows in every embedding, and in the controls if asked.
+
+    `sources` measure the problem's spaces.
+    """
     controls = plan.controls.spaces if with_controls else {}
     spaces = problem.embeddings | controls
     tests = plan.embedding_ties | plan.control_ties
@@ -201,7 +204,10 @@ def ranked_among(
     plan: Plan,
     threads: int,
 ) -> list[Sums]:
-    """For each of `spaces`, the sums of some rows among some of the points. Both are rising."""
+    """For each of `spaces`, the sums of some rows among some of the points.
+
+    `points` and `rows` are both rising.
+    """
     n = len(points)
     labels = problem.rows.labels
     up_to_k = plan.options.up_to_k
@@ -218,7 +224,8 @@ def ranked_among(
     thinned = [
         x.of_rows(points) for x in (problem.data, *spaces.values()) if isinstance(x, PointSpace)
     ]
-    job = job_for(list(thinned), request := _with_grid(request), list(map(source_for, thinned)))
+    request = _with_grid(request)
+    job = job_for(list(thinned), request, list(map(source_for, thinned)))
     schedule = Schedule(np.searchsorted(points, rows), len(rows), None, 0)
     tallies = rank_rows(schedule, request, on_this_machine(job, threads), None, lambda *_: None)
     labelled = 0 if labels is None else int(np.sum(labels.codes[rows] >= 0))
@@ -261,7 +268,10 @@ def _with_grid(request: Request) -> Request:
 
 
 def _spreads(job: Job, tallies: list[Tally], seed: int, threads: int) -> list[Spread]:
-    """Where queries were ranked without a grid, some are ranked again for their intervals."""
+    """Return each embedding's spread over the rows.
+
+    Where queries were ranked without a grid, some are ranked again for their intervals.
+    """
     if job.request.grid or not job.request.n_queries:
         return [Spread(tally.records, job.request) for tally in tallies]
     rows = sample_rows(job.request.n_queries, _FOR_SPREAD, np.random.default_rng([seed, 4]))
@@ -271,7 +281,7 @@ def _spreads(job: Job, tallies: list[Tally], seed: int, threads: int) -> list[Sp
 
 
 def _put_in_order(tallies: list[Tally], rows: Array, request: Request) -> tuple[Array, Array]:
-    """Sorts the records and the lists by row. Returns the rows of each."""
+    """Sort the records and the lists by row, and return the rows of each."""
     listed = rows[request.is_listed(rows)]
     in_order = np.argsort(rows)
     lists_in_order = np.argsort(listed)

@@ -55,7 +55,10 @@ class Plan:
 
 
 def make_plan(problem: Problem, options: Options, execution: Execution) -> Plan:
-    """A run that goes on from a checkpoint follows the plan that it began with."""
+    """Settle a run's K, its sample, its controls and its ties.
+
+    A run that goes on from a checkpoint follows the plan that it began with.
+    """
     _check_possible(problem, options, execution)
     options = with_known_ranks(problem, options)
     if options.quick and options.sample is None and problem.rows.count > 2 * QUICK_ROWS:
@@ -111,7 +114,10 @@ def _settle_controls(
 
 
 def with_known_ranks(problem: Problem, options: Options) -> Options:
-    """With K settled. The data must know K ranks of every row; an embedding may miss some."""
+    """Settle K within the ranks that the spaces know.
+
+    The data must know K ranks of every row; an embedding may miss some.
+    """
     data = problem.data
     settled = options.for_ranks(data.n, data.n_points)
     depths = {data: data.depth.shortest}
@@ -139,7 +145,7 @@ def _end_of(space: Space, *, is_data: bool) -> str:
 
 
 def only_decided(scores: Scores, data: Space, embedding: Space) -> Scores:
-    """With each curve cut where the two spaces stop deciding it."""
+    """Cut each curve where the two spaces stop deciding it."""
     if data.has_distances and embedding.has_distances:
         return scores
     ends, undecided = _ends(scores, data, embedding)
@@ -199,7 +205,10 @@ def _empty(space: Space) -> str:
 
 
 def long_wait(problem: Problem, options: Options, execution: Execution) -> float | None:
-    """In seconds. None if it is short, or if only its progress can tell."""
+    """Estimate the seconds that a long run will take.
+
+    Returns None if it is short, or if only its progress can tell.
+    """
     is_sample = options.quick or options.sample is not None or options.tolerance is not None
     is_elsewhere = execution.backend is not None or execution.checkpoint is not None
     sorts = options.up_to_k is None or options.up_to_k > COUNT_UP_TO

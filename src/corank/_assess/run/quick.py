@@ -152,7 +152,10 @@ def _all_terms(levels: list[Level], near: Scores) -> dict[str, _Terms]:
 
 
 def _blur(values: Array, k: Array) -> Array:
-    """The k-th of a thinned set lies about √k ranks off, which rounds the curve's bends."""
+    """Estimate the error that thinning gives a curve at each K.
+
+    The k-th of a thinned set lies about √k ranks off, which rounds the curve's bends.
+    """
     every = np.arange(1, len(values) + 1)
     reach = np.minimum(2 * np.sqrt(k), np.minimum(k - 1, len(values) - k))
     below, above = (np.interp(k + step, every, values) for step in (-reach, reach))
@@ -160,16 +163,20 @@ def _blur(values: Array, k: Array) -> Array:
 
 
 def _luck(shares: Array, n_thinned: int, factor: float) -> Array:
-    """All rows meet the same thinned set, so their spread does not show how that set erred.
+    """The 95% margin of a share among so many random points.
 
-    This is the 95% margin of a share among so many random points. Evenly chosen ones err less.
+    All rows meet the same thinned set, so their spread does not show how that set erred. Evenly
+    chosen points err less.
     """
     shares = abs(shares).clip(max=1)
     return np.asarray(1.96 * np.sqrt(shares * (1 - shares) * (1 - 1 / factor) / n_thinned))
 
 
 def _running_means(r_nx: _Terms) -> dict[str, _Terms]:
-    """Between the K of the grid, a row's r_nx is taken as a line."""
+    """Compute the running area and the running mean of r_nx.
+
+    Between the K of the grid, a row's r_nx is taken as a line.
+    """
     from scipy.special import digamma
 
     middles = np.c_[r_nx.rows[:, :1], (r_nx.rows[:, 1:] + r_nx.rows[:, :-1]) / 2]
@@ -196,7 +203,10 @@ def _binned(last: Level, n: int) -> tuple[Array, Array]:
 
 
 def thins(problem: Problem, plan: Plan) -> bool:
-    """Else the sampled rows are sorted among all points, which is slower and just as good."""
+    """Whether a quick run estimates its far ranks among thinned sets of the points.
+
+    Otherwise the sampled rows are sorted among all points, which is slower and just as good.
+    """
     options = plan.options
     tests = [*plan.embedding_ties.values(), *plan.control_ties.values()]
     if not options.quick or options.up_to_k is not None or not problem.rows.are_points:
@@ -210,7 +220,10 @@ def thins(problem: Problem, plan: Plan) -> bool:
 
 
 def estimate(problem: Problem, plan: Plan, execution: Execution) -> tuple[Record, Tallies]:
-    """It takes seconds, so it runs on this machine and keeps no checkpoint."""
+    """Count the near ranks, and estimate the far ones among thinned sets.
+
+    It takes seconds, so it runs on this machine and keeps no checkpoint.
+    """
     # A search's shortlists are read from the far ranks, so there those must be exact.
     are_maps = all(space.info.is_map for space in problem.embeddings.values())
     near = replace(
@@ -250,7 +263,9 @@ def _with_far_ranks(
 
 
 def _thinned_sets(problem: Problem, rows: Array, seed: int) -> list[tuple[Array, bool]]:
-    """Each holds the sampled rows, and says whether it is the last.
+    """List ever thinner sets of the points, each with whether it is the last.
+
+    Each holds the sampled rows.
 
     The points are taken evenly along the first embedding, so each of its clusters gets its share.
     """
@@ -269,7 +284,7 @@ def _thinned_sets(problem: Problem, rows: Array, seed: int) -> list[tuple[Array,
 
 
 def _along_a_curve(space: PointSpace) -> Array:
-    """The points in strips of their first column, each strip sorted by the second."""
+    """Order the points in strips of their first column, each strip sorted by the second."""
     columns = np.concatenate([space.raw(rows)[:, :2].copy() for rows in space.blocks(1 << 20)])
     edges = np.quantile(columns[:: len(columns) // 10_000 + 1, 0], np.linspace(0, 1, 65)[1:-1])
     by_second = np.argsort(columns[:, -1], kind="stable")

@@ -100,7 +100,10 @@ def score_every_point(
 def seconds_for_every_point(
     problem: Problem, sources: list[DistanceSource], sample: Pass
 ) -> float | None:
-    """On one core, roughly. The sample's neighbours show how many pairs could be skipped."""
+    """Estimate the seconds that one core takes to score every point.
+
+    The sample's neighbours show how many pairs could be skipped.
+    """
     if not all_have_distances(problem.spaces):
         return None
     request = sample.request

@@ -42,7 +42,10 @@ class Schedule:
 
     @staticmethod
     def shuffled(n: int, seed: int) -> Array:
-        """The bit generator's stream is the same in every numpy; its permutations need not be."""
+        """Return the numbers below n in a random order that depends on the seed alone.
+
+        The bit generator's stream is the same in every numpy; its permutations need not be.
+        """
         return np.argsort(np.random.PCG64(seed).random_raw(n), kind="stable")
 
     @property
@@ -50,7 +53,10 @@ class Schedule:
         return self.first_round < len(self.order)
 
     def rows_needed(self, tallies: list[Tally], request: Request, done: int) -> int:
-        """As the first `done` rows suggest. It is `done` itself once the tolerance is met."""
+        """Estimate from the first `done` rows how many the tolerance needs.
+
+        The answer is `done` itself once the tolerance is met.
+        """
         if self.tolerance is None:
             return done
         n = ENDLESS if request.n_queries else request.population
@@ -72,7 +78,10 @@ def rank_rows(
     checkpoint: Checkpoint | None,
     report: Report,
 ) -> list[Tally]:
-    """A resumed run takes the same decisions, because each rests on a fixed number of rows."""
+    """Rank the schedule's rows in rounds, and return each embedding's tally.
+
+    A resumed run takes the same decisions, because each rests on a fixed number of rows.
+    """
     totals = checkpoint.resume() if checkpoint else []
     stop = expected = schedule.first_round
     whole = True  # False while the totals are being changed
@@ -117,7 +126,10 @@ def _add_lists(totals: list[Tally], ranked: Array, request: Request, backend: Ba
 
 
 def rows_to_add(order: Array, n_ranked: int, labels: Labels | None, *, is_quick: bool) -> Array:
-    """The next of each class in the sample's own random order."""
+    """Choose further rows for the classes that have too few in the sample.
+
+    They are the next of each class in the sample's own random order.
+    """
     if labels is None:
         return order[:0]
     codes = labels.codes

@@ -36,7 +36,10 @@ class TieTest(NamedTuple):
 def measure_ties(
     data: Space, embeddings: dict[str, Space], options: Options, threads: int
 ) -> dict[str, TieTest]:
-    """Each answer depends on the data, that embedding and the seed, and on no other option."""
+    """Test for each embedding whether the order of tied rows affects its score.
+
+    Each answer depends on the data, that embedding and the seed, and on no other option.
+    """
     tests = dict.fromkeys(embeddings, TieTest())
     if options.ties == "random":
         return tests
@@ -50,13 +53,16 @@ def measure_ties(
 
 
 def rule_for(tests: list[TieTest], options: Options) -> TieRule:
-    """For a job whose embeddings have these tests."""
+    """The rule that breaks ties in a job whose embeddings have these tests."""
     shuffled = frozenset(place for place, test in enumerate(tests, 1) if test.is_shuffled)
     return TieRule(options.seed, options.ties == "random", shuffled)
 
 
 def _has_ties(space: Space) -> bool:
-    """Copies and lattices show from nearly any row."""
+    """Whether a glance at a few rows finds equal distances.
+
+    Copies and lattices show from nearly any row.
+    """
     if not space.has_distances:
         return False
     points = sample_rows(space.n_points, _GLANCED_POINTS, np.random.default_rng(0))
@@ -101,7 +107,7 @@ def _effect_of_row_order(
 
 
 def warn_of_ties(embeddings: dict[str, Space], tests: dict[str, TieTest]) -> None:
-    """For a user who has asked for the order of the rows."""
+    """Warn where ties affect a score, for a user who has asked for the order of the rows."""
     for name, test in tests.items():
         if warning := tie_warning(embeddings[name].name, test.effect):
             warn(warning, TieWarning)

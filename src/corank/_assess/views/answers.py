@@ -27,7 +27,10 @@ class Answer(NamedTuple):
 
 
 def is_near_chance(scores: Scores) -> bool:
-    """From what every run measures, so that `up_to_k` or a sample does not change it."""
+    """Whether a map is hardly better than chance.
+
+    This rests on what every run measures, so that `up_to_k` or a sample does not change it.
+    """
     k = scores.run.k[0]
     structure = scores.structure
     if isinstance(structure, MapStructure) and any(g.answer == REAL for g in large_gaps(structure)):
@@ -38,7 +41,10 @@ def is_near_chance(scores: Scores) -> bool:
 
 
 def answers(scores: Scores) -> dict[str, Answer]:
-    """Nobody looks at a wider embedding."""
+    """Answer the three questions about a map: its neighbours, long distances and sizes.
+
+    An embedding for search gets none, since nobody looks at it.
+    """
     if scores.space.is_for_search:
         return {}
     apart = _distances(scores)
@@ -59,7 +65,9 @@ def _as_printed(share: float) -> float:
 
 
 def _graded(value: float, partly: float, yes: float) -> str:
-    return "yes" if value >= yes else "partly" if value >= partly else "no"
+    if value >= yes:
+        return "yes"
+    return "partly" if value >= partly else "no"
 
 
 def _near(scores: Scores) -> tuple[str, str]:
@@ -141,7 +149,7 @@ def _sizes(scores: Scores) -> tuple[str, str]:
 
 
 def _of_extents(extents: list[Extent]) -> tuple[str, str]:
-    """By the two groups whose ratio of widths the map changes most."""
+    """Answer whether sizes are reliable, by the two groups whose ratio of widths changes most."""
     shrunk, *_, swollen = sorted(extents, key=lambda one: one.on_map / one.in_data)
     factor = round((swollen.on_map / swollen.in_data) / (shrunk.on_map / shrunk.in_data), 1)
     answer = _graded(-factor, -2.5, -1.5)

@@ -135,7 +135,8 @@ def _values(estimates: dict[str, Estimate], *, has_intervals: bool) -> dict[str,
 
 def _criteria(scores: Scores, k: int) -> dict[str, Any]:
     names = [*scores.names_over_k, AREA, *filter(scores.has, CRITERIA)]
-    known = {name: estimate for name in names if (estimate := scores.at(name, k)) is not None}
+    estimates = {name: scores.at(name, k) for name in names}
+    known = {name: estimate for name, estimate in estimates.items() if estimate is not None}
     return {"k": k, **_values(known, has_intervals=scores.run.has_intervals)}
 
 

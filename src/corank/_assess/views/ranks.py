@@ -80,7 +80,9 @@ def behaviour(scores: Scores, k: int) -> str:
     if kept < _MOSTLY:
         return "loses"
     in_place = scores["u_d"].at(min(k, int(scores["u_d"].k[-1])))
-    return "keeps" if in_place >= _IN_ORDER else "nearly" if in_place > 0.5 else "shuffles"
+    if in_place >= _IN_ORDER:
+        return "keeps"
+    return "nearly" if in_place > 0.5 else "shuffles"
 
 
 def _by_scale(scores: Scores) -> list[str]:
@@ -104,7 +106,10 @@ def _join(parts: list[str]) -> str:
 
 
 def against_shuffled(scores: Scores, shuffled: Scores) -> str:
-    """That a map beats its shuffled self does not show that clusters have any shape inside."""
+    """Compare a map with its shuffled control, in a sentence.
+
+    That a map beats its shuffled self does not show that clusters have any shape inside.
+    """
     k = scores.run.k[0]
     ours = scores.point_scores["q_nx"][scores.rows_of(shuffled), 0]
     theirs = shuffled.point_scores["q_nx"][:, 0]
@@ -120,7 +125,10 @@ def against_shuffled(scores: Scores, shuffled: Scores) -> str:
 
 
 def against_pca(scores: Scores, pca: Scores) -> tuple[str, bool]:
-    """Also whether it is worse somewhere, and better nowhere."""
+    """Compare an embedding with PCA, in a sentence.
+
+    Also returns whether it is worse somewhere, and better nowhere.
+    """
     shown = scores["r_nx"].k <= max(scores.run.n_points // 2, 1)
     shown &= np.isin(scores["r_nx"].k, scores.written_k)  # so that a saved run says the same
     at = np.flatnonzero(shown)
@@ -147,7 +155,10 @@ def against_pca(scores: Scores, pca: Scores) -> tuple[str, bool]:
 
 
 def _stretches(k: Array, holds: Array, lead: Array) -> list[tuple[int, int]]:
-    """Curves cross by chance too. A stretch spans a doubling of K, or all, or leads clearly."""
+    """List the first and last K of each stretch over which a lead holds.
+
+    Curves cross by chance too. A stretch spans a doubling of K, or all, or leads clearly.
+    """
     runs = [list(group) for is_so, group in groupby(range(len(k)), holds.__getitem__) if is_so]
     return [
         (k[run[0]], k[run[-1]])

@@ -203,7 +203,7 @@ def _table(title: str, own: Group, controls: Group, columns: list[ScoreColumn]) 
 
 
 def score_tables(record: Record) -> list[Rows]:
-    """Recall comes first where an embedding is too wide to look at."""
+    """List the tables of scores. Recall comes first where an embedding is too wide to look at."""
 
     def groups(*, for_search: bool) -> tuple[Group, Group]:
         own, controls = (
@@ -239,7 +239,7 @@ def score_tables(record: Record) -> list[Rows]:
 
 
 def short_table(record: Record, controls: Group) -> Rows:
-    """All embeddings in one table, with no word that needs the manual."""
+    """Put all embeddings in one table, with no word that needs the manual."""
     own = record.embeddings.values()
     sizes = record.run.k
     has_search = any(scores.space.is_for_search for scores in own)
@@ -291,7 +291,10 @@ def class_table(record: Record, most: int, *, names_controls: bool = False) -> R
 
 
 def report_columns(record: Record) -> list[ScoreColumn]:
-    """K has a control of its own there."""
+    """List the columns of the report's table.
+
+    K is not among them, since it has a control of its own there.
+    """
     return [column for column in paper_columns(record) if column.key not in (K.key, AREA, MEAN.key)]
 
 

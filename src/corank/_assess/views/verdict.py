@@ -67,7 +67,7 @@ class Verdict:
 
     @cached_property
     def worst_first(self) -> list[Finding]:
-        """Every finding, for where there is room for only some."""
+        """Every finding, the worst first, for where there is room for only some."""
         scores = self._scores
         found = [*self.of_groups, *_of_controls(scores), *_of_answers(scores), *_of_classes(scores)]
         return sorted(found, key=lambda finding: finding.grade)
@@ -81,7 +81,10 @@ class Verdict:
 
     @property
     def text(self) -> str:
-        """One paragraph. The headline of a map that was not tested would repeat the ranks."""
+        """The verdict as one paragraph.
+
+        A map that was not tested gets no headline, which would repeat the ranks.
+        """
         scores = self._scores
         has_answer = scores.space.is_for_search or scores.structure or is_near_chance(scores)
         opening = [self.headline] if has_answer else []
@@ -145,7 +148,7 @@ def _worst_faults(structure: MapStructure) -> list[str]:
 
 
 def _of_islands(structure: MapStructure) -> str:
-    """For a map with little false structure."""
+    """Write the headline of a map with little false structure."""
     number = len(structure.island_names)
     if number == 1:
         return "This map is one island, with little or no false structure."
@@ -183,7 +186,7 @@ def _of_search(scores: Scores, k: int) -> str:
 
 
 def _of_groups(scores: Scores) -> list[Finding]:
-    """Those of the structure, the batches and given lists."""
+    """List the findings on the structure, the batches, relevance and given lists, worst first."""
     found = _of_lists(scores)
     if scores.relevance is not None:
         found.append(

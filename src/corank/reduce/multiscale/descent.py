@@ -132,7 +132,10 @@ def build(places: Array, widths: Array, tree: Tree) -> int:
 
 @helper
 def _list_cells(tree: Tree, group: int, angle: float, near: Array) -> int:
-    """The group's own points first. Places are from its centre, so that float32 holds them."""
+    """Fill `near` with the points and cells that push on a group, and return their number.
+
+    The group's own points come first. Places are from its centre, so that float32 holds them.
+    """
     centre = tree.centre
     listed = 0
     for outside in (False, True):
@@ -269,7 +272,7 @@ class LayoutForces:
         _pull(self._places[rows], self._marks, self._targets[rows], *line, self.forces[rows])
 
     def gradient(self) -> Array:
-        """Without the part that would move or shrink the whole map, which gains nothing."""
+        """The forces without the useless part that would move or shrink the whole map."""
         forces = self.forces
         centred = self._places - self._places.mean(axis=0)
         stretch = np.vdot(forces, centred) / (np.vdot(centred, centred) + 1e-300)

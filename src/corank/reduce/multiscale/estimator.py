@@ -86,7 +86,10 @@ class Levels:
         return np.pad(_START_SIZE * start, ((0, 0), (0, 3 - self.n_components)))
 
     def _grown(self, lists: Lists) -> Array:
-        """Each new point starts beside the nearest of the old ones."""
+        """Return the starting places for a larger set of points.
+
+        Each new point starts beside the nearest of the old ones.
+        """
         n = len(lists.points)
         old = len(self.places)
         hosts = lists.points[np.arange(n), (lists.points < old).argmax(axis=1)] % old
@@ -176,7 +179,7 @@ class MultiscaleEmbedding(Scaling):
         ranks = np.arange(1.0, judges + 1)
 
         def place(distances: Array) -> Array:
-            """Of some places among its nearest neighbours, the one with the best auc."""
+            """Try places among a new point's neighbours, and return the one with the best auc."""
             near = np.argpartition(distances, judges - 1)[:judges]
             near = near[np.lexsort((near, distances[near]))]
             if distances[near[0]] <= SAME:

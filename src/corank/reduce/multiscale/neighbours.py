@@ -55,7 +55,11 @@ class Lists(NamedTuple):
 
 
 def nearest_among(lengths: Lengths, rows: Array, rng: np.random.Generator, threads: int) -> Lists:
-    """Exact up to EXACT_UP_TO rows. Beyond, the best that several ways of cutting them find."""
+    """List each row's nearest neighbours among these rows.
+
+    The lists are exact up to EXACT_UP_TO rows. Beyond, they are the best that several ways of
+    cutting the rows find.
+    """
     k = min(LISTED, len(rows) - 1)
     if len(rows) <= EXACT_UP_TO:
         return _exact(lengths, rows, k, threads)
@@ -99,7 +103,10 @@ def _nearest_distinct(points: Array, distances: Array, k: int) -> Lists:
 
 
 def _cells(lengths: Lengths, rows: Array, rng: np.random.Generator) -> list[Array]:
-    """Cut again and again between two random points. That needs no coordinates."""
+    """Split the rows into small cells, by cutting again and again between two random points.
+
+    That needs no coordinates.
+    """
     cells = []
     pending = [np.arange(len(rows))]
     while pending:
@@ -130,14 +137,20 @@ def _radii(lists: Lists) -> Array:
 
 
 def widths(lists: Lists) -> Array:
-    """Of each point's kernel on the map. Equal widths would give all clusters one density."""
+    """The width of each point's kernel on the map.
+
+    Equal widths would give all clusters one density.
+    """
     mean = averaging(lists)
     logs = mean @ (mean @ np.log(_radii(lists)))
     return np.clip(np.exp(_WIDTH_POWER * (logs - np.median(logs))), 1 / _WIDEST, _WIDEST)
 
 
 def attachments(lists: Lists) -> Array:
-    """About 1, but 0 for an outlier, which its far neighbours would else draw in among them."""
+    """How firmly each point is tied to its neighbours: about 1, but 0 for an outlier.
+
+    Its far neighbours would otherwise draw an outlier in among them.
+    """
     radii = _radii(lists)
     ratios = radii / np.median(radii[lists.points[:, :CLOSE]], axis=1)
     return 1 / (1 + np.minimum(ratios / _LONELY, 100) ** _LONELY_POWER)
