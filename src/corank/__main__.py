@@ -1,3 +1,5 @@
+"""`python -m corank`."""
+
 from corank.cli import main
 
 if __name__ == "__main__":

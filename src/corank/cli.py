@@ -1,4 +1,4 @@
-"""The `corank` command. Each file parses, calls the library and prints.
+"""The `corank` command. Each feature's `command.py` parses, calls the library and prints.
 
 Nothing heavy is imported before a command runs, so that help and completion answer at once.
 """
@@ -24,8 +24,18 @@ __all__: list[str] = []
 @click.group(
     cls=Commands,
     commands=[
-        *(assess, benchmark, clusters, demo, diff, dimension),
-        *(explore, inspect, integration, reduce, report, shrink),
+        assess,
+        benchmark,
+        clusters,
+        demo,
+        diff,
+        dimension,
+        explore,
+        inspect,
+        integration,
+        reduce,
+        report,
+        shrink,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

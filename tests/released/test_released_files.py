@@ -159,3 +159,10 @@ def test_an_outputs_checksum_still_tells_it_from_a_changed_file(tmp_path):
         table.write("a note\n")
     with pytest.raises(corank.InputError, match="was changed"):
         check_replaceable(tmp_path / "curves.csv", CURVES)
+
+
+def test_a_run_of_the_fifth_format():
+    """The run of the fourth format, saved again."""
+    fifth = corank.load(RELEASED / "run-5.npz")
+    assert fifth.to_dict() == corank.load(RELEASED / "run-4.npz").to_dict()
+    assert "false" in fifth.structure.gaps.answer.tolist()

@@ -7,7 +7,7 @@ from itertools import groupby
 from corank._clusters.relations import ClusterFindings, Pair
 from corank._core.graph.tuning import DISTINCT_FROM, INDISTINCT, LINKED, SEPARATE, SMALLEST, UNCLEAR
 from corank._core.measures.markers import Marker
-from corank._core.text import class_name, count, first_few, group, shortened
+from corank._core.text import count, first_few, group, shortened
 from corank._show.result import Grid, Section, said
 from corank._show.tables import Rows
 
@@ -28,8 +28,10 @@ METHOD = (
 _MOST_ROWS = 15
 
 
-def _name(label: str) -> str:
-    return group(class_name(label).replace("class ", "cluster ", label.isdecimal()))
+def _name(label: str, *, starts_sentence: bool = False) -> str:
+    """Name a cluster. A bare number would read as a count."""
+    noun = "Cluster" if starts_sentence else "cluster"
+    return group(f"{noun} {label}" if label.isdecimal() else label)
 
 
 def doubtful_pairs(found: ClusterFindings) -> list[Pair]:
@@ -73,9 +75,8 @@ def sentences(found: ClusterFindings) -> list[str]:
     linked = [pair for pair in closest_first(found.pairs) if pair.relation == LINKED]
     if linked:
         pair = linked[0]
-        texts.append(
-            f"{_name(pair.first)} and {_name(pair.second)} differ, but points lie between them."
-        )
+        first = _name(pair.first, starts_sentence=True)
+        texts.append(f"{first} and {_name(pair.second)} differ, but points lie between them.")
     small = [name for name, size in zip(found.names, found.sizes, strict=True) if size < SMALLEST]
     if small:
         texts.append(
@@ -89,7 +90,7 @@ def sentences(found: ClusterFindings) -> list[str]:
         )
     counts = (f"{relations[kind]:,} {kind}" for kind in RELATIONS[::-1] if relations[kind])
     texts.append(f"Of {count(len(found.pairs), 'pair')}: {', '.join(counts)}.")
-    return [text[0].upper() + text[1:] if text.startswith("cluster ") else text for text in texts]
+    return texts
 
 
 def closest_first(pairs: Iterable[Pair]) -> list[Pair]:

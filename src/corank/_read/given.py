@@ -150,15 +150,12 @@ class Input:
     table: Table
     form: Form
     kind: Kind = Kind.POINTS
+    is_data: bool = False
     is_stated: bool = False  # whether the user said what kind it is
     metric: MetricLike = DEFAULT_METRIC
     index: Array | None = None  # a frame's own names for its rows, which need not be text
     numeric_columns: tuple[str, ...] = ()  # of a frame, as it was passed
     queries: "Input | None" = None
-
-    @property
-    def is_data(self) -> bool:
-        return self.title == DATA
 
     @property
     def is_lists(self) -> bool:
@@ -246,7 +243,9 @@ _IN_PYTHON = {
 }
 
 
-def as_input(given: Any, title: str, metric: MetricLike, *, guesses: bool) -> Input:
+def as_input(
+    given: Any, title: str, metric: MetricLike, *, guesses: bool, is_data: bool = False
+) -> Input:
     if isinstance(given, WithMetric):
         given, metric = given
     if isinstance(metric, str) and metric == AUTO:
@@ -264,7 +263,7 @@ def as_input(given: Any, title: str, metric: MetricLike, *, guesses: bool) -> In
         kind = Kind.DISTANCES
 
     one = _with_table(content, title, kind, guesses=guesses)
-    one = replace(one, kind=kind, metric=metric)
+    one = replace(one, kind=kind, metric=metric, is_data=is_data)
     if isinstance(given, Neighbours) and given.n_points is not None:
         one = one.with_table(replace(one.table, n_listed=given.n_points))
     if is_wrapped or kind is Kind.DISTANCES or not (guesses or one.form is Form.TABLE):

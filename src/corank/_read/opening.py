@@ -275,7 +275,7 @@ class _Opening:
         if self._source is None:
             name = "data"
             data = _read(given.data, self._for_data)
-            data = as_input(data, DATA, given.metric, guesses=True).table
+            data = as_input(data, DATA, given.metric, guesses=True, is_data=True).table
         else:
             name = name_files([given.data.spec])[0]
             data = read_source(self._source)

@@ -185,7 +185,7 @@ def naming_input(inputs: Sequence[Input]) -> Input | None:
 
 
 def _as_inputs(given: Given) -> list[Input]:
-    inputs = [as_input(given.data, DATA, given.metric, guesses=given.guesses)]
+    inputs = [as_input(given.data, DATA, given.metric, guesses=given.guesses, is_data=True)]
     for name, embedding in given.embeddings.items():
         title = given.title_of(name)
         if isinstance(embedding, SmallVectorsFile):

@@ -13,11 +13,6 @@ from typing import Any
 
 HOMES = {
     "_assess.distances": ["DistanceCriteria", "Shepard"],
-    "_assess.findings.extents": ["Extent"],
-    "_assess.findings.gaps": ["Gap"],
-    "_assess.findings.junctions": ["Junction"],
-    "_assess.findings.misplaced": ["Misplaced"],
-    "_assess.findings.overlaps": ["Overlap"],
     "_assess.findings.result": ["Structure"],
     "_assess.findings.structure": ["MapStructure"],
     "_assess.record": ["Difference"],
@@ -66,6 +61,10 @@ def __getattr__(name: str) -> Any:
     for module, names in HOMES.items():
         if name in names:
             return getattr(import_module(f"corank.{module}"), name)
+    if name[0].isupper():  # the rows of the findings are in a table of their own
+        for kind in import_module("corank._assess.findings.find").KINDS:
+            if kind.row is not None and kind.row.__name__ == name:
+                return kind.row
     raise AttributeError(name)
 
 

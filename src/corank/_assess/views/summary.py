@@ -28,6 +28,8 @@ def all_sections(record: Record) -> list[Section]:
     """List every verdict and every table."""
     shown = score_tables(record)
     sections: list[Section] = [said(*heading(record))]
+    if len(record.embeddings) > 1 and record.explored is None:
+        sections.append(said(ranking_sentence(record)))
     for name, scores in record.ranked.items():
         verdict = Verdict(scores)
         title = f"{visible(name)}: " if record.is_comparison else ""

@@ -1,7 +1,8 @@
 """Rows -> tallies. The engine knows no file and no criterion. Start reading at job.py.
 
-_run -> backends -> Job -> routes (all K, by sorting) -> sources -> kernels
-                        -> search (small K, by counting) -> sources -> kernels
+    backends -> Job -> by_sorting (all K)              -> sources -> kernels
+                    -> by_counting (small K) -> search -> sources -> kernels
 
-A source gives the distances of one space. `arrays` does the same job without compiled kernels.
+A source gives the distances of one space. `array_job` and `by_arrays` do the same job without
+compiled kernels. docs/engine.md has the method and the proofs.
 """

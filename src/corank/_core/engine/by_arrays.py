@@ -143,7 +143,7 @@ class Torch(Numpy):
 
 
 class Measured(NamedTuple):
-    """[row, point], with the row's own point lowest. docs/architecture.md derives the bound."""
+    """[row, point], with the row's own point lowest. docs/engine.md derives the bound."""
 
     values: Tensor
     absolute: Tensor

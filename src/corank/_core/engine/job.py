@@ -1,6 +1,6 @@
 """The one function of the engine: some rows -> a tally for each embedding.
 
-Everything else only chooses rows and schedules `Job.tally`. See docs/architecture.md.
+Everything else only chooses rows and schedules `Job.tally`. See docs/engine.md.
 """
 
 from collections.abc import Iterator

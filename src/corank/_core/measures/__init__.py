@@ -1,5 +1,5 @@
 """Tallies -> criteria, as pure functions. docs/criteria.md has the definitions.
 
-`criteria` is the table that everything else reads, `sums` has the curves, `pointwise` each row's
-terms, and `intervals` their margins. `_run` and `_record` call them.
+`criteria` is the table that everything else reads, `sums` has the curves, and `intervals` their
+margins. `layout`, `mixing`, `markers` and `relevance` measure what ranks do not.
 """

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
+from corank._core.errors import option
 from corank._core.text import count, quoted
 from corank._read.source import Source, Text
 from corank._read.table import Table
@@ -160,8 +161,9 @@ def parse(text: Text, dialect: Dialect, source: Source, unit: str = "line") -> T
         frame = frame.reindex(frame.index.union(hollow))
     elif hollow and is_positional:
         raise source.error(
-            "all its cells are empty. If it is a point with missing values, `corank assess "
-            "--drop-missing` leaves it out of all files; if it is no point, delete the line.",
+            "all its cells are empty. If it is a point with missing values, "
+            f"{option('drop_missing', True)} of assess leaves it out of all files; if it is no "
+            "point, delete the line.",
             f"line {hollow[0]}",
         )
     first_cell = next((c for c in frame.iloc[-1] if c == c), "") if len(frame) > 1 else ""

@@ -1,4 +1,4 @@
-"""Distances as one matrix product. docs/architecture.md proves the error bound."""
+"""Distances as one matrix product. docs/engine.md proves the error bound."""
 
 import math
 
