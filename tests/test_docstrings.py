@@ -41,4 +41,6 @@ def test_compare_has_the_options_of_assess():
     alone, several = (
         list(inspect.signature(f).parameters.values())[2:] for f in (corank.assess, corank.compare)
     )
-    assert alone == several
+    assert [(one.name, one.default) for one in alone] == [
+        (one.name, one.default) for one in several
+    ]

@@ -188,7 +188,7 @@ def test_callers_may_use_threads():
     "prelude",
     [
         "import os; os.environ['NUMBA_CPU_NAME'] = 'generic'",  # no AVX and no fused multiply-add
-        "from corank._engine.kernels import simd; simd.VECTOR_BYTES = 192 - simd.VECTOR_BYTES",
+        "from corank._core.engine.kernels import simd; simd.VECTOR_BYTES = 192 - simd.VECTOR_BYTES",
     ],
     ids=["plain processor", "other vector width"],
 )

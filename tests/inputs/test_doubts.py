@@ -20,18 +20,18 @@ INDEX = NearestNeighbors(n_neighbors=10).fit(V)
 GRAPH = INDEX.kneighbors_graph(mode="distance")
 COUNTS = RNG.poisson(RNG.lognormal(0, 0.5, (300, 1)) * RNG.lognormal(-1, 1.2, 200))
 DOUBTFUL = {
-    "bits": (np.packbits(V > 0, axis=1), "--metric bits"),
-    "signed bits": ((np.packbits(V > 0, axis=1) - 128.0).astype(np.int8), "--metric bits"),
-    "fingerprints": (np.packbits(RNG.random((300, 512)) < 0.04, axis=1), "--metric bits"),
-    "biased bits": (np.packbits(V + 1.5 * RNG.normal(size=64) > 0, axis=1), "--metric bits"),
+    "bits": (np.packbits(V > 0, axis=1), 'metric="bits"'),
+    "signed bits": ((np.packbits(V > 0, axis=1) - 128.0).astype(np.int8), 'metric="bits"'),
+    "fingerprints": (np.packbits(RNG.random((300, 512)) < 0.04, axis=1), 'metric="bits"'),
+    "biased bits": (np.packbits(V + 1.5 * RNG.normal(size=64) > 0, axis=1), 'metric="bits"'),
     "true neighbours": (
         RNG.permuted(np.tile(np.arange(9000), (300, 1)), axis=1)[:, :100],
         "indices",
     ),
     "indices from one": (INDEX.kneighbors(V, 3)[1] + 1, "indices of neighbours"),
-    "graph both ways": (GRAPH.maximum(GRAPH.T), "graph of neighbours.*--neighbours"),
-    "dense distances": (GRAPH.maximum(GRAPH.T).toarray(), "graph of neighbours.*--neighbours"),
-    "condensed": (pdist(V[:25]), "condensed distances.*--distances"),
+    "graph both ways": (GRAPH.maximum(GRAPH.T), "graph of neighbours.*corank.Neighbours"),
+    "dense distances": (GRAPH.maximum(GRAPH.T).toarray(), "graph of neighbours.*corank.Neighbours"),
+    "condensed": (pdist(V[:25]), "condensed distances.*corank.Distances"),
     "condensed cosines": (pdist(V[:25, :3], "cosine"), "condensed distances"),
     "dense graph": (INDEX.kneighbors_graph(V).toarray(), "graph of neighbours"),
 }
@@ -76,7 +76,7 @@ def test_counts_are_scored_with_a_word_of_advice(mean, as_matrix):
     rng = np.random.default_rng(0)
     depths = rng.lognormal(0, 0.5, (300, 1)) * rng.lognormal(mean, 1.5, 200)
     counts = as_matrix(rng.poisson(depths).clip(0, 250 if mean < 5 else None))
-    with pytest.warns(corank.CorankWarning, match="raw counts.*--metric cosine"):
+    with pytest.warns(corank.CorankWarning, match='raw counts.*metric="cosine"'):
         found = corank.assess(counts, Y)
     assert found.auc == corank.assess(counts, Y, metric="euclidean").auc
 

@@ -240,7 +240,7 @@ BAD = [
     ([[1, 2], [3], [4, 5]], Y, {}, "not a table of numbers"),
     (X * 1j, Y, {}, "complex"),
     (X.astype(str), Y, {}, "text"),
-    ("data.csv", Y, {}, "file name"),
+    ("data.csv", Y, {}, "data.csv: no such file"),
     (pl.DataFrame({"id": NAMES}), Y, {}, "no column holds coordinates"),
     (pd.DataFrame(X, NAMES), pd.DataFrame(Y, range(5, 65)), {}, "share no row name.*match="),
     (X, Y, {"controls": "no"}, "controls must be True or False"),

@@ -1,6 +1,7 @@
 """Each kind of input gets one answer, and the right one, from the library and from the command."""
 
 import json
+import re
 import warnings
 from pathlib import Path
 
@@ -138,7 +139,11 @@ def test_the_library_and_the_command_give_the_right_answer(name):
     flags = " ".join(f"--{key.replace('_', '-')} {value}" for key, value in options.items())
     line = f"assess {saved(data, 'x')} {saved(embedding, 'y')} -k {K} {flags} --json --no-structure"
     if isinstance(expected, str):
-        with pytest.raises(corank.InputError, match=expected):
+        as_keywords = re.sub(r"--match (\w+)", r'match="\1"', expected)
+        as_keywords = re.sub(
+            r"--([\w-]+)", lambda flag: f"{flag[1].replace('-', '_')}=", as_keywords
+        )
+        with pytest.raises(corank.InputError, match=as_keywords):
             corank.assess(data, embedding, k=K, **options)
         with pytest.raises(corank.InputError, match=expected):
             raise corank.InputError(command(line, status=2).stderr)
@@ -186,7 +191,7 @@ def test_printing_gives_the_commands_verdict_and_only_then_is_it_found(monkeypat
     cloud = RNG.normal(size=(400, 5))
     torn = cloud[:, :2] + np.c_[20 * (cloud[:, 0] > 0), np.zeros(400)]
     with monkeypatch.context() as patch:
-        patch.setattr("corank._assess.findings.find.find_structures", None)
+        patch.setattr("corank._assess.run.stages.find_structures", None)
         a = corank.assess(cloud, torn)
         columns = list(a.pointwise())
     headline = command(f"assess {saved(cloud, 'x')} {saved(torn, 'y')}").stdout.splitlines()[0]

@@ -51,7 +51,7 @@ def test_whole_numbers_are_no_axes_of_an_embedding_but_may_be_data(table):
     frame = pd.DataFrame(Y, columns=["x", "y"]).assign(tissue=SHUFFLE % 3)
     with pytest.warns(corank.CorankWarning, match="Left out of the embedding.*'tissue'"):
         assert corank.assess(table(X), table(frame)).auc == corank.assess(X, Y).auc
-    with pytest.warns(corank.CorankWarning, match="'tissue'.*--columns"):
+    with pytest.warns(corank.CorankWarning, match="'tissue'.*columns="):
         corank.assess(table(frame), X)
     assert corank.assess(table(frame, columns=["x", "y"]), Y).auc == 1
 
@@ -88,7 +88,7 @@ def test_expression_tables_are_transposed(table):
 def test_missing_names(table):
     tables = table(X, NAMES, rows=slice(2, None)), table(Y, NAMES, rows=SHUFFLE[SHUFFLE < 37])
     with pytest.raises(
-        corank.InputError, match="t1.csv lacks 3 rows: 'cell37'.*t0.csv lacks 2.*--match common"
+        corank.InputError, match="t1.csv lacks 3 rows: 'cell37'.*t0.csv lacks 2.*match=.common"
     ):
         corank.assess(*tables)
     common = corank.align(*tables, match="common")
@@ -103,7 +103,7 @@ def test_names_that_cannot_be_matched(table):
         ([name.upper() for name in NAMES], "share no row name"),
     ):
         tables = table(X, NAMES), table(Y, index)
-        with pytest.raises(corank.InputError, match=f"{message}.*--match position"):
+        with pytest.raises(corank.InputError, match=f"{message}.*match=.position"):
             corank.assess(*tables)
         assert (
             corank.assess(*corank.align(*tables, match="position")).auc == corank.assess(X, Y).auc
@@ -119,7 +119,9 @@ def test_names_that_cannot_be_matched(table):
 def test_a_column_that_decides_the_distances_warns_and_scale_mends_it(table):
     uneven = np.c_[X * [1, 1, 500, 1, 1, 1], np.full(40, 0.1)]
     data = table(uneven, columns=["a", "b", "depth", "d", "e", "f", "constant"])
-    with pytest.warns(corank.CorankWarning, match="'depth' alone makes up 100%.*--scale") as caught:
+    with pytest.warns(
+        corank.CorankWarning, match="'depth' alone makes up 100%.*scale=True"
+    ) as caught:
         corank.assess(data, Y)
     assert caught[0].filename == __file__
     expected = corank.assess(StandardScaler().fit_transform(uneven), Y)

@@ -87,7 +87,7 @@ def test_with_few_genes_the_stored_graph_tells_what_scanpy_used():
     ("params", "message", "remedy"),
     [
         ({"use_rep": "X_gone"}, "'X_gone', which it does not", {"data": "X_pca"}),
-        ({"metric": "poincare"}, "--metric", {"metric": "euclidean"}),
+        ({"metric": "poincare"}, "metric=", {"metric": "euclidean"}),
     ],
 )
 def test_what_cannot_be_followed_is_an_error_whose_advice_works(params, message, remedy):
@@ -133,9 +133,9 @@ def test_disconnected_cells_get_no_scores():
     np.testing.assert_array_equal(adata.obs["c_umap_auc"], np.insert(expected, 7, np.nan))
 
 
-def test_an_anndata_is_no_array():
-    with pytest.raises(corank.InputError, match="assess_anndata"):
-        corank.assess(cells(), Y)
+def test_an_anndata_is_no_embedding():
+    with pytest.raises(corank.InputError, match="AnnData"):
+        corank.assess(Y, cells())
 
 
 @pytest.mark.slow

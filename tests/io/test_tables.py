@@ -203,7 +203,7 @@ BAD = [
         ',score,vector\n0,3.5,"[0.1, 0.2]"\n1,2.5,"[0.3, 0.1]"\n2,1.5,"[0.2, 0.2, 1]"\n',
         "line 4, column 'vector'",
     ),
-    ("Wine,40,20,7\na,0.1,0.2,0.3\nb,0.5,0.1,0.9\nc,0.2,0.2,0.4\n", "--header or"),
+    ("Wine,40,20,7\na,0.1,0.2,0.3\nb,0.5,0.1,0.9\nc,0.2,0.2,0.4\n", "header=True"),
     (long_table([(37 * i) % 101 for i in range(30)], "code,x\n"), "may be IDs"),
     ("1.0,.5,.2\n.5,1,.1\n.2,.1,1\n", "similarities"),
     ("", "empty"),
@@ -212,10 +212,10 @@ BAD = [
     ("T cell\nB cell\n", "no column of numbers"),
     (bytes(range(256)) * 9, "binary"),
     (gzip.compress(rows("{x},{y}").encode())[:-12], "cut short"),
-    ("0,1,2\n4,4,1\n2,7,7\n5,1,1\n", "--header or --no-header"),
-    ("x\ty\n1,234\t5\n2,000\t7\n9\t1\n", "'1,234'|'2,000'.*--decimal"),
-    (long_table(range(0, 90, 3), "animal,x\n"), "--id-column 1 or --id-column none"),
-    (",a,b,c\na,1,.5,.2\nb,.5,1,.1\nc,.2,.1,1\n", "similarities.*--no-distances"),
+    ("0,1,2\n4,4,1\n2,7,7\n5,1,1\n", "header=True.* or header=False"),
+    ("x\ty\n1,234\t5\n2,000\t7\n9\t1\n", "'1,234'|'2,000'.*decimal="),
+    (long_table(range(0, 90, 3), "animal,x\n"), "id_column=1.* or id_column=.none"),
+    (",a,b,c\na,1,.5,.2\nb,.5,1,.1\nc,.2,.1,1\n", "similarities.*distances=False"),
 ]
 
 

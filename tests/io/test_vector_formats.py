@@ -284,7 +284,7 @@ def test_a_square_of_distances_that_lacks_its_end(part, is_named):
     pd.DataFrame(cdist(X, X), NAMES, NAMES).iloc[part].to_csv(
         "d.csv", index=is_named, header=is_named
     )
-    with pytest.raises(corank.InputError, match="lacks its last.*--no-distances"):
+    with pytest.raises(corank.InputError, match="lacks its last.*distances=False"):
         corank.read("d.csv")
 
 
@@ -405,7 +405,7 @@ def test_shards_with_a_running_index_and_partitions():
     assert_array_equal(table := corank.read("all"), X)
     assert table.row_names is None
     frame.assign(batch=np.arange(24) % 3).to_parquet("parts", partition_cols=["batch"], index=False)
-    with pytest.raises(corank.InputError, match="regrouped.*--match position"):
+    with pytest.raises(corank.InputError, match="regrouped.*match=.position"):
         corank.assess(corank.read("parts"), X)
     assert corank.assess(corank.read("parts"), corank.read("parts")).auc == 1
 

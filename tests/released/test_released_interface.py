@@ -65,7 +65,10 @@ def test_names_parameters_and_flags_stay(release):
             continue
         now = new["names"][name]
         positional = [one for one in parameters if one[1].startswith("POSITIONAL")]
-        assert now[: len(positional)] == positional, name
+        for (*ours, default), (*theirs, new_default) in zip(positional, now, strict=False):
+            assert ours == theirs, name
+            assert default in (None, new_default), name  # one that was required may gain a default
+        assert len(now) >= len(positional), name
         kept = [one for one in parameters if one[1] == "KEYWORD_ONLY" and one[0][0] != "_"]
         for parameter in kept:
             keyword = parameter[0]
@@ -103,7 +106,7 @@ def objects(request):
             for name, value in (
                 ("corank._assess.run.schedule.EACH_CLASS", 0),
                 (
-                    "corank._assess.scores.Run",
+                    "corank._assess.run.scoring.Run",
                     lambda **parts: Run(**parts | {"over_queries": False}),
                 ),
             ):

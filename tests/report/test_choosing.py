@@ -77,7 +77,9 @@ def test_all_overlaps_are_saved_with_their_groups(visit, report):
 
 
 def test_points_that_were_not_tested_are_in_no_group(visit, tmp_path, monkeypatch):
-    monkeypatch.setattr("corank._core.graph.study.rows_to_test", lambda *_, **__: np.arange(600))
+    monkeypatch.setattr(
+        "corank._assess.findings.find.rows_to_test", lambda *_, **__: np.arange(600)
+    )
     a = corank.assess(X, Y, sample=100, structure=True)
     page = visit(a.report(tmp_path / "r.html"))
     choose(page, "overlap")

@@ -86,7 +86,7 @@ def test_ctrl_c_in_the_middle_of_a_merge(path, monkeypatch):
 
 KILLED = """
 import os, signal, sys, corank
-from corank._store import checkpoints as _checkpoint
+from corank._assess.run import checkpoints as _checkpoint
 from run.test_checkpoints import X, EMBEDDINGS
 _checkpoint.SECONDS, _checkpoint.SHARE = 0, float("inf")
 name, calls = sys.argv[2], []

@@ -69,8 +69,8 @@ def test_a_long_run_says_so_before_any_work(monkeypatch, capsys):
     def stop(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("corank._assess.run.plan.make_plan", stop)
+    monkeypatch.setattr("corank._assess.run.stages.make_plan", stop)
     for rows, is_long in ((1000, False), (1_000_000, True)):
         with pytest.raises(KeyboardInterrupt):
             corank.assess(*[np.arange(float(rows))] * 2, n_jobs=2)
-        assert ("--quick" in capsys.readouterr().err) == is_long
+        assert ("quick=True" in capsys.readouterr().err) == is_long

@@ -12,12 +12,6 @@ from corank._assess.record import record_of
 from corank._assess.results import Assessment, Comparison, pending_of, with_provenance
 from corank._assess.run.plan import Execution
 from corank._assess.run.stages import assess_problem
-from corank._clusters.run import (
-    MOST_CLUSTERS,
-    entries_of_clusters,
-    judge_clusters,
-    places_of_clusters,
-)
 from corank._core import checks
 from corank._core.checks import AUTO, DEFAULT_METRIC, TARGET
 from corank._core.engine.backends import check_backend
@@ -33,7 +27,6 @@ from corank._read.opening import name_files, opened, with_embeddings
 from corank._read.prepare import before_the_work, prepare
 from corank._read.source import files_kept_open
 from corank._read.table import Table
-from corank._show.own_entries import OwnEntries, Place
 from corank._shrink.small_vectors import with_small_vectors_decoded
 
 _OF_INPUTS = (
@@ -395,6 +388,8 @@ def assess_anndata(
         entries_of_run,
         places_of_run,
     )
+    from corank._clusters.run import places_of_clusters
+    from corank._show.own_entries import OwnEntries
 
     entries = OwnEntries(adata, key_added, "assess", force=force)
     title = options["labels"] if isinstance(options.get("labels"), str) else "labels"
@@ -413,8 +408,10 @@ def assess_anndata(
     return result
 
 
-def _entries_of_classes(result: Comparison, key: str, title: str, n_cells: int) -> dict[Place, Any]:
+def _entries_of_classes(result: Comparison, key: str, title: str, n_cells: int) -> dict[Any, Any]:
     """Judge the run's labels as clusters, on the graph that its structure was found on."""
+    from corank._clusters.run import MOST_CLUSTERS, entries_of_clusters, judge_clusters
+
     pending = pending_of(result)
     problem = replace(pending.problem, embeddings={})
     labels = problem.rows.labels

@@ -4,7 +4,6 @@ import os
 from typing import TYPE_CHECKING, Any, cast
 
 import click
-import cloup
 
 from corank._assess.flags import Gates, ResultFiles, Threshold, parse_thresholds, result_plots
 from corank._core.checks import TARGET, share, thread_count
@@ -14,6 +13,7 @@ from corank._core.text import count, listing
 from corank._show.flags import (
     FILE,
     Plot,
+    command,
     complete_metric,
     data_dims_option,
     force_option,
@@ -47,7 +47,7 @@ _TABLES = ("markdown", "latex", "csv")
 TIMEOUT = 15  # seconds, for a scheduler to answer
 
 
-@cloup.command(short_help="Can I trust this embedding?")
+@command(short_help="Can I trust this embedding?")
 @click.argument("data", type=FILE)
 @click.argument("embeddings", nargs=-1, type=FILE)
 @group(

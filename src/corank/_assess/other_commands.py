@@ -3,10 +3,17 @@
 from pathlib import Path
 
 import click
-import cloup
 
 from corank._assess.flags import ResultFiles, checked_plots, result_plots
-from corank._show.flags import Plot, force_option, group, json_option, report_option, verbose_option
+from corank._show.flags import (
+    Plot,
+    command,
+    force_option,
+    group,
+    json_option,
+    report_option,
+    verbose_option,
+)
 from corank._show.outputs import REPORT
 from corank._show.terminal import Output, caller, check_outputs, print_result, say
 
@@ -16,7 +23,7 @@ _ORIGIN = (
 )
 
 
-@cloup.command(short_help="Try corank on three maps of handwritten digits.")
+@command(short_help="Try corank on three maps of handwritten digits.")
 @group("Output", report_option, json_option, verbose_option, force_option)
 def demo(report: str | None, as_json: bool, verbose: bool, force: bool) -> None:
     """Assess PCA, Isomap and t-SNE of scikit-learn's handwritten digits."""
@@ -58,7 +65,7 @@ def demo(report: str | None, as_json: bool, verbose: bool, force: bool) -> None:
         print_result(result, as_json=as_json, verbose=verbose)
 
 
-@cloup.command(short_help="Make a report or figures from a saved run.")
+@command(short_help="Make a report or figures from a saved run.")
 @click.argument("run", type=click.Path())
 @group(
     "Output",

@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 import click
-import cloup
 
 from corank._core.errors import InputError
 from corank._core.text import columns, shortened
 from corank._show.flags import (
     FILE,
+    command,
     data_options,
     force_option,
     group,
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 _EXPLAINED = 20  # genes or columns
 
 
-@cloup.command(short_help="Are my clusters real, and what tells them apart?")
+@command(short_help="Are my clusters real, and what tells them apart?")
 @click.argument("data", type=FILE)
 @click.argument("map_", metavar="[MAP]", type=FILE, required=False)
 @group(

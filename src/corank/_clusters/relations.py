@@ -5,7 +5,7 @@ from itertools import combinations, product
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
+import scipy
 
 from corank._core.arrays import Array
 from corank._core.graph.borders import Border, Borders, told_by
@@ -147,7 +147,7 @@ class Relations:
         """For each group, the first that it is joined with. Joined groups are measured anew."""
         original = self._borders.grouping.codes
         latest = [self._borders]
-        together = DisjointSet(range(len(self._given.sizes)))
+        together = scipy.cluster.hierarchy.DisjointSet(range(len(self._given.sizes)))
 
         def if_indistinct(grouping: Grouping, smaller: int, larger: int) -> float | None:
             if latest[0].grouping is not grouping:

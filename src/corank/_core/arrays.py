@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from corank._core.errors import DamageError, InputError
 
@@ -168,13 +168,11 @@ def are_within(indices: Array, length: int) -> bool:
 
 
 def _as_csr(values: Any, name: str) -> Matrix:
-    from scipy.sparse import csr_array
-
     _check_real(values.dtype, name)
     if values.ndim != 2:
         raise InputError(f"{name} is sparse with shape {values.shape}; it needs rows and columns.")
     check_indices(values, name)
-    matrix = csr_array(values)
+    matrix = scipy.sparse.csr_array(values)
     _check_long_doubles(matrix.data, name)
     if not matrix.has_canonical_format:
         matrix = matrix.copy()  # it may share the caller's arrays
@@ -190,10 +188,14 @@ def object_array(items: Any) -> Array:
     return np.fromiter(items, object, len(items))
 
 
-def graph_of(first: Array, second: Array, n: int, weights: Array | None = None) -> csr_array:
+def graph_of(
+    first: Array, second: Array, n: int, weights: Array | None = None
+) -> "scipy.sparse.csr_array":
     """A sparse graph with an edge from each of `first` to its `second`.
 
     Before 1.17.1, SciPy needs 32-bit indices.
     """
     ends = first.astype(np.int32), second.astype(np.int32)
-    return csr_array((np.ones(len(first)) if weights is None else weights, ends), (n, n))
+    return scipy.sparse.csr_array(
+        (np.ones(len(first)) if weights is None else weights, ends), (n, n)
+    )

@@ -4,12 +4,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 import click
-import cloup
 
 from corank._assess.flags import Gates, ResultFiles, Threshold, parse_thresholds
 from corank._core.checks import AUTO
 from corank._show.flags import (
     FILE,
+    command,
     force_option,
     group,
     json_option,
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from corank._read.table import Table
 
 
-@cloup.command(short_help="What did a new model change?")
+@command(short_help="What did a new model change?")
 @click.argument("old", type=FILE)
 @click.argument("new", type=FILE)
 @group(

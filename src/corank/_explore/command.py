@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any, cast
 
 import click
-import cloup
 
 from corank._assess.flags import say_if_it_has_ids
 from corank._core.errors import InputError
 from corank._core.text import quoted
 from corank._show.flags import (
     FILE,
+    command,
     data_options,
     group,
     imported,
@@ -39,7 +39,7 @@ from corank._show.terminal import (
 HELP = "As for `corank reduce`, or your own estimator or function, as mine=module:name."
 
 
-@cloup.command(short_help="Make several maps, and recommend one.")
+@command(short_help="Make several maps, and recommend one.")
 @click.argument("data", type=FILE)
 @click.argument("embeddings", nargs=-1, type=FILE)
 @group(
@@ -155,7 +155,7 @@ def explore(
         click.get_current_context().exit(INTERRUPTED)
 
 
-@cloup.command(short_help="Compare reduction methods over data sets and seeds.")
+@command(short_help="Compare reduction methods over data sets and seeds.")
 @click.argument("datasets", nargs=-1, required=True, type=FILE)
 @group(
     "Common options",
@@ -223,10 +223,10 @@ def benchmark(
     from corank._explore.benchmark import benchmark
     from corank._read.opening import name_files
 
-    command = caller(quiet=quiet)
+    typed_by = caller(quiet=quiet)
     names = name_files(list(datasets))
     result = benchmark(
-        {name: typed_file(spec, command) for name, spec in zip(names, datasets, strict=True)},
+        {name: typed_file(spec, typed_by) for name, spec in zip(names, datasets, strict=True)},
         chosen_methods(methods),
         labels=dict.fromkeys(names, typed_labels(labels)),
         progress=not quiet,

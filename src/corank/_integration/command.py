@@ -3,10 +3,10 @@
 from typing import Any, cast
 
 import click
-import cloup
 
 from corank._show.flags import (
     FILE,
+    command,
     data_options,
     force_option,
     group,
@@ -24,7 +24,7 @@ from corank._show.outputs import REPORT
 from corank._show.terminal import Output, caller, check_outputs, print_result, write_report
 
 
-@cloup.command(short_help="Did the batch correction work?")
+@command(short_help="Did the batch correction work?")
 @click.argument("data", type=FILE)
 @click.argument("corrected", type=FILE, nargs=-1, required=True)
 @group(

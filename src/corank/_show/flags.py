@@ -8,11 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
-import cloup
 
 from corank._core.checks import DEFAULT_METRIC
 from corank._core.errors import InputError
-from corank._read.source import Overrides
 from corank._show.outputs import FIGURE
 from corank._show.terminal import Output, invocation
 
@@ -149,7 +147,36 @@ def file_of(spec: str) -> str:
 
 
 Decorator = Callable[[Any], Any]
-group = cloup.option_group
+
+
+class _GroupedCommand(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the options under the titles of their groups."""
+        by_title: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (entry := parameter.get_help_record(ctx)):
+                by_title.setdefault(vars(parameter).get("group_title", "Help"), []).append(entry)
+        for title, entries in by_title.items():
+            with formatter.section(title):
+                formatter.write_dl(entries)
+
+
+def command(*, short_help: str) -> Callable[[Callable[..., None]], click.Command]:
+    """Make a command whose help has groups."""
+    return click.command(cls=_GroupedCommand, short_help=short_help)
+
+
+def group(title: str, *options: Decorator) -> Decorator:
+    """Add these options to a command, under one title in its help."""
+
+    def add(function: Any) -> Any:
+        for option in reversed(options):
+            function = option(function)
+            function.__click_params__[-1].group_title = title
+        return function
+
+    return add
+
 
 scale_option = click.option("--scale", is_flag=True, help="Standardise the data's columns.")
 data_dims_option = click.option(

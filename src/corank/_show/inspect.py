@@ -3,12 +3,11 @@
 from typing import TYPE_CHECKING
 
 import click
-import cloup
 
 from corank._core import JSON_VERSION
 from corank._core.privacy import file_name, without_folders
 from corank._core.text import columns, count, some, visible
-from corank._show.flags import group, json_option, reading_options, typed_overrides
+from corank._show.flags import command, group, json_option, reading_options, typed_overrides
 from corank._show.terminal import print_json, show
 
 if TYPE_CHECKING:
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 _SHOWN = 5
 
 
-@cloup.command(short_help="Show how a file is read.")
+@command(short_help="Show how a file is read.")
 @click.argument("file", type=click.Path(allow_dash=True))
 @group("Output", json_option)
 @group("How the file is read", *reading_options())

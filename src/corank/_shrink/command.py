@@ -3,12 +3,12 @@
 from typing import Any
 
 import click
-import cloup
 
 from corank._core.checks import DEFAULT_METRIC, TARGET
 from corank._core.errors import InputError
 from corank._show.flags import (
     FILE,
+    command,
     file_of,
     force_option,
     group,
@@ -36,7 +36,7 @@ from corank._show.terminal import (
 )
 
 
-@cloup.command(short_help="How small can my vectors be?")
+@command(short_help="How small can my vectors be?")
 @click.argument("data", type=FILE)
 @group(
     "Common options",

@@ -4,11 +4,11 @@ from functools import partial
 from typing import Any
 
 import click
-import cloup
 
 from corank._show.flags import (
     FILE,
     Plot,
+    command,
     data_options,
     force_option,
     group,
@@ -32,7 +32,7 @@ from corank._show.terminal import (
 )
 
 
-@cloup.command(short_help="How many dimensions does the data have?")
+@command(short_help="How many dimensions does the data have?")
 @click.argument("data", type=FILE)
 @group(
     "Common options",

@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-import cloup
 
 from corank._core import JSON_VERSION
 from corank._core.errors import InputError, without_repeats
 from corank._core.text import count, paragraph
 from corank._show.flags import (
     FILE,
+    command,
     data_options,
     force_option,
     group,
@@ -49,7 +49,7 @@ _FLAGS_FOR = {
 }
 
 
-@cloup.command(short_help="Reduce the data with one method.")
+@command(short_help="Reduce the data with one method.")
 @click.argument("data", type=FILE)
 @group(
     "Common options",

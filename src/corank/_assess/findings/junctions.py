@@ -4,8 +4,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
-from scipy.spatial import cKDTree
+import scipy
 
 from corank._assess.findings.overlaps import OVERLAPS, find_overlaps
 from corank._assess.findings.structure import (
@@ -109,7 +108,7 @@ class Junctions:
     def _gathered(self, contacts: list[_Contact]) -> list[list[_Contact]]:
         """Gather adjacent contacts into junctions, turned so that their sides agree."""
         both_ways = [*contacts, *map(_turned, contacts)]
-        sets = DisjointSet(both_ways)
+        sets = scipy.cluster.hierarchy.DisjointSet(both_ways)
         for one, other in combinations(both_ways, 2):
             if self._are_close(one.first, other.first) and self._are_close(
                 one.second, other.second
@@ -207,7 +206,7 @@ def _ringed(found: MapStructure, points: Array, places: Array) -> dict[str, list
         first = places[_side(found, one.first_regions)[points]]
         second = places[_side(found, one.second_regions)[points]]
         if len(first) and len(second):
-            by_nearness = np.argsort(cKDTree(second).query(first)[0])
+            by_nearness = np.argsort(scipy.spatial.cKDTree(second).query(first)[0])
             contact = first[by_nearness[: max(len(first) // 10, 1)]]
             offsets = np.linalg.norm(contact - np.median(contact, axis=0), axis=1)
             middles.append(contact[offsets.argmin()])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import cKDTree
+import scipy
 
 from corank._assess.findings.structure import (
     BAD,
@@ -159,7 +159,7 @@ def _hidden(view: MapView, groups: Array, among: Among) -> Among:
 
 
 def _covered(own: Array, host: Array) -> Array:
-    tree = cKDTree(host)
+    tree = scipy.spatial.cKDTree(host)
     spacing = np.median(tree.query(host[:ENOUGH], [SMALLEST])[0])
     lengths, near = tree.query(own, SMALLEST)
     towards = (host[near] - own[:, None]) / np.maximum(lengths, 1e-300)[..., None]

@@ -9,9 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
-from scipy.spatial import Delaunay, cKDTree
+import scipy
 
 from corank._core.arrays import Array, graph_of
 from corank._core.graph.connectivity import Grouping
@@ -55,14 +53,14 @@ def find_islands(places: Array, graph: Graph) -> Islands:
         return Islands(np.zeros(len(places), np.int64), {})
     # Moved by less than the eye sees, so that no two points coincide.
     places = places + np.random.default_rng(0).normal(0, finest / 100, places.shape)
-    lengths, near = cKDTree(places).query(places, SMALLEST)
+    lengths, near = scipy.spatial.cKDTree(places).query(places, SMALLEST)
     radii = np.maximum(lengths[:, -1], finest)
     first, second = _links(places, near)
     apart = np.linalg.norm(places[first] - places[second], axis=1)
     # Of links that are equally hard to cross, the shorter is taken.
     reach = np.maximum(apart, np.maximum(radii[first], radii[second])) + 1e-6 * apart
     links = graph_of(first, second, len(places), reach / finest)
-    tree = minimum_spanning_tree(links).tocoo()
+    tree = scipy.sparse.csgraph.minimum_spanning_tree(links).tocoo()
     widths = np.c_[WIDER * radii, WIDER_THAN_BEADS * np.maximum(lengths[:, 3], finest)]
     if places.shape[1] == 1:  # spacings on a line vary more
         widths *= [WIDER, 2 * WIDER_THAN_BEADS]
@@ -98,14 +96,14 @@ def _links(places: Array, near: Array) -> tuple[Array, Array]:
         order = np.argsort(places[:, 0])
         cells = np.c_[order[:-1], order[1:]]
     else:
-        cells = Delaunay(places, qhull_options="QJ").simplices.astype(np.int64)
+        cells = scipy.spatial.Delaunay(places, qhull_options="QJ").simplices.astype(np.int64)
     first = np.r_[np.repeat(np.arange(n), near.shape[1]), cells.ravel()]
     second = np.r_[near.ravel(), np.roll(cells, 1, axis=1).ravel()]
     keys = (np.minimum(first, second) * n + np.maximum(first, second))[first != second]
     return np.divmod(np.unique(keys), n)
 
 
-def _cut(tree: coo_array, lengths: Array, widths: Array) -> Array:
+def _cut(tree: "scipy.sparse.coo_array", lengths: Array, widths: Array) -> Array:
     """Cut the tree into islands, and return each point's root.
 
     Points are joined along the tree, short links first, unless the link parts two islands.
@@ -195,7 +193,7 @@ class MapView:
         stand_ins = np.empty(len(self.tested), np.int64)
         stand_ins[self._rows] = np.arange(len(self._rows))
         if not self.tested.all():
-            tree = cKDTree(self._all_places[self._rows])
+            tree = scipy.spatial.cKDTree(self._all_places[self._rows])
             others = self._all_places[~self.tested]
             stand_ins[~self.tested] = tree.query(others, workers=self.study.threads)[1]
         return stand_ins
@@ -296,14 +294,14 @@ def _is_alone(places: Array, patch: Array, some: Array) -> bool:
 
     A grid also breaks the thin rim of an island into patches, but others lie close to those.
     """
-    spacing = np.median(cKDTree(places[patch]).query(places[some], [SMALLEST + 1])[0])
+    spacing = np.median(scipy.spatial.cKDTree(places[patch]).query(places[some], [SMALLEST + 1])[0])
     reach = WIDER_THAN_BEADS * spacing
     low = places[patch].min(axis=0) - reach
     high = places[patch].max(axis=0) + reach
     near = np.flatnonzero((places[:, 0] >= low[0]) & (places[:, 0] <= high[0]))
     near = near[np.all((places[near] >= low) & (places[near] <= high), axis=1)]
     others = np.setdiff1d(near, patch, assume_unique=True)
-    return bool(np.median(cKDTree(places[others]).query(places[some])[0]) > reach)
+    return bool(np.median(scipy.spatial.cKDTree(places[others]).query(places[some])[0]) > reach)
 
 
 def _patches(places: Array, width: float) -> Array:
@@ -311,6 +309,6 @@ def _patches(places: Array, width: float) -> Array:
     cells = np.floor(places / width).clip(-(1 << 19), 1 << 19)
     keys = (cells.astype(np.int64) + (1 << 19)) @ (1 << 21 * np.arange(places.shape[1]))
     _, first, cell_of = np.unique(keys, return_index=True, return_inverse=True)
-    links = cKDTree(cells[first]).query_pairs(1, p=np.inf, output_type="ndarray")
+    links = scipy.spatial.cKDTree(cells[first]).query_pairs(1, p=np.inf, output_type="ndarray")
     graph = graph_of(links[:, 0], links[:, 1], len(first))
-    return np.asarray(connected_components(graph, directed=False)[1][cell_of])
+    return np.asarray(scipy.sparse.csgraph.connected_components(graph, directed=False)[1][cell_of])

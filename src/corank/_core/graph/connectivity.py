@@ -4,8 +4,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.special import gammaincinv
+import scipy
 
 from corank._core.arrays import Array
 from corank._core.graph.graph import Graph, links_of, members
@@ -55,7 +54,7 @@ class Grouping:
         self._place = np.full(graph.n, -1)  # scratch: all -1 between calls
 
     @cached_property
-    def contacts(self) -> csr_array:
+    def contacts(self) -> "scipy.sparse.csr_array":
         """[group, other group]: above 0 if any point of one has a neighbour in the other."""
         theirs = self.codes[self.graph.neighbours]
         points, ranks = np.nonzero((theirs != self.codes[:, None]) & (theirs >= 0))
@@ -64,7 +63,7 @@ class Grouping:
         ranks = ranks[is_grouped]
         # Near neighbours weigh most, since those of a small group run out.
         ends = self.codes[points], theirs[points, ranks]
-        chosen = csr_array((1 / (ranks + SMALLEST), ends), (len(self.sizes),) * 2)
+        chosen = scipy.sparse.csr_array((1 / (ranks + SMALLEST), ends), (len(self.sizes),) * 2)
         return (chosen + chosen.T).tocsr()
 
     @cached_property
@@ -114,7 +113,7 @@ class Grouping:
         # The links of one point come and go together, so it is the points that count as evidence.
         loads = (np.unique(ends, return_counts=True)[1] for ends in (ours, theirs))
         carriers = len(ours) ** 2 / np.mean([load @ load for load in loads])
-        low, high = gammaincinv([carriers, carriers + 1], _TAILS) / carriers
+        low, high = scipy.special.gammaincinv([carriers, carriers + 1], _TAILS) / carriers
         value = len(ours) / max(expected, 1)
         return Connectivity(len(ours), expected, float(low * value), float(high * value))
 
@@ -140,7 +139,7 @@ class Grouping:
         expected = chances = min(self._width(first, k), self._width(second, k))
         if (first, second) not in self._in_contact:  # every neighbour of every point is evidence
             chances = k * min(self.sizes[first], self.sizes[second])
-        high = gammaincinv(1, _TAILS[1]) / max(chances, 1)
+        high = scipy.special.gammaincinv(1, _TAILS[1]) / max(chances, 1)
         return Connectivity(0, expected, 0.0, float(high))
 
     def _width(self, group: int, k: int) -> int:
@@ -180,7 +179,7 @@ class Grouping:
         ends = self._places_among(points, ends)
         inside = ends >= 0
         row_ends = np.searchsorted(starts[inside], np.arange(len(points) + 1))
-        step = csr_array((chances[inside], ends[inside], row_ends), (len(points),) * 2)
+        step = scipy.sparse.csr_array((chances[inside], ends[inside], row_ends), (len(points),) * 2)
         nearness = np.zeros(len(points))
         for _ in range(WALK_STEPS):
             nearness = (nearness + crosses + step @ nearness) / 2

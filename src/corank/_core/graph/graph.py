@@ -3,8 +3,7 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.spatial import cKDTree
+import scipy
 
 from corank._core.arrays import Array, graph_of, is_sparse, row_blocks
 from corank._core.engine.sources import source_for
@@ -20,26 +19,26 @@ class Graph:
 
     @classmethod
     def of_map(cls, places: Array) -> "Graph":
-        near = cKDTree(places).query(places, min(NEIGHBOURS + 1, len(places)))[1]
+        near = scipy.spatial.cKDTree(places).query(places, min(NEIGHBOURS + 1, len(places)))[1]
         # Among points at one place, a point need not be its own first.
         own_last = np.argsort(near == np.arange(len(near))[:, None], axis=1, kind="stable")
         return cls(np.take_along_axis(near, own_last[:, :-1], axis=1))
 
     @cached_property
-    def _ranks(self) -> csr_array:
+    def _ranks(self) -> "scipy.sparse.csr_array":
         points = np.repeat(np.arange(self.n), self.k)
         ranks = np.tile(np.arange(1, self.k + 1, dtype=np.int8), self.n)
         return graph_of(points, self.neighbours.ravel(), self.n, ranks)
 
     @cached_property
-    def mutual(self) -> csr_array:
+    def mutual(self) -> "scipy.sparse.csr_array":
         """The links that both ends chose. Each holds the least k at which they both do."""
         chosen = self._ranks
         chosen_by = self._ranks.T.tocsr()
         return chosen.maximum(chosen_by).multiply(chosen.minimum(chosen_by) > 0).tocsr()
 
     @cached_property
-    def step(self) -> csr_array:
+    def step(self) -> "scipy.sparse.csr_array":
         """One step of a random walk along the links that either end chose."""
         chosen = (self._ranks > 0).astype(np.float64)
         links = (chosen + chosen.T).tocsr()
@@ -47,7 +46,7 @@ class Graph:
         return links
 
 
-def links_of(matrix: csr_array, points: Array) -> tuple[Array, Array, Array]:
+def links_of(matrix: "scipy.sparse.csr_array", points: Array) -> tuple[Array, Array, Array]:
     """For each link of these points: the place of its start among them, its end, and its value.
 
     SciPy's own slicing does the same, but takes longer than most borders take to measure.

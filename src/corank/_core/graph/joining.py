@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from corank._core.arrays import Array, graph_of
 from corank._core.graph.borders import Border, Borders
@@ -107,7 +107,9 @@ def _pieces(graph: Graph) -> Array:
 
 
 def _components(first: Array, second: Array, n: int) -> Array:
-    return np.asarray(connected_components(graph_of(first, second, n), directed=False)[1])
+    return np.asarray(
+        scipy.sparse.csgraph.connected_components(graph_of(first, second, n), directed=False)[1]
+    )
 
 
 def _if_linked(grouping: Grouping, smaller: int, larger: int) -> float | None:
