@@ -16,7 +16,7 @@ from corank._assess.views import tables
 from corank._assess.views.answers import is_near_chance
 from corank._assess.views.summary import heading, notes_on_controls, notes_on_sample
 from corank._assess.views.tables import ScoreColumn, cluster_criteria_table, group_tables
-from corank._assess.views.verdict import Verdict
+from corank._assess.views.verdict import Verdict, ranking_sentence
 from corank._clusters.figure import page_sections
 from corank._clusters.sentences import marker_table
 from corank._core.arrays import Array
@@ -112,6 +112,7 @@ def _words_at(record: Record) -> dict[str, Any]:
         header, *rows = tables.class_table(record, _MOST_CLASSES, names_controls=True)
         classes = [["class", *header[1:]], *rows]
     return {
+        "ranking": ranking_sentence(record) if len(record.embeddings) > 1 else "",
         "overview": overview(record),
         "verdicts": {name: Verdict(scores) for name, scores in record.embeddings.items()},
         "classes": classes,
