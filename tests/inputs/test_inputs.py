@@ -15,8 +15,8 @@ from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.metrics.pairwise import haversine_distances
 
 import corank
-from corank._base.arrays import is_sparse
-from corank._spaces.metrics import metric_names
+from corank._core.arrays import is_sparse
+from corank._core.spaces.metrics import metric_names
 
 pytestmark = pytest.mark.filterwarnings("ignore::corank.TieWarning")
 X, Y = example()
@@ -240,7 +240,7 @@ BAD = [
     ([[1, 2], [3], [4, 5]], Y, {}, "not a table of numbers"),
     (X * 1j, Y, {}, "complex"),
     (X.astype(str), Y, {}, "text"),
-    ("data.csv", Y, {}, "file name"),
+    ("data.csv", Y, {}, "data.csv: no such file"),
     (pl.DataFrame({"id": NAMES}), Y, {}, "no column holds coordinates"),
     (pd.DataFrame(X, NAMES), pd.DataFrame(Y, range(5, 65)), {}, "share no row name.*match="),
     (X, Y, {"controls": "no"}, "controls must be True or False"),

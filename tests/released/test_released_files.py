@@ -11,8 +11,8 @@ from recipes import EMBEDDINGS, LABELLED, OPTIONS, X
 from search_recipe import ASKED, POINTS, SEARCH
 
 import corank
-from corank._base.outputs import CURVES, check_replaceable
-from corank._record.record import record_of
+from corank._assess.record import record_of
+from corank._show.outputs import CURVES, check_replaceable
 
 RELEASED = Path(__file__).parent
 
@@ -54,7 +54,9 @@ def test_the_command_goes_on_from_a_checkpoint_without_controls(tmp_path):
 
 
 def test_a_run_of_the_second_format(monkeypatch):
-    monkeypatch.setattr("corank._run.classes.EACH_CLASS", 0)  # it has no further rows for classes
+    monkeypatch.setattr(
+        "corank._assess.run.schedule.EACH_CLASS", 0
+    )  # it has no further rows for classes
     loaded, fresh = corank.load(RELEASED / "run-2.npz"), corank.compare(X, EMBEDDINGS, **LABELLED)
     assert list(loaded.controls) == list(fresh.controls)
     for old, new in zip(
@@ -157,3 +159,10 @@ def test_an_outputs_checksum_still_tells_it_from_a_changed_file(tmp_path):
         table.write("a note\n")
     with pytest.raises(corank.InputError, match="was changed"):
         check_replaceable(tmp_path / "curves.csv", CURVES)
+
+
+def test_a_run_of_the_fifth_format():
+    """The run of the fourth format, saved again."""
+    fifth = corank.load(RELEASED / "run-5.npz")
+    assert fifth.to_dict() == corank.load(RELEASED / "run-4.npz").to_dict()
+    assert "false" in fifth.structure.gaps.answer.tolist()

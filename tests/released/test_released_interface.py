@@ -17,7 +17,7 @@ from pytest import approx
 from sklearn.decomposition import PCA
 
 import corank
-from corank._record.run import Run
+from corank._assess.scores import Run
 
 HERE = Path(__file__).parent
 RELEASES = ["0.2.0", "0.3.0", "0.4.0"]
@@ -65,7 +65,10 @@ def test_names_parameters_and_flags_stay(release):
             continue
         now = new["names"][name]
         positional = [one for one in parameters if one[1].startswith("POSITIONAL")]
-        assert now[: len(positional)] == positional, name
+        for (*ours, default), (*theirs, new_default) in zip(positional, now, strict=False):
+            assert ours == theirs, name
+            assert default in (None, new_default), name  # one that was required may gain a default
+        assert len(now) >= len(positional), name
         kept = [one for one in parameters if one[1] == "KEYWORD_ONLY" and one[0][0] != "_"]
         for parameter in kept:
             keyword = parameter[0]
@@ -97,12 +100,15 @@ def objects(request):
     """Those of a release, and the same made today with what that release lacked switched off."""
     with ExitStack() as patches:
         if request.param != "0.4.0":
-            structure = "corank._results.pending.Pending.has_structure_to_find"
+            structure = "corank._assess.later.Pending.has_structure_to_find"
             patches.enter_context(patch(structure, False))
         if request.param == "0.2.0":
             for name, value in (
-                ("corank._run.classes.EACH_CLASS", 0),
-                ("corank._run.scoring.Run", lambda **parts: Run(**parts | {"over_queries": False})),
+                ("corank._assess.run.schedule.EACH_CLASS", 0),
+                (
+                    "corank._assess.run.scoring.Run",
+                    lambda **parts: Run(**parts | {"over_queries": False}),
+                ),
             ):
                 patches.enter_context(patch(name, value))
         yield unpickled(request.param, "objects"), recipes.objects(), REMEASURED[request.param]

@@ -8,11 +8,11 @@ from sklearn.datasets import make_blobs
 from sklearn.neighbors import NearestNeighbors
 
 import corank
-from corank._inputs.labels import Labels
-from corank._record.record import record_of
-from corank._record.structure import Extent
-from corank._run import mixing
-from corank._views.answers import answers
+from corank._assess.findings.extents import Extent
+from corank._assess.record import record_of
+from corank._assess.views.answers import answers
+from corank._core.measures import mixing
+from corank._core.problem import Labels
 
 X, CLASSES = make_blobs(300, 6, centers=6, random_state=0)
 
@@ -58,8 +58,9 @@ def test_sizes_by_density(value, answer):
 )
 def test_sizes_by_the_widths_of_groups(factor, answer):
     scores = scores_of(CLASSES, structure=True)
-    extents = (Extent("0", 1.0, 1.0), Extent("1", 1.0, factor))
-    changed = replace(scores, structure=replace(scores.structure, extent_list=extents))
+    extents = [Extent("0", 1.0, 1.0), Extent("1", 1.0, factor)]
+    rows = scores.structure.rows | {"extents": extents}
+    changed = replace(scores, structure=replace(scores.structure, rows=rows))
     assert answers(changed)["cluster_sizes"].answer == answer
 
 

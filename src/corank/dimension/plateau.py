@@ -1,15 +1,19 @@
-"""The curve of dimension against scale, and the one rule that reads it.
+"""Estimators from the shape of neighbourhoods: local PCA, and angles."""
 
-docs/dimension.md gives the rule in words.
-"""
-
+import math
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 import numpy as np
 
-from corank._base.arrays import Array
-from corank.dimension.patches import Patches
+from corank._core.arrays import Array
+from corank.dimension.cloud import Cloud
+
+SMALLEST = 8  # neighbours in a patch
+MOST_MEMBERS = 256  # of a larger patch, a sample of this many is measured
+_GAP = 2.5  # between two eigenvalues, beyond what sampling alone opens
+_FUKUNAGA = 0.05
+_EVEN = 2.0  # between the quartiles of the patches
 
 _CLUSTER_JUMP = 7.0  # along a line, twice the neighbours have four times the variance
 _LEVEL = 1.15  # the highest over the lowest reading of a plateau
@@ -20,6 +24,56 @@ _UNEVEN = 1.7  # and how far axes of very unequal length can
 _ANGLES_FROM = 15
 _ANGLES_ALONE = 30
 _ANGLES_SCALE = 4  # 32 neighbours; in smaller patches the angles read too high
+
+
+def measure_patch(cloud: Cloud, members: Array) -> tuple[Array, float]:
+    """The variances along a patch's axes, and the mean squared cosine of its members' angles."""
+    gram = cloud.gram(members)
+    m = len(members)
+    variances = cloud.variances(members, gram)[: m - 1]
+    inverse = 1 / np.maximum(gram.diagonal(), 1e-12 * variances[0])
+    squares = (inverse @ gram**2 @ inverse - m) / (m * (m - 1))
+    # Seen from their own mean, members lean apart by a cosine of 1 / (m - 1).
+    return np.maximum(variances, 1e-12 * variances[0]), float(squares - 1 / (m - 1) ** 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Patches:
+    """Neighbourhoods of one size, around some points."""
+
+    size: int
+    variances: Array  # [patch, axis]
+    squared_cosines: Array
+
+    def by_angles(self) -> float:
+        """Estimate the dimension from the angles within the patches.
+
+        Between even directions in d dimensions, the mean squared cosine is 1 / d.
+
+        Thordsen and Schubert, 2020; here from the patch's mean, which an edge does not bias.
+        """
+        mean = float(self.squared_cosines.mean())
+        return 1 / mean if mean > 1e-9 else math.nan
+
+    def by_local_pca(self) -> float:
+        """Fukunaga and Olsen, 1971: the mean number of eigenvalues above 5% of the largest."""
+        return float((self.variances > _FUKUNAGA * self.variances[:, :1]).sum(axis=1).mean())
+
+    def tangent(self, rank: int) -> int:
+        """The axes before the first clear gap in the typical patch's spectrum; 0 for no gap."""
+        members = min(self.size, MOST_MEMBERS)
+        variances = self.variances[:, : min(rank, members // 2 + 1)]
+        ratios = np.median(variances[:, :-1] / variances[:, 1:], axis=0)
+        clear = ratios >= _GAP * (1 + 2 * np.arange(1, len(ratios) + 1) / members)
+        return int(clear.argmax()) + 1 if clear.any() else 0
+
+    def largest_variance(self) -> float:
+        return float(np.median(self.variances[:, 0]))
+
+    def is_even_beyond(self, axes: int) -> bool:
+        """Whether the other axes hold about the same variance everywhere, as noise does."""
+        low, high = np.quantile(self.variances[:, axes:].sum(axis=1), [0.25, 0.75])
+        return bool(high < _EVEN * low)
 
 
 @dataclass(frozen=True)
@@ -47,7 +101,10 @@ def weight_of_angles(by_distances: Array, rank: int) -> float:
 
 
 def blend(by_distances: Array, by_angles: Array, rank: int) -> Array:
-    """Distances resist curvature better, but in many dimensions they are all alike."""
+    """Blend the estimates by distances and by angles into one curve.
+
+    Distances resist curvature better, but in many dimensions they are all alike.
+    """
     by_angles = by_angles.copy()
     by_angles[:_ANGLES_SCALE] = by_angles[: _ANGLES_SCALE + 1][-1]
     by_distances = np.where(np.isnan(by_distances), by_angles, by_distances)
@@ -65,7 +122,10 @@ def read(
     rank: int,
     n: int,
 ) -> Reading:
-    """The last scales of `smooth` are those of `patches` and `tangents`."""
+    """Read the dimension from a gap in the patches' spectra, or else from the curve's level.
+
+    The last scales of `smooth` are those of `patches` and `tangents`.
+    """
     return _read_gap(smooth, patches, tangents, n) or _read_level(
         smooth, by_distances, by_angles, rank
     )
@@ -106,7 +166,10 @@ def _level_run(smooth: Array, first: int) -> int:
 
 
 def _is_plateau(smooth: Array, first: int) -> bool:
-    """The shortest stretch does not count if it is only a part of a steady fall."""
+    """Whether a level stretch begins at this scale.
+
+    The shortest stretch does not count if it is only a part of a steady fall.
+    """
     run = _level_run(smooth, first)
     around = smooth[first : first + _WINDOW + 2]
     falls = np.all(np.diff(around) < 0) and around[0] > _LEVEL**0.5 * around[:_WINDOW][-1]
@@ -114,7 +177,7 @@ def _is_plateau(smooth: Array, first: int) -> bool:
 
 
 def _read_level(smooth: Array, by_distances: Array, by_angles: Array, rank: int) -> Reading:
-    """The first level stretch; without one, the smallest scales."""
+    """Read the dimension from the first level stretch; without one, from the smallest scales."""
     # The smallest scales share one reading of the angles, so that they are level proves nothing.
     shared = _ANGLES_SCALE if weight_of_angles(by_distances, rank) > 0.5 else 0
     reach = min(shared + _WINDOW, len(smooth))

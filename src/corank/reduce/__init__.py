@@ -8,27 +8,7 @@
 (200, 2)
 """
 
-from corank.reduce.autoencoder import Autoencoder
-from corank.reduce.cca import CCA
-from corank.reduce.ica import ICA
-from corank.reduce.local_pca import LocalPCA
-from corank.reduce.methods import Reduction, embed, make, method_names
-from corank.reduce.multiscale.estimator import MultiscaleEmbedding
-from corank.reduce.pca import PCA
-from corank.reduce.sammon import Sammon
-from corank.reduce.som import SOM
+import lazy_loader as _lazy_loader
 
-__all__ = [
-    "CCA",
-    "ICA",
-    "PCA",
-    "SOM",
-    "Autoencoder",
-    "LocalPCA",
-    "MultiscaleEmbedding",
-    "Reduction",
-    "Sammon",
-    "embed",
-    "make",
-    "method_names",
-]
+# The names are in __init__.pyi. Each is imported on first use, so that `corank --help` is instant.
+__getattr__, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)

@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
-from corank._base.arrays import Array
-from corank._base.blas import one_blas_thread
-from corank._base.errors import silenced
-from corank._base.principal import principal_axes
-from corank._base.progress import Report
+from corank._core.arrays import Array
+from corank._core.errors import silenced
+from corank._core.linear import principal_axes
+from corank._core.machine import one_blas_thread
+from corank._core.progress import Report
 from corank.reduce.base import (
     InvertibleReducer,
     components,
@@ -101,7 +101,7 @@ class Autoencoder(InvertibleReducer):
             return self._stretch * (batch if width > 1 else batch[:, 0])
 
         watched = points if whole else points[rng.permutation(n)[:5000]]
-        losses = list[float]()
+        losses: list[float] = []
         converged = False
         with (
             one_blas_thread(),
@@ -148,7 +148,10 @@ class Autoencoder(InvertibleReducer):
 def _start_as_pca(
     network: MLPRegressor, points: Array, axes: Array, stretch: float, error: float
 ) -> None:
-    """The first p units of each layer carry the principal components; the others start unheard."""
+    """Set the network's weights so that it starts about as good as PCA.
+
+    The first p units of each layer carry the principal components; the others start unheard.
+    """
     # So small a gain keeps tanh straight enough for the start to be about as good as PCA.
     p = len(axes)
     gain = min((error / 5) ** 0.25, 0.4)

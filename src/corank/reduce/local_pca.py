@@ -7,11 +7,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from corank._base.arrays import Array
-from corank._base.clusters import k_means, nearest_centres
-from corank._base.errors import InputError
-from corank._base.principal import principal_axes
-from corank._base.progress import Report
+from corank._core.arrays import Array
+from corank._core.errors import InputError
+from corank._core.linear import k_means, nearest_centres, principal_axes
+from corank._core.progress import Report
 from corank.reduce.base import (
     InvertibleReducer,
     components,
@@ -124,13 +123,13 @@ class LocalPCA(InvertibleReducer):
 
 
 def _turned(axes: Array, overall: Array) -> Array:
-    """The same plane, with axes as like the overall ones as can be."""
+    """Turn the axes within their plane, to be as like the overall ones as they can be."""
     left, _, right = np.linalg.svd(overall @ axes.T)
     return left @ right @ axes
 
 
 def _grid_places(centres: Array) -> Array:
-    """A cell of its own for each centre, along the first two axes."""
+    """Give each centre a cell of its own in a grid along the first two axes."""
     axes = min(centres.shape[1], 2)
     side = math.ceil(len(centres) ** (1 / axes))
     cells = np.indices((side,) * axes).reshape(axes, -1).T - (side - 1) / 2

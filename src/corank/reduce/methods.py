@@ -13,29 +13,26 @@ from sklearn.neighbors import radius_neighbors_graph
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from corank._base import checks
-from corank._base.arrays import Array, is_sparse
-from corank._base.checks import DEFAULT_METRIC, is_chosen
-from corank._base.errors import InputError, silenced, warn
-from corank._base.pickling import stored
-from corank._base.progress import Report
-from corank._engine.lengths import Lengths
-from corank._inputs.given import Given
-from corank._inputs.metrics import metric_of_data
-from corank._inputs.prepare import as_problem
-from corank._inputs.settle import settle
-from corank._spaces.metrics import MetricLike
-from corank._spaces.spaces import Distances, Points, Space, has_rows
-from corank.reduce.base import (
-    Reducer,
-    check_memory,
-    check_varies,
-    components,
-    dense,
+from corank._core import checks
+from corank._core.arrays import Array, is_sparse
+from corank._core.checks import DEFAULT_METRIC, is_chosen
+from corank._core.engine.queries import Lengths
+from corank._core.errors import InputError, silenced, warn
+from corank._core.pickling import stored
+from corank._core.progress import Report
+from corank._core.spaces.metrics import MetricLike
+from corank._core.spaces.spaces import Distances, Points, Space, has_rows
+from corank._read.given import Given
+from corank._read.prepare import as_problem
+from corank._read.settle import metric_of_data, settle
+from corank.reduce.base import Reducer, check_memory, check_varies, components, dense
+from corank.reduce.scaling import (
+    conditioning_for,
+    neighbour_graph,
+    refuse_pieces,
+    rescaling,
+    symmetric_matrix,
 )
-from corank.reduce.conditioning import conditioning_for, rescaling
-from corank.reduce.graph import neighbour_graph, refuse_pieces
-from corank.reduce.scaling import symmetric_matrix
 
 Settings = dict[str, Any]
 _SHAKE = 0.25  # of the spread along the first component
@@ -121,6 +118,7 @@ METHODS = {
         keeps_units=True,
     ),
 }
+
 # Options of `embed`, which are no settings of a method.
 SHARED_SETTINGS = frozenset(
     ["n_components", "metric", "scale", "random_state", "n_jobs", "progress"]
@@ -205,6 +203,7 @@ def embed(
     n_components: int | float | str | None = None,
     metric: MetricLike = DEFAULT_METRIC,
     scale: bool = False,
+    data_dims: int | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool | Report = True,
@@ -215,7 +214,7 @@ def embed(
 
     Parameters
     ----------
-    data, metric, scale, seed, n_jobs, progress
+    data, metric, scale, data_dims, seed, n_jobs, progress
         As for `corank.assess`.
     method
         One of `method_names()`.
@@ -240,7 +239,13 @@ def embed(
     threads = checks.thread_count(n_jobs)
     seed = checks.seed(seed)
     streams = name == "pca"  # it scales by itself, without a copy
-    given = Given(data=data, metric=metric, scale=scale and not streams, is_scaled_later=scale)
+    given = Given(
+        data=data,
+        data_dims=data_dims,
+        metric=metric,
+        scale=scale and not streams,
+        is_scaled_later=scale,
+    )
     settled = settle(given)
     if not (is_chosen(settled.data.metric) or about.takes_distances):
         # And not the metric of an AnnData's neighbours.
@@ -281,7 +286,10 @@ def embed(
 
 
 def vary_start(estimator: Any, matrix: Array, seed: int) -> None:
-    """From PCA's start itself, t-SNE gives the same map for every seed."""
+    """Add noise from this seed to an estimator's start, if that is PCA.
+
+    From PCA's start itself, t-SNE gives the same map for every seed.
+    """
     if str(getattr(estimator, "init", None)) != "pca":
         return
     start = make("pca", n_components=estimator.n_components).fit_transform(matrix)
@@ -332,7 +340,7 @@ def is_installed(method: Method) -> bool:
 
 
 def rows_to_assess(n: int) -> int | None:
-    """Where corank assesses a map unasked, it samples large data."""
+    """The size of the sample where corank assesses a map unasked, or None for all rows."""
     return 2000 if n > 20_000 else None
 
 

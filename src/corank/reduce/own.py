@@ -8,12 +8,12 @@ from sklearn.base import clone
 from sklearn.manifold import TSNE
 from sklearn.pipeline import Pipeline
 
-from corank._base.arrays import Array
-from corank._base.errors import InputError
-from corank._base.text import quoted
-from corank._inputs.prepare import one_space
-from corank._spaces.metrics import MetricLike
-from corank._spaces.spaces import Points, PointSpace, has_rows
+from corank._core.arrays import Array
+from corank._core.errors import InputError
+from corank._core.spaces.metrics import MetricLike
+from corank._core.spaces.spaces import Points, PointSpace, has_rows
+from corank._core.text import quoted
+from corank._read.prepare import one_space
 from corank.reduce.base import Reducer
 from corank.reduce.methods import takes_distances, vary_start
 from corank.reduce.scaling import symmetric_matrix
@@ -22,7 +22,10 @@ _SEEDS = ("random_state", "seed")
 
 
 def checked_own(name: str, method: Any) -> Any:
-    """A class stands for its instance with no arguments."""
+    """Return the user's method, unless it is neither an estimator nor a function.
+
+    A class stands for its instance with no arguments.
+    """
     if isinstance(method, type) and _is_estimator(method):
         return method()
     if not (_is_estimator(method) or callable(method)):
@@ -34,7 +37,10 @@ def checked_own(name: str, method: Any) -> Any:
 
 
 def parameters_of(method: Any) -> dict[str, Any]:
-    """With their values. Those of a function are its parameters after the first."""
+    """A method's parameters with their values.
+
+    Those of a function are its parameters after the first.
+    """
     if _is_estimator(method):
         return dict(method.get_params()) if hasattr(method, "get_params") else {}
     try:
@@ -56,7 +62,10 @@ def embed_own(
     is_repeat: bool = False,
     **_: Any,
 ) -> Array:
-    """It gets what one of ours would: a copy of the data, the metric, the dimension and a seed."""
+    """Make a map with the user's own method.
+
+    It gets what one of ours would: a copy of the data, the metric, the dimension and a seed.
+    """
     space = one_space(data, metric, scale=scale)
     known = parameters_of(method)
     chosen: dict[str, Any] = {
@@ -89,7 +98,10 @@ def embed_own(
 
 
 def unit_vectors(space: PointSpace) -> Array:
-    """For a method that takes no metric: their Euclidean distances have the order of the angles."""
+    """Scale the rows to unit length, for a method that takes no metric.
+
+    Their Euclidean distances then have the order of the angles.
+    """
     rows = space.take(slice(None))
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 

@@ -1,23 +1,26 @@
 """What the reducers that work on distances share: their input, their start, and new points."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
+from sklearn.preprocessing import StandardScaler
 
-from corank._base import checks
-from corank._base.arrays import Array, is_sparse, row_blocks
-from corank._base.blas import one_blas_thread
-from corank._base.errors import InputError
-from corank._base.principal import double_centred, leading_vectors
-from corank._engine.kernels.jit import fitting_kernel
-from corank._engine.lengths import Lengths
-from corank._engine.sources import DenseSource
-from corank._engine.threads import in_order
-from corank._spaces.metrics import MetricLike, distances_between, is_precomputed
-from corank._spaces.spaces import (
+from corank._core import checks
+from corank._core.arrays import Array, graph_of, is_sparse, row_blocks
+from corank._core.engine.kernels.jit import fitting_kernel
+from corank._core.engine.queries import Lengths
+from corank._core.engine.sources.dense import DenseSource
+from corank._core.engine.threads import in_order
+from corank._core.errors import InputError
+from corank._core.linear import double_centred, leading_vectors
+from corank._core.machine import one_blas_thread
+from corank._core.spaces.metrics import MetricLike, distances_between, is_precomputed
+from corank._core.spaces.spaces import (
     Distances,
     DistanceSpace,
     Points,
@@ -26,13 +29,19 @@ from corank._spaces.spaces import (
     has_rows,
     unwrap,
 )
-from corank._spaces.validation import as_space
-from corank.io.tables.table import Table
+from corank._core.spaces.validation import as_space
+from corank._read.table import Table
 from corank.reduce.base import SAME_POINT, Reducer, components, dense, generator
 
 KEPT_BYTES = 12 << 20  # of distances; the others are measured again whenever they are needed
 LANDMARKS = 300  # of the start
 SAME = 1e-14  # of the data's size; a cosine distance to oneself is not quite 0
+
+_ORDINARY = 2.0**20  # the data's extent may be this many times above or below 1
+_FAR = 1000  # extents from the origin
+_UNSHIFTABLE = ("cosine", "correlation", "precomputed")
+# The power of a length that each setting is measured in.
+_SETTINGS = {"radius": 1, "disconnection_distance": 1, "gamma": -2}
 
 
 @fitting_kernel
@@ -70,7 +79,10 @@ class Scaling(Reducer):
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """X holds points, `corank.Distances`, or a square matrix if the metric is "precomputed"."""
+        """Fit the map.
+
+        X holds points, `corank.Distances`, or a square matrix if the metric is "precomputed".
+        """
         threads = checks.thread_count(self.n_jobs)
         space = self._space_of(X)
         self.n_components_ = components(self.n_components, space.n, space.n_features)
@@ -122,7 +134,7 @@ class Scaling(Reducer):
         raise NotImplementedError
 
     def _placer(self, places: Array) -> Callable[[Array], Array]:
-        """A new point's distances to the fitted points -> its place."""
+        """Return a function that places a new point, given its distances to the fitted ones."""
         return partial(self._place, places=places)
 
     def _pulls(self, distances: Array, places: Array) -> tuple[Array, Array, Array]:
@@ -155,7 +167,7 @@ class Scaling(Reducer):
 
 
 def symmetric_matrix(given: Space) -> Array:
-    """Square, with zeros on the diagonal and the two directions averaged."""
+    """The distances as a square matrix, with a zero diagonal and the two directions averaged."""
     matrix = (
         dense(given.values) if given.values.ndim == 2 else squareform(given.values, checks=False)
     )
@@ -166,7 +178,7 @@ def symmetric_matrix(given: Space) -> Array:
 
 
 def _not_negative(distances: Array) -> Array:
-    """In the words that scikit-learn's checks expect."""
+    """Return the distances, or refuse negative ones in words that scikit-learn's checks expect."""
     row, column = np.unravel_index(distances.argmin(), distances.shape)
     if distances[row, column] < -SAME * distances.max():
         raise InputError(
@@ -182,7 +194,10 @@ def values_of(X: Any) -> Any:
 
 
 def _distances_to(space: PointSpace, new: Array, unit: float) -> Array:
-    """In `unit`s. Euclidean distances are scaled first, so that their squares stay in range."""
+    """The distances from new points to the space's, in `unit`s.
+
+    In an extreme unit, Euclidean points are scaled first, so that their squares stay in range.
+    """
     if space.metric.is_euclidean and not 1e-100 < unit < 1e100:
         return distances_between(space.metric, new / unit, space.values / unit)
     return distances_between(space.metric, new, space.values) / unit
@@ -219,3 +234,64 @@ def classical_start(distances: Array, chosen: Array, p: int, rng: np.random.Gene
             np.square(distances[:, part].T, dtype=np.float64) - among.mean(axis=0)
         ) @ vectors
     return places + rng.normal(0, 1e-7, places.shape)
+
+
+def neighbour_graph(lengths: Lengths, n_neighbors: Any, threads: int) -> Any:
+    """Edges in the units of `lengths`, to be read both ways. A graph in pieces is refused."""
+    n = lengths.n
+    k = checks.whole_number("n_neighbors", n_neighbors, 1, n - 1, f" for {n:,} points")
+    points, distances = lengths.nearest(k, threads)
+    # Sparse graphs take an edge of length 0 for none.
+    edges = np.maximum(distances.ravel(), np.finfo(float).tiny)
+    graph = graph_of(np.repeat(np.arange(n), k), points.ravel(), n, edges)
+    refuse_pieces(graph, f"each point's {k} nearest neighbours", "n_neighbors")
+    return graph
+
+
+def refuse_pieces(graph: Any, of_what: str, setting: str) -> None:
+    pieces, labels = connected_components(graph, directed=False)
+    if pieces > 1:
+        sizes = np.sort(np.bincount(labels))[::-1]
+        raise InputError(
+            f"The graph of {of_what} falls into {pieces:,} pieces, of "
+            f"{', '.join(f'{size:,}' for size in sizes[:4])}{', ...' if pieces > 4 else ''} "
+            "points, and "
+            f"no path joins them. Raise {setting}, reduce each piece alone, or use a method "
+            "without a graph."
+        )
+
+
+def conditioning_for(estimator: Any, matrix: Array) -> StandardScaler | None:
+    """The rescaling that the matrix must pass through first, if any.
+
+    The estimator's settings are changed to the new unit.
+    """
+    settings = estimator.get_params()
+    if settings.get("kernel", "rbf") != "rbf":  # other kernels are meant to see offset and scale
+        return None
+    low = matrix.min(axis=0) / 2
+    high = matrix.max(axis=0) / 2
+    if settings.get("metric") in _UNSHIFTABLE:
+        centre = np.zeros(len(low))
+        extent = max(-low.min(), high.max())
+    else:
+        centre = low + high
+        extent = (high - low).max()
+    is_ordinary = 1 / _ORDINARY <= extent <= _ORDINARY
+    if is_ordinary and abs(centre).max() <= _FAR * extent:
+        return None
+    unit = 1.0 if is_ordinary else math.ldexp(1.0, math.frexp(extent)[1] - 1)  # so nothing rounds
+    if settings.get("metric") not in ("cosine", "correlation"):  # whose distances have no unit
+        given = (name for name in _SETTINGS if settings.get(name) is not None)
+        estimator.set_params(**{name: settings[name] / unit ** _SETTINGS[name] for name in given})
+    if centre.any():  # a middle value, which an outlier does not move away from the others
+        centre = np.quantile(matrix[:: max(len(matrix) // 255, 1)], 0.5, axis=0, method="lower")
+    return rescaling(centre, unit)
+
+
+def rescaling(centre: Array, unit: float) -> StandardScaler:
+    """Make (x - centre) / unit one of scikit-learn's own steps, which pickles without corank."""
+    step = StandardScaler().fit(centre[None] * 0)
+    step.mean_ = centre
+    step.scale_ = np.full(len(centre), unit)
+    return step

@@ -1,0 +1,100 @@
+"""The table of the kinds of finding, and the search for all of them on the maps of a run."""
+
+from typing import Any
+
+import numpy as np
+
+from corank._assess.findings import extents, gaps, junctions, misplaced, overlaps, technical
+from corank._assess.findings.gaps import BRIDGING, GAPS
+from corank._assess.findings.misplaced import MISPLACED
+from corank._assess.findings.structure import FindingKind, MapStructure
+from corank._assess.findings.view import MapView, Search, rare_islands
+from corank._core.arrays import Array
+from corank._core.graph.study import Studies, of_map, rows_to_test
+from corank._core.machine import one_blas_thread
+from corank._core.problem import RankedRows
+from corank._core.spaces.spaces import PointSpace
+
+# In the order in which they are searched for, and in which equally bad findings are said.
+KINDS = [
+    technical.KIND,
+    gaps.KIND,
+    overlaps.KIND,
+    junctions.KIND,
+    misplaced.KIND,
+    extents.KIND,
+]
+
+
+def find_structures(
+    studies: Studies,
+    maps: list[PointSpace],
+    described: RankedRows,
+    *,
+    is_exact: bool,
+    is_quick: bool,
+) -> list[MapStructure]:
+    """Test each map against the data. All share one graph of the data's neighbours."""
+    with one_blas_thread():  # so that the answers do not follow the number of threads
+        all_places = list(map(of_map, maps))
+        rows = rows_to_test(studies.space, studies.keys, is_exact=is_exact, is_quick=is_quick)
+        rare = [own for places in all_places for own in rare_islands(places, rows, studies.keys)]
+        study = studies.of(rows, rare)
+        of_data: dict[Any, Any] = {}
+        views = (MapView(study, places, described.labels) for places in all_places)
+        return [_structure_of(Search(view, described, of_data)) for view in views]
+
+
+def _structure_of(search: Search) -> MapStructure:
+    view = search.view
+    found = {kind.name: kind.find(search) for kind in KINDS}
+    weights = {name: one.weights for name, one in found.items() if one.weights is not None}
+    marks = {name: mask for one in found.values() for name, mask in (one.marks or {}).items()}
+
+    def share_of(of_nodes: Array) -> float:
+        return float(view.for_all_rows(of_nodes).mean())
+
+    return MapStructure(
+        islands=view.all_islands.astype(np.int32),
+        populations=view.for_all_rows(view.study.populations).astype(np.int32),
+        regions=view.for_all_rows(view.study.regions.codes).astype(np.int32),
+        tested=view.tested,
+        island_names=search.island_names,
+        population_names=search.population_names,
+        rows={name: one.rows for name, one in found.items()},
+        shares={name: share_of(one) for name, one in weights.items()},
+        incomplete=[name for name, one in found.items() if not one.is_complete],
+        marks={name: view.marked(mask) for name, mask in marks.items()},
+        affected=share_of(np.max(list(weights.values()), axis=0)),
+    )
+
+
+def kinds_in(found: MapStructure) -> list[FindingKind]:
+    """List the kinds that a run searched for. One of an earlier release lacks the later ones."""
+    return [kind for kind in KINDS if kind.name in found.rows]
+
+
+def structure_as_json(found: MapStructure) -> dict[str, Any]:
+    def groups(names: list[str], codes: Array) -> list[dict[str, Any]]:
+        sizes = np.bincount(codes).tolist()
+        return [{"name": name, "n_points": size} for name, size in zip(names, sizes, strict=True)]
+
+    plain: dict[str, Any] = {
+        "islands": groups(found.island_names, found.islands),
+        "populations": groups(found.population_names, found.populations),
+        "n_tested": int(found.tested.sum()),
+        "affected": found.affected,
+        "has_all_gaps": GAPS not in found.incomplete,
+        BRIDGING: None,  # in a run that did not look for them
+    }
+    for kind in kinds_in(found):
+        rows = found.rows[kind.name]
+        plain[kind.name] = [kind.as_json(found, row) for row in rows] if kind.row else list(rows)
+    return plain | {name: np.flatnonzero(mask).tolist() for name, mask in found.marks.items()}
+
+
+def columns_of_points(found: MapStructure) -> dict[str, Array]:
+    """Gather what is known of every point, ranked or not."""
+    known = {MISPLACED: found.marks[MISPLACED], "island": found.islands}
+    known |= {"population": found.populations, **found.marks}
+    return known if found.tested.all() else known | {"tested": found.tested}

@@ -1,0 +1,73 @@
+"""Islands that may be technical: they follow a batch or one annotation, or are copies of a row."""
+
+import numpy as np
+
+from corank._assess.findings.gaps import BATCH, both_islands, gaps_of, large_gaps
+from corank._assess.findings.structure import (
+    BAD,
+    FAIR,
+    MISLEADING,
+    Finding,
+    FindingKind,
+    Found,
+    MapStructure,
+)
+from corank._assess.findings.view import Search
+from corank._core.graph.tuning import SOME
+from corank._core.text import class_name, first_few, group
+
+COPIES = "copied_islands"
+
+
+def _find_copies(search: Search) -> Found:
+    """Find the islands of copies, which are each other's only neighbours and so get cast off."""
+    view = search.view
+    distinct = np.bincount(view.islands) / np.bincount(view.all_islands[view.tested])
+    return Found(np.flatnonzero(distinct <= SOME * distinct.max()).tolist())
+
+
+def _sentences(found: MapStructure) -> list[Finding]:
+    findings = (kind(found) for kind in (_batch_splits, _told_apart, _copies))
+    return [finding for finding in findings if finding]
+
+
+def _batch_splits(found: MapStructure) -> Finding | None:
+    if not (gaps := [gap for gap in gaps_of(found) if gap.follows_batch]):
+        return None
+    gap = min(gaps, key=lambda gap: (gap.second, gap.first))
+    if gap.split_label is None:
+        text = (
+            f"The gap between {both_islands(found, gap)} follows the batches, so it may be "
+            "technical. Labels would show whether both hold the same kind of point."
+        )
+    else:
+        labels = dict.fromkeys(group(class_name(str(one.split_label))) for one in [gap, *gaps])
+        text = (
+            f"Batches split {first_few(list(labels))}. Islands {gap.first} and {gap.second} hold "
+            "the same label from different batches, so their gap may be technical."
+        )
+    return Finding(MISLEADING, "Batches", text, BATCH)
+
+
+def _told_apart(found: MapStructure) -> Finding | None:
+    if not (gaps := [gap for gap in gaps_of(found) if gap.told_by is not None]):
+        return None
+    gap = min(gaps, key=lambda gap: (gap.second, gap.first))
+    text = (
+        f"{group(str(gap.told_by))} alone tells {both_islands(found, gap)} apart. If it measures "
+        "the quality of a sample, that gap may be technical."
+    )
+    return Finding(BAD if gap in large_gaps(found) else FAIR, "Islands", text)
+
+
+def _copies(found: MapStructure) -> Finding | None:
+    if not (names := [group(found.island_names[island]) for island in found.rows[COPIES]]):
+        return None
+    text = (
+        f"Duplicate rows make up most of {first_few(names)}. t-SNE and UMAP tend to draw "
+        "duplicates as islands, so remove them and make the map again."
+    )
+    return Finding(BAD, "Islands", text)
+
+
+KIND = FindingKind(name=COPIES, find=_find_copies, sentences=_sentences)

@@ -1,1 +1,0 @@
-"""From a table to the most faithful map. Start reading at run.py."""

@@ -1,0 +1,1 @@
+"""One file for each format. `reading.FORMATS` is their table."""

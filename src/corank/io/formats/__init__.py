@@ -1,1 +1,0 @@
-"""One file for each format. `corank.io.reading` has their table."""
