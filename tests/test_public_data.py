@@ -39,8 +39,6 @@ QUAKES = "r-datasets.xlsx::quakes r-datasets.xlsx::quakes --embedding-columns la
 )
 def test_stated_values(line, expected, monkeypatch):
     monkeypatch.chdir(FOLDER)
-    if line.endswith(".rda"):
-        pytest.importorskip("rdata")  # the wheel is checked without extras
     result = CliRunner().invoke(main, ["assess", *line.split(), "--json"], catch_exceptions=False)
     (entry,) = json.loads(result.stdout)["embeddings"]
     found = (

@@ -1,6 +1,7 @@
 """`assess`, `compare` and `assess_anndata`, and what their options mean."""
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any, Literal
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from corank._assess.later import Pending
 from corank._assess.options import Options, Weights
-from corank._assess.record import record_of
+from corank._assess.record import joined, record_of
 from corank._assess.results import Assessment, Comparison, pending_of, with_provenance
 from corank._assess.run.plan import Execution
 from corank._assess.run.stages import assess_problem
@@ -22,9 +23,9 @@ from corank._core.problem import ALONE, Problem
 from corank._core.progress import Report
 from corank._core.spaces.metrics import MetricLike
 from corank._core.text import some
-from corank._read.given import Given, QueryFiles
+from corank._read.given import Given, Purpose, QueryFiles
 from corank._read.opening import name_files, opened, with_embeddings
-from corank._read.prepare import before_the_work, prepare
+from corank._read.prepare import before_the_work, prepare_each
 from corank._read.source import files_kept_open
 from corank._read.table import Table
 from corank._shrink.small_vectors import with_small_vectors_decoded
@@ -97,8 +98,8 @@ def assess(
     scale
         Standardise the data's columns first.
     representation
-        The part of an AnnData that is the data, such as "X_pca". By default it is what the maps
-        were made from.
+        The part of an AnnData that is the data, such as "X_pca". By default each map is
+        judged against what it was made from, and `source` says what that is.
     data_dims
         Keep this many of the data's first columns.
     dims
@@ -216,7 +217,7 @@ def compare(
     checkpoint: PathLike | None = None,
     progress: bool | Report = True,
 ) -> Comparison:
-    """Assess several embeddings of the same data, which is ranked only once.
+    """Assess several embeddings of the same points. Their data is ranked only once.
 
     Parameters
     ----------
@@ -262,6 +263,7 @@ def _measure(arguments: dict[str, Any], embeddings: Any, *, only_one: bool) -> C
     given = Given(
         dims=tuple(dims),
         takes_lists=True,
+        purpose=Purpose.EACH_MAP,
         **{name: arguments[name] for name in _OF_INPUTS},
     )
     with noting_warnings() as warnings, files_kept_open():
@@ -272,7 +274,8 @@ def _measure(arguments: dict[str, Any], embeddings: Any, *, only_one: bool) -> C
                 f"assess takes one embedding, and there are more: {some(given.embeddings, 9)}. "
                 "Name one, or use corank.compare."
             )
-        result = measure(prepare(with_small_vectors_decoded(given)), options, execution)
+        given = with_small_vectors_decoded(given)
+        result = measure(prepare_each(given), options, execution, list(given.embeddings))
     return with_provenance(result, warnings=warnings)
 
 
@@ -300,11 +303,24 @@ def execution_in(arguments: dict[str, Any]) -> Execution:
     return Execution(threads, backend, checkpoint, arguments["progress"])
 
 
-def measure(problem: Problem, options: Options, execution: Execution) -> Comparison:
-    """Run a comparison on inputs that are already prepared."""
-    studies = Studies(problem.data, execution.threads)
-    record, diagnose = assess_problem(problem, options, execution, studies)
-    return Comparison(record, Pending(problem, record, diagnose, studies))
+def measure(
+    problems: list[Problem], options: Options, execution: Execution, given_order: Sequence[str] = ()
+) -> Comparison:
+    """Run a comparison on inputs that are already prepared, with one problem for each source."""
+    records = []
+    pending = []
+    for number, problem in enumerate(problems, 1):
+        own = execution
+        if number > 1 and execution.checkpoint is not None:
+            own = own._replace(checkpoint=f"{os.fsdecode(execution.checkpoint)}.source-{number}")
+        studies = Studies(problem.data, execution.threads)
+        record, diagnose = assess_problem(problem, options, own, studies)
+        records.append(record)
+        pending.append(Pending(problem, record, diagnose, studies))
+    names = [name for record in records for name in record.embeddings]
+    if set(given_order) == set(names):  # `dims` renames them
+        names = list(given_order)
+    return Comparison(joined(records, names), pending)
 
 
 def _each_query(queries: Any, given: Given) -> list[Any] | QueryFiles | None:
@@ -339,8 +355,7 @@ def assess_anndata(
 ) -> Comparison:
     """Compare embeddings in `adata.obsm` against what they were made from.
 
-    That is the part that reproduces the stored distances of its neighbours; or else what
-    `adata.uns["neighbors"]` names; or else its one reduced representation, or `X`.
+    Each map has its own `source`, which the records in `adata` and the map itself tell.
 
     Parameters
     ----------

@@ -1,6 +1,7 @@
 """A run against a saved one: what has dropped, and whether the two can be compared at all."""
 
 import zlib
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -55,10 +56,11 @@ def changes_from(baseline: Record, record: Record, margin: float | None) -> list
         kept = ", ".join(map(str, baseline.run.k))
         raise InputError(f"The baseline has its rows' scores at K = {kept}. Ask for one of those.")
     counterparts = _counterparts(baseline, record)
-    rows = _paired_rows(baseline, record, margin)
+    rows_of = cache(partial(_paired_rows, margin=margin))
     changes = []
     for name, new in record.embeddings.items():
         old = counterparts[name]
+        rows = rows_of(baseline.part_with(old), record.part_with(new))
         _check_above_chance(old, min(sizes), margin)
         differences = _differences(old, new, *rows, sizes)
         changes += [Change(name, score, one) for score, one in differences.items()]

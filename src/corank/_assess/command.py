@@ -1,6 +1,7 @@
 """`corank assess`: it checks its outputs, calls `corank.compare`, writes, prints and gates."""
 
 import os
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 import click
@@ -38,6 +39,7 @@ from corank._show.flags import (
 from corank._show.terminal import caller, invocation, print_result, say, show
 
 if TYPE_CHECKING:
+    from corank._assess.record import Record
     from corank._assess.results import Comparison
     from corank._assess.scores import Run
     from corank._core.problem import Problem
@@ -288,8 +290,8 @@ def assess(
     """Measure how well each of EMBEDDINGS keeps the neighbourhoods of DATA.
 
     FILE::NAME picks a sheet, an array, a part of an .h5ad, or columns, as in table.csv::x,y. A dash
-    is standard input. If DATA is an AnnData or a Seurat object and no embedding is named, its own
-    maps are compared with the data that they were made from.
+    is standard input. If DATA is an AnnData or a Seurat object and no embedding is named, each of
+    its own maps is compared with the data that it was made from.
 
     An embedding may also be the IDs that a search returned, and DATA the true neighbours. Such
     lists need no --queries of their own.
@@ -381,9 +383,15 @@ def _with_cluster_criteria(result: "Comparison") -> "Comparison":
     from corank._assess.results import amended, pending_of
     from corank._clusters.criteria import criteria_of
 
-    problem = pending_of(result).problem
-    found = [{"name": name, **criteria_of(problem, name, result.seed)._asdict()} for name in result]
-    return amended(result, cluster_criteria=found)
+    def with_criteria(record: "Record") -> "Record":
+        problem = pending_of(result[next(iter(record.embeddings))]).problem
+        found = [
+            {"name": name, **criteria_of(problem, name, result.seed)._asdict()}
+            for name in record.embeddings
+        ]
+        return replace(record, cluster_criteria=found)
+
+    return amended(result, with_criteria)
 
 
 def _print(result: "Comparison", table: str | None, *, as_json: bool, verbose: bool) -> None:

@@ -82,6 +82,7 @@ def entries_of_run(key: str, record: Record, n_cells: int) -> dict[Place, Any]:
     for name, scores in record.embeddings.items():
         entry = {"verdict": Verdict(scores).text, "k": k, "q_nx": scores["q_nx"].at(k)}
         entry |= {"auc": scores.auc, "resolution": scores.resolution}
+        entry["source"] = {key: x for key, x in scores.source._asdict().items() if x is not None}
         if isinstance(scores.structure, MapStructure):
             found = Structure(scores.structure)
             entry |= {"affected": found.affected, "island_names": found.island_names}

@@ -1,6 +1,6 @@
 """All that a run found. A fresh record and a loaded one are the same type."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import combinations
@@ -93,6 +93,13 @@ class Record:
     dimension: dict[str, Any] | None = None  # as JSON. It is slow, so a result adds it when asked.
     explored: Explored | None = None
     cluster_criteria: list[dict[str, Any]] | None = None  # of each embedding, with its name
+    # Where the embeddings have several sources, a record for each. The other fields then join them,
+    # and `run` and `dimension` are the first one's.
+    parts: tuple["Record", ...] = ()
+
+    @property
+    def by_source(self) -> tuple["Record", ...]:
+        return self.parts or (self,)
 
     @property
     def controls(self) -> dict[str, Scores]:
@@ -113,7 +120,9 @@ class Record:
 
     @property
     def ranked(self) -> dict[str, Scores]:
-        """The embeddings' scores by name, the best first."""
+        """The embeddings' scores by name: source by source, and of each the best first."""
+        if self.parts:
+            return {name: scores for part in self.parts for name, scores in part.ranked.items()}
         return dict(sorted(self.embeddings.items(), key=lambda item: -item[1].scalars.area))
 
     @property
@@ -128,6 +137,11 @@ class Record:
 
     def difference(self, first: Scores, second: Scores) -> Difference:
         """The first embedding's area less the second's, over the rows that both have."""
+        if self.part_with(first) is not self.part_with(second):
+            raise InputError(
+                "These two were made from different data, and each score is against its own, so "
+                "they cannot be compared. To hold both against the same data, name that."
+            )
         run = min(first.run, second.run, key=lambda run: len(run.rows))
         terms = first.point_areas[first.rows_of(second)] - second.point_areas[second.rows_of(first)]
         value = first.scalars.area - second.scalars.area
@@ -136,9 +150,15 @@ class Record:
         return Difference(value, *run.margins(terms).around(value))
 
     def differences(self) -> dict[tuple[str, str], Difference]:
-        """The difference of each pair of embeddings, with the better one first."""
-        pairs = combinations(self.ranked.items(), 2)
+        """The difference of each pair of embeddings of one source, with the better one first."""
+        pairs = (pair for part in self.by_source for pair in combinations(part.ranked.items(), 2))
         return {(a, b): self.difference(first, second) for (a, first), (b, second) in pairs}
+
+    def part_with(self, scores: Scores) -> "Record":
+        for part in self.parts:
+            if scores in (*part.embeddings.values(), *part.controls.values()):
+                return part
+        return self
 
     def with_run(self, **changes: Any) -> "Record":
         """Copy the record with changes to its run, which every embedding and control refers to."""
@@ -191,6 +211,9 @@ class Record:
     def _changed(
         self, change_run: Callable[[Run], Run], change_scores: Callable[[Scores], Scores]
     ) -> "Record":
+        if self.parts:
+            parts = [part._changed(change_run, change_scores) for part in self.parts]
+            return joined(parts, self.embeddings)
         change_run = cache(change_run)  # what shared a run still does
 
         @cache  # likewise for a control of several embeddings
@@ -205,11 +228,33 @@ class Record:
         return replace(self, run=change_run(self.run), embeddings=embeddings)
 
     def of_one(self, scores: Scores) -> "Record":
+        if self.parts:
+            return self.part_with(scores).of_one(scores)
         alone = {ALONE: scores}
         one = replace(self, run=scores.run, embeddings=alone, is_comparison=False, explored=None)
         if self.explored is None:
             return one
         return replace(one, provenance=replace(self.provenance, remarks=[], spread=[], methods=[]))
+
+
+def joined(parts: Sequence[Record], order: Iterable[str]) -> Record:
+    """Make one record of those of several sources, with the embeddings in this order."""
+    if len(parts) == 1:
+        return parts[0]
+    embeddings = {name: scores for part in parts for name, scores in part.embeddings.items()}
+    inputs = {repr(read): read for part in parts for read in part.provenance.inputs}
+    origins = dict.fromkeys(filter(None, (part.provenance.origin for part in parts)))
+    provenance = replace(
+        parts[0].provenance, inputs=list(inputs.values()), origin=" ".join(origins) or None
+    )
+    criteria = [entry for part in parts for entry in part.cluster_criteria or ()]
+    return replace(
+        parts[0],
+        embeddings={name: embeddings[name] for name in order},
+        provenance=provenance,
+        cluster_criteria=criteria or None,
+        parts=tuple(parts),
+    )
 
 
 class HasRecord(Protocol):

@@ -2,7 +2,7 @@
 
 import copyreg
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,7 +14,7 @@ from corank._assess.findings.result import Structure
 from corank._assess.findings.structure import MapStructure
 from corank._assess.later import Pending, Stage
 from corank._assess.neighbours import neighbours_of
-from corank._assess.record import Difference, Record, record_of
+from corank._assess.record import Difference, Record, joined
 from corank._assess.scores import CoRankingMatrix, Layout, Scores, TieCounts
 from corank._assess.views import json
 from corank._assess.views.summary import all_sections, brief_sections
@@ -27,6 +27,7 @@ from corank._core.measures.criteria import AREA, CRITERIA, KNN_GAIN, weighted_na
 from corank._core.measures.intervals import Interval
 from corank._core.measures.mixing import Mixing
 from corank._core.pickling import stored
+from corank._core.problem import MapSource
 from corank._show.curve import Curve, position_of
 from corank._show.outputs import SAVED_RUN, check_replaceable
 from corank._show.result import Detail, Result, Section
@@ -62,9 +63,9 @@ class _Assessed(Result):
     """What an assessment and a comparison have in common."""
 
     def __init__(
-        self, record: Record, pending: Pending | None = None, name: str | None = None
+        self, record: Record, pending: Sequence[Pending] = (), name: str | None = None
     ) -> None:
-        """Wrap a record.
+        """Wrap a record. A fresh one has what is `pending` for each of its sources.
 
         An assessment has the `name` of its embedding in the run. A control has none.
         """
@@ -157,7 +158,8 @@ class _Assessed(Result):
 
     def __setstate__(self, state: Any) -> None:
         self._record = record_of_earlier_result(state) or saved.load(*state)
-        self._pending = self._name = None
+        self._pending = ()
+        self._name = None
 
     def _as_record(self, *, with_structure: bool) -> Record:
         return self._diagnosed if with_structure else self._record
@@ -178,7 +180,9 @@ class _Assessed(Result):
         return render(record_after(self, *Stage).to_pass_on())
 
     def _of(self, scores: Scores, name: str | None = None) -> "Assessment":
-        return Assessment(self._record.of_one(scores), self._pending, name)
+        record = self._record
+        place = record.by_source.index(record.part_with(scores))
+        return Assessment(record.of_one(scores), self._pending[place : place + 1], name)
 
 
 @stored
@@ -203,6 +207,14 @@ class Assessment(_Assessed):
     @property
     def _scores(self) -> Scores:
         return self._record.first
+
+    @property
+    def source(self) -> MapSource:
+        """What the embedding was judged against: its `part`, `n_features`, `metric` and `evidence`.
+
+        That is "given" by you, "recorded" in the file, "measured" from the map, or "assumed".
+        """
+        return self._scores.source
 
     @property
     def auc(self) -> float | None:
@@ -342,7 +354,7 @@ class Assessment(_Assessed):
         The row is a name or a number from 0; with queries, a query's. A rank beyond the end of
         a list is missing. A saved run has no data, and only the lists that its maps show.
         """
-        problem = self._pending.problem if self._pending and self._name is not None else None
+        problem = self._pending[0].problem if self._pending and self._name is not None else None
         return neighbours_of(self._scores, problem, self._name or "", row, k)
 
     def classes(self, k: int | None = None) -> "pd.DataFrame":
@@ -397,11 +409,14 @@ class Assessment(_Assessed):
 
 @stored
 class Comparison(_Assessed, Mapping[str, Assessment]):
-    """The assessments of several embeddings of the same data, by name, in the order given."""
+    """The assessments of several embeddings of the same points, by name, in the order given."""
 
     @property
     def ranking(self) -> list[str]:
-        """The names from best to worst, by auc; under `up_to_k`, by the same area up to that K."""
+        """The names from best to worst, by auc; under `up_to_k`, by the same area up to that K.
+
+        Maps of different sources are not ranked against each other: one source follows another.
+        """
         return list(self._record.ranked)
 
     def difference(self, first: str, second: str) -> Difference:
@@ -473,23 +488,28 @@ def load(path: PathLike) -> Assessment | Comparison:
     return Comparison(record) if record.is_comparison else Assessment(record)
 
 
-def amended(comparison: Comparison, **changes: Any) -> Comparison:
-    """Copy a comparison with these changes to its record."""
-    return Comparison(replace(comparison._record, **changes), comparison._pending)
+def amended(comparison: Comparison, change: Callable[[Record], Record]) -> Comparison:
+    """Copy a comparison with this change to the record of each of its sources."""
+    record = comparison._record
+    parts = list(map(change, record.by_source))
+    return Comparison(joined(parts, record.embeddings), comparison._pending)
+
+
+def with_provenance(comparison: Comparison, **changes: Any) -> Comparison:
+    return amended(
+        comparison, lambda part: replace(part, provenance=replace(part.provenance, **changes))
+    )
 
 
 def record_after(result: _Assessed, *stages: Stage) -> Record:
     """Return a result's record with the findings of these stages. A loaded one has them all."""
-    if result._pending is None:
-        return result._record
-    return result._pending.after(stages, result._record, result._name)
+    record = result._record
+    if not result._pending:
+        return record
+    pairs = zip(result._pending, record.by_source, strict=True)
+    return joined([own.after(stages, part, result._name) for own, part in pairs], record.embeddings)
 
 
 def pending_of(result: _Assessed) -> Pending:
-    """Reach the inputs of a fresh result."""
-    assert result._pending is not None
-    return result._pending
-
-
-def with_provenance(comparison: Comparison, **changes: Any) -> Comparison:
-    return amended(comparison, provenance=replace(record_of(comparison).provenance, **changes))
+    """Reach the inputs of a fresh result: those of its first source."""
+    return result._pending[0]

@@ -10,7 +10,7 @@ import numpy as np
 from corank._assess.findings.find import KINDS, kinds_in
 from corank._assess.findings.structure import MapStructure
 from corank._assess.options import Options
-from corank._assess.record import Explored, Provenance, Record
+from corank._assess.record import Explored, Provenance, Record, joined
 from corank._assess.scores import (
     Control,
     CoRankingMatrix,
@@ -29,7 +29,7 @@ from corank._core.files import PathLike, replacing
 from corank._core.measures.markers import Marker
 from corank._core.measures.mixing import Mixing
 from corank._core.measures.relevance import Relevance
-from corank._core.problem import Labels
+from corank._core.problem import Labels, MapSource
 from corank._core.spaces.spaces import SpaceInfo
 from corank._show.curve import Band, Curve, band_of
 from corank._stored.files import current_header
@@ -118,10 +118,17 @@ def load(
             cluster_criteria=header["cluster_criteria"],
             explored=None if header["explored"] is None else Explored(**header["explored"]),
         )
-        return completed(record, stored["format_version"])
+        record = completed(record, stored["format_version"])
+        if "order" not in header:
+            return record
+        others = (arrays[f"sources/{number}"].tobytes() for number in range(1, header["n_sources"]))
+        return joined(
+            [record, *(load(one, row_names, all_names) for one in others)], header["order"]
+        )
 
 
-def _write(record: Record, file: IO[bytes], k: Array, *, compress: bool) -> None:
+def _write(whole: Record, file: IO[bytes], k: Array, *, compress: bool) -> None:
+    record, *others = whole.by_source
     run = record.run
     arrays: dict[str, Any] = {
         "rows": run.rows,
@@ -165,6 +172,10 @@ def _write(record: Record, file: IO[bytes], k: Array, *, compress: bool) -> None
         "embeddings": entries[: len(record.embeddings)],
         "controls": entries[len(record.embeddings) :],
     }
+    for number, other in enumerate(others, 1):  # each is a saved run of its own
+        _write(other, within := io.BytesIO(), k, compress=False)
+        arrays[f"sources/{number}"] = np.frombuffer(within.getbuffer(), np.uint8)
+        header |= {"n_sources": number + 1, "order": list(whole.embeddings)}
     present = {name: part for name, part in arrays.items() if part is not None}
     write_archive(file, _KIND, FORMAT_VERSION, header, present, compress=compress)
 
@@ -195,6 +206,7 @@ def _get_detail(arrays: Mapping[str, Array]) -> DrawnPoints:
 def _entry(scores: Scores) -> dict[str, Any]:
     return {
         "space": scores.space._asdict(),
+        "source": scores.source._asdict(),
         "scalars": asdict(scores.scalars) | {"ties": scores.scalars.ties._asdict()},
         "curves": scores.curve_names,
         "point_scores": list(scores.point_scores),
@@ -265,8 +277,10 @@ def _get_scores(
     paired = None
     if own := group("paired", ["r_nx", "band"]):
         paired = Curve("r_nx", arrays["k"][: len(own["r_nx"])], own["r_nx"], _band(own["band"]))
+    source = MapSource(**entry["source"]) if "source" in entry else MapSource.as_given(run.data)
     return Scores(
         run=run,
+        source=source,
         space=SpaceInfo(**entry["space"]),
         scalars=Scalars(**entry["scalars"] | {"ties": TieCounts(**entry["scalars"]["ties"])}),
         curves=with_means_of_r_nx(curves),
@@ -292,7 +306,7 @@ def _get_scores(
         structure=_get_structure(entry["structure"], prefix, arrays),
         markers=_get_markers(entry["markers"]),
         mixing=_get_mixing(entry),
-    )
+    ).with_source(source)
 
 
 def _structure_entry(found: MapStructure | str | None) -> Any:

@@ -20,7 +20,7 @@ from corank._core.measures.mixing import Mixing
 from corank._core.measures.relevance import Relevance
 from corank._core.measures.sums import Sums
 from corank._core.pickling import stored
-from corank._core.problem import Labels
+from corank._core.problem import Labels, MapSource
 from corank._core.spaces.spaces import SpaceInfo
 from corank._show.curve import Band, Curve, ended_by_lists, estimate_at
 
@@ -203,6 +203,7 @@ class Scores:
 
     run: Run
     space: SpaceInfo
+    source: MapSource
     scalars: Scalars
     curves: Sums | StoredCurves
     bands: dict[str, Band]  # of the curves, in a sample
@@ -224,6 +225,13 @@ class Scores:
     undecided: dict[str, str] = field(default_factory=dict)  # why lists of neighbours give no curve
     true_ranks: Array | None = None  # in the data, of what the embedding's lists hold; -1 for none
     relevance: Relevance | None = None
+
+    def with_source(self, source: MapSource) -> "Scores":
+        """Copy the scores with this source, of which the sentences on the structure know too."""
+        structure = self.structure
+        if isinstance(structure, MapStructure):
+            structure = replace(structure, is_assumed=source.is_assumed)
+        return replace(self, source=source, structure=structure)
 
     @property
     def judged(self) -> Relevance:

@@ -21,7 +21,7 @@ from corank._core.problem import ALONE, Labels, Problem
 from corank._core.spaces.metrics import MetricLike
 from corank._core.spaces.spaces import describe, is_map
 from corank._core.text import quoted
-from corank._read.given import Embeddings, Given, OwnMaps
+from corank._read.given import Embeddings, Given, OwnMaps, Purpose
 from corank._read.opening import is_file, is_path, name_files, opened, with_embeddings
 from corank._read.prepare import prepare
 from corank._read.source import files_kept_open
@@ -98,6 +98,7 @@ def assess_clusters(
         metric=metric,
         scale=scale,
         match=match,
+        purpose=Purpose.CLUSTERS,
     )
     maps = (
         embedding if embedding is None or isinstance(embedding, Embeddings) else {ALONE: embedding}
@@ -131,9 +132,9 @@ def _with_labels(given: Given, labels: Any) -> Given:
         return replace(given, labels=labels)
     # Different texts may still be a label for each point. The data's own columns tell.
     of_cells = list(given.data.obs) if hasattr(given.data, "obsm") else []
-    given = opened(given)
-    columns = [*of_cells, *_columns_of(given.data)]
     specs = list(map(os.fsdecode, labels))
+    given = replace(opened(replace(given, labellings=by_title(specs))), labellings={})
+    columns = [*of_cells, *_columns_of(given.data)]
     if any(spec in columns or is_file(spec) for spec in specs):
         return replace(given, labellings=by_title(specs))
     return replace(given, labels=labels)
@@ -141,7 +142,7 @@ def _with_labels(given: Given, labels: Any) -> Given:
 
 def _columns_of(data: Any) -> Any:
     if isinstance(data, Table):
-        return data.annotations
+        return [*data.annotations, *data.covariates, *(data.column_names or ())]
     return data.columns if is_frame(data) else ()
 
 
@@ -169,7 +170,7 @@ def judge_clusters(
     description = " ".join([*problem.notes, size])
     if len(study.rows) < problem.data.n:
         description += f" The clusters were judged on {len(study.rows):,} of them."
-    files = [read["source"] for read in problem.sources]
+    files = [read["source"] for read in problem.inputs]
     return {
         name: Clusters(
             ClusterRun(

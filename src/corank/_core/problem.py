@@ -2,15 +2,46 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from corank._core.arrays import Array, Matrix, is_sparse
-from corank._core.spaces.spaces import Space, checksum
+from corank._core.pickling import stored
+from corank._core.spaces.spaces import Space, SpaceInfo, checksum
 
 ALONE = "embedding"  # the name of an embedding that is assessed by itself
+
+
+class Evidence(StrEnum):
+    """How corank knows what an embedding was made from."""
+
+    GIVEN = "given"  # by the user
+    RECORDED = "recorded"  # in the file
+    MEASURED = "measured"  # from the map
+    ASSUMED = "assumed"
+
+
+@stored
+class MapSource(NamedTuple):
+    """What an embedding was judged against, and how corank knows that it was made from it."""
+
+    part: str | None  # of the file, such as "X_pca"
+    n_features: int | None
+    metric: str
+    evidence: str  # "given", "recorded", "measured" or "assumed"
+    description: str = "the data"  # such as "the first 30 components of X_pca"
+    reason: str = ""  # for the evidence, as a clause
+
+    @classmethod
+    def as_given(cls, data: SpaceInfo, part: str | None = None) -> "MapSource":
+        return cls(part, data.n_features, data.metric, Evidence.GIVEN.value)
+
+    @property
+    def is_assumed(self) -> bool:
+        return self.evidence == Evidence.ASSUMED
 
 
 class Labels(NamedTuple):
@@ -87,7 +118,9 @@ class Problem:
     rows: RankedRows
     judgements: Judgements | None = None
     dropped_rows: tuple[int, ...] = ()  # of the input, for their missing values
-    sources: list[dict[str, Any]] = field(default_factory=list)  # how each table was read
+    inputs: list[dict[str, Any]] = field(default_factory=list)  # how each table was read
+    sources: dict[str, MapSource] = field(default_factory=dict)  # where they were not just given
+    is_one_of_several: bool = False  # other maps of the same call have other data
     notes: list[str] = field(default_factory=list)  # sentences on what was chosen or left out
     command: str | None = None  # as it was typed, if the call came from one
 
@@ -95,6 +128,9 @@ class Problem:
     def spaces(self) -> list[Space]:
         """All spaces, with the data's first."""
         return [self.data, *self.embeddings.values()]
+
+    def source_of(self, name: str) -> MapSource:
+        return self.sources.get(name) or MapSource.as_given(self.data.info)
 
     @cached_property
     def checksums(self) -> list[tuple[str, ...]]:

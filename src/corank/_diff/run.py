@@ -179,7 +179,7 @@ def diff(
     elif all_have_distances(problem.spaces):
         k = min(DEFAULT_K, max(problem.data.n - 2, 1))
     options = options_in({"k": k, "up_to_k": k, "sample": sample, "seed": seed})
-    run = measure(problem, options, execution_in({"n_jobs": n_jobs, "progress": progress}))
+    run = measure([problem], options, execution_in({"n_jobs": n_jobs, "progress": progress}))
     return Changes(_what_changed(problem, record_of(run), top), run)
 
 

@@ -68,7 +68,7 @@ class DataSet:
             Options(k=options["k"]).for_ranks(space.n, space.n)
         except InputError as error:
             raise InputError(f"The data set {quoted(name)}: {error}") from None
-        self.files = [read["source"] for read in problem.sources]
+        self.files = [read["source"] for read in problem.inputs]
         self.metric = space.metric.name
         self._rows = sample_rows(space.n, LAYOUT_POINTS, np.random.default_rng(0))
         self.data = settled.data.wrapped()  # without a column of labels, for the methods too

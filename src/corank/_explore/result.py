@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from corank._assess.findings.structure import MapStructure
-from corank._assess.record import Explored, record_of
+from corank._assess.record import Explored, Record, record_of
 from corank._assess.results import Comparison, amended
 from corank._assess.scores import ALWAYS_BAD
 from corank._core.arrays import Array
@@ -225,5 +225,9 @@ def best_runs(exploration: Exploration) -> Comparison:
         gaps=exploration._over_seeds(stability.gaps),
     )
     dimension = None if exploration.dimension is None else exploration.dimension.to_dict()
-    best = amended(exploration.comparison, embeddings=shown, explored=explored, dimension=dimension)
-    return amended(best, provenance=provenance_of_exploration(record_of(best)))
+
+    def as_explored(record: Record) -> Record:
+        best = replace(record, embeddings=shown, explored=explored, dimension=dimension)
+        return replace(best, provenance=provenance_of_exploration(best))
+
+    return amended(exploration.comparison, as_explored)

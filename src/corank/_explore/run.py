@@ -139,7 +139,7 @@ def explore(
     )
     folder = None
     if output is not None:
-        read = [item["source"] for item in problem.sources]
+        read = [item["source"] for item in problem.inputs]
         folder = ExplorationFolder(
             output, trials, None if names is None else list(map(str, names)), read
         )
@@ -215,7 +215,7 @@ def explore(
         comparison=with_provenance(
             comparison,
             further_options=asked,
-            inputs=problem.sources,
+            inputs=problem.inputs,
             command=problem.command,
             warnings=warnings if settled.caller is None else settled.caller.warnings,
         ),

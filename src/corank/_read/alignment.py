@@ -67,8 +67,8 @@ def align(data: Table, *embeddings: Table, match: str = "names") -> list[Table]:
         embeddings = tuple(_turned_to_fit(embedding, data) or embedding for embedding in embeddings)
         for embedding in embeddings:
             data = _with_hidden_names(data, embedding)
-        tables = [data]
-        for embedding in map(_with_numbers_behind_x, embeddings):
+        tables = [_with_numbers_behind_a_prefix(data)]
+        for embedding in map(_with_numbers_behind_a_prefix, embeddings):
             tables[0], matched = _with_shared_labels(tables[0], _with_hidden_names(embedding, data))
             tables.append(_with_numbers_settled(tables[0], matched, match))
         data = tables[0]
@@ -147,15 +147,16 @@ def _with_hidden_names(table: Table, other: Table) -> Table:
     return table
 
 
-def _with_numbers_behind_x(table: Table) -> Table:
-    """Add the numbers in shuffled names such as X2, X3, X1 as a key.
+def _with_numbers_behind_a_prefix(table: Table) -> Table:
+    """Add the numbers in shuffled names such as S1, S10, S2 as a key.
 
     R turns the names 1, 2, 3 into X1, X2, X3.
     """
-    if not table.row_names or not all(name.startswith("X") for name in table.row_names):
+    if not table.row_names:
         return table
-    numbers = [name[1:] for name in table.row_names]
-    if not _is_shuffled_count(numbers):
+    prefix = table.row_names[0].rstrip("0123456789")
+    numbers = [name.removeprefix(prefix) for name in table.row_names]
+    if not prefix or not _is_shuffled_count(numbers):
         return table
     return replace(table, other_keys=[*table.other_keys, numbers])
 
@@ -299,6 +300,13 @@ def _turned_to_fit(table: Table, other: Table) -> Table | None:
         columns = found[0]
     if 2 * len(names.intersection(columns)) <= min(len(names), len(columns)) or len(columns) < 3:
         return None
+    # What stands before the first sample, such as a peak's mass, describes the features.
+    first = next(c for c, name in enumerate(columns) if name in names)
+    if first and names <= set(columns) and len(columns) - first == len(names):
+        note = Note(
+            f"left out as no samples: {some(table.column_names[:first], 6)}", About.LEFT_OUT
+        )
+        table = take_columns(table, range(first, len(columns)), note)
     return transposed(table, f"transposed, since its columns are the rows of {other.source}")
 
 

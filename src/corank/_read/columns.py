@@ -1,21 +1,25 @@
 """Which columns of a table are coordinates, once its part in a run is known."""
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from corank._core.arrays import Array, is_sparse
+from corank._core.arrays import Array, is_sparse, spaced_rows
 from corank._core.errors import InputError
+from corank._core.measures.witness import Witness, is_linear, is_map_of
 from corank._core.text import some
 from corank._read.label_files import without_column
 from corank._read.source import Overrides
-from corank._read.table import About, Note, Table, noted, take_columns
+from corank._read.table import DECIDES, About, Note, Table, noted, take_columns
 from corank._read.tables.shapes import only_the_map
 
-_WIDEST_SUBSET = 64  # columns of an embedding that are each sought in the data
+WIDEST_WITNESS = 64  # columns of an embedding that is asked about the data. More take too long.
 _MOST_BESIDE = 20  # numeric annotations beside an embedding's axes
+_ROUNDING = 0.05  # of a column's spread, by which a copy with few digits may differ
+_COMPONENT = re.compile(r"(?i)(pca?|comp(onent)?|dim|factor)[-_. ]?[0-9]+")
 _AXIS = re.compile(r"(?i)[0-9]+|(?<![a-z])[xyz](?![a-z])")
 
 
@@ -34,8 +38,9 @@ def only_axes(embedding: Table, data: Table) -> Table:
         set(names) <= set(data.column_names or ()) or len(names) - len(axes) > _MOST_BESIDE
     )
     if not axes or are_features:
-        families = {_family(name) for name in names if name not in table.whole_columns}
-        axes = [c for c, name in enumerate(names) if _family(name) in families]
+        whole = {doubt.title for doubt in table.doubts}
+        families = {family_of(name) for name in names if name not in whole}
+        axes = [c for c, name in enumerate(names) if family_of(name) in families]
     if not 2 <= len(axes) < len(names):
         return table
     others = some((name for c, name in enumerate(names) if c not in axes), 6)
@@ -48,7 +53,7 @@ def _numbered_family(names: list[str]) -> list[int]:
     """The columns that count from 0, 1 or x, such as PC1 to PC50, if only one family does."""
     families: dict[str, list[int]] = {}
     for c, name in enumerate(names):
-        families.setdefault(_family(name), []).append(c)
+        families.setdefault(family_of(name), []).append(c)
 
     def counts(columns: list[int]) -> bool:
         marks = [_AXIS.findall(names[c].lower()) for c in columns]
@@ -75,38 +80,96 @@ def apart_from_data(embedding: Table, data: Table) -> tuple[Table, Table]:
     names = data.column_names or [str(c + 1) for c in range(data.shape[1])]
     rest = [c for c in range(len(names)) if c not in places]
     titles = some((names[c] for c in places), 4)
-    families = {_family(names[c]) for c in places}
+    families = {family_of(names[c]) for c in places}
     stems = {names[c][:-1] for c in places if len(names[c]) > 2}
     are_measured = len(families) == len(stems) == len(places)
     if not embedding.column_names:  # a map is added to a table at its end
         are_measured = len(families) > 1 and max(places) < len(names) - 1
-    if data.columns_chosen or are_measured or families <= {_family(names[c]) for c in rest}:
+    is_of_a_family = families <= {family_of(names[c]) for c in rest}
+    if are_measured and not (data.columns_chosen or is_of_a_family) and _may_be_map(data, places):
+        raise _map_or_features(embedding, data, places)
+    if data.columns_chosen or are_measured or is_of_a_family:
         note = Note(
             f"the same as the data's columns {titles}, which stay in the data",
             advice=f"{Overrides().flag('columns')} leaves them out",
         )
-        return (embedding if note in embedding.notes else noted(embedding, note)), data
+        embedding = embedding if note in embedding.notes else noted(embedding, note)
+        return replace(embedding, is_own_columns=True), data
     if len(families) > 1 or len(places) < 2:
-        raise InputError(
-            f"{embedding.source} is the columns {titles} of {data.source}. If they are a map, they "
-            "must leave the data; if they are some of its features, they stay. Say which by "
-            f"naming the data's coordinates with {Overrides().flag('columns')} (or pass the data "
-            "as an array)."
-        )
+        raise _map_or_features(embedding, data, places)
     advice = f"{Overrides().flag('columns')} chooses otherwise"
     note = Note(f"left out as the embedding's own columns: {titles}", About.LEFT_OUT, advice=advice)
     return embedding, take_columns(data, rest, note)
+
+
+def _may_be_map(data: Table, places: list[int]) -> bool:
+    """Whether these columns decide the distances, or are drawn from the others as a map is."""
+    values = np.nan_to_num(np.asarray(data.values, np.float64))
+    variances = (values / (abs(values).max() or 1)).var(axis=0)
+    if variances[places].sum() > DECIDES * variances.sum():
+        return True
+    witness = Witness(values[:, places])
+    return witness.can_tell and is_map_of(witness.on_points(np.delete(values, places, axis=1)))
+
+
+def _map_or_features(embedding: Table, data: Table, places: list[int]) -> InputError:
+    names = data.column_names or [str(c + 1) for c in range(data.shape[1])]
+    rest = [c for c in range(len(names)) if c not in places]
+    return InputError(
+        f"{embedding.source} is the columns {some((names[c] for c in places), 4)} of "
+        f"{data.source}. If they are a map, they must leave the data: give {choosing(data, rest)}. "
+        f"If they are some of its features, give {choosing(data, range(len(names)))}."
+    )
+
+
+def choosing(table: Table, columns: Iterable[int], *, of_embedding: bool = False) -> str:
+    """Spell the option that takes these of a table's columns, and no others."""
+    names: Sequence[str | None] = table.column_names or [None] * table.shape[1]
+    numbers = table.positions or range(1, table.shape[1] + 1)
+    return columns_option([(numbers[c], names[c]) for c in columns], of_embedding=of_embedding)
+
+
+def columns_option(columns: list[tuple[int, Any]], *, of_embedding: bool) -> str:
+    """Spell the option for columns that are given by their positions and titles."""
+    spans: list[list[str]] = []
+    previous = -1
+    for position, title in columns:
+        is_plain = bool(title) and re.fullmatch(r"[^\W\d][\w.-]*", title) is not None
+        if position != previous + 1:
+            spans.append([])
+        spans[-1].append(title if is_plain else str(position))
+        previous = position
+    text = ",".join(":".join(dict.fromkeys([span[0], span[-1]])) for span in spans)
+    return Overrides(of_embedding=of_embedding).flag("columns", text)
+
+
+def without_components(data: Table) -> Table:
+    """Leave out principal components that were saved beside the measurements that give them."""
+    names = data.column_names or []
+    components = [c for c, name in enumerate(names) if _COMPONENT.fullmatch(name)]
+    rest = [c for c in range(len(names)) if c not in components]
+    if data.columns_chosen or not (components and rest and _is_dense(data)):
+        return data
+    rows = data.values[spaced_rows(data.values)]
+    if not is_linear(rows[:, components], rows[:, rest]):
+        return data
+    titles = some((names[c] for c in components), 6)
+    advice = f"{Overrides().flag('columns')} chooses otherwise"
+    note = Note(
+        f"left out as components of the other columns: {titles}", About.LEFT_OUT, advice=advice
+    )
+    return take_columns(data, rest, note)
 
 
 def _places_in(data: Table, embedding: Table) -> list[int] | None:
     """Where the embedding's columns stand among the data's, if all of them do."""
     if not (_is_dense(data) and _is_dense(embedding) and len(data) == len(embedding)):
         return None
-    if not embedding.shape[1] < min(data.shape[1], _WIDEST_SUBSET):
+    if not embedding.shape[1] < min(data.shape[1], WIDEST_WITNESS):
         return None
     places = []
     for column in embedding.values.T:
-        if (place := _place_of(column, data.values)) is None:
+        if (place := _place_of(column, data.values, _ROUNDING)) is None:
             return None
         places.append(place)
     return places
@@ -120,6 +183,8 @@ def without_labels(table: Table, labels: Any) -> Table:
         numbers = np.asarray(labels, np.float64)
     except (TypeError, ValueError):
         return table
+    doubts = [doubt for doubt in table.doubts if not np.array_equal(doubt.numbers, numbers)]
+    table = replace(table, doubts=doubts)
     place = _place_of(numbers, table.values)
     return table if place is None else without_column(table, table.column_names[place])
 
@@ -128,16 +193,18 @@ def _is_dense(table: Table) -> bool:
     return not (table.distances or is_sparse(table.values)) and table.values.ndim == 2
 
 
-def _place_of(column: Array, values: Array) -> int | None:
+def _place_of(column: Array, values: Array, rounding: float = 0) -> int | None:
     some_rows = slice(None, None, max(len(column) // 200, 1))
-    is_close = np.isclose(values[some_rows], column[some_rows, None], 1e-6, 0, equal_nan=True)
+    spread = np.std(known) if len(known := column[np.isfinite(column)]) else 0
+    margin = rounding * spread
+    is_close = np.isclose(values[some_rows], column[some_rows, None], 1e-6, margin, equal_nan=True)
     for place in np.flatnonzero(is_close.all(axis=0)):
-        if np.allclose(values[:, place], column, 1e-6, 0, equal_nan=True):
+        if np.allclose(values[:, place], column, 1e-6, margin, equal_nan=True):
             return int(place)
     return None
 
 
-def _family(name: str) -> str:
+def family_of(name: str) -> str:
     """The name with 0 for each number or axis letter.
 
     PC1 and PC2 are of one family, and so are map_x and map_y.

@@ -3,7 +3,7 @@
 Arrays, DataFrames and wrappers become tables here, by the rules that files are read by.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any, NamedTuple
@@ -14,11 +14,11 @@ from corank._core.arrays import Array, as_matrix, is_frame, is_pandas, object_ar
 from corank._core.checks import AUTO, DEFAULT_METRIC, is_chosen
 from corank._core.errors import InputError, option_or
 from corank._core.privacy import NameUse, are_addresses
-from corank._core.problem import ALONE
+from corank._core.problem import ALONE, Evidence
 from corank._core.spaces.lists import as_lists
 from corank._core.spaces.metrics import MetricLike, is_precomputed
 from corank._core.spaces.spaces import Distances, Neighbours, Points
-from corank._core.text import visible
+from corank._core.text import count, visible
 from corank._read.source import Overrides, Source
 from corank._read.table import About, Note, Table, names_for_tables, noted, typed
 from corank._read.tables.building import frame_table, with_index
@@ -81,6 +81,45 @@ class Embeddings:
     names: tuple[str, ...] = ()
 
 
+class Origin(NamedTuple):
+    """What one embedding was made from, where that had to be found out."""
+
+    data: Table
+    part: str | None
+    columns: tuple[int, ...] | None  # of the part, or all
+    evidence: Evidence
+    reason: str
+    description: str = ""  # where the part and the columns do not give it
+
+
+def described(part: str | None, columns: Sequence[int] | None, metric: str | None) -> str:
+    """Put a source into words, such as "the first 30 components of X_pca"."""
+    text = DATA if part is None else visible(part)
+    if columns is not None:
+        noun = "column" if part in (None, "X") else "component"
+        which = count(len(columns), noun)
+        if list(columns) == list(range(len(columns))):
+            which = f"the first {which}"
+        elif list(columns) == list(range(columns[0], columns[-1] + 1)):
+            which = f"the {noun}s {columns[0] + 1:,} to {columns[-1] + 1:,}"
+        text = f"{which} of {text}"
+    return text if metric in (None, "euclidean") else f"{text} under the {metric} metric"
+
+
+def origin_sentence(what: str, evidence: str, reason: str, subject: str = "The data") -> str:
+    if evidence == Evidence.ASSUMED:
+        return f"{subject} is assumed to be {what}, since {reason}."
+    return f"{subject} is {what}, {reason}."
+
+
+class Purpose(Enum):
+    """Which part of a file of cells is the data, where the caller names none."""
+
+    EACH_MAP = "for each embedding, what it was made from"
+    CLUSTERS = "what the graph of the clustering was made from"
+    USUAL = "what the usual map was made from"
+
+
 class QueryFiles(NamedTuple):
     """The data's, and then those of each embedding that needs its own."""
 
@@ -112,7 +151,10 @@ class Given:
     takes_lists: bool = False  # whether the caller can judge lists of neighbours
     guesses: bool = True  # False takes arrays and frames as scikit-learn does
     noun: str = "embedding"  # for the embeddings, in messages
+    purpose: Purpose = Purpose.USUAL
+    only: Sequence[str] | None = None  # the embeddings that were made from this data, if not all
     # What `opened` found.
+    origins: Mapping[str, Origin] = field(default_factory=dict)  # by the embeddings' names
     caller: Caller | None = None
     is_cut_from_data: bool = False  # the one embedding is the data's own first columns
 
@@ -156,6 +198,8 @@ class Input:
     index: Array | None = None  # a frame's own names for its rows, which need not be text
     numeric_columns: tuple[str, ...] = ()  # of a frame, as it was passed
     queries: "Input | None" = None
+    origin: Origin | None = None  # of an embedding
+    is_judged: bool = True  # False for an embedding of other data, which only brings its rows
 
     @property
     def is_lists(self) -> bool:

@@ -1,6 +1,7 @@
 """Whether an input holds points, distances or lists of neighbours, where nobody has said."""
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,10 @@ import numpy as np
 
 from corank._core.arrays import Array, is_sparse, spaced_rows
 from corank._core.errors import InputError
+from corank._core.graph.tuning import NEIGHBOURS
+from corank._core.measures.witness import Testimony, Witness, are_alike, is_clear, prefers
 from corank._core.spaces.metrics import as_bytes
+from corank._read.doubts import witness_of
 from corank._read.given import Input, Kind
 from corank._read.searches import (
     are_lists,
@@ -36,7 +40,8 @@ def with_lists_recognised(inputs: list[Input], *, has_queries: bool) -> list[Inp
     data, *embeddings = inputs
     is_truth = any(are_truth(data.table, one.table, has_queries=has_queries) for one in embeddings)
     if _is_open(data) and (is_truth or are_lists(data.table, len(data.table))):
-        data = _as_lists(data)
+        is_refuted = not is_truth and _is_refuted(data, embeddings, _as_neighbours)
+        data = _as_points(data, "lists of neighbours") if is_refuted else _as_lists(data)
     settled = [data]
     for one in embeddings:
         if data.is_lists:
@@ -59,6 +64,57 @@ def _is_open(one: Input) -> bool:
 def _as_lists(one: Input) -> Input:
     advice = f"{one.way('corank.Points', 'neighbours', False)} says otherwise"
     return one.noted(Note("taken for lists of neighbours", advice=advice), kind=Kind.LISTS)
+
+
+def as_the_maps_read_it(data: Input, embeddings: list[Input]) -> Input:
+    """Take for points what looked like distances or packed bits, if a map shows that it is."""
+    table = data.table
+    if data.kind is Kind.DISTANCES and table.may_be_points and not data.is_stated:
+        if _is_refuted(data, embeddings, Witness.on_distances):
+            return _as_points(data.with_table(replace(table, distances=False)), "distances")
+    elif data.kind is Kind.POINTS and not data.is_known_as_points and are_codes(table.values):
+        for witness in _witnesses(data, embeddings):
+            as_points = witness.on_points(table.values)
+            bits = np.unpackbits(as_bytes(np.asarray(table.values, np.float64)), axis=1)
+            as_bits = witness.on_points(bits)
+            is_better = are_alike(as_points, as_bits) or prefers(as_points, as_bits)
+            if is_better and is_clear(as_points.kept):
+                return _as_points(data, "packed bits")
+    return data
+
+
+def _witnesses(data: Input, embeddings: list[Input]) -> Iterator[Witness]:
+    maps = (one for one in embeddings if one.table.values.dtype.kind == "f")
+    return filter(None, (witness_of(one, len(data.table)) for one in maps))
+
+
+def _is_refuted(
+    data: Input, embeddings: list[Input], ask: Callable[[Witness, Any], Testimony]
+) -> bool:
+    """Whether a map keeps the data's neighbours as points, and none under the other reading.
+
+    A better fit alone is not enough: rows of true distances, taken as points, are smoother.
+    """
+    values = data.table.values
+    if is_sparse(values):
+        return False
+    for witness in _witnesses(data, embeddings):
+        if len(witness.points) == len(values) and not is_clear(ask(witness, values).kept):
+            return is_clear(witness.on_points(values).kept)
+    return False
+
+
+def _as_neighbours(witness: Witness, lists: Array) -> Testimony:
+    ids = np.nan_to_num(lists[witness.rows, :NEIGHBOURS]).astype(np.int64) % len(lists)
+    own_last = np.argsort(ids == witness.rows[:, None], axis=1, kind="stable")
+    return witness.on_neighbours(
+        np.take_along_axis(ids, own_last, axis=1)[:, : max(ids.shape[1] - 1, 1)]
+    )
+
+
+def _as_points(data: Input, other: str) -> Input:
+    note = f"taken for coordinates and not for {other}, since the map fits it so"
+    return data.noted(note, kind=Kind.POINTS, is_stated=True)
 
 
 def check_kind(one: Input, *, takes_lists: bool) -> Input:

@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from corank._core.arrays import Array, is_sparse, object_array
@@ -40,6 +41,7 @@ def without_column(table: Table, name: str) -> Table:
 
     Labels that are numbers may have been read as a coordinate.
     """
+    table = replace(table, doubts=[doubt for doubt in table.doubts if doubt.title != name])
     if table.distances or is_sparse(table.values) or name not in (table.column_names or ()):
         return table
     if name in table.annotations or table.shape[1] == 1:
@@ -58,9 +60,9 @@ def find_labels(
     The tables must be aligned.
     """
     for table in tables:
-        if spec in table.annotations:
+        if spec in (columns := table.covariates | table.annotations):
             return LabelColumn(
-                table.annotations[spec], table.source, [f"{plural} from column {quoted(spec)}"]
+                columns[spec], table.source, [f"{plural} from column {quoted(spec)}"]
             )
     file = split_part(spec)[0]
     if file != STANDARD_INPUT and not os.path.exists(os.path.expanduser(file)):

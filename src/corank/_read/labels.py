@@ -86,7 +86,9 @@ def find_label_column(
     tables = [one.table for one in rows]
     plural = _PLURALS[noun]
     if isinstance(labels, str):
-        known = dict.fromkeys(name for table in tables for name in table.annotations)
+        known = dict.fromkeys(
+            name for table in tables for name in table.annotations | table.covariates
+        )
         if labels not in known:
             hint = f"The tables have {some(known, 20)}." if known else "Give one for each row."
             raise InputError(f"There is no column of {plural} named {quoted(labels)}. {hint}")

@@ -3,37 +3,47 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from corank._core.archive import kind_of_archive
+from corank._core.arrays import Array, is_sparse
 from corank._core.checks import DEFAULT_METRIC, is_chosen
-from corank._core.errors import InputError, option
+from corank._core.errors import InputError, option, without_repeats
 from corank._core.spaces.metrics import MetricLike, is_precomputed
 from corank._core.spaces.spaces import Distances, Neighbours, Points
 from corank._core.text import count
+from corank._read.alignment import align
+from corank._read.columns import only_axes
 from corank._read.formats.annotated import Cells
-from corank._read.formats.origin import data_and_embeddings
 from corank._read.given import (
     DATA,
     ColumnOrFile,
     Embeddings,
     File,
     Given,
+    Kind,
+    Origin,
     OwnMaps,
+    Purpose,
     QueryFiles,
     WithMetric,
     as_input,
 )
-from corank._read.reading import has_part, holds_embeddings, read_own_embeddings, read_source
+from corank._read.origins.tables import CellFile
+from corank._read.reading import has_part, holds_embeddings, names_a_part, open_cells, read_source
 from corank._read.source import (
     IN_MEMORY,
     STANDARD_INPUT,
     Overrides,
     Source,
+    blaming,
     files_kept_open,
     path_of,
     split_part,
@@ -174,19 +184,17 @@ class _Opening:
             return self._with_own_columns()
         specs = {spec: spec for spec in self._unnamed.specs} | dict(given.embeddings)
         keys = [spec for spec in specs.values() if self._is_key(spec)]
-        data, maps = self._data_and_maps(None if takes_own_maps else keys)
-        if given.unnamed is None:
-            embeddings = {
-                name: self._embedding(value, maps, given.embedding_metric)
-                for name, value in given.embeddings.items()
-            }
+        origins: dict[str, Origin] = {}
+        if self._reads_cells(has_keys=takes_own_maps or bool(keys)):
+            data, embeddings, origins = self._of_cells(None if takes_own_maps else keys)
         else:
-            embeddings = self._named(maps)
+            data = self._plain_data(needs_maps=takes_own_maps)
+            embeddings, _ = self._embeddings({})
         if self._is_lists is not None:
             data = _as_stated(data, given.metric, self._is_lists)
         is_own_file = isinstance(given.data, File) and set(specs) <= {given.data.spec}
         queries = self._queries(len(embeddings) if is_own_file else 0)
-        return self._done(data=data, embeddings=embeddings, queries=queries)
+        return self._done(data=data, embeddings=embeddings, queries=queries, origins=origins)
 
     def _done(self, **changes: Any) -> Given:
         return replace(self._given, unnamed=None, representation=None, **changes)
@@ -208,29 +216,84 @@ class _Opening:
         assert self._source is not None
         return has_part(self._source, spec)
 
-    def _data_and_maps(self, keys: list[str] | None) -> tuple[Any, dict[str, Table]]:
-        """Read the data, and these entries of its cells. Without keys, its own maps are found."""
-        given = self._given
-        needs_one = self._unnamed.own_maps is OwnMaps.ALL
-        if hasattr(given.data, "obsm"):
-            cells = Cells(given.data, Source(IN_MEMORY, self._for_data))
-            return data_and_embeddings(cells, given.representation, keys, at_least_one=needs_one)
-        if self._source is not None and keys != [] and self._holds_cells:
-            return read_own_embeddings(self._source, keys, at_least_one=needs_one)
-        if keys is None and needs_one:
+    def _reads_cells(self, *, has_keys: bool) -> bool:
+        """Whether the data is cells, and more is needed of them than a part that is named."""
+        if self._source is None:
+            return self._holds_cells
+        if not self._holds_cells or has_keys:
+            return self._holds_cells
+        return self._given.purpose is not Purpose.USUAL and not names_a_part(self._source)
+
+    def _plain_data(self, *, needs_maps: bool) -> Any:
+        if needs_maps and self._unnamed.own_maps is OwnMaps.ALL:
             if self._source is None:
                 raise InputError("Give an embedding too. Only an AnnData holds both.")
             raise self._source.error(
                 "name an embedding after the data. Only an AnnData holds both."
             )
         if self._source is not None:
-            return read_source(self._source), {}
-        if given.representation is not None:
+            return read_source(self._source)
+        if self._given.representation is not None:
             raise InputError(f"{option('representation')} needs an AnnData.")
-        return _read(given.data, self._for_data), {}
+        return _read(self._given.data, self._for_data)
 
-    def _named(self, maps: dict[str, Table]) -> dict[str, Any]:
-        """Read the embeddings that came without names, and name them."""
+    def _of_cells(self, keys: list[str] | None) -> tuple[Table, dict[str, Any], dict[str, Origin]]:
+        """Read the data, the embeddings and their origins. Without keys, the maps are found."""
+        given = self._given
+        own_maps = self._unnamed.own_maps
+        with self._opened_cells(keys or []) as file:
+            with self._blaming():
+                if keys is not None:
+                    maps = {key: file.embedding(key) for key in keys}
+                else:
+                    maps = file.own_maps(at_least_one=own_maps is OwnMaps.ALL)
+                    maps = file.of_main_source(maps) if own_maps is OwnMaps.ANY else maps
+            embeddings, own_keys = self._embeddings(maps)
+            with self._blaming():
+                if given.purpose is Purpose.CLUSTERS:
+                    return file.data_of_clusters(_names_of_labels(given)), embeddings, {}
+                is_open = file.part is None and given.queries is None and not self._is_lists
+                if not (given.purpose is Purpose.EACH_MAP and is_open and embeddings):
+                    return file.data(), embeddings, {}
+                origins = {
+                    name: file.origin_of(_places(one, file, given.match), name, own_keys.get(name))
+                    for name, one in embeddings.items()
+                }
+        return next(iter(origins.values())).data, embeddings, origins
+
+    def _opened_cells(self, keys: list[str]) -> AbstractContextManager[CellFile]:
+        # One embedding may be the source of another, unless all are held against the same data.
+        excluded = [] if self._given.purpose is Purpose.EACH_MAP else keys
+        if self._source is not None:
+            return open_cells(self._source, excluded)
+        cells = Cells(self._given.data, Source(IN_MEMORY, self._for_data))
+        return nullcontext(CellFile(cells, self._given.representation, excluded))
+
+    def _blaming(self) -> AbstractContextManager[None]:
+        return nullcontext() if self._source is None else blaming(self._source)
+
+    def _embeddings(self, maps: dict[str, Table]) -> tuple[dict[str, Any], dict[str, str]]:
+        """Read the embeddings by name. Also returns the keys of those that are among `maps`."""
+        given = self._given
+        if given.unnamed is None:
+            specs = dict(given.embeddings)
+            embeddings = {
+                name: self._embedding(spec, maps, given.embedding_metric)
+                for name, spec in specs.items()
+            }
+        else:
+            specs = self._named_specs(maps)
+            embeddings = {}
+            for (name, spec), metric in zip(specs.items(), self._metrics(len(specs)), strict=True):
+                table = self._embedding(spec, maps, metric)
+                embeddings[name] = _as_stated(table, metric, given.unnamed.are_lists)
+        keys = {
+            name: spec for name, spec in specs.items() if isinstance(spec, str) and spec in maps
+        }
+        return embeddings, keys
+
+    def _named_specs(self, maps: dict[str, Table]) -> dict[str, str]:
+        """Name the embeddings that came without names."""
         unnamed = self._unnamed
         if not unnamed.specs and unnamed.own_maps is OwnMaps.USUAL:
             maps = _usual_map(maps)
@@ -244,12 +307,7 @@ class _Opening:
                 f"{option('name')} needs a different name for each of the embeddings: "
                 f"{', '.join(usual)}."
             )
-        metrics = self._metrics(len(specs))
-        embeddings = {}
-        for name, spec, metric in zip(unnamed.names or usual, specs, metrics, strict=True):
-            table = self._embedding(spec, maps, metric)
-            embeddings[name] = _as_stated(table, metric, unnamed.are_lists)
-        return embeddings
+        return dict(zip(unnamed.names or usual, specs, strict=True))
 
     def _metrics(self, number: int) -> list[MetricLike]:
         given: list[MetricLike] = [*self._unnamed.metrics] or [self._given.embedding_metric]
@@ -301,6 +359,32 @@ class _Opening:
             return [first] * (1 + n_sharing)
         plain = replace(self._for_embeddings, distances=False)
         return [first, *(_read(one, plain) for one in others)]
+
+
+def _names_of_labels(given: Given) -> list[str]:
+    specs = (one.spec if isinstance(one, ColumnOrFile) else one for one in given.all_labels)
+    return [spec for spec in specs if isinstance(spec, str)]
+
+
+def _places(embedding: Any, file: CellFile, match: str) -> Array | None:
+    """Put an embedding's coordinates in the order of the cells, with NaN for those that it lacks.
+
+    It is None where that cannot be done. The error for that is raised when the rows are settled.
+    """
+    if isinstance(embedding, SmallVectorsFile):
+        return None
+    cells = file.cells.row_numbers()
+    try:
+        with without_repeats():
+            one = as_input(embedding, "the embedding", DEFAULT_METRIC, guesses=True)
+            cells, table = align(cells, only_axes(one.table, cells), match=match)
+    except InputError:
+        return None
+    if one.kind is not Kind.POINTS or table.holds_lists or is_sparse(table.values):
+        return None
+    places = np.full((len(file.cells.obs), *table.shape[1:]), np.nan)
+    places[cells.values[:, 0]] = table.values
+    return places.reshape(len(places), -1)
 
 
 def _read(value: Any, overrides: Overrides) -> Any:

@@ -12,15 +12,26 @@ import numpy as np
 from corank._core.arrays import Array, is_sparse, object_array, row_blocks
 from corank._core.checks import DEFAULT_METRIC, is_chosen
 from corank._core.errors import InputError
-from corank._core.problem import Genes, Labels, Problem, RankedRows, genes_of_rows
+from corank._core.problem import (
+    Evidence,
+    Genes,
+    Labels,
+    MapSource,
+    Problem,
+    RankedRows,
+    genes_of_rows,
+)
 from corank._core.spaces.lists import spaces_with_lists
 from corank._core.spaces.metrics import MetricLike
-from corank._core.spaces.spaces import Distances, Neighbours, Points, Space
+from corank._core.spaces.spaces import Distances, Neighbours, Points, Space, SpaceInfo
 from corank._core.spaces.validation import count_points
-from corank._read.given import Form, Given, Input, Kind
+from corank._core.text import listing, visible
+from corank._read.doubts import MapsDisagreeError
+from corank._read.given import Form, Given, Input, Kind, described, origin_sentence
 from corank._read.judgements import judgements_of
 from corank._read.label_files import LabelColumn
 from corank._read.labels import as_labels
+from corank._read.opening import opened
 from corank._read.scaling import (
     standardised,
     warn_if_one_column_decides,
@@ -50,7 +61,7 @@ _check: ContextVar[Check | None] = ContextVar("check", default=None)
 
 
 @contextmanager
-def before_the_work(check: Check) -> Iterator[None]:
+def before_the_work(check: Check | None) -> Iterator[None]:
     """Within this block, call `check` on a public function's inputs once they are prepared.
 
     That lets a caller refuse what it could not write or gate, before the long work starts.
@@ -77,6 +88,47 @@ def one_space(
     return prepare(Given(data=data, metric=metric, scale=scale, data_dims=data_dims)).data
 
 
+def prepare_each(given: Given) -> list[Problem]:
+    """Prepare one problem for each source that the embeddings were made from.
+
+    All embeddings take part in the matching of rows, so that every problem has the same rows.
+    """
+    given = opened(given)
+    groups: dict[int, list[str]] = {}
+    # What the file records is its main source, and comes first.
+    for name, origin in sorted(
+        given.origins.items(), key=lambda x: x[1].evidence != Evidence.RECORDED
+    ):
+        groups.setdefault(id(origin.data), []).append(name)
+    if len(groups) > 1:
+        calls = [
+            replace(given, data=_with_data(given, own[0]), only=own) for own in groups.values()
+        ]
+    else:
+        try:
+            return [prepare(given)]
+        except MapsDisagreeError as found:
+            calls = [replace(given, only=own) for own in found.groups]
+    check = _check.get()
+    problems = []
+    for call in calls:
+        with before_the_work(check):
+            problems.append(prepare(call))
+    _check.set(None)
+    if len({problem.dropped_rows for problem in problems}) > 1:
+        raise InputError(
+            "The maps were made from different data, in which different points are missing. "
+            "Assess them one at a time."
+        )
+    return problems
+
+
+def _with_data(given: Given, name: str) -> Any:
+    """The table that this embedding was made from, wrapped as the given data is."""
+    table = given.origins[name].data
+    return Points(table, metric=given.data.metric) if isinstance(given.data, Points) else table
+
+
 def as_problem(settled: Settled, given: Given) -> Problem:
     inputs, notes = _with_metrics(settled)
     if any(one.is_lists for one in inputs) and (
@@ -86,6 +138,11 @@ def as_problem(settled: Settled, given: Given) -> Problem:
     is_dropped = incomplete_rows(inputs) if given.drop_missing else None
     if is_dropped is not None:
         inputs = [with_rows(one, ~is_dropped) for one in inputs]
+    is_one_of_several = not all(one.is_judged for one in inputs)
+    inputs = [one for one in inputs if one.is_judged]
+    settled = replace(
+        settled, embeddings={n: one for n, one in settled.embeddings.items() if one.is_judged}
+    )
     if settled.embeddings:  # a reducer could not place new points after a shift
         inputs = list(map(without_large_offset, inputs))
     if given.scale:
@@ -104,13 +161,20 @@ def as_problem(settled: Settled, given: Given) -> Problem:
             given.relevance, rows.names, rows.n_queries, rows.point_names, rows.n_points
         )
         notes += left_out
+    sources = {
+        name: _source_of(one, settled.data, spaces[0].info, given.data_dims)
+        for name, one in settled.embeddings.items()
+    }
+    notes[:0] = _said_of(sources, names_maps=is_one_of_several)
     problem = Problem(
         data=spaces[0],
         embeddings=dict(zip(settled.embeddings, spaces[1:], strict=True)),
         rows=rows,
         judgements=judgements,
         dropped_rows=() if is_dropped is None else tuple(np.flatnonzero(is_dropped).tolist()),
-        sources=settled.sources(),
+        inputs=settled.sources(),
+        sources=sources,
+        is_one_of_several=is_one_of_several,
         notes=[*_guesses(settled), *notes, *of_queries, *(n for s in spaces for n in s.notes)],
         command=None if settled.caller is None else settled.caller.command,
     )
@@ -118,6 +182,33 @@ def as_problem(settled: Settled, given: Given) -> Problem:
         _check.set(None)  # a run may prepare further inputs of its own
         check(problem, settled.data.table)
     return problem
+
+
+def _source_of(embedding: Input, data: Input, info: SpaceInfo, data_dims: int | None) -> MapSource:
+    origin = embedding.origin
+    if origin is None:
+        return MapSource.as_given(info, data.table.source.partition("::")[2] or None)
+    columns = origin.columns if data_dims is None else range(data_dims)
+    description = origin.description or described(origin.part, columns, info.metric)
+    evidence = origin.evidence.value
+    return MapSource(
+        origin.part, info.n_features, info.metric, evidence, description, origin.reason
+    )
+
+
+def _said_of(sources: dict[str, MapSource], *, names_maps: bool) -> list[str]:
+    """Say what the data is and how that is known. A verdict opens with what is only assumed."""
+    maps: dict[MapSource, list[str]] = {}
+    for name, source in sources.items():
+        maps.setdefault(source, []).append(visible(name))
+    said = []
+    for source, names in maps.items():
+        subject = f"The source of {listing(names)}" if names_maps or len(maps) > 1 else "The data"
+        if source.reason and not source.is_assumed:
+            said.append(
+                origin_sentence(source.description, source.evidence, source.reason, subject)
+            )
+    return said
 
 
 def _with_metrics(settled: Settled) -> tuple[list[Input], list[str]]:

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,6 @@ from corank._read.formats.arrays import read_mat, read_npy, read_npz
 from corank._read.formats.cell_ranger import matrix_in, read_mtx
 from corank._read.formats.distances import ids_beside, read_phylip, read_plink
 from corank._read.formats.fcs import read_fcs
-from corank._read.formats.origin import data_and_embeddings
 from corank._read.formats.r_objects import open_r
 from corank._read.formats.records import (
     arrow_batches,
@@ -42,9 +41,11 @@ from corank._read.formats.vectors import (
     read_word2vec_binary,
 )
 from corank._read.formats.workbooks import read_workbook
+from corank._read.origins.tables import CellFile
 from corank._read.source import NotTextError, Overrides, Source, blaming, decode
 from corank._read.table import About, Table, transposed, typed
 from corank._read.tables.cells import counts_rows
+from corank._read.tables.roles import refuse_possible_ids
 from corank._read.tables.shapes import settle_distances
 
 Read = Callable[[Source], Table]
@@ -139,7 +140,7 @@ def read(
     distances: bool | None = None,
     allow_missing: bool = False,
 ) -> Table:
-    """Read a file of points or distances. docs/files.md lists the formats and the rules.
+    """Read a file of points or distances. docs/files.md lists the formats, and how they are read.
 
     Each option overrides a guess, as the command's flag of the same name does.
 
@@ -196,7 +197,9 @@ def read(
         distances=distances,
         allow_missing=allow_missing,
     )
-    return read_source(Source(os.fspath(path), overrides))
+    table = read_source(Source(os.fspath(path), overrides))
+    refuse_possible_ids(table, of_embedding=False)
+    return table
 
 
 def read_source(source: Source) -> Table:
@@ -236,14 +239,22 @@ def has_part(source: Source, name: str) -> bool:
     return True
 
 
-def read_own_embeddings(
-    source: Source, keys: list[str] | None = None, *, at_least_one: bool = True
-) -> tuple[Table, dict[str, Table]]:
-    """The data and the embeddings of an AnnData."""
+def names_a_part(source: Source) -> bool:
+    """Whether FILE::NAME names a part of the cells, and not only an object or a modality."""
+    if source.part is None or source.part.startswith(("uns/", "varm/")):
+        return source.part is not None
     with blaming(source), _open_store(source) as store:
-        cells, part = store.cells()
-        table, named = data_and_embeddings(cells, part, keys, at_least_one=at_least_one)
-    return _finish(table, source), named
+        return store.cells()[1] is not None
+
+
+@contextmanager
+def open_cells(source: Source, excluded: Collection[str]) -> Iterator[CellFile]:
+    """Open a file of cells. Errors within the block are the caller's to blame on it."""
+    with ExitStack() as stack:
+        with blaming(source):
+            cells, part = stack.enter_context(_open_store(source)).cells()
+            file = CellFile(cells, part, excluded, partial(_finish, source=source))
+        yield file
 
 
 def format_of(source: Source) -> str:

@@ -41,6 +41,11 @@ def _with_sample_as_well(name: str) -> str:
     return _as_r(re.sub(r"(?<=[ACGT]{8})[-.]1_([0-9]+)$", r"-\1", name))
 
 
+def _without_sample(name: str) -> str:
+    """Spell a barcode as R does, without its sample's name in front, as in PBMC_AAAC-1."""
+    return _as_r(re.sub(r"^.+[_:#.](?=[ACGT]{8})", "", name))
+
+
 def _as_number(name: str) -> str:
     """Strip a whole number of leading zeros and of a final ".0".
 
@@ -56,6 +61,8 @@ _SPELLINGS: list[tuple[Spelling, Spelling, str]] = [
     (_without_suffix, _as_r, "with and without a suffix such as -1"),
     (_as_r, _without_suffix, "with and without a suffix such as -1"),
     (_with_sample_as_well, _with_sample_as_well, "with Seurat's -1_2 for -2"),
+    (_without_sample, _as_r, "with and without the sample's name in front"),
+    (_as_r, _without_sample, "with and without the sample's name in front"),
     (_as_number, _as_number, "as numbers, with 7 for 007"),
 ]
 

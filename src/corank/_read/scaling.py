@@ -14,9 +14,7 @@ from corank._core.text import quoted, some
 from corank._read.given import Input, Kind
 from corank._read.kinds import FEWEST_ROWS
 from corank._read.source import Overrides
-from corank._read.table import Table
-
-_DECIDES = 0.9  # of the summed variance
+from corank._read.table import DECIDES, Table
 
 
 def moments(space: PointSpace) -> tuple[Array, Array]:
@@ -119,7 +117,7 @@ def warn_if_one_column_decides(space: Space, names: list[str] | None) -> None:
     spread = moments(replace(space, values=space.values[::step], queries=None))[1]
     parts = spread**2 if space.metric.is_euclidean else spread
     column = int(parts.argmax())
-    if parts[column] > _DECIDES * parts.sum():
+    if parts[column] > DECIDES * parts.sum():
         warn(
             f"Column {quoted(names[column]) if names else column + 1} alone makes up "
             f"{parts[column] / parts.sum():.0%} of the data's distances. If the columns have "
@@ -159,8 +157,8 @@ def _are_counts(sample: Array) -> bool:
 
 
 def warn_of_whole_columns(data: Table) -> None:
-    """Data may well mix counts with measurements, so these stay coordinates."""
-    whole = data.whole_columns
+    """Data may well mix counts with measurements, so these stay where no map tells."""
+    whole = [doubt.title for doubt in data.doubts if data.holds(doubt)]
     if whole and not data.distances and len(whole) <= data.shape[1] / 3:
         warn(
             f"{data.source}: whole numbers among fractions, in {some(whole)}, count as "

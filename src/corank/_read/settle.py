@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
-from corank._core.arrays import Array
+import numpy as np
+
+from corank._core.arrays import Array, is_sparse
 from corank._core.checks import is_chosen, whole_number
 from corank._core.errors import InputError, option, warn
 from corank._core.spaces.metrics import MetricLike, find_metric, metric_names
@@ -13,15 +15,27 @@ from corank._core.spaces.spaces import MAP_DIMENSIONS, Distances, Points
 from corank._core.spaces.validation import MAX_POINTS
 from corank._core.text import count, quoted, some, visible
 from corank._read.alignment import MATCHES, align, placed
-from corank._read.columns import apart_from_data, only_axes, with_columns_of, without_labels
+from corank._read.columns import (
+    apart_from_data,
+    only_axes,
+    with_columns_of,
+    without_components,
+    without_labels,
+)
+from corank._read.doubts import with_doubts_settled
 from corank._read.given import DATA, Caller, ColumnOrFile, Form, Given, Input, Kind, as_input
-from corank._read.kinds import check_kind, with_bits_recognised, with_lists_recognised
+from corank._read.kinds import (
+    as_the_maps_read_it,
+    check_kind,
+    with_bits_recognised,
+    with_lists_recognised,
+)
 from corank._read.label_files import LabelColumn, without_column
 from corank._read.labels import check_same_order, column_named_by, find_label_column
 from corank._read.opening import SmallVectorsFile, opened
 from corank._read.searches import with_ids_as_rows
 from corank._read.source import files_kept_open
-from corank._read.table import About, Note, Table, first_columns, typed
+from corank._read.table import About, Note, Table, first_columns, take_rows, typed
 from corank._read.tables.shapes import without_maps
 
 # Smaller vectors are searched under these as the originals are. An ordination under any other
@@ -96,8 +110,13 @@ def settle(given: Given) -> Settled:
         inputs = with_lists_recognised(inputs, has_queries=given.queries is not None)
     inputs = _with_queries(inputs, given)
     inputs = [check_kind(one, takes_lists=given.takes_lists) for one in inputs]
+    if given.drop_missing:
+        inputs = [inputs[0], *(_with_dropped_rows(one, inputs[0]) for one in inputs[1:])]
     inputs = _only_coordinates(_matched(inputs, given.match), given)
-    inputs = [with_bits_recognised(one, inputs[0]) if given.guesses else one for one in inputs]
+    if given.guesses:
+        inputs = with_doubts_settled(inputs, list(given.embeddings), is_scaled=given.scale)
+        inputs[0] = as_the_maps_read_it(inputs[0], inputs[1:])
+        inputs = [with_bits_recognised(one, inputs[0]) for one in inputs]
     inputs = with_ids_as_rows(_with_matched_queries(inputs, given.match), given.match)
     if given.caller is None:  # the command shows each table's notes
         for before, after in zip(first, inputs, strict=True):
@@ -190,7 +209,9 @@ def _as_inputs(given: Given) -> list[Input]:
         title = given.title_of(name)
         if isinstance(embedding, SmallVectorsFile):
             raise InputError(f"{embedding.path} holds small vectors, which assess and diff take.")
-        inputs.append(as_input(embedding, title, given.embedding_metric, guesses=given.guesses))
+        one = as_input(embedding, title, given.embedding_metric, guesses=given.guesses)
+        is_judged = given.only is None or name in given.only
+        inputs.append(replace(one, origin=given.origins.get(name), is_judged=is_judged))
     if given.queries is None or len(given.queries) != len(inputs):
         return inputs
     return [_asked(one, queries) for one, queries in zip(inputs, given.queries, strict=True)]
@@ -241,6 +262,24 @@ def _with_queries(inputs: list[Input], given: Given) -> list[Input]:
     return [_asked(one, queries.get(place)) for place, one in enumerate(inputs)]
 
 
+def _with_dropped_rows(embedding: Input, data: Input) -> Input:
+    """Give an embedding of the data's complete rows an empty row for each of the others."""
+    table = embedding.table
+    values = data.table.values
+    if {embedding.kind, data.kind} != {Kind.POINTS} or is_sparse(values) or is_sparse(table.values):
+        return embedding
+    if table.row_names or len(table) >= len(values) or values.dtype.kind != "f":
+        return embedding
+    is_complete = ~np.isnan(values).reshape(len(values), -1).any(axis=1)
+    if is_complete.sum() != len(table):
+        return embedding
+    note = "taken for the map of the data's complete rows"
+    table = take_rows(table, np.maximum(np.cumsum(is_complete) - 1, 0), note)
+    places = np.array(table.values, np.result_type(table.values, np.float32))
+    places[~is_complete] = np.nan
+    return embedding.with_table(replace(table, values=places, other_keys=[]))
+
+
 def _matched(inputs: list[Input], match: str) -> list[Input]:
     """Put the rows of the inputs in the same order.
 
@@ -258,7 +297,7 @@ def _matched(inputs: list[Input], match: str) -> list[Input]:
 
 def _only_coordinates(inputs: list[Input], given: Given) -> list[Input]:
     data, *embeddings = inputs
-    data_table = without_maps(data.table)
+    data_table = without_components(without_maps(data.table))
     tables = []
     for one in embeddings:
         table = one.table

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from corank._read.tables.cells import is_label_name, is_metadata_name
 from corank._stored.files import current_table
 
 _MOST_ANNOTATIONS = 50
+DECIDES = 0.9  # of the summed variance: columns with more decide the distances alone
 
 
 class About(StrEnum):
@@ -49,6 +50,25 @@ class Note(str):
 SAMPLES_AS_ROWS = Note("samples became rows", About.TRANSPOSED)
 
 
+class Leaning(IntEnum):
+    """How a doubtful column is taken where no map tells."""
+
+    OUT = 0  # it has a well-known name, such as leiden
+    IN = 1  # it is whole numbers among fractions, as counts and ages are
+    MARKS = 2  # it is True and False, which describe the rows as often as they measure them
+    IDS = 3  # it is whole numbers that all differ
+
+
+@stored
+class Doubt(NamedTuple):
+    """A column of numbers that may or may not be a coordinate."""
+
+    title: str
+    position: int  # in the file, from 1
+    numbers: Array
+    leaning: int
+
+
 @stored
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
@@ -68,7 +88,10 @@ class Table:
     # The fields from here on are the readers' word to the door, and no part of the interface.
     # Further columns that tell the rows apart, such as row numbers, for matching with other tables.
     other_keys: list[list[str]] = field(default_factory=list)
-    whole_columns: list[str] = field(default_factory=list)  # coordinates by a guess, of integers
+    doubts: list[Doubt] = field(default_factory=list)  # `settle` decides them, with the maps
+    positions: list[int] | None = None  # of the columns in the file, where there are doubts
+    is_own_columns: bool = False  # an embedding that is some of the data's, and no witness
+    may_be_points: bool = False  # it was only taken for distances
     may_transpose: bool = True
     numbers_are_names: bool = False  # rows that count 1, 2, 3 are stated to be named so
     name_use: NameUse = NameUse.EVERYWHERE  # how far `row_names` may go
@@ -92,6 +115,10 @@ class Table:
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = current_table(state)
         vars(self).update(state, name_use=NameUse(state["name_use"]))
+
+    def holds(self, doubt: Doubt) -> bool:
+        """Whether a doubtful column is among the coordinates."""
+        return doubt.position in (self.positions or ())
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -161,6 +188,7 @@ def take_rows(table: Table, rows: Array, note: str) -> Table:
         annotations={name: labels[rows] for name, labels in table.annotations.items()},
         other_keys=list(map(taken, table.other_keys)),
         covariates={name: values[rows] for name, values in table.covariates.items()},
+        doubts=[doubt._replace(numbers=doubt.numbers[rows]) for doubt in table.doubts],
         genes=table.genes and table.genes._replace(rows=table.genes.rows[rows]),
     )
 
@@ -175,7 +203,8 @@ def transposed(table: Table, note: str) -> Table:
         annotations={},
         covariates={},
         genes=None,
-        whole_columns=[],
+        doubts=[],
+        positions=None,
         other_keys=[],
         numbers_are_names=False,
         is_regrouped=False,
@@ -220,14 +249,16 @@ def take_columns(table: Table, kept: Sequence[int], note: str) -> Table:
     annotations = dict(table.annotations)
     if names and not is_sparse(values) and len(dropped) <= _MOST_ANNOTATIONS:
         annotations |= {names[c]: values[:, c] for c in dropped}
-    titles = {names[c] for c in dropped} if names else set()
+    positions = table.positions
+    gone = {positions[c] for c in dropped} if positions else set()
     return noted(
         table,
         note,
         values=values[:, list(kept)],
         column_names=None if names is None else [names[c] for c in kept],
         annotations=annotations,
-        whole_columns=[title for title in table.whole_columns if title not in titles],
+        doubts=[doubt for doubt in table.doubts if doubt.position not in gone],
+        positions=positions and [positions[c] for c in kept],
     )
 
 
@@ -240,10 +271,12 @@ def first_columns(table: Table, number: int) -> Table:
             "cannot be kept."
         )
     values = table.values.tocsr() if is_sparse(table.values) else table.values
+    positions = (table.positions or [])[:number]
     return noted(
         table,
         f"the first {number:,} of {count(table.shape[1], 'column')}",
         values=values[:, :number],
-        whole_columns=[],
+        doubts=[doubt for doubt in table.doubts if doubt.position in positions],
+        positions=positions or None,
         column_names=None if table.column_names is None else table.column_names[:number],
     )

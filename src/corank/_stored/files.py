@@ -197,7 +197,8 @@ def current_table(state: dict[str, Any]) -> dict[str, Any]:
     state = {renamed.get(key, key.lstrip("_")): value for key, value in state.items()}
     is_private = state.pop("names_are_private", False)
     name_use = NameUse.MATCHING if is_private else NameUse.EVERYWHERE
-    return {"covariates": {}, "name_use": name_use} | state
+    state.pop("whole_columns", None)
+    return {"covariates": {}, "doubts": [], "name_use": name_use} | state
 
 
 def current_benchmark(state: dict[str, Any]) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from corank._core.graph.tuning import FALSE
 from corank._core.linear import sample_rows
 from corank._core.measures.criteria import AREA, MEAN
 from corank._core.measures.sums import Sums, running_mean
-from corank._core.problem import ALONE
+from corank._core.problem import ALONE, Evidence, MapSource
 from corank._stored.files import current_provenance, parted_options
 from corank._stored.pickles import Pickled
 
@@ -38,11 +38,30 @@ def completed(record: Record, version: int) -> Record:
     if version == 3:
         embeddings = {name: _with_shares(one) for name, one in record.embeddings.items()}
         record = replace(record, embeddings=embeddings)
+    if version < 5:
+        source = _source_of(record)
+        embeddings = {name: one.with_source(source) for name, one in record.embeddings.items()}
+        record = replace(record, embeddings=embeddings)
     if version < 5 and record.explored is not None:
         from corank._explore.sentences import provenance_of_exploration
 
         record = replace(record, provenance=provenance_of_exploration(record))
     return record
+
+
+def _source_of(record: Record) -> MapSource:
+    """Earlier releases had one source for all maps, and kept only sentences on how they knew."""
+    read = next((one for one in record.provenance.inputs if one.get("role") == "the data"), None)
+    if read is None:
+        return MapSource.as_given(record.run.data)
+    part = read["source"].partition("::")[2] or None
+    source = MapSource.as_given(record.run.data, part)._replace(description=part or "the data")
+    if any(note.startswith("chosen as the data:") for note in read["notes"]):
+        return source._replace(evidence=Evidence.RECORDED.value)
+    if "chosen as the data" in read["notes"]:
+        reason = "the release that made this run did not test that"
+        return source._replace(evidence=Evidence.ASSUMED.value, reason=reason)
+    return source
 
 
 def _with_shares(scores: Scores) -> Scores:
@@ -143,6 +162,7 @@ def _scores_from(old: Any, run: Run) -> Scores:
     return Scores(
         run=run,
         space=old.embedding,
+        source=MapSource.as_given(run.data),
         curves=curves,
         bands=bands,
         controls={

@@ -291,16 +291,21 @@ def _bridging(found: MapStructure) -> Finding | None:
     return Finding(FAIR, "Islands", text, BRIDGING)
 
 
+def _answer(found: MapStructure, gap: Gap) -> str:
+    return "not in the data" if found.is_assumed and gap.answer == FALSE else gap.answer
+
+
 def _false_gaps(found: MapStructure) -> Finding | None:
     if not (gaps := [gap for gap in gaps_of(found) if gap.answer == FALSE]):
         return None
     # A gap that is false only by way of other islands has less to show for itself.
     gap = _heaviest(found, [one for one in gaps if not one.is_indirect] or gaps)
-    text = f"The gap between {both_islands(found, gap)} is false: {gap.evidence}."
+    text = f"The gap between {both_islands(found, gap)} is {_answer(found, gap)}: {gap.evidence}."
     if gap.relation == LINKED:
         text += " The two differ, but points lie between them."
     if more := count_false_gaps(found) - 1:
-        text += f" The map has {count(more, 'more false gap')}."
+        noun = "more such gap" if found.is_assumed else "more false gap"
+        text += f" The map has {count(more, noun)}."
     return Finding(grade_of(found.shares[GAPS]), "Islands", text, FALSE)
 
 
@@ -331,7 +336,7 @@ def _table(structure: MapStructure) -> Rows:
         *(
             [
                 pair_title([structure.island_names[island] for island in gap[:2]]),
-                gap.answer,
+                _answer(structure, gap),
                 gap.relation or "-",
                 _shown(gap.links, ","),
                 _shown(gap.expected_links, ","),

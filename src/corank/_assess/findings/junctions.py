@@ -158,22 +158,27 @@ def junctions_of(found: MapStructure) -> list[Junction]:
     return found.rows[JUNCTIONS]
 
 
+def _noun(found: MapStructure) -> str:
+    return "junction" if found.is_assumed else "false junction"
+
+
 def _sentences(found: MapStructure) -> list[Finding]:
     if not junctions_of(found):
         return []
     one = junctions_of(found)[0]
+    noun = _noun(found)
     text = (
-        f"A false junction: {group(one.first)} and {group(one.second)} touch on the map, with "
+        f"A {noun}: {group(one.first)} and {group(one.second)} touch on the map, with "
         f"{count(one.links_on_map, 'link')}, but have {one.links_in_data or 'none'} in the data."
     )
     if more := len(junctions_of(found)) - 1:
-        text += f" The map has {count(more, 'more false junction')}."
+        text += f" The map has {count(more, f'more {noun}')}."
     return [Finding(min(grade_of(found.shares[JUNCTIONS]), BAD), "Junctions", text, "junction")]
 
 
 def _table(structure: MapStructure) -> Rows:
     return [
-        ["false junctions", "links on the map", "in the data"],
+        [f"{_noun(structure)}s", "links on the map", "in the data"],
         *(
             [pair_title([one.first, one.second]), f"{one.links_on_map:,}", f"{one.links_in_data:,}"]
             for one in junctions_of(structure)
@@ -210,7 +215,7 @@ def _ringed(found: MapStructure, points: Array, places: Array) -> dict[str, list
             contact = first[by_nearness[: max(len(first) // 10, 1)]]
             offsets = np.linalg.norm(contact - np.median(contact, axis=0), axis=1)
             middles.append(contact[offsets.argmin()])
-    return {"false junction": middles}
+    return {_noun(found): middles}
 
 
 KIND = FindingKind(

@@ -147,9 +147,10 @@ def _sentence(found: MapStructure) -> Finding:
     among = "" if found.tested.all() else f" of the {tested:,} that were tested"
     if not number:
         return Finding(GOOD, "Misplaced", f"No point{among} stands out as misplaced.")
+    whom = "other neighbours than in the data" if found.is_assumed else "the wrong neighbours"
     text = (
         f"{count(number, 'point')}{among} ({percent(number / tested)}) "
-        f"{'sits' if number == 1 else 'sit'} among the wrong neighbours."
+        f"{'sits' if number == 1 else 'sit'} among {whom}."
     )
     moves = Counter(one[1:] for one in found.rows[MISPLACED_ROWS] if one.in_data != one.on_map)
     if moves and (number == 1 or max(moves.values()) > 1):
@@ -166,4 +167,5 @@ KIND = FindingKind(
     find=_find,
     sentences=lambda found: [_sentence(found)],
     fault="puts many points among the wrong neighbours",
+    difference="puts many points among other neighbours",
 )

@@ -42,6 +42,7 @@ class MapStructure:
     incomplete: list[str]  # the kinds that had too much to judge it all
     marks: dict[str, Array]  # masks of the points, such as the misplaced ones
     affected: float  # the share of the points with any fault
+    is_assumed: bool = False  # if the source is, the map only differs from it, and is not false
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(current_structure(state))
@@ -74,6 +75,7 @@ class FindingKind:
     sentences: Callable[[MapStructure], list[Finding]] = lambda found: []
     table: Callable[[MapStructure], Rows] | None = None
     fault: str = ""  # completes the headline "Read this map with care: it ..."
+    difference: str = ""  # the same for an assumed source, if `fault` blames the map
     implied_by: str = ""  # a kind whose fault brings this one with it, which is then no news
     as_json: Callable[[MapStructure, Any], dict[str, Any]] = lambda found, row: row._asdict()
     # Both also get the drawn points. The first gets a function from a label to its mask among

@@ -1,7 +1,8 @@
 """The points, scores, neighbours and islands that the page draws."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -21,16 +22,19 @@ _FIXED_POINT = (1 << 24) - 1
 _NAMED_ISLANDS = 40
 
 
-def pack_maps(run: Run, maps: dict[str, Scores]) -> dict[str, Any] | None:
+def pack_maps(maps: dict[str, Scores]) -> dict[str, Any] | None:
     """Pack the maps for the page, or return None if there is none to draw.
 
     Too much data is thinned: fewer points keep lists, and fewer others are drawn.
     """
-    if run.detail is None or not maps:
+    if not maps or any(scores.run.detail is None for scores in maps.values()):
         return None
-    detail = run.detail
+    maps = _with_the_same_lists(maps)
+    run = next(iter(maps.values())).run
+    detail = _detail_of(next(iter(maps.values())))
     rng = np.random.default_rng(0)
-    lists = [detail.neighbours, *(np.asarray(scores.neighbours) for scores in maps.values())]
+    lists = [np.asarray(scores.neighbours) for scores in maps.values()]
+    lists += [_detail_of(scores).neighbours for scores in maps.values()]
     worst = _worst(run, detail, maps)
     subset = _Subset(
         run, detail, np.arange(len(detail.rows)), detail.points, detail.evenly_drawn(run)
@@ -46,6 +50,33 @@ def pack_maps(run: Run, maps: dict[str, Scores]) -> dict[str, Any] | None:
             np.concatenate([even, worst[0], *(own[listed].ravel() for own in lists)])
         )
         subset = _Subset(run, detail, listed, points, np.isin(points, even))
+
+
+def _detail_of(scores: Scores) -> DrawnPoints:
+    assert scores.run.detail is not None
+    return scores.run.detail
+
+
+def _with_the_same_lists(maps: dict[str, Scores]) -> dict[str, Scores]:
+    """Cut the lists of neighbours to the rows and the length that all sources have kept."""
+    details = dict.fromkeys(map(_detail_of, maps.values()))
+    if len(details) == 1:
+        return maps
+    rows = reduce(np.intersect1d, (detail.rows for detail in details))
+    length = min(detail.neighbours.shape[1] for detail in details)
+
+    def cut(lists: Any, detail: DrawnPoints) -> Array:
+        return np.asarray(lists)[np.searchsorted(detail.rows, rows), :length]
+
+    shared = {one: replace(one, rows=rows, neighbours=cut(one.neighbours, one)) for one in details}
+    return {
+        name: replace(
+            scores,
+            run=replace(scores.run, detail=shared[_detail_of(scores)]),
+            neighbours=cut(scores.neighbours, _detail_of(scores)),
+        )
+        for name, scores in maps.items()
+    }
 
 
 def _worst(run: Run, detail: DrawnPoints, maps: dict[str, Scores]) -> Array:
@@ -118,11 +149,13 @@ class _Subset:
             titles = ["longitude", "latitude"]
         columns = scores.every_point or scores.point_scores
         bad = scores.point_scores.get(ALWAYS_BAD)
+        truth = _detail_of(scores).neighbours
         return {
             "name": visible(name),
             "axes": [whole_numbers(np.rint(axis)) for axis in places.T],
             "titles": titles,
             "neighbours": self._places(np.asarray(scores.neighbours)[self.listed]),
+            "truth": None if truth is self.detail.neighbours else self._places(truth[self.listed]),
             "scores": {
                 k: {
                     key: self._of_points(columns[key][:, place], k if key == "q_nx" else 1000)

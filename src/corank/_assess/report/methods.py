@@ -31,12 +31,13 @@ def _inputs(record: Record) -> list[str]:
         f"We assessed {count(len(record.embeddings), 'embedding')} with corank {run.version}, in "
         'the co-ranking framework of Lee and Verleysen ("Rank-based quality assessment of '
         'nonlinear dimensionality reduction", 2008).',
-        f"The data was {run.n_points:,} points in {describe(run.data)}.",
+        *(_data_of(part, is_one_of_several=bool(record.parts)) for part in record.by_source),
         *(
             f"The embedding{called} had {describe(scores.space)}."
             for called, scores in zip(names, record.embeddings.values(), strict=True)
         ),
         *filter(None, [provenance.origin]),
+        *_assumptions(record),
         *_sources(provenance.inputs),
     ]
     if dropped := run.dropped_rows:
@@ -49,6 +50,24 @@ def _inputs(record: Record) -> list[str]:
         said.append("The data's columns were standardised first.")
     if not provenance.is_recorded:
         said.append("The saved run does not tell how its inputs were read or scaled.")
+    return said
+
+
+def _data_of(part: Record, *, is_one_of_several: bool) -> str:
+    whose = f" of {listing(list(part.embeddings))}" if is_one_of_several else ""
+    return f"The data{whose} was {part.run.n_points:,} points in {describe(part.run.data)}."
+
+
+def _assumptions(record: Record) -> list[str]:
+    said = []
+    for name, scores in record.embeddings.items():
+        source = scores.source
+        if source.is_assumed:
+            subject = name if record.is_comparison else "the embedding"
+            said.append(
+                f"We assumed that {subject} was made from {source.description}, since "
+                f"{source.reason}."
+            )
     return said
 
 
@@ -159,7 +178,14 @@ def _structure(record: Record) -> list[str]:
 
 def _clusters(record: Record) -> list[str]:
     found = record.run.clusters
-    return [] if found is None or not found.pairs else [METHOD, sentences(found)[0]]
+    if found is None or not found.pairs:
+        return []
+    judged = (
+        [f"The clusters were judged in {record.parts[0].first.source.description}."]
+        if record.parts
+        else []
+    )
+    return [METHOD, *judged, sentences(found)[0]]
 
 
 def _results(record: Record) -> list[str]:
@@ -173,12 +199,13 @@ def _results(record: Record) -> list[str]:
         )
         if isinstance(found := scores.structure, MapStructure):
             faults = (
-                count(count_false_gaps(found), "false gap"),
+                count(count_false_gaps(found), "extra gap" if found.is_assumed else "false gap"),
                 count(len(overlaps_of(found)), "overlap"),
             )
             misplaced = count(int(found.marks[MISPLACED].sum()), "misplaced point")
             islands = count(len(found.island_names), "island")
-            said.append(f"It showed {islands}, with {listing([*faults, misplaced])}.")
+            against = " against the assumed source" if found.is_assumed else ""
+            said.append(f"It showed {islands}, with {listing([*faults, misplaced])}{against}.")
         if scores.relevance is not None:
             said.append(relevance.relevance_sentence(scores.relevance, k))
     return said

@@ -58,7 +58,7 @@ def render(record: Record) -> str:
         "target": run.options.target,
         "reach": "all K" if run.up_to_k is None else f"K up to {run.up_to_k:,}",
         "points": run.n_points,
-        "maps": pack_maps(run, maps),
+        "maps": pack_maps(maps),
         "classNames": class_names,
         "palette": [colour_of(place) for place in range(MOST_COLOURS)],
         "shades": [to_hex(colour) for colour in colormaps["viridis"](np.linspace(0, 1, 255))],
@@ -89,6 +89,7 @@ def render(record: Record) -> str:
             cluster_criteria=record.cluster_criteria
             and cluster_criteria_table(record.cluster_criteria),
             clusters=section_of_run(record),
+            of_source=record.by_source[0].first.source.description if record.parts else None,
             spaces={name: describe(scores.space) for name, scores in named.items()},
             columns=columns,
             everyone=everyone,
@@ -210,7 +211,7 @@ def overview(record: Record) -> list[tuple[str, str, str]]:
     """A question, the names that answer it, and the numbers behind them."""
     named = record.embeddings
     k = record.run.k[0]
-    if len(named) < 2 or all(map(is_near_chance, named.values())):
+    if len(named) < 2 or record.parts or all(map(is_near_chance, named.values())):
         return []
     kept = {name: scores.point_scores["q_nx"][:, 0] for name, scores in named.items()}
     words = f"{{}} of the {k:,} nearest are the true ones."

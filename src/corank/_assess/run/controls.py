@@ -96,6 +96,7 @@ def _add_pca(
         clustered = min(_CLUSTERED_AXES, data.n_features)
 
     names = {}
+    whose = f" for {next(iter(problem.embeddings))}" if problem.is_one_of_several else ""
     plain_metric = "dot" if data.metric.is_similarity else "euclidean"
     for metric, own, for_clusters in (
         (plain_metric, widths - angular, clustered),
@@ -108,7 +109,7 @@ def _add_pca(
             controls.clusters = _find_clusters(projected[:, :for_clusters], rng)
         for width in sorted(own):
             space = _as_space(projected[:, :width], data, metric)
-            names[width] = controls.add(f"PCA to {width}", space)
+            names[width] = controls.add(f"PCA to {width}{whose}", space)
         del projected
     return names
 

@@ -83,6 +83,8 @@ def choose_drawn_points(
         ]
         parts += map(_landmarks, structures)
         points = np.unique(np.concatenate([part.ravel() for part in parts]))
+        if problem.is_one_of_several:  # any point may be a neighbour in the data of another map
+            points = np.arange(n)
         even = np.isin(points, background)
     return DrawnPoints(
         points=points,

@@ -23,7 +23,7 @@ from corank._core.measures.criteria import (
 )
 from corank._core.measures.intervals import ENDLESS, margins
 from corank._core.measures.sums import Sums, log_mean
-from corank._core.problem import Problem
+from corank._core.problem import MapSource, Problem
 from corank._show.curve import Band
 
 
@@ -42,6 +42,7 @@ def score(problem: Problem, plan: Plan, tallies: Tallies) -> Record:
     for name, ranked in main.embeddings.items():
         scores = replace(
             _scores(run, main, ranked),
+            source=problem.source_of(name),
             controls=_controls_of(name, plan.controls, controls),
             paired_r_nx=paired.get(name),
             every_point=tallies.every_point.get(name, {}),
@@ -49,7 +50,7 @@ def score(problem: Problem, plan: Plan, tallies: Tallies) -> Record:
         embeddings[name] = only_decided(scores, problem.data, ranked.space)
     notes = [*problem.notes, *notes_on_ties(problem.embeddings, plan.embedding_ties)]
     provenance = Provenance(
-        inputs=problem.sources, origin=" ".join(notes) or None, command=problem.command
+        inputs=problem.inputs, origin=" ".join(notes) or None, command=problem.command
     )
     return Record(run=run, embeddings=embeddings, is_comparison=True, provenance=provenance)
 
@@ -105,6 +106,7 @@ def _scores(run: Run, done: Pass, ranked: Ranked) -> Scores:
     return Scores(
         run=run,
         space=ranked.space.info,
+        source=MapSource.as_given(run.data),
         scalars=_scalars(sums, request, ranked),
         curves=sums,
         bands=_bands(run, *ranked.spread, labelled) if run.has_intervals else {},

@@ -64,7 +64,7 @@ def diagnose(
             structure=structures.get(name),
             mixing=_mixing(problem, near, name, record.run.k[0]),
             **drawn_map(problem.embeddings[name], near.in_embeddings[name], detail),
-        )
+        ).with_source(scores.source)
         for name, scores in record.embeddings.items()
     }
     return replace(record, embeddings=embeddings).with_run(detail=detail)

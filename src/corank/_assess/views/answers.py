@@ -18,6 +18,11 @@ _FEWEST_CLASSES = 5  # for a correlation of their distances to mean something
 _SOME_LAYOUT = 0.6
 _SOME_NEIGHBOURS = 8
 _OPENINGS = {"yes": "are reliable", "partly": "are only a rough guide", "no": "are not reliable"}
+_IF_ASSUMED = {
+    "yes": "agree with the data",
+    "partly": "agree only roughly with the data",
+    "no": "do not agree with the data",
+}
 
 
 class Answer(NamedTuple):
@@ -50,7 +55,7 @@ def answers(scores: Scores) -> dict[str, Answer]:
     apart = _distances(scores)
     sizes = _sizes(scores)
     if is_near_chance(scores):  # the clusters are not there, so any agreement is luck
-        why = "are not reliable, since the map is hardly better than chance."
+        why = f"{_opening(scores, 'no')}, since the map is hardly better than chance."
         apart = ("no", f"Long distances {why}")
         sizes = ("no", f"Sizes {why}")
     return {
@@ -58,6 +63,10 @@ def answers(scores: Scores) -> dict[str, Answer]:
         "cluster_distances": Answer("Are long distances meaningful?", *apart),
         "cluster_sizes": Answer("Are cluster sizes meaningful?", *sizes),
     }
+
+
+def _opening(scores: Scores, answer: str) -> str:
+    return (_IF_ASSUMED if scores.source.is_assumed else _OPENINGS)[answer]
 
 
 def _as_printed(share: float) -> float:
@@ -85,17 +94,19 @@ def _near(scores: Scores) -> tuple[str, str]:
     each = "query" if run.n_queries else "point"
     share = f"keeps {percent(kept)} of each {each}'s {nearest(k)}{beside}."
 
+    is_so = "agrees with the data" if scores.source.is_assumed else "is reliable"
+    is_not = "does not agree with the data" if scores.source.is_assumed else "is not reliable"
     if (sizes := scores.reliable_sizes) is None:
         limit = "any size" if run.up_to_k is None else f"up to {run.up_to_k:,} points"
-        return answer, f"The map is not reliable for groups of {limit}. It {share}"
+        return answer, f"The map {is_not} for groups of {limit}. It {share}"
     first, last = sizes
     reach = "" if last != run.up_to_k else ", and larger ones were not measured"
     if first <= 3:
         span = f"up to about {_about(last)}"
     else:
         span = f"about {' to '.join(dict.fromkeys([_about(first), _about(last)]))}"
-    reliable = f"The map is reliable for groups of {span} points{reach}."
-    if first > k:
+    reliable = f"The map {is_so} for groups of {span} points{reach}."
+    if first > k and not scores.source.is_assumed:
         return answer, f"{reliable} Do not interpret finer detail: it {share}"
     return answer, f"{reliable} It {share}"
 
@@ -127,13 +138,14 @@ def _distances(scores: Scores) -> tuple[str, str]:
     structure = scores.structure
     if answer != "no" and isinstance(structure, MapStructure) and structure.affected >= FEW:
         answer = "no" if structure.shares[GAPS] >= 0.5 else "partly"
-        why += f", but {percent(structure.affected)} of the points are in false structure"
-    return answer, f"Long distances {_OPENINGS[answer]}: {why}."
+        where = "where the two differ" if structure.is_assumed else "in false structure"
+        why += f", but {percent(structure.affected)} of the points are {where}"
+    return answer, f"Long distances {_opening(scores, answer)}: {why}."
 
 
 def _sizes(scores: Scores) -> tuple[str, str]:
     if isinstance(structure := scores.structure, MapStructure) and structure.rows[EXTENTS]:
-        return _of_extents(structure.rows[EXTENTS])
+        return _of_extents(scores, structure.rows[EXTENTS])
     if not scores.run.exact and len(scores.run.rows) < _FEWEST_ROWS:
         return (
             "unknown",
@@ -143,24 +155,25 @@ def _sizes(scores: Scores) -> tuple[str, str]:
         return "unknown", "The density is the same everywhere, or was not measured."
     answer = _graded(round(density, 2), 0.5, 0.8)
     return answer, (
-        f"Sizes {_OPENINGS[answer]}: the density on the map has a rank correlation of "
+        f"Sizes {_opening(scores, answer)}: the density on the map has a rank correlation of "
         f"{density:.2f} with that in the data.{scores.run.if_at_other_k}"
     )
 
 
-def _of_extents(extents: list[Extent]) -> tuple[str, str]:
+def _of_extents(scores: Scores, extents: list[Extent]) -> tuple[str, str]:
     """Answer whether sizes are reliable, by the two groups whose ratio of widths changes most."""
     shrunk, *_, swollen = sorted(extents, key=lambda one: one.on_map / one.in_data)
     factor = round((swollen.on_map / swollen.in_data) / (shrunk.on_map / shrunk.in_data), 1)
     answer = _graded(-factor, -2.5, -1.5)
     if factor == 1:
-        return answer, "Sizes are reliable: all groups are drawn to one scale."
+        return answer, f"Sizes {_opening(scores, answer)}: all groups are drawn to one scale."
     if answer == "yes":
         return (
             answer,
-            f"Sizes are reliable: groups are drawn to scale, within a factor of {factor}.",
+            f"Sizes {_opening(scores, answer)}: groups are drawn to scale, within a factor of "
+            f"{factor}.",
         )
     return answer, (
-        f"Sizes {_OPENINGS[answer]}: for its spread in the data, {group(shrunk.name)} is drawn "
-        f"{factor:,.{0 if factor >= 10 else 1}f} times narrower than {group(swollen.name)}."
+        f"Sizes {_opening(scores, answer)}: for its spread in the data, {group(shrunk.name)} is "
+        f"drawn {factor:,.{0 if factor >= 10 else 1}f} times narrower than {group(swollen.name)}."
     )

@@ -1,6 +1,7 @@
 """A record as JSON. docs/formats.md lists the keys."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 from corank._assess.findings.find import structure_as_json
@@ -25,8 +26,8 @@ def as_json(record: Record) -> dict[str, Any]:
         "n_points": run.n_points,
         "n_queries": run.n_queries,
         "n_dropped": len(run.dropped_rows),
-        "n_features": run.data.n_features,
-        "metric": run.data.metric,
+        "n_features": _if_shared(part.run.data.n_features for part in record.by_source),
+        "metric": _if_shared(part.run.data.metric for part in record.by_source),
         "exact": run.exact,
         "quick": run.options.quick and not run.exact,
         "n_sampled": len(run.rows),
@@ -47,10 +48,16 @@ def as_json(record: Record) -> dict[str, Any]:
     }
 
 
+def _if_shared(of_sources: Iterable[Any]) -> Any:
+    first, *others = set(of_sources)
+    return None if others else first
+
+
 def _embedding(name: str, scores: Scores) -> dict[str, Any]:
     controls = scores.controls.items()
     found = scores.structure
     return _scores(name, scores) | {
+        "source": scores.source._asdict(),
         "controls": {
             kind: control.name for kind, control in controls if isinstance(control, Control)
         },

@@ -133,7 +133,8 @@ def size_and_method(record: Record) -> tuple[str, str]:
     if run.exact and not (apart := record.run_of_controls).exact:
         how += f" Controls were scored on {len(apart.rows):,} rows, with ± for 95% intervals."
     queries = f"{count(run.n_queries, 'query')} among " if run.n_queries else ""
-    size = f"{queries}{run.n_points:,} points, from {describe(run.data)} to {targets}."
+    origins = " or ".join(dict.fromkeys(describe(part.run.data) for part in record.by_source))
+    size = f"{queries}{run.n_points:,} points, from {origins} to {targets}."
     if dropped := len(run.dropped_rows):
         size += f" Left out for missing values: {count(dropped, 'more point')}."
     return size, how + ties
@@ -150,7 +151,11 @@ def notes(record: Record, shown: list[Rows]) -> list[str]:
         )
     counts = {visible(name): scores.scalars.ties for name, scores in record.ranked.items()}
     first = next(iter(counts.values()))
-    tied = [("the data", first.data), *((name, ties.embedding) for name, ties in counts.items())]
+    sources = (part.first for part in record.by_source)
+    tied = [
+        (x.source.description if record.parts else "the data", x.scalars.ties.data) for x in sources
+    ]
+    tied += [(name, ties.embedding) for name, ties in counts.items()]
     shares = [f"{percent(n / first.pairs)} in {name}" for name, n in tied if n >= first.pairs / 100]
     if shares:
         texts[0] += f" Tied distances: {', '.join(shares)}."

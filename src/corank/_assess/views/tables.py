@@ -181,10 +181,23 @@ def _relevance_columns(record: Record) -> list[ScoreColumn]:
     ]
 
 
-def _metric_if_it_differs(record: Record) -> list[ScoreColumn]:
-    return (
-        [METRIC] if len({scores.space.metric for scores in record.embeddings.values()}) > 1 else []
-    )
+def _what_differs(record: Record) -> list[ScoreColumn]:
+    """List the columns of the source and the metric, if the embeddings differ in them."""
+    metrics = {scores.space.metric for scores in record.embeddings.values()}
+    return [
+        *([_source_column(record)] if record.parts else []),
+        *([METRIC] if len(metrics) > 1 else []),
+    ]
+
+
+def _source_column(record: Record) -> ScoreColumn:
+    def cell(scores: Scores, _: int) -> Cell:
+        source = record.part_with(scores).first.source
+        metric = "" if source.metric == "euclidean" else f", {source.metric}"
+        return Cell(f"{visible(source.part or 'the data')} ({source.n_features}{metric})")
+
+    meaning = "What the map was made from, and its columns. Compare only the scores of one source."
+    return ScoreColumn("source", "source", cell, by_k=False, meaning=meaning)
 
 
 def _lines(group: Group, columns: list[ScoreColumn]) -> Iterator[list[str]]:
@@ -223,7 +236,7 @@ def score_tables(record: Record) -> list[Rows]:
     if columns := _relevance_columns(record):
         shown.append(_table("relevance", record.ranked, {}, [K, *columns]))
     columns = [
-        *_metric_if_it_differs(record),
+        *_what_differs(record),
         _area_column(record),
         K,
         *_criteria(record, of_labels=False),
@@ -243,15 +256,18 @@ def short_table(record: Record, controls: Group) -> Rows:
     own = record.embeddings.values()
     sizes = record.run.k
     has_search = any(scores.space.is_for_search for scores in own)
+    faults = _FAULTS
+    if any(scores.source.is_assumed for scores in own):
+        faults = [_FAULTS[0]._replace(title="extra gaps"), *_FAULTS[1:]]
     kept = "kept" if len(sizes) > 1 else f"{sizes[0]:,} nearest kept"
     columns = [
-        *_metric_if_it_differs(record),
+        *_what_differs(record),
         _area_column(record)._replace(title="score"),
         *([K._replace(title="nearest")] if len(sizes) > 1 else []),
         _of_criterion(CRITERIA["q_nx"], kept),
         *([_shortlist_column(record)] if has_search else []),
         *_relevance_columns(record)[:1],
-        *(_FAULTS if any(isinstance(scores.structure, MapStructure) for scores in own) else []),
+        *(faults if any(isinstance(scores.structure, MapStructure) for scores in own) else []),
         *([_BATCHES] if record.first.mixing else []),
     ]
     controls = {f"({name})": scores for name, scores in controls.items()}
@@ -301,7 +317,8 @@ def report_columns(record: Record) -> list[ScoreColumn]:
 def paper_columns(record: Record) -> list[ScoreColumn]:
     has_search = any(scores.space.is_for_search for scores in record.embeddings.values())
     return [
-        *([METRIC] if has_search else _metric_if_it_differs(record)),
+        *_what_differs(record),
+        *([METRIC] if has_search and METRIC not in _what_differs(record) else []),
         _area_column(record),
         *([MEAN] if record.run.up_to_k is None else []),
         K,

@@ -15,6 +15,7 @@ from corank._assess.findings.structure import (
     GOOD,
     MISLEADING,
     Finding,
+    FindingKind,
     MapStructure,
 )
 from corank._assess.record import Record
@@ -27,12 +28,14 @@ from corank._core.text import (
     capital,
     class_name,
     count,
+    first_few,
     group,
     listing,
     nearest,
     percent,
     visible,
 )
+from corank._read.given import origin_sentence
 from corank._show import tables as relevance
 
 _CARE = "Read this map with care:"
@@ -87,7 +90,7 @@ class Verdict:
         """
         scores = self._scores
         has_answer = scores.space.is_for_search or scores.structure or is_near_chance(scores)
-        opening = [self.headline] if has_answer else []
+        opening = [self.headline] if has_answer or scores.source.is_assumed else []
         return " ".join([*opening, *(one.text for one in self.of_groups), self.by_ranks])
 
 
@@ -100,17 +103,55 @@ def verdict_of_run(record: Record) -> str:
 
 
 def ranking_sentence(record: Record) -> str:
-    """Say which of several embeddings keeps most."""
+    """Say which sources are only assumed, and then which of several embeddings keeps most."""
+    assumed = [visible(name) for name, one in record.embeddings.items() if one.source.is_assumed]
+    said = [f"The source of {first_few(assumed)} is only assumed."] if assumed else []
+    if not record.parts:
+        return " ".join([*said, _ranking_of_one_source(record, "these")])
+    said.append("These maps were made from different data, so their scores cannot be compared.")
+    for part in record.parts:
+        if len(part.embeddings) > 1:
+            said.append(_ranking_of_one_source(part, f"those of {part.first.source.description}"))
+    return " ".join(said)
+
+
+def _ranking_of_one_source(record: Record, these: str) -> str:
     (name, first), (second_name, second), *_ = record.ranked.items()
+    if is_near_chance(first) and first.source.is_assumed:
+        return f"None of {these} has much in common with that data."
     if is_near_chance(first):
-        return "Trust none of these: they are hardly better than chance."
+        return f"Trust none of {these}: they are hardly better than chance."
     lead = record.difference(first, second)
     if lead.low <= 0 or round(lead.value, 2) < 0.01:
         return f"{visible(name)} and {visible(second_name)} keep about as much as each other."
-    return f"Of these, {visible(name)} keeps most of the neighbourhoods."
+    return f"Of {these}, {visible(name)} keeps most of the neighbourhoods."
 
 
 def _headline(scores: Scores) -> str:
+    source = scores.source
+    if not source.is_assumed:
+        return _of_known_source(scores)
+    noun = "embedding" if scores.space.is_for_search else "map"
+    subject = f"The source of this {noun}"
+    opening = origin_sentence(source.description, source.evidence, source.reason, subject)
+    return f"{opening} {_of_assumed_source(scores)}"
+
+
+def _of_assumed_source(scores: Scores) -> str:
+    """Say where a map and the data differ. The fault may be the assumption's, and not the map's."""
+    structure = scores.structure
+    if not scores.space.is_for_search and is_near_chance(scores):
+        return "The map has hardly anything in common with that data."
+    if not isinstance(structure, MapStructure):
+        return _of_known_source(scores)
+    if faults := _faults(structure):
+        return f"The map differs from that data: it {listing(faults)}."
+    if any(gap.answer != REAL for gap in gaps_of(structure)):
+        return "The map agrees with that data on most points, but not on every gap."
+    return "The map and that data agree on the groups."
+
+
+def _of_known_source(scores: Scores) -> str:
     k = scores.run.k[0]
     structure = scores.structure
     if scores.space.is_for_search:
@@ -120,12 +161,12 @@ def _headline(scores: Scores) -> str:
     if not isinstance(structure, MapStructure):
         each = "query" if scores.run.n_queries else "point"
         return f"This map keeps {percent(scores['q_nx'].at(k))} of each {each}'s {nearest(k)}."
-    if warning := _warning(structure):
-        return warning
+    if faults := _faults(structure):
+        return f"{_CARE} it {listing(faults)}."
     return " ".join(filter(None, [_of_islands(structure), _unreliable(scores)]))
 
 
-def _warning(structure: MapStructure) -> str | None:
+def _faults(structure: MapStructure) -> list[str]:
     faults = []
     split = [gap for gap in large_gaps(structure) if gap.follows_batch]
     if any(gap.split_label is not None for gap in split):
@@ -134,13 +175,17 @@ def _warning(structure: MapStructure) -> str | None:
         faults.append("has islands that may only be batches")
     if structure.affected >= FEW:
         faults += _worst_faults(structure)
-    return f"{_CARE} it {listing(faults)}." if faults else None
+    return faults
 
 
 def _worst_faults(structure: MapStructure) -> list[str]:
     """Name each fault that affects more than a few points, or else the one that affects most."""
+
+    def words(kind: FindingKind) -> str:
+        return kind.difference if structure.is_assumed and kind.difference else kind.fault
+
     shares = {
-        kind.fault: structure.shares[kind.name] - structure.shares.get(kind.implied_by, 0.0)
+        words(kind): structure.shares[kind.name] - structure.shares.get(kind.implied_by, 0.0)
         for kind in kinds_in(structure)
         if kind.fault
     }

@@ -1,8 +1,8 @@
 """AnnData, in memory or in a store: X, its layers, obsm and obsp, each as a table."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,8 +27,20 @@ from corank._read.tables.cells import counts_rows
 _BLOCK = 1 << 17  # values that are read at once: about one chunk, which is unpacked whole anyway
 
 
+class Command(NamedTuple):
+    """A step that Seurat logged, such as RunUMAP.RNA.pca, with each of its arguments as texts."""
+
+    name: str
+    arguments: dict[str, list[str]]
+
+
 class Cells:
     """The parts of an AnnData by their paths, such as X, layers/counts and obsm/X_umap."""
+
+    # Of a Seurat object: its commands in the order in which they ran, and the assay that X is of.
+    commands: Sequence[Command] = ()
+    assay: str | None = None
+    only_part: str | None = None  # of a format that holds one table, which is then no guess
 
     def __init__(self, adata: Any, source: Source, modality: str | None = None) -> None:
         self.source = source
@@ -65,6 +77,9 @@ class Cells:
         return (
             ((), np.dtype(int)) if is_sparse(values) else (values.shape, np.asarray(values).dtype)
         )
+
+    def shape_of(self, path: str) -> tuple[int, ...]:
+        return tuple(self._by_rows(path).shape)
 
     def some_rows(self, path: str, rows: Array) -> Array | None:
         """Read these rising rows of a part as dense floats. None if it is no table of numbers."""
@@ -109,9 +124,6 @@ class Cells:
         """The path of the distances that a step stored."""
         path = "obsp/distances" if step == "neighbors" else f"obsp/{step}_distances"
         return path if path in self.parts else None
-
-    def place_of_notes(self, step: str) -> str:
-        return f'uns["{visible(step)}"]'
 
     def _uns(self) -> Any:
         return self._adata.uns
@@ -158,6 +170,10 @@ class Cells:
         name = f"{self.source.name.partition('::')[0]}::{within}{short_name(path)}"
         fields = self._rows | {"holds_lists": path.startswith("obsp/") and is_sparse(values)}
         return matrix_table(values, self.source, path, column_names=columns, source=name, **fields)
+
+    def row_numbers(self) -> Table:
+        """A table with each cell's row number, which shows how `align` matches other tables."""
+        return Table(np.arange(len(self.obs))[:, None], may_transpose=False, **self._rows)
 
     @cached_property
     def _rows(self) -> dict[str, Any]:
@@ -277,17 +293,22 @@ class OtherCells(Cells):
         genes: list[str],
         loaders: Mapping[str, Callable[[], Any]],
         own_paths: Mapping[str, str],
-        notes: dict[str, Any] | None = None,
+        *,
+        commands: Sequence[Command] = (),
+        assay: str | None = None,
+        only_part: str | None = None,
     ) -> None:
         """Keep a loader for each part, which is called at most once.
 
-        `own_paths` has the format's own name for each part. `notes` are as Scanpy's.
+        `own_paths` has the format's own name for each part.
         """
         super().__init__(None, source)
         self.obs = obs
         self.genes = genes
         self._own_paths = own_paths
-        self._notes = notes or {}
+        self.commands = commands
+        self.assay = assay
+        self.only_part = only_part
         self.parts = {path: cache(load) for path, load in loaders.items()}
 
     def _load(self, path: str) -> Any:
@@ -296,14 +317,11 @@ class OtherCells(Cells):
     def find(self, name: str) -> str:
         return super().find(self._own_paths.get(name.strip("/"), name))
 
-    def place_of_notes(self, step: str) -> str:
-        return "the commands that Seurat recorded"
-
     def _uns(self) -> Any:
-        return self._notes
+        return {}
 
     def _parameters(self, step: str) -> Any:
-        return self._notes.get(step, {}).get("params")
+        return None
 
 
 def short_name(path: str) -> str:

@@ -1,5 +1,7 @@
 """Matrices in HDF5 with their names beside them: loom, h5Seurat, BIOM 2 and GCTX."""
 
+import html
+import re
 from functools import partial
 from typing import Any
 
@@ -7,9 +9,8 @@ import numpy as np
 
 from corank._core.arrays import Array, sparse_damage
 from corank._core.text import visible
-from corank._read.formats.annotated import OtherCells
+from corank._read.formats.annotated import Command, OtherCells
 from corank._read.formats.chunks import Tree, whole_hdf5
-from corank._read.formats.origin import notes_from
 
 _BYTES_OF_A_NAME = 100  # as a string of Python's, in a list and an index
 
@@ -63,6 +64,9 @@ def _obs(store: Tree, names: list[str], group: Any) -> Any:
     import pandas as pd
 
     columns: dict[str, Any] = {}
+    if hasattr(group, "dtype"):  # h5Seurat keeps a table without factors as one array of records
+        records = whole_hdf5(group, store.source)
+        return pd.DataFrame(records).set_axis(names)
     for name, item in (group or {}).items():
         if not hasattr(item, "shape"):
             if "levels" in item and "values" in item:  # a factor of R's, which counts from 1
@@ -99,7 +103,16 @@ def _loom(store: Tree) -> OtherCells:
             loaders[f"obsm/{key}"] = partial(_dense, store, f"col_attrs/{key}")
     names = _loom_names(store, attributes, ("CellID", "obs_names", "cell_names"), n_cells)
     genes = _loom_names(store, root.get("row_attrs"), ("Gene", "var_names", "gene_names"), n_genes)
-    return OtherCells(store.source, _obs(store, names, attributes), genes, loaders, paths)
+    # Loom keeps text as ASCII, with XML's references for all other characters.
+    obs = _obs(store, list(map(_unescaped, names)), attributes)
+    for title, column in obs.items():
+        if column.dtype.kind == "O":
+            obs[title] = column.map(_unescaped)
+    return OtherCells(store.source, obs, list(map(_unescaped, genes)), loaders, paths)
+
+
+def _unescaped(text: str) -> str:
+    return re.sub("&#[0-9]+;", lambda reference: html.unescape(reference[0]), text)
 
 
 def _h5seurat(store: Tree) -> OtherCells:
@@ -110,7 +123,8 @@ def _h5seurat(store: Tree) -> OtherCells:
     root = store.root
     names = texts(store, store.root["cell.names"])
     active = np.ravel(root.attrs.get("active.assay", next(iter(root["assays"]))))[0]
-    assay = f"assays/{active.decode() if isinstance(active, bytes) else active}"
+    active = active.decode() if isinstance(active, bytes) else str(active)
+    assay = f"assays/{active}"
     genes = texts(store, root[f"{assay}/features"])
     paths = {}
     loaders: dict[str, Any] = {}
@@ -127,17 +141,13 @@ def _h5seurat(store: Tree) -> OtherCells:
     for key in root.get("reductions", ()):
         paths[own := f"reductions/{key}/cell.embeddings"] = f"obsm/X_{key}"
         loaders[f"obsm/X_{key}"] = partial(_dense, store, own, turned=True)
-    commands = {
-        name: {
-            key: texts(store, item) if item.dtype.kind in "OS" else _dense(store, item.name)
-            for key, item in command.items()
-            if hasattr(item, "shape")
-        }
-        for name, command in root.get("commands", {}).items()
-    }
+    logged = root.get("commands", {})
+    commands = []
+    for name in sorted(logged, key=lambda name: str(logged[name].attrs.get("time.stamp"))):
+        given = {key: item for key, item in logged[name].items() if hasattr(item, "shape")}
+        commands.append(Command(name, {key: texts(store, item) for key, item in given.items()}))
     obs = _obs(store, names, root.get("meta.data"))
-    notes = notes_from(commands, store.source)
-    return OtherCells(store.source, obs, genes, loaders, paths, notes)
+    return OtherCells(store.source, obs, genes, loaders, paths, commands=commands, assay=active)
 
 
 def _biom(store: Tree) -> OtherCells:
@@ -146,7 +156,7 @@ def _biom(store: Tree) -> OtherCells:
     taxa = texts(store, root["observation/ids"])
     load = partial(_sparse, store, "sample/matrix", (len(names), len(taxa)))
     obs = _obs(store, names, root.get("sample/metadata"))
-    return OtherCells(store.source, obs, taxa, {"X": load}, {"sample/matrix": "X"})
+    return OtherCells(store.source, obs, taxa, {"X": load}, {"sample/matrix": "X"}, only_part="X")
 
 
 def _gctx(store: Tree) -> OtherCells:
@@ -155,7 +165,12 @@ def _gctx(store: Tree) -> OtherCells:
     obs = _obs(store, texts(store, root["0/META/COL/id"]), root["0/META/COL"])
     genes = texts(store, root["0/META/ROW/id"])
     return OtherCells(
-        store.source, obs, genes, {"X": partial(_dense, store, matrix)}, {matrix: "X"}
+        store.source,
+        obs,
+        genes,
+        {"X": partial(_dense, store, matrix)},
+        {matrix: "X"},
+        only_part="X",
     )
 
 

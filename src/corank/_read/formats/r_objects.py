@@ -1,136 +1,166 @@
-"""Seurat and SingleCellExperiment objects in R's .rds and .rda files. No R code is run.
+"""What R's .rds and .rda files hold: Seurat and SingleCellExperiment objects, and plain tables.
 
 Only the slots that are needed are converted, since the others may hold any R object.
 """
 
+import math
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from contextlib import contextmanager
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from corank._core.arrays import check_indices
-from corank._core.errors import silenced
-from corank._core.text import quoted, some
-from corank._read.formats.annotated import Cells, OtherCells
-from corank._read.formats.origin import notes_from
+from corank._core.arrays import Array, check_indices, object_array
+from corank._core.text import some, visible
+from corank._read.formats.annotated import Cells, Command, OtherCells
+from corank._read.formats.arrays import matrix_table
+from corank._read.formats.r_stream import MISSING_INTEGER, Item, Type, read_objects
 from corank._read.formats.stores import Store
 from corank._read.source import Source, files_kept_open
 from corank._read.table import Table
+from corank._read.tables.building import frame_table, with_index
+from corank._read.tables.cells import counts_rows
+
+_NUMBERS = (Type.LOGICAL, Type.INTEGER, Type.REAL)
+_DEEPEST = 5  # lists within lists. Below that are the insides of models and plots.
 
 
-def _pairs(node: Any) -> dict[str, Any]:
-    """Turn a pairlist, as R keeps attributes and the objects of an .rda file, into a dict."""
-    found = {}
-    while node is not None and node.tag is not None:
-        name = (node.tag.referenced_object or node.tag).value.value.decode()
-        found[name], node = node.value
-    return found
-
-
-def _slots(item: Any) -> dict[str, Any]:
-    return _pairs((item.referenced_object or item).attributes)
-
-
-def _entries(item: Any) -> dict[str, Any]:
+def _entries(item: Item) -> dict[str, Item]:
     """Turn a named list, or one of Bioconductor's, into a dict."""
-    slots = _slots(item)
-    if "listData" in slots:
-        return _entries(slots["listData"])
-    return dict(zip(_texts(slots["names"]), item.value, strict=True)) if "names" in slots else {}
+    if "listData" in item.slots:
+        return _entries(item.slots["listData"])
+    return dict(zip(_texts(item.slots.get("names")), item.value or (), strict=False))
 
 
-def _value(item: Any) -> Any:
-    from rdata.conversion import convert
+def _numbers(item: Item) -> Array:
+    """Convert a vector or a matrix of numbers. A missing one becomes NaN."""
+    values = np.asarray(item.value)
+    values = values.astype(values.dtype.newbyteorder("="))
+    if item.type != Type.REAL and np.any(values == MISSING_INTEGER):
+        values = np.where(values == MISSING_INTEGER, np.nan, values)
+    elif item.type == Type.LOGICAL:
+        values = values != 0
+    return values.reshape(_shape(item), order="F")
 
-    with silenced():  # about classes that it has no type for
-        return convert(item, default_encoding="utf-8")
+
+def _shape(item: Item) -> tuple[int, ...]:
+    sides = item.slots.get("dim", item.slots.get("Dim"))
+    return (len(item.value),) if sides is None else tuple(map(int, sides.value))
 
 
-def _texts(item: Any) -> list[str]:
+def _texts(item: Item | None) -> list[str]:
     """The entries of an R vector as strings, and none for NULL."""
-    values = _value(item)
-    return [] if values is None or isinstance(values, str) else list(map(str, np.ravel(values)))
+    if item is None or item.type not in (Type.TEXT, *_NUMBERS):
+        return []
+    return ["NA" if entry is None else str(entry) for entry in item.value]
 
 
-def _class_of(item: Any) -> str:
-    slots = _slots(item)
-    if "class" in slots:
-        return _texts(slots["class"])[0]
-    return "matrix" if "dim" in slots else "vector"
+def _column(item: Item) -> Any:
+    """Convert a vector or a factor. Anything else gives None."""
+    import pandas as pd
+
+    if item.type not in (Type.TEXT, *_NUMBERS) or len(_shape(item)) > 1:
+        return None
+    if item.type == Type.TEXT:
+        return object_array(item.value)
+    if "levels" not in item.slots:
+        return _numbers(item)
+    levels = _texts(item.slots["levels"])
+    names = object_array([*levels, None])[np.maximum(np.asarray(item.value), 0) - 1]
+    return pd.Categorical(names, list(dict.fromkeys(levels)))
 
 
-def _is_cells(item: Any) -> bool:
-    return _class_of(item) == "Seurat" or "int_colData" in _slots(item)
+def _classes(item: Item) -> list[str]:
+    return _texts(item.slots.get("class")) or ["matrix" if "dim" in item.slots else "vector"]
 
 
-def _by_cells(matrix: Any, source: Source) -> Any:
-    """Convert a matrix of R's, which has a column for each cell, to one with a row for each."""
+def _is_cells(item: Item) -> bool:
+    return item.slots.keys() >= {"assays", "meta.data"} or "int_colData" in item.slots
+
+
+def _is_table(item: Item) -> bool:
+    if item.type in (Type.TEXT, *_NUMBERS):
+        return len(_shape(item)) <= 2
+    return not {"data.frame", "dgCMatrix"}.isdisjoint(_classes(item))
+
+
+def _by_columns(matrix: Item, source: Source) -> Any:
+    """Convert a matrix to one with a row for each of its columns, such as its cells."""
     from scipy.sparse import csr_array
 
-    if (kind := _class_of(matrix)) == "matrix":
-        return np.asarray(_value(matrix)).T
-    if kind != "dgCMatrix":
+    if matrix.type in _NUMBERS:
+        return _numbers(matrix).T
+    if (kind := _classes(matrix)[0]) != "dgCMatrix":
         raise source.error(f"its genes are a {kind}. Convert them with as(x, 'CsparseMatrix').")
-    values, rows, starts, shape = (_value(_slots(matrix)[slot]) for slot in ("x", "i", "p", "Dim"))
-    cells = csr_array((values, rows, starts), shape=tuple(shape[::-1]))
-    check_indices(cells, f"{source.name}: its matrix of genes")
-    return cells
+    parts = tuple(_numbers(matrix.slots[slot]) for slot in ("x", "i", "p"))
+    columns = csr_array(parts, shape=_shape(matrix)[::-1])
+    check_indices(columns, f"{source.name}: its sparse matrix")
+    return columns
 
 
-def _dimnames(matrix: Any) -> list[list[str]]:
-    slots = _slots(matrix)
-    names = slots.get("dimnames", slots.get("Dimnames"))
+def _dimnames(matrix: Item) -> list[list[str]]:
+    names = matrix.slots.get("dimnames", matrix.slots.get("Dimnames"))
     return [[], []] if names is None else list(map(_texts, names.value))
 
 
-def _obs(table: Any, names: list[str]) -> Any:
+def _row_names(frame: Item) -> list[str]:
+    names = frame.slots["row.names"]
+    if names.type == Type.INTEGER and len(names.value) == 2 and names.value[0] == MISSING_INTEGER:
+        return [str(row + 1) for row in range(abs(names.value[1]))]  # R's short form of 1 to N
+    return _texts(names)
+
+
+def _frame(table: Item, names: list[str]) -> Any:
+    """Convert the columns that have one plain value for each row."""
     import pandas as pd
 
-    columns = {}
-    for name, column in _entries(table).items():
-        if column.info.type.name != "S4" and np.shape(values := _value(column)) == (len(names),):
-            columns[name] = values
-    return pd.DataFrame(columns, pd.Index(names, dtype=object))
+    columns = {title: _column(item) for title, item in _entries(table).items()}
+    plain = {title: one for title, one in columns.items() if np.shape(one) == (len(names),)}
+    return pd.DataFrame(plain, pd.Index(names, dtype=object))
 
 
-def _reduction(matrix: Any, names: list[str]) -> Any:
+def _reduction(matrix: Item, names: list[str]) -> Any:
     """A reduction's coordinates in the order of the cells, with NaN for those that it lacks."""
     import pandas as pd
 
-    values = np.asarray(_value(matrix))
+    if "data.frame" in _classes(matrix):
+        return _frame(matrix, _row_names(matrix)).to_numpy()
+    values = _numbers(matrix) if matrix.type in _NUMBERS else np.zeros((0, 0))
     own = _dimnames(matrix)[0]
-    return (
-        values
-        if not names or own in ([], names)
-        else pd.DataFrame(values, own).reindex(names).to_numpy()
-    )
+    if not names or own in ([], names):
+        return values
+    return pd.DataFrame(values, own).reindex(names).to_numpy()
 
 
-def _seurat(item: Any, source: Source) -> OtherCells:
-    slots = _slots(item)
-    names = _texts(_slots(slots["meta.data"])["row.names"])
-    obs = _obs(slots["meta.data"], names)
-    obs["ident"] = _value(slots["active.ident"])
-    assay = _slots(_entries(slots["assays"])[_texts(slots["active.assay"])[0]])
+def _seurat(item: Item, source: Source) -> OtherCells:
+    slots = item.slots
+    names = _row_names(slots["meta.data"])
+    obs = _frame(slots["meta.data"], names)
+    if np.shape(identities := _column(slots["active.ident"])) == (len(names),):
+        obs["ident"] = identities
+    active = _texts(slots["active.assay"])[0]
+    assay = _entries(slots["assays"])[active].slots
     if "layers" in assay:
         genes, loaders = _layers_of_version_5(assay, names, source)
     else:
         genes = _dimnames(assay["data"])[0]
         paths = {"data": "X", "counts": "layers/counts"}
-        loaders = {path: partial(_by_cells, assay[slot], source) for slot, path in paths.items()}
+        loaders = {path: partial(_by_columns, assay[slot], source) for slot, path in paths.items()}
     for key, reduction in _entries(slots["reductions"]).items():
-        loaders[f"obsm/X_{key}"] = partial(_reduction, _slots(reduction)["cell.embeddings"], names)
-    commands = {
-        name: {
-            key: _value(value)
-            for key, value in _entries(_slots(command)["params"]).items()
-            if key in ("reduction", "dims", "features", "metric", "nn.name", "graph")
-        }
-        for name, command in _entries(slots["commands"]).items()
-    }
-    return OtherCells(source, obs, genes, loaders, {"data": "X"}, notes_from(commands, source))
+        loaders[f"obsm/X_{key}"] = partial(_reduction, reduction.slots["cell.embeddings"], names)
+    commands = _commands(slots.get("commands", Item(Type.NULL)))
+    return OtherCells(source, obs, genes, loaders, {"data": "X"}, commands=commands, assay=active)
+
+
+def _commands(logged: Item) -> list[Command]:
+    """List the commands in the order in which they ran. One that ran again keeps its old place."""
+    timed = []
+    for name, command in _entries(logged).items():
+        given = _entries(command.slots["params"]).items()
+        stamps = _texts(command.slots.get("time.stamp")) or ["0"]
+        timed.append((float(stamps[0]), Command(name, {key: _texts(x) for key, x in given})))
+    return [command for _, command in sorted(timed, key=lambda pair: pair[0])]
 
 
 def _layers_of_version_5(
@@ -142,9 +172,9 @@ def _layers_of_version_5(
     """
     from scipy.sparse import coo_array
 
-    def members(table: Any, layer: str) -> Any:
+    def members(table: Item, layer: str) -> Any:
         own = _dimnames(table)
-        return np.flatnonzero(np.asarray(_value(table))[:, own[1].index(layer)])
+        return np.flatnonzero(_numbers(table)[:, own[1].index(layer)])
 
     layers = _entries(assay["layers"])
     genes = _dimnames(assay["features"])[0]
@@ -160,7 +190,7 @@ def _layers_of_version_5(
                 "Normalise all samples, or keep only those cells."
             )
         for layer in parts:
-            own = coo_array(_by_cells(layers[layer], source))
+            own = coo_array(_by_columns(layers[layer], source))
             cells = members(assay["cells"], layer)
             features = members(assay["features"], layer)
             entries.append((own.data, rows[cells][own.row], features[own.col]))
@@ -174,65 +204,126 @@ def _layers_of_version_5(
     return genes, loaders
 
 
-def _single_cell_experiment(item: Any, source: Source) -> OtherCells:
-    slots = _slots(item)
-    described = _slots(slots["colData"])
-    names = _texts(described["rownames"]) or list(map(str, range(_value(described["nrows"])[0])))
-    stored = _slots(slots["assays"]).get("data")
+def _single_cell_experiment(item: Item, source: Source) -> OtherCells:
+    slots = item.slots
+    described = slots["colData"].slots
+    names = _texts(described["rownames"]) or list(map(str, range(described["nrows"].value[0])))
+    stored = slots["assays"].slots.get("data")
     assays = {} if stored is None else _entries(stored)
-    loaders = {f"layers/{key}": partial(_by_cells, one, source) for key, one in assays.items()}
+    loaders = {f"layers/{key}": partial(_by_columns, one, source) for key, one in assays.items()}
     main = next((key for key in ("logcounts", "normcounts", *assays) if key in assays), None)
     genes = []
     if main is not None:
         loaders["X"] = loaders[f"layers/{main}"]
         genes = _dimnames(assays[main])[0]
-    if not genes and "partitioning" in (ranges := _slots(slots["rowRanges"])):
-        genes = _texts(_slots(ranges["partitioning"])["NAMES"])
-    reductions = _entries(_entries(slots["int_colData"])["reducedDims"])
+    if not genes and "partitioning" in (ranges := slots["rowRanges"].slots):
+        genes = _texts(ranges["partitioning"].slots["NAMES"])
+    reductions = _entries(slots["int_colData"]).get("reducedDims", Item(Type.NULL))
     paths = {}
-    for key, matrix in reductions.items():
+    for key, matrix in _entries(reductions).items():
         paths[key] = f"obsm/X_{key}"
         loaders[paths[key]] = partial(_reduction, matrix, [])
-    return OtherCells(source, _obs(slots["colData"], names), genes, loaders, paths)
+    return OtherCells(source, _frame(slots["colData"], names), genes, loaders, paths)
+
+
+def _plain_table(item: Item, source: Source, note: str) -> Table:
+    """Read a data frame, a matrix, a vector or a `dist`."""
+    import pandas as pd
+
+    if "data.frame" in _classes(item):
+        frame = _frame(item, _row_names(item))
+        factors = [title for title, dtype in frame.dtypes.items() if dtype.name == "category"]
+        return frame_table(with_index(frame, source), source, note, factors)
+    if "dist" in _classes(item):
+        from scipy.spatial.distance import squareform
+
+        source.must_fit(16 * len(item.value))
+        names = _texts(item.slots.get("Labels")) or None
+        return Table(squareform(_numbers(item)), names, names, notes=[note], distances=True)
+    if source.overrides.for_labels and (column := _column(item)) is not None:
+        if not (names := _texts(item.slots.get("names"))):
+            return matrix_table(np.asarray(column), source, note)
+        return frame_table(pd.DataFrame({"": names, "label": column}), source, note)
+    if item.type == Type.TEXT or "levels" in item.slots:
+        raise source.error("it holds text, and no numbers.")
+    rows, columns = _dimnames(item)
+    naming: dict[str, Any] = (
+        {"other_keys": [rows]} if counts_rows(rows) else {"row_names": rows or None}
+    )
+    values = _by_columns(item, source).T
+    return matrix_table(values, source, note, column_names=columns or None, **naming)
+
+
+def _objects_within(name: str, item: Item, depth: int = 0) -> Iterator[tuple[str, Item]]:
+    """Yield what can be read, also from within lists, with names such as results/pbmc."""
+    if _is_cells(item) or _is_table(item):
+        yield name, item
+    elif item.type == Type.LIST and depth < _DEEPEST:
+        titles = _texts(item.slots.get("names")) or [""] * len(item.value)
+        for number, (title, entry) in enumerate(zip(titles, item.value, strict=False), 1):
+            yield from _objects_within(f"{name}/{title or number}".lstrip("/"), entry, depth + 1)
 
 
 class _RObjects(Store):
     """`root` has the file's objects by their names. That of an .rds file has none."""
 
-    is_annotated = True
+    @cached_property
+    def _objects(self) -> dict[str, Item]:
+        return dict(pair for one in self.root.items() for pair in _objects_within(*one))
+
+    @property
+    def is_annotated(self) -> bool:
+        """Whether the file holds cells, and no table beside them is asked for."""
+        asked = self._objects.get(self.source.part or "")
+        return any(map(_is_cells, self._objects.values())) if asked is None else _is_cells(asked)
 
     def table(self) -> Table:
-        return self._table_of_cells()
+        if self.is_annotated:
+            return self._table_of_cells()
+        source = self.source
+        # Which table within a fitted model holds the points is not for corank to guess.
+        are_models = all("class" in x.slots and not _is_table(x) for x in self.root.values())
+        if not self._objects or (are_models and source.part is None):
+            kinds = some(_classes(item)[0] for item in self.root.values())
+            advice = "corank reads matrices, data frames, Seurat and SingleCellExperiment."
+            if self._objects:
+                advice = f"Name one of its tables with FILE::NAME: {some(self._objects, 20)}."
+            raise source.error(f"it holds an R object of the class {kinds}. {advice}")
+        if len(self._objects) == 1 and source.part not in self._objects:
+            source.part_names_columns()
+            (name,) = self._objects
+        else:
+            shapes = {name: self._shape_of(item) for name, item in self._objects.items()}
+            name = source.choose_array(shapes, "table")
+        note = f"R object '{visible(name)}'" if name else "R object"
+        return _plain_table(self._objects[name], source, note)
+
+    def _shape_of(self, item: Item) -> tuple[int, ...]:
+        if "data.frame" in _classes(item):
+            n_rows = len(_row_names(item))
+            return (n_rows,) if self.source.overrides.for_labels else (n_rows, len(item.value))
+        if "dist" in _classes(item):
+            return (math.isqrt(2 * len(item.value)) + 1,) * 2
+        return () if _is_cells(item) else _shape(item)
 
     def cells(self) -> tuple[Cells, str | None]:
         source = self.source
-        part = self.source.part
-        usable = {name: item for name, item in self.root.items() if _is_cells(item)}
-        if not usable:
-            raise source.error(
-                f"it holds an R object of the class {some(map(_class_of, self.root.values()))}, "
-                "and corank reads Seurat and SingleCellExperiment. Export a table with write.csv."
-            )
-        name, _, rest = (part or "").partition("/")
-        if name and name in usable:
-            part = rest or None
+        part = source.part
+        usable = {name: item for name, item in self._objects.items() if _is_cells(item)}
+        named = [name for name in usable if name and f"{part}/".startswith(f"{name}/")]
+        if named and part:
+            (name,) = named
+            part = part[len(name) + 1 :] or None
         elif len(usable) == 1:
             (name,) = usable
         else:
-            example = f"{source.file}::{next(iter(usable))}"
-            raise source.error(f"it holds {some(usable, 9)}. Name one, as in {quoted(example)}.")
-        read = _seurat if _class_of(usable[name]) == "Seurat" else _single_cell_experiment
+            example = visible(f"{source.file}::{next(iter(usable))}")
+            raise source.error(f"it holds {some(usable, 9)}. Name one, as in {example}")
+        read = _single_cell_experiment if "int_colData" in usable[name].slots else _seurat
         return read(usable[name], source), part
 
 
 @contextmanager
 def open_r(source: Source) -> Iterator[Store]:
-    def parsed(_: ExitStack) -> dict[str, Any]:
-        parser = source.library("rdata.parser", "r")
-        with silenced():
-            root = parser.parse_data(source.content, extension=source.suffix).object
-        is_workspace = root.info.type.name == "LIST" and root.tag is not None
-        return _pairs(root) if is_workspace else {"": root}
-
     with files_kept_open() as files:
-        yield _RObjects(files.once((source.identity, "r"), parsed), source)
+        yield _RObjects(files.once((source.identity, "r"), lambda _: read_objects(source)), source)

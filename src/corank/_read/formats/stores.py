@@ -23,8 +23,8 @@ from corank._read.formats.chunks import (
     stored_bytes,
 )
 from corank._read.formats.named_matrices import is_named_matrix, named_cells, texts
-from corank._read.formats.origin import data_of
 from corank._read.formats.vectors import mapped
+from corank._read.origins.tables import CellFile
 from corank._read.source import Source, files_kept_open
 from corank._read.table import Table, noted
 from corank._read.tables.building import frame_table
@@ -83,7 +83,7 @@ class Store(Tree):
         if self.source.overrides.for_labels:
             self.source.part = part
             return frame_table(cells.obs.reset_index(names=""), self.source, "obs")
-        return data_of(cells, part)[1]
+        return CellFile(cells, part).data()
 
     def _is_a_vector_for_each_name(self, shapes: dict[str, tuple[int, ...]]) -> bool:
         """Whether the store holds many vectors of floats, all of one length.

@@ -51,7 +51,7 @@ def build_table(
     if any(column.is_list for column in columns):
         columns, vectors, passed_over = _unfold_lists(columns, lines, unit, source)
 
-    roles = assign_roles(columns, source, has_vectors=vectors is not None)
+    roles, doubts = assign_roles(columns, source, has_vectors=vectors is not None)
     coordinates = [column for column in columns if roles[column] is Role.COORDINATE]
     keys = [column for column in columns if roles[column] is Role.NAMES]
     first = None if vectors is not None and vectors.is_first else columns[0]
@@ -76,7 +76,7 @@ def build_table(
 
     left_out = {
         role: [column for column in columns if roles[column] is role]
-        for role in (Role.LABELS, Role.COUNTER, Role.CONSTANT)
+        for role in (Role.LABELS, Role.CONSTANT)
     }
     left_out[Role.LABELS] += [c for c in keys if c is not names and c not in counting]
     left_out[Role.LABELS].sort(key=lambda column: column.position)
@@ -98,17 +98,17 @@ def build_table(
     if passed_over:
         notes.append(Note(f"left out as other lists: {some(passed_over, 6)}", About.LEFT_OUT))
     is_chosen = source.overrides.columns is not None
-    if not is_chosen and (left_out[Role.COUNTER] or left_out[Role.CONSTANT]):
+    if not is_chosen and left_out[Role.CONSTANT]:
         notes.append(Note(f"{source.overrides.flag('columns')} chooses otherwise", About.LEFT_OUT))
-    others = [*keys, *(c for c in left_out[Role.COUNTER] if c.is_whole and c.is_distinct)]
     return Table(
         values=values,
         row_names=names.text if names else None,
         column_names=titles,
         annotations=annotations,
         notes=notes,
-        whole_columns=[] if is_chosen else [c.title for c in coordinates if c.is_whole],
-        other_keys=[column.text for column in others if column is not names],
+        doubts=doubts,
+        positions=[column.position for column in coordinates] if doubts else None,
+        other_keys=[column.text for column in keys if column is not names],
         numbers_are_names=bool(counting)
         and (source.overrides.id_column is not None or not is_index_name(counting[0].name)),
         columns_chosen=is_chosen,
@@ -243,7 +243,7 @@ def frame_table(
 
     `categories` are no coordinates, even if they are written with digits.
     """
-    # Beside numbers, True and False are labels. By themselves they are the coordinates.
+    # Beside numbers, True and False are doubtful. By themselves they are the coordinates.
     numeric = "iuf" if any(dtype.kind in "iuf" for dtype in _own_dtypes(frame)) else "biuf"
     columns = []
     for position, (title, series) in enumerate(frame.items(), 1):

@@ -228,6 +228,11 @@ class Column:
             and abs(self.numbers).max() < 2.0**63
         )
 
+    @cached_property
+    def is_marks(self) -> bool:
+        """Whether it holds only True and False."""
+        return self.cells.dtype == object and all(x.strip().lower() in _TRUTH for x in self.cells)
+
     @property
     def is_padded(self) -> bool:
         """Whether a cell has leading zeros. 007 is no way to write a measurement."""

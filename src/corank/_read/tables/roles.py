@@ -1,12 +1,19 @@
-"""Which columns are names, labels and coordinates. No bookkeeping may become a coordinate."""
+"""Which columns are names, labels and coordinates, as far as a table alone can tell.
+
+Where it cannot, the column is doubtful, and `doubts.py` asks the map.
+"""
 
 import re
 from collections import Counter
 from enum import Enum
+from itertools import takewhile
 
 import numpy as np
 
-from corank._read.source import Source
+from corank._core.errors import InputError
+from corank._core.text import quoted
+from corank._read.source import Overrides, Source
+from corank._read.table import Doubt, Leaning, Table
 from corank._read.tables.cells import (
     Column,
     is_id_name,
@@ -16,8 +23,10 @@ from corank._read.tables.cells import (
 )
 
 _SURE_ROWS = 10  # fewer integers may rise, or be equal, by chance
-_MOST_COUNTERS = 3  # where more columns rise, they are sums over time
 _CLOCK_NAME = re.compile(r"(?i)time(stamp)?|event[-_. ]?(#|n[or]\.?|num(ber)?|index|count)?")
+_PEAK_NAME = re.compile(
+    r"(?i)(row |average )?(m[/.]?z|mass|rt|retention[-_. ]?time)(med|min|max| ?\(.*)?"
+)
 _SURE_ID = re.compile("(?i)id$|sample|name|key|subject|patient|group")
 _CONSTANT_NAMES = ("SOL", "label", "numOtus", "numASVs")  # PLINK's and mothur's
 # Headers that programs put before the measurements: PLINK's .raw, and featureCounts'.
@@ -33,13 +42,17 @@ class Role(Enum):
     COORDINATE = "coordinates"
     NAMES = "names"
     LABELS = "not coordinates"
-    COUNTER = "counting the rows, with gaps"
     CONSTANT = "constant"
     EMPTY = "empty"
 
 
-def assign_roles(columns: list[Column], source: Source, *, has_vectors: bool) -> dict[Column, Role]:
-    """Decide the role of each column. Beside a column of vectors, no other is a coordinate."""
+def assign_roles(
+    columns: list[Column], source: Source, *, has_vectors: bool
+) -> tuple[dict[Column, Role], list[Doubt]]:
+    """Give each column a role, and list the doubtful ones.
+
+    Beside a column of vectors, no other is a coordinate.
+    """
     overrides = source.overrides
     names = [column.name for column in columns]
     fixed: dict[Column, Role] = {}
@@ -60,28 +73,81 @@ def assign_roles(columns: list[Column], source: Source, *, has_vectors: bool) ->
         beside_square = is_square and len(filled) > len(filled[0].cells)
         if beside_square or (filled[0].name is not None and is_id_name(filled[0].name)):
             roles[filled[0]] = Role.NAMES
-    roles |= _declared_aside(filled, roles) | fixed
+    roles |= _declared_aside(filled, roles, all_points=bool(overrides.transpose)) | fixed
     numeric = [column for column in filled if column not in roles]
     if not all_points or has_vectors:
         keys = [column for column, role in roles.items() if role is Role.NAMES]
         roles |= _find_constants(numeric)
         numeric = [column for column in numeric if column not in roles]
-        roles |= _find_keys_and_labels(numeric, keys, source, has_vectors=has_vectors)
+        roles |= _find_keys_and_labels(numeric, keys, has_vectors=has_vectors)
     roles = {column: roles.get(column, Role.COORDINATE) for column in columns}
     for column in roles.keys() - fixed.keys():
-        if roles[column] in (Role.NAMES, Role.COUNTER) and overrides.id_column is not None:
+        if roles[column] is Role.NAMES and overrides.id_column is not None:
             keep = overrides.id_column == "none" and column.numeric_share == 1
             roles[column] = Role.COORDINATE if keep else Role.LABELS
         if roles[column] is Role.COORDINATE and (has_vectors or overrides.columns is not None):
             roles[column] = Role.LABELS
-    return roles
+    if has_vectors or all_points or overrides.columns is not None:
+        return roles, []
+    if Role.COORDINATE not in roles.values():  # True and False alone can be nothing else
+        roles |= {column: Role.COORDINATE for column in filled if column.is_marks}
+        return roles, []
+    free = [column for column in filled if column not in fixed and not column.is_category]
+    return roles, _find_doubts(free, roles, may_hold_ids=overrides.id_column is None)
 
 
-def _declared_aside(filled: list[Column], roles: dict[Column, Role]) -> dict[Column, Role]:
-    """Columns of numbers that their header sets apart from the measurements."""
+def _find_doubts(
+    columns: list[Column], roles: dict[Column, Role], *, may_hold_ids: bool
+) -> list[Doubt]:
+    """List the columns of numbers whose role rests on a name, or on how their numbers look."""
+    coordinates = [column for column in columns if roles[column] is Role.COORDINATE]
+    has_fractions = 2 * sum(not column.is_whole for column in coordinates) >= len(coordinates)
+    ends = {}  # each with the coordinate beside it
+    if may_hold_ids and len(coordinates) > 1:
+        ends = {coordinates[0]: coordinates[1], coordinates[-1]: coordinates[-2]}
+    declared = len(_declared_start(columns))
+    doubts = []
+    for column in columns[declared:]:
+        leaning = None
+        if roles[column] is Role.LABELS and column.is_marks:
+            leaning = Leaning.OUT if is_label_name(column.title) else Leaning.MARKS
+        elif roles[column] is Role.LABELS and column.numeric_share == 1 and not column.is_padded:
+            leaning = Leaning.OUT
+        elif column in ends and _may_be_ids(column, ends[column], has_fractions=has_fractions):
+            leaning = Leaning.IDS
+        elif roles[column] is Role.COORDINATE and column.is_whole and has_fractions:
+            leaning = Leaning.IN
+        if leaning is not None:
+            doubts.append(Doubt(column.title, column.position, column.numbers, int(leaning)))
+    return doubts
+
+
+def _may_be_ids(column: Column, beside: Column, *, has_fractions: bool) -> bool:
+    """Whether a column at an end holds whole numbers that all differ, and is unlike the others."""
+    if not (column.is_whole and len(column.cells) >= _SURE_ROWS and _all_differ(column)):
+        return False
+    return has_fractions or _is_shuffled_count(column) or (_rises(column) and not _rises(beside))
+
+
+def _rises(column: Column) -> bool:
+    return bool(np.all(column.numbers[1:] >= column.numbers[:-1]))
+
+
+def _declared_start(filled: list[Column]) -> list[str]:
+    """The titles that a known format puts before its measurements, if the table has them."""
     names = [(column.name or "").lstrip("#") for column in filled]
-    start = next((own for own in _HEADERS if names[: len(own)] == own), [])
+    return next((own for own in _HEADERS if names[: len(own)] == own), [])
+
+
+def _declared_aside(
+    filled: list[Column], roles: dict[Column, Role], *, all_points: bool
+) -> dict[Column, Role]:
+    """Columns of numbers that their header sets apart from the measurements."""
+    start = _declared_start(filled)
     aside = [*filled[: len(start)], *(c for c in filled if is_metadata_name(c.name or ""))]
+    if all_points:  # a table of peaks describes each before it lists the samples
+        aside += takewhile(lambda c: c in roles or _PEAK_NAME.fullmatch(c.title), filled)
+    aside = list(dict.fromkeys(aside))
     if len(aside) == len(filled):
         return {}
     found = {column: Role.LABELS for column in aside if column not in roles}
@@ -112,6 +178,8 @@ def _role_of_text(column: Column, filled: list[Column]) -> Role | None:
         return Role.NAMES if may_name and column.is_distinct else Role.LABELS
     if name == "" and first:
         return Role.NAMES
+    if column.is_marks:
+        return Role.LABELS
     named_so = bool(name and (is_id_name(name) or is_label_name(name)))
     usual_limit = 0.5 if first else 0.2
     is_text = share < (1 if named_so else usual_limit)
@@ -126,28 +194,24 @@ def _role_of_text(column: Column, filled: list[Column]) -> Role | None:
 
 
 def _find_constants(numeric: list[Column]) -> dict[Column, Role]:
-    """Find the named columns that hold one value, and give them that role.
+    """Find the named columns that hold one value other than 0, which would shift every angle.
 
-    A pixel or a gene that happens to be empty is none of them: those stand among their like.
+    A pixel or a gene that happens to be constant is none of them: those stand among their like.
     """
-    named = [c for c in numeric if c.name and c.numeric_share == 1 and len(c.cells) > 2]
+    families = Counter(_family(column) for column in numeric)
     constant = [
         c
-        for c in named
-        if c.numbers[0] == c.numbers[-1]
+        for c in numeric
+        if c.name
+        and c.numeric_share == 1
+        and c.numbers[0] == c.numbers[-1]
         and (c.numbers == c.numbers[0]).all()
-        and (len(c.cells) >= _SURE_ROWS or c.name in _CONSTANT_NAMES)
+        and (
+            c.name in _CONSTANT_NAMES
+            or (len(c.cells) >= _SURE_ROWS and families[_family(c)] == 1 and c.numbers[0] != 0)
+        )
     ]
-    if not constant or not (varying := [c for c in numeric if c not in set(constant)]):
-        return {}
-    families = Counter(_family(column) for column in numeric)
-    has_zeros = np.mean([np.mean(column.numbers[:1000] == 0) for column in varying[:200]]) > 0.05
-    return {
-        column: Role.CONSTANT
-        for column in constant
-        if column.name in _CONSTANT_NAMES
-        or not (families[_family(column)] > 1 or (has_zeros and column.numbers[0] == 0))
-    }
+    return dict.fromkeys(constant, Role.CONSTANT) if len(constant) < len(numeric) else {}
 
 
 def _family(column: Column) -> str:
@@ -159,50 +223,35 @@ def _family(column: Column) -> str:
 
 
 def _find_keys_and_labels(
-    numeric: list[Column], keys: list[Column], source: Source, *, has_vectors: bool
+    numeric: list[Column], keys: list[Column], *, has_vectors: bool
 ) -> dict[Column, Role]:
-    """Find the names, labels and counters among the columns of numbers.
+    """Find the names and labels among the columns of numbers.
 
     They are peeled off both ends, where such columns stand.
     """
     fractional = sum(not column.is_whole for column in numeric)
     roles: dict[Column, Role] = {}
-    families = Counter(map(_family, numeric))  # rows may be sorted by x, or by their first OTU
-    counters = [
-        c for c in numeric if (c.name is None or families[_family(c)] == 1) and _is_counter(c)
-    ]
-    if len(counters) > min(_MOST_COUNTERS, len(numeric) - len(counters) + has_vectors):
-        counters = []
     for side in (numeric, numeric[::-1]):
         at_end = True
         for column in side:
             if column not in roles and (has_vectors or len(roles) < len(numeric) - 1):
                 stands_out = 2 * fractional >= len(numeric) - len(roles)
                 role = _role_of_whole(column, keys, at_end=at_end, stands_out=stands_out)
-                if role is None and column in counters:
-                    role = Role.COUNTER
+                if role is None and _is_clock(column):
+                    role = Role.LABELS
                 if role is not None:
                     roles[column] = role
                     keys = [*keys, column] if role is Role.NAMES else keys
-                elif at_end and not has_vectors:
-                    _refuse_if_unclear(column, source, stands_out=stands_out)
             at_end &= column in roles
     return roles
 
 
-def _is_counter(column: Column) -> bool:
-    """Whether a column is what is left of a count or a clock after filtering.
-
-    It rises from each row to the next.
-    """
-    is_clock = bool(column.name and _CLOCK_NAME.fullmatch(column.name))
-    if len(column.cells) < _SURE_ROWS or not (is_clock or column.is_whole):
+def _is_clock(column: Column) -> bool:
+    """Whether a column is named like a clock, and runs. It may start again with the next file."""
+    if not _CLOCK_NAME.fullmatch(column.title) or len(column.cells) < _SURE_ROWS:
         return False
     steps = np.diff(column.numbers.astype(np.float64))
-    if is_clock:  # it may stand still, or start again with the next file
-        return bool(np.mean(steps >= 0) >= 0.9 and steps.any())
-    is_even = steps.min() == steps.max() > 1  # as a grid's axis is
-    return bool(steps.min() > 0 and not is_even)
+    return bool(np.mean(steps >= 0) >= 0.9 and steps.any())
 
 
 def _role_of_whole(
@@ -230,22 +279,6 @@ def _role_of_whole(
     return Role.NAMES if at_end and name is None and _is_shuffled_count(column) else None
 
 
-def _refuse_if_unclear(column: Column, source: Source, *, stands_out: bool) -> None:
-    overrides = source.overrides
-    if overrides.id_column is not None or overrides.columns is not None:
-        return
-    if not (column.is_whole and len(column.cells) >= _SURE_ROWS and _all_differ(column)):
-        return
-    if stands_out or _is_shuffled_count(column):
-        flag = overrides.flag
-        raise source.error(
-            f"its distinct whole numbers may be IDs or a coordinate. Say which with "
-            f"{flag('id_column', column.position)} or {flag('id_column', 'none')}, or name the "
-            f"coordinates with {flag('columns')}.",
-            str(column),
-        )
-
-
 def _all_differ(column: Column) -> bool:
     return len(np.unique(column.numbers)) == len(column.cells)
 
@@ -254,3 +287,16 @@ def _is_shuffled_count(column: Column) -> bool:
     numbers = column.numbers.astype(np.float64)
     spans = numbers.min() in (0, 1) and np.ptp(numbers) == len(numbers) - 1
     return bool(spans and len(numbers) >= _SURE_ROWS and _all_differ(column))
+
+
+def refuse_possible_ids(table: Table, *, of_embedding: bool) -> None:
+    """Refuse a table with a coordinate that may be IDs, where no map can say which it is."""
+    flag = Overrides(of_embedding=of_embedding).flag
+    for doubt in table.doubts:
+        if doubt.leaning == Leaning.IDS:
+            column = f"column {quoted(doubt.title)}" if table.column_names else doubt.title
+            raise InputError(
+                f"{table.source}, {column}: its distinct whole numbers may be IDs or a coordinate. "
+                f"Say which with {flag('id_column', doubt.position)} or "
+                f"{flag('id_column', 'none')}, or name the coordinates with {flag('columns')}."
+            )

@@ -48,7 +48,7 @@ def settle_distances(table: Table, source: Source) -> Table:
             values=table.values[:, order],
             column_names=table.row_names,
         )
-    return replace(table, distances=True)
+    return replace(table, distances=True, may_be_points=is_stated is None)
 
 
 def _are_similarities(table: Table) -> bool:

@@ -49,8 +49,13 @@ export class Points {
     return start < 0 ? [] : [...lists.subarray(start, start + this.length)];
   }
 
+  // The neighbours in the data. A map that was made from other data than the first has its own.
+  truthOf(map) {
+    return map.truth ?? this.neighbours;
+  }
+
   marks(map, point, k) {
-    const [truth, seen] = [this.neighbours, map.neighbours].map((lists) => this.list(lists, point).slice(0, k));
+    const [truth, seen] = [this.truthOf(map), map.neighbours].map((lists) => this.list(lists, point).slice(0, k));
     return {
       torn: truth.filter((other) => !seen.includes(other)),
       false: seen.filter((other) => !truth.includes(other)),
@@ -66,10 +71,10 @@ export class Points {
 
   kept(map, k) {
     if (k in map.scores) return map.scores[k].q_nx;
-    const shares = new Float64Array(this.count).fill(NaN), seenBy = new Int32Array(this.count).fill(-1);
+    const shares = new Float64Array(this.count).fill(NaN), seenBy = new Int32Array(this.count).fill(-1), truth = this.truthOf(map);
     this.rows.forEach((point, list) => {
       let kept = 0;
-      for (let i = list * this.length; i < list * this.length + k; i++) seenBy[this.neighbours[i]] = list;
+      for (let i = list * this.length; i < list * this.length + k; i++) seenBy[truth[i]] = list;
       for (let i = list * this.length; i < list * this.length + k; i++) kept += seenBy[map.neighbours[i]] === list;
       shares[point] = kept / k;
     });

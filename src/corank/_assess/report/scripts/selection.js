@@ -45,7 +45,7 @@ function nextButton() {
 export function neighbourRows(points, point, k) {
   const rows = [["embedding", "k", "kind", "row", "name", "label", "data_rank", "embedding_rank"]];
   for (const map of points.maps) {
-    const lists = [points.neighbours, map.neighbours].map((own) => points.list(own, point)), marks = points.marks(map, point, k);
+    const lists = [points.truthOf(map), map.neighbours].map((own) => points.list(own, point)), marks = points.marks(map, point, k);
     for (const kind of ["chosen", ...Object.keys(KINDS)]) {
       for (const other of marks[kind]) {
         const ranks = lists.map((list) => list.indexOf(other) + 1 || NaN);
