@@ -402,7 +402,7 @@ def test_search_from_the_command():
     line = "assess x.npy x.npy bits.npy --embedding-metric cosine --embedding-metric bits"
     text = run(f"{line} --queries q.npy --queries q.npy --queries qbits.npy -v").stdout
     assert "8 bits (Hamming)" in text
-    assert text.split("\n\n")[3].split()[:4] == ["search", "metric", "K", "recall"]
+    assert text.split("\n\n")[4].split()[:4] == ["search", "metric", "K", "recall"]
     assert "3 files are needed" in run(f"{line} --queries q.npy", status=2).stderr
     np.save("narrow.npy", Q[:, :5])
     assert "have 5 columns" in run("assess x.npy --dims 2 --queries narrow.npy", status=2).stderr

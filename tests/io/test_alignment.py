@@ -52,7 +52,7 @@ def test_whole_numbers_are_no_axes_of_an_embedding_but_may_be_data(table):
     with pytest.warns(corank.CorankWarning, match="Left out of the embedding.*'tissue'"):
         assert corank.assess(table(X), table(frame)).auc == corank.assess(X, Y).auc
     with pytest.warns(corank.CorankWarning, match="'tissue'.*columns="):
-        corank.assess(table(frame), X)
+        corank.intrinsic_dimension(table(frame))
     assert corank.assess(table(frame, columns=["x", "y"]), Y).auc == 1
 
 

@@ -99,10 +99,12 @@ def test_a_counter_with_gaps(values, place):
     frame = pd.DataFrame(values).add_prefix("v")
     frame.insert(place, "frame", np.cumsum(np.arange(40) % 5 + 1))
     frame.to_csv("x.csv", index=False)
-    table = corank.read("x.csv")
-    assert_array_equal(table, values)
-    assert "with gaps: 'frame'" in repr(table)
+    with pytest.raises(corank.InputError, match="'frame'.*may be IDs or a coordinate"):
+        corank.read("x.csv")
+    assert_array_equal(corank.read("x.csv", id_column=place + 1), values)
     assert corank.read("x.csv", id_column="none").shape == (40, 7)
+    np.save("y.npy", places := values @ np.random.default_rng(0).normal(size=(6, 2)))
+    assert_scores("x.csv y.npy", corank.assess(values, places).auc, "better without: 'frame'")
 
 
 def test_a_clock_is_left_out_and_running_sums_are_not():

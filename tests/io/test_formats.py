@@ -51,10 +51,10 @@ def write_gzipped_npy(path):
 
 def write_old_h5ad(path):
     with h5py.File(path, "w") as root:
-        root["X"] = X * 2
+        root["X"] = X
         root["obs"] = np.array([(name,) for name in NAMES], [("index", "S8")])
         root["var"] = np.array([(name,) for name in "xyz"], [("index", "S8")])
-        root["obsm"] = np.array([(row,) for row in X], [("X_pca", "f8", 3)])
+        root["obsm"] = np.array([(row,) for row in X * 2], [("X_pca", "f8", 3)])
 
 
 def cells(matrix=X, **parts):

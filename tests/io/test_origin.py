@@ -47,7 +47,8 @@ def test_the_command_and_the_library_follow_the_neighbours(params, data, metric)
     for arguments in ("a.h5ad", "a.zarr", "a.h5ad a.h5ad::X_umap"):
         aucs, messages = assessed(arguments)
         assert aucs["X_umap"] == expected
-        assert 'uns["neighbors"]' in messages.splitlines()[0]
+        assert "chosen as the data" in messages.splitlines()[0]
+        assert 'uns["neighbors"]' in command(f"assess {arguments}").stdout.split("\n\n")[0]
     comparison = corank.assess_anndata(adata)
     assert comparison["X_umap"].auc == corank.assess(corank.read("a.h5ad"), Y).auc == expected
     assert 'uns["neighbors"]' in repr(comparison).splitlines()[0]
@@ -69,10 +70,13 @@ def test_the_user_overrules_each_of_them():
         assert corank.assess_anndata(adata, **options)["X_umap"].auc == expected
 
 
-def test_an_integrated_map_outranks_the_one_with_the_batches():
+def test_the_maps_from_before_and_after_a_correction_are_each_held_to_their_own():
     adata = cells({"use_rep": "X_scVI"}, X_scVI=X, X_umap_raw=RAW[:, :2])
     adata.obsm["X_umap"] = X[:, :2]
-    assert corank.assess_anndata(adata).ranking == ["X_umap", "X_umap_raw"]
+    found = corank.assess_anndata(adata)
+    assert [one.source.part for one in found.values()] == ["X_scVI", "X_pca"]
+    assert found["X_umap_raw"].auc == corank.assess(RAW, RAW[:, :2]).auc
+    assert corank.assess_anndata(adata, data="X_scVI").ranking[0] == "X_umap"
     assert corank.assess_anndata(adata, data="X_pca").ranking[-1] == "X_umap"
 
 
@@ -165,10 +169,10 @@ def test_neighbours_under_another_key_and_components_under_another_name():
     adata.write_h5ad("a.h5ad")
     adata.write_zarr("a.zarr")
     for name in ("a.h5ad", "a.zarr"):
-        assert_scores(name, corank.assess(X, Y).auc, 'uns["scvi"]')
+        assert_scores(name, corank.assess(X, Y).auc, "X_scVI")
+        assert corank.assess(name).source.reason == 'following uns["scvi"]'
     adata.uns["neighbors"] = {"distances_key": "distances", "params": {"metric": "euclidean"}}
-    with pytest.raises(corank.InputError, match="X_scVI.* Name the data"):
-        corank.assess_anndata(adata)
+    assert corank.assess(adata).source.part == "X_scVI"
     from_r = anndata.AnnData(GENES, obsm={"PCA": X, "UMAP": Y})
     assert {name: a.auc for name, a in corank.assess_anndata(from_r).items()} == {
         "UMAP": corank.assess(X, Y).auc
@@ -207,16 +211,12 @@ def test_stored_distances_outrank_the_notes(of, metric, notes, key):
     assert "reproduces the stored distances" in found.to_dict()["notes"]
 
 
-def test_several_candidates_without_evidence_are_listed():
+def test_several_candidates_of_which_a_small_map_cannot_tell_are_listed():
     adata = with_graph(lambda adata: adata.obsm["X_scVI"])
-    adata.obsp["other_distances"] = kneighbors_graph(
-        adata.obsm["X_scVI"][:, :5], 9, mode="distance"
-    )
-    adata.uns["other"] = {"distances_key": "other_distances", "params": {}}
-    with pytest.raises(corank.InputError, match="X_scVI and the first 5 components of X_scVI"):
-        corank.assess_anndata(adata)
     adata.obsp.clear()
     adata.uns.clear()
+    assert corank.assess(adata).source[::3] == ("X_scVI", "measured")  # it is linear in that
+    adata.obsm["X_umap"] = np.random.default_rng(1).normal(size=(50, 2))
     with pytest.raises(corank.InputError, match="'X_pca', 'X_scVI', and nothing tells"):
         corank.assess_anndata(adata)
     advised = corank.assess_anndata(adata, data="X_scVI")["X_umap"].auc

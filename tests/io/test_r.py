@@ -45,7 +45,7 @@ def test_an_object_alone_is_judged_against_what_its_map_was_made_from(name, metr
 
 
 def test_other_classes_and_cut_files_are_refused(tmp_path):
-    assert "class 'lm'" in command("assess model.rds", status=2).stderr
+    assert "class 'lm'" in command("inspect model.rds", status=2).stderr
     (tmp_path / "cut.rds").write_bytes(Path("sce.rds").read_bytes()[:900])
     with pytest.raises(corank.InputError, match="cut short"):
         corank.read(tmp_path / "cut.rds")
@@ -81,3 +81,51 @@ def test_a_layer_that_holds_half_of_the_cells_is_an_error(tmp_path, monkeypatch)
     with pytest.raises(corank.InputError, match="only 20 of its 40 cells"):
         corank.read("half.rds::X")
     assert "No marker genes are given" in command("assess half.rds --report a.html").stderr
+
+
+@pytest.mark.filterwarnings("ignore:Column 1 alone")
+def test_each_map_of_an_object_in_a_list_follows_its_own_latest_command():
+    found = corank.compare("workflow.rds")
+    recorded = {
+        "X_umap": (PCA[:, ::-1][:, 1:5], "cosine"),
+        "X_tsne": (PCA[:, :4], "euclidean"),
+        "X_umap.genes": (COUNTS[:, [2, 0, 6]], "euclidean"),
+    }
+    for name, (data, metric) in recorded.items():
+        assert found[name].auc == approx(corank.assess(data, UMAP, metric=metric).auc)
+        assert found[name].source[1:4] == (data.shape[1], metric, "recorded")
+    assumed = {name: one.source.reason for name, one in found.items() if name not in recorded}
+    assert assumed == {
+        "X_umap.old": "ica was computed again after RunUMAP",
+        "X_umap.wide": "RunUMAP used 30 components, of which the file keeps 6",
+        "X_umap.joint": "RunUMAP used a graph, such as one of several modalities",
+    }
+    assert {found[name].source.evidence for name in assumed} == {"assumed"}
+
+
+def test_a_named_part_is_taken_whole_with_a_word_on_the_record():
+    found = corank.assess("workflow.rds::results/pbmc/pca", "workflow.rds::tsne")
+    assert found.auc == approx(corank.assess(PCA, UMAP).auc)
+    assert found.source.evidence == "given"
+    assert "X_tsne was made from the first 4 components" in found.to_dict()["notes"]
+
+
+@pytest.mark.filterwarnings("ignore:Column 1 alone")
+def test_clusters_use_the_graph_and_any_column_may_hold_them():
+    found = corank.assess_clusters("workflow.rds", "half")
+    expected = corank.assess_clusters(PCA[:, :5], np.repeat([1.5, 2.5], 20), metric="manhattan")
+    assert found.pairs.to_dict() == expected.pairs.to_dict()
+    assert "first 5 components of X_pca under the manhattan metric" in str(found)
+    classes = corank.assess("workflow.rds", "tsne", labels="known").classes()
+    assert classes.n_points.to_dict() == {"1": 13, "2": 13, "3": 13, "": 1}
+
+
+@pytest.mark.filterwarnings("ignore:Column 'PC_1' alone")
+@pytest.mark.parametrize("name", ["pca", "frame", "distances"])
+def test_plain_tables(name):
+    found = corank.assess(f"tables.rda::{name}", UMAP, labels="tables.rda::kinds")
+    expected = corank.assess(PCA, UMAP, labels=np.repeat(["a", "b"], 20))
+    assert found.classes().q_nx.to_dict() == approx(expected.classes().q_nx.to_dict())
+    assert found.pointwise().index[1] == "c2"
+    with pytest.raises(corank.InputError, match="'pca', 'frame', 'distances'"):
+        corank.read("tables.rda")

@@ -39,7 +39,7 @@ NEW_DEFAULTS = {
 # These said "euclidean", and now say "auto", which is what they did.
 RENAMED_DEFAULTS = {"embedding_metric", "new_metric"}
 # No release's manual showed these.
-NEVER_DOCUMENTED = {"corank.Table.names_are_private"}
+NEVER_DOCUMENTED = {"corank.Table.names_are_private", "corank.Table.whole_columns"}
 
 
 def assert_holds(old, new, remeasured=frozenset(), path=""):

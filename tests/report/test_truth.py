@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -207,3 +208,17 @@ def test_with_every_point_the_worst_are_of_all_points_and_numbered_as_given(visi
 def test_what_only_the_first_k_has_says_so_at_another(tmp_path):
     said = words_of(corank.assess(X, Y, k=[10, 50], batch=X[:, 0] > 0), tmp_path)
     assert said.count("That is at K = 10.") == 2
+
+
+def test_each_map_shows_the_neighbours_of_its_own_source(visit, tmp_path):
+    rng = np.random.default_rng(0)
+    parts = {"X_pca": rng.normal(size=(80, 5)), "X_scVI": rng.normal(size=(80, 4))}
+    maps = {f"X_umap_{key}": part[:, :2] for key, part in parts.items()}
+    found = corank.compare(anndata.AnnData(shape=(80, 0), obsm=parts | maps))
+    found.report(tmp_path / "r.html")
+    page = visit(tmp_path / "r.html", "#point=5")
+    for card, (name, one) in zip(page.locator(".card").all(), found.items(), strict=True):
+        kept = (one.neighbours(5).kind == "kept").sum()
+        assert f"Of 12: {kept} kept" in card.inner_text()
+        assert f"Judged against {name.removeprefix('X_umap_')} (measured)" in card.inner_text()
+    assert "Best for" not in page.inner_text("#verdict")

@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from corank._assess.flags import ResultFiles, checked_plots, result_plots
-from corank._assess.results import with_provenance
 from corank._show.flags import (
     Plot,
     command,
@@ -33,6 +32,7 @@ def demo(report: str | None, as_json: bool, verbose: bool, force: bool) -> None:
     from sklearn.manifold import TSNE, Isomap
 
     from corank._assess.assess import compare
+    from corank._assess.results import with_provenance
 
     files = ResultFiles("", report, force=force)
     files.check([])

@@ -177,7 +177,8 @@ def _places_in(data: Table, embedding: Table) -> list[int] | None:
 
 def without_labels(table: Table, labels: Any) -> Table:
     """Leave out the named column that equals the labels, such as a dose, if there is one."""
-    if not (table.column_names and _is_dense(table)) or np.shape(labels) != (len(table),):
+    names = table.column_names
+    if not (names and _is_dense(table)) or np.shape(labels) != (len(table),):
         return table
     try:
         numbers = np.asarray(labels, np.float64)
@@ -186,7 +187,7 @@ def without_labels(table: Table, labels: Any) -> Table:
     doubts = [doubt for doubt in table.doubts if not np.array_equal(doubt.numbers, numbers)]
     table = replace(table, doubts=doubts)
     place = _place_of(numbers, table.values)
-    return table if place is None else without_column(table, table.column_names[place])
+    return table if place is None else without_column(table, names[place])
 
 
 def _is_dense(table: Table) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 from corank._core.arrays import Array, is_sparse
 from corank._core.errors import InputError, is_called_from_python
 from corank._core.measures.witness import (
+    FEWEST_TO_DOUBT,
     Testimony,
     Witness,
     is_clear,
@@ -238,9 +239,13 @@ class _Hearing:
         best, scaled = max(starts, key=lambda start: self._ask(*start).kept.mean())
         for group in groups:
             best = max(best, best ^ {group}, key=lambda x: self._ask(x, scaled).kept.mean())
+        if len(self._witness.points) < FEWEST_TO_DOUBT:
+            # So few points lean either way by chance. It must do that they fit the usual reading.
+            fits = is_clear(self._ask(usual, is_scaled).kept)
+            self.leans_in = dict.fromkeys(readings.groups, True) if fits else {}
         if not is_clear(self._ask(best, scaled).imprint):  # of noise, any reading is best by chance
             return {}
-        self.leans_in = {group: group in best for group in readings.groups}
+        self.leans_in = self.leans_in or {group: group in best for group in readings.groups}
         finding = {}
         for group in groups:
             within, without = (self._ask(x, scaled) for x in (best | {group}, best - {group}))

@@ -10,7 +10,7 @@ import numpy as np
 from corank._core.arrays import Array, is_sparse, spaced_rows
 from corank._core.errors import InputError
 from corank._core.graph.tuning import NEIGHBOURS
-from corank._core.measures.witness import Testimony, Witness, are_alike, is_clear, prefers
+from corank._core.measures.witness import Testimony, Witness, is_clear
 from corank._core.spaces.metrics import as_bytes
 from corank._read.doubts import witness_of
 from corank._read.given import Input, Kind
@@ -67,19 +67,10 @@ def _as_lists(one: Input) -> Input:
 
 
 def as_the_maps_read_it(data: Input, embeddings: list[Input]) -> Input:
-    """Take for points what looked like distances or packed bits, if a map shows that it is."""
-    table = data.table
-    if data.kind is Kind.DISTANCES and table.may_be_points and not data.is_stated:
-        if _is_refuted(data, embeddings, Witness.on_distances):
-            return _as_points(data.with_table(replace(table, distances=False)), "distances")
-    elif data.kind is Kind.POINTS and not data.is_known_as_points and are_codes(table.values):
-        for witness in _witnesses(data, embeddings):
-            as_points = witness.on_points(table.values)
-            bits = np.unpackbits(as_bytes(np.asarray(table.values, np.float64)), axis=1)
-            as_bits = witness.on_points(bits)
-            is_better = are_alike(as_points, as_bits) or prefers(as_points, as_bits)
-            if is_better and is_clear(as_points.kept):
-                return _as_points(data, "packed bits")
+    """Take for points what only looked like distances, if a map shows that it is."""
+    is_guessed = data.kind is Kind.DISTANCES and data.table.may_be_points and not data.is_stated
+    if is_guessed and _is_refuted(data, embeddings, Witness.on_distances):
+        return _as_points(data.with_table(replace(data.table, distances=False)), "distances")
     return data
 
 
@@ -290,6 +281,8 @@ def are_codes(values: Any) -> bool:
     """
     sample = _some_bytes(values)
     if sample is None or sample.shape[1] < 4 or np.ptp(sample) < 128:  # places, colours, counts
+        return False
+    if len(np.unique(sample)) == 2:  # black and white: both readings give the same ranks
         return False
     # Bits that are mostly the same: far from its column's usual byte, a byte differs in one or two.
     packed = as_bytes(sample)

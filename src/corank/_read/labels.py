@@ -11,8 +11,9 @@ from corank._core.problem import Labels
 from corank._core.text import count, quoted, some
 from corank._read.given import ColumnOrFile, Form, Input
 from corank._read.label_files import LabelColumn, find_labels
-from corank._read.row_names import respelled
+from corank._read.row_names import are_labels_by_number, respelled
 from corank._read.source import split_part
+from corank._read.table import Table
 from corank._read.tables.cells import counts_rows
 
 _NO_LABEL = frozenset(["", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NaT"])
@@ -101,17 +102,25 @@ def find_label_column(
     if names is None and rows[0].form is Form.FRAME:
         names = np.arange(len(tables[0]))
     if is_pandas(labels) and names is not None and match != "position":
-        labels = _in_order_of(labels, list(map(str, names)), f"the {plural}")
+        labels = _in_order_of(labels, list(map(str, names)), tables[0], f"the {plural}")
     return LabelColumn(labels, f"the {plural}", [])
 
 
-def _in_order_of(labels: Any, names: list[str], title: str) -> Any:
+def _in_order_of(labels: Any, names: list[str], data: Table, title: str) -> Any:
     own = list(map(str, labels.index))
     if own == names:
         return labels
     if counts_rows(own) or counts_rows(names):
-        _check_order(names, own, f"the data and of {title}")
-        return labels
+        if sorted(own) != sorted(names):
+            return labels
+        # An index that counts may be the rows' own, or a new one. Neighbours share their labels.
+        place = {name: row for row, name in enumerate(own)}
+        places = np.array([place[name] for name in names])
+        codes = np.unique(np.ravel(labels.astype(str)).astype(str), return_inverse=True)[1]
+        is_by_index = are_labels_by_number(data, codes, places) if len(codes) == len(data) else None
+        if is_by_index is None:
+            _check_order(names, own, f"the data and of {title}")
+        return labels.iloc[places] if is_by_index else labels
     if not set(own) >= set(names) and (found := respelled(own, names)):
         own = found[0]
     place = {name: row for row, name in enumerate(own)}

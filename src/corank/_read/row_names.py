@@ -1,4 +1,4 @@
-"""Row names that another program has respelled."""
+"""Row names that another program has respelled, and row numbers that may or may not be names."""
 
 import re
 import unicodedata
@@ -7,13 +7,13 @@ from collections.abc import Callable
 import numpy as np
 
 from corank._core.arrays import Array, is_sparse
+from corank._core.measures.witness import is_clear
 from corank._read.table import Table
 
 Spelling = Callable[[str], str]
 
 _ROWS = 400
 _NEAREST = 10
-_SURE = 4  # standard errors by which one reading must keep more neighbours
 
 
 def _as_r(name: str) -> str:
@@ -105,10 +105,24 @@ def are_matched_by_number(data: Table, other: Table, places: Array) -> bool | No
     def kept(own_rows: Array) -> Array:
         return np.sum(in_data[:, :, None] == _nearest_among(other, own_rows)[:, None], axis=(1, 2))
 
-    gain = kept(places[rows]) - kept(rows)
-    if abs(gain.mean()) * np.sqrt(len(rows)) <= _SURE * gain.std():
+    return _is_gain(kept(places[rows]) - kept(rows))
+
+
+def are_labels_by_number(data: Table, labels: Array, places: Array) -> bool | None:
+    """Whether neighbours share their labels more often if those go by number. None if unclear."""
+    if len(data.shape) == 1:
         return None
-    return bool(gain.mean() > 0)
+    rows = np.random.default_rng(0).permutation(len(data))[:_ROWS]
+    near = rows[_nearest_among(data, rows)]
+
+    def shared(own: Array) -> Array:
+        return np.sum(own[near] == own[rows, None], axis=1)
+
+    return _is_gain(shared(labels[places]) - shared(labels))
+
+
+def _is_gain(gain: Array) -> bool | None:
+    return is_clear(gain) if is_clear(gain) or is_clear(-gain) else None
 
 
 def _nearest_among(table: Table, rows: Array) -> Array:

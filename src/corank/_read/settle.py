@@ -141,7 +141,9 @@ def settle(given: Given) -> Settled:
         )
     if given.caller is not None:
         for line in settled.how_read():
-            given.caller.say(line)
+            if line not in given.caller.said:
+                given.caller.say(line)
+                given.caller.said.add(line)
     return settled
 
 

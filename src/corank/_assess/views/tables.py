@@ -193,10 +193,14 @@ def _what_differs(record: Record) -> list[ScoreColumn]:
 def _source_column(record: Record) -> ScoreColumn:
     def cell(scores: Scores, _: int) -> Cell:
         source = record.part_with(scores).first.source
-        metric = "" if source.metric == "euclidean" else f", {source.metric}"
-        return Cell(f"{visible(source.part or 'the data')} ({source.n_features}{metric})")
+        sharing = [part for part in record.parts if part.first.source.part == source.part]
+        details = [f"{source.n_features:,}"] if len(sharing) > 1 else []
+        if len({part.first.source.metric for part in sharing}) > 1:
+            details.append(source.metric)
+        name = visible(source.part or "the data")
+        return Cell(f"{name} ({', '.join(details)})" if details else name)
 
-    meaning = "What the map was made from, and its columns. Compare only the scores of one source."
+    meaning = "What the map was made from. Compare only the scores of one source."
     return ScoreColumn("source", "source", cell, by_k=False, meaning=meaning)
 
 
@@ -270,9 +274,10 @@ def short_table(record: Record, controls: Group) -> Rows:
         *(faults if any(isinstance(scores.structure, MapStructure) for scores in own) else []),
         *([_BATCHES] if record.first.mixing else []),
     ]
-    controls = {f"({name})": scores for name, scores in controls.items()}
-    header = ["embedding", *(column.title for column in columns)]
-    return [header, *_lines(record.ranked, columns), *_lines(controls, columns)]
+    rows = [["embedding", *(column.title for column in columns)], *_lines(record.ranked, columns)]
+    for name, scores in controls.items():  # the column of sources says whose each is
+        rows += _lines({f"({name.partition(' for ')[0]})": scores}, columns)
+    return rows
 
 
 def class_table(record: Record, most: int, *, names_controls: bool = False) -> Rows:

@@ -28,8 +28,10 @@ _WEIGHT_OF_FARTHER = 0.75
 CLEAR = 3.0
 # The lead in `fit` that chance and a map's own taste for fewer columns did not reach in trials.
 _WIDE_LEAD = 0.2
-# The share of neighbours that two readings have in common if the choice hardly matters.
-_ALIKE = 0.9
+# A map of fewer points says too little to stand against a record, or to give a width or a metric.
+FEWEST_TO_DOUBT = 100
+# The share of neighbours that two readings have in common if only rounding tells them apart.
+_ALIKE = 0.99
 # The share of a column's variance that rounding leaves unexplained, if it is a linear function.
 _ROUNDING = 1e-4
 
@@ -60,7 +62,7 @@ def is_map_of(testimony: Testimony) -> bool:
 
 
 def are_alike(first: Testimony, second: Testimony) -> bool:
-    """Whether two candidates have nearly the same neighbours."""
+    """Whether two candidates have the same neighbours."""
     is_shared = (first.neighbours[:, :, None] == second.neighbours[:, None]).any(axis=2)
     return bool(is_shared.mean() >= _ALIKE)
 

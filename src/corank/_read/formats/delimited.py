@@ -26,6 +26,8 @@ from corank._read.tables.layout import Dialect, Row, TextLayout, cells_of, find_
 from corank._read.tables.lists import BARE, PRINTED, holds_lists
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "pipe": "|"}
+_MARK = re.compile(r"(?i)(?<![^\s,;|])(?:(true)|false)(?![^\s,;|])")
+_NUMBER_CELL = re.compile(r"(?<![\w.-])-?\.?[0-9]")
 # the layout is read from this much, or from 8 rows
 _HEAD_ROWS = 120
 _HEAD_CHARACTERS = 1 << 18
@@ -43,6 +45,9 @@ def read_delimited(text: Text, source: Source) -> Table:
     skipped = source.overrides.skip_rows
     if skipped:
         text = text.rewritten(lambda number, line: "\n" if number <= skipped else line)
+    rows = "".join(text.head[1:])
+    if _MARK.search(rows) and not _NUMBER_CELL.search(rows):  # they are all that it holds
+        text = text.rewritten(lambda _, line: _MARK.sub(lambda mark: "1" if mark[1] else "0", line))
     source.part_names_columns()
     dialect = _find_dialect(text, source)
     table = parse(text, dialect, source)

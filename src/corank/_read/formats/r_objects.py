@@ -295,6 +295,8 @@ class _RObjects(Store):
         else:
             shapes = {name: self._shape_of(item) for name, item in self._objects.items()}
             name = source.choose_array(shapes, "table")
+            if source.overrides.for_labels:
+                source.part = None  # or it would name the column of the labels too
         note = f"R object '{visible(name)}'" if name else "R object"
         return _plain_table(self._objects[name], source, note)
 

@@ -5,10 +5,13 @@ import io
 import re
 import zipfile
 from dataclasses import replace
+from typing import Any
 
+from corank._core.spaces.validation import MIN_POINTS
 from corank._read.formats.delimited import parse
 from corank._read.source import TEXT_COST, Source, Text
 from corank._read.table import Table
+from corank._read.tables.cells import is_number
 from corank._read.tables.layout import Dialect
 
 _CELL_BYTES = 100
@@ -36,9 +39,17 @@ def read_sheet(source: Source) -> tuple[str, list[list[str]]]:
             # Add-ins keep their settings in hidden sheets.
             shown = {s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible}
             names = [name for name in names if name in shown] or names
+            if len(names) > 1 and not source.overrides.for_labels:
+                names = [name for name in names if _has_numbers(book, name)] or names
         name = source.choose(names, "sheet")
         rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
     return name, [list(map(_as_text, row)) for row in rows]
+
+
+def _has_numbers(book: Any, name: str) -> bool:
+    """Whether a sheet has as many rows with a number as the smallest table, unlike one of notes."""
+    rows = book.get_sheet_by_name(name).to_python()
+    return sum(any(is_number(_as_text(cell)) for cell in row) for row in rows) >= MIN_POINTS
 
 
 def read_workbook(source: Source) -> Table:

@@ -12,6 +12,7 @@ from corank._core.errors import InputError
 from corank._core.graph.tuning import NEIGHBOURS
 from corank._core.linear import sample_rows
 from corank._core.measures.witness import (
+    FEWEST_TO_DOUBT,
     Testimony,
     Witness,
     are_alike,
@@ -20,6 +21,7 @@ from corank._core.measures.witness import (
     overrules,
 )
 from corank._core.problem import Evidence
+from corank._core.spaces.spaces import MAP_DIMENSIONS
 from corank._core.text import some, visible
 from corank._read.formats.annotated import Cells, short_name
 from corank._read.origins.parts import PRINCIPAL, Reading, naming, reduced_parts
@@ -28,8 +30,6 @@ from corank._read.origins.records import Record, records_in
 # The numbers of components that people choose. The others are tried only beside the best of these.
 _USUAL_WIDTHS = (5, 10, 20, 30, 50)
 _OTHER_WIDTHS = (4, 6, 7, 8, 12, 15, 25, 40, 75, 100)
-# A map of fewer points says too little to stand against a record, or to give a width or a metric.
-_FEWEST_TO_DOUBT = 100
 _MOST_VALUES = 6_000_000  # of X, for it to be tried beside components within the time allowed
 _ANGULAR = ("cosine", "correlation")
 
@@ -98,11 +98,13 @@ class Chooser:
     def of_clusters(self, labels: Sequence[str], usual_map: str | None) -> Choice:
         """Choose what the graph of a clustering was made from. `labels` may name columns of obs."""
         graphs = self._graphs
-        sound = {one.reading.key: one for one in graphs[::-1] if one.is_sound and one.reading}
+        sound = [record for record in graphs if record.is_sound]
         columns = [name for name in labels if name in self.cells.obs]
         if len(sound) > 1 and columns:
-            best = max(sound.values(), key=lambda record: self._agreement(record, columns))
-            graphs = [best._replace(basis="whose graph agrees best with the clusters")]
+            shares = [self._agreement(record, columns) for record in sound]
+            best = int(np.argmax(np.mean(shares, axis=1)))
+            if is_clear(shares[best] - shares[0]):
+                graphs = [sound[best]._replace(basis="whose graph agrees best with the clusters")]
         if graphs and graphs[0].is_sound and graphs[0].reading:
             return Choice(graphs[0].reading, Evidence.RECORDED, graphs[0].basis)
         _raise_refusal(graphs[:1])
@@ -112,15 +114,15 @@ class Chooser:
             return Choice(reading, Evidence.ASSUMED, flaw)
         return choice._replace(reading=reading)
 
-    def _agreement(self, record: Record, columns: list[str]) -> float:
-        """The share of the neighbours in a record's graph that are of the same cluster."""
+    def _agreement(self, record: Record, columns: list[str]) -> Array:
+        """For some cells, the share of the neighbours in a record's graph of their own cluster."""
         assert record.reading is not None
         values = self.of_reading(record.reading)
         rows = sample_rows(len(values), 500, np.random.default_rng(0))
         k = min(NEIGHBOURS, len(values) // 3)
         near = nearest_of_rows(values, rows, k, by_angle=record.reading.metric in _ANGULAR)
         labellings = (self.cells.obs[name].factorize()[0] for name in columns)
-        return float(np.mean([codes[near] == codes[rows, None] for codes in labellings]))
+        return np.mean([codes[near] == codes[rows, None] for codes in labellings], axis=(0, 2))
 
     def of_reading(self, reading: Reading) -> Array:
         values = self.values(reading.path)
@@ -154,6 +156,11 @@ def _noted_metric(records: list[Record]) -> str | None:
     return next((record.reading.metric for record in records if record.reading), None)
 
 
+class _Part(NamedTuple):
+    reading: Reading  # that would be taken
+    at_best: Testimony  # at whichever width the map fits best, so that all parts compete alike
+
+
 class _Trial:
     """The weighing of all evidence on one map."""
 
@@ -185,7 +192,7 @@ class _Trial:
 
     @property
     def _is_small(self) -> bool:
-        return len(self._witness.points) < _FEWEST_TO_DOUBT
+        return len(self._witness.points) < FEWEST_TO_DOUBT
 
     def _undecided(self, reading: Reading, rivals: list[str], reason: str) -> Choice:
         """Assume a source. A small map's best guess is little better than chance, so that stops."""
@@ -219,7 +226,7 @@ class _Trial:
         has_only_genes = not paths
         if has_only_genes:
             paths = [chooser.cells.find("X")]
-        elif not chooser.records and self._can_try_genes():
+        elif not (chooser.records or self._is_small) and self._can_try_genes():
             paths.append("X")
         if not self._is_named and (linear := self._as_linear(paths)):
             return linear
@@ -232,7 +239,7 @@ class _Trial:
         if not self._witness.can_tell:
             reading = next(iter(self._sound), Reading(paths[0], None, self._metric))
             return self._undecided(reading, paths, "the map has too few points to tell")
-        return self._among([self._best_of_part(path) for path in paths])
+        return self._among([self._as_candidate(path) for path in paths])
 
     def _can_try_genes(self) -> bool:
         chooser = self._chooser
@@ -256,25 +263,27 @@ class _Trial:
     def _as_recorded(self, reading: Reading) -> Choice:
         return Choice(reading, Evidence.RECORDED, self._sound[reading].basis)
 
-    def _among(self, readings: list[Reading]) -> Choice:
-        """Choose among the parts, each in its best reading. The recorded ones come first."""
-        best = max(readings, key=self._fit)
+    def _among(self, parts: list[_Part]) -> Choice:
+        """Choose among the parts, of which the recorded ones come first."""
+        best = max(parts, key=lambda part: part.at_best.fit.mean())
         # Of parts with the same neighbours, such as X and all its components, the first will do.
-        best = next(one for one in readings if are_alike(self._ask(one), self._ask(best)))
+        best = next(part for part in parts if are_alike(part.at_best, best.at_best))
         if self._is_named and self._sound:
-            if not overrules(self._ask(best), self._ask(readings[0])):
-                return self._concluded(readings[0])
-        elif not is_clear(self._ask(best).imprint):
+            if not overrules(best.at_best, parts[0].at_best):
+                return self._concluded(parts[0].reading)
+        elif not is_clear(best.at_best.imprint):
             reason = "the map fits no part of the file clearly"
-            return self._undecided(readings[0], [one.path for one in readings], reason)
-        claimed = {reading.path for reading in self._sound}
-        for rival in readings:
-            is_outranked = best.path in claimed and rival.path not in claimed
-            is_behind = is_clear(self._ask(best).fit - self._ask(rival).fit)
-            if not (is_outranked or is_behind or are_alike(self._ask(best), self._ask(rival))):
-                reason = f"the map fits {visible(short_name(rival.path))} about as well"
-                return self._undecided(best, [best.path, rival.path], reason)
-        return self._concluded(best)
+            return self._undecided(parts[0].reading, [part.reading.path for part in parts], reason)
+        # Scanpy's UMAP takes this key, so a map that still has it is likely of the latest graph.
+        claimed = {reading.path for reading in self._sound if self._path == "obsm/X_umap"}
+        for rival in parts:
+            paths = [best.reading.path, rival.reading.path]
+            is_outranked = paths[0] in claimed and paths[1] not in claimed
+            is_behind = is_clear(best.at_best.fit - rival.at_best.fit)
+            if not (is_outranked or is_behind or are_alike(best.at_best, rival.at_best)):
+                reason = f"the map fits {visible(short_name(paths[1]))} about as well"
+                return self._undecided(best.reading, paths, reason)
+        return self._concluded(best.reading)
 
     def _concluded(self, reading: Reading) -> Choice:
         """Try the other common metric where no record gives one. A t-SNE would mislead there."""
@@ -287,18 +296,18 @@ class _Trial:
                 reading = other
         return Choice(reading, Evidence.MEASURED, "which the map fits best")
 
-    def _best_of_part(self, path: str) -> Reading:
+    def _as_candidate(self, path: str) -> _Part:
         """Start from the likeliest columns of a part, and leave them only for a far better fit."""
-        if recorded := [reading for reading in self._sound if reading.path == path]:
-            likeliest = max(recorded, key=self._fit)
-            if self._is_named and self._sound[likeliest].has_width:
-                return likeliest
-        else:
-            likeliest = self._unrecorded(path)
-        if likeliest.is_of_genes or self._is_small:
-            return likeliest
-        best = self._best_width(likeliest)
-        return best if overrules(self._ask(best), self._ask(likeliest)) else likeliest
+        recorded = [reading for reading in self._sound if reading.path == path]
+        likeliest = max(recorded, key=self._fit) if recorded else self._unrecorded(path)
+        is_exact = bool(recorded) and self._is_named and self._sound[likeliest].has_width
+        if is_exact or likeliest.is_of_genes or self._is_small:
+            return _Part(likeliest, self._ask(likeliest))
+        best = max(likeliest, self._best_width(likeliest), key=self._fit)
+        # A map that only follows the leading components, as MDS does, fits ever fewer ever better.
+        leading = likeliest._replace(columns=tuple(range(MAP_DIMENSIONS)))
+        is_peak = all(overrules(self._ask(best), self._ask(one)) for one in (likeliest, leading))
+        return _Part(best if is_peak else likeliest, self._ask(best))
 
     def _unrecorded(self, path: str) -> Reading:
         """Take the columns that another step used, unless all of them clearly fit better."""

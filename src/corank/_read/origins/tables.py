@@ -10,7 +10,7 @@ import numpy as np
 from corank._core.arrays import Array, is_sparse
 from corank._core.errors import DamageError, InputError, option, warn
 from corank._core.spaces.spaces import MAP_DIMENSIONS
-from corank._core.text import count, quoted, some, visible
+from corank._core.text import count, listing, quoted, some, visible
 from corank._read.formats.annotated import Cells, short_name
 from corank._read.given import Origin, described, origin_sentence
 from corank._read.origins.choice import Choice, Chooser
@@ -151,19 +151,21 @@ class CellFile:
         overrides = self.cells.source.overrides
         if overrides.of_embedding or overrides.all_components or overrides.columns is not None:
             return None
+        readings: dict[str, Reading] = {}
         with suppress(InputError):  # what is wrong with the other parts does not concern this one
             for record in self._chooser.records if path in self._chooser.reduced else ():
-                reading = record.reading
-                if (
-                    record.is_sound
-                    and reading
-                    and reading.path == path
-                    and reading.key != Reading(path).key
-                ):
-                    made = visible(short_name(record.made or "its graph of neighbours"))
-                    what = described(short_name(path), reading.columns, reading.metric)
-                    return f"The data is as named. The file records {what} for {made}."
-        return None
+                if record.is_sound and record.reading and record.reading.path == path:
+                    readings.setdefault(short_name(record.made or "its graph"), record.reading)
+        said = [
+            f"{visible(made)} was made from {described(short_name(path), one.columns, one.metric)}"
+            for made, one in readings.items()
+            if one.key != Reading(path).key
+        ]
+        return (
+            f"The data is as you named it, but the file records that {listing(said)}."
+            if said
+            else None
+        )
 
     def embedding(self, key: str) -> Table:
         return _with_settings(self.cells.table(self.cells.find(key)), key, self.cells)

@@ -51,6 +51,7 @@ def build_table(
     if any(column.is_list for column in columns):
         columns, vectors, passed_over = _unfold_lists(columns, lines, unit, source)
 
+    columns = _with_both_triangles(columns)
     roles, doubts = assign_roles(columns, source, has_vectors=vectors is not None)
     coordinates = [column for column in columns if roles[column] is Role.COORDINATE]
     keys = [column for column in columns if roles[column] is Role.NAMES]
@@ -114,6 +115,24 @@ def build_table(
         columns_chosen=is_chosen,
         name_use=uses[names] if names else NameUse.EVERYWHERE,
     )
+
+
+def _with_both_triangles(columns: list[Column]) -> list[Column]:
+    """Mirror a square table of which one triangle was left empty, as people save distances."""
+    n = len(columns[0].cells) if columns else 0
+    if len(columns) - n not in (0, 1) or n < 3 or any(column.is_list for column in columns):
+        return columns
+    square = np.array([column.numbers for column in columns[-n:]], np.float64)
+    is_known = np.isfinite(square)
+    above = np.triu(np.ones((n, n), bool), 1)
+    shares = sorted([is_known[above].mean(), is_known.T[above].mean()])
+    if shares != [0, 1]:
+        return columns
+    square = np.nan_to_num(np.where(is_known, square, square.T))
+    mirrored = (
+        replace(column, cells=cells) for column, cells in zip(columns[-n:], square, strict=True)
+    )
+    return [*columns[:-n], *mirrored]
 
 
 def _use_as_names(column: Column, source: Source, *, is_first: bool) -> NameUse:

@@ -102,9 +102,7 @@ def _find_doubts(
     """List the columns of numbers whose role rests on a name, or on how their numbers look."""
     coordinates = [column for column in columns if roles[column] is Role.COORDINATE]
     has_fractions = 2 * sum(not column.is_whole for column in coordinates) >= len(coordinates)
-    ends = {}  # each with the coordinate beside it
-    if may_hold_ids and len(coordinates) > 1:
-        ends = {coordinates[0]: coordinates[1], coordinates[-1]: coordinates[-2]}
+    ids = _possible_ids(coordinates, has_fractions=has_fractions) if may_hold_ids else []
     declared = len(_declared_start(columns))
     doubts = []
     for column in columns[declared:]:
@@ -113,7 +111,7 @@ def _find_doubts(
             leaning = Leaning.OUT if is_label_name(column.title) else Leaning.MARKS
         elif roles[column] is Role.LABELS and column.numeric_share == 1 and not column.is_padded:
             leaning = Leaning.OUT
-        elif column in ends and _may_be_ids(column, ends[column], has_fractions=has_fractions):
+        elif column in ids:
             leaning = Leaning.IDS
         elif roles[column] is Role.COORDINATE and column.is_whole and has_fractions:
             leaning = Leaning.IN
@@ -122,11 +120,23 @@ def _find_doubts(
     return doubts
 
 
-def _may_be_ids(column: Column, beside: Column, *, has_fractions: bool) -> bool:
-    """Whether a column at an end holds whole numbers that all differ, and is unlike the others."""
-    if not (column.is_whole and len(column.cells) >= _SURE_ROWS and _all_differ(column)):
-        return False
-    return has_fractions or _is_shuffled_count(column) or (_rises(column) and not _rises(beside))
+def _possible_ids(coordinates: list[Column], *, has_fractions: bool) -> list[Column]:
+    """List the columns of whole numbers that all differ, and that are unlike those beside them.
+
+    Rows may be sorted by x or by their first OTU, and sums over time all rise.
+    """
+    families = Counter(map(_family, coordinates))
+    found = []
+    for place, column in enumerate(coordinates if len(coordinates) > 1 else ()):
+        beside = [*coordinates[max(place - 1, 0) : place], *coordinates[place + 1 : place + 2]]
+        if not (column.is_whole and len(column.cells) >= _SURE_ROWS):
+            continue
+        is_alone = column.name is None or families[_family(column)] == 1
+        is_counter = is_alone and _rises(column) and not any(map(_rises, beside))
+        is_odd_end = len(beside) == 1 and (has_fractions or _is_shuffled_count(column))
+        if (is_counter or is_odd_end) and _all_differ(column):
+            found.append(column)
+    return found
 
 
 def _rises(column: Column) -> bool:
@@ -194,24 +204,28 @@ def _role_of_text(column: Column, filled: list[Column]) -> Role | None:
 
 
 def _find_constants(numeric: list[Column]) -> dict[Column, Role]:
-    """Find the named columns that hold one value other than 0, which would shift every angle.
+    """Find the named columns that hold one value, and give them that role.
 
-    A pixel or a gene that happens to be constant is none of them: those stand among their like.
+    A pixel or a gene that happens to be empty is none of them: those stand among their like.
     """
-    families = Counter(_family(column) for column in numeric)
+    named = [c for c in numeric if c.name and c.numeric_share == 1 and len(c.cells) > 2]
     constant = [
         c
-        for c in numeric
-        if c.name
-        and c.numeric_share == 1
-        and c.numbers[0] == c.numbers[-1]
+        for c in named
+        if c.numbers[0] == c.numbers[-1]
         and (c.numbers == c.numbers[0]).all()
-        and (
-            c.name in _CONSTANT_NAMES
-            or (len(c.cells) >= _SURE_ROWS and families[_family(c)] == 1 and c.numbers[0] != 0)
-        )
+        and (len(c.cells) >= _SURE_ROWS or c.name in _CONSTANT_NAMES)
     ]
-    return dict.fromkeys(constant, Role.CONSTANT) if len(constant) < len(numeric) else {}
+    if not constant or not (varying := [c for c in numeric if c not in set(constant)]):
+        return {}
+    families = Counter(_family(column) for column in numeric)
+    has_zeros = np.mean([np.mean(column.numbers[:1000] == 0) for column in varying[:200]]) > 0.05
+    return {
+        column: Role.CONSTANT
+        for column in constant
+        if column.name in _CONSTANT_NAMES
+        or not (families[_family(column)] > 1 or (has_zeros and column.numbers[0] == 0))
+    }
 
 
 def _family(column: Column) -> str:
