@@ -74,9 +74,11 @@ def components_of_counts(counts, strength, rng):
     return cells.obsm["X_pca"], batches
 
 
-def data_sets(folder, most):
+def data_sets(folder, most, seed):
     """Yield each set's name, and a function that gives its components and batches."""
-    rng = np.random.default_rng
+
+    def rng(number):
+        return np.random.default_rng(number + 10 * seed)
 
     def real(name):
         return anndata.read_h5ad(folder / f"{name}.h5ad")
@@ -106,7 +108,7 @@ def data_sets(folder, most):
         if n <= most:
             yield (
                 f"simulated, {n:,}",
-                lambda n=n, s=strength: components_of_counts(simulated(n, n), s, rng(n)),
+                lambda n=n, s=strength: components_of_counts(simulated(n, n + seed), s, rng(n)),
             )
 
 
@@ -125,7 +127,7 @@ def make_files(folder, components, batches, rng):
     widths = iter(np.minimum(rng.choice(WIDTHS, 8), held).tolist())
     truth = {".h5ad": {}, ".rds": {}}
     for key, part in (("X_umap_before", "X_pca"), ("X_umap", "X_harmony")):
-        sc.pp.neighbors(cells, use_rep=part, n_pcs=(width := next(widths)))
+        sc.pp.neighbors(cells, use_rep=part, n_pcs=(width := next(widths)), transformer="sklearn")
         sc.tl.umap(cells, init_pos="spectral" if n < ONLY_UMAP_FROM else "random")
         cells.obsm[key] = cells.obsm["X_umap"]
         truth[".h5ad"][key] = ("Scanpy", part, width)
@@ -201,17 +203,24 @@ def main():
     parser.add_argument("files", type=Path, help="a folder that keeps the maps between runs")
     parser.add_argument("--cells", type=Path, help="the folder of public .h5ad files")
     parser.add_argument("--most", type=int, default=100_000, help="points of the largest set")
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--no-cost", action="store_true")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.disable(logging.INFO)
     totals = defaultdict(Counter)
     folders = {}
-    for seed, (name, make) in enumerate(data_sets(arguments.cells, arguments.most)):
+    for place, (name, make) in enumerate(
+        data_sets(arguments.cells, arguments.most, arguments.seed)
+    ):
         folder = folders[name] = arguments.files / "".join(filter(str.isalnum, name))
         if not (known := folder / "truth.json").exists():
             folder.mkdir(parents=True, exist_ok=True)
-            known.write_text(json.dumps(make_files(folder, *make(), np.random.default_rng(seed))))
+            known.write_text(
+                json.dumps(
+                    make_files(folder, *make(), np.random.default_rng(place + 100 * arguments.seed))
+                )
+            )
         for suffix, truth in json.loads(known.read_text()).items():
             for form in ("recorded", "bare") if truth else ():
                 for tool, counts in judge(folder / f"{form}{suffix}", truth):

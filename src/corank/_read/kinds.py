@@ -10,7 +10,7 @@ import numpy as np
 from corank._core.arrays import Array, is_sparse, spaced_rows
 from corank._core.errors import InputError
 from corank._core.graph.tuning import NEIGHBOURS
-from corank._core.measures.witness import Testimony, Witness, is_clear
+from corank._core.measures.witness import Testimony, Witness, is_clear, standardised
 from corank._core.spaces.metrics import as_bytes
 from corank._read.doubts import witness_of
 from corank._read.given import Input, Kind
@@ -264,11 +264,11 @@ def are_signs_of(codes: Any, vectors: Any) -> bool:
     if codes.shape[1] > -(-vectors.shape[1] // 8):
         return False
     columns = np.asarray(vectors[spaced_rows(codes), : 8 * codes.shape[1]], np.float64)
-    standard = _standardised(np.nan_to_num(columns) / max(np.nanmax(abs(columns)), 1e-300))
+    standard = standardised(np.nan_to_num(columns) / max(np.nanmax(abs(columns)), 1e-300))
     orders: tuple[Any, ...] = ("big", "little")
     for order in orders:
         bits = np.unpackbits(as_bytes(sample), axis=1, count=columns.shape[1], bitorder=order)
-        agreement = np.mean(_standardised(bits) * standard, axis=0)
+        agreement = np.mean(standardised(1.0 * bits) * standard, axis=0)
         if columns.shape[1] >= 8 and np.quantile(abs(agreement), 0.25) > _FOLLOWS:
             return True
     return False
@@ -290,8 +290,9 @@ def are_codes(values: Any) -> bool:
     is_far = abs(sample - sample[(packed == usual).argmax(axis=0), np.arange(len(usual))]) >= 32
     if is_far.sum() > FEWEST_ROWS and np.mean(np.bitwise_count(packed ^ usual)[is_far] <= 2) > 0.5:
         return True
-    scores = _standardised(sample)
-    is_flat = np.median(sample.std(axis=0)) > 45 and np.median(np.mean(scores**4, axis=0)) < 2.4
+    scores = standardised(sample)
+    # The kurtosis of uniform bytes is 1.8, and that of quantised Gaussians 3.
+    is_flat = np.median(np.mean(scores**4, axis=0)) < 2.4
     likeness = np.mean(scores[:, 1:] * scores[:, :-1])
     return bool(is_flat and np.ptp(sample) >= 240 and likeness < 0.2)
 
@@ -307,8 +308,3 @@ def _some_bytes(values: Any) -> Array | None:
     high = sample.max()
     fits = (low >= 0 and high < 256) or (low >= -128 and high < 128)
     return sample if fits and np.array_equal(sample, np.rint(sample)) else None
-
-
-def _standardised(columns: Array) -> Array:
-    centred = columns - columns.mean(axis=0)
-    return centred / np.maximum(centred.std(axis=0), 1e-12)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from corank._core.arrays import Array, is_sparse
-from corank._core.measures.witness import is_clear
+from corank._core.measures.witness import is_gain
 from corank._read.table import Table
 
 Spelling = Callable[[str], str]
@@ -105,7 +105,7 @@ def are_matched_by_number(data: Table, other: Table, places: Array) -> bool | No
     def kept(own_rows: Array) -> Array:
         return np.sum(in_data[:, :, None] == _nearest_among(other, own_rows)[:, None], axis=(1, 2))
 
-    return _is_gain(kept(places[rows]) - kept(rows))
+    return is_gain(kept(places[rows]) - kept(rows))
 
 
 def are_labels_by_number(data: Table, labels: Array, places: Array) -> bool | None:
@@ -118,11 +118,7 @@ def are_labels_by_number(data: Table, labels: Array, places: Array) -> bool | No
     def shared(own: Array) -> Array:
         return np.sum(own[near] == own[rows, None], axis=1)
 
-    return _is_gain(shared(labels[places]) - shared(labels))
-
-
-def _is_gain(gain: Array) -> bool | None:
-    return is_clear(gain) if is_clear(gain) or is_clear(-gain) else None
+    return is_gain(shared(labels[places]) - shared(labels))
 
 
 def _nearest_among(table: Table, rows: Array) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from corank._core.arrays import Array, has_large_integers, is_sparse, spaced_rows
 from corank._core.errors import InputError, option, warn
+from corank._core.measures.witness import standardised as standardised_columns
 from corank._core.spaces.metrics import find_metric
 from corank._core.spaces.spaces import PointSpace, Space, has_means
 from corank._core.spaces.validation import ScaledColumns, Units, finite_points, is_mapped
@@ -15,6 +16,9 @@ from corank._read.given import Input, Kind
 from corank._read.kinds import FEWEST_ROWS
 from corank._read.source import Overrides
 from corank._read.table import DECIDES, Table
+
+_FEWEST_COUNTS = 8  # columns. Fewer are measurements of their own, and no profile with a total.
+_LONG_TAIL = 2  # the skewness of an exponential distribution, which counts of genes and taxa exceed
 
 
 def moments(space: PointSpace) -> tuple[Array, Array]:
@@ -141,19 +145,13 @@ def warn_of_raw_counts(data: Space) -> None:
 
 
 def _are_counts(sample: Array) -> bool:
-    """Whether the rows look like raw counts: many zeros, a long tail, and totals that differ.
-
-    Pixels have no such tail.
-    """
-    if sample.shape[1] < 8 or not sample.any() or not np.array_equal(sample, np.rint(sample)):
+    """Whether the rows look like raw counts: whole numbers with a long tail. Pixels have none."""
+    if sample.shape[1] < _FEWEST_COUNTS or not np.array_equal(sample, np.rint(sample)):
         return False
-    totals = sample.sum(axis=1)
-    filled = sample[sample > 0]
-    zeros = np.mean(sample == 0)
-    unevenness = totals.std() / totals.mean()
-    is_shallow = filled.max() >= 3 * filled.mean() and np.mean(filled == 1) >= 0.05 and zeros > 0.05
-    is_deep = filled.max() >= 30 * np.median(filled) and sample.shape[1] >= 50
-    return bool((is_shallow or is_deep) and (unevenness > 0.15 or zeros > 0.3))
+    if sample.max() <= 2:  # marks and genotypes
+        return False
+    skewness = np.mean(standardised_columns(sample.reshape(-1, 1)) ** 3)
+    return bool(skewness > _LONG_TAIL)
 
 
 def warn_of_whole_columns(data: Table) -> None:

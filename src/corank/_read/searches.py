@@ -8,6 +8,7 @@ import numpy as np
 from corank._core.arrays import Array, is_sparse, row_blocks
 from corank._core.checks import is_chosen
 from corank._core.errors import InputError, option, warn
+from corank._core.measures.witness import is_clear, is_gain
 from corank._core.spaces.lists import without_own_points
 from corank._core.spaces.spaces import ListSpace, PointSpace, Space, has_rows
 from corank._core.text import count
@@ -25,7 +26,6 @@ _NARROWEST = 5  # columns of ids for queries. Fewer could be the axes of a map.
 # that are measured
 _MEASURED_ROWS = 200
 _ANSWERS = 20
-_SURE = 3  # standard errors by which one reading must give nearer answers
 
 _FEW = 0.25  # of the queries may equal a point and still be real queries, which keep that hit
 _DIRECTIONS = 8  # along which rows are compared
@@ -149,13 +149,14 @@ def _are_mutual(table: Table) -> bool:
 
     Coordinates do so by chance alone.
     """
-    if not 1 < table.shape[1] < len(table) / 20:
+    if table.shape[1] < 2:
         return False
     ids = table.values
     rows = np.arange(min(len(table), _ROWS))
     listed = np.nan_to_num(ids[rows, 1]).astype(np.int64)
     lists_back = (ids[listed.clip(0, len(table) - 1)] == rows[:, None]).any(axis=1)
-    return bool(np.mean(lists_back & (listed != rows)) > 0.2)
+    by_chance = (ids[np.roll(listed, 1).clip(0, len(table) - 1)] == rows[:, None]).any(axis=1)
+    return is_clear(1.0 * (lists_back & (listed != rows)) - by_chance)
 
 
 def _is_even_graph(table: Table, n_points: int) -> bool:
@@ -208,15 +209,15 @@ def _as_rows(lists: Input, points: Input, ids: Array, match: str) -> Input:
         return lists
     rows[answers < 0] = -1
     if answers.max() < len(ids) and match != "numbers":
-        lead = _lead(points, rows, answers)
-        if abs(lead) < _SURE:
+        are_ids = _are_nearer(points, rows, answers)
+        if are_ids is None:
             raise InputError(
                 f"{lists.table.source} may list the ids of {points.table.source} or its row "
                 "numbers, and neither gives nearer answers. For the ids use "
                 f"{option('match', 'numbers')}, and for the row numbers "
                 f"{option('match', 'position')}."
             )
-        if lead < 0:
+        if not are_ids:
             return lists.noted("it lists row numbers, which give nearer answers than the ids would")
     table = noted(
         lists.table, f"it lists the ids of {points.table.source}, and not its row numbers"
@@ -231,17 +232,14 @@ def _whole(values: Array) -> Array:
     return np.nan_to_num(values, nan=-1).astype(np.int64)
 
 
-def _lead(points: Input, first: Array, second: Array) -> float:
-    """By how many standard errors the first lists hold nearer points, under the clearest metric."""
+def _are_nearer(points: Input, first: Array, second: Array) -> bool | None:
+    """Whether the first lists hold nearer points, under the clearest metric. None if unclear."""
     if len(first) != len(points.rows.table):
-        return -np.inf  # which is an error of its own
+        return False  # which is an error of its own
     ours = _distances(points, first)
     theirs = _distances(points, second)
-    leads = []
-    for metric in ours:
-        gains = np.sign(theirs[metric] - ours[metric])
-        leads.append(np.nansum(gains) / np.sqrt(np.nansum(gains**2) or 1))
-    return float(max(leads, key=abs))
+    gains = (np.nan_to_num(np.sign(theirs[metric] - ours[metric])).ravel() for metric in ours)
+    return is_gain(max(gains, key=lambda gain: abs(gain.mean())))
 
 
 def _distances(points: Input, lists: Array) -> dict[str, Array]:

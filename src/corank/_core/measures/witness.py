@@ -30,6 +30,8 @@ CLEAR = 3.0
 _WIDE_LEAD = 0.2
 # A map of fewer points says too little to stand against a record, or to give a width or a metric.
 FEWEST_TO_DOUBT = 100
+# The imprint that t-SNE and UMAP leave of their input. Columns that merely correlate leave less.
+_FITTED = 1.0
 # The share of neighbours that two readings have in common if only rounding tells them apart.
 _ALIKE = 0.99
 # The share of a column's variance that rounding leaves unexplained, if it is a linear function.
@@ -50,6 +52,11 @@ def is_clear(lead: Array) -> bool:
     return bool(lead.mean() * math.sqrt(len(lead)) > CLEAR * lead.std())
 
 
+def is_gain(lead: Array) -> bool | None:
+    """Whether these differences are clearly above 0 or clearly below. None if they are neither."""
+    return is_clear(lead) if is_clear(lead) or is_clear(-lead) else None
+
+
 def overrules(first: Testimony, second: Testimony) -> bool:
     """Whether the first candidate fits so much better that it displaces a likelier second."""
     lead = first.fit - second.fit
@@ -58,7 +65,7 @@ def overrules(first: Testimony, second: Testimony) -> bool:
 
 def is_map_of(testimony: Testimony) -> bool:
     """Whether the very nearest stand out on the map as they do only if it was fitted to them."""
-    return is_clear(testimony.imprint - 1)
+    return is_clear(testimony.imprint - _FITTED)
 
 
 def are_alike(first: Testimony, second: Testimony) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from corank._core.arrays import Array, check_large_integers, object_array, row_blocks
 from corank._core.errors import option
 from corank._core.privacy import NameUse, is_personal
+from corank._core.spaces.validation import MIN_POINTS
 from corank._core.text import quoted, some
 from corank._read.source import Source
 from corank._read.table import About, Note, Table
@@ -120,7 +121,11 @@ def build_table(
 def _with_both_triangles(columns: list[Column]) -> list[Column]:
     """Mirror a square table of which one triangle was left empty, as people save distances."""
     n = len(columns[0].cells) if columns else 0
-    if len(columns) - n not in (0, 1) or n < 3 or any(column.is_list for column in columns):
+    if (
+        len(columns) - n not in (0, 1)
+        or n < MIN_POINTS
+        or any(column.is_list for column in columns)
+    ):
         return columns
     square = np.array([column.numbers for column in columns[-n:]], np.float64)
     is_known = np.isfinite(square)
