@@ -15,7 +15,7 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
-from sklearn.manifold import TSNE
+from sklearn.manifold import TSNE, Isomap
 from sklearn.neighbors import kneighbors_graph
 
 import corank
@@ -110,7 +110,36 @@ def test_checkpoints_baselines_and_entries_serve_every_source(both):
 
 def test_explore_leaves_out_the_maps_of_other_data(both):
     explored = json.loads(command("explore cells.h5ad -m pca --json").stdout)
-    assert "X_umap_old" not in {one["name"] for one in explored["embeddings"]}
+    assert {one["name"] for one in explored["embeddings"]} == {"X_umap", "pca"}
+    brought = json.loads(command("explore cells.h5ad X_umap_old -m pca --json").stdout)
+    aucs = {one["name"]: one["auc"] for one in brought["embeddings"]}
+    assert aucs["X_umap_old"] == auc(RAW, both.obsm["X_umap_old"])
+    assert "different data" in command("explore cells.h5ad X_umap X_umap_old", status=2).stderr
+
+
+def test_the_users_columns_and_metric_are_not_put_down_to_the_file(both, maps):
+    for flags, data, metric in (
+        ("--data-dims 5", CORRECTED[:, :5], "euclidean"),
+        ("--columns 2:6", CORRECTED[:, 1:6], "euclidean"),
+        ("--metric manhattan", CORRECTED, "manhattan"),
+    ):
+        printed = json.loads(command(f"assess cells.h5ad X_umap {flags} --json").stdout)
+        (entry,) = printed["embeddings"]
+        assert entry["auc"] == corank.assess(data, maps["X_umap"], metric=metric).auc
+        assert entry["source"]["evidence"] == "given"
+        assert "reproduces" not in printed["notes"]
+
+
+def test_cells_that_one_source_lacks_are_left_out_of_all(both):
+    both.obsm["X_pca"] = np.where(np.arange(N)[:, None] < 3, np.nan, RAW)
+    assert corank.compare(both, drop_missing=True)["X_umap"].n_points == N - 3
+
+
+def test_scores_of_cell_types_are_no_source(maps):
+    scores = np.eye(4)[KINDS] + RNG.normal(size=(N, 4)) / 9
+    adata = anndata.AnnData(CORRECTED, obsm={"type_scores": scores})
+    assert "20 dimensions" in str(corank.assess_clusters(adata, KINDS))
+    assert corank.assess(adata, maps["X_umap"]).source[::3] == ("X", "assumed")
 
 
 def test_a_map_that_only_follows_the_first_components_gets_them_all():
@@ -176,6 +205,31 @@ def test_the_map_tells_whether_a_column_was_part_of_its_data(name, make):
         for key, data in sources.items():
             assert found[key].source.n_features == data.shape[1]
             assert found[key].auc == pytest.approx(auc(data, made[key]), abs=1e-4)
+
+
+@pytest.mark.parametrize("make", [tsne, PCA(2).fit_transform], ids=["t-SNE", "PCA"])
+def test_each_mark_is_heard_by_itself_and_gaps_leave_a_column_doubtful(make):
+    table = (TABLE / 3).assign(smoker=WHOLE < 4, male=BATCHES == 1, visits=KINDS * 3.0)
+    table.loc[:1, "visits"] = np.nan
+    data = np.c_[MEASURED / 3, WHOLE < 4]
+    assert corank.assess(table, places := make(data)).auc == pytest.approx(auc(data, places))
+
+
+def test_what_was_computed_from_the_map_stays_out_and_the_metric_counts():
+    places = Isomap(n_neighbors=12).fit_transform(MEASURED)
+    table = TABLE.assign(cluster=KMeans(6, random_state=0).fit_predict(places))
+    assert corank.assess(table, places).source.n_features == 5
+    table = TABLE.assign(visits=3 + WHOLE)
+    places = TSNE(metric="cosine", max_iter=400, random_state=0).fit_transform(table)
+    assert corank.assess(table, places, metric="cosine").source.n_features == 6
+
+
+def test_a_small_column_of_a_pca_is_not_taken_for_a_foreign_one():
+    table = (9 * TABLE).assign(visits=WHOLE)
+    for digits in (15, 2):
+        assert (
+            corank.assess(table, PCA(2).fit_transform(table).round(digits)).source.n_features == 6
+        )
 
 
 def test_a_map_of_standardised_columns_does_not_expel_the_large_ones():

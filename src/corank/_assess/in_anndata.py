@@ -71,8 +71,9 @@ def places_of_run(key: str, names: list[str], columns: Iterable[str]) -> list[Pl
 def entries_of_run(key: str, record: Record, n_cells: int) -> dict[Place, Any]:
     entries: dict[Place, Any] = {
         ("uns", "version"): record.run.version,
-        ("uns", "metric"): record.run.data.metric,
     }
+    if len(metrics := {part.run.data.metric for part in record.by_source}) == 1:
+        entries["uns", "metric"] = metrics.pop()
     for name, column in obs_columns(record, key, np.arange(n_cells), n_cells).items():
         entries["obs", name] = column
         if name.endswith(("_island", "_population")):

@@ -24,7 +24,7 @@ from corank._explore.plan import Budget, Trial, plan
 from corank._explore.result import Exploration, best_runs
 from corank._explore.seeds import MERIT
 from corank._explore.worker import Outcome, Worker, attempt
-from corank._read.given import Given, OwnMaps, as_made
+from corank._read.given import Given, OwnMaps, Purpose, as_made
 from corank._read.opening import with_embeddings
 from corank._read.prepare import as_problem
 from corank._read.settle import settle
@@ -120,6 +120,7 @@ def explore(
         scale=scale,
         labels=labels,
         match=match,
+        purpose=Purpose.ALL_MAPS,
     )
     with noting_warnings() as warnings, files_kept_open():
         given = with_embeddings(given, embeddings, OwnMaps.ANY)

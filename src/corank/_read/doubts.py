@@ -6,6 +6,7 @@ Where the map cannot tell or there is none, a well-known name decides. Without o
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -16,18 +17,32 @@ from corank._core.measures.witness import (
     Testimony,
     Witness,
     is_clear,
+    is_map_of,
+    overrules,
     prefers,
     standardised,
 )
 from corank._core.problem import Evidence
+from corank._core.spaces.metrics import find_metric
 from corank._core.text import listing, quoted, some
 from corank._read.columns import WIDEST_WITNESS, columns_option, family_of
 from corank._read.given import Form, Input, Kind, Origin
-from corank._read.table import About, Doubt, Leaning, Note, Table, noted, take_columns
+from corank._read.table import (
+    About,
+    Doubt,
+    Leaning,
+    Note,
+    Table,
+    noted,
+    take_columns,
+    without_titles,
+)
 from corank._read.tables.roles import refuse_possible_ids
 
-_MOST_GROUPS = 12  # of doubtful columns that are measured. So many whole columns are measurements.
-_NEGLIGIBLE = 0.01  # of the summed variance, which moves a score in its third decimal
+_MOST_GROUPS = 12  # whose neighbours are measured. More whole columns than that are measurements.
+_NEGLIGIBLE = 0.01  # of the summed variance: a column with less is not worth a refusal
+_NEEDED = 10  # times as much must stay unexplained without a column, beyond what rounding varies by
+_FLOAT32 = 1e-14  # the share of a variance that its rounding leaves unexplained
 # If so many nearest neighbours in the other columns share a column's value, it may be clusters that
 # were found in them. A map fits those well whether or not it was given them.
 _DERIVED = 0.8
@@ -66,16 +81,19 @@ def with_doubts_settled(inputs: list[Input], names: list[str], *, is_scaled: boo
     findings = {}
     for name, one in zip(names, embeddings, strict=True):
         if one.is_judged and (witness := witness_of(one, len(data.table))):
-            findings[name] = _Hearing(readings, witness, is_scaled=is_scaled)
+            findings[name] = _Hearing(
+                readings, witness, is_scaled=is_scaled, by_angle=find_metric(data.metric).angular
+            )
     told = _agreed({name: one.finding for name, one in findings.items()}, names)
     for group in readings.groups:
-        if group not in told and readings.matters(group, is_scaled=is_scaled):
+        if group not in told and readings.share_of(group, is_scaled=is_scaled) > _NEGLIGIBLE:
             _refuse_if_open(data, readings, group, told, list(findings.values()))
     table = readings.table_of(told)
     changed = [group for group, is_in in told.items() if is_in != readings.is_in(group)]
     if changed:
-        origin = Origin(table, None, None, Evidence.MEASURED, "which the map fits best")
-        origin = origin._replace(description=readings.description(changed))
+        origin = Origin(
+            table, None, readings.description(changed), Evidence.MEASURED, "which the map fits best"
+        )
         embeddings = [replace(one, origin=origin) for one in embeddings]
     return [data.with_table(table), *embeddings]
 
@@ -105,10 +123,10 @@ class _Readings:
         families: dict[object, list[int]] = {}
         for doubt in table.doubts:  # the columns of get_dummies are one group, as are K2 to K5
             family = family_of(doubt.title) if table.column_names else doubt.title
-            key = doubt.leaning if doubt.leaning == Leaning.MARKS else (doubt.leaning, family)
-            families.setdefault(key, []).append(doubt.position)
-        groups = sorted(map(tuple, families.values()), key=lambda x: self.leaning(x) == Leaning.IN)
-        self.groups = groups[:_MOST_GROUPS] if self._certain else []
+            if doubt.leaning == Leaning.MARKS:
+                family = family.rpartition("_")[0] or family
+            families.setdefault((doubt.leaning, family), []).append(doubt.position)
+        self.groups = list(map(tuple, families.values())) if self._certain else []
 
     def leaning(self, group: Group) -> int:
         return self._doubts[group[0]].leaning
@@ -130,15 +148,15 @@ class _Readings:
             [self.table.values[:, others], *map(self.columns, groups)], dtype=np.float64
         )
 
-    def matters(self, group: Group, *, is_scaled: bool) -> bool:
-        """Whether a group makes up enough of the distances to change a score."""
+    def share_of(self, group: Group, *, is_scaled: bool) -> float:
+        """How much of the summed variance a group makes up, if it is taken."""
         values = np.nan_to_num(
             self.values([*filter(self.is_in, set(self.groups) - {group}), group])
         )
         variances = (standardised(values) if is_scaled else values / (abs(values).max() or 1)).var(
             axis=0
         )
-        return bool(variances[-len(group) :].sum() > _NEGLIGIBLE * variances.sum())
+        return float(variances[-len(group) :].sum() / (variances.sum() or 1))
 
     def description(self, changed: list[Group]) -> str:
         added = [group for group in changed if not self.is_in(group)]
@@ -169,7 +187,7 @@ class _Readings:
         for group in (group for group, is_in in told.items() if is_in and not self.is_in(group)):
             table = _with_columns(table, [self._doubts[position] for position in group])
             table = noted(
-                table, f"taken after all, since the map fits them: {self.titles([group])}"
+                table, f"kept, since the map fits the data better with: {self.titles([group])}"
             )
         settled = {position for group in told for position in group}
         return replace(table, doubts=[x for x in table.doubts if x.position not in settled])
@@ -186,6 +204,7 @@ def _with_columns(table: Table, doubts: list[Doubt]) -> Table:
         values=np.column_stack([table.values, *(doubt.numbers for doubt in doubts)])[:, order],
         column_names=names and [names[c] for c in order],
         positions=sorted(positions),
+        notes=list(filter(None, (without_titles(note, titles) for note in table.notes))),
         annotations={title: x for title, x in table.annotations.items() if title not in titles},
     )
 
@@ -193,30 +212,36 @@ def _with_columns(table: Table, doubts: list[Doubt]) -> Table:
 class _Hearing:
     """What one map tells of each group of doubtful columns."""
 
-    def __init__(self, readings: _Readings, witness: Witness, *, is_scaled: bool) -> None:
+    def __init__(
+        self, readings: _Readings, witness: Witness, *, is_scaled: bool, by_angle: bool
+    ) -> None:
         self._readings = readings
         self._witness = witness
+        self._by_angle = by_angle
         self._ask = cache(self._testimony)
-        self.leans_in: dict[Group, bool] = {}  # of groups that it fits, but cannot tell of
-        everything = frozenset(readings.groups)
-        if witness.is_linear_in(readings.values(everything)):
-            self.finding = self._of_linear_map(is_scaled=is_scaled)
-        else:
-            self.finding = self._of_neighbours(is_scaled=is_scaled)
+        self.finding: Finding = {}
+        self.fits_with: Finding = {}  # of the others: whether the map is at ease with the group in
+        if witness.is_linear_in(readings.values(readings.groups)):
+            self._hear_linear_map(is_scaled=is_scaled)
+        elif readings.groups:
+            self._hear_neighbours(is_scaled=is_scaled)
 
-    def _of_linear_map(self, *, is_scaled: bool) -> Finding:
+    def _hear_linear_map(self, *, is_scaled: bool) -> None:
         """A linear map needs exactly the columns that it was made from."""
         readings = self._readings
         groups = set(readings.groups)
+        rounding = max(self._witness.unexplained_by(readings.values(groups)), _FLOAT32)
         # Where one column repeats another, the less likely one is the first to go.
         for group in sorted(readings.groups, key=readings.is_in):
-            if self._witness.is_linear_in(readings.values(groups - {group})):
-                groups.remove(group)
-        return {
-            group: group in groups
-            for group in readings.groups
-            if group in groups or readings.matters(group, is_scaled=is_scaled)
-        }
+            if self._witness.unexplained_by(readings.values(groups - {group})) > _NEEDED * rounding:
+                self.finding[group] = True
+                continue
+            # A column of this share gets about this much weight in a component by chance alone.
+            share = min(readings.share_of(group, is_scaled=scaled) for scaled in {is_scaled, True})
+            if share**2 / len(self._witness.points) > _NEEDED**2 * rounding:
+                self.finding[group] = False
+            self.fits_with[group] = True
+            groups.remove(group)
 
     def _testimony(self, groups: frozenset[Group], is_scaled: bool) -> Testimony:
         values = self._readings.values(sorted(groups))
@@ -224,34 +249,38 @@ class _Hearing:
             values = standardised(
                 np.where(np.isfinite(values), values, np.nanmedian(values, axis=0))
             )
-        return self._witness.on_points(values)
+        return self._witness.on_points(values, by_angle=self._by_angle)
 
-    def _of_neighbours(self, *, is_scaled: bool) -> Finding:
+    def _hear_neighbours(self, *, is_scaled: bool) -> None:
         readings = self._readings
-        groups = [group for group in readings.groups if not self._may_be_derived(group)]
-        usual = frozenset(filter(readings.is_in, groups))
+        groups = readings.groups
+        if len(groups) > _MOST_GROUPS:
+            groups = [group for group in groups if readings.leaning(group) != Leaning.IN][
+                :_MOST_GROUPS
+            ]
+        usual = frozenset(filter(readings.is_in, readings.groups))
+        derived = list(filter(self._may_be_derived, groups))
+        others = [group for group in groups if group not in derived]
+        starts = (usual, usual.difference(groups), usual.union(others))
         # The map may be of standardised columns, also where the user has not said so.
-        starts = [
-            (x, scaled)
-            for x in (usual, frozenset(), frozenset(groups))
-            for scaled in {True, is_scaled}
-        ]
-        best, scaled = max(starts, key=lambda start: self._ask(*start).kept.mean())
-        for group in groups:
+        trials = product(starts, {True, is_scaled})
+        best, scaled = max(trials, key=lambda trial: self._ask(*trial).kept.mean())
+        for group in others:
             best = max(best, best ^ {group}, key=lambda x: self._ask(x, scaled).kept.mean())
-        if len(self._witness.points) < FEWEST_TO_DOUBT:
-            # So few points lean either way by chance. It must do that they fit the usual reading.
-            fits = is_clear(self._ask(usual, is_scaled).kept)
-            self.leans_in = dict.fromkeys(readings.groups, True) if fits else {}
+        is_small = len(self._witness.points) < FEWEST_TO_DOUBT
+        if is_small and is_clear(self._ask(usual, is_scaled).kept):
+            self.fits_with = dict.fromkeys(groups, True)  # so few points lean either way by chance
         if not is_clear(self._ask(best, scaled).imprint):  # of noise, any reading is best by chance
-            return {}
-        self.leans_in = self.leans_in or {group: group in best for group in readings.groups}
-        finding = {}
+            return
         for group in groups:
             within, without = (self._ask(x, scaled) for x in (best | {group}, best - {group}))
-            if prefers(within, without) or prefers(without, within):
-                finding[group] = prefers(within, without)
-        return finding
+            is_in = _decision(readings.leaning(group), within, without, is_derived=group in derived)
+            if is_in is not None:
+                self.finding[group] = is_in
+            # Isomap and MDS fit fewer columns better in any case, so only a fitted map objects.
+            objects = group in derived or (is_map_of(without) and prefers(without, within))
+            is_ids = readings.leaning(group) == Leaning.IDS
+            self.fits_with.setdefault(group, not objects and (group in best or not is_ids))
 
     def _may_be_derived(self, group: Group) -> bool:
         """Whether a group's values follow from the certain columns, as clusters do."""
@@ -263,12 +292,28 @@ class _Hearing:
         return bool(shared - by_chance > _DERIVED * (1 - by_chance))
 
 
+def _decision(
+    leaning: int, within: Testimony, without: Testimony, *, is_derived: bool
+) -> bool | None:
+    """Whether a map shows that a group was part of its source, or None if it does not tell.
+
+    To overturn a name, or to expel a plain count, takes far more than to settle an open doubt.
+    Whatever was computed from the data or from the map also fits it a little better.
+    """
+    if leaning == Leaning.OUT or is_derived:
+        is_needed = overrules(within, without) and is_clear(within.imprint - without.imprint)
+    else:
+        is_needed = prefers(within, without)
+    is_foreign = prefers(without, within) and (leaning != Leaning.IN or overrules(without, within))
+    return is_needed if is_needed or is_foreign else None
+
+
 def _refuse_if_open(
     data: Input, readings: _Readings, group: Group, told: Finding, hearings: list[_Hearing]
 ) -> None:
     """Stop at a group that neither a map nor its name has decided, and give the choices."""
     leaning = readings.leaning(group)
-    leanings = [one.leans_in[group] for one in hearings if one.leans_in]
+    leanings = [one.fits_with[group] for one in hearings if group in one.fits_with]
     if leaning == Leaning.OUT or (leaning == Leaning.IN and all(leanings)):
         return
     if leaning == Leaning.IDS and leanings and all(leanings):
@@ -280,8 +325,10 @@ def _refuse_if_open(
         for x in (True, False)
     )
     if data.form is Form.FRAME and is_called_from_python():
-        within = "the DataFrame's .to_numpy(float)"
-        without = "it without them"
+        within, without = (
+            f"data[{[title for _, title in readings.chosen(told | {group: x})]}].to_numpy(float)"
+            for x in (True, False)
+        )
     what = "True and False" if leaning == Leaning.MARKS else "whole numbers"
     why = ", and the map does not tell" if hearings else ""
     raise InputError(
@@ -305,6 +352,8 @@ def _with_its_axes(embedding: Input, data: Input) -> Input:
     for doubt in (doubt for doubt in table.doubts if not table.holds(doubt)):
         wider = _with_columns(table, [doubt])
         if is_clear(Witness(wider.values).on_points(data.table.values).kept - kept):
-            note = f"taken as an axis after all, since the data fits it: {quoted(doubt.title)}"
+            note = (
+                f"kept as an axis, since the data fits the map better with: {quoted(doubt.title)}"
+            )
             return embedding.with_table(noted(wider, note))
     return embedding

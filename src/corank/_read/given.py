@@ -87,10 +87,10 @@ class Origin(NamedTuple):
 
     data: Table
     part: str | None
-    columns: tuple[int, ...] | None  # of the part, or all
+    description: str  # of what was found, whatever columns or metric the user chose
     evidence: Evidence
     reason: str
-    description: str = ""  # where the part and the columns do not give it
+    columns: tuple[int, ...] | None = None  # of the part, or all
 
 
 def described(part: str | None, columns: Sequence[int] | None, metric: str | None) -> str:
@@ -102,7 +102,7 @@ def described(part: str | None, columns: Sequence[int] | None, metric: str | Non
         if list(columns) == list(range(len(columns))):
             which = f"the first {which}"
         elif list(columns) == list(range(columns[0], columns[-1] + 1)):
-            which = f"the {noun}s {columns[0] + 1:,} to {columns[-1] + 1:,}"
+            which = f"{noun}s {columns[0] + 1:,} to {columns[-1] + 1:,}"
         text = f"{which} of {text}"
     return text if metric in (None, "euclidean") else f"{text} under the {metric} metric"
 
@@ -117,6 +117,7 @@ class Purpose(Enum):
     """Which part of a file of cells is the data, where the caller names none."""
 
     EACH_MAP = "for each embedding, what it was made from"
+    ALL_MAPS = "what the embeddings were made from, which must be the same for all"
     CLUSTERS = "what the graph of the clustering was made from"
     USUAL = "what the usual map was made from"
 

@@ -18,7 +18,7 @@ from corank._core.checks import DEFAULT_METRIC, is_chosen
 from corank._core.errors import InputError, option, without_repeats
 from corank._core.spaces.metrics import MetricLike, is_precomputed
 from corank._core.spaces.spaces import Distances, Neighbours, Points
-from corank._core.text import count
+from corank._core.text import count, listing, quoted
 from corank._read.alignment import align
 from corank._read.columns import only_axes
 from corank._read.formats.annotated import Cells
@@ -36,6 +36,7 @@ from corank._read.given import (
     WithMetric,
     as_input,
 )
+from corank._read.origins.parts import naming
 from corank._read.origins.tables import CellFile
 from corank._read.reading import has_part, holds_embeddings, names_a_part, open_cells, read_source
 from corank._read.source import (
@@ -253,13 +254,25 @@ class _Opening:
                 if given.purpose is Purpose.CLUSTERS:
                     return file.data_of_clusters(_names_of_labels(given)), embeddings, {}
                 is_open = file.part is None and given.queries is None and not self._is_lists
-                if not (given.purpose is Purpose.EACH_MAP and is_open and embeddings):
+                are_brought = given.purpose is Purpose.ALL_MAPS and keys is not None
+                if not (
+                    (given.purpose is Purpose.EACH_MAP or are_brought) and is_open and embeddings
+                ):
                     return file.data(), embeddings, {}
                 origins = {
                     name: file.origin_of(_places(one, file, given.match), name, own_keys.get(name))
                     for name, one in embeddings.items()
                 }
-        return next(iter(origins.values())).data, embeddings, origins
+        first = next(iter(origins.values()))
+        if are_brought and any(one.data is not first.data for one in origins.values()):
+            made = listing(
+                [f"{quoted(name)} from {one.description}" for name, one in origins.items()]
+            )
+            raise InputError(
+                f"The maps were made from different data: {made}. Give those of one source, or "
+                f"name the data, as in {naming(file.cells, str(first.part))}"
+            )
+        return first.data, embeddings, origins
 
     def _opened_cells(self, keys: list[str]) -> AbstractContextManager[CellFile]:
         # One embedding may be the source of another, unless all are held against the same data.

@@ -11,7 +11,7 @@ import numpy as np
 
 from corank._core.arrays import Array, is_sparse, object_array, row_blocks
 from corank._core.checks import DEFAULT_METRIC, is_chosen
-from corank._core.errors import InputError
+from corank._core.errors import InputError, option
 from corank._core.problem import (
     Evidence,
     Genes,
@@ -22,10 +22,10 @@ from corank._core.problem import (
     genes_of_rows,
 )
 from corank._core.spaces.lists import spaces_with_lists
-from corank._core.spaces.metrics import MetricLike
+from corank._core.spaces.metrics import MetricLike, find_metric
 from corank._core.spaces.spaces import Distances, Neighbours, Points, Space, SpaceInfo
 from corank._core.spaces.validation import count_points
-from corank._core.text import listing, visible
+from corank._core.text import listing, quoted, visible
 from corank._read.doubts import MapsDisagreeError
 from corank._read.given import Form, Given, Input, Kind, described, origin_sentence
 from corank._read.judgements import judgements_of
@@ -48,7 +48,7 @@ from corank._read.settle import (
     row_names,
     settle,
 )
-from corank._read.table import Table
+from corank._read.table import About, Table, has_note
 from corank._read.tables.cells import is_id_name, is_label_name
 from corank._read.tables.shapes import find_maps
 
@@ -117,7 +117,7 @@ def prepare_each(given: Given) -> list[Problem]:
     _check.set(None)
     if len({problem.dropped_rows for problem in problems}) > 1:
         raise InputError(
-            "The maps were made from different data, in which different points are missing. "
+            "The maps were made from different columns, in which different points are missing. "
             "Assess them one at a time."
         )
     return problems
@@ -126,6 +126,18 @@ def prepare_each(given: Given) -> list[Problem]:
 def _with_data(given: Given, name: str) -> Any:
     """The table that this embedding was made from, wrapped as the given data is."""
     table = given.origins[name].data
+    if given.data_dims is not None and given.data_dims > table.shape[1]:
+        raise InputError(
+            f"{quoted(name)} was made from {table.source}, which has only {table.shape[1]:,} "
+            f"columns. Leave out {option('data_dims')}, or name the other maps."
+        )
+    if given.drop_missing:  # a cell that one source lacks is left out of all
+        dense = [
+            one.data.values for one in given.origins.values() if not is_sparse(one.data.values)
+        ]
+        is_missing = np.any([np.isnan(values).any(axis=1) for values in dense], axis=0)
+        if is_missing.any() and not is_sparse(table.values):
+            table = replace(table, values=np.where(is_missing[:, None], np.nan, table.values))
     return Points(table, metric=given.data.metric) if isinstance(given.data, Points) else table
 
 
@@ -162,7 +174,7 @@ def as_problem(settled: Settled, given: Given) -> Problem:
         )
         notes += left_out
     sources = {
-        name: _source_of(one, settled.data, spaces[0].info, given.data_dims)
+        name: _source_of(one, settled.data, spaces[0].info, given)
         for name, one in settled.embeddings.items()
     }
     notes[:0] = _said_of(sources, names_maps=is_one_of_several)
@@ -172,10 +184,15 @@ def as_problem(settled: Settled, given: Given) -> Problem:
         rows=rows,
         judgements=judgements,
         dropped_rows=() if is_dropped is None else tuple(np.flatnonzero(is_dropped).tolist()),
-        inputs=settled.sources(),
+        inputs=settled.sources(names_maps=is_one_of_several),
         sources=sources,
         is_one_of_several=is_one_of_several,
-        notes=[*_guesses(settled), *notes, *of_queries, *(n for s in spaces for n in s.notes)],
+        notes=[
+            *_guesses(settled, given),
+            *notes,
+            *of_queries,
+            *(n for s in spaces for n in s.notes),
+        ],
         command=None if settled.caller is None else settled.caller.command,
     )
     if (check := _check.get()) is not None:
@@ -184,16 +201,35 @@ def as_problem(settled: Settled, given: Given) -> Problem:
     return problem
 
 
-def _source_of(embedding: Input, data: Input, info: SpaceInfo, data_dims: int | None) -> MapSource:
+def _source_of(embedding: Input, data: Input, info: SpaceInfo, given: Given) -> MapSource:
     origin = embedding.origin
     if origin is None:
         return MapSource.as_given(info, data.table.source.partition("::")[2] or None)
-    columns = origin.columns if data_dims is None else range(data_dims)
-    description = origin.description or described(origin.part, columns, info.metric)
-    evidence = origin.evidence.value
-    return MapSource(
-        origin.part, info.n_features, info.metric, evidence, description, origin.reason
+    source = MapSource(
+        origin.part,
+        info.n_features,
+        info.metric,
+        origin.evidence.value,
+        origin.description,
+        origin.reason,
     )
+    if origin.part is None or not _is_overruled(data, given):
+        return source
+    columns = origin.columns if given.data_dims is None else range(given.data_dims)
+    taken = described(origin.part, columns, info.metric)
+    if data.table.columns_chosen:
+        taken = f"your choice of the columns of {described(origin.part, None, info.metric)}"
+    if source.is_assumed or taken == origin.description:
+        return source._replace(description=taken)
+    reason = f"as you asked, where the map was made from {origin.description}"
+    return source._replace(evidence=Evidence.GIVEN.value, description=taken, reason=reason)
+
+
+def _is_overruled(data: Input, given: Given) -> bool:
+    """Whether the user chose columns, or another metric than the one that was found."""
+    found = data.table.noted_metric or "euclidean"
+    has_other_metric = is_chosen(data.metric) and find_metric(data.metric).name != found
+    return has_other_metric or given.data_dims is not None or data.table.columns_chosen
 
 
 def _said_of(sources: dict[str, MapSource], *, names_maps: bool) -> list[str]:
@@ -203,7 +239,8 @@ def _said_of(sources: dict[str, MapSource], *, names_maps: bool) -> list[str]:
         maps.setdefault(source, []).append(visible(name))
     said = []
     for source, names in maps.items():
-        subject = f"The source of {listing(names)}" if names_maps or len(maps) > 1 else "The data"
+        noun = "data" if source.evidence == Evidence.GIVEN else "source"
+        subject = f"The {noun} of {listing(names)}" if names_maps or len(maps) > 1 else "The data"
         if source.reason and not source.is_assumed:
             said.append(
                 origin_sentence(source.description, source.evidence, source.reason, subject)
@@ -271,12 +308,14 @@ def _rows(settled: Settled, data: Space, is_dropped: Array | None) -> RankedRows
     )
 
 
-def _guesses(settled: Settled) -> list[str]:
+def _guesses(settled: Settled, given: Given) -> list[str]:
     """Sentences on what chose the data, and on what was guessed of arrays.
 
     A file has its own line of notes.
     """
     said = [settled.data.table.origin] if settled.data.table.origin else []
+    if said and has_note(settled.data.table, About.CHOICE) and _is_overruled(settled.data, given):
+        said.append("Your own choice of columns or metric overrules that.")
     for one in settled.inputs:
         if one.form is not Form.TABLE and one.guesses:
             said.append(f"{one.title[0].upper()}{one.title[1:]}: {'; '.join(one.guesses)}.")

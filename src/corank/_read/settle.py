@@ -13,7 +13,7 @@ from corank._core.errors import InputError, option, warn
 from corank._core.spaces.metrics import MetricLike, find_metric, metric_names
 from corank._core.spaces.spaces import MAP_DIMENSIONS, Distances, Points
 from corank._core.spaces.validation import MAX_POINTS
-from corank._core.text import count, quoted, some, visible
+from corank._core.text import count, listing, quoted, some, visible
 from corank._read.alignment import MATCHES, align, placed
 from corank._read.columns import (
     apart_from_data,
@@ -72,9 +72,10 @@ class Settled:
                 embeddings[name] = replace(one, metric=metric)
         return replace(self, embeddings=embeddings)
 
-    def sources(self) -> list[dict[str, Any]]:
+    def sources(self, *, names_maps: bool = False) -> list[dict[str, Any]]:
         """How each file and each DataFrame was read."""
-        inputs = [(DATA, self.data)]
+        whose = f" of {listing(list(self.embeddings))}" if names_maps else ""
+        inputs = [(DATA + whose, self.data)]
         inputs += [(f"the embedding {name}", one) for name, one in self.embeddings.items()]
         inputs += [("the queries", one.queries) for one in self.inputs if one.queries is not None]
         read: list[tuple[str, Table | LabelColumn]] = [

@@ -39,6 +39,7 @@ class Note(str):
 
     fact: str  # without the advice on how to have it otherwise
     about: str
+    left_out: tuple[str, Sequence[str]] = ("", ())  # why, and the titles, if it lists columns
 
     def __new__(cls, fact: str, about: str = About.READING, *, advice: str = "") -> "Note":
         note = super().__new__(cls, f"{fact} ({advice})" if advice else fact)
@@ -146,6 +147,21 @@ class Table:
 def typed(notes: Iterable[str]) -> list[Note]:
     """Give every note a kind. Plain text is of no special one."""
     return [note if isinstance(note, Note) else Note(note) for note in notes]
+
+
+def note_on_columns(why: str, titles: Sequence[str]) -> Note:
+    note = Note(f"left out as {why}: {some(titles, 6)}", About.LEFT_OUT)
+    note.left_out = (why, titles)
+    return note
+
+
+def without_titles(note: str, titles: Sequence[str]) -> str | None:
+    """Rewrite a note on columns that were left out, once these are taken after all."""
+    if not (isinstance(note, Note) and note.left_out[1]):
+        return note
+    why, listed = note.left_out
+    rest = [title for title in listed if title not in titles]
+    return note_on_columns(why, rest) if rest else None
 
 
 def has_note(table: Table, about: About) -> bool:

@@ -234,7 +234,8 @@ def _draw_all(
         lines.append(
             draw_curve(ax, pick(scores), colour, marker=marker, markevery=every, markersize=4.5)
         )
-        labels.append(plain(name, 30) + detail(scores))
+        against = f" against {plain(scores.source.description, 50)}" if record.parts else ""
+        labels.append(plain(name, 30) + against + detail(scores))
         baselines += [
             (kind, control, colour) for kind in scores.controls if (control := scores.control(kind))
         ]

@@ -125,8 +125,11 @@ class Witness:
 
     def is_linear_in(self, values: Array) -> bool:
         """Whether the map is a linear function of these columns, as PCA is of its input."""
+        return self.unexplained_by(values) < _ROUNDING
+
+    def unexplained_by(self, values: Array) -> float:
         rows = self._order[:_MOST_ROWS]
-        return is_linear(self._places[rows], values[self.points[rows]])
+        return _unexplained(self._places[rows], values[self.points[rows]])
 
     def _squares_to(self, others: Array) -> Array:
         offsets = self._places[others] - self._places[self.rows, None]
@@ -156,20 +159,25 @@ class Witness:
 
 
 def is_linear(results: Array, inputs: Array) -> bool:
-    """Whether each column of the results is a linear function of the inputs, up to rounding.
+    """Whether each column of the results is a linear function of the inputs, up to rounding."""
+    return _unexplained(results, inputs) < _ROUNDING
 
-    With hardly more rows than inputs, any column would be, and the answer is no. So it is for
-    inputs too wide to solve for at once.
+
+def _unexplained(results: Array, inputs: Array) -> float:
+    """The largest share of a result's variance that no linear function of the inputs explains.
+
+    With hardly more rows than inputs, that would be 0 for anything, so it counts as 1. So it does
+    for inputs too wide to solve for at once.
     """
     if 2 * inputs.shape[1] > _MOST_ROWS:
-        return False
+        return 1.0
     is_whole = np.isfinite(results).all(axis=1) & np.isfinite(inputs).all(axis=1)
     if is_whole.sum() < inputs.shape[1] + 2 * _VERY_NEAREST:
-        return False
+        return 1.0
     left, right = (standardised(np.asarray(x[is_whole], np.float64)) for x in (inputs, results))
     with one_blas_thread():
         rest = right - left @ np.linalg.lstsq(left, right)[0]
-    return bool(right.any() and np.mean(rest**2, axis=0).max() < _ROUNDING)
+    return float(np.mean(rest**2, axis=0).max()) if right.any() else 1.0
 
 
 def standardised(columns: Array) -> Array:

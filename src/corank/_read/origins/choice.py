@@ -17,6 +17,7 @@ from corank._core.measures.witness import (
     Witness,
     are_alike,
     is_clear,
+    is_map_of,
     nearest_of_rows,
     overrules,
 )
@@ -24,7 +25,7 @@ from corank._core.problem import Evidence
 from corank._core.spaces.spaces import MAP_DIMENSIONS
 from corank._core.text import some, visible
 from corank._read.formats.annotated import Cells, short_name
-from corank._read.origins.parts import PRINCIPAL, Reading, naming, reduced_parts
+from corank._read.origins.parts import PRINCIPAL, Reading, is_embedding_key, naming, reduced_parts
 from corank._read.origins.records import Record, records_in
 
 # The numbers of components that people choose. The others are tried only beside the best of these.
@@ -59,6 +60,10 @@ class Chooser:
         return [one for one in found if not (one.reading and one.reading.path in self._excluded)]
 
     @property
+    def has_recorded_part(self) -> bool:
+        return any(record.reading and record.reading.path for record in self.records)
+
+    @property
     def _graphs(self) -> list[Record]:
         return [record for record in self.records if record.made is None]
 
@@ -82,8 +87,9 @@ class Chooser:
 
     def of_file(self, usual_map: str | None) -> Choice:
         """Choose the file's data as a whole: the source of its usual map, or else of its graph."""
-        candidates = self.candidates(None)
-        if usual_map is not None and (self.records or len(candidates) > 1):
+        candidates = list(filter(_is_named_as_reduced, self.candidates(None)))
+        has_choice = self.records or len(candidates) > 1 or candidates != self.candidates(None)
+        if usual_map is not None and has_choice:
             return self.of_map(self.values(usual_map), usual_map, "")
         for record in [*self._graphs, *self.records]:
             if record.is_sound and record.reading:
@@ -133,6 +139,11 @@ class Chooser:
         if path.startswith("obsm/"):
             return True
         return 0 < len(self.cells.obs) * len(self.cells.genes) <= _MOST_VALUES
+
+
+def _is_named_as_reduced(path: str) -> bool:
+    """Any other part, such as `corrected`, is a source only if a record or a map shows it."""
+    return is_embedding_key(short_name(path))
 
 
 def _nothing_tells(cells: Cells, paths: list[str]) -> InputError:
@@ -223,10 +234,12 @@ class _Trial:
         chooser = self._chooser
         claimed = [reading.path for reading in self._sound]
         paths = list(dict.fromkeys([*claimed, *chooser.candidates(self._path)]))
+        if not any(path in claimed or _is_named_as_reduced(path) for path in paths):
+            paths = list(filter(self._was_fitted_to, paths))  # and are no scores of cell types
         has_only_genes = not paths
         if has_only_genes:
             paths = [chooser.cells.find("X")]
-        elif not (chooser.records or self._is_small) and self._can_try_genes():
+        elif not (chooser.has_recorded_part or self._is_small) and self._can_try_genes():
             paths.append("X")
         if not self._is_named and (linear := self._as_linear(paths)):
             return linear
@@ -240,6 +253,11 @@ class _Trial:
             reading = next(iter(self._sound), Reading(paths[0], None, self._metric))
             return self._undecided(reading, paths, "the map has too few points to tell")
         return self._among([self._as_candidate(path) for path in paths])
+
+    def _was_fitted_to(self, path: str) -> bool:
+        if self._witness.is_linear_in(self._chooser.values(path)):
+            return True
+        return self._witness.can_tell and is_map_of(self._as_candidate(path).at_best)
 
     def _can_try_genes(self) -> bool:
         chooser = self._chooser
@@ -270,7 +288,7 @@ class _Trial:
         best = next(part for part in parts if are_alike(part.at_best, best.at_best))
         if self._is_named and self._sound:
             if not overrules(best.at_best, parts[0].at_best):
-                return self._concluded(parts[0].reading)
+                return self._concluded(parts[0])
         elif not is_clear(best.at_best.imprint):
             reason = "the map fits no part of the file clearly"
             return self._undecided(parts[0].reading, [part.reading.path for part in parts], reason)
@@ -283,10 +301,14 @@ class _Trial:
             if not (is_outranked or is_behind or are_alike(best.at_best, rival.at_best)):
                 reason = f"the map fits {visible(short_name(paths[1]))} about as well"
                 return self._undecided(best.reading, paths, reason)
-        return self._concluded(best.reading)
+        return self._concluded(best)
 
-    def _concluded(self, reading: Reading) -> Choice:
+    def _concluded(self, part: _Part) -> Choice:
         """Try the other common metric where no record gives one. A t-SNE would mislead there."""
+        reading = part.reading
+        reason = "which the map fits best"
+        if is_clear(part.at_best.fit - self._ask(reading).fit):
+            reason = "though the map leaves the number of components in doubt"
         if reading in self._sound and self._path is not None:
             return self._as_recorded(reading)
         is_open = not (reading in self._sound or self._is_tsne or self._is_small)
@@ -294,7 +316,7 @@ class _Trial:
             other = reading._replace(metric=None if reading.metric == "cosine" else "cosine")
             if overrules(self._ask(other), self._ask(reading)):
                 reading = other
-        return Choice(reading, Evidence.MEASURED, "which the map fits best")
+        return Choice(reading, Evidence.MEASURED, reason)
 
     def _as_candidate(self, path: str) -> _Part:
         """Start from the likeliest columns of a part, and leave them only for a far better fit."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
@@ -41,6 +42,9 @@ class CellFile:
         finish: Callable[[Table], Table] = lambda table: table,
     ) -> None:
         self.cells = cells
+        self._of_maps = copy(cells)  # the user's choice of columns is for the data alone
+        self._of_maps.source = copy(cells.source)
+        self._of_maps.source.overrides = replace(cells.source.overrides, columns=None)
         self.part = part or cells.only_part
         self._chooser = Chooser(cells, {cells.find(key) for key in excluded})
         self._finish = finish
@@ -120,8 +124,9 @@ class CellFile:
         if reading.key not in self._tables:
             self._tables[reading.key] = self._finish(self._with_left_out(self._table_of(reading)))
         table = self._tables[reading.key]
+        found = described(short_name(reading.path), choice.reading.columns, reading.metric)
         return Origin(
-            table, short_name(reading.path), reading.columns, choice.evidence, choice.reason
+            table, short_name(reading.path), found, choice.evidence, choice.reason, reading.columns
         )
 
     def _table_of(self, reading: Reading) -> Table:
@@ -137,8 +142,12 @@ class CellFile:
         origin = self._as_origin(choice)
         if not origin.reason:
             return origin.data
-        what = described(origin.part, origin.columns, choice.reading.metric)
-        return replace(origin.data, origin=origin_sentence(what, origin.evidence, origin.reason))
+        sentence = origin_sentence(origin.description, origin.evidence, origin.reason)
+        note = Note(
+            origin_sentence(origin.description, origin.evidence, origin.reason, "it")[:-1],
+            About.CHOICE,
+        )
+        return noted(origin.data, note, origin=sentence)
 
     def _with_left_out(self, table: Table) -> Table:
         for why, keys in self._left_out.items():
@@ -168,7 +177,7 @@ class CellFile:
         )
 
     def embedding(self, key: str) -> Table:
-        return _with_settings(self.cells.table(self.cells.find(key)), key, self.cells)
+        return _with_settings(self._of_maps.table(self.cells.find(key)), key, self.cells)
 
     def own_maps(self, *, at_least_one: bool) -> dict[str, Table]:
         """Read the entries of obsm that are named and shaped like embeddings."""
@@ -200,7 +209,7 @@ class CellFile:
         kept = {}
         for key, table in maps.items():
             choice = self._chooser.of_map(np.asarray(table), self.cells.find(key), key)
-            if choice.reading.path == self._main.reading.path:
+            if choice.reading.key == self._main.reading.key:
                 kept[key] = table
             else:
                 self._left_out.setdefault("made from other data", []).append(key)
@@ -215,7 +224,7 @@ class CellFile:
         if not is_embedding_key(key):
             return "no embeddings by their names"
         try:
-            table = self.cells.table(path)
+            table = self._of_maps.table(path)
         except DamageError:
             raise
         except InputError:

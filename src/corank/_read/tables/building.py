@@ -12,7 +12,7 @@ from corank._core.privacy import NameUse, is_personal
 from corank._core.spaces.validation import MIN_POINTS
 from corank._core.text import quoted, some
 from corank._read.source import Source
-from corank._read.table import About, Note, Table
+from corank._read.table import About, Note, Table, note_on_columns
 from corank._read.tables.cells import Column, counts_rows, is_id_name, is_index_name, is_missing
 from corank._read.tables.lists import (
     Stack,
@@ -90,10 +90,7 @@ def build_table(
         notes.append(_note_on_names(names, uses[names], source))
     notes += [f"left out {column}, which counts the rows" for column in counting]
     notes += [
-        Note(
-            f"left out as {role.value}: {some((column.title for column in group), 6)}",
-            About.LEFT_OUT,
-        )
+        note_on_columns(role.value, [column.title for column in group])
         for role, group in left_out.items()
         if group
     ]

@@ -221,11 +221,14 @@ class Column:
 
     @cached_property
     def is_whole(self) -> bool:
-        if self.numeric_share != 1 or self.numbers[0] != np.rint(self.numbers[0]):
+        """Whether all its numbers are whole. Some cells may be empty."""
+        if self.numeric_share != 1 or self.numbers[0] > np.floor(self.numbers[0]):
             return False
+        known = self.numbers[~np.isnan(self.numbers)]
+        if len(known) < len(self.cells) and self.cells.dtype == object:
+            known = self.numbers[[not is_missing(cell) for cell in self.cells]]
         return bool(
-            np.array_equal(self.numbers, np.rint(self.numbers))
-            and abs(self.numbers).max() < 2.0**63
+            len(known) and np.array_equal(known, np.rint(known)) and abs(known).max() < 2.0**63
         )
 
     @cached_property

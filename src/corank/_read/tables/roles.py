@@ -102,6 +102,7 @@ def _find_doubts(
     """List the columns of numbers whose role rests on a name, or on how their numbers look."""
     coordinates = [column for column in columns if roles[column] is Role.COORDINATE]
     has_fractions = 2 * sum(not column.is_whole for column in coordinates) >= len(coordinates)
+    is_mixed = not all(column.is_whole for column in coordinates)
     ids = _possible_ids(coordinates, has_fractions=has_fractions) if may_hold_ids else []
     declared = len(_declared_start(columns))
     doubts = []
@@ -113,7 +114,7 @@ def _find_doubts(
             leaning = Leaning.OUT
         elif column in ids:
             leaning = Leaning.IDS
-        elif roles[column] is Role.COORDINATE and column.is_whole and has_fractions:
+        elif roles[column] is Role.COORDINATE and column.is_whole and is_mixed:
             leaning = Leaning.IN
         if leaning is not None:
             doubts.append(Doubt(column.title, column.position, column.numbers, int(leaning)))
