@@ -30,14 +30,14 @@ def write_cells():
 
 def test_the_worst_comes_first_in_thirty_lines_without_jargon():
     write_cells()
-    said = command("assess cells.h5ad --labels kind --batch donor")
+    said = command("assess cells.h5ad::X --labels kind --batch donor")
     assert len(said.output.splitlines()) <= 30
     text = " ".join(said.stdout.split())
     assert text.startswith("Read this map with care")
     assert text.index(" is false: ") < text.index("Overlaps")
     assert not re.search(r"\bauc\b|triplet|\bgain\b|L for|only shuffles", text)
     assert "trustworthiness" in command("assess cells.h5ad --verbose").stdout
-    assert " is false" not in command("assess cells.h5ad --no-structure").stdout
+    assert " is false" not in command("assess cells.h5ad::X --no-structure").stdout
 
 
 def test_a_copy_of_the_h5ad_has_the_scores():

@@ -51,7 +51,7 @@ def test_the_command_and_the_library_follow_the_neighbours(params, data, metric)
         assert 'uns["neighbors"]' in command(f"assess {arguments}").stdout.split("\n\n")[0]
     comparison = corank.assess_anndata(adata)
     assert comparison["X_umap"].auc == corank.assess(corank.read("a.h5ad"), Y).auc == expected
-    assert 'uns["neighbors"]' in repr(comparison).splitlines()[0]
+    assert 'uns["neighbors"]' in repr(comparison).split("\n\n")[0]
     explored = json.loads(command("explore a.h5ad -m pca --json").stdout)
     assert {one["name"]: one["auc"] for one in explored["embeddings"]}["X_umap"] == expected
 
@@ -76,7 +76,7 @@ def test_the_maps_from_before_and_after_a_correction_are_each_held_to_their_own(
     found = corank.assess_anndata(adata)
     assert [one.source.part for one in found.values()] == ["X_scVI", "X_pca"]
     assert found["X_umap_raw"].auc == corank.assess(RAW, RAW[:, :2]).auc
-    assert corank.assess_anndata(adata, data="X_scVI").ranking[0] == "X_umap"
+    assert corank.assess_anndata(adata, data="X_scVI").ranking[-1] == "X_umap_raw"
     assert corank.assess_anndata(adata, data="X_pca").ranking[-1] == "X_umap"
 
 

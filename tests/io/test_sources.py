@@ -17,6 +17,7 @@ from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE, Isomap
 from sklearn.neighbors import kneighbors_graph
+from threadpoolctl import threadpool_limits
 
 import corank
 
@@ -29,13 +30,16 @@ N = 240
 RNG = np.random.default_rng(0)
 KINDS, BATCHES = RNG.integers(3, size=N), RNG.integers(2, size=N)
 CORRECTED = RNG.normal(size=(N, 20)) + 3 * RNG.normal(size=(3, 20))[KINDS]
+CORRECTED = CORRECTED[:, np.argsort(-CORRECTED.var(axis=0))]
 RAW = CORRECTED + np.outer(BATCHES, 1.5 * RNG.normal(size=20))
 MEASURED = RNG.normal(size=(N, 5))
 TABLE = pd.DataFrame(MEASURED, columns=["mass", "width", "depth", "speed", "wear"])
 
 
-def tsne(values):
-    return TSNE(max_iter=400, random_state=0).fit_transform(np.asarray(values, float))
+def tsne(values, **settings):
+    with threadpool_limits(1):  # threads that wait for each other crawl on a busy machine
+        method = TSNE(max_iter=400, random_state=0, **settings)
+        return method.fit_transform(np.asarray(values, float))
 
 
 def auc(data, places, **options):
@@ -111,10 +115,10 @@ def test_checkpoints_baselines_and_entries_serve_every_source(both):
 def test_explore_leaves_out_the_maps_of_other_data(both):
     explored = json.loads(command("explore cells.h5ad -m pca --json").stdout)
     assert {one["name"] for one in explored["embeddings"]} == {"X_umap", "pca"}
-    brought = json.loads(command("explore cells.h5ad X_umap_old -m pca --json").stdout)
+    brought = json.loads(command("explore cells.h5ad X_umap_old -m pca -o b --json").stdout)
     aucs = {one["name"]: one["auc"] for one in brought["embeddings"]}
     assert aucs["X_umap_old"] == auc(RAW, both.obsm["X_umap_old"])
-    assert "different data" in command("explore cells.h5ad X_umap X_umap_old", status=2).stderr
+    assert "different data" in command("explore cells.h5ad X_umap X_umap_old -o c", status=2).stderr
 
 
 def test_the_users_columns_and_metric_are_not_put_down_to_the_file(both, maps):
@@ -220,7 +224,7 @@ def test_what_was_computed_from_the_map_stays_out_and_the_metric_counts():
     table = TABLE.assign(cluster=KMeans(6, random_state=0).fit_predict(places))
     assert corank.assess(table, places).source.n_features == 5
     table = TABLE.assign(visits=3 + WHOLE)
-    places = TSNE(metric="cosine", max_iter=400, random_state=0).fit_transform(table)
+    places = tsne(table, metric="cosine")
     assert corank.assess(table, places, metric="cosine").source.n_features == 6
 
 

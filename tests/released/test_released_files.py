@@ -166,3 +166,16 @@ def test_a_run_of_the_fifth_format():
     fifth = corank.load(RELEASED / "run-5.npz")
     assert fifth.to_dict() == corank.load(RELEASED / "run-4.npz").to_dict()
     assert "false" in fifth.structure.gaps.answer.tolist()
+
+
+def test_a_run_of_two_sources():
+    rows = np.arange(1, 41)[:, None]
+    parts = {
+        "X_pca": np.sin(rows * np.arange(1, 6) ** 2),
+        "X_scVI": np.cos(rows * np.arange(2, 6) ** 2.5),
+    }
+    loaded = corank.load(Path(__file__).parent / "run-5-sources.npz")
+    for one, (part, data) in zip(loaded.values(), parts.items(), strict=True):
+        assert one.source[:4] == (part, data.shape[1], "euclidean", "measured")
+        assert one.auc == pytest.approx(corank.assess(data, data[:, :2]).auc)
+    assert len(loaded.controls) == 4

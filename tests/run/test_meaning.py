@@ -253,6 +253,7 @@ def test_labels_as_users_hold_them():
     assert (
         assess(corank.Table(X, annotations={"c": LABELS}), Y, labels="c").classes().equals(expected)
     )
+    assert assess(pd.DataFrame(X), Y, labels=pd.Series(LABELS)[::-1]).classes().equals(expected)
     unlabelled = assess(X, Y, labels=[None] * 300, controls=True)
     assert unlabelled.classes().n_points.tolist() == [300]
     assert "(no label)" in repr(unlabelled)
@@ -262,7 +263,7 @@ def test_labels_as_users_hold_them():
         (X[:, 0].astype(str), "measurements"),
         (X[:, 0], "measurements, not classes"),
         ("kind", "no column of labels named 'kind'"),
-        (pd.Series(LABELS)[::-1], "in another order"),
+        (pd.Series(np.random.default_rng(1).permutation(LABELS))[::-1], "in another order"),
     ):
         with pytest.raises(InputError, match=message):
             assess(pd.DataFrame(X), Y, labels=labels)

@@ -16,6 +16,7 @@ from corank._core.measures.witness import (
     FEWEST_TO_DOUBT,
     Testimony,
     Witness,
+    has_imprint,
     is_clear,
     is_map_of,
     overrules,
@@ -270,7 +271,7 @@ class _Hearing:
         is_small = len(self._witness.points) < FEWEST_TO_DOUBT
         if is_small and is_clear(self._ask(usual, is_scaled).kept):
             self.fits_with = dict.fromkeys(groups, True)  # so few points lean either way by chance
-        if not is_clear(self._ask(best, scaled).imprint):  # of noise, any reading is best by chance
+        if not has_imprint(self._ask(best, scaled)):  # of noise, any reading is best by chance
             return
         for group in groups:
             within, without = (self._ask(x, scaled) for x in (best | {group}, best - {group}))

@@ -53,14 +53,23 @@ def is_clear(lead: Array) -> bool:
 
 
 def is_gain(lead: Array) -> bool | None:
-    """Whether these differences are clearly above 0 or clearly below. None if they are neither."""
-    return is_clear(lead) if is_clear(lead) or is_clear(-lead) else None
+    """Whether these differences are clearly above 0 or clearly below. None if they are neither.
+
+    They are counts, of which a few may all be equal by chance, so their spread is taken about 0.
+    """
+    total = float(lead.sum())
+    return total > 0 if total**2 > CLEAR**2 * np.sum(np.square(lead, dtype=float)) else None
 
 
 def overrules(first: Testimony, second: Testimony) -> bool:
     """Whether the first candidate fits so much better that it displaces a likelier second."""
     lead = first.fit - second.fit
     return is_clear(lead) and bool(lead.mean() > _WIDE_LEAD)
+
+
+def has_imprint(testimony: Testimony) -> bool:
+    """Whether the map shows a candidate at all. For a map of noise, the best one is chance."""
+    return is_clear(testimony.imprint) and is_clear(testimony.kept - _WIDE_LEAD)
 
 
 def is_map_of(testimony: Testimony) -> bool:

@@ -16,6 +16,7 @@ from corank._core.measures.witness import (
     Testimony,
     Witness,
     are_alike,
+    has_imprint,
     is_clear,
     is_map_of,
     nearest_of_rows,
@@ -289,19 +290,38 @@ class _Trial:
         if self._is_named and self._sound:
             if not overrules(best.at_best, parts[0].at_best):
                 return self._concluded(parts[0])
-        elif not is_clear(best.at_best.imprint):
+        elif not has_imprint(best.at_best):
             reason = "the map fits no part of the file clearly"
             return self._undecided(parts[0].reading, [part.reading.path for part in parts], reason)
+        level = [best] + [
+            rival
+            for rival in parts
+            if not (
+                is_clear(best.at_best.fit - rival.at_best.fit)
+                or are_alike(best.at_best, rival.at_best)
+            )
+        ]
+        return self._concluded(best) if len(level) == 1 else self._among_level(level)
+
+    def _among_level(self, parts: list[_Part]) -> Choice:
+        """Of parts whose imprints are level, take the one whose neighbours the map keeps best.
+
+        That favours fewer columns, so all are cut to one width.
+        """
+        readings = [part.reading for part in parts]
+        paths = [reading.path for reading in readings]
+        best = 0
+        if not any(reading.is_of_genes for reading in readings):
+            width = min(self._chooser.of_reading(reading).shape[1] for reading in readings)
+            kept = [self._ask(one._replace(columns=tuple(range(width)))).kept for one in readings]
+            best = int(np.argmax(np.mean(kept, axis=1)))
+            if all(is_clear(kept[best] - other) for other in kept if other is not kept[best]):
+                return self._concluded(parts[best])
         # Scanpy's UMAP takes this key, so a map that still has it is likely of the latest graph.
-        claimed = {reading.path for reading in self._sound if self._path == "obsm/X_umap"}
-        for rival in parts:
-            paths = [best.reading.path, rival.reading.path]
-            is_outranked = paths[0] in claimed and paths[1] not in claimed
-            is_behind = is_clear(best.at_best.fit - rival.at_best.fit)
-            if not (is_outranked or is_behind or are_alike(best.at_best, rival.at_best)):
-                reason = f"the map fits {visible(short_name(paths[1]))} about as well"
-                return self._undecided(best.reading, paths, reason)
-        return self._concluded(best)
+        if self._path == "obsm/X_umap" and readings[best] in self._sound and len(self._sound) == 1:
+            return self._concluded(parts[best])
+        rival = visible(short_name(paths[best - 1]))
+        return self._undecided(readings[best], paths, f"the map fits {rival} about as well")
 
     def _concluded(self, part: _Part) -> Choice:
         """Try the other common metric where no record gives one. A t-SNE would mislead there."""
@@ -323,13 +343,21 @@ class _Trial:
         recorded = [reading for reading in self._sound if reading.path == path]
         likeliest = max(recorded, key=self._fit) if recorded else self._unrecorded(path)
         is_exact = bool(recorded) and self._is_named and self._sound[likeliest].has_width
-        if is_exact or likeliest.is_of_genes or self._is_small:
+        if is_exact or self._is_small or not self._is_ordered(path):
             return _Part(likeliest, self._ask(likeliest))
         best = max(likeliest, self._best_width(likeliest), key=self._fit)
         # A map that only follows the leading components, as MDS does, fits ever fewer ever better.
         leading = likeliest._replace(columns=tuple(range(MAP_DIMENSIONS)))
         is_peak = all(overrules(self._ask(best), self._ask(one)) for one in (likeliest, leading))
         return _Part(best if is_peak else likeliest, self._ask(best))
+
+    def _is_ordered(self, path: str) -> bool:
+        """Whether a part starts with its strong components. People cut no other part."""
+        if not path.startswith("obsm/"):
+            return False
+        values = self._chooser.values(path)[self._witness.points[self._witness.rows]]
+        variances = np.nan_to_num(values).var(axis=0, dtype=np.float64)
+        return bool(variances[0] > np.median(variances))
 
     def _unrecorded(self, path: str) -> Reading:
         """Take the columns that another step used, unless all of them clearly fit better."""
