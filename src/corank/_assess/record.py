@@ -160,6 +160,24 @@ class Record:
                 return part
         return self
 
+    def source_name(self, scores: Scores) -> str:
+        """Name the source of an embedding or a control by no more than tells it from the others."""
+        source = self.part_with(scores).first.source
+        sharing = [
+            part.first.source for part in self.parts if part.first.source.part == source.part
+        ]
+        details = []
+        if len({one.n_features for one in sharing}) > 1:
+            details.append(f"{source.n_features:,}")
+        if len({one.metric for one in sharing}) > 1:
+            details.append(source.metric)
+        if len({(one.n_features, one.metric) for one in sharing}) < len(
+            sharing
+        ):  # other columns, as many of them
+            return source.description
+        name = source.part or "the data"
+        return f"{name} ({', '.join(details)})" if details else name
+
     def with_run(self, **changes: Any) -> "Record":
         """Copy the record with changes to its run, which every embedding and control refers to."""
         return self._changed(lambda run: replace(run, **changes), lambda scores: scores)

@@ -234,8 +234,8 @@ def _draw_all(
         lines.append(
             draw_curve(ax, pick(scores), colour, marker=marker, markevery=every, markersize=4.5)
         )
-        against = f" against {plain(scores.source.description, 50)}" if record.parts else ""
-        labels.append(plain(name, 30) + against + detail(scores))
+        whence = f" of {plain(record.source_name(scores), 24)}" if record.parts else ""
+        labels.append(plain(name, 30) + whence + detail(scores))
         baselines += [
             (kind, control, colour) for kind in scores.controls if (control := scores.control(kind))
         ]

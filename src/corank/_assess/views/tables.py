@@ -192,13 +192,7 @@ def _what_differs(record: Record) -> list[ScoreColumn]:
 
 def _source_column(record: Record) -> ScoreColumn:
     def cell(scores: Scores, _: int) -> Cell:
-        source = record.part_with(scores).first.source
-        sharing = [part for part in record.parts if part.first.source.part == source.part]
-        details = [f"{source.n_features:,}"] if len(sharing) > 1 else []
-        if len({part.first.source.metric for part in sharing}) > 1:
-            details.append(source.metric)
-        name = visible(source.part or "the data")
-        return Cell(f"{name} ({', '.join(details)})" if details else name)
+        return Cell(visible(record.source_name(scores)))
 
     meaning = "What the map was made from. Compare only the scores of one source."
     return ScoreColumn("source", "source", cell, by_k=False, meaning=meaning)
