@@ -259,10 +259,11 @@ class _Opening:
                     (given.purpose is Purpose.EACH_MAP or are_brought) and is_open and embeddings
                 ):
                     return file.data(), embeddings, {}
-                origins = {
-                    name: file.origin_of(_places(one, file, given.match), name, own_keys.get(name))
-                    for name, one in embeddings.items()
-                }
+                origins = {}
+                for name, one in embeddings.items():
+                    key = own_keys.get(name)
+                    places = _places(one, file, given.match) if key is None else _own(maps[key])
+                    origins[name] = file.origin_of(places, name, key)
         first = next(iter(origins.values()))
         if are_brought and any(one.data is not first.data for one in origins.values()):
             made = listing(
@@ -377,6 +378,11 @@ class _Opening:
 def _names_of_labels(given: Given) -> list[str]:
     specs = (one.spec if isinstance(one, ColumnOrFile) else one for one in given.all_labels)
     return [spec for spec in specs if isinstance(spec, str)]
+
+
+def _own(embedding: Table) -> Array | None:
+    """The coordinates of an entry of the cells, which are in their order already."""
+    return None if is_sparse(embedding.values) else np.asarray(embedding.values)
 
 
 def _places(embedding: Any, file: CellFile, match: str) -> Array | None:

@@ -198,14 +198,15 @@ def standardised(columns: Array) -> Array:
 
 def nearest_of_rows(values: Array, rows: Array, k: int, *, by_angle: bool = False) -> Array:
     """Find these rows' K nearest, up to rounding. A missing value counts as its column's mean."""
-    points = _of_ordinary_size(np.array(values, np.float64), is_centred=not by_angle)
+    # Components are mostly stored as float32, which is twice as fast.
+    dtype = np.float32 if values.dtype == np.float32 else np.float64
+    points = _of_ordinary_size(np.array(values, dtype), is_centred=not by_angle)
     if by_angle:
-        points /= np.maximum(np.linalg.norm(points, axis=1), 1e-300)[:, None]
-    norms = np.einsum("ij,ij->i", points, points)
-    right = np.c_[points, norms].T
-    left = np.c_[-2 * points[rows], np.ones(len(rows))]
+        points /= np.sqrt(np.einsum("ij,ij->i", points, points)).clip(1e-30)[:, None]
+    right = np.c_[points, np.einsum("ij,ij->i", points, points)].T
+    left = np.c_[-2 * points[rows], np.ones(len(rows), dtype)]
     found = []
-    for block in row_blocks(len(rows), len(points), 1 << 21):
+    for block in row_blocks(len(rows), len(points), 1 << 22):
         squares = left[block] @ right  # less each row's own norm, which changes no order
         squares[np.arange(len(squares)), rows[block]] = np.inf
         found.append(_smallest(squares, k))
@@ -214,12 +215,14 @@ def nearest_of_rows(values: Array, rows: Array, k: int, *, by_angle: bool = Fals
 
 def _of_ordinary_size(points: Array, *, is_centred: bool = True) -> Array:
     """Scale and centre the points in place, so that their products are safe."""
-    is_missing = ~np.isfinite(points)
-    points[is_missing] = 0
-    points /= abs(points).max(initial=0) or 1
+    is_known = np.isfinite(points)
+    missing = np.nonzero(~is_known[: 0 if is_known.all() else None])  # a search is slow
+    points[missing] = 0
+    points /= max(points.max(initial=0), -points.min(initial=0)) or 1
     if is_centred:
-        points -= points.sum(axis=0) / np.maximum(len(points) - is_missing.sum(axis=0), 1)
-        points[is_missing] = 0
+        n_known = len(points) - np.bincount(missing[1], minlength=points.shape[1])
+        points -= (points.sum(axis=0) / np.maximum(n_known, 1)).astype(points.dtype)
+        points[missing] = 0
     return points
 
 
@@ -235,5 +238,6 @@ def _smallest(values: Array, k: int) -> Array:
     groups = np.argpartition(minima, k - 1, axis=1)[:, :k]
     members = (groups[:, :, None] + n_groups * np.arange(size)).reshape(n_rows, -1)
     places = np.c_[members, np.tile(np.arange(size * n_groups, n), (n_rows, 1))]
-    order = np.argsort(np.take_along_axis(values, places, axis=1), axis=1)[:, :k]
-    return np.take_along_axis(places, order, axis=1)
+    rows = np.arange(n_rows)[:, None]
+    found = places[rows, np.argpartition(values[rows, places], k - 1, axis=1)[:, :k]]
+    return np.asarray(found[rows, np.argsort(values[rows, found], axis=1)])

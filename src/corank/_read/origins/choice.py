@@ -133,7 +133,7 @@ class Chooser:
 
     def of_reading(self, reading: Reading) -> Array:
         values = self.values(reading.path)
-        return values if reading.columns is None else values[:, list(reading.columns)]
+        return values if reading.columns is None else values.take(reading.columns, axis=1)
 
     def is_small(self, path: str) -> bool:
         """Whether a part can be tried whole. Components always can."""
