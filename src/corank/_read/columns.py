@@ -102,11 +102,16 @@ def apart_from_data(embedding: Table, data: Table) -> tuple[Table, Table]:
     return embedding, take_columns(data, rest, note)
 
 
+def share_of_variance(values: Array, columns: list[int] | slice) -> float:
+    """How much of the summed variance these columns make up."""
+    variances = (values / (abs(values).max() or 1)).var(axis=0)  # so that no square overflows
+    return float(variances[columns].sum() / (variances.sum() or 1))
+
+
 def _may_be_map(data: Table, places: list[int]) -> bool:
     """Whether these columns decide the distances, or are drawn from the others as a map is."""
     values = np.nan_to_num(np.asarray(data.values, np.float64))
-    variances = (values / (abs(values).max() or 1)).var(axis=0)
-    if variances[places].sum() > DECIDES * variances.sum():
+    if share_of_variance(values, places) > DECIDES:
         return True
     witness = Witness(values[:, places])
     return witness.can_tell and is_map_of(witness.on_points(np.delete(values, places, axis=1)))
@@ -117,19 +122,20 @@ def _map_or_features(embedding: Table, data: Table, places: list[int]) -> InputE
     rest = [c for c in range(len(names)) if c not in places]
     return InputError(
         f"{embedding.source} is the columns {some((names[c] for c in places), 4)} of "
-        f"{data.source}. If they are a map, they must leave the data: give {choosing(data, rest)}. "
-        f"If they are some of its features, give {choosing(data, range(len(names)))}."
+        f"{data.source}. If they are a map, they must leave the data: give "
+        f"{_choosing(data, rest)}. If they are some of its features, give "
+        f"{_choosing(data, range(len(names)))}."
     )
 
 
-def choosing(table: Table, columns: Iterable[int], *, of_embedding: bool = False) -> str:
+def _choosing(table: Table, columns: Iterable[int]) -> str:
     """Spell the option that takes these of a table's columns, and no others."""
     names: Sequence[str | None] = table.column_names or [None] * table.shape[1]
     numbers = table.positions or range(1, table.shape[1] + 1)
-    return columns_option([(numbers[c], names[c]) for c in columns], of_embedding=of_embedding)
+    return columns_option([(numbers[c], names[c]) for c in columns])
 
 
-def columns_option(columns: list[tuple[int, Any]], *, of_embedding: bool) -> str:
+def columns_option(columns: list[tuple[int, Any]]) -> str:
     """Spell the option for columns that are given by their positions and titles."""
     spans: list[list[str]] = []
     previous = -1
@@ -140,7 +146,7 @@ def columns_option(columns: list[tuple[int, Any]], *, of_embedding: bool) -> str
         spans[-1].append(title if is_plain else str(position))
         previous = position
     text = ",".join(":".join(dict.fromkeys([span[0], span[-1]])) for span in spans)
-    return Overrides(of_embedding=of_embedding).flag("columns", text)
+    return Overrides().flag("columns", text)
 
 
 def without_components(data: Table) -> Table:

@@ -26,7 +26,7 @@ from corank._core.measures.witness import (
 from corank._core.problem import Evidence
 from corank._core.spaces.metrics import find_metric
 from corank._core.text import listing, quoted, some
-from corank._read.columns import WIDEST_WITNESS, columns_option, family_of
+from corank._read.columns import WIDEST_WITNESS, columns_option, family_of, share_of_variance
 from corank._read.given import Form, Input, Kind, Origin
 from corank._read.table import (
     About,
@@ -79,6 +79,8 @@ def with_doubts_settled(inputs: list[Input], names: list[str], *, is_scaled: boo
     if not data.table.doubts or data.kind is not Kind.POINTS:
         return [data, *embeddings]
     readings = _Readings(data.table)
+    if not readings.groups:
+        return [data, *embeddings]
     findings = {}
     for name, one in zip(names, embeddings, strict=True):
         if one.is_judged and (witness := witness_of(one, len(data.table))):
@@ -143,21 +145,16 @@ class _Readings:
 
     def values(self, groups: Collection[Group]) -> Array:
         """The coordinates with these of the groups, and without the others."""
-        tested = {position for group in self.groups for position in group}
-        others = [c for c, x in enumerate(self.table.positions or ()) if x not in tested]
-        return np.hstack(
-            [self.table.values[:, others], *map(self.columns, groups)], dtype=np.float64
-        )
+        certain = self.table.values[:, self._certain]
+        return np.hstack([certain, *map(self.columns, groups)], dtype=np.float64)
 
     def share_of(self, group: Group, *, is_scaled: bool) -> float:
         """How much of the summed variance a group makes up, if it is taken."""
-        values = np.nan_to_num(
-            self.values([*filter(self.is_in, set(self.groups) - {group}), group])
-        )
-        variances = (standardised(values) if is_scaled else values / (abs(values).max() or 1)).var(
-            axis=0
-        )
-        return float(variances[-len(group) :].sum() / (variances.sum() or 1))
+        others = filter(self.is_in, set(self.groups) - {group})
+        values = np.nan_to_num(self.values([*others, group]))
+        if is_scaled:
+            values = standardised(values)
+        return share_of_variance(values, slice(-len(group), None))
 
     def description(self, changed: list[Group]) -> str:
         added = [group for group in changed if not self.is_in(group)]
@@ -224,7 +221,7 @@ class _Hearing:
         self.fits_with: Finding = {}  # of the others: whether the map is at ease with the group in
         if witness.is_linear_in(readings.values(readings.groups)):
             self._hear_linear_map(is_scaled=is_scaled)
-        elif readings.groups:
+        else:
             self._hear_neighbours(is_scaled=is_scaled)
 
     def _hear_linear_map(self, *, is_scaled: bool) -> None:
@@ -321,15 +318,13 @@ def _refuse_if_open(
         return
     if leaning == Leaning.IDS and not hearings:
         refuse_possible_ids(data.table, of_embedding=False)
-    within, without = (
-        columns_option(readings.chosen(told | {group: x}), of_embedding=False)
-        for x in (True, False)
-    )
+    choices = [readings.chosen(told | {group: is_in}) for is_in in (True, False)]
     if data.form is Form.FRAME and is_called_from_python():
         within, without = (
-            f"data[{[title for _, title in readings.chosen(told | {group: x})]}].to_numpy(float)"
-            for x in (True, False)
+            f"data[{[title for _, title in one]}].to_numpy(float)" for one in choices
         )
+    else:
+        within, without = map(columns_option, choices)
     what = "True and False" if leaning == Leaning.MARKS else "whole numbers"
     why = ", and the map does not tell" if hearings else ""
     raise InputError(

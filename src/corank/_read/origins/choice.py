@@ -382,6 +382,7 @@ class _Trial:
         usual = [*(width for width in _USUAL_WIDTHS if width < held), held]
         best = max(usual, key=fit)
         if fit(best) > self._fit(reading):
-            below, *_, above = [0, *usual, held][usual.index(best) :][:3]
+            below = max((width for width in usual if width < best), default=0)
+            above = min((width for width in usual if width > best), default=held)
             best = max([best, *(x for x in _OTHER_WIDTHS if below < x < above)], key=fit)
         return cut(best)

@@ -106,13 +106,13 @@ class CellFile:
         return self._as_origin(choice)
 
     def _path_of(self, places: Array) -> str | None:
+        """The path of the file's own map that these places are a copy of, if there is one."""
         is_known = np.isfinite(places)
+        known = places[is_known]
+        rounding = 1e-3 * np.ptp(known) if known.size else 0
         for path in self._flat:
             own = self._chooser.values(path)
-            rounding = 1e-3 * np.ptp(places[is_known]) if is_known.any() else 0
-            if own.shape == places.shape and np.allclose(
-                own[is_known], places[is_known], 0, rounding
-            ):
+            if own.shape == places.shape and np.allclose(own[is_known], known, 0, rounding):
                 return path
         return None
 
