@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import truth_families as families
+import truth_verdict as verdict
 from harness import describe_machine, row, table
 from maps import open_tsne, umap
 from truth_labelled import labelled_sets, owners, structures, trajectory
@@ -17,7 +18,6 @@ import corank
 
 SHAPES = [(300, 2), (300, 50), (300, 1000), (3000, 2), (3000, 10), (3000, 50), (3000, 1000)]
 LARGE_SHAPES = [(30_000, 2), (30_000, 50)]
-REDUCED_SHAPES = [(300, 1000), (1500, 2), (1500, 50)]  # t-SNE and UMAP are slow
 RATES = {
     "false gaps called real": ("false gap", "real"),
     "false gaps found": ("false gap", "false"),
@@ -149,7 +149,7 @@ def cost():
 
 
 def main():
-    parts = ["by-hand", "reducers", "labelled", "cuts", "cost"]
+    parts = ["by-hand", "reducers", "labelled", "specks", "trust", "loops", "quick", "cuts", "cost"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1])
@@ -164,11 +164,21 @@ def main():
         shapes = SHAPES + LARGE_SHAPES
         over_families("Maps made by hand", shapes, seeds, lambda *given: by_hand(*given[:3]))
     if "reducers" in chosen:
-        over_families("t-SNE and UMAP", REDUCED_SHAPES, seeds, partial(by_reducers, make=make))
+        over_families("t-SNE and UMAP", verdict.SHAPES, seeds, partial(by_reducers, make=make))
     if "labelled" in chosen:
         labelled_sets(arguments.cells, make)
         if arguments.cells:
             trajectory(arguments.cells, partial(make, shattered_tsne, name="paul"))
+    if "specks" in chosen:
+        verdict.specks(verdict.subjects(arguments.cells, seeds), make)
+    if "trust" in chosen:
+        everyone = list(verdict.subjects(arguments.cells, seeds))
+        verdict.defaults(everyone, make)
+        verdict.wrong_maps(everyone, make)
+    if "loops" in chosen:
+        verdict.opened_loops(seeds)
+    if "quick" in chosen:
+        verdict.under_quick(make)
     if "cuts" in chosen:
         cut_clouds(100)
     if "cost" in chosen:

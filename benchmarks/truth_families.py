@@ -12,7 +12,7 @@ class Case(NamedTuple):
     along: np.ndarray  # a coordinate within the population, at which a map can be cut
 
 
-def _lifted(latent, columns, noise, rng):
+def lifted(latent, columns, noise, rng):
     """Turned into more columns, with noise in all of them."""
     columns = max(columns, latent.shape[1])
     turn = np.linalg.qr(rng.normal(size=(columns, latent.shape[1])))[0]
@@ -51,7 +51,7 @@ def cloud(n, columns, rng):
 def trajectory(n, columns, rng):
     t = rng.uniform(0, 1, n)
     latent = 10 * np.c_[np.cos(4 * t), np.sin(4 * t), 2 * t][:, :columns]
-    return _one(_lifted(latent, columns, 0.5, rng), np.c_[t, rng.normal(0, 0.03, n)], t)
+    return _one(lifted(latent, columns, 0.5, rng), np.c_[t, rng.normal(0, 0.03, n)], t)
 
 
 def blobs(n, columns, rng):
@@ -67,14 +67,14 @@ def rare(n, columns, rng):
 def sheet(n, columns, rng):
     t, height = np.sqrt(rng.uniform(1.5**2, 4**2, n)) * np.pi, rng.uniform(0, 20, n)
     latent = np.c_[t * np.cos(t), t * np.sin(t), height]
-    return _one(_lifted(latent, columns, 0.1, rng), np.c_[t**2 / 2, height], t)
+    return _one(lifted(latent, columns, 0.1, rng), np.c_[t**2 / 2, height], t)
 
 
 def branches(n, columns, rng):
     arm, t = rng.integers(3, size=n), rng.uniform(0, 1, n)
     latent = 20 * t[:, None] * np.c_[np.cos(2.1 * arm), np.sin(2.1 * arm)]
     latent += rng.normal(0, 0.7, (n, 2))
-    return _one(_lifted(latent, columns, 0.4, rng), latent, latent[:, 0])
+    return _one(lifted(latent, columns, 0.4, rng), latent, latent[:, 0])
 
 
 def rings(n, columns, rng):
@@ -82,7 +82,7 @@ def rings(n, columns, rng):
     flat = np.c_[np.cos(angle), np.sin(angle)][: len(groups)]
     flat += rng.normal(0, 0.03, flat.shape)
     latent = flat * np.array([10, 25])[groups, None]
-    return Case(_lifted(latent, columns, 0.3, rng), groups, flat, flat[:, 0])
+    return Case(lifted(latent, columns, 0.3, rng), groups, flat, flat[:, 0])
 
 
 def unequal(n, columns, rng):
@@ -114,7 +114,7 @@ def uneven_path(n, columns, rng):
     t = rng.uniform(0, 1, 4 * n)
     t = t[rng.random(4 * n) < (2 + np.sin(14 * t)) / 3][:n]
     latent = np.c_[60 * t, 8 * np.sin(7 * t)]
-    return _one(_lifted(latent, columns, 0.7, rng), np.c_[t, rng.normal(0, 0.03, n)], t)
+    return _one(lifted(latent, columns, 0.7, rng), np.c_[t, rng.normal(0, 0.03, n)], t)
 
 
 def hierarchy(n, columns, rng):

@@ -81,13 +81,15 @@ def entries_of_run(key: str, record: Record, n_cells: int) -> dict[Place, Any]:
             entries["obs", name] = pd.Categorical.from_codes(column, groups, ordered=True)
     k = record.run.k[0]
     for name, scores in record.embeddings.items():
-        entry = {"verdict": Verdict(scores).text, "k": k, "q_nx": scores["q_nx"].at(k)}
+        verdict = Verdict(scores)
+        entry: dict[str, Any] = {"verdict": verdict.text, "trust": verdict.trust}
+        entry |= {"k": k, "q_nx": scores["q_nx"].at(k)}
         entry |= {"auc": scores.auc, "resolution": scores.resolution}
         entry["source"] = {key: x for key, x in scores.source._asdict().items() if x is not None}
         if isinstance(scores.structure, MapStructure):
             found = Structure(scores.structure)
             entry |= {"affected": found.affected, "island_names": found.island_names}
-            for part in ("gaps", "overlaps", "junctions"):
+            for part in ("gaps", "overlaps", "junctions", "tears"):
                 entry[part] = storable(getattr(found, part))
         known = {title: value for title, value in entry.items() if value is not None}
         entries["uns", "embeddings", as_key(name)] = known

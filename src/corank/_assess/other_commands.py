@@ -30,6 +30,7 @@ def demo(report: str | None, as_json: bool, verbose: bool, force: bool) -> None:
     from sklearn.datasets import load_digits
     from sklearn.decomposition import PCA
     from sklearn.manifold import TSNE, Isomap
+    from threadpoolctl import threadpool_limits
 
     from corank._assess.assess import compare
     from corank._assess.results import with_provenance
@@ -45,7 +46,8 @@ def demo(report: str | None, as_json: bool, verbose: bool, force: bool) -> None:
     embeddings = {}
     for name, reducer in reducers.items():
         say(f"Embedding {len(digits):,} digits with {name}...")
-        embeddings[name] = reducer.fit_transform(digits)
+        with threadpool_limits(1):  # ties and sums, and so the maps, would follow the threads
+            embeddings[name] = reducer.fit_transform(digits)
     result = compare(digits, embeddings, k=[12, 100], labels=labels, controls=True, structure=True)
     sources = {"the data": "sklearn.datasets.load_digits()"}
     sources |= {

@@ -12,7 +12,12 @@ from corank._assess.scores import Control, Run, Scores
 from corank._core.arrays import Array
 from corank._core.errors import InputError
 from corank._core.pickling import stored
-from corank._core.privacy import command_without_folders, file_name, without_folders
+from corank._core.privacy import (
+    command_without_folders,
+    distinct_file_names,
+    shown_name,
+    without_folders,
+)
 from corank._core.problem import ALONE
 from corank._core.text import some
 
@@ -62,20 +67,21 @@ class Provenance:
 
     def __post_init__(self) -> None:
         specs = [read["source"] for read in self.inputs]
+        distinct = distinct_file_names(specs)
 
         def clean(texts: list[str]) -> list[str]:
             return [without_folders(text, specs) for text in texts]
 
         inputs = [
             read
-            | {"source": file_name(read["source"])}
+            | {"source": shown_name(read["source"], distinct)}
             | {key: clean(read[key]) for key in ("notes", "facts")}
             for read in self.inputs
         ]
         vars(self).update(
             inputs=inputs,
             origin=self.origin and without_folders(self.origin, specs),
-            command=self.command and command_without_folders(self.command),
+            command=self.command and command_without_folders(self.command, distinct),
             warnings=clean(self.warnings),
         )
 

@@ -16,7 +16,8 @@ from corank._assess.later import Pending, Stage
 from corank._assess.neighbours import neighbours_of
 from corank._assess.record import Difference, Record, joined
 from corank._assess.scores import CoRankingMatrix, Layout, Scores, TieCounts
-from corank._assess.views import json
+from corank._assess.views import json, paper
+from corank._assess.views.headline import headline_of
 from corank._assess.views.summary import all_sections, brief_sections
 from corank._assess.views.tables import as_table
 from corank._assess.views.verdict import verdict_of_run
@@ -124,6 +125,16 @@ class _Assessed(Result):
         """The answer in words. Of several embeddings, their ranking and each one's headline."""
         return verdict_of_run(self._diagnosed)
 
+    @property
+    def methods(self) -> str:
+        """What was done and found, in at most 120 words for a paper. The report has the details."""
+        return paper.methods(self._diagnosed)
+
+    @property
+    def caption(self) -> str:
+        """Two sentences for the legend of a figure: what is kept, and which faults were found."""
+        return paper.caption(self._diagnosed)
+
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the run to one file that `corank.load` reads.
 
@@ -217,6 +228,11 @@ class Assessment(_Assessed):
         return self._scores.source
 
     @property
+    def trust(self) -> str:
+        """The strength of the verdict's headline: "yes", "partly" or "no"."""
+        return headline_of(self._diagnosed.first).trust
+
+    @property
     def auc(self) -> float | None:
         """The area under r_nx on a logarithmic axis of K. None under `up_to_k`."""
         return self._scores.auc
@@ -234,7 +250,7 @@ class Assessment(_Assessed):
 
     @property
     def resolution(self) -> int | None:
-        """The size of the smallest groups that the embedding shows reliably, or None if none.
+        """The size from which half of a neighbourhood is kept beyond chance, or None if at none.
 
         It is the first K of the longest unbroken stretch of K in which r_nx is at least 0.5.
         """
@@ -246,7 +262,7 @@ class Assessment(_Assessed):
 
     @property
     def structure(self) -> Structure | None:
-        """Gaps, overlaps and misplaced points. None for no map, or with `structure=False`."""
+        """Gaps, tears, overlaps and other faults. None for no map, or with `structure=False`."""
         found = self._diagnosed.first.structure
         return Structure(found) if isinstance(found, MapStructure) else None
 

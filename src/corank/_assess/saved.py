@@ -39,7 +39,7 @@ FORMAT_VERSION = 5
 _KIND = "run"
 # The members of a map's structure, beside its rows and marks.
 _OF_POINTS = ("islands", "populations", "regions", "tested")
-_IN_THE_HEADER = ("island_names", "population_names", "shares", "incomplete", "affected")
+_IN_THE_HEADER = ("island_names", "population_names", "shares", "incomplete", "affected", "rules")
 _TARGETS = np.arange(1, 1001) / 1000  # of recall
 
 
@@ -83,6 +83,7 @@ def load(
             checksums=tuple(header["checksums"]),
             names_are_private=header["names_are_private"],
             over_queries=header["over_queries"],
+            are_cells=header.get("are_cells", False),
             all_row_names=_names_from(arrays.get("all_row_names"))
             if all_names is None
             else all_names,
@@ -144,6 +145,8 @@ def _write(whole: Record, file: IO[bytes], k: Array, *, compress: bool) -> None:
         arrays |= {"controls/rows": apart.rows, "controls/added_classes": apart.added_classes}
     if run.detail is not None:
         parts = vars(run.detail) | {"names": _names_as_bytes(run.detail.names)}
+        if (batches := run.detail.batches) is not None:
+            parts |= {"batches": batches.codes, "batch_names": as_bytes(batches.names)}
         arrays |= {f"detail/{name}": part for name, part in parts.items()}
     entries = []
     for place, (name, scores) in enumerate([*record.embeddings.items(), *record.controls.items()]):
@@ -164,6 +167,7 @@ def _write(whole: Record, file: IO[bytes], k: Array, *, compress: bool) -> None:
         "cluster_markers": run.cluster_markers,
         "checksums": run.checksums,
         "over_queries": run.over_queries,
+        "are_cells": run.are_cells,
         "names_are_private": run.names_are_private,
         "provenance": asdict(record.provenance),
         "dimension": record.dimension,
@@ -193,7 +197,11 @@ def _names_from(stored: Array | None) -> Array | None:
 
 
 def _get_detail(arrays: Mapping[str, Array]) -> DrawnPoints:
+    batches = None
+    if "detail/batches" in arrays:
+        batches = Labels(from_bytes(arrays["detail/batch_names"]), arrays["detail/batches"])
     return DrawnPoints(
+        batches=batches,
         points=arrays["detail/points"],
         names=_names_from(arrays.get("detail/names")),
         classes=arrays.get("detail/classes"),
@@ -341,7 +349,7 @@ def _get_structure(
     of_points: dict[str, Any] = {x: arrays.get(f"{prefix}structure/{x}") for x in _OF_POINTS}
     return MapStructure(
         **of_points,
-        **{name: stored[name] for name in _IN_THE_HEADER},
+        **{name: stored[name] for name in _IN_THE_HEADER if name in stored},
         rows=rows,
         marks={name: arrays[f"{prefix}structure/{name}"] for name in stored["marks"]},
     )

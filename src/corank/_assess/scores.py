@@ -45,6 +45,7 @@ class DrawnPoints:
     rows: Array  # the points that have lists of neighbours, rising
     neighbours: Array  # [row, rank - 1], in the data
     even: Array | None = None  # where `points` are not all: those that were drawn at random
+    batches: Labels | None = None  # with the codes of `points`
 
     def evenly_drawn(self, run: "Run") -> Array:
         """A mask of `points` with the map's true density. The others crowd about listed rows."""
@@ -73,6 +74,7 @@ class Run:
     cluster_markers: tuple[Marker, ...] = ()
     names_are_private: bool = False  # then they go into no report and no saved run
     all_row_names: Array | None = None  # where a sample also has every point's scores
+    are_cells: bool = False  # of a file of cells, whose wide embeddings nobody searches
     over_queries: bool = False  # whether intervals are for queries to come
     checksums: tuple[str, ...] = ()  # of some rows of the data, and of its queries
     fingerprint: Array | None = None  # some rows' neighbours in the data, once the run is stored
@@ -245,6 +247,11 @@ class Scores:
         if self.every_point or self.run.up_to_k is not None:
             return standing(self.every_point or self.point_scores)
         return self.point_areas
+
+    @property
+    def is_for_search(self) -> bool:
+        """Whether the verdict speaks of search. It does not of a diffusion map of cells."""
+        return self.space.is_for_search and (self.space.is_lists or not self.run.are_cells)
 
     @property
     def has_lists(self) -> bool:

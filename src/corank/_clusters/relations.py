@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from corank._core.arrays import Array
-from corank._core.graph.borders import Border, Borders, told_by
+from corank._core.graph.borders import Border, Borders, measured_annotations, told_by
 from corank._core.graph.connectivity import Grouping
 from corank._core.graph.joining import Continua, join
 from corank._core.graph.study import Study
@@ -77,6 +77,7 @@ def relate_clusters(study: Study, labels: Labels, covariates: dict[str, Array]) 
     used = np.flatnonzero(sizes).tolist()
     pairs = []
     covariates = {name: study.of_nodes(values) for name, values in covariates.items()}
+    covariates = measured_annotations(study.graph, groups, covariates)
     nodes = {code: np.flatnonzero(groups == code) for code in used}
     with one_blas_thread():
         relations = Relations(study, groups, len(names))
@@ -108,10 +109,15 @@ class Relations:
 
     @cached_property
     def _continua(self) -> Continua:
-        return Continua(self._borders)
+        return Continua(self._borders, Borders.is_open)
 
-    def is_open(self, first: int, second: int) -> bool:
-        return self._borders.is_open(*self._places[[first, second]].tolist())
+    def is_continuous(self, first: int, second: int) -> bool:
+        return self._borders.is_continuous(*self._places[[first, second]].tolist())
+
+    def has_valley(self, first: int, second: int) -> bool:
+        """Whether their links would make the two one, but for a valley between them."""
+        a, b = self._places[[first, second]].tolist()
+        return self._borders.is_open(a, b) and self._borders.has_valley(a, b)
 
     def between(self, first: int, second: int) -> Between:
         """Judge the border of two groups."""

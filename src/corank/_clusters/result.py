@@ -213,6 +213,8 @@ def _framed(run: ClusterRun, sections: list[Section]) -> list[Section]:
     methods = (
         f"We assessed the clusters with corank {__version__}. {run.description} {views.METHOD}"
     )
+    if run.features is not None:
+        methods += f" {views.OF_MARKERS}"
     return [
         said(run.description, *run.warnings, style="muted"),
         *sections,

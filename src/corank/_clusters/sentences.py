@@ -23,8 +23,9 @@ METHOD = (
     "cluster) and by its effect size (the distance of the means along a cross-validated Fisher "
     "discriminant, in standard deviations). A pair counts as separate below a connectivity of 0.2. "
     "From 0.3 it counts as linked if its effect size is at least 3.4, and else as "
-    "indistinct. Markers were ranked by Cohen's d."
+    "indistinct."
 )
+OF_MARKERS = "Markers were ranked by Cohen's d."
 _MOST_ROWS = 15
 
 

@@ -156,5 +156,7 @@ def separation_of(space: Space, codes: Array, threads: int) -> Separation:
         border, evidence, _ = relations.between(0, 1)
         if border is None:
             return Separation(UNCLEAR, evidence)
-        answer = FALSE if relations.is_open(0, 1) else UNCLEAR
+        answer = FALSE if relations.is_continuous(0, 1) else UNCLEAR
+        if relations.has_valley(0, 1):
+            evidence += ", but the data has a valley between the two"
     return Separation(REAL if border.relation == SEPARATE else answer, evidence, **border._asdict())

@@ -66,6 +66,27 @@ def file_name(spec: str) -> str:
     return (os.path.basename(file.rstrip("/")) or file) + mark + part
 
 
+def distinct_file_names(specs: Iterable[str]) -> dict[str, str]:
+    """Name the files that only their folders tell apart, as FOLDER1/map.csv and FOLDER2/map.csv."""
+    by_name: dict[str, list[str]] = {}
+    for file in sorted({spec.partition("::")[0] for spec in specs}):
+        by_name.setdefault(file_name(file), []).append(file)
+    names = {}
+    for name, files in by_name.items():
+        digits = len(
+            str(len(files))
+        )  # so that these names keep their order when they are read again
+        for number, file in enumerate(files, 1) if files[1:] else ():
+            names[file] = f"FOLDER{number:0{digits}}/{name}"
+    return names
+
+
+def shown_name(spec: str, distinct: dict[str, str]) -> str:
+    """FOLDER/FILE::PART under its distinct name if it has one, and else without its folder."""
+    file, mark, part = spec.partition("::")
+    return distinct[file] + mark + part if file in distinct else file_name(spec)
+
+
 def without_folders(text: str, specs: Iterable[str] = ()) -> str:
     """The text, with these files and every other path called by the file's name alone."""
     files = {spec.partition("::")[0] for spec in specs}
@@ -108,23 +129,23 @@ def _name_in_place_of(path: str, found: re.Match[str]) -> str:
     return re.split(r"[/\\]", file.rstrip("/\\"))[-1] + mark + part
 
 
-def command_without_folders(command: str) -> str:
-    return shlex.join(map(_argument_without_folder, shlex.split(command)))
+def command_without_folders(command: str, distinct: dict[str, str]) -> str:
+    return shlex.join(_argument_without_folder(one, distinct) for one in shlex.split(command))
 
 
-def _argument_without_folder(argument: str) -> str:
+def _argument_without_folder(argument: str, distinct: dict[str, str]) -> str:
     """A command's argument, with each path in it cut to the file's name.
 
     A path may follow a flag or a name, as in --save=a/b.npz. A column called mg/l is no path.
     """
     if os.path.exists(argument.partition("::")[0]):
-        return file_name(argument)
+        return shown_name(argument, distinct)
     lead = re.match(r"(-\w(?=[/~.]))?([^/=]*=)*", argument)
     assert lead is not None
     path = argument[lead.end() :]
     folder = os.path.expanduser(os.path.dirname(path.partition("::")[0]))
     if "," in path and not os.path.isdir(folder):  # as in --method pca,mine=code/method.py:embed
-        return ",".join(map(_argument_without_folder, argument.split(",")))
+        return ",".join(_argument_without_folder(one, distinct) for one in argument.split(","))
     if os.path.isabs(folder) or os.path.isdir(folder):
-        return lead[0] + file_name(path)
+        return lead[0] + shown_name(path, distinct)
     return argument

@@ -93,6 +93,7 @@ class RankedRows:
     point_names: Array | None
     features: Genes | None = None  # of the points
     covariates: dict[str, Array] = field(default_factory=dict)
+    are_cells: bool = False  # of an AnnData or a Seurat object
 
     @property
     def count(self) -> int:

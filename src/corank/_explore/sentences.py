@@ -154,14 +154,19 @@ def _of_seeds(explored: Explored, ties: list[tuple[str, str]]) -> list[str]:
         said.append(_stable(explored, setting))
     if seeds > 1:
         said.append(
-            "Of each setting, only the seed with the highest score is shown in full. A point is "
-            f"always badly placed if it is among the worst {WORST:.0%} under every seed."
+            f"Of each setting, only the seed with the highest {_measure(explored)} is shown in "
+            f"full. A point is always badly placed if it is among the worst {WORST:.0%} under "
+            "every seed."
         )
     elif explored.n_trials > 1 and not explored.unchanging:
         said.append(
             f"The seed alone can move a score by 0.02. {option('repeats')} shows how far it does."
         )
     return said
+
+
+def _measure(explored: Explored) -> str:
+    return MERIT if explored.by == MERIT else "score"
 
 
 def _stable(explored: Explored, setting: str) -> str:
@@ -205,8 +210,8 @@ def _methods(record: Record, explored: Explored) -> list[str]:
     if repeated := [one for one in explored.settings if one["runs"] > 1]:
         runs = listing([f"{one['setting']} with {one['runs']} seeds" for one in repeated])
         said.append(
-            f"We ran {runs}, counting from seed {record.run.options.seed}, and show one seed of "
-            "each."
+            f"We ran {runs}, counting from seed {record.run.options.seed}, and show the best seed "
+            f"of each, by its {_measure(explored)}."
         )
     elif explored.methods:
         said.append(f"Each map that we made is from one run, with seed {record.run.options.seed}.")

@@ -305,6 +305,7 @@ def _rows(settled: Settled, data: Space, is_dropped: Array | None) -> RankedRows
         point_names=point_names,
         features=features_of(settled.data, kept),
         covariates=covariates_of(settled.inputs, kept) if are_points else {},
+        are_cells=are_points and settled.data.table.are_cells,
     )
 
 

@@ -6,11 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from corank._assess.findings.find import kinds_in
-from corank._assess.findings.gaps import BRIDGING, bridges
+from corank._assess.findings.find import kinds_in, lines_of
+from corank._assess.findings.gaps import BRIDGING
 from corank._assess.findings.misplaced import MISPLACED
 from corank._assess.findings.overlaps import names_of, overlaps_of
 from corank._assess.findings.structure import MapStructure
+from corank._assess.findings.tears import TEAR
 from corank._assess.frames import by_point, scored_rows
 from corank._assess.record import Assessed, only_scores
 from corank._assess.scores import Scores
@@ -135,7 +136,7 @@ def coordinates_of(scores: Scores, embedding: Any) -> tuple[Array, Array, Array]
 
 
 def structure(result: Assessed, embedding: Any = None, *, ax: Axes | None = None) -> Axes:
-    """The map, with its islands named, and its false gaps, junctions and odd points marked.
+    """The map, with its islands named, and its false gaps, tears, junctions and odd points marked.
 
     A colour is one of the data's populations, so an overlap shows as two colours in one place.
 
@@ -181,9 +182,9 @@ def structure(result: Assessed, embedding: Any = None, *, ax: Axes | None = None
         marks = ax.scatter(
             x[misplaced], y[misplaced], s=max(2 * size, 9), c="k", marker="x", linewidths=0.7
         )
-        keys[f"misplaced ({found.marks[MISPLACED].sum():,})"] = marks
+        keys[f"misplaced ({found.marks[MISPLACED].sum():,}{found.among_tested})"] = marks
     if BRIDGING in found.marks and (bridging := found.marks[BRIDGING][shown]).any():
-        keys[f"bridging ({found.marks[BRIDGING].sum():,})"] = ax.scatter(
+        keys[f"bridging ({found.marks[BRIDGING].sum():,}{found.among_tested})"] = ax.scatter(
             x[bridging],
             y[bridging],
             s=max(2 * size, 9),
@@ -192,7 +193,7 @@ def structure(result: Assessed, embedding: Any = None, *, ax: Axes | None = None
             linewidths=0.5,
         )
     keys |= _rings(ax, found, flat, shown)
-    keys |= _bridge(ax, found, flat, found.islands[shown])
+    keys |= _lines(ax, found, flat, shown)
     for overlap in overlaps_of(found)[:_MOST_OVERLAPS]:
         first, second = (plain(name, 24) for name in names_of(found, overlap))
         colour = (
@@ -211,21 +212,35 @@ def structure(result: Assessed, embedding: Any = None, *, ax: Axes | None = None
     return ax
 
 
-def _bridge(ax: Axes, found: MapStructure, flat: Array, islands: Array) -> dict[str, Any]:
-    styles = {FALSE: ("false gap", _RED, "-"), UNCLEAR: ("unclear gap", GREY, ":")}
+def _lines(ax: Axes, found: MapStructure, flat: Array, shown: Array) -> dict[str, Any]:
+    false_gap = "extra gap" if found.is_assumed else "false gap"
+    styles = {FALSE: (false_gap, _RED, "-"), UNCLEAR: ("unclear gap", GREY, ":")}
     keys = {}
-    for answer, ends in bridges(found, flat, islands):
-        title, colour, dashes = styles[answer]
-        (keys[title],) = ax.plot(*flat[list(ends)].T, color=colour, ls=dashes, lw=1.6, marker=".")
+    for kind, ends in lines_of(found, shown, flat):
+        start, end = flat[list(ends)]
+        if kind == TEAR:
+            arc: dict[str, Any] = {"ls": "--", "lw": 1.4, "marker": "o", "ms": 9, "mfc": "none"}
+            (keys[TEAR],) = ax.plot(*_arc(start, end).T, color=_RED, markevery=[0, -1], **arc)
+        else:
+            title, colour, dashes = styles[kind]
+            (keys[title],) = ax.plot(
+                *np.c_[start, end], color=colour, ls=dashes, lw=1.6, marker="."
+            )
     return keys
+
+
+def _arc(start: Array, end: Array) -> Array:
+    """A bent line, since a straight one would cover an island that is drawn as a line."""
+    along = np.linspace(0, 1, 30)[:, None]
+    aside = (end - start)[::-1] * [1, -1]
+    return np.asarray(start + along * (end - start) + along * (1 - along) * aside / 2)
 
 
 def _rings(ax: Axes, found: MapStructure, flat: Array, shown: Array) -> dict[str, Any]:
     keys = {}
     for kind in kinds_in(found):
-        for title, middles in kind.ringed(found, shown, flat).items():
-            for middle in middles:
-                (keys[title],) = ax.plot(*middle, "o", ms=16, mfc="none", mec=_RED, mew=1.8)
+        for title, middle in kind.ringed(found, shown, flat):
+            (keys[title],) = ax.plot(*middle, "o", ms=16, mfc="none", mec=_RED, mew=1.8)
     return keys
 
 

@@ -1,8 +1,19 @@
-"""Whether an embedding mixes the batches as the data does. It needs no map, so it is no kind."""
+"""Whether an embedding mixes the batches as the data does, and which islands hold which batches.
+
+The first needs no map, so it is no kind.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
 
 from corank._assess.findings.structure import BAD, FAIR, GOOD, Finding
-from corank._core.graph.tuning import UNCLEAR
+from corank._assess.findings.view import MapView
+from corank._core.arrays import Array
+from corank._core.graph.graph import members
+from corank._core.graph.tuning import MOST, SMALLEST, SOME, UNCLEAR
 from corank._core.measures.mixing import Mixing
+from corank._core.problem import Labels
 from corank._core.text import class_name, first_few, group, visible
 from corank._show.tables import Rows
 
@@ -43,3 +54,56 @@ def mixing_table(mixing: list[Mixing]) -> Rows:
             for one in ordered
         ),
     ]
+
+
+class Split(NamedTuple):
+    """One kind of point, of which two islands hold different batches."""
+
+    split_label: str | None  # None without labels
+    first_batches: tuple[str, ...]
+    second_batches: tuple[str, ...]
+
+
+class BatchesOfIslands:
+    """Without labels, all points of an island count as one kind."""
+
+    def __init__(self, view: MapView, batches: Labels) -> None:
+        labels = view.labels
+        codes = view.of_nodes(batches.codes)
+        self._batch_names = batches.names
+        self._names = labels.names if labels is not None and labels.codes.max() >= 0 else None
+        kinds = labels.codes if labels is not None and self._names else np.zeros_like(codes)
+        self._counts: list[dict[int, Array]] = []  # island -> kind -> points of each batch
+        for own in members(view.islands):
+            known = own[(codes[own] >= 0) & (kinds[own] >= 0)]
+            sizes = np.bincount(kinds[known])
+            common = np.flatnonzero(sizes >= max(SOME * len(own), SMALLEST)).tolist()
+            self._counts.append(
+                {
+                    kind: np.bincount(
+                        codes[known[kinds[known] == kind]], minlength=len(batches.names)
+                    )
+                    for kind in common
+                }
+            )
+
+    def split(self, first: int, second: int) -> Split | None:
+        for kind, ours in self._counts[first].items():
+            theirs = self._counts[second].get(kind)
+            if theirs is not None and _overlap(ours, theirs) <= SOME:
+                label = self._names[kind] if self._names else None
+                return Split(label, self._main_batches(ours), self._main_batches(theirs))
+        return None
+
+    def _main_batches(self, counts: Array) -> tuple[str, ...]:
+        """Name the fewest batches that make up most of these points, the largest first."""
+        order = np.argsort(-counts, kind="stable")
+        number = np.searchsorted(np.cumsum(counts[order]), MOST * counts.sum()) + 1
+        return tuple(self._batch_names[batch] for batch in order[:number])
+
+
+def _overlap(first: Array, second: Array) -> float:
+    """Morisita's index: 1 for samples of one mixture, however small, and 0 for disjoint ones."""
+    across = first @ second / (first.sum() * second.sum())
+    within = sum(one @ (one - 1) / (one.sum() * (one.sum() - 1)) for one in (first, second)) / 2
+    return float(across / within) if within else 1.0

@@ -23,6 +23,7 @@ class Extent(NamedTuple):
     name: str
     in_data: float
     on_map: float
+    share: float | None = None  # of the points; a run of an earlier release lacks it
 
 
 def find_extents(view: MapView, island_names: list[str]) -> list[Extent]:
@@ -44,7 +45,8 @@ def find_extents(view: MapView, island_names: list[str]) -> list[Extent]:
     if len(found) < 2:
         return []
     relative = np.array(list(found.values())) / np.median(list(found.values()), axis=0)
-    return [Extent(name, *sizes) for name, sizes in zip(found, relative.tolist(), strict=True)]
+    shares = [len(groups[name]) / view.graph.n for name in found]
+    return list(map(Extent, found, *relative.T.tolist(), shares))
 
 
 def _groups(view: MapView, island_names: list[str]) -> dict[str, Array]:

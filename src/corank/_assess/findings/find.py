@@ -4,10 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from corank._assess.findings import extents, gaps, junctions, misplaced, overlaps, technical
+from corank._assess.findings import (
+    beads,
+    extents,
+    gaps,
+    junctions,
+    misplaced,
+    overlaps,
+    tears,
+    technical,
+)
 from corank._assess.findings.gaps import BRIDGING, GAPS
 from corank._assess.findings.misplaced import MISPLACED
-from corank._assess.findings.structure import FindingKind, MapStructure
+from corank._assess.findings.structure import FindingKind, Line, MapStructure
 from corank._assess.findings.view import MapView, Search, rare_islands
 from corank._core.arrays import Array
 from corank._core.graph.study import Studies, of_map, rows_to_test
@@ -19,6 +28,8 @@ from corank._core.spaces.spaces import PointSpace
 KINDS = [
     technical.KIND,
     gaps.KIND,
+    beads.KIND,
+    tears.KIND,
     overlaps.KIND,
     junctions.KIND,
     misplaced.KIND,
@@ -41,8 +52,12 @@ def find_structures(
         rare = [own for places in all_places for own in rare_islands(places, rows, studies.keys)]
         study = studies.of(rows, rare)
         of_data: dict[Any, Any] = {}
-        views = (MapView(study, places, described.labels) for places in all_places)
-        return [_structure_of(Search(view, described, of_data)) for view in views]
+        structures = []
+        for embedding, places in zip(maps, all_places, strict=True):
+            view = MapView(study, places, described.labels)
+            search = Search(view, studies.space, embedding, described, of_data)
+            structures.append(_structure_of(search))
+        return structures
 
 
 def _structure_of(search: Search) -> MapStructure:
@@ -56,7 +71,7 @@ def _structure_of(search: Search) -> MapStructure:
 
     return MapStructure(
         islands=view.all_islands.astype(np.int32),
-        populations=view.for_all_rows(view.study.populations).astype(np.int32),
+        populations=view.for_all_rows(view.populations).astype(np.int32),
         regions=view.for_all_rows(view.study.regions.codes).astype(np.int32),
         tested=view.tested,
         island_names=search.island_names,
@@ -66,12 +81,18 @@ def _structure_of(search: Search) -> MapStructure:
         incomplete=[name for name, one in found.items() if not one.is_complete],
         marks={name: view.marked(mask) for name, mask in marks.items()},
         affected=share_of(np.max(list(weights.values()), axis=0)),
+        rules={kind.name: kind.rule for kind in KINDS if kind.rule},
     )
 
 
 def kinds_in(found: MapStructure) -> list[FindingKind]:
     """List the kinds that a run searched for. One of an earlier release lacks the later ones."""
     return [kind for kind in KINDS if kind.name in found.rows]
+
+
+def lines_of(found: MapStructure, points: Array, places: Array) -> list[Line]:
+    """List the lines that the findings draw between these points, which lie at these places."""
+    return [line for kind in kinds_in(found) for line in kind.lines(found, points, places)]
 
 
 def structure_as_json(found: MapStructure) -> dict[str, Any]:
@@ -89,8 +110,15 @@ def structure_as_json(found: MapStructure) -> dict[str, Any]:
     }
     for kind in kinds_in(found):
         rows = found.rows[kind.name]
-        plain[kind.name] = [kind.as_json(found, row) for row in rows] if kind.row else list(rows)
+        if kind.row:
+            plain[kind.name] = [_with_lists(kind.as_json(found, row)) for row in rows]
+        else:
+            plain[kind.name] = list(rows)
     return plain | {name: np.flatnonzero(mask).tolist() for name, mask in found.marks.items()}
+
+
+def _with_lists(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: list(x) if isinstance(x, tuple) else x for name, x in fields.items()}
 
 
 def columns_of_points(found: MapStructure) -> dict[str, Array]:

@@ -5,38 +5,41 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from corank._assess.findings.batches import BatchesOfIslands
+from corank._assess.findings.gap_answers import answer_gaps
 from corank._assess.findings.structure import (
     BAD,
     DOUBTFUL,
     FAIR,
+    MOST_CHOICES,
+    Choice,
     Finding,
     FindingKind,
     Found,
+    Line,
     MapStructure,
-    Painted,
+    counted,
     grade_of,
     pair_title,
 )
 from corank._assess.findings.view import MapView, Search
 from corank._core.arrays import Array
-from corank._core.graph.borders import Borders, told_by
-from corank._core.graph.connectivity import Grouping
+from corank._core.graph.borders import measured_annotations, told_by
 from corank._core.graph.graph import members
-from corank._core.graph.joining import Continua
 from corank._core.graph.tuning import (
     ALL_PAIRS_UP_TO,
+    CLOSED_BELOW,
     FALSE,
     FEW,
     LINKED,
     MOST_GAPS,
+    NEIGHBOURS,
+    OPEN_FROM,
     REAL,
-    SMALLEST,
-    SOME,
     UNCLEAR,
 )
 from corank._core.pickling import stored
-from corank._core.problem import Labels, RankedRows
-from corank._core.text import count, first_few, group
+from corank._core.text import count, first_few, group, shortened
 from corank._show.tables import Rows
 
 GAPS = "gaps"
@@ -66,7 +69,11 @@ class Gap(NamedTuple):
     follows_batch: bool | None = None  # None without batches
     split_label: str | None = None  # the label that it parts by batch
     told_by: str | None = None  # a numeric annotation that alone tells the two islands apart
-    is_indirect: bool = False  # only other points join the two sides, or may
+    is_indirect: bool = False  # only other islands join the two, or may; such a pair is not counted
+    joined_by: tuple[int, ...] = ()  # those islands, in the order of the shortest way
+    has_valley: bool = False  # links cross it, but the data thins out between the two
+    first_batches: tuple[str, ...] = ()  # that make up most of each side, if it follows the batches
+    second_batches: tuple[str, ...] = ()
 
 
 def gaps_of(found: MapStructure) -> list[Gap]:
@@ -84,9 +91,13 @@ def linked(found: MapStructure, answer: str) -> list[tuple[int, ...]]:
     return sorted(tuple(sorted(islands)) for islands in set(sets.values()))
 
 
+def own_gaps(found: MapStructure, answer: str) -> list[Gap]:
+    """List the gaps with this answer, without the pairs that only other islands join."""
+    return [gap for gap in gaps_of(found) if gap.answer == answer and not gap.is_indirect]
+
+
 def count_false_gaps(found: MapStructure) -> int:
-    """Count them so that a population in n islands has n - 1."""
-    return sum(len(islands) - 1 for islands in linked(found, FALSE))
+    return len(own_gaps(found, FALSE))
 
 
 def separate_islands(found: MapStructure) -> list[int]:
@@ -110,100 +121,70 @@ def large_gaps(found: MapStructure) -> list[Gap]:
     return [gap for gap in gaps_of(found) if gap.second < max(n_large, n_for_most)]
 
 
+def doubtful_gaps(found: MapStructure) -> list[Gap]:
+    """List the unclear gaps between large islands for which not even a valley speaks."""
+    unclear = (gap for gap in large_gaps(found) if gap.answer == UNCLEAR)
+    return [gap for gap in unclear if not gap.is_indirect and not gap.has_valley]
+
+
 def _find(search: Search) -> Found:
     view = search.view
-    continua = Continua(Borders(Grouping(view.study.graph, view.islands), view.study.coordinates))
-    pairs, has_all_pairs = _pairs_to_judge(view, continua)
-    gaps = _judged(view, continua, pairs, search.described)
-    return Found(gaps, _torn(view, continua), {BRIDGING: continua.bridging()}, has_all_pairs)
+    pairs, has_all_pairs = _pairs_to_judge(view)
+    gaps = _judged(search, pairs)
+    return Found(gaps, _weights(view), {BRIDGING: view.continua.bridging()}, has_all_pairs)
 
 
-def _pairs_to_judge(view: MapView, continua: Continua) -> tuple[list[tuple[int, int]], bool]:
+def _pairs_to_judge(view: MapView) -> tuple[list[tuple[int, int]], bool]:
     """List the pairs of islands to judge, and say whether they are all that are due.
 
     Among many islands, most real gaps are left out.
     """
-    number = len(continua.possible_homes)
+    number = len(view.continua.possible_homes)
     if number <= ALL_PAIRS_UP_TO:
         return list(combinations(range(number), 2)), True
-    sets = [own.tolist() for own in members(continua.possible_homes)]
+    sets = [own.tolist() for own in members(view.continua.possible_homes)]
     due = ((a, b) for own in sets for place, b in enumerate(own) for a in own[:place])
     further = list(islice(due, MOST_GAPS + 1))
     return sorted({*view.gap_widths, *further[:MOST_GAPS]}), len(further) <= MOST_GAPS
 
 
-def _judged(
-    view: MapView, continua: Continua, pairs: list[tuple[int, int]], described: RankedRows
-) -> list[Gap]:
-    are_few = len(continua.possible_homes) <= ALL_PAIRS_UP_TO
-    islands = continua.borders.grouping.members
-    covariates = {name: view.of_nodes(values) for name, values in described.covariates.items()}
-    batches = None
-    if described.batches is not None and described.batches.codes.max() >= 0:
-        batches = BatchesOfIslands(
-            view.islands, view.of_nodes(described.batches.codes), view.labels
-        )
+def _judged(search: Search, pairs: list[tuple[int, int]]) -> list[Gap]:
+    view = search.view
+    of_islands = view.continua.borders
+    islands = of_islands.grouping.members
+    are_few = len(islands) <= ALL_PAIRS_UP_TO
+    borders = {pair: of_islands.between(*pair, always_with_effect=are_few) for pair in pairs}
+    answers = answer_gaps(view.continua, borders, search.island_names)
+    covariates = {name: view.of_nodes(one) for name, one in search.described.covariates.items()}
+    annotations = measured_annotations(view.study.graph, view.islands, covariates) if pairs else {}
+    batches = search.described.batches
+    of_batches = None
+    if batches is not None and batches.codes.max() >= 0:
+        of_batches = BatchesOfIslands(view, batches)
     gaps = []
     for a, b in pairs:
-        border = continua.borders.between(a, b, always_with_effect=are_few)
-        answer, evidence, is_indirect = continua.answer(a, b, border)
-        gap = Gap(a, b, answer, evidence, is_indirect=is_indirect, **border._asdict())
+        gap = Gap(a, b, **answers[a, b]._asdict(), **borders[a, b]._asdict())
         gap = gap._replace(neighbouring=(a, b) in view.gap_widths)
-        if batches is not None:
-            follows, label = (False, None) if answer == FALSE else batches.split(a, b)
-            gap = gap._replace(follows_batch=follows, split_label=label)
-        if answer != FALSE and (are_few or gap.neighbouring):
-            gap = gap._replace(told_by=told_by(covariates, islands[a], islands[b]))
+        if of_batches is not None:
+            split = None if gap.answer == FALSE else of_batches.split(a, b)
+            gap = gap._replace(follows_batch=split is not None, **split._asdict() if split else {})
+        if gap.answer != FALSE and (are_few or gap.neighbouring):
+            gap = gap._replace(told_by=told_by(annotations, islands[a], islands[b]))
         gaps.append(gap)
     return gaps
 
 
-class BatchesOfIslands:
-    """Without labels, all points of an island count as one kind."""
-
-    def __init__(self, islands: Array, batches: Array, labels: Labels | None) -> None:
-        self._names = labels.names if labels is not None and labels.codes.max() >= 0 else None
-        kinds = labels.codes if labels is not None and self._names else np.zeros_like(batches)
-        number = int(batches.max()) + 1
-        self._counts: list[dict[int, Array]] = []  # island -> kind -> points of each batch
-        for own in members(islands):
-            known = own[(batches[own] >= 0) & (kinds[own] >= 0)]
-            sizes = np.bincount(kinds[known])
-            common = np.flatnonzero(sizes >= max(SOME * len(own), SMALLEST)).tolist()
-            self._counts.append(
-                {
-                    k: np.bincount(batches[known[kinds[known] == k]], minlength=number)
-                    for k in common
-                }
-            )
-
-    def split(self, first: int, second: int) -> tuple[bool, str | None]:
-        """Whether the two hold one kind of point from different batches, and that kind's label."""
-        for kind, counts in self._counts[first].items():
-            other = self._counts[second].get(kind)
-            if other is not None and _overlap(counts, other) <= SOME:
-                return True, self._names[kind] if self._names else None
-        return False, None
-
-
-def _overlap(first: Array, second: Array) -> float:
-    """Morisita's index: 1 for samples of one mixture, however small, and 0 for disjoint ones."""
-    across = first @ second / (first.sum() * second.sum())
-    within = sum(one @ (one - 1) / (one.sum() * (one.sum() - 1)) for one in (first, second)) / 2
-    return float(across / within) if within else 1.0
-
-
-def _torn(view: MapView, continua: Continua) -> Array:
+def _weights(view: MapView) -> Array:
     """Weigh each node on the smaller side of a false gap.
 
     The weight grows with the width of the gap, up to that side's radius.
     """
-    islands = continua.borders.grouping.members
+    islands = view.continua.borders.grouping.members
     widths: list[dict[int, float]] = [{} for _ in islands]
     for (a, b), width in view.gap_widths.items():
         widths[a][b] = widths[b][a] = width
     weights = np.zeros(len(islands))
-    for smaller, larger, sureness in continua.sure.joins:
+    for smaller, larger, sureness in view.continua.sure.joins:
         others = set(larger)
         facing = (width for a in smaller for b, width in widths[a].items() if b in others)
         width = min(facing, default=np.inf)
@@ -214,21 +195,16 @@ def _torn(view: MapView, continua: Continua) -> Array:
     return np.asarray(weights[view.islands])
 
 
-class Bridge(NamedTuple):
-    answer: str  # of its gap
-    ends: tuple[int, int]  # among the places
-
-
-def bridges(found: MapStructure, places: Array, islands: Array) -> list[Bridge]:
+def _lines(found: MapStructure, points: Array, places: Array) -> list[Line]:
     """The fewest and shortest lines that tie together what belongs together, or may."""
     from scipy.cluster.hierarchy import DisjointSet
     from scipy.spatial import cKDTree
 
+    islands = found.islands[points]
     members = {island: np.flatnonzero(islands == island) for island in np.unique(islands).tolist()}
     middles = {island: np.median(places[own], axis=0) for island, own in members.items()}
-    gaps = [
-        g for g in gaps_of(found) if g.answer in (FALSE, UNCLEAR) and {*g[:2]} <= members.keys()
-    ]
+    doubted = [*own_gaps(found, FALSE), *own_gaps(found, UNCLEAR)]
+    gaps = [gap for gap in doubted if {*gap[:2]} <= members.keys()]
     gaps.sort(
         key=lambda g: (g.answer != FALSE, np.linalg.norm(middles[g.first] - middles[g.second]))
     )
@@ -242,7 +218,7 @@ def bridges(found: MapStructure, places: Array, islands: Array) -> list[Bridge]:
             lengths, nearest = cKDTree(places[first]).query(places[second])
             # Not the very nearest pair, which may be two strays.
             typical = np.argsort(lengths)[len(lengths) // 10]
-            lines.append(Bridge(gap.answer, (int(first[nearest[typical]]), int(second[typical]))))
+            lines.append(Line(gap.answer, (int(first[nearest[typical]]), int(second[typical]))))
     return lines
 
 
@@ -256,9 +232,9 @@ def both_islands(found: MapStructure, gap: Gap) -> str:
     return " and ".join(group(found.island_names[island]) for island in gap[:2])
 
 
-def _heaviest(found: MapStructure, gaps: list[Gap]) -> Gap:
-    """The gap whose smaller island is largest, preferring those that can be seen on the map."""
-    return min(gaps, key=lambda gap: (not gap.neighbouring, gap.second, gap.first))
+def _weight_order(gap: Gap) -> tuple[int, bool, int]:
+    """Put first the gap whose smaller island is largest, and then one that the eye compares."""
+    return gap.second, not gap.neighbouring, gap.first
 
 
 def _so_are(number: int, what: str) -> str:
@@ -285,8 +261,8 @@ def _bridging(found: MapStructure) -> Finding | None:
     if BRIDGING not in found.marks or not (number := int(found.marks[BRIDGING].sum())):
         return None
     text = (
-        f"{count(number, 'point')} {'bridges' if number == 1 else 'bridge'} gaps that are "
-        "otherwise real, as doublets do."
+        f"{count(number, 'point')}{found.among_tested} {'has' if number == 1 else 'have'} close "
+        "neighbours on both sides of a gap that is otherwise real."
     )
     return Finding(FAIR, "Islands", text, BRIDGING)
 
@@ -295,28 +271,33 @@ def _answer(found: MapStructure, gap: Gap) -> str:
     return "not in the data" if found.is_assumed and gap.answer == FALSE else gap.answer
 
 
+def _evidence(found: MapStructure, gap: Gap) -> str:
+    return f"{found.among_tested.lstrip()}, {gap.evidence}".removeprefix(", ")
+
+
 def _false_gaps(found: MapStructure) -> Finding | None:
-    if not (gaps := [gap for gap in gaps_of(found) if gap.answer == FALSE]):
+    if not (gaps := own_gaps(found, FALSE)):
         return None
-    # A gap that is false only by way of other islands has less to show for itself.
-    gap = _heaviest(found, [one for one in gaps if not one.is_indirect] or gaps)
-    text = f"The gap between {both_islands(found, gap)} is {_answer(found, gap)}: {gap.evidence}."
+    gap = min(gaps, key=_weight_order)
+    text = (
+        f"The gap between {both_islands(found, gap)} is {_answer(found, gap)}: "
+        f"{_evidence(found, gap)}."
+    )
     if gap.relation == LINKED:
         text += " The two differ, but points lie between them."
-    if more := count_false_gaps(found) - 1:
-        noun = "more such gap" if found.is_assumed else "more false gap"
-        text += f" The map has {count(more, noun)}."
+    if gaps[1:]:
+        text += f" The map has {len(gaps):,} {'such' if found.is_assumed else 'false'} gaps in all."
     return Finding(grade_of(found.shares[GAPS]), "Islands", text, FALSE)
 
 
 def _unclear_gaps(found: MapStructure) -> Finding | None:
-    if not (gaps := [gap for gap in gaps_of(found) if gap.answer == UNCLEAR]):
+    if not (gaps := own_gaps(found, UNCLEAR)):
         return None
-    large = [gap for gap in large_gaps(found) if gap.answer == UNCLEAR]
-    gap = _heaviest(found, large or gaps)
-    text = f"The gap between {both_islands(found, gap)} is unclear: {gap.evidence}."
+    doubtful = doubtful_gaps(found)
+    gap = min(doubtful or gaps, key=_weight_order)
+    text = f"The gap between {both_islands(found, gap)} is unclear: {_evidence(found, gap)}."
     text += _so_are(len(gaps) - 1, "more gap")
-    return Finding(BAD if large else DOUBTFUL, "Islands", text, UNCLEAR)
+    return Finding(BAD if doubtful else DOUBTFUL, "Islands", text, UNCLEAR)
 
 
 def _unjudged_gaps(found: MapStructure) -> Finding | None:
@@ -324,19 +305,19 @@ def _unjudged_gaps(found: MapStructure) -> Finding | None:
     return Finding(DOUBTFUL, "Islands", text) if GAPS in found.incomplete else None
 
 
-def _table(structure: MapStructure) -> Rows:
+def _table(found: MapStructure) -> Rows:
     """Tabulate the gaps, the doubted first.
 
     Of the real ones, only those that the eye compares are listed.
     """
-    gaps = [gap for gap in gaps_of(structure) if gap.neighbouring or gap.answer != REAL]
-    gaps.sort(key=lambda gap: (FALSE, UNCLEAR, REAL).index(gap.answer))
+    gaps = [gap for gap in gaps_of(found) if gap.neighbouring or gap.answer != REAL]
+    gaps.sort(key=lambda gap: (gap.is_indirect, (FALSE, UNCLEAR, REAL).index(gap.answer)))
     return [
-        ["gaps", "answer", "relation", "links", "expected", "effect size"],
+        ["gaps", "answer", "relation", f"links{found.among_tested}", "expected", "effect size"],
         *(
             [
-                pair_title([structure.island_names[island] for island in gap[:2]]),
-                _answer(structure, gap),
+                _title(found, gap),
+                _way(found, gap) if gap.is_indirect else _answer(found, gap),
                 gap.relation or "-",
                 _shown(gap.links, ","),
                 _shown(gap.expected_links, ","),
@@ -347,17 +328,40 @@ def _table(structure: MapStructure) -> Rows:
     ]
 
 
+def _title(found: MapStructure, gap: Gap) -> str:
+    return pair_title([found.island_names[island] for island in gap[:2]])
+
+
+def _way(found: MapStructure, gap: Gap) -> str:
+    names = [shortened(found.island_names[island], 30) for island in gap.joined_by]
+    verb = "joined" if gap.answer == FALSE else "perhaps joined"
+    return f"{verb} by {first_few(names, most=1) if names else 'others'}"
+
+
 def _shown(value: float | None, form: str) -> str:
     return "-" if value is None else format(value, form)
 
 
-def _as_json(_: MapStructure, gap: Gap) -> dict[str, Any]:
-    return {name: value for name, value in gap._asdict().items() if name != "is_indirect"}
+def _choices(found: MapStructure, points: Array, _: Any) -> list[Choice]:
+    islands = found.islands[points]
+    by_subject = {
+        FALSE: own_gaps(found, FALSE),
+        UNCLEAR: own_gaps(found, UNCLEAR),
+        BATCH: [gap for gap in gaps_of(found) if gap.follows_batch],
+    }
+    choices = []
+    for subject, gaps in by_subject.items():
+        for gap in sorted(gaps, key=_weight_order)[:MOST_CHOICES]:
+            masks = {found.island_names[island]: islands == island for island in gap[:2]}
+            choices.append(Choice(subject, _title(found, gap), masks))
+    if BRIDGING in found.marks:
+        choices.append(Choice(BRIDGING, BRIDGING, {BRIDGING: found.marks[BRIDGING][points]}))
+    return choices
 
 
-def _painted(found: MapStructure, points: Array, _: Any) -> Painted:
-    bridging = found.marks.get(BRIDGING)
-    return {BRIDGING: {} if bridging is None else {BRIDGING: bridging[points]}}
+def _tally(structures: list[MapStructure]) -> str:
+    noun = "extra gap" if any(found.is_assumed for found in structures) else "false gap"
+    return counted(sum(map(count_false_gaps, structures)), noun)
 
 
 def islands_by_subject(found: MapStructure) -> dict[str, list[int]]:
@@ -373,9 +377,22 @@ KIND = FindingKind(
     name=GAPS,
     row=Gap,
     find=_find,
+    rule=(
+        f"Two points are linked if each is among the other's {NEIGHBOURS} nearest neighbours in "
+        "the data. The connectivity of two islands is the number of links between them, over the "
+        "number that cross a parallel cut through either. Their gap is false if that is at least "
+        f"{OPEN_FROM:g} and surely above {CLOSED_BELOW / 2:g}, unless the density along Fisher's "
+        f"discriminant falls below {OPEN_FROM:g} of that on both sides. Islands with a false gap "
+        "are then joined and measured again, so a border that is open only together with its "
+        "neighbours also counts. A gap is real if its connectivity is below "
+        f"{CLOSED_BELOW:g} and surely below {OPEN_FROM:g}, and no other islands may join its two "
+        "sides. Every other gap is unclear. A pair that only other islands join is not counted."
+    ),
     sentences=_sentences,
     table=_table,
     fault="shows gaps that the data does not have",
-    as_json=_as_json,
-    painted=_painted,
+    subject=FALSE,
+    tally=_tally,
+    choices=_choices,
+    lines=_lines,
 )

@@ -9,19 +9,21 @@ import scipy
 from corank._assess.findings.overlaps import OVERLAPS, find_overlaps
 from corank._assess.findings.structure import (
     BAD,
+    MOST_CHOICES,
+    Choice,
     Finding,
     FindingKind,
     Found,
     MapStructure,
-    Painted,
+    counted,
     grade_of,
     pair_title,
 )
-from corank._assess.findings.view import MapView, Search, name_by_labels
+from corank._assess.findings.view import Search
 from corank._core.arrays import Array
 from corank._core.graph.connectivity import Grouping
 from corank._core.graph.study import Study
-from corank._core.graph.tuning import OPEN_FROM, SMALLEST, SOME
+from corank._core.graph.tuning import OPEN_FROM, REGIONS, SMALLEST, SOME
 from corank._core.pickling import stored
 from corank._core.text import count, group
 from corank._show.tables import Rows
@@ -64,8 +66,9 @@ class Junctions:
             is_linked = len(regions.crossing(a, b)[0]) > 0
             self.adjacent[a, b] = self.adjacent[b, a] = is_linked
 
-    def of(self, view: MapView, overlaps: list[Array]) -> tuple[list[Junction], Array]:
+    def of(self, search: Search, overlaps: list[Array]) -> tuple[list[Junction], Array]:
         """The junctions, and each node's weight. `overlaps` has the nodes of each overlap."""
+        view = search.view
         drawn = Grouping(view.graph, self.regions.codes)
         islands = [np.bincount(view.islands[own]).argmax() for own in drawn.members]
         contacts = []
@@ -84,7 +87,7 @@ class Junctions:
         counts = (np.bincount(drawn.codes[nodes], minlength=len(weights)) for nodes in overlaps)
         overlaid = [set(np.flatnonzero(2 * own > drawn.sizes).tolist()) for own in counts]
         contacts = [c for c in contacts if not any({c.first, c.second} <= own for own in overlaid)]
-        found = [self._junction(view, own) for own in self._gathered(contacts)]
+        found = [self._junction(search, own) for own in self._gathered(contacts)]
         return sorted(found, key=lambda one: -one.links_on_map), weights[drawn.codes]
 
     def _are_far(self, a: int, b: int) -> bool:
@@ -126,15 +129,9 @@ class Junctions:
     def _are_close(self, a: int, b: int) -> bool:
         return bool(self.adjacent[a, b] and self.populations[a] == self.populations[b])
 
-    def _junction(self, view: MapView, contacts: list[_Contact]) -> Junction:
+    def _junction(self, search: Search, contacts: list[_Contact]) -> Junction:
         sides = sorted({c.first for c in contacts}), sorted({c.second for c in contacts})
-        names = [
-            name_by_labels(view.labels, np.flatnonzero(np.isin(self.regions.codes, side)))
-            for side in sides
-        ]
-        if not all(names) or names[0] == names[1]:
-            numbers = (f"region {side[0]}{' & others' if side[1:] else ''}" for side in sides)
-            names = [f"{name} ({x})" if name else x for name, x in zip(names, numbers, strict=True)]
+        names = search.name_both(*(np.flatnonzero(np.isin(self.regions.codes, x)) for x in sides))
         in_data = sum(len(self.regions.crossing(c.first, c.second)[0]) for c in contacts)
         on_map = sum(c.links for c in contacts)
         return Junction(names[0], names[1], on_map, in_data, tuple(sides[0]), tuple(sides[1]))
@@ -151,7 +148,7 @@ def _pairs_in_contact(grouping: Grouping, groups: list[int]) -> list[tuple[int, 
 
 def _find(search: Search) -> Found:
     overlaid = [one.members for one in search.of_map(find_overlaps)]
-    return Found(*search.of_data(Junctions).of(search.view, overlaid))
+    return Found(*search.of_data(Junctions).of(search, overlaid))
 
 
 def junctions_of(found: MapStructure) -> list[Junction]:
@@ -169,7 +166,8 @@ def _sentences(found: MapStructure) -> list[Finding]:
     noun = _noun(found)
     text = (
         f"A {noun}: {group(one.first)} and {group(one.second)} touch on the map, with "
-        f"{count(one.links_on_map, 'link')}, but have {one.links_in_data or 'none'} in the data."
+        f"{count(one.links_on_map, 'link')}{found.among_tested}, but have "
+        f"{one.links_in_data or 'none'} in the data."
     )
     if more := len(junctions_of(found)) - 1:
         text += f" The map has {count(more, f'more {noun}')}."
@@ -178,7 +176,7 @@ def _sentences(found: MapStructure) -> list[Finding]:
 
 def _table(structure: MapStructure) -> Rows:
     return [
-        [f"{_noun(structure)}s", "links on the map", "in the data"],
+        [f"{_noun(structure)}s", f"links on the map{structure.among_tested}", "in the data"],
         *(
             [pair_title([one.first, one.second]), f"{one.links_on_map:,}", f"{one.links_in_data:,}"]
             for one in junctions_of(structure)
@@ -186,9 +184,9 @@ def _table(structure: MapStructure) -> Rows:
     ]
 
 
-def _as_json(_: MapStructure, one: Junction) -> dict[str, Any]:
-    sides = {"first_regions": list(one.first_regions), "second_regions": list(one.second_regions)}
-    return one._asdict() | sides
+def _tally(structures: list[MapStructure]) -> str:
+    noun = min(map(_noun, structures), key=len)
+    return counted(sum(len(junctions_of(found)) for found in structures), noun)
 
 
 def _side(found: MapStructure, regions: tuple[int, ...]) -> Array:
@@ -196,15 +194,16 @@ def _side(found: MapStructure, regions: tuple[int, ...]) -> Array:
     return np.isin(found.regions, regions)
 
 
-def _painted(found: MapStructure, points: Array, _: Any) -> Painted:
-    masks = {}
-    for one in junctions_of(found):
-        masks[one.first] = (_side(found, one.first_regions) & found.tested)[points]
-        masks[one.second] = (_side(found, one.second_regions) & found.tested)[points]
-    return {"junction": masks}
+def _choices(found: MapStructure, points: Array, _: Any) -> list[Choice]:
+    choices = []
+    for one in junctions_of(found)[:MOST_CHOICES]:
+        sides = {one.first: one.first_regions, one.second: one.second_regions}
+        masks = {name: (_side(found, own) & found.tested)[points] for name, own in sides.items()}
+        choices.append(Choice("junction", pair_title([one.first, one.second]), masks))
+    return choices
 
 
-def _ringed(found: MapStructure, points: Array, places: Array) -> dict[str, list[Array]]:
+def _ringed(found: MapStructure, points: Array, places: Array) -> list[tuple[str, Array]]:
     """Find the middle of the place where the two sides touch."""
     middles = []
     for one in junctions_of(found)[:_MOST_RINGS]:
@@ -215,18 +214,23 @@ def _ringed(found: MapStructure, points: Array, places: Array) -> dict[str, list
             contact = first[by_nearness[: max(len(first) // 10, 1)]]
             offsets = np.linalg.norm(contact - np.median(contact, axis=0), axis=1)
             middles.append(contact[offsets.argmin()])
-    return {_noun(found): middles}
+    return [(_noun(found), middle) for middle in middles]
 
 
 KIND = FindingKind(
     name=JUNCTIONS,
     row=Junction,
     find=_find,
+    rule=(
+        f"The data was cut into about {REGIONS} compact regions. Two of them form a junction if "
+        "they are continuous on the map, but in the data belong to different populations or share "
+        "no neighbouring region."
+    ),
     sentences=_sentences,
     table=_table,
     fault="joins groups that are apart in the data",
     implied_by=OVERLAPS,  # groups that lie on top of each other also touch
-    as_json=_as_json,
-    painted=_painted,
+    tally=_tally,
+    choices=_choices,
     ringed=_ringed,
 )

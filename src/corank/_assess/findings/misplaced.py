@@ -17,10 +17,13 @@ from corank._assess.findings.structure import (
     FindingKind,
     Found,
     MapStructure,
+    counted,
     grade_of,
 )
 from corank._assess.findings.view import MapView, Search
 from corank._core.arrays import Array, row_blocks
+from corank._core.graph.borders import Borders
+from corank._core.graph.connectivity import Grouping
 from corank._core.graph.tuning import ENOUGH, NEIGHBOURS, SOME
 from corank._core.pickling import stored
 from corank._core.text import class_name, count, group, percent
@@ -53,7 +56,7 @@ def find_misplaced(view: MapView, overlapping: list[Array]) -> Strays:
         is_single[points] = False
     in_data, on_map = _near(view)
     found = _thrown_far(view, in_data, on_map)
-    found |= _in_another_group(view.study.populations, in_data, on_map)
+    found |= _in_another_group(view.populations, in_data, on_map)
     found &= is_single
     if view.labels is None:
         return Strays(found, found)
@@ -63,6 +66,10 @@ def find_misplaced(view: MapView, overlapping: list[Array]) -> Strays:
     # A point that the map takes from another class to its own is not among wrong neighbours.
     is_brought_home = (host == own) & (home != own) & (own >= 0)
     in_another_class = _in_another_group(own, in_data, on_map) & is_single
+    # Labels may cut a continuum anywhere, and a step across such a cut is no fault.
+    borders = Borders(Grouping(view.study.graph, own), view.study.coordinates)
+    for point in np.flatnonzero(in_another_class):
+        in_another_class[point] = not borders.is_continuous(*sorted((home[point], host[point])))
     return Strays(found & ~is_brought_home | in_another_class, found)
 
 
@@ -130,7 +137,7 @@ def _find(search: Search) -> Found:
 
 def _described(view: MapView, mask: Array, population_names: list[str]) -> list[Misplaced]:
     """Each such row, with the class or else the population around it in the data and on the map."""
-    groups = view.study.populations
+    groups = view.populations
     names = population_names
     if view.labels is not None and view.labels.codes.max() >= 0:
         groups = view.labels.codes
@@ -139,6 +146,20 @@ def _described(view: MapView, mask: Array, population_names: list[str]) -> list[
     nodes = view.for_all_rows(np.arange(len(mask)))[rows]
     around = zip(rows.tolist(), *surroundings(view, groups, nodes), strict=True)
     return [Misplaced(row, names[home], names[host]) for row, home, host in around]
+
+
+def misplaced_in_all(found: MapStructure) -> int:
+    """Count the misplaced points. Where only some were tested, it is an estimate for all."""
+    number = int(found.marks[MISPLACED].sum())
+    if found.tested.all():
+        return number
+    return int(float(f"{number / found.tested.mean():.2g}"))
+
+
+def _tally(structures: list[MapStructure]) -> str:
+    number = sum(map(misplaced_in_all, structures))
+    about = "" if structures[0].tested.all() or not number else "about "
+    return about + counted(number, "misplaced point")
 
 
 def _sentence(found: MapStructure) -> Finding:
@@ -152,10 +173,12 @@ def _sentence(found: MapStructure) -> Finding:
         f"{count(number, 'point')}{among} ({percent(number / tested)}) "
         f"{'sits' if number == 1 else 'sit'} among {whom}."
     )
+    if among:
+        text += f" That makes about {misplaced_in_all(found):,} in all."
     moves = Counter(one[1:] for one in found.rows[MISPLACED_ROWS] if one.in_data != one.on_map)
     if moves and (number == 1 or max(moves.values()) > 1):
         (home, host), moved = min(moves.items(), key=lambda item: (-item[1], item[0]))
-        which = "It is" if number == 1 else f"{moved:,} of them are"
+        which = "It is" if number == 1 else f"{moved:,} of {'the tested' if among else 'them'} are"
         text += f" {which} among {group(home)} in the data, and among {group(host)} on the map."
     grade = min(grade_of(number / tested), BAD if number >= tested / 100 else DOUBTFUL)
     return Finding(grade, "Misplaced", text, MISPLACED)
@@ -165,6 +188,11 @@ KIND = FindingKind(
     name=MISPLACED_ROWS,
     row=Misplaced,
     find=_find,
+    rule=(
+        "A point is misplaced if the map puts it far from its neighbours in the data, or among "
+        "another group that has a border with its own, and does not do so with those neighbours."
+    ),
+    tally=_tally,
     sentences=lambda found: [_sentence(found)],
     fault="puts many points among the wrong neighbours",
     difference="puts many points among other neighbours",

@@ -1,6 +1,5 @@
 """Groups that differ in the data and that a map mixes. Groups that lie side by side are none."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +7,14 @@ import scipy
 
 from corank._assess.findings.structure import (
     BAD,
+    MOST_CHOICES,
+    Choice,
     Finding,
     FindingKind,
     Found,
     MapStructure,
-    Painted,
+    OfLabel,
+    counted,
     grade_of,
     pair_title,
 )
@@ -68,7 +70,7 @@ def find_overlaps(view: MapView) -> list[Mixture]:
 
     An overlap of populations is left out if one of their classes says the same.
     """
-    populations = view.study.populations
+    populations = view.populations
     labels = view.labels
     of_populations = _mixtures(view, populations, POPULATIONS)
     if labels is None or labels.codes.max() < 0:
@@ -233,24 +235,33 @@ def _table(structure: MapStructure) -> Rows:
     ]
 
 
-def _painted(found: MapStructure, points: Array, of_label: Callable[[str], Array]) -> Painted:
-    masks = {}
-    for overlap in overlaps_of(found):
-        for side, name in zip(overlap[:2], names_of(found, overlap), strict=True):
+def _choices(found: MapStructure, points: Array, of_label: OfLabel) -> list[Choice]:
+    choices = []
+    for overlap in overlaps_of(found)[:MOST_CHOICES]:
+        names = names_of(found, overlap)
+        masks = {}
+        for side, name in zip(overlap[:2], names, strict=True):
             if isinstance(side, str):
                 masks[name] = of_label(side)
             else:
                 masks[name] = ((found.populations == side) & found.tested)[points]
-    return {"overlap": masks}
+        choices.append(Choice("overlap", pair_title(names), masks))
+    return choices
 
 
 KIND = FindingKind(
     name=OVERLAPS,
     row=Overlap,
     find=_find,
+    rule=(
+        f"Two groups that differ in the data overlap if {MIXED:.0%} of one lies among the other on "
+        f"the map, by its {NEIGHBOURS // 2} nearest neighbours or under its cover, and at most a "
+        "quarter as many do so in the data."
+    ),
     sentences=_sentences,
     table=_table,
     fault="mixes groups that differ in the data",
     as_json=lambda found, row: row._asdict() | {"evidence": evidence_of(found, row)},
-    painted=_painted,
+    tally=lambda structures: counted(sum(len(overlaps_of(one)) for one in structures), "overlap"),
+    choices=_choices,
 )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from corank._assess.findings.beads import BEADS
 from corank._assess.findings.extents import EXTENTS, Extent
 from corank._assess.findings.find import columns_of_points, kinds_in, structure_as_json
 from corank._assess.findings.gaps import BRIDGING, GAPS, Gap, count_false_gaps, gaps_of
@@ -10,6 +11,7 @@ from corank._assess.findings.junctions import Junction, junctions_of
 from corank._assess.findings.misplaced import MISPLACED, MISPLACED_ROWS, Misplaced
 from corank._assess.findings.overlaps import Overlap, evidence_of, names_of, overlaps_of
 from corank._assess.findings.structure import MapStructure
+from corank._assess.findings.tears import Tear, tears_of
 from corank._core.arrays import Array, read_only
 from corank._core.pickling import stored
 from corank._core.text import count
@@ -64,7 +66,7 @@ class Structure(Result):
 
     @property
     def bridging(self) -> Array | None:
-        """Whether a point carries links across a gap that is otherwise real, as a doublet does.
+        """Whether a point carries links across a gap that is otherwise real.
 
         None in a run of release 0.3.
         """
@@ -99,14 +101,17 @@ class Structure(Result):
 
     @property
     def gaps(self) -> "pd.DataFrame":
-        """Pairs of islands: `first`, `second`, the `answer`, its `evidence` and its measures."""
+        """Pairs of islands: `first`, `second`, the `answer`, its `evidence` and its measures.
+
+        A pair that `is_indirect` has its answer from the islands `joined_by`, and is not counted.
+        """
         names = self._found.island_names
         rows = [(*gap, names[gap.first], names[gap.second]) for gap in gaps_of(self._found)]
         measures = [name for name in Gap._fields if name.startswith(_MEASURES)]
         frame = _frame(rows, [*Gap._fields, *_NAMES]).astype(dict.fromkeys(measures, float))
         # Only the earliest saved runs have these two measures, and they have no regions.
         unused = [] if self._found.regions is None else ["shared", "density"]
-        return frame.drop(columns=["is_indirect", *unused])
+        return frame.drop(columns=unused)
 
     @property
     def overlaps(self) -> "pd.DataFrame":
@@ -121,6 +126,23 @@ class Structure(Result):
     def junctions(self) -> "pd.DataFrame":
         """Groups that touch on the map but not in the data: `first`, `second`, and their links."""
         return _frame(junctions_of(self._found), Junction._fields)
+
+    @property
+    def tears(self) -> "pd.DataFrame":
+        """Places within one island where the data's neighbours were drawn far apart.
+
+        `first` and `second` name the two ends, and `first_rows` and `second_rows` list their rows.
+        """
+        return _frame(tears_of(self._found), Tear._fields)
+
+    @property
+    def beads(self) -> float | None:
+        """The share of the points in specks that the data does not have.
+
+        None in a run of release 0.4 or earlier, which looked for neither specks nor tears.
+        """
+        rows = self._found.rows.get(BEADS)
+        return None if rows is None else float(sum(one.share for one in rows))
 
     @property
     def extents(self) -> "pd.DataFrame":

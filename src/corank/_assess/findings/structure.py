@@ -1,14 +1,14 @@
 """What a map shows of the data's groups, and what a kind of finding must provide."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from corank._assess.findings.view import Search
 from corank._core.arrays import Array
 from corank._core.graph.tuning import FEW
 from corank._core.pickling import stored
-from corank._core.text import shortened, visible
+from corank._core.text import count, shortened, visible
 from corank._show.tables import Rows
 from corank._stored.files import current_structure
 
@@ -43,9 +43,16 @@ class MapStructure:
     marks: dict[str, Array]  # masks of the points, such as the misplaced ones
     affected: float  # the share of the points with any fault
     is_assumed: bool = False  # if the source is, the map only differs from it, and is not false
+    # The rule that each kind applied. A run keeps it, so that it never claims a later one.
+    rules: dict[str, str] = field(default_factory=dict)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(current_structure(state))
+        vars(self).update({"rules": {}} | current_structure(state))
+
+    @property
+    def among_tested(self) -> str:
+        """Words to follow a count of links or points, or none if all points were tested."""
+        return "" if self.tested.all() else f" among the {self.tested.sum():,} points tested"
 
 
 class Found(NamedTuple):
@@ -57,12 +64,27 @@ class Found(NamedTuple):
     is_complete: bool = True
 
 
-# For each subject of a finding: the groups of points that the report paints, as masks by name.
-Painted = dict[str, dict[str, Array]]
+class Choice(NamedTuple):
+    """One row of a finding, as the report shows it alone."""
+
+    subject: str  # of the sentence that it belongs to
+    title: str
+    groups: dict[str, Array]  # masks of the drawn points, by name
+
+
+class Line(NamedTuple):
+    """A line that a finding draws between two points of the map."""
+
+    kind: str
+    ends: tuple[int, int]  # among the drawn points
+
+
+MOST_CHOICES = 30  # of one kind, in the report
+OfLabel = Callable[[str], Array]  # a label -> its mask among the drawn points
 
 
 def _nothing(*_: Any) -> Any:
-    return {}
+    return []
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,16 +94,26 @@ class FindingKind:
     name: str  # the key of its rows in JSON and in a saved run
     row: type[Any] | None = None  # a named tuple; None where the rows are plain numbers
     find: Callable[[Search], Found]
-    sentences: Callable[[MapStructure], list[Finding]] = lambda found: []
+    rule: str = ""  # what `find` tests, in sentences for the details of the method
+    sentences: Callable[[MapStructure], list[Finding]] = _nothing
     table: Callable[[MapStructure], Rows] | None = None
     fault: str = ""  # completes the headline "Read this map with care: it ..."
     difference: str = ""  # the same for an assumed source, if `fault` blames the map
     implied_by: str = ""  # a kind whose fault brings this one with it, which is then no news
+    subject: str | None = None  # of the sentence that backs `fault`, if there are others too
+    # For a caption: what the maps have of this fault, such as "2 tears", or "" if none.
+    tally: Callable[[list[MapStructure]], str] = lambda structures: ""
     as_json: Callable[[MapStructure, Any], dict[str, Any]] = lambda found, row: row._asdict()
-    # Both also get the drawn points. The first gets a function from a label to its mask among
-    # those, and the second their places. It returns the places to ring, by the legend's title.
-    painted: Callable[[MapStructure, Array, Callable[[str], Array]], Painted] = _nothing
-    ringed: Callable[[MapStructure, Array, Array], dict[str, list[Array]]] = _nothing
+    # All three also get the drawn points, and the last two their places.
+    choices: Callable[[MapStructure, Array, OfLabel], list[Choice]] = _nothing
+    lines: Callable[[MapStructure, Array, Array], list[Line]] = _nothing
+    # The places to ring, each with its title in the legend.
+    ringed: Callable[[MapStructure, Array, Array], list[tuple[str, Array]]] = _nothing
+
+
+def counted(number: int, noun: str) -> str:
+    """Count things for a `tally`, which leaves out what there is none of."""
+    return count(number, noun) if number else ""
 
 
 def grade_of(share: float) -> int:

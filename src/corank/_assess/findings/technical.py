@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from corank._assess.findings.gaps import BATCH, both_islands, gaps_of, large_gaps
+from corank._assess.findings.gaps import BATCH, Gap, both_islands, gaps_of, large_gaps
 from corank._assess.findings.structure import (
     BAD,
     FAIR,
@@ -38,15 +38,28 @@ def _batch_splits(found: MapStructure) -> Finding | None:
     if gap.split_label is None:
         text = (
             f"The gap between {both_islands(found, gap)} follows the batches, so it may be "
-            "technical. Labels would show whether both hold the same kind of point."
+            f"technical.{_batches_of(gap)} Labels would show whether both hold the same kind of "
+            "point."
         )
     else:
         labels = dict.fromkeys(group(class_name(str(one.split_label))) for one in [gap, *gaps])
         text = (
             f"Batches split {first_few(list(labels))}. Islands {gap.first} and {gap.second} hold "
             "the same label from different batches, so their gap may be technical."
+            f"{_batches_of(gap)}"
         )
     return Finding(MISLEADING, "Batches", text, BATCH)
+
+
+def _batches_of(gap: Gap) -> str:
+    """Say which batch is where, unless the run is of a release that did not keep that."""
+    if not gap.first_batches:
+        return ""
+    ours, theirs = (
+        f"{'batches' if names[1:] else 'batch'} {first_few(list(map(group, names)))}"
+        for names in (gap.first_batches, gap.second_batches)
+    )
+    return f" Island {gap.first} is mostly of {ours}, and island {gap.second} of {theirs}."
 
 
 def _told_apart(found: MapStructure) -> Finding | None:

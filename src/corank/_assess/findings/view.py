@@ -1,9 +1,8 @@
-"""The map's side of the structure: the islands that the eye sees, their names, and the rare ones.
+"""The map's side of the structure: the islands that the eye sees, and the rare ones.
 
 An island is a dense patch with clearly emptier space around it.
 """
 
-from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -11,10 +10,18 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import scipy
 
+from corank._assess.findings.names import (
+    group_names,
+    main_label,
+    name_by_labels,
+    position,
+    relative_positions,
+)
 from corank._core.arrays import Array, graph_of
+from corank._core.graph.borders import Borders
 from corank._core.graph.connectivity import Grouping
 from corank._core.graph.graph import Graph, by_size, keys_of, members
-from corank._core.graph.joining import join
+from corank._core.graph.joining import Continua, join, voted
 from corank._core.graph.study import Study, first_by_key
 from corank._core.graph.tuning import (
     ALL_PAIRS_UP_TO,
@@ -22,15 +29,11 @@ from corank._core.graph.tuning import (
     MOST,
     NEIGHBOURS,
     SMALLEST,
-    SOME,
     WIDER,
     WIDER_THAN_BEADS,
 )
 from corank._core.problem import Labels, RankedRows
-from corank._core.text import class_name
-
-_NAMED = 3  # labels in one name
-
+from corank._core.spaces.spaces import PointSpace, Space
 
 Made = TypeVar("Made")
 
@@ -143,7 +146,7 @@ class MapView:
         keys = keys_of(all_places[study.rows])
         order = np.lexsort((keys, study.nodes))
         self.study = study
-        self._all_places = all_places
+        self.all_places = all_places
         self._rows = study.rows[order]
         self.places = self.of_nodes(all_places)
         self.graph = Graph.of_map(self.places)
@@ -181,9 +184,41 @@ class MapView:
         """Turn a mask of the nodes into one of all rows. Only a tested row is ever marked."""
         return np.asarray(self.for_all_rows(mask) & self.tested)
 
+    def rows_of(self, nodes: Array) -> Array:
+        """The row that stands for each of these nodes."""
+        return np.asarray(self._rows[self.study.firsts[nodes]])
+
+    @cached_property
+    def continua(self) -> Continua:
+        """The sets of islands that the data joins."""
+        borders = Borders(Grouping(self.study.graph, self.islands), self.study.coordinates)
+        return Continua(borders, Borders.is_continuous)
+
+    @cached_property
+    def populations(self) -> Array:
+        """The data's populations, parted further wherever a real gap of the map runs through one.
+
+        The search for populations can pass over a border that is closed. The map has then shown
+        where to look.
+        """
+        populations = self.study.populations
+        sides = by_size(self.continua.possible_homes[self.islands])
+        sides_in_data = voted(self.study.graph, sides)
+        parted = populations.copy()
+        taken = set()
+        for side, own in enumerate(members(sides)):
+            counts = np.bincount(populations[own])
+            home = int(counts.argmax())
+            if counts[home] < MOST * len(own):
+                continue
+            if home in taken:
+                parted[(populations == home) & (sides_in_data == side)] = len(populations) + side
+            taken.add(home)
+        return by_size(parted)
+
     @cached_property
     def tested(self) -> Array:
-        tested = np.zeros(len(self._all_places), bool)
+        tested = np.zeros(len(self.all_places), bool)
         tested[self._rows] = True
         return tested
 
@@ -193,8 +228,8 @@ class MapView:
         stand_ins = np.empty(len(self.tested), np.int64)
         stand_ins[self._rows] = np.arange(len(self._rows))
         if not self.tested.all():
-            tree = scipy.spatial.cKDTree(self._all_places[self._rows])
-            others = self._all_places[~self.tested]
+            tree = scipy.spatial.cKDTree(self.all_places[self._rows])
+            others = self.all_places[~self.tested]
             stand_ins[~self.tested] = tree.query(others, workers=self.study.threads)[1]
         return stand_ins
 
@@ -202,11 +237,20 @@ class MapView:
 class Search:
     """What the test of each kind of finding gets: one map, and what the tests share."""
 
-    def __init__(self, view: MapView, described: RankedRows, of_data: dict[Any, Any]) -> None:
+    def __init__(
+        self,
+        view: MapView,
+        data: Space,
+        embedding: PointSpace,
+        described: RankedRows,
+        of_data: dict[Any, Any],
+    ) -> None:
         self.view = view
+        self.data = data  # all its rows, and not only the tested ones
+        self._embedding = embedding
         self.described = described
         self.island_names = group_names("island", view.islands, view.labels)
-        self.population_names = group_names("population", view.study.populations, view.labels)
+        self.population_names = group_names("population", view.populations, view.labels)
         self._of_map: dict[Any, Any] = {}
         self._of_data = of_data
 
@@ -222,6 +266,31 @@ class Search:
             self._of_data[make] = make(self.view.study)
         return self._of_data[make]
 
+    def name_both(self, first: Array, second: Array) -> tuple[str, str]:
+        """Name two sets of nodes on one island: by their labels if those differ, else by place."""
+        view = self.view
+        ours = name_by_labels(view.labels, first)
+        theirs = name_by_labels(view.labels, second)
+        if ours and theirs and main_label(view.labels, first) != main_label(view.labels, second):
+            return ours, theirs
+        island = int(np.bincount(view.islands[np.r_[first, second]]).argmax())
+        title = self.island_names[island] if self.island_names[1:] else "the map"
+        whole = self._as_drawn[view.islands == island]
+        middles = [np.median(self._as_drawn[nodes], axis=0) for nodes in (first, second)]
+        ours, theirs = (f"the {position(middle, whole)} of {title}" for middle in middles)
+        if ours != theirs:
+            return ours, theirs
+        our_part, their_part = relative_positions(*middles)
+        return f"{ours} ({our_part} part)", f"{theirs} ({their_part} part)"
+
+    @cached_property
+    def _as_drawn(self) -> Array:
+        """Each node's place across and up, in a picture of the first two axes."""
+        places = self.view.places
+        if self._embedding.metric.is_on_sphere:  # latitude comes first
+            return self.view.of_nodes(self._embedding.raw(slice(None)))[:, ::-1]
+        return np.c_[places, np.zeros(len(places))][:, :2]
+
 
 def _by_size_in_order(codes: Array) -> Array:
     """Renumber the groups from the largest.
@@ -229,42 +298,6 @@ def _by_size_in_order(codes: Array) -> Array:
     Equal ones keep their order, whatever that of the rows.
     """
     return np.asarray(np.argsort(np.argsort(-np.bincount(codes), kind="stable"))[codes])
-
-
-def group_names(noun: str, codes: Array, labels: Labels | None) -> list[str]:
-    """Name each group, as "B cells", "B cells & T cells", "B cells & others" or "island 3".
-
-    No two names are the same.
-    """
-    names = [name_by_labels(labels, rows) for rows in members(codes)]
-    uses = Counter(names)
-    return [
-        _numbered(name, f"{noun} {number}") if uses[name] > 1 or not name else name
-        for number, name in enumerate(names)
-    ]
-
-
-def _numbered(name: str, number: str) -> str:
-    return f"{name} ({number})" if name else number
-
-
-def name_by_labels(labels: Labels | None, points: Array) -> str:
-    """Name a group by the labels that make up much of it, and those that lie mostly in it.
-
-    The name is empty if there are none.
-    """
-    if labels is None:
-        return ""
-    counts = np.bincount(labels.codes[points] + 1, minlength=len(labels.names) + 1)[1:]
-    if counts.max(initial=0) < SOME / 2 * len(points):
-        return ""
-    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    is_own = (counts >= SOME * len(points)) | (counts >= MOST * labels.sizes)
-    own = [order[0], *order[1:][is_own[order[1:]]]]
-    texts = [class_name(labels.names[code]) for code in own[:_NAMED]]
-    if own[_NAMED:] or counts[own].sum() < MOST * len(points):
-        texts.append("others")
-    return " & ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
 
 
 def rare_islands(places: Array, rows: Array, keys: Array) -> list[Array]:

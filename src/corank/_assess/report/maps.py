@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from corank._assess.findings.find import kinds_in
-from corank._assess.findings.gaps import bridges, islands_by_subject
+from corank._assess.findings.find import kinds_in, lines_of
+from corank._assess.findings.gaps import islands_by_subject
 from corank._assess.findings.misplaced import MISPLACED
-from corank._assess.findings.structure import MapStructure
+from corank._assess.findings.structure import Choice, MapStructure
 from corank._assess.scores import ALWAYS_BAD, WORST_ROWS, DrawnPoints, Run, Scores
 from corank._core.arrays import Array
 from corank._core.text import distinctly_shortened, visible
@@ -100,6 +100,7 @@ class _Subset:
 
     def pack(self, maps: dict[str, Scores], worst: Array) -> dict[str, Any]:
         detail = self.detail
+        batches = detail.batches
         own = np.searchsorted(self.detail.points, self.points)
         # Rows are numbered as in the input, where some may have been left out.
         run = self.run
@@ -123,6 +124,8 @@ class _Subset:
             "even": whole_numbers(self.even),
             "names": None if names is None else deflated(names.encode()),
             "classes": None if detail.classes is None else whole_numbers(detail.classes[own] + 1),
+            "batches": batches and whole_numbers(batches.codes[own] + 1),
+            "batchNames": batches and list(map(visible, batches.names)),
             "rows": self._places(detail.rows[self.listed]),
             "neighbours": self._places(detail.neighbours[self.listed]),
             "worst": self._places(worst[0]),
@@ -190,23 +193,42 @@ class _Subset:
             "islandNames": list(map(visible, found.island_names)),
             "misplaced": whole_numbers(np.flatnonzero(found.marks[MISPLACED][self.points])),
             "names": names,
-            "bridges": [bridge._asdict() for bridge in bridges(found, places, islands)],
+            "isAssumed": found.is_assumed,
+            "lines": [line._asdict() for line in lines_of(found, self.points, places)],
             **self._subjects(found),
         }
 
     def _subjects(self, found: MapStructure) -> dict[str, Any]:
-        """Pack what each finding shows: some islands, or some groups of points."""
-        groups = {}
+        """Pack what each finding shows: some islands or groups of points, and each row alone."""
+        choices: dict[str, list[Choice]] = {}
         for kind in kinds_in(found):
-            for subject, masks in kind.painted(found, self.points, self._of_label).items():
-                groups[subject] = self._coded(masks)
-        return {"subjects": islands_by_subject(found), "groups": groups}
+            for choice in kind.choices(found, self.points, self._of_label):
+                choices.setdefault(choice.subject, []).append(choice)
+        subjects = islands_by_subject(found)
+        groups = {name: self._coded(own) for name, own in choices.items() if name not in subjects}
+        titles = {}
+        for subject, own in choices.items():
+            if own[1:]:
+                titles[subject] = [choice.title for choice in own]
+                groups |= {f"{subject}.{n}": self._coded([one]) for n, one in enumerate(own, 1)}
+        return {"subjects": subjects, "groups": groups, "choices": titles}
 
-    def _coded(self, masks: dict[str, Array]) -> dict[str, Any]:
-        names = sorted(masks, key=lambda name: -masks[name].sum())
+    def _coded(self, choices: list[Choice]) -> dict[str, Any]:
+        """Give each group of these choices a code. Where two share a point, the first has it."""
+        names: list[str] = []
+        masks: list[Array] = []
+        for number, choice in enumerate(choices, 1):
+            # A group within another keeps its own colour.
+            for name, mask in sorted(choice.groups.items(), key=lambda item: item[1].sum()):
+                if name not in names:
+                    names.append(name)
+                    masks.append(mask)
+                elif not np.array_equal(mask, masks[names.index(name)]):  # another of that name
+                    names.append(f"{name} ({choice.subject} {number})")
+                    masks.append(mask)
         codes = np.zeros(len(self.points))
-        for code, name in enumerate(names, 1):  # a group within another keeps its own colour
-            codes[masks[name]] = code
+        for code, mask in reversed(list(enumerate(masks, 1))):
+            codes[mask] = code
         return {"codes": whole_numbers(codes), "names": list(map(visible, names))}
 
     def _of_label(self, label: str) -> Array:

@@ -1,5 +1,6 @@
 """A result -> one HTML file that needs nothing else."""
 
+from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
 
@@ -9,10 +10,10 @@ from matplotlib.colors import to_hex
 
 from corank._assess.figures import densities
 from corank._assess.record import Record
+from corank._assess.report.details import details
 from corank._assess.report.maps import MOST_SIZES, pack_maps
-from corank._assess.report.methods import methods
 from corank._assess.scores import PCA, SHUFFLED, Control, Scores
-from corank._assess.views import tables
+from corank._assess.views import paper, tables
 from corank._assess.views.answers import is_near_chance
 from corank._assess.views.summary import heading, notes_on_controls, notes_on_sample
 from corank._assess.views.tables import ScoreColumn, cluster_criteria_table, group_tables
@@ -59,6 +60,7 @@ def render(record: Record) -> str:
         "reach": "all K" if run.up_to_k is None else f"K up to {run.up_to_k:,}",
         "points": run.n_points,
         "maps": pack_maps(maps),
+        "isEstimate": record.first.is_thinned,
         "classNames": class_names,
         "palette": [colour_of(place) for place in range(MOST_COLOURS)],
         "shades": [to_hex(colour) for colour in colormaps["viridis"](np.linspace(0, 1, 255))],
@@ -94,14 +96,16 @@ def render(record: Record) -> str:
             columns=columns,
             everyone=everyone,
             notes=[*notes_on_controls(record), *notes_on_sample(record)],
-            has_search=any(scores.space.is_for_search for scores in named.values()),
+            has_search=any(scores.is_for_search for scores in named.values()),
             figures={name: _figures(name, record) for name in list(named)[:_MOST_FIGURES]},
             dimension=dimension,
             dimension_figures={
                 title: image(title, draw, dimension) for title, draw in _OF_DIMENSION if dimension
             },
             options=_options(record),
-            methods=methods(record),
+            methods=paper.methods(record),
+            caption=paper.caption(record),
+            details=details(record),
         )
     )
 
@@ -215,13 +219,26 @@ def overview(record: Record) -> list[tuple[str, str, str]]:
         return []
     kept = {name: scores.point_scores["q_nx"][:, 0] for name, scores in named.items()}
     words = f"{{}} of the {k:,} nearest are the true ones."
-    rows = [("Best for near neighbours", *_best(record, kept, words))]
+    names, why = _best(record, kept, words)
+    why += _behind_pca(record, lambda one: one["q_nx"].at(k))
+    rows = [("Best for near neighbours", names, why)]
     triplets = {name: scores.layout.triplet_accuracy for name, scores in named.items()}
     if None not in triplets.values():
         words = "Of two random points, the nearer one looks nearer {} of the time."
         shares = {name: np.array([share]) for name, share in triplets.items()}
-        rows.append(("Best for the overall layout", *_best(record, shares, words)))
+        names, why = _best(record, shares, words)
+        why += _behind_pca(record, lambda one: one.layout.triplet_accuracy or 0)
+        rows.append(("Best for the overall layout", names, why))
     return rows
+
+
+def _behind_pca(record: Record, share_of: Callable[[Scores], float]) -> str:
+    """Give a sentence if the PCA control beats even the best embedding, and else nothing."""
+    best = max(record.embeddings.values(), key=share_of)
+    pca = best.control(PCA)
+    if pca is None or share_of(pca) - share_of(best) < _CLOSE:
+        return ""
+    return f" Plain PCA beats them all, with {percent(share_of(pca))}."
 
 
 def _best(record: Record, terms: dict[str, Array], words: str) -> tuple[str, str]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from corank._assess.findings.structure import MapStructure
+from corank._assess.findings.tears import tears_of
 from corank._assess.record import Record
 from corank._assess.run.schedule import Schedule
 from corank._assess.scores import WORST_ROWS, DrawnPoints, Scores
@@ -90,6 +91,9 @@ def choose_drawn_points(
         points=points,
         names=None if rows.names is None else rows.names[points],
         classes=None if rows.labels is None else rows.labels.codes[points],
+        batches=None
+        if rows.batches is None
+        else rows.batches._replace(codes=rows.batches.codes[points]),
         rows=near.rows,
         neighbours=near.in_data.copy(),
         even=even,
@@ -97,12 +101,13 @@ def choose_drawn_points(
 
 
 def _landmarks(structure: MapStructure) -> Array:
-    """The misplaced and bridging points, and a few of every island."""
+    """The misplaced and bridging points, the ends of tears, and a few of every island."""
     order = np.argsort(structure.islands, kind="stable")
     islands = structure.islands[order]
     firsts = order[np.arange(len(order)) - np.searchsorted(islands, islands) < _OF_AN_ISLAND]
     is_marked = np.any(list(structure.marks.values()), axis=0)
-    return np.r_[np.flatnonzero(is_marked), firsts]
+    ends = [row for tear in tears_of(structure) for row in tear.first_rows + tear.second_rows]
+    return np.r_[np.flatnonzero(is_marked), firsts, np.array(ends, np.int64)]
 
 
 def drawn_map(embedding: Space, neighbours: Array, detail: DrawnPoints | None) -> dict[str, Any]:

@@ -73,6 +73,7 @@ def _run_of(problem: Problem, plan: Plan, tallies: Tallies) -> Run:
         rows=ranked,
         row_names=None if rows.names is None else rows.names[ranked],
         names_are_private=rows.names_are_private,
+        are_cells=rows.are_cells,
         dropped_rows=problem.dropped_rows,
         labels=labels,
         class_sizes=class_sizes,

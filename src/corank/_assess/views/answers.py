@@ -6,22 +6,34 @@ import numpy as np
 
 from corank._assess.findings.extents import EXTENTS, Extent
 from corank._assess.findings.gaps import GAPS, large_gaps
-from corank._assess.findings.structure import MapStructure
-from corank._assess.scores import PCA, Scores
-from corank._core.graph.tuning import FEW, REAL
-from corank._core.text import group, nearest, percent
+from corank._assess.findings.structure import BAD, FAIR, GOOD, Finding, MapStructure
+from corank._assess.scores import PCA, RELIABLE, Scores
+from corank._core.graph.tuning import FEW, REAL, SOME
+from corank._core.text import count, group, nearest, percent
 
+YES = "yes"
+PARTLY = "partly"
+NO = "no"
+# the keys of the answers
+NEAR = "near_neighbours"
+DISTANCES = "cluster_distances"
+SIZES = "cluster_sizes"
+TOPICS_OF_ANSWERS = {NEAR: "Resolution", DISTANCES: "Distances", SIZES: "Sizes"}
+FEW_KEPT = 0.3  # of the near neighbours
+
+_GRADES = {NO: BAD, PARTLY: FAIR, "unknown": GOOD, YES: FAIR}
 _FEWEST_ROWS = 200  # of a sample, for a correlation over its rows
+_SPECK = 0.02  # of the points: how large so small a group is drawn misleads nobody
 _FEWEST_CLASSES = 5  # for a correlation of their distances to mean something
 # A map of up to 8 clean clusters orders 60% of the triplets, and one of more keeps over 8 times
 # as many neighbours as chance does.
 _SOME_LAYOUT = 0.6
 _SOME_NEIGHBOURS = 8
-_OPENINGS = {"yes": "are reliable", "partly": "are only a rough guide", "no": "are not reliable"}
+_OPENINGS = {YES: "are reliable", PARTLY: "are only a rough guide", NO: "are not reliable"}
 _IF_ASSUMED = {
-    "yes": "agree with the data",
-    "partly": "agree only roughly with the data",
-    "no": "do not agree with the data",
+    YES: "agree with the data",
+    PARTLY: "agree only roughly with the data",
+    NO: "do not agree with the data",
 }
 
 
@@ -50,19 +62,24 @@ def answers(scores: Scores) -> dict[str, Answer]:
 
     An embedding for search gets none, since nobody looks at it.
     """
-    if scores.space.is_for_search:
+    if scores.is_for_search:
         return {}
     apart = _distances(scores)
     sizes = _sizes(scores)
     if is_near_chance(scores):  # the clusters are not there, so any agreement is luck
-        why = f"{_opening(scores, 'no')}, since the map is hardly better than chance."
-        apart = ("no", f"Long distances {why}")
-        sizes = ("no", f"Sizes {why}")
+        why = f"{_opening(scores, NO)}, since the map is hardly better than chance."
+        apart = (NO, f"Long distances {why}")
+        sizes = (NO, f"Sizes {why}")
     return {
-        "near_neighbours": Answer("Are near neighbours kept?", *_near(scores)),
-        "cluster_distances": Answer("Are long distances meaningful?", *apart),
-        "cluster_sizes": Answer("Are cluster sizes meaningful?", *sizes),
+        NEAR: Answer("Are near neighbours kept?", *_near(scores)),
+        DISTANCES: Answer("Are long distances meaningful?", *apart),
+        SIZES: Answer("Are cluster sizes meaningful?", *sizes),
     }
+
+
+def as_finding(scores: Scores, key: str) -> Finding:
+    one = answers(scores)[key]
+    return Finding(_GRADES[one.answer], TOPICS_OF_ANSWERS[key], one.why)
 
 
 def _opening(scores: Scores, answer: str) -> str:
@@ -75,8 +92,8 @@ def _as_printed(share: float) -> float:
 
 def _graded(value: float, partly: float, yes: float) -> str:
     if value >= yes:
-        return "yes"
-    return "partly" if value >= partly else "no"
+        return YES
+    return PARTLY if value >= partly else NO
 
 
 def _near(scores: Scores) -> tuple[str, str]:
@@ -84,35 +101,46 @@ def _near(scores: Scores) -> tuple[str, str]:
     k = scores.run.k[0]
     kept = scores["q_nx"].at(k)
     chance = k / run.n_ranks
-    answer = _graded(_as_printed(kept), 0.3, 0.7)
+    answer = _graded(_as_printed(kept), FEW_KEPT, 0.7)
     beside = ""
     if pca := scores.control(PCA):
         beside = f" (PCA keeps {percent(pca['q_nx'].at(k))})"
     if scores["r_nx"].at(k) < 0.2 and chance > 0.05:
-        answer = "no"
+        answer = NO
         beside = f" (chance keeps {percent(chance)})"
     each = "query" if run.n_queries else "point"
     share = f"keeps {percent(kept)} of each {each}'s {nearest(k)}{beside}."
 
-    is_so = "agrees with the data" if scores.source.is_assumed else "is reliable"
-    is_not = "does not agree with the data" if scores.source.is_assumed else "is not reliable"
+    noun = "embedding" if scores.space.is_for_search else "map"
+    return answer, f"The {noun} {share} {_half_kept(scores)}"
+
+
+def _half_kept(scores: Scores) -> str:
+    """Say at which sizes half of a neighbourhood is kept, or else how much is kept at best."""
+    limit = scores.run.up_to_k
     if (sizes := scores.reliable_sizes) is None:
-        limit = "any size" if run.up_to_k is None else f"up to {run.up_to_k:,} points"
-        return answer, f"The map {is_not} for groups of {limit}. It {share}"
+        r_nx = scores["r_nx"]
+        # Only the K that a saved run has. Beyond half of the points, nearly all are neighbours.
+        is_shown = np.isin(r_nx.k, scores.written_k) & (r_nx.k <= max(scores.run.n_points // 2, 1))
+        best = min(max(float(r_nx.values[is_shown].max()), 0), RELIABLE - 0.01)
+        reach = "of any size" if limit is None else f"of up to {count(limit, 'point')}"
+        return f"Beyond chance, it keeps at most {best:.0%} of a neighbourhood {reach}."
     first, last = sizes
-    reach = "" if last != run.up_to_k else ", and larger ones were not measured"
-    if first <= 3:
-        span = f"up to about {_about(last)}"
+    if last == limit and first <= 3:
+        span = "at every size that was measured"
+    elif last == limit:
+        span = f"from about {_about(first):,} points on, as far as was measured"
+    elif first <= 3:
+        span = f"up to about {count(_about(last), 'point')}"
+    elif last < 2 * first:
+        span = f"only at about {_about((first + last) // 2):,} points"
     else:
-        span = f"about {' to '.join(dict.fromkeys([_about(first), _about(last)]))}"
-    reliable = f"The map {is_so} for groups of {span} points{reach}."
-    if first > k and not scores.source.is_assumed:
-        return answer, f"{reliable} Do not interpret finer detail: it {share}"
-    return answer, f"{reliable} It {share}"
+        span = f"from about {_about(first):,} to {_about(last):,} points"
+    return f"Beyond chance, it keeps half of a neighbourhood or more {span}."
 
 
-def _about(size: int) -> str:
-    return f"{int(float(f'{size:.3g}' if size >= 1000 else f'{size:.2g}')):,}"
+def _about(size: int) -> int:
+    return int(float(f"{size:.3g}" if size >= 1000 else f"{size:.2g}"))
 
 
 def _distances(scores: Scores) -> tuple[str, str]:
@@ -136,8 +164,8 @@ def _distances(scores: Scores) -> tuple[str, str]:
     else:
         return "unknown", "Long distances were not measured."
     structure = scores.structure
-    if answer != "no" and isinstance(structure, MapStructure) and structure.affected >= FEW:
-        answer = "no" if structure.shares[GAPS] >= 0.5 else "partly"
+    if answer != NO and isinstance(structure, MapStructure) and structure.affected >= FEW:
+        answer = NO if structure.shares[GAPS] >= 0.5 else PARTLY
         where = "where the two differ" if structure.is_assumed else "in false structure"
         why += f", but {percent(structure.affected)} of the points are {where}"
     return answer, f"Long distances {_opening(scores, answer)}: {why}."
@@ -145,7 +173,9 @@ def _distances(scores: Scores) -> tuple[str, str]:
 
 def _sizes(scores: Scores) -> tuple[str, str]:
     if isinstance(structure := scores.structure, MapStructure) and structure.rows[EXTENTS]:
-        return _of_extents(scores, structure.rows[EXTENTS])
+        extents = _without_specks(structure.rows[EXTENTS])
+        if len(extents) > 1:
+            return _of_extents(scores, extents)
     if not scores.run.exact and len(scores.run.rows) < _FEWEST_ROWS:
         return (
             "unknown",
@@ -160,18 +190,26 @@ def _sizes(scores: Scores) -> tuple[str, str]:
     )
 
 
+def _without_specks(extents: list[Extent]) -> list[Extent]:
+    """Leave out the groups that are tiny both on the map and beside a typical point's group."""
+    shares = np.array([one.share or 1.0 for one in extents])
+    typical = shares @ shares / shares.sum()
+    is_speck = shares < min(_SPECK, SOME * typical)
+    return [one for one, is_left_out in zip(extents, is_speck, strict=True) if not is_left_out]
+
+
 def _of_extents(scores: Scores, extents: list[Extent]) -> tuple[str, str]:
     """Answer whether sizes are reliable, by the two groups whose ratio of widths changes most."""
     shrunk, *_, swollen = sorted(extents, key=lambda one: one.on_map / one.in_data)
     factor = round((swollen.on_map / swollen.in_data) / (shrunk.on_map / shrunk.in_data), 1)
     answer = _graded(-factor, -2.5, -1.5)
     if factor == 1:
-        return answer, f"Sizes {_opening(scores, answer)}: all groups are drawn to one scale."
-    if answer == "yes":
+        return answer, f"Sizes {_opening(scores, answer)}: the groups are drawn to one scale."
+    if answer == YES:
         return (
             answer,
-            f"Sizes {_opening(scores, answer)}: groups are drawn to scale, within a factor of "
-            f"{factor}.",
+            f"Sizes {_opening(scores, answer)}: groups are drawn to scale, specks aside, within a "
+            f"factor of {factor}.",
         )
     return answer, (
         f"Sizes {_opening(scores, answer)}: for its spread in the data, {group(shrunk.name)} is "

@@ -8,7 +8,9 @@ from corank._assess.findings.find import structure_as_json
 from corank._assess.findings.structure import MapStructure
 from corank._assess.record import Difference, Record
 from corank._assess.scores import Control, Scores
+from corank._assess.views import paper
 from corank._assess.views.answers import answers
+from corank._assess.views.headline import headline_of
 from corank._assess.views.tables import shortlist_lengths
 from corank._assess.views.verdict import Verdict, verdict_of_run
 from corank._core import JSON_VERSION
@@ -23,6 +25,8 @@ def as_json(record: Record) -> dict[str, Any]:
         "format_version": JSON_VERSION,
         "corank_version": run.version,
         "verdict": verdict_of_run(record),
+        "methods": paper.methods(record),
+        "caption": paper.caption(record),
         "n_points": run.n_points,
         "n_queries": run.n_queries,
         "n_dropped": len(run.dropped_rows),
@@ -57,6 +61,7 @@ def _embedding(name: str, scores: Scores) -> dict[str, Any]:
     controls = scores.controls.items()
     found = scores.structure
     return _scores(name, scores) | {
+        "trust": headline_of(scores).trust,
         "source": scores.source._asdict(),
         "controls": {
             kind: control.name for kind, control in controls if isinstance(control, Control)

@@ -57,13 +57,15 @@ def brief_sections(record: Record, width: int) -> list[Section]:
         verdict = Verdict(record.first)
         start.append(said(verdict.headline))
         room = MOST_LINES - 2 - as_text([*start, *end], width).count("\n")
-        return [*start, Text(_by_topic(_fitting(verdict.worst_first, room, width))), *end, *further]
+        return [*start, Text(_by_topic(_fitting(verdict, room, width))), *end, *further]
     if record.explored is None:
         start.append(said(ranking_sentence(record)))
     described = _DESCRIBED if len(record.embeddings) <= _DESCRIBED else 1
     for name, scores in list(record.recommended_first.items())[:described]:
         verdict = Verdict(scores)
-        worst = [finding for finding in verdict.worst_first if finding.grade <= BAD][:_WORST]
+        others = verdict.worst_first[len(verdict.evidence) :]
+        room = max(_WORST - len(verdict.evidence), 1)
+        worst = [*verdict.evidence, *[one for one in others if one.grade <= BAD][:room]]
         start.append(Text([Paragraph(f"{visible(name)}: {verdict.headline}"), *_by_topic(worst)]))
     return [*start, *end, *further]
 
@@ -75,12 +77,12 @@ def _cluster_criteria(record: Record) -> list[Section]:
     return [Grid(cluster_criteria_table(found)), said(note)]
 
 
-def _fitting(worst_first: list[Finding], lines: int, width: int) -> list[Finding]:
-    """Keep the worst finding, and as many others as fit into these lines."""
-    kept = worst_first[:1]
-    for finding in worst_first[1:]:
+def _fitting(verdict: Verdict, lines: int, width: int) -> list[Finding]:
+    """Keep the headline's evidence or else the worst finding, and as many others as fit."""
+    kept = verdict.evidence or verdict.worst_first[:1]
+    for finding in verdict.worst_first[len(kept) :]:
         if as_text([Text(_by_topic([*kept, finding]))], width).count("\n") < lines:
-            kept.append(finding)
+            kept = [*kept, finding]
     return kept
 
 
@@ -145,9 +147,10 @@ def notes(record: Record, shown: list[Rows]) -> list[str]:
         "auc is 1 for a perfect embedding and 0 for a random one. "
         "crush/tear is above 0 where it crushes."
     ]
-    if any(scores.space.is_for_search for scores in record.embeddings.values()):
+    if any(scores.is_for_search for scores in record.embeddings.values()):
         texts[0] += (
-            " recall is the share of the true K nearest that a shortlist of K, 2K or 10K holds."
+            " recall is the share of the true K nearest that a shortlist of K, or a longer one, "
+            "holds."
         )
     counts = {visible(name): scores.scalars.ties for name, scores in record.ranked.items()}
     first = next(iter(counts.values()))

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from corank._assess.findings.batches import mixing_table
 from corank._assess.findings.find import kinds_in
 from corank._assess.findings.gaps import count_false_gaps
-from corank._assess.findings.misplaced import MISPLACED
+from corank._assess.findings.misplaced import misplaced_in_all
 from corank._assess.findings.overlaps import overlaps_of
 from corank._assess.findings.structure import MapStructure
+from corank._assess.findings.tears import tears_of
 from corank._assess.record import Record
 from corank._assess.scores import Scores
 from corank._core.measures.criteria import AREA, CRITERIA, IN_READING_ORDER, KNN_GAIN, Criterion
@@ -106,10 +107,19 @@ _BATCHES = ScoreColumn(
     by_k=False,
 )
 
+
+def _misplaced(scores: Scores, _: int) -> Cell:
+    if not isinstance(found := scores.structure, MapStructure):
+        return Cell(None)
+    number = misplaced_in_all(found)
+    return Cell(number, ",") if found.tested.all() else Cell(f"about {number:,}")
+
+
+_TEARS = _of_structure("tears", lambda found: len(tears_of(found)))
 _FAULTS = [
     _of_structure("false gaps", count_false_gaps),
     _of_structure("overlaps", lambda found: len(overlaps_of(found))),
-    _of_structure("misplaced", lambda found: int(found.marks[MISPLACED].sum())),
+    ScoreColumn("misplaced", "misplaced", _misplaced, by_k=False),
 ]
 
 
@@ -150,13 +160,16 @@ def _shortlist_column(record: Record) -> ScoreColumn:
     return ScoreColumn(f"shortlist for {target}", "shortlist", cell, meaning=meaning)
 
 
-def _recall_column(times: int) -> ScoreColumn:
+def _recall_column(record: Record, times: int) -> ScoreColumn:
     def cell(scores: Scores, k: int) -> Cell:
         is_known = k in scores.run.k and k * times in shortlist_lengths(scores, k)
         return _cell(estimate_at(scores.recall(k), k * times) if is_known else None, ".1%")
 
     meaning = f"The share of the true K nearest that a shortlist of {times} times K holds."
-    title = "recall" if times == 1 else f"in {times}K"
+    title = "recall"
+    if times > 1:
+        first, *others = record.run.k
+        title = f"in {times} times K" if others else f"in {times * first:,}"
     return ScoreColumn(title, f"recall_{times}k", cell, meaning=meaning)
 
 
@@ -218,18 +231,19 @@ def score_tables(record: Record) -> list[Rows]:
 
     def groups(*, for_search: bool) -> tuple[Group, Group]:
         own, controls = (
-            {
-                name: scores
-                for name, scores in group.items()
-                if scores.space.is_for_search == for_search
-            }
+            {name: scores for name, scores in group.items() if scores.is_for_search == for_search}
             for group in (record.ranked, record.controls)
         )
         return own, controls
 
     shown = []
     if groups(for_search=True)[0]:
-        columns = [METRIC, K, *map(_recall_column, (1, 2, 10)), _shortlist_column(record)]
+        columns = [
+            METRIC,
+            K,
+            *(_recall_column(record, times) for times in (1, 2, 10)),
+            _shortlist_column(record),
+        ]
         shown.append(_table("search", *groups(for_search=True), columns))
     if columns := _relevance_columns(record):
         shown.append(_table("relevance", record.ranked, {}, [K, *columns]))
@@ -253,10 +267,12 @@ def short_table(record: Record, controls: Group) -> Rows:
     """Put all embeddings in one table, with no word that needs the manual."""
     own = record.embeddings.values()
     sizes = record.run.k
-    has_search = any(scores.space.is_for_search for scores in own)
+    has_search = any(scores.is_for_search for scores in own)
     faults = _FAULTS
     if any(scores.source.is_assumed for scores in own):
         faults = [_FAULTS[0]._replace(title="extra gaps"), *_FAULTS[1:]]
+    if any(_TEARS.cell(scores, 0).value for scores in own):
+        faults = [faults[0], _TEARS, *faults[1:]]
     kept = "kept" if len(sizes) > 1 else f"{sizes[0]:,} nearest kept"
     columns = [
         *_what_differs(record),
@@ -314,7 +330,7 @@ def report_columns(record: Record) -> list[ScoreColumn]:
 
 
 def paper_columns(record: Record) -> list[ScoreColumn]:
-    has_search = any(scores.space.is_for_search for scores in record.embeddings.values())
+    has_search = any(scores.is_for_search for scores in record.embeddings.values())
     return [
         *_what_differs(record),
         *([METRIC] if has_search and METRIC not in _what_differs(record) else []),
@@ -323,7 +339,11 @@ def paper_columns(record: Record) -> list[ScoreColumn]:
         K,
         _of_criterion(CRITERIA[AREA], "auc up to K"),
         *_criteria(record, of_labels=False),
-        *([_shortlist_column(record), *map(_recall_column, (2, 10))] if has_search else []),
+        *(
+            [_shortlist_column(record), *(_recall_column(record, times) for times in (2, 10))]
+            if has_search
+            else []
+        ),
         *_relevance_columns(record),
         *([_of_criterion(CRITERIA[KNN_GAIN], "KNN gain")] if record.first.has(KNN_GAIN) else []),
         *_layout(record.embeddings),

@@ -1,13 +1,11 @@
 """The answer to "can I trust this embedding?". This is the one place where it is composed."""
 
-from collections import Counter
 from functools import cached_property
 
 import numpy as np
 
 from corank._assess.findings.batches import mixing_sentence
 from corank._assess.findings.find import kinds_in
-from corank._assess.findings.gaps import gaps_of, large_gaps
 from corank._assess.findings.structure import (
     BAD,
     DOUBTFUL,
@@ -15,42 +13,44 @@ from corank._assess.findings.structure import (
     GOOD,
     MISLEADING,
     Finding,
-    FindingKind,
-    MapStructure,
 )
 from corank._assess.record import Record
 from corank._assess.scores import PCA, SHUFFLED, Scores
 from corank._assess.views import ranks as baselines
-from corank._assess.views.answers import answers, is_near_chance
+from corank._assess.views.answers import (
+    NEAR,
+    TOPICS_OF_ANSWERS,
+    answers,
+    as_finding,
+    is_near_chance,
+)
+from corank._assess.views.headline import headline_of
 from corank._assess.views.ranks import by_ranks
-from corank._core.graph.tuning import FALSE, FEW, REAL, UNCLEAR
 from corank._core.text import (
-    capital,
     class_name,
     count,
     first_few,
     group,
-    listing,
-    nearest,
     percent,
     visible,
 )
-from corank._read.given import origin_sentence
 from corank._show import tables as relevance
-
-_CARE = "Read this map with care:"
 
 # In the order in which they are read.
 TOPICS = (
-    *("Rows", "Relevance", "Lists", "Batches", "Islands", "Overlaps", "Junctions"),
+    *(
+        "Rows",
+        "Relevance",
+        "Lists",
+        "Batches",
+        "Islands",
+        "Specks",
+        "Tears",
+        "Overlaps",
+        "Junctions",
+    ),
     *("Resolution", "Distances", "Sizes", "Misplaced", "Baselines", "Classes"),
 )
-_TOPICS_OF_ANSWERS = {
-    "near_neighbours": "Resolution",
-    "cluster_distances": "Distances",
-    "cluster_sizes": "Sizes",
-}
-_GRADES = {"no": BAD, "partly": FAIR, "unknown": GOOD, "yes": FAIR}
 _LIKE_CHANCE = 0.01  # of r_nx
 _FEWEST = 10  # rows of a class that is named
 
@@ -60,7 +60,7 @@ class Verdict:
 
     def __init__(self, scores: Scores) -> None:
         self._scores = scores
-        self.headline = _headline(scores)
+        self.headline, self.trust, self.evidence = headline_of(scores)
         self.of_groups = _of_groups(scores)  # the structure, the batches and given lists
         self.answers = answers(scores)
 
@@ -70,10 +70,12 @@ class Verdict:
 
     @cached_property
     def worst_first(self) -> list[Finding]:
-        """Every finding, the worst first, for where there is room for only some."""
+        """Every finding, for where there is room for only some: the headline's, then the worst."""
         scores = self._scores
-        found = [*self.of_groups, *_of_controls(scores), *_of_answers(scores), *_of_classes(scores)]
-        return sorted(found, key=lambda finding: finding.grade)
+        answered = (as_finding(scores, key) for key in self.answers)
+        found = [*self.of_groups, *_of_controls(scores), *answered, *_of_classes(scores)]
+        others = (finding for finding in found if finding not in self.evidence)
+        return [*self.evidence, *sorted(others, key=lambda finding: finding.grade)]
 
     @property
     def lines(self) -> list[str]:
@@ -89,17 +91,23 @@ class Verdict:
         A map that was not tested gets no headline, which would repeat the ranks.
         """
         scores = self._scores
-        has_answer = scores.space.is_for_search or scores.structure or is_near_chance(scores)
+        has_answer = scores.is_for_search or scores.structure or is_near_chance(scores)
         opening = [self.headline] if has_answer or scores.source.is_assumed else []
-        return " ".join([*opening, *(one.text for one in self.of_groups), self.by_ranks])
+        # The sentences on the ranks say how many near neighbours are kept.
+        backing = (one for one in self.evidence if one.topic != TOPICS_OF_ANSWERS[NEAR])
+        findings = dict.fromkeys(one.text for one in (*self.of_groups, *backing))
+        return " ".join([*opening, *findings, self.by_ranks])
 
 
 def verdict_of_run(record: Record) -> str:
-    """Give one embedding's verdict, or rank several and give the headline of each."""
+    """Give one embedding's verdict, or rank several and give each headline with its evidence."""
     if len(record.embeddings) == 1:
         return Verdict(record.first).text
-    headlines = (f"{visible(name)}: {_headline(one)}" for name, one in record.ranked.items())
-    return " ".join([ranking_sentence(record), *headlines])
+    said = [ranking_sentence(record)]
+    for name, scores in record.ranked.items():
+        text, _, evidence = headline_of(scores)
+        said += [f"{visible(name)}: {text}", *(finding.text for finding in evidence)]
+    return " ".join(said)
 
 
 def ranking_sentence(record: Record) -> str:
@@ -125,109 +133,6 @@ def _ranking_of_one_source(record: Record, these: str) -> str:
     if lead.low <= 0 or round(lead.value, 2) < 0.01:
         return f"{visible(name)} and {visible(second_name)} keep about as much as each other."
     return f"Of {these}, {visible(name)} keeps most of the neighbourhoods."
-
-
-def _headline(scores: Scores) -> str:
-    source = scores.source
-    if not source.is_assumed:
-        return _of_known_source(scores)
-    noun = "embedding" if scores.space.is_for_search else "map"
-    subject = f"The source of this {noun}"
-    opening = origin_sentence(source.description, source.evidence, source.reason, subject)
-    return f"{opening} {_of_assumed_source(scores)}"
-
-
-def _of_assumed_source(scores: Scores) -> str:
-    """Say where a map and the data differ. The fault may be the assumption's, and not the map's."""
-    structure = scores.structure
-    if not scores.space.is_for_search and is_near_chance(scores):
-        return "The map has hardly anything in common with that data."
-    if not isinstance(structure, MapStructure):
-        return _of_known_source(scores)
-    if faults := _faults(structure):
-        return f"The map differs from that data: it {listing(faults)}."
-    if any(gap.answer != REAL for gap in gaps_of(structure)):
-        return "The map agrees with that data on most points, but not on every gap."
-    return "The map and that data agree on the groups."
-
-
-def _of_known_source(scores: Scores) -> str:
-    k = scores.run.k[0]
-    structure = scores.structure
-    if scores.space.is_for_search:
-        return _of_search(scores, k)
-    if is_near_chance(scores):
-        return "Do not trust this map: it is hardly better than chance."
-    if not isinstance(structure, MapStructure):
-        each = "query" if scores.run.n_queries else "point"
-        return f"This map keeps {percent(scores['q_nx'].at(k))} of each {each}'s {nearest(k)}."
-    if faults := _faults(structure):
-        return f"{_CARE} it {listing(faults)}."
-    return " ".join(filter(None, [_of_islands(structure), _unreliable(scores)]))
-
-
-def _faults(structure: MapStructure) -> list[str]:
-    faults = []
-    split = [gap for gap in large_gaps(structure) if gap.follows_batch]
-    if any(gap.split_label is not None for gap in split):
-        faults.append("shows batches as islands")
-    elif split:
-        faults.append("has islands that may only be batches")
-    if structure.affected >= FEW:
-        faults += _worst_faults(structure)
-    return faults
-
-
-def _worst_faults(structure: MapStructure) -> list[str]:
-    """Name each fault that affects more than a few points, or else the one that affects most."""
-
-    def words(kind: FindingKind) -> str:
-        return kind.difference if structure.is_assumed and kind.difference else kind.fault
-
-    shares = {
-        words(kind): structure.shares[kind.name] - structure.shares.get(kind.implied_by, 0.0)
-        for kind in kinds_in(structure)
-        if kind.fault
-    }
-    return [text for text, share in shares.items() if share >= min(FEW, max(shares.values()))]
-
-
-def _of_islands(structure: MapStructure) -> str:
-    """Write the headline of a map with little false structure."""
-    number = len(structure.island_names)
-    if number == 1:
-        return "This map is one island, with little or no false structure."
-    if all(gap.answer == REAL for gap in gaps_of(structure)):
-        return f"The {number:,} islands of this map are real."
-    large = Counter(gap.answer for gap in large_gaps(structure))
-    if large[UNCLEAR]:
-        return "Some gaps in this map may not be real."
-    if large[FALSE]:
-        return "This map has little false structure, but some small gaps are not in the data."
-    if large[REAL]:
-        return "The large islands of this map are real."
-    return "This map has one large island, and little false structure."
-
-
-def _unreliable(scores: Scores) -> str:
-    given = answers(scores)
-    nouns = {"cluster_distances": "long distances", "cluster_sizes": "cluster sizes"}
-    bad = [noun for key, noun in nouns.items() if given[key].answer == "no"]
-    return f"{capital(listing(bad))} on it are not reliable." if bad else ""
-
-
-def _of_search(scores: Scores, k: int) -> str:
-    recall = scores.recall(k)
-    shortlist = scores.shortlist(k)
-    text = f"A search finds {percent(recall.at(k))} of the true {nearest(k)}"
-    if shortlist is not None:
-        target = f"{100 * scores.run.options.target:g}%"
-        if shortlist <= k:
-            return f"{text}, which reaches the target of {target}."
-        return f"{text}, and a shortlist of {shortlist:,} holds {target} of them."
-    if (longest := int(recall.k[-1])) > k:
-        return f"{text}, and its whole lists of {longest:,} hold {percent(recall.at(longest))}."
-    return f"{text}."
 
 
 def _of_groups(scores: Scores) -> list[Finding]:
@@ -285,13 +190,6 @@ def _of_lists(scores: Scores) -> list[Finding]:
         )
         found.append(Finding(FAIR, "Lists", text))
     return found
-
-
-def _of_answers(scores: Scores) -> list[Finding]:
-    return [
-        Finding(_GRADES[one.answer], _TOPICS_OF_ANSWERS[key], one.why)
-        for key, one in answers(scores).items()
-    ]
 
 
 def _of_controls(scores: Scores) -> list[Finding]:

@@ -1,6 +1,6 @@
-"""Do two groups differ? The distance between their means, in standard deviations.
+"""Do two groups differ, and does the data thin out between them?
 
-It is measured along Fisher's discriminant. Each fold of the points is measured on the direction
+Both are measured along Fisher's discriminant. Each fold of the points is measured on the direction
 that the other folds give, so that fitting the direction adds nothing to the distance.
 """
 
@@ -9,9 +9,11 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from corank._core.arrays import Array
 from corank._core.graph.connectivity import Grouping
+from corank._core.graph.graph import Graph
 from corank._core.graph.tuning import (
     ALONE_FROM,
     DISTINCT_FROM,
@@ -20,15 +22,19 @@ from corank._core.graph.tuning import (
     INDISTINCT,
     LINKED,
     NEIGHBOURS,
+    OPEN_FROM,
     SEPARATE,
     SMALLEST,
+    SMOOTH_BELOW,
     UNCLEAR,
 )
 from corank._core.measures.markers import share_told_apart
 
 HALVED_GAUSSIAN = 2 * math.sqrt(2 / (math.pi - 2))  # 2.65: the effect size of its two halves
 _ONE_SIDED = 1.645  # standard errors at the level of 5%
+_LEVEL = 0.05
 _LARGEST = 1000.0  # stands for groups without any spread
+_WINDOWS = 13  # from the middle of one group to that of the other, each a third of the way wide
 
 
 class Effect(NamedTuple):
@@ -64,14 +70,18 @@ class Moments:
         return np.sum((self.points - origins[self.folds]) * directions[self.folds], axis=1)
 
 
-def effect_size(first: Moments, second: Moments) -> Effect:
+def _on_the_discriminant(first: Moments, second: Moments) -> tuple[Array, Array]:
+    """Place each group's points along the direction that separates them, the first above."""
     covariances = _shrunk(first.scatters + second.scatters, first.counts + second.counts)
     directions = np.linalg.solve(covariances, (first.means - second.means)[..., None])[..., 0]
     directions /= np.linalg.norm(directions, axis=1, keepdims=True) + np.finfo(float).tiny
     middles = (first.means + second.means) / 2
-    ours = first.along(directions, middles)
-    theirs = second.along(directions, middles)
+    return first.along(directions, middles), second.along(directions, middles)
 
+
+def effect_size(first: Moments, second: Moments) -> Effect:
+    """The distance between the two means, in standard deviations."""
+    ours, theirs = _on_the_discriminant(first, second)
     apart = max(ours.mean() - theirs.mean(), 0)
     spread = (ours.std() + theirs.std()) / 2
     value = float(apart / max(spread, apart / _LARGEST)) if apart else 0.0
@@ -80,6 +90,28 @@ def effect_size(first: Moments, second: Moments) -> Effect:
     low = max(value - _ONE_SIDED * error, 0.0)
     high = value + _ONE_SIDED * error
     return Effect(value, low, high, bool(ours.min() - theirs.max() > spread))
+
+
+def has_valley(first: Moments, second: Moments) -> bool:
+    """Whether the density between two groups falls clearly below that of both.
+
+    The limit is that of an open border, since links are in proportion to the density.
+    """
+    ours, theirs = _on_the_discriminant(first, second)
+    top = np.median(ours)
+    bottom = np.median(theirs)
+    if top <= bottom:
+        return False
+    along = np.sort(np.r_[ours, theirs])
+    middles = np.linspace(bottom, top, _WINDOWS)
+    reach = (top - bottom) / 6
+    counts = np.searchsorted(along, middles + reach) - np.searchsorted(along, middles - reach)
+    lowest = counts.argmin()
+    floor = counts[lowest]
+    peak = min(counts[: lowest + 1].max(), counts[lowest:].max())
+    # Were the density even, each of the two windows' points would fall in either by a coin's toss.
+    by_chance = scipy.special.bdtr(floor, floor + peak, 0.5)
+    return bool(floor < OPEN_FROM * peak and by_chance < _LEVEL)
 
 
 def _shrunk(scatters: Array, counts: Array) -> Array:
@@ -131,12 +163,31 @@ class Borders:
         self._has_points_between = given is not None and np.any(given.codes != grouping.codes)
         self.connectivity = cache(grouping.connectivity)
         self.effect = cache(self._effect)
+        self.has_valley = cache(self._has_valley)
 
     def _effect(self, first: int, second: int) -> Effect | None:
         """The effect size between two groups, or None where one has too few points."""
         if min(len(self._core(group)) for group in (first, second)) < FOLDS:
             return None
         return effect_size(self._moments(first), self._moments(second))
+
+    def _has_valley(self, first: int, second: int) -> bool:
+        """Whether the links between two groups leap a valley, as they do where there is much noise.
+
+        Only the points around those links count. Far from the border, a bent path would pile up
+        along any one direction, and leave a valley that the path does not have.
+        """
+        ours, theirs = self.grouping.crossing(first, second)
+        # The nodes are in no order, so the first links are a random sample.
+        ends = np.r_[ours[:ENOUGH], theirs[:ENOUGH]]
+        around = np.union1d(ends, self.grouping.graph.neighbours[ends])
+        groups = self.grouping.codes[around]
+        # Both sides are thinned alike, so that their densities stay comparable.
+        step = -(-max(np.sum(groups == first), np.sum(groups == second), 1) // ENOUGH)
+        sides = [around[groups == group][::step] for group in (first, second)]
+        if min(map(len, sides)) < FOLDS:
+            return False
+        return has_valley(*(Moments(self.coordinates, side) for side in sides))
 
     def between(self, first: int, second: int, *, always_with_effect: bool = True) -> Border:
         """Measure the border between two groups.
@@ -156,8 +207,12 @@ class Borders:
             *(effect[:3] if effect else (None, None, None)),
         )
 
+    def is_continuous(self, first: int, second: int) -> bool:
+        """Whether the data runs on across the border without a valley: a gap there is false."""
+        return self.connectivity(first, second).is_open and not self.has_valley(first, second)
+
     def is_open(self, first: int, second: int) -> bool:
-        """Whether the data is continuous across the border."""
+        """Whether links cross the border, and points lie between the two groups."""
         if not self.connectivity(first, second).is_open:
             return False
         # Links also leap between thin sheets that lie side by side. Only beside a small group
@@ -175,6 +230,32 @@ class Borders:
         if effect.is_large:
             return LINKED
         return INDISTINCT if effect.is_small else UNCLEAR
+
+
+def measured_annotations(
+    graph: Graph, groups: Array, annotations: dict[str, Array]
+) -> dict[str, Array]:
+    """Leave out the annotations that were computed from the data, such as a pseudotime.
+
+    Within a group, those follow the graph almost exactly. One that was measured, such as a cell's
+    total count, has noise of its own from neighbour to neighbour.
+    """
+    nodes = np.arange(min(graph.n, 4 * ENOUGH))
+    nearest = graph.neighbours[nodes, 0]
+    pairs = np.c_[nodes, nearest][(groups[nodes] == groups[nearest]) & (groups[nodes] >= 0)]
+    pairs = pairs[np.argsort(groups[pairs[:, 0]], kind="stable")]
+    # The nodes are in no order, so the next of the same group is a random partner.
+    has_next = np.flatnonzero(np.diff(groups[pairs[:, 0]]) == 0)
+    own, nearest = pairs[has_next].T
+    partners = pairs[has_next + 1, 0]
+    measured = {}
+    for name, values in annotations.items():
+        with np.errstate(invalid="ignore"):  # a pseudotime is infinite where its root has no path
+            steps = abs(values[own] - values[[nearest, partners]])
+        steps = steps[:, np.isfinite(steps).all(axis=0)]
+        if not steps.size or np.median(steps[0]) >= SMOOTH_BELOW * np.median(steps[1]):
+            measured[name] = values
+    return measured
 
 
 def told_by(covariates: dict[str, Array], first: Array, second: Array) -> str | None:

@@ -11,10 +11,10 @@ import numpy as np
 import scipy
 
 from corank._core.arrays import Array, graph_of
-from corank._core.graph.borders import Border, Borders
+from corank._core.graph.borders import Borders
 from corank._core.graph.connectivity import Grouping
 from corank._core.graph.graph import Graph, by_size
-from corank._core.graph.tuning import FALSE, OPEN_FROM, REAL, SMALLEST, SOME, UNCLEAR
+from corank._core.graph.tuning import OPEN_FROM, SMALLEST, SOME
 
 # For a grouping, one of its groups and a larger one: how surely the two are one, from 0 to 1,
 # or None if they stay apart.
@@ -86,11 +86,11 @@ def _choose(
 
 def find_populations(graph: Graph) -> Array:
     """Each point's population, the largest first."""
-    pieces = Grouping(graph, by_size(_voted(graph, _pieces(graph))))
+    pieces = Grouping(graph, by_size(voted(graph, _pieces(graph))))
     # A small piece of a cloud has too few links to show that a border is closed. So the clouds
     # grow first, and only then is a border without any link judged.
     grown = join(pieces, _if_linked).grouping
-    return by_size(_voted(graph, join(grown, _unless_closed_or_small).grouping.codes))
+    return by_size(voted(graph, join(grown, _unless_closed_or_small).grouping.codes))
 
 
 def _pieces(graph: Graph) -> Array:
@@ -123,7 +123,7 @@ def _unless_closed_or_small(grouping: Grouping, smaller: int, larger: int) -> fl
     return None if grouping.connectivity(smaller, larger).is_closed else 1.0
 
 
-def _voted(graph: Graph, codes: Array) -> Array:
+def voted(graph: Graph, codes: Array) -> Array:
     """Move each point to the group that has most of its nearest, which mends ragged borders."""
     votes = np.sort(codes[graph.neighbours[:, : SMALLEST - 1]], axis=1)
     middle = votes[:, votes.shape[1] // 2]
@@ -134,8 +134,9 @@ def _voted(graph: Graph, codes: Array) -> Array:
 class Continua:
     """Groups that the data surely joins are one continuum. It may join some of those further."""
 
-    def __init__(self, borders: Borders) -> None:
+    def __init__(self, borders: Borders, are_joined: Callable[[Borders, int, int], bool]) -> None:
         self.borders = borders
+        self._are_joined = are_joined
         self._latest = borders
         self.sure = join(borders.grouping, self._if_open)
         possible = join(self.sure.grouping, _unless_closed)
@@ -148,7 +149,7 @@ class Continua:
         """
         if self._latest.grouping is not grouping:
             self._latest = Borders(grouping, self.borders.coordinates)
-        if not self._latest.is_open(smaller, larger):
+        if not self._are_joined(self._latest, smaller, larger):
             return None
         return min(self._latest.connectivity(smaller, larger).value / OPEN_FROM - 1, 1.0)
 
@@ -157,22 +158,6 @@ class Continua:
 
     def may_be_one(self, first: int, second: int) -> bool:
         return bool(self.possible_homes[first] == self.possible_homes[second])
-
-    def answer(self, first: int, second: int, border: Border) -> tuple[str, str, bool]:
-        """Judge a gap. Returns the answer, its evidence, and whether other groups decided it."""
-        links = self.borders.connectivity(first, second)
-        counts = border.link_counts
-        if self.borders.is_open(first, second):
-            return FALSE, counts, False
-        if self.are_one(first, second):
-            return FALSE, f"{counts}, but other points join the two sides", True
-        if links.is_open:
-            return UNCLEAR, f"{counts}, but they span an empty space", False
-        if not links.is_closed:
-            return UNCLEAR, counts, False
-        if self.may_be_one(first, second):
-            return UNCLEAR, f"{counts}, but other points may join the two sides", True
-        return REAL, counts, False
 
     def bridging(self) -> Array:
         """A mask of the points that carry links across real gaps."""

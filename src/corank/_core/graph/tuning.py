@@ -26,6 +26,9 @@ FOLDS = 5
 # The area under the ROC curve from which one number alone tells two groups apart. Two Gaussians
 # have it at that effect size.
 ALONE_FROM = 0.99
+# An annotation was computed from the data if it differs between nearest neighbours by under this
+# share of what it does within their group.
+SMOOTH_BELOW = 0.5
 
 # --- Maps ---
 
@@ -43,6 +46,15 @@ MIXED = 0.4
 MOST = 0.75
 # Regions into which the data is cut, to see which of them touch on the map.
 REGIONS = 40
+# A map is shattered into specks if its nearest neighbours are, at the median, so many times nearer
+# than on an even map. Default t-SNE and UMAP stay under 1.1, and perplexity 3 begins at 1.35.
+BEADED_FROM = 1.25
+# A point of such a map lies in a speck from this factor on, which a tenth of even points reach.
+TIGHTER = 2
+# A link is stretched if the map draws it so many times as long as the median link of its island.
+LONGER = 3
+# The fewest steps of the way round a tear. Within a flattened cloud, it takes two or three.
+WAY_ROUND = 4
 
 # --- Limits of the work ---
 
@@ -68,3 +80,4 @@ SEPARATE = "separate"
 LINKED = "linked"
 INDISTINCT = "indistinct"
 FEW = 0.05  # a fault in a smaller share of the points does not decide the headline
+MANY = 0.25  # with faults in so large a share of the points, a map is not to be trusted

@@ -192,7 +192,8 @@ class Cells:
             if column.dtype.kind in "iuf"
         }
         genes = Genes(self.expression, np.arange(len(names))) if self._expression_path else None
-        return {"annotations": labels, "covariates": numbers, "genes": genes, **naming}
+        described = {"annotations": labels, "covariates": numbers, "genes": genes}
+        return described | naming | {"are_cells": True}
 
     @cached_property
     def _expression_path(self) -> str | None:

@@ -35,15 +35,18 @@ function byGroup(codes, groups, nameOf, { colourOf = (_, place) => DATA.palette[
 // In a large run only some points are tested, and nothing is claimed of the rest.
 const restOf = ({ tested }) => (tested.includes(0) ? "the others, and points that were not tested" : "the others");
 
+// While a group is shown, the marks of misplaced points would cover it.
+const alone = (colouring) => ({ ...colouring, hidesMisplaced: true });
+
 export function byFinding(points, structure, subject) {
   if (subject === "misplaced") {
     const codes = new Uint8Array(points.count);
     for (const point of structure.misplaced) codes[point] = 1;
     return byGroup(codes, [1], () => "misplaced", { colourOf: () => "#aa3377", rest: restOf(structure) });
   }
-  if (subject in structure.subjects) return byGroup(structure.islands, structure.subjects[subject], (island) => structure.islandNames[island]);
+  if (subject in structure.subjects) return alone(byGroup(structure.islands, structure.subjects[subject], (island) => structure.islandNames[island]));
   const { codes, names } = structure.groups[subject];
-  return byGroup(codes, names.map((_, place) => place + 1), (code) => names[code - 1], { rest: restOf(structure) });
+  return alone(byGroup(codes, names.map((_, place) => place + 1), (code) => names[code - 1], { rest: restOf(structure) }));
 }
 
 export function byChoice(points, map, { colour, group, k }) {
@@ -60,7 +63,13 @@ export function byChoice(points, map, { colour, group, k }) {
     const codes = group === null ? DATA.classNames.slice(0, GREY - 1).map((_, place) => place + 1) : [group];
     const nameOf = (code) => DATA.classNames[code - 1];
     codes.sort((a, b) => IN_ORDER.compare(nameOf(a), nameOf(b)));
-    return byGroup(points.classes, codes, nameOf, { colourOf: colourOfClass, rest: group === null ? "no label" : "the others" });
+    if (group !== null) return alone(byGroup(points.classes, codes, nameOf, { colourOf: colourOfClass }));
+    return byGroup(points.classes, codes, nameOf, { colourOf: colourOfClass, rest: "no label" });
+  }
+  if (colour === "batch") {
+    const codes = points.batchNames.slice(0, GREY - 1).map((_, place) => place + 1), nameOf = (code) => points.batchNames[code - 1];
+    codes.sort((a, b) => IN_ORDER.compare(nameOf(a), nameOf(b)));
+    return byGroup(points.batches, codes, nameOf, { rest: "no batch" });
   }
   const size = points.scoredK(k);
   return byScore(points, points.kept(map, size), `none to all of the ${number(size)} nearest kept`, `no score at K = ${number(size)}`);

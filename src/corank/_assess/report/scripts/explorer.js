@@ -9,8 +9,17 @@ import { describe, groupRows, neighbourRows } from "corank/selection.js";
 import { change, follow, state } from "corank/state.js";
 
 const LISTED_MATCHES = 30, LISTED_CLASSES = 300;
-const TITLES = { real: "real-gaps", false: "false-gaps", unclear: "unclear-gaps", overlap: "overlaps", junction: "junctions", batch: "batches" };
+const TITLES = { real: "real-gaps", false: "false-gaps", unclear: "unclear-gaps", overlap: "overlaps", junction: "junctions", tear: "tears", batch: "batches" };
 const SURROUNDINGS = 0.2; // of a map: the least that is shown around a finding or a class
+
+// Below a finding of several pairs: a button for each, which shows that pair alone.
+function offerChoices({ card, data }) {
+  for (const sentence of all("[data-subject]", card)) {
+    const { subject } = sentence.dataset, titles = data.structure.choices[subject] ?? [];
+    const buttons = titles.map((title, place) => make("button", { type: "button", class: "link", "data-subject": `${subject}.${place + 1}` }, make("bdi", {}, title)));
+    if (buttons.length) sentence.after(make("details", { class: "choices on-screen" }, make("summary", {}, "Show one pair alone"), ...buttons));
+  }
+}
 
 export class Explorer {
   constructor(packed) {
@@ -46,6 +55,7 @@ export class Explorer {
     };
     byId("csv").onclick = () => this.saveSelection();
     this.maps.forEach((map, place) => {
+      offerChoices(map);
       for (const button of all("[data-subject]", map.card)) {
         const finding = `${place}-${button.dataset.subject}`;
         button.dataset.finding = finding;
@@ -148,7 +158,8 @@ export class Explorer {
     const { points, point } = this;
     if (point !== null) return saveTable(points.nameOf(point), neighbourRows(points, point, Math.min(state.k, points.length)));
     const [place, subject] = this.finding?.split("-") ?? [0], map = this.maps[place];
-    const name = subject ? `${map.data.name}-${TITLES[subject] ?? subject}` : DATA.classNames[this.group - 1];
+    const [kind, ...pair] = subject?.split(".") ?? [];
+    const name = subject ? [map.data.name, TITLES[kind] ?? kind, ...pair].join("-") : DATA.classNames[this.group - 1];
     saveTable(points.count < DATA.points ? `${name}-within-the-subset` : name, groupRows(points, map, this.members(map), state.k));
   }
 }

@@ -83,7 +83,7 @@ export class PointMap {
   // The marks have a coordinate system of their own, so they stay on their points on paper too.
   drawMarks(side = this.frame.clientWidth) {
     const svg = this.frame.querySelector("svg");
-    const { group, entries } = overlay(this.view, side, this.points, this.data.structure, this.marked);
+    const { group, entries } = overlay(this.view, side, this.points, this.data.structure, this.marked, this.colouring);
     for (const [name, value] of Object.entries({ viewBox: `0 0 ${side} ${side}`, ...FONT })) svg.setAttribute(name, value);
     svg.replaceChildren(group);
     const item = ({ text, sample, size }) => make("li", {}, make("svg", { width: size, height: 18, viewBox: `${-size / 2} -9 ${size} 18` }, sample.cloneNode(true)), make("bdi", {}, text));
@@ -91,7 +91,7 @@ export class PointMap {
   }
 
   picture() {
-    const side = SAVED_SIDE, { points } = this, marks = overlay(this.view, side, points, this.data.structure, this.marked);
+    const side = SAVED_SIDE, { points } = this, marks = overlay(this.view, side, points, this.data.structure, this.marked, this.colouring);
     const entries = [...atMost(this.colouring.entries, 200), ...marks.entries].map((entry) => ({ ...entry, sample: entry.sample.cloneNode(true) }));
     const { group, bottom } = legend(entries, side + 30, side + 2);
     const part = points.drawn < DATA.points ? ` (${number(points.drawn)} of ${number(DATA.points)} points)` : "";

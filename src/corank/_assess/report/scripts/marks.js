@@ -10,19 +10,20 @@ const MARKS = {
   beyond: { d: "M0-6L5.5 4.5h-11z", fill: "white", stroke: "#d55e00", "stroke-width": 1.8, text: "torn to beyond the edge" },
   misplaced: { d: "M0-4.5L4.5 0 0 4.5-4.5 0z", fill: "white", "fill-opacity": 0.6, stroke: "#cc1177", "stroke-width": 1.6, text: "misplaced point" },
 };
-const BRIDGES = {
+const LINES = {
   false: { stroke: "#cc3311", "stroke-width": 3, "stroke-linecap": "round", text: "false gap" },
   unclear: { stroke: MUTED, "stroke-width": 1.8, "stroke-dasharray": "2 3", text: "unclear gap" },
+  tear: { stroke: "#cc3311", "stroke-width": 1.8, "stroke-dasharray": "6 3", fill: "none", text: "tear: neighbours in the data" },
 };
 const HALO = { stroke: "white", "stroke-width": 3, "stroke-linejoin": "round", "paint-order": "stroke", "text-anchor": "middle" };
-const MARGIN = 8, MOST_MISPLACED = 2000;
+const MARGIN = 8, RING = 8, MOST_MISPLACED = 2000;
 
 function shape({ text, ...style }, attributes) {
   return make("path", { ...style, ...attributes });
 }
 
 // Returns the drawing for a frame of this side, and the legend's entries for what it holds.
-export function overlay(view, side, points, structure, marked) {
+export function overlay(view, side, points, structure, marked, { hidesMisplaced }) {
   const group = make("g"), entries = new Map();
   const place = (point) => view.place(point, side), isInside = (at) => at.every((value) => value >= 0 && value <= side);
 
@@ -39,10 +40,12 @@ export function overlay(view, side, points, structure, marked) {
       if (!isInside(place(point))) mark("beyond", point, atEdge(from, place(point), side));
     }
   } else if (structure) {
-    for (const point of structure.misplaced.slice(0, MOST_MISPLACED)) if (isInside(place(point))) mark("misplaced", point);
-    for (const { answer, ends } of structure.bridges) {
-      group.append(shape(BRIDGES[answer], { d: `M${ends.map(place).join("L")}`, class: `bridge-${answer}` }));
-      entries.set(answer, { text: BRIDGES[answer].text, sample: shape(BRIDGES[answer], { d: "M-7 0h14" }), size: 18 });
+    for (const point of hidesMisplaced ? [] : structure.misplaced.slice(0, MOST_MISPLACED)) if (isInside(place(point))) mark("misplaced", point);
+    for (const { kind, ends } of structure.lines) {
+      const d = kind === "tear" ? arc(...ends.map(place)) : `M${ends.map(place).join("L")}`;
+      const text = kind === "false" && structure.isAssumed ? "extra gap" : LINES[kind].text;
+      group.append(shape(LINES[kind], { d, class: `bridge-${kind}` }));
+      entries.set(kind, { text, sample: shape(LINES[kind], { d: "M-7 0h14" }), size: 18 });
     }
     group.append(...islandNames(structure.names, place, side)); // last, so that no mark covers a name
   }
@@ -52,6 +55,12 @@ export function overlay(view, side, points, structure, marked) {
     make("text", { transform: `translate(11 ${side / 2}) rotate(-90)`, ...title }, view.titles[1]),
   );
   return { group, entries: [...entries.values()] };
+}
+
+// A bent line with a ring at each end. A straight one would cover an island that is drawn as a line.
+function arc([x1, y1], [x2, y2]) {
+  const ring = (x, y) => `M${x - RING} ${y}a${RING} ${RING} 0 1 0 ${2 * RING} 0a${RING} ${RING} 0 1 0 ${-2 * RING} 0`;
+  return `M${x1} ${y1}Q${(x1 + x2) / 2 - (y2 - y1) / 4} ${(y1 + y2) / 2 + (x2 - x1) / 4} ${x2} ${y2}${ring(x1, y1)}${ring(x2, y2)}`;
 }
 
 // Where the line from one place to another leaves the frame.

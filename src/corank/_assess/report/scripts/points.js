@@ -20,6 +20,10 @@ export class Points {
     return DATA.classNames[this.classes?.[point] - 1] ?? "";
   }
 
+  batchOf(point) {
+    return this.batchNames[this.batches[point] - 1] ?? "";
+  }
+
   isScored(point) {
     return Number.isFinite(this.maps[0].scores[DATA.runSizes[0]].q_nx[point]);
   }

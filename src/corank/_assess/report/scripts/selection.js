@@ -12,7 +12,7 @@ export function describe(map, point, marked, k, choose) {
   const size = points.scoredK(k), own = data.scores[size] ?? {}, isListed = points.listOf[point] >= 0;
   const kept = own.q_nx ? Math.round(own.q_nx[point] * size) : isListed ? marked.kept.length : NaN;
   const values = [["trustworthiness", own.trustworthiness], ["continuity", own.continuity], ["score", data.area, ` over ${DATA.reach}`]];
-  const facts = values.filter(([, scores]) => Number.isFinite(scores?.[point])).map(([title, scores, after = ""]) => `${title} ${scores[point].toFixed(3)}${after}`);
+  const facts = values.filter(([, scores]) => Number.isFinite(scores?.[point])).map(([title, scores, after = ""]) => `${title} ${DATA.isEstimate ? `about ${scores[point].toFixed(2)}` : scores[point].toFixed(3)}${after}`);
   if (Number.isFinite(kept)) facts.unshift(`keeps ${number(kept)} of its ${number(size)} nearest`);
   const elsewhere = points.isScored(point) ? ` has scores only at K = ${DATA.runSizes.join(", ")}.` : " has no scores: it was not in the sample.";
   const lacking = size in data.scores ? "" : ` Its trustworthiness and continuity were kept only at K = ${DATA.runSizes.join(", ")}.`;
@@ -59,8 +59,9 @@ export function neighbourRows(points, point, k) {
 export function groupRows(points, shown, members, k) {
   const size = points.scoredK(k), kept = points.maps.map((map) => points.kept(map, size));
   const { structure } = shown.data, islandOf = (point) => structure?.islandNames[structure.islands[point]] ?? "";
+  const batchOf = (point) => (points.batches ? [points.batchOf(point)] : []);
   return [
-    ["row", "name", "label", "island", "group", ...points.maps.map((map) => `share of the ${size} nearest kept in ${map.name}`)],
-    ...members.map((point) => [points.numbers[point], points.nameOf(point), points.labelOf(point), islandOf(point), shown.colouring.groupOf(point), ...kept.map((own) => own[point])]),
+    ["row", "name", "label", ...(points.batches ? ["batch"] : []), "island", "group", ...points.maps.map((map) => `share of the ${size} nearest kept in ${map.name}`)],
+    ...members.map((point) => [points.numbers[point], points.nameOf(point), points.labelOf(point), ...batchOf(point), islandOf(point), shown.colouring.groupOf(point), ...kept.map((own) => own[point])]),
   ];
 }

@@ -1,14 +1,12 @@
-"""The methods paragraph. Every sentence follows from the record, and says only what was done."""
+"""The details of the method. Every sentence follows from the record, and says what was done."""
 
 from typing import Any
 
-from corank._assess.findings.gaps import count_false_gaps
-from corank._assess.findings.misplaced import MISPLACED
-from corank._assess.findings.overlaps import overlaps_of
+from corank._assess.findings.find import kinds_in
 from corank._assess.findings.structure import MapStructure
 from corank._assess.record import Record
 from corank._assess.scores import PCA, SHUFFLED
-from corank._clusters.sentences import METHOD, sentences
+from corank._clusters.sentences import METHOD, OF_MARKERS, sentences
 from corank._core.engine.search import COUNT_UP_TO
 from corank._core.spaces.spaces import describe
 from corank._core.text import capital, count, listing, percent, visible
@@ -18,9 +16,17 @@ from corank._show.tables import Cell
 _NAMED_ROWS = 10
 
 
-def methods(record: Record) -> str:
-    parts = (_inputs, _exploration, _ranking, _criteria, _controls, _structure, _clusters, _results)
-    return visible(" ".join(sentence for part in parts for sentence in part(record)))
+def details(record: Record) -> dict[str, str]:
+    """Write a paragraph on each part of the run, by its title."""
+    parts = {
+        "inputs": _inputs(record),
+        "maps": record.provenance.methods,
+        "scores": [*_ranking(record), *_criteria(record), *_controls(record)],
+        "structure": _structure(record),
+        "clusters": _clusters(record),
+        "results": _results(record),
+    }
+    return {title: visible(" ".join(said)) for title, said in parts.items() if said}
 
 
 def _inputs(record: Record) -> list[str]:
@@ -88,10 +94,6 @@ def _source(read: dict[str, Any]) -> str:
     return f"{capital(role)} came from {source}{details}."
 
 
-def _exploration(record: Record) -> list[str]:
-    return record.provenance.methods
-
-
 def _ranking(record: Record) -> list[str]:
     run = record.run
     seed = record.run.options.seed
@@ -133,8 +135,12 @@ def _criteria(record: Record) -> list[str]:
     known = [c for c in ("trustworthiness", "continuity") if any(s.has(c) for s in everyone)]
     if known:
         said.append(f"We define {listing(known)} as Venna and Kaski (2001) do.")
-    if any(scores.space.is_for_search for scores in everyone):
+    if any(scores.is_for_search for scores in everyone):
         said.append(f"A shortlist must hold {100 * run.options.target:g}% of the true K nearest.")
+    if (judged := record.first.relevance) is not None:
+        said.append(
+            f"nDCG and MRR used the relevance judgements of {count(len(judged.queries), 'query')}."
+        )
     if run.labels is not None:
         said.append(f"Labels gave {count(len(run.labels.names), 'class')}.")
     return said
@@ -158,19 +164,17 @@ def _controls(record: Record) -> list[str]:
 
 
 def _structure(record: Record) -> list[str]:
-    said = []
+    said: list[str] = []
     found = (scores.structure for scores in record.embeddings.values())
-    if tested := [one.tested for one in found if isinstance(one, MapStructure)]:
-        said.append(
-            "The gap between two islands of a map was judged by its connectivity: the number of "
-            "mutual 30-nearest-neighbour links that cross it in the data, over the number that "
-            "cross a parallel cut through either island. A gap counts as real below 0.2, and as "
-            "false from 0.3. Groups overlap if they mix among their 15 nearest neighbours on the "
-            "map and not in the data. A point is misplaced if the map puts it among another group, "
-            "or far from its neighbours in the data, and does not do so with those neighbours."
-        )
-        if not tested[0].all():
-            said.append(f"That was tested on {int(tested[0].sum()):,} of the points.")
+    if structure := next((one for one in found if isinstance(one, MapStructure)), None):
+        said += structure.rules.values() or [
+            f"Groups were tested by the method of corank {record.run.version}, which the manual of "
+            "that release describes."
+        ]
+        if not structure.tested.all():
+            said.append(f"That was tested on {structure.tested.sum():,} of the points.")
+    if record.run.cluster_markers or any(one.markers for one in record.embeddings.values()):
+        said.append(OF_MARKERS)
     if record.first.mixing:
         said.append(f"The mixing of batches was measured at K = {record.run.k[0]:,}.")
     return said
@@ -198,14 +202,10 @@ def _results(record: Record) -> list[str]:
             f"{percent(scores['q_nx'].at(k))} of the {k:,} nearest neighbours, and scored {area}."
         )
         if isinstance(found := scores.structure, MapStructure):
-            faults = (
-                count(count_false_gaps(found), "extra gap" if found.is_assumed else "false gap"),
-                count(len(overlaps_of(found)), "overlap"),
-            )
-            misplaced = count(int(found.marks[MISPLACED].sum()), "misplaced point")
+            faults = list(filter(None, (kind.tally([found]) for kind in kinds_in(found))))
             islands = count(len(found.island_names), "island")
             against = " against the assumed source" if found.is_assumed else ""
-            said.append(f"It showed {islands}, with {listing([*faults, misplaced])}{against}.")
+            said.append(f"It showed {islands}, with {listing(faults or ['no fault'])}{against}.")
         if scores.relevance is not None:
             said.append(relevance.relevance_sentence(scores.relevance, k))
     return said
