@@ -33,7 +33,7 @@ def test_the_worst_comes_first_in_thirty_lines_without_jargon():
     said = command("assess cells.h5ad::X --labels kind --batch donor")
     assert len(said.output.splitlines()) <= 30
     text = " ".join(said.stdout.split())
-    assert text.startswith("Read this map with care")
+    assert text.startswith("Do not trust this map")
     assert text.index(" is false: ") < text.index("Overlaps")
     assert not re.search(r"\bauc\b|triplet|\bgain\b|L for|only shuffles", text)
     assert "trustworthiness" in command("assess cells.h5ad --verbose").stdout

@@ -83,7 +83,7 @@ def test_a_run_of_the_third_format():
     assert list(loaded.batches().index) == ["", "a", "b", "c"]
     assert (loaded.n_sampled, loaded.classes().n_sampled.min()) == (30, 20)
     assert 0 < loaded.ceiling < 1
-    assert "Read this map with care: it shows gaps" in " ".join(repr(loaded).split())
+    assert "Do not trust this map: it shows gaps" in " ".join(repr(loaded).split())
     assert found.gaps.shared.max() > 0.2
     assert 1 / 3 < found.affected < 1
 

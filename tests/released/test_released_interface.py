@@ -27,7 +27,7 @@ FREE = {"verdict", "why", "question", "remarks", "notes", "corank_version", "two
 REMEASURED = {
     "0.2.0": {"ceiling", "structure", "cluster_sizes", "near_neighbours"},
     "0.3.0": {"ceiling", "structure", "cluster_sizes"},
-    "0.4.0": set(),
+    "0.4.0": {"beads", "tears"},  # which that release did not look for
 }
 
 

@@ -43,7 +43,7 @@ def test_the_ends_of_a_path_are_linked():
     assert corank.separation(data, data[:, 0] < 5, data[:, 0] > 25).relation == "linked"
 
 
-def test_doublets_bridge_a_real_gap():
+def test_points_halfway_bridge_a_real_gap():
     data, groups, places = blobs((500, 500), columns=10, apart=7)
     rng = np.random.default_rng(1)
     doublets = (data[groups == 0][:12] + data[groups == 1][:12]) / 2
@@ -65,7 +65,7 @@ def test_damage_follows_the_width_of_a_false_gap_and_the_size_of_what_it_tears_o
     assert torn == pytest.approx(min(half.mean(), 1 - half.mean()), abs=0.01)
     assert 0 < small <= speck.mean() + 0.002
     assert said(data, data + shifts[3])["verdict"].startswith("This map has one large island")
-    assert said(data, data + shifts[2])["verdict"].startswith("Read this map with care")
+    assert said(data, data + shifts[2])["verdict"].startswith("Do not trust this map")
 
 
 def test_two_overlaid_groups_weigh_a_lot():

@@ -60,7 +60,7 @@ def test_a_curved_trajectory_cut_in_three():
     a = corank.assess(data, np.c_[t + 2 * (t * 0.6).astype(int), data[:, 2]], structure=True)
     assert list(a.structure.gaps.answer) == ["false"] * 3
     entry = a.to_dict()["embeddings"][0]
-    assert entry["verdict"].startswith("Read this map with care: it shows gaps")
+    assert entry["verdict"].startswith("Do not trust this map: it shows gaps")
     assert entry["answers"]["cluster_distances"]["answer"] == "no"
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from corank._core.arrays import Array
-from corank._core.graph.borders import Border, Borders, measured_annotations, told_by
+from corank._core.graph.borders import Border, Borders, told_by
 from corank._core.graph.connectivity import Grouping
 from corank._core.graph.joining import Continua, join
 from corank._core.graph.study import Study
@@ -77,7 +77,6 @@ def relate_clusters(study: Study, labels: Labels, covariates: dict[str, Array]) 
     used = np.flatnonzero(sizes).tolist()
     pairs = []
     covariates = {name: study.of_nodes(values) for name, values in covariates.items()}
-    covariates = measured_annotations(study.graph, groups, covariates)
     nodes = {code: np.flatnonzero(groups == code) for code in used}
     with one_blas_thread():
         relations = Relations(study, groups, len(names))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from itertools import groupby
 
 from corank._clusters.relations import ClusterFindings, Pair
+from corank._core.graph.borders import measures_quality
 from corank._core.graph.tuning import DISTINCT_FROM, INDISTINCT, LINKED, SEPARATE, SMALLEST, UNCLEAR
 from corank._core.measures.markers import Marker
 from corank._core.text import count, first_few, group, shortened
@@ -84,11 +85,15 @@ def sentences(found: ClusterFindings) -> list[str]:
             f"With under {SMALLEST} points, {first_few(list(map(_name, small)))} cannot be judged."
         )
     if told := [pair for pair in closest_first(found.pairs) if pair.told_by is not None]:
-        pair = told[0]
+        pair = max(told, key=lambda pair: measures_quality(str(pair.told_by)))
         texts.append(
             f"{group(str(pair.told_by))} alone tells {_name(pair.first)} and {_name(pair.second)} "
-            "apart. If it measures the quality of a sample, that difference may be technical."
+            "apart."
         )
+        if measures_quality(str(pair.told_by)):
+            texts[-1] += (
+                " If it measures the quality of a sample, that difference may be technical."
+            )
     counts = (f"{relations[kind]:,} {kind}" for kind in RELATIONS[::-1] if relations[kind])
     texts.append(f"Of {count(len(found.pairs), 'pair')}: {', '.join(counts)}.")
     return texts

@@ -23,7 +23,7 @@ class Extent(NamedTuple):
     name: str
     in_data: float
     on_map: float
-    share: float | None = None  # of the points; a run of an earlier release lacks it
+    share: float | None = None  # of the points, for the verdict alone; earlier releases lack it
 
 
 def find_extents(view: MapView, island_names: list[str]) -> list[Extent]:
@@ -90,5 +90,6 @@ def _pairs(points: Array) -> tuple[Array, Array]:
 KIND = FindingKind(
     name=EXTENTS,
     row=Extent,
+    as_json=lambda _, row: {name: x for name, x in row._asdict().items() if name != "share"},
     find=lambda search: Found(find_extents(search.view, search.island_names)),
 )

@@ -14,12 +14,15 @@ from corank._assess.findings import (
     tears,
     technical,
 )
-from corank._assess.findings.gaps import BRIDGING, GAPS
+from corank._assess.findings.beads import BEADS
+from corank._assess.findings.gaps import BRIDGING, GAPS, own_gaps
 from corank._assess.findings.misplaced import MISPLACED
 from corank._assess.findings.structure import FindingKind, Line, MapStructure
+from corank._assess.findings.tears import TEARS
 from corank._assess.findings.view import MapView, Search, rare_islands
 from corank._core.arrays import Array
-from corank._core.graph.study import Studies, of_map, rows_to_test
+from corank._core.graph.study import Studies, can_test_all, of_map, rows_to_test
+from corank._core.graph.tuning import FALSE, FEW, INDISTINCT
 from corank._core.machine import one_blas_thread
 from corank._core.problem import RankedRows
 from corank._core.spaces.spaces import PointSpace
@@ -47,17 +50,39 @@ def find_structures(
 ) -> list[MapStructure]:
     """Test each map against the data. All share one graph of the data's neighbours."""
     with one_blas_thread():  # so that the answers do not follow the number of threads
-        all_places = list(map(of_map, maps))
         rows = rows_to_test(studies.space, studies.keys, is_exact=is_exact, is_quick=is_quick)
-        rare = [own for places in all_places for own in rare_islands(places, rows, studies.keys)]
-        study = studies.of(rows, rare)
-        of_data: dict[Any, Any] = {}
-        structures = []
-        for embedding, places in zip(maps, all_places, strict=True):
-            view = MapView(study, places, described.labels)
-            search = Search(view, studies.space, embedding, described, of_data)
-            structures.append(_structure_of(search))
+        structures = _on_rows(studies, rows, maps, described)
+        doubted = [place for place, found in enumerate(structures) if _needs_all_rows(found)]
+        if doubted and len(rows) < studies.space.n and can_test_all(studies.space):
+            everyone = np.arange(studies.space.n)
+            again = _on_rows(studies, everyone, [maps[place] for place in doubted], described)
+            for place, found in zip(doubted, again, strict=True):
+                structures[place] = found
         return structures
+
+
+def _on_rows(
+    studies: Studies, rows: Array, maps: list[PointSpace], described: RankedRows
+) -> list[MapStructure]:
+    all_places = list(map(of_map, maps))
+    rare = [own for places in all_places for own in rare_islands(places, rows, studies.keys)]
+    study = studies.of(rows, rare)
+    of_data: dict[Any, Any] = {}
+    structures = []
+    for embedding, places in zip(maps, all_places, strict=True):
+        view = MapView(study, places, described.labels)
+        structures.append(_structure_of(Search(view, studies.space, embedding, described, of_data)))
+    return structures
+
+
+def _needs_all_rows(found: MapStructure) -> bool:
+    """Whether false gaps weigh on a map that may be the sample's doing.
+
+    Neighbours reach further in a sample, and so leap gaps that the whole data has. No number of
+    points would part two sides that are indistinct, though.
+    """
+    may_be_real = any(gap.relation != INDISTINCT for gap in own_gaps(found, FALSE))
+    return may_be_real and found.shares[GAPS] >= FEW / 2
 
 
 def _structure_of(search: Search) -> MapStructure:
@@ -106,8 +131,8 @@ def structure_as_json(found: MapStructure) -> dict[str, Any]:
         "n_tested": int(found.tested.sum()),
         "affected": found.affected,
         "has_all_gaps": GAPS not in found.incomplete,
-        BRIDGING: None,  # in a run that did not look for them
     }
+    plain |= dict.fromkeys([BRIDGING, BEADS, TEARS])  # None in a run that did not look for them
     for kind in kinds_in(found):
         rows = found.rows[kind.name]
         if kind.row:

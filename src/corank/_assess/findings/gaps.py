@@ -24,7 +24,7 @@ from corank._assess.findings.structure import (
 )
 from corank._assess.findings.view import MapView, Search
 from corank._core.arrays import Array
-from corank._core.graph.borders import measured_annotations, told_by
+from corank._core.graph.borders import told_by
 from corank._core.graph.graph import members
 from corank._core.graph.tuning import (
     ALL_PAIRS_UP_TO,
@@ -156,7 +156,6 @@ def _judged(search: Search, pairs: list[tuple[int, int]]) -> list[Gap]:
     borders = {pair: of_islands.between(*pair, always_with_effect=are_few) for pair in pairs}
     answers = answer_gaps(view.continua, borders, search.island_names)
     covariates = {name: view.of_nodes(one) for name, one in search.described.covariates.items()}
-    annotations = measured_annotations(view.study.graph, view.islands, covariates) if pairs else {}
     batches = search.described.batches
     of_batches = None
     if batches is not None and batches.codes.max() >= 0:
@@ -169,7 +168,7 @@ def _judged(search: Search, pairs: list[tuple[int, int]]) -> list[Gap]:
             split = None if gap.answer == FALSE else of_batches.split(a, b)
             gap = gap._replace(follows_batch=split is not None, **split._asdict() if split else {})
         if gap.answer != FALSE and (are_few or gap.neighbouring):
-            gap = gap._replace(told_by=told_by(annotations, islands[a], islands[b]))
+            gap = gap._replace(told_by=told_by(covariates, islands[a], islands[b]))
         gaps.append(gap)
     return gaps
 

@@ -82,7 +82,10 @@ class Junctions:
                 contacts.append(_Contact(a, b, links.links, min(links.value / OPEN_FROM - 1, 1)))
         weights = np.zeros(len(drawn.sizes))
         for a, b, _, weight in contacts:
-            weights[[a, b]] = np.maximum(weights[[a, b]], weight)
+            # A few strays do not make all of the large region that they touch false.
+            sizes = drawn.sizes[[a, b]]
+            reached = np.minimum(2 * sizes.min() / sizes, 1)
+            weights[[a, b]] = np.maximum(weights[[a, b]], weight * reached)
         # An overlap has said more of its regions than that they touch.
         counts = (np.bincount(drawn.codes[nodes], minlength=len(weights)) for nodes in overlaps)
         overlaid = [set(np.flatnonzero(2 * own > drawn.sizes).tolist()) for own in counts]

@@ -158,7 +158,7 @@ def misplaced_in_all(found: MapStructure) -> int:
 
 def _tally(structures: list[MapStructure]) -> str:
     number = sum(map(misplaced_in_all, structures))
-    about = "" if structures[0].tested.all() or not number else "about "
+    about = "" if not number or all(found.tested.all() for found in structures) else "about "
     return about + counted(number, "misplaced point")
 
 
@@ -178,7 +178,9 @@ def _sentence(found: MapStructure) -> Finding:
     moves = Counter(one[1:] for one in found.rows[MISPLACED_ROWS] if one.in_data != one.on_map)
     if moves and (number == 1 or max(moves.values()) > 1):
         (home, host), moved = min(moves.items(), key=lambda item: (-item[1], item[0]))
-        which = "It is" if number == 1 else f"{moved:,} of {'the tested' if among else 'them'} are"
+        which = f"{moved:,} of {'the tested' if among else 'them'} are"
+        if moved == number and not among:
+            which = "It is" if number == 1 else "They are"
         text += f" {which} among {group(home)} in the data, and among {group(host)} on the map."
     grade = min(grade_of(number / tested), BAD if number >= tested / 100 else DOUBTFUL)
     return Finding(grade, "Misplaced", text, MISPLACED)

@@ -147,7 +147,8 @@ class Structure(Result):
     @property
     def extents(self) -> "pd.DataFrame":
         """Each group's width `in_data` and `on_map`, as a multiple of the median group's."""
-        return _frame(self._found.rows[EXTENTS], Extent._fields).set_index("name")
+        frame = _frame(self._found.rows[EXTENTS], Extent._fields)
+        return frame.set_index("name").drop(columns="share")
 
     @property
     def verdict(self) -> str:

@@ -36,6 +36,7 @@ TEARS = "tears"
 TEAR = "tear"  # the subject of its sentence, and the kind of its line
 _FEWEST_AT_AN_END = 3  # points; fewer are misplaced, and no seam
 _TOO_FAR = 1.5  # times as far apart as two points would be with the tear mended
+_PLAIN_VALLEY = 0.005  # along a thread, chance leaves lesser ones at one cut in ten
 _PARTNERS = 100  # points of an island, against which the others are weighed
 
 
@@ -53,9 +54,11 @@ class Tear(NamedTuple):
 class _Links(NamedTuple):
     starts: Array
     ends: Array
+    ranks: Array  # from which both ends have each other as a neighbour
+    lengths: Array  # on the map
 
     def only(self, chosen: Array) -> "_Links":
-        return _Links(self.starts[chosen], self.ends[chosen])
+        return _Links(*(part[chosen] for part in self))
 
 
 def _find(search: Search) -> Found:
@@ -68,17 +71,14 @@ def _find(search: Search) -> Found:
     tears = []
     weights = np.zeros(view.graph.n)
     for seam in _seams(view, kept, stretched):
+        island = int(view.islands[seam.starts[0]])
         first = np.unique(seam.starts)
         second = np.unique(seam.ends)
-        if min(len(first), len(second)) < _FEWEST_AT_AN_END:
-            continue
-        island = int(view.islands[first[0]])
-        # Even a cut through a thread crosses about k² / 8 links, and chance leaves over a third.
-        is_wide = len(seam.starts) >= max(ranks[island] ** 2 / 20, SMALLEST)
-        if not is_wide or not _is_torn(view, ways, first, second):
+        if not _is_a_cut(seam, ranks[island]) or not _is_torn(view, ways, first, second):
             continue
         own = np.flatnonzero(view.islands == island)
-        misled = _misled(view.places[own], view.places[first], view.places[second])
+        link = np.median(kept.lengths[view.islands[kept.starts] == island])
+        misled = _misled(view.places[own], view.places[first], view.places[second], link)
         if misled.mean() < FEW / 2:  # a nick, which changes how no one reads the island
             continue
         weights[own] = np.maximum(weights[own], misled)
@@ -96,8 +96,9 @@ def _links_within_islands(view: MapView, ranks: Array) -> tuple[_Links, _Links]:
     mutual = scipy.sparse.triu(view.study.graph.mutual, format="coo")
     islands = view.islands[mutual.row]
     is_within = (islands == view.islands[mutual.col]) & (mutual.data <= ranks[islands])
-    links = _Links(mutual.row, mutual.col).only(is_within)
-    lengths = np.linalg.norm(view.places[links.starts] - view.places[links.ends], axis=1)
+    all_lengths = np.linalg.norm(view.places[mutual.row] - view.places[mutual.col], axis=1)
+    links = _Links(mutual.row, mutual.col, mutual.data, all_lengths).only(is_within)
+    lengths = links.lengths
     is_stretched = np.zeros(len(lengths), bool)
     if len(lengths):
         for nodes, own in zip(members(view.islands), members(islands[is_within]), strict=False):
@@ -115,8 +116,8 @@ def _width(places: Array) -> float:
 def _seams(view: MapView, kept: _Links, stretched: _Links) -> list[_Links]:
     """Gather stretched links into seams, in each of which all run in the same direction."""
     n = view.graph.n
-    n_stretched = np.bincount(np.concatenate(stretched), minlength=n)
-    n_kept = np.bincount(np.concatenate(kept), minlength=n)
+    n_stretched = np.bincount(np.r_[stretched.starts, stretched.ends], minlength=n)
+    n_kept = np.bincount(np.r_[kept.starts, kept.ends], minlength=n)
     is_on_seam = n_stretched > SOME * (n_stretched + n_kept)
     across = stretched.only(is_on_seam[stretched.starts] | is_on_seam[stretched.ends])
     if not len(across.starts):
@@ -125,7 +126,8 @@ def _seams(view: MapView, kept: _Links, stretched: _Links) -> list[_Links]:
     graph = graph_of(np.r_[across.starts, along.starts], np.r_[across.ends, along.ends], n)
     seam_of = scipy.sparse.csgraph.connected_components(graph, directed=False)[1][across.starts]
     seams = members(np.unique(seam_of, return_inverse=True)[1])
-    return [_turned_alike(view.places, across.only(own)) for own in seams if len(own) >= SMALLEST]
+    turned = (_turned_alike(view.places, across.only(own)) for own in seams if len(own) >= SMALLEST)
+    return [seam for seam in turned if len(seam.starts) >= SMALLEST]
 
 
 def _turned_alike(places: Array, links: _Links) -> _Links:
@@ -135,7 +137,19 @@ def _turned_alike(places: Array, links: _Links) -> _Links:
     is_forward = steps @ direction * np.sign(direction[abs(direction).argmax()]) > 0
     starts = np.where(is_forward, links.starts, links.ends)
     ends = np.where(is_forward, links.ends, links.starts)
-    return _Links(starts, ends).only(~np.isin(starts, ends) & ~np.isin(ends, starts))
+    is_one_way = ~np.isin(starts, ends) & ~np.isin(ends, starts)
+    return links._replace(starts=starts, ends=ends).only(is_one_way)
+
+
+def _is_a_cut(seam: _Links, k: int) -> bool:
+    """Whether a seam has the links of a cut through the data, and not only a few that leap.
+
+    Even a cut through a thread crosses about k² / 8 links, and a quarter of those are among the
+    nearer half of the ranks. Chance hardly ever leaves under two fifths of either.
+    """
+    has_two_ends = min(len(np.unique(seam.starts)), len(np.unique(seam.ends))) >= _FEWEST_AT_AN_END
+    has_near_links = bool(np.mean(seam.ranks <= k / 2) >= 1 / 10)
+    return has_two_ends and has_near_links and len(seam.starts) >= k**2 / 20
 
 
 def _is_torn(view: MapView, ways: "scipy.sparse.csr_array", first: Array, second: Array) -> bool:
@@ -149,7 +163,8 @@ def _is_torn(view: MapView, ways: "scipy.sparse.csr_array", first: Array, second
     sides[np.setdiff1d(theirs, ours)] = 1
     sides[first] = 0
     sides[second] = 1
-    return Borders(Grouping(view.study.graph, sides), view.study.coordinates).is_continuous(0, 1)
+    border = Borders(Grouping(view.study.graph, sides), view.study.coordinates)
+    return border.connectivity(0, 1).is_open and border.chance_of_valley(0, 1) >= _PLAIN_VALLEY
 
 
 def _within(ways: "scipy.sparse.csr_array", points: Array, steps: int) -> Array:
@@ -158,14 +173,17 @@ def _within(ways: "scipy.sparse.csr_array", points: Array, steps: int) -> Array:
     return points
 
 
-def _misled(places: Array, first: Array, second: Array) -> Array:
-    """For each point, the share of its island that the tear draws much too far away."""
+def _misled(places: Array, first: Array, second: Array, link: float) -> Array:
+    """For each point, the share of its island that the tear draws much too far away.
+
+    Were it mended, the two ends would lie one `link` apart.
+    """
     to_first, to_second = (scipy.spatial.cKDTree(end).query(places)[0] for end in (first, second))
     partners = range(min(len(places), _PARTNERS))
     shares = np.zeros(len(places))
     for partner in partners:
         mended = np.minimum(to_first + to_second[partner], to_second + to_first[partner])
-        shares += _TOO_FAR * mended < np.linalg.norm(places - places[partner], axis=1)
+        shares += _TOO_FAR * (mended + link) < np.linalg.norm(places - places[partner], axis=1)
     return shares / len(partners)
 
 
@@ -225,7 +243,7 @@ KIND = FindingKind(
     find=_find,
     rule=(
         f"A tear is a seam of links within one island that the map draws over {LONGER} times as "
-        "long as the island's median link, where the data is continuous as at a false gap, and "
+        "long as the island's median link, where the data is continuous, and "
         f"where the way round by shorter links takes at least {WAY_ROUND} steps."
     ),
     sentences=_sentences,

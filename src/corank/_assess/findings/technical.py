@@ -6,6 +6,7 @@ from corank._assess.findings.gaps import BATCH, Gap, both_islands, gaps_of, larg
 from corank._assess.findings.structure import (
     BAD,
     FAIR,
+    GOOD,
     MISLEADING,
     Finding,
     FindingKind,
@@ -13,6 +14,7 @@ from corank._assess.findings.structure import (
     MapStructure,
 )
 from corank._assess.findings.view import Search
+from corank._core.graph.borders import measures_quality
 from corank._core.graph.tuning import SOME
 from corank._core.text import class_name, first_few, group
 
@@ -65,11 +67,11 @@ def _batches_of(gap: Gap) -> str:
 def _told_apart(found: MapStructure) -> Finding | None:
     if not (gaps := [gap for gap in gaps_of(found) if gap.told_by is not None]):
         return None
-    gap = min(gaps, key=lambda gap: (gap.second, gap.first))
-    text = (
-        f"{group(str(gap.told_by))} alone tells {both_islands(found, gap)} apart. If it measures "
-        "the quality of a sample, that gap may be technical."
-    )
+    gap = min(gaps, key=lambda gap: (not measures_quality(str(gap.told_by)), gap.second, gap.first))
+    text = f"{group(str(gap.told_by))} alone tells {both_islands(found, gap)} apart."
+    if not measures_quality(str(gap.told_by)):
+        return Finding(GOOD, "Islands", text)
+    text += " If it measures the quality of a sample, that gap may be technical."
     return Finding(BAD if gap in large_gaps(found) else FAIR, "Islands", text)
 
 

@@ -171,8 +171,10 @@ def _structure(record: Record) -> list[str]:
             f"Groups were tested by the method of corank {record.run.version}, which the manual of "
             "that release describes."
         ]
-        if not structure.tested.all():
-            said.append(f"That was tested on {structure.tested.sum():,} of the points.")
+    for name, scores in record.embeddings.items():
+        if isinstance(scores.structure, MapStructure) and not scores.structure.tested.all():
+            subject = name if record.is_comparison else "The map"
+            said.append(f"{subject} was tested on {scores.structure.tested.sum():,} of the points.")
     if record.run.cluster_markers or any(one.markers for one in record.embeddings.values()):
         said.append(OF_MARKERS)
     if record.first.mixing:

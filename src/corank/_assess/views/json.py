@@ -8,7 +8,6 @@ from corank._assess.findings.find import structure_as_json
 from corank._assess.findings.structure import MapStructure
 from corank._assess.record import Difference, Record
 from corank._assess.scores import Control, Scores
-from corank._assess.views import paper
 from corank._assess.views.answers import answers
 from corank._assess.views.headline import headline_of
 from corank._assess.views.tables import shortlist_lengths
@@ -25,8 +24,6 @@ def as_json(record: Record) -> dict[str, Any]:
         "format_version": JSON_VERSION,
         "corank_version": run.version,
         "verdict": verdict_of_run(record),
-        "methods": paper.methods(record),
-        "caption": paper.caption(record),
         "n_points": run.n_points,
         "n_queries": run.n_queries,
         "n_dropped": len(run.dropped_rows),

@@ -3,6 +3,8 @@
 Neither grows with the number of embeddings. The report's details have each one's own numbers.
 """
 
+import numpy as np
+
 from corank._assess.findings.find import kinds_in
 from corank._assess.findings.gaps import GAPS
 from corank._assess.findings.structure import MapStructure
@@ -138,7 +140,7 @@ def _relevance(record: Record) -> str:
 def _faults(structures: list[MapStructure]) -> str:
     """List every kind of fault that was found, and the share of the points that they affect."""
     faults = list(filter(None, (kind.tally(structures) for kind in kinds_in(structures[0]))))
-    tested = structures[0].tested
+    tested = min((found.tested for found in structures), key=np.sum)
     where = "" if tested.all() else f" (from {tested.sum():,} tested points)"
     if not faults:
         return f"no fault{where}"

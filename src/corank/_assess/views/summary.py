@@ -63,10 +63,9 @@ def brief_sections(record: Record, width: int) -> list[Section]:
     described = _DESCRIBED if len(record.embeddings) <= _DESCRIBED else 1
     for name, scores in list(record.recommended_first.items())[:described]:
         verdict = Verdict(scores)
-        others = verdict.worst_first[len(verdict.evidence) :]
-        room = max(_WORST - len(verdict.evidence), 1)
-        worst = [*verdict.evidence, *[one for one in others if one.grade <= BAD][:room]]
-        start.append(Text([Paragraph(f"{visible(name)}: {verdict.headline}"), *_by_topic(worst)]))
+        worst = [finding for finding in verdict.worst_first if finding.grade <= BAD][:_WORST]
+        shown = list(dict.fromkeys([*verdict.evidence, *worst]))
+        start.append(Text([Paragraph(f"{visible(name)}: {verdict.headline}"), *_by_topic(shown)]))
     return [*start, *end, *further]
 
 
@@ -80,7 +79,7 @@ def _cluster_criteria(record: Record) -> list[Section]:
 def _fitting(verdict: Verdict, lines: int, width: int) -> list[Finding]:
     """Keep the headline's evidence or else the worst finding, and as many others as fit."""
     kept = verdict.evidence or verdict.worst_first[:1]
-    for finding in verdict.worst_first[len(kept) :]:
+    for finding in [one for one in verdict.worst_first if one not in kept]:
         if as_text([Text(_by_topic([*kept, finding]))], width).count("\n") < lines:
             kept = [*kept, finding]
     return kept

@@ -70,12 +70,11 @@ class Verdict:
 
     @cached_property
     def worst_first(self) -> list[Finding]:
-        """Every finding, for where there is room for only some: the headline's, then the worst."""
+        """Every finding, the worst first, for where there is room for only some."""
         scores = self._scores
         answered = (as_finding(scores, key) for key in self.answers)
         found = [*self.of_groups, *_of_controls(scores), *answered, *_of_classes(scores)]
-        others = (finding for finding in found if finding not in self.evidence)
-        return [*self.evidence, *sorted(others, key=lambda finding: finding.grade)]
+        return sorted(found, key=lambda finding: finding.grade)
 
     @property
     def lines(self) -> list[str]:

@@ -5,6 +5,7 @@ that the other folds give, so that fitting the direction adds nothing to the dis
 """
 
 import math
+import re
 from functools import cache
 from typing import NamedTuple
 
@@ -13,7 +14,6 @@ import scipy
 
 from corank._core.arrays import Array
 from corank._core.graph.connectivity import Grouping
-from corank._core.graph.graph import Graph
 from corank._core.graph.tuning import (
     ALONE_FROM,
     DISTINCT_FROM,
@@ -25,7 +25,6 @@ from corank._core.graph.tuning import (
     OPEN_FROM,
     SEPARATE,
     SMALLEST,
-    SMOOTH_BELOW,
     UNCLEAR,
 )
 from corank._core.measures.markers import share_told_apart
@@ -33,6 +32,9 @@ from corank._core.measures.markers import share_told_apart
 HALVED_GAUSSIAN = 2 * math.sqrt(2 / (math.pi - 2))  # 2.65: the effect size of its two halves
 _ONE_SIDED = 1.645  # standard errors at the level of 5%
 _LEVEL = 0.05
+_OF_QUALITY = re.compile(
+    r"(?i)counts?(?![a-z])|n_?(genes?|features?|umis?)|mito|ribo|percent[._]|doublet|depth|detected"
+)
 _LARGEST = 1000.0  # stands for groups without any spread
 _WINDOWS = 13  # from the middle of one group to that of the other, each a third of the way wide
 
@@ -92,16 +94,16 @@ def effect_size(first: Moments, second: Moments) -> Effect:
     return Effect(value, low, high, bool(ours.min() - theirs.max() > spread))
 
 
-def has_valley(first: Moments, second: Moments) -> bool:
-    """Whether the density between two groups falls clearly below that of both.
+def chance_of_valley(first: Moments, second: Moments) -> float:
+    """How likely chance alone leaves so deep a valley between two groups, or 1 if there is none.
 
-    The limit is that of an open border, since links are in proportion to the density.
+    In a valley the density falls as far as the links do at a border that is not open.
     """
     ours, theirs = _on_the_discriminant(first, second)
     top = np.median(ours)
     bottom = np.median(theirs)
     if top <= bottom:
-        return False
+        return 1.0
     along = np.sort(np.r_[ours, theirs])
     middles = np.linspace(bottom, top, _WINDOWS)
     reach = (top - bottom) / 6
@@ -109,9 +111,10 @@ def has_valley(first: Moments, second: Moments) -> bool:
     lowest = counts.argmin()
     floor = counts[lowest]
     peak = min(counts[: lowest + 1].max(), counts[lowest:].max())
+    if floor >= OPEN_FROM * peak:
+        return 1.0
     # Were the density even, each of the two windows' points would fall in either by a coin's toss.
-    by_chance = scipy.special.bdtr(floor, floor + peak, 0.5)
-    return bool(floor < OPEN_FROM * peak and by_chance < _LEVEL)
+    return float(scipy.special.bdtr(floor, floor + peak, 0.5))
 
 
 def _shrunk(scatters: Array, counts: Array) -> Array:
@@ -163,7 +166,7 @@ class Borders:
         self._has_points_between = given is not None and np.any(given.codes != grouping.codes)
         self.connectivity = cache(grouping.connectivity)
         self.effect = cache(self._effect)
-        self.has_valley = cache(self._has_valley)
+        self.chance_of_valley = cache(self._chance_of_valley)
 
     def _effect(self, first: int, second: int) -> Effect | None:
         """The effect size between two groups, or None where one has too few points."""
@@ -171,8 +174,12 @@ class Borders:
             return None
         return effect_size(self._moments(first), self._moments(second))
 
-    def _has_valley(self, first: int, second: int) -> bool:
-        """Whether the links between two groups leap a valley, as they do where there is much noise.
+    def has_valley(self, first: int, second: int) -> bool:
+        """Whether the links between two groups leap a valley, as they do under much noise."""
+        return self.chance_of_valley(first, second) < _LEVEL
+
+    def _chance_of_valley(self, first: int, second: int) -> float:
+        """Look for a valley between two groups.
 
         Only the points around those links count. Far from the border, a bent path would pile up
         along any one direction, and leave a valley that the path does not have.
@@ -186,8 +193,8 @@ class Borders:
         step = -(-max(np.sum(groups == first), np.sum(groups == second), 1) // ENOUGH)
         sides = [around[groups == group][::step] for group in (first, second)]
         if min(map(len, sides)) < FOLDS:
-            return False
-        return has_valley(*(Moments(self.coordinates, side) for side in sides))
+            return 1.0
+        return chance_of_valley(*(Moments(self.coordinates, side) for side in sides))
 
     def between(self, first: int, second: int, *, always_with_effect: bool = True) -> Border:
         """Measure the border between two groups.
@@ -232,39 +239,21 @@ class Borders:
         return INDISTINCT if effect.is_small else UNCLEAR
 
 
-def measured_annotations(
-    graph: Graph, groups: Array, annotations: dict[str, Array]
-) -> dict[str, Array]:
-    """Leave out the annotations that were computed from the data, such as a pseudotime.
+def measures_quality(name: str) -> bool:
+    """Whether an annotation has a name that Scanpy, Seurat or scater give to measures of quality.
 
-    Within a group, those follow the graph almost exactly. One that was measured, such as a cell's
-    total count, has noise of its own from neighbour to neighbour.
+    Its values cannot tell: a pseudotime parts the islands just as the total count does.
     """
-    nodes = np.arange(min(graph.n, 4 * ENOUGH))
-    nearest = graph.neighbours[nodes, 0]
-    pairs = np.c_[nodes, nearest][(groups[nodes] == groups[nearest]) & (groups[nodes] >= 0)]
-    pairs = pairs[np.argsort(groups[pairs[:, 0]], kind="stable")]
-    # The nodes are in no order, so the next of the same group is a random partner.
-    has_next = np.flatnonzero(np.diff(groups[pairs[:, 0]]) == 0)
-    own, nearest = pairs[has_next].T
-    partners = pairs[has_next + 1, 0]
-    measured = {}
-    for name, values in annotations.items():
-        with np.errstate(invalid="ignore"):  # a pseudotime is infinite where its root has no path
-            steps = abs(values[own] - values[[nearest, partners]])
-        steps = steps[:, np.isfinite(steps).all(axis=0)]
-        if not steps.size or np.median(steps[0]) >= SMOOTH_BELOW * np.median(steps[1]):
-            measured[name] = values
-    return measured
+    return bool(_OF_QUALITY.search(name))
 
 
 def told_by(covariates: dict[str, Array], first: Array, second: Array) -> str | None:
-    """The annotation that alone tells two groups apart best, if one does."""
+    """The annotation that alone tells two groups apart best. A measure of quality comes first."""
     first = first[:ENOUGH]
     second = second[:ENOUGH]
     shares = {}
     for name, values in covariates.items():
         if min(np.isfinite(values[own]).sum() for own in (first, second)) >= SMALLEST:
             shares[name] = share_told_apart(values[first], values[second])
-    best = max(shares, key=shares.__getitem__, default=None)
-    return best if best is not None and shares[best] >= ALONE_FROM else None
+    enough = [name for name, share in shares.items() if share >= ALONE_FROM]
+    return max(enough, key=lambda name: (measures_quality(name), shares[name]), default=None)

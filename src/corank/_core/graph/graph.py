@@ -10,6 +10,8 @@ from corank._core.engine.sources import source_for
 from corank._core.graph.tuning import NEIGHBOURS
 from corank._core.spaces.spaces import Space, has_rows
 
+_MANY_POINTS = 400
+
 
 class Graph:
     def __init__(self, neighbours: Array) -> None:
@@ -49,12 +51,15 @@ class Graph:
 def links_of(matrix: "scipy.sparse.csr_array", points: Array) -> tuple[Array, Array, Array]:
     """For each link of these points: the place of its start among them, its end, and its value.
 
-    SciPy's own slicing does the same, but takes longer than most borders take to measure.
+    SciPy's own slicing does the same. It is faster for many points, but slow to start.
     """
     starts = matrix.indptr[points]
     counts = matrix.indptr[points + 1] - starts
     places = np.repeat(np.arange(len(points)), counts)
-    entries = np.arange(len(places)) + (starts - np.cumsum(counts) + counts)[places]
+    if len(points) > _MANY_POINTS:
+        rows = matrix[points]
+        return places, rows.indices, rows.data
+    entries = np.arange(len(places)) + np.repeat(starts - np.cumsum(counts) + counts, counts)
     return places, matrix.indices[entries], matrix.data[entries]
 
 

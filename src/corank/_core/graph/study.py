@@ -49,13 +49,22 @@ def rows_to_test(space: Space, keys: Array, *, is_exact: bool, is_quick: bool = 
     """The rows to test: all, or a sample. An exact run has cost far more than testing all would."""
     if is_exact and space.n <= ALL_UP_TO and not space.metric.is_function:
         return np.arange(space.n)
-    affordable = math.sqrt(SEARCH_SECONDS * 1e9 / max(source_for(space).cost, 1))
-    most = int(min(max(affordable, ENOUGH), MOST_SAMPLED))
+    most = min(_affordable(space), MOST_SAMPLED)
     if is_quick:  # a third of them costs a fifth
         most = min(most, max(MOST_SAMPLED // 3, space.n // 50))
     if space.n <= most:
         return np.arange(space.n)
     return np.flatnonzero(keys <= np.partition(keys, most)[most])
+
+
+def can_test_all(space: Space) -> bool:
+    """Whether a run that ranked only a sample can still afford to test every row."""
+    return space.n <= min(_affordable(space), ALL_UP_TO)
+
+
+def _affordable(space: Space) -> int:
+    rows = math.sqrt(SEARCH_SECONDS * 1e9 / max(source_for(space).cost, 1))
+    return max(int(rows), ENOUGH)
 
 
 class Study:

@@ -26,9 +26,6 @@ FOLDS = 5
 # The area under the ROC curve from which one number alone tells two groups apart. Two Gaussians
 # have it at that effect size.
 ALONE_FROM = 0.99
-# An annotation was computed from the data if it differs between nearest neighbours by under this
-# share of what it does within their group.
-SMOOTH_BELOW = 0.5
 
 # --- Maps ---
 
