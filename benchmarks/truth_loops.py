@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from inputs import fashion_images
+from inputs import fashion_images, fashion_labels
 from scipy import ndimage
 from truth_families import lifted
 
@@ -66,23 +66,40 @@ def tube(n, columns, rng):
 
 
 def turned_photographs(n, columns, rng):
-    """Real images of shoes and bags, each turned through a whole circle. `columns` is not used."""
-    number = max(n // 200, 2)
-    images = fashion_images()[rng.choice(60_000, 40 * number)].reshape(-1, 28, 28).astype(float)
-    # An image that looks the same upside down would give a loop that is run through twice.
-    images = images[np.argsort(-abs(images - images[:, ::-1, ::-1]).sum(axis=(1, 2)))[:number]]
+    """Real images of a pullover, a bag and a boot, each turned through a whole circle."""
+    number = 3
+    chosen = [rng.choice(np.flatnonzero(fashion_labels() == label)) for label in (2, 8, 9)]
+    images = fashion_images()[chosen].reshape(-1, 28, 28).astype(float)
     groups = np.arange(n) % number
     angle = rng.uniform(0, TURN, n)
     turned = [
         ndimage.rotate(images[group], np.degrees(turn), reshape=False, order=1).ravel()
         for group, turn in zip(groups, angle, strict=True)
     ]
-    return Loops(np.array(turned), groups, angle, rng.normal(0, 0.03, n))
+    centred = np.array(turned) - np.mean(turned, axis=0)
+    components = np.linalg.eigh(centred.T @ centred)[1][:, -columns:]
+    return Loops(centred @ components, groups, angle, rng.normal(0, 0.03, n))
+
+
+def heartbeats(n, columns, rng):
+    """Windows of a noisy periodic signal with one sharp peak, each from a random phase."""
+    angle = rng.uniform(0, TURN, n)
+    phases = angle[:, None] + np.linspace(0, TURN, columns, endpoint=False)
+    signal = np.exp(2 * np.cos(phases)) + np.sin(2 * phases)
+    return _one(signal + rng.normal(0, 0.4, signal.shape), angle, rng.normal(0, 0.05, n))
+
+
+def ring_and_cloud(n, columns, rng):
+    """A flat loop of uneven width and density, with a tenth of its points scattered around it."""
+    angle = rng.vonmises(1, 0.8, n) % TURN
+    across = rng.normal(0, 0.04 + 0.03 * np.sin(angle), n) * np.where(rng.random(n) < 0.1, 4, 1)
+    latent = (1 + across[:, None]) * _circle(angle) * [14, 7]
+    return _one(lifted(latent, columns, 0.5, rng), angle, across)
 
 
 # No constant was chosen on the second of these.
-TUNED = [ring, rotating_objects]
-HELD_OUT = [cell_cycle, knot, tube, turned_photographs]
+TUNED = [ring, rotating_objects, cell_cycle]
+HELD_OUT = [knot, tube, turned_photographs, heartbeats, ring_and_cloud]
 
 
 def _on_a_grid(loops, places):

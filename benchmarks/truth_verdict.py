@@ -28,6 +28,7 @@ class Subject(NamedTuple):
     has_groups: bool  # that are clear
     has_loops: bool
     maps: dict  # those that came with it
+    is_flat: bool = False  # a map can crack or fold a plane or a sheet, which is a true tear
 
     @property
     def kind(self):
@@ -57,8 +58,9 @@ def subjects(folder, seeds):
             name = f"{family.__name__}-{n}-{columns}-{seed}"
             has_loops = family is families.rings
             has_groups = case.groups.any() and not has_loops
+            is_flat = columns == 2 or family is families.sheet
             is_held_out = family in families.HELD_OUT
-            yield Subject(name, is_held_out, False, case.data, has_groups, has_loops, {})
+            yield Subject(name, is_held_out, False, case.data, has_groups, has_loops, {}, is_flat)
     for one in [*(cells(folder) if folder else ()), *others()]:
         yield Subject(one.name, one.is_held_out, True, one.data, True, False, one.maps)
 
@@ -103,14 +105,16 @@ def defaults(everyone, make):
             tally = counts[subject.kind]
             tally.update(maps=1, specks=a.structure.beads > 0)
             if not subject.has_loops:
-                tally.update(no_loops=1, tears=len(a.structure.tears) > 0)
+                shape = "flat" if subject.is_flat else "other"
+                tally.update({shape: 1, f"{shape}, torn": len(a.structure.tears) > 0})
             if subject.has_groups:
                 tally[a.trust] += 1
-    titles = ["sets", "with specks", "with tears", *(f"clear groups: {one}" for one in TRUST)]
+    titles = ["sets", "with specks", "with tears", "flat data with tears"]
+    titles += [f"clear groups: {one}" for one in TRUST]
     table("Default t-SNE and UMAP", titles)
     for kind, tally in sorted(counts.items()):
-        faults = _of(tally["specks"], tally["maps"]), _of(tally["tears"], tally["no_loops"])
-        row(kind, *faults, *(tally[answer] for answer in TRUST))
+        torn = (_of(tally[f"{shape}, torn"], tally[shape]) for shape in ("other", "flat"))
+        row(kind, _of(tally["specks"], tally["maps"]), *torn, *(tally[answer] for answer in TRUST))
 
 
 def wrong_maps(everyone, make):

@@ -101,7 +101,7 @@ def _sentences(found: MapStructure) -> list[Finding]:
 
 def _tally(structures: list[MapStructure]) -> str:
     has_beads = any(found.rows[BEADS] for found in structures)
-    return "specks that the data lacks" if has_beads else ""
+    return "spurious specks" if has_beads else ""
 
 
 KIND = FindingKind(

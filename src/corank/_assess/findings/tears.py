@@ -27,7 +27,15 @@ from corank._core.arrays import Array, graph_of
 from corank._core.graph.borders import Borders
 from corank._core.graph.connectivity import Grouping
 from corank._core.graph.graph import links_of, members
-from corank._core.graph.tuning import ENOUGH, FEW, LONGER, NEIGHBOURS, SMALLEST, SOME, WAY_ROUND
+from corank._core.graph.tuning import (
+    ENOUGH,
+    LONGER,
+    MOST,
+    NEIGHBOURS,
+    SMALLEST,
+    SOME,
+    WAY_ROUND,
+)
 from corank._core.pickling import stored
 from corank._core.text import count, group
 from corank._show.tables import Rows
@@ -36,8 +44,9 @@ TEARS = "tears"
 TEAR = "tear"  # the subject of its sentence, and the kind of its line
 _FEWEST_AT_AN_END = 3  # points; fewer are misplaced, and no seam
 _TOO_FAR = 1.5  # times as far apart as two points would be with the tear mended
-_PLAIN_VALLEY = 0.005  # along a thread, chance leaves lesser ones at one cut in ten
-_PARTNERS = 100  # points of an island, against which the others are weighed
+_NICK = 0.01  # a tear of a smaller share changes nobody's reading of its island
+_PARTNERS = 64  # points of an island, against which the others are weighed
+_CROSSINGS = 12  # links of a seam that stand for all
 
 
 @stored
@@ -78,8 +87,8 @@ def _find(search: Search) -> Found:
             continue
         own = np.flatnonzero(view.islands == island)
         link = np.median(kept.lengths[view.islands[kept.starts] == island])
-        misled = _misled(view.places[own], view.places[first], view.places[second], link)
-        if misled.mean() < FEW / 2:  # a nick, which changes how no one reads the island
+        misled = _misled(view.places[own], view.places[seam.starts], view.places[seam.ends], link)
+        if misled.mean() < _NICK:
             continue
         weights[own] = np.maximum(weights[own], misled)
         rows = (tuple(np.sort(view.rows_of(end)).tolist()) for end in (first, second))
@@ -132,6 +141,8 @@ def _seams(view: MapView, kept: _Links, stretched: _Links) -> list[_Links]:
 
 def _turned_alike(places: Array, links: _Links) -> _Links:
     """Turn the links to run one way, and leave out those of points that then lie at both ends."""
+    # Noise stretches some links a little all along an island, and those may reach the seam.
+    links = links.only(links.lengths >= np.quantile(links.lengths, MOST) / 2)
     steps = places[links.ends] - places[links.starts]
     direction = np.linalg.eigh(steps.T @ steps)[1][:, -1]
     is_forward = steps @ direction * np.sign(direction[abs(direction).argmax()]) > 0
@@ -163,8 +174,7 @@ def _is_torn(view: MapView, ways: "scipy.sparse.csr_array", first: Array, second
     sides[np.setdiff1d(theirs, ours)] = 1
     sides[first] = 0
     sides[second] = 1
-    border = Borders(Grouping(view.study.graph, sides), view.study.coordinates)
-    return border.connectivity(0, 1).is_open and border.chance_of_valley(0, 1) >= _PLAIN_VALLEY
+    return Borders(Grouping(view.study.graph, sides), view.study.coordinates).is_continuous(0, 1)
 
 
 def _within(ways: "scipy.sparse.csr_array", points: Array, steps: int) -> Array:
@@ -173,17 +183,19 @@ def _within(ways: "scipy.sparse.csr_array", points: Array, steps: int) -> Array:
     return points
 
 
-def _misled(places: Array, first: Array, second: Array, link: float) -> Array:
+def _misled(places: Array, starts: Array, ends: Array, link: float) -> Array:
     """For each point, the share of its island that the tear draws much too far away.
 
-    Were it mended, the two ends would lie one `link` apart.
+    Were it mended, each of its links would have the usual length of a `link`.
     """
-    to_first, to_second = (scipy.spatial.cKDTree(end).query(places)[0] for end in (first, second))
+    some = np.unique(np.linspace(0, len(starts) - 1, _CROSSINGS).astype(int))
+    to_entries = scipy.spatial.distance.cdist(np.r_[starts[some], ends[some]], places)
+    to_exits = np.roll(to_entries, len(some), axis=0)
     partners = range(min(len(places), _PARTNERS))
     shares = np.zeros(len(places))
     for partner in partners:
-        mended = np.minimum(to_first + to_second[partner], to_second + to_first[partner])
-        shares += _TOO_FAR * (mended + link) < np.linalg.norm(places - places[partner], axis=1)
+        mended = np.min(to_entries + to_exits[:, partner, None], axis=0) + link
+        shares += _TOO_FAR * mended < np.linalg.norm(places - places[partner], axis=1)
     return shares / len(partners)
 
 

@@ -85,4 +85,13 @@ def _copies(found: MapStructure) -> Finding | None:
     return Finding(BAD, "Islands", text)
 
 
-KIND = FindingKind(name=COPIES, find=_find_copies, sentences=_sentences)
+def _tally(structures: list[MapStructure]) -> str:
+    gaps = (gap for found in structures for gap in gaps_of(found))
+    has_batch_islands = any(gap.follows_batch for gap in gaps)
+    has_copies = any(found.rows[COPIES] for found in structures)
+    found_causes = {"batches": has_batch_islands, "duplicates": has_copies}
+    causes = [cause for cause, is_found in found_causes.items() if is_found]
+    return f"islands that follow {' or '.join(causes)}" if causes else ""
+
+
+KIND = FindingKind(name=COPIES, find=_find_copies, sentences=_sentences, tally=_tally)

@@ -102,8 +102,9 @@ def _rule(structures: list[MapStructure]) -> str:
     if GAPS not in structures[0].rules:
         return "Groups were tested by that release's method."
     return (
-        f"A gap was {'extra' if any(one.is_assumed for one in structures) else 'false'} if mutual "
-        f"{NEIGHBOURS}-nearest-neighbour links cross it in the data, without a valley of density."
+        f"A gap was {'extra' if _is_assumed(structures) else 'false'} if mutual "
+        f"{NEIGHBOURS}-nearest-neighbour links crossed it freely in the data, without a valley of "
+        "density, and real if they clearly did not."
     )
 
 
@@ -146,5 +147,10 @@ def _faults(structures: list[MapStructure]) -> str:
         return f"no fault{where}"
     shares = sorted(found.affected for found in structures)
     whose = "a map's" if structures[1:] else "the"
+    what = "differences affect" if _is_assumed(structures) else "false structure affects"
     affected = _span([percent(share) for share in shares])
-    return f"{listing(faults)}, affecting {affected} of {whose} points{where}"
+    return f"{listing(faults)}; {what} {affected} of {whose} points{where}"
+
+
+def _is_assumed(structures: list[MapStructure]) -> bool:
+    return any(found.is_assumed for found in structures)

@@ -10,7 +10,6 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from corank._core.arrays import Array
 from corank._core.graph.connectivity import Grouping
@@ -30,8 +29,9 @@ from corank._core.graph.tuning import (
 from corank._core.measures.markers import share_told_apart
 
 HALVED_GAUSSIAN = 2 * math.sqrt(2 / (math.pi - 2))  # 2.65: the effect size of its two halves
+_HALVED_SEGMENT = math.sqrt(12)  # 3.46
 _ONE_SIDED = 1.645  # standard errors at the level of 5%
-_LEVEL = 0.05
+_SURELY = 2.33  # and at 1%
 _OF_QUALITY = re.compile(
     r"(?i)counts?(?![a-z])|n_?(genes?|features?|umis?)|mito|ribo|percent[._]|doublet|depth|detected"
 )
@@ -81,40 +81,41 @@ def _on_the_discriminant(first: Moments, second: Moments) -> tuple[Array, Array]
     return first.along(directions, middles), second.along(directions, middles)
 
 
-def effect_size(first: Moments, second: Moments) -> Effect:
-    """The distance between the two means, in standard deviations."""
-    ours, theirs = _on_the_discriminant(first, second)
+def _effect_and_error(ours: Array, theirs: Array) -> tuple[float, float]:
     apart = max(ours.mean() - theirs.mean(), 0)
     spread = (ours.std() + theirs.std()) / 2
     value = float(apart / max(spread, apart / _LARGEST)) if apart else 0.0
     # The variance of a standardised difference, whose deviation is the mean of two.
-    error = math.sqrt((1 / len(ours) + 1 / len(theirs)) * (1 + value**2 / 8))
+    return value, math.sqrt((1 / len(ours) + 1 / len(theirs)) * (1 + value**2 / 8))
+
+
+def effect_size(first: Moments, second: Moments) -> Effect:
+    """The distance between the two means, in standard deviations."""
+    ours, theirs = _on_the_discriminant(first, second)
+    value, error = _effect_and_error(ours, theirs)
     low = max(value - _ONE_SIDED * error, 0.0)
     high = value + _ONE_SIDED * error
-    return Effect(value, low, high, bool(ours.min() - theirs.max() > spread))
+    has_void = ours.min() - theirs.max() > (ours.std() + theirs.std()) / 2
+    return Effect(value, low, high, bool(has_void))
 
 
-def chance_of_valley(first: Moments, second: Moments) -> float:
-    """How likely chance alone leaves so deep a valley between two groups, or 1 if there is none.
-
-    In a valley the density falls as far as the links do at a border that is not open.
-    """
+def has_valley(first: Moments, second: Moments) -> bool:
+    """Whether the density between two groups falls clearly below that of both."""
     ours, theirs = _on_the_discriminant(first, second)
+    # Maps tear a thread where chance has thinned it. Its two sides are then hardly further apart
+    # than the halves of an even segment.
+    value, error = _effect_and_error(ours, theirs)
     top = np.median(ours)
     bottom = np.median(theirs)
-    if top <= bottom:
-        return 1.0
+    if value - _SURELY * error < _HALVED_SEGMENT or top <= bottom:
+        return False
     along = np.sort(np.r_[ours, theirs])
     middles = np.linspace(bottom, top, _WINDOWS)
     reach = (top - bottom) / 6
     counts = np.searchsorted(along, middles + reach) - np.searchsorted(along, middles - reach)
     lowest = counts.argmin()
-    floor = counts[lowest]
     peak = min(counts[: lowest + 1].max(), counts[lowest:].max())
-    if floor >= OPEN_FROM * peak:
-        return 1.0
-    # Were the density even, each of the two windows' points would fall in either by a coin's toss.
-    return float(scipy.special.bdtr(floor, floor + peak, 0.5))
+    return bool(counts[lowest] < OPEN_FROM * peak)
 
 
 def _shrunk(scatters: Array, counts: Array) -> Array:
@@ -166,7 +167,7 @@ class Borders:
         self._has_points_between = given is not None and np.any(given.codes != grouping.codes)
         self.connectivity = cache(grouping.connectivity)
         self.effect = cache(self._effect)
-        self.chance_of_valley = cache(self._chance_of_valley)
+        self.has_valley = cache(self._has_valley)
 
     def _effect(self, first: int, second: int) -> Effect | None:
         """The effect size between two groups, or None where one has too few points."""
@@ -174,12 +175,8 @@ class Borders:
             return None
         return effect_size(self._moments(first), self._moments(second))
 
-    def has_valley(self, first: int, second: int) -> bool:
-        """Whether the links between two groups leap a valley, as they do under much noise."""
-        return self.chance_of_valley(first, second) < _LEVEL
-
-    def _chance_of_valley(self, first: int, second: int) -> float:
-        """Look for a valley between two groups.
+    def _has_valley(self, first: int, second: int) -> bool:
+        """Whether the links between two groups leap a valley, as they do under much noise.
 
         Only the points around those links count. Far from the border, a bent path would pile up
         along any one direction, and leave a valley that the path does not have.
@@ -193,8 +190,8 @@ class Borders:
         step = -(-max(np.sum(groups == first), np.sum(groups == second), 1) // ENOUGH)
         sides = [around[groups == group][::step] for group in (first, second)]
         if min(map(len, sides)) < FOLDS:
-            return 1.0
-        return chance_of_valley(*(Moments(self.coordinates, side) for side in sides))
+            return False
+        return has_valley(*(Moments(self.coordinates, side) for side in sides))
 
     def between(self, first: int, second: int, *, always_with_effect: bool = True) -> Border:
         """Measure the border between two groups.
