@@ -1,5 +1,9 @@
 """Steps on a report in a browser."""
 
+import io
+
+import pandas as pd
+
 
 def settle(page):
     page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
@@ -37,3 +41,16 @@ def assert_marks(figure, row, true, seen):
 
 def pixels(figure):
     return figure.locator("canvas").evaluate("(canvas) => canvas.toDataURL()")
+
+
+def choose(page, subject):
+    page.locator(f"[data-subject={subject}]").click()
+    settle(page)
+
+
+def saved_table(page):
+    with page.expect_download() as download:
+        page.locator("#csv").click()
+    return download.value.suggested_filename, pd.read_csv(
+        io.BytesIO(download.value.path().read_bytes())
+    )

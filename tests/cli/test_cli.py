@@ -14,6 +14,7 @@ import pytest
 from click.testing import CliRunner
 from helpers import assert_same_bits, close, example
 from pytest import approx
+from threadpoolctl import threadpool_limits
 
 import corank
 from corank._read.opening import name_files
@@ -206,9 +207,10 @@ def test_shell_completion():
 
 @pytest.mark.slow
 def test_demo():
-    scores = {
-        entry["name"]: entry["auc"] for entry in json.loads(run("demo --json").stdout)["embeddings"]
-    }
+    printed = run("demo --json").stdout
+    with threadpool_limits(1):
+        assert run("demo --json").stdout == printed
+    scores = {entry["name"]: entry["auc"] for entry in json.loads(printed)["embeddings"]}
     assert scores["t-SNE"] > max(scores["Isomap"], scores["PCA"])
     assert scores["PCA"] == approx(0.233, abs=0.002)
 

@@ -1,6 +1,5 @@
 """Findings, the keyboard's focus, names and printing."""
 
-import io
 import re
 import shutil
 import subprocess
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import command, example
-from page_helpers import find, marked, set_k, settle
+from page_helpers import choose, find, marked, saved_table, set_k, settle
 from playwright.sync_api import expect
 
 import corank
@@ -30,19 +29,6 @@ def report(tmp_path_factory):
     labels[-6:] = None
     result = corank.compare(pd.DataFrame(X, NAMES), {"map": Y}, labels=labels, structure=True)
     return result.report(tmp_path_factory.mktemp("findings") / "report.html")
-
-
-def choose(page, subject):
-    page.locator(f"[data-subject={subject}]").click()
-    settle(page)
-
-
-def saved_table(page):
-    with page.expect_download() as download:
-        page.locator("#csv").click()
-    return download.value.suggested_filename, pd.read_csv(
-        io.BytesIO(download.value.path().read_bytes())
-    )
 
 
 def share_of_ink(page, lightest=250):
@@ -131,7 +117,7 @@ def test_long_names_of_islands_differ(visit, tmp_path):
     assert len(set(page.locator(".island").all_text_contents())) == 3
 
 
-def test_the_methods_name_the_labels_the_settings_and_the_result(visit, tmp_path, monkeypatch):
+def test_the_details_name_the_labels_the_settings_and_the_result(visit, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     uns = {
         "neighbors": {"params": {"n_neighbors": 15}},
@@ -143,8 +129,8 @@ def test_the_methods_name_the_labels_the_settings_and_the_result(visit, tmp_path
     page = visit(tmp_path / "r.html")
     score = f"scored {corank.assess(X, Y).auc:.3f}"
     for fact in ("labels came from cells.h5ad (", "n_neighbors=15, a=0.583", score, "3 overlaps"):
-        expect(page.locator("#methods")).to_contain_text(fact)
-    for fact in ("steadiness", "Batches mix", "Are the clusters real?", "Markers", "Reliable for"):
+        expect(page.locator("#details")).to_contain_text(fact)
+    for fact in ("steadiness", "Batches mix", "Are the clusters real?", "Markers", "beyond chance"):
         expect(page.locator("main")).to_contain_text(fact, ignore_case=True)
 
 

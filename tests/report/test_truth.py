@@ -137,7 +137,7 @@ def test_the_address_holds_the_state(visit, tmp_path):
 
 
 @pytest.mark.browser
-def test_the_methods_the_warnings_and_the_command(visit, tmp_path, monkeypatch):
+def test_the_details_the_warnings_and_the_command(visit, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     data = (np.random.default_rng(0).random((500, 20)) < 0.1) + np.eye(20)[0]
     data[7, 0] = np.nan
@@ -161,7 +161,7 @@ def test_the_methods_the_warnings_and_the_command(visit, tmp_path, monkeypatch):
         "sample of 200 of the 499 points (seed 3)",
         "K = 5 and 20",
     ):
-        expect(page.locator("#methods")).to_contain_text(fact)
+        expect(page.locator("#details")).to_contain_text(fact)
     page.locator("#command").click()
     assert page.evaluate("getSelection().toString()").startswith(
         "corank assess 'two  spaces.npy' y"

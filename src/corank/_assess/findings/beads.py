@@ -19,10 +19,9 @@ BEADS = "beads"
 
 # Ranks of neighbours: within a speck, beyond it, and across many specks.
 _RANKS = np.array([2, 12, NEIGHBOURS])
-# Where points are spread evenly, the median distance at rank k is a power of k - 1/3. So the step
-# from the first rank to the second is that from the second to the third, raised to this power.
+# Where points are spread evenly in d dimensions, the median distance at rank k grows as the d-th
+# root of k - 1/3. These are the steps from rank to rank for d = 1, as logarithms.
 _EVEN_STEPS = np.diff(np.log(_RANKS - 1 / 3))
-_POWER = _EVEN_STEPS[0] / _EVEN_STEPS[1]
 # The median step of n points varies by about 1 / sqrt(n), and must pass so many times that.
 _ERRORS = 3
 
@@ -47,7 +46,7 @@ def _find(search: Search) -> Found:
     if not _is_beaded(tightness):  # then the data need not be searched
         return nothing
     is_new = ~_is_speck_in_data(search, rows)
-    if not _is_beaded(tightness[is_new]):
+    if is_new.mean() < 1 / 2 or not _is_beaded(tightness[is_new]):
         return nothing
     share = float(np.mean(is_new & (tightness > TIGHTER)))
     beads = Beads(share, float(np.median(tightness[is_new])))
@@ -66,8 +65,6 @@ def _tightness(places: Array, rows: Array) -> Array:
 
 
 def _is_beaded(tightness: Array) -> bool:
-    if len(tightness) < NEIGHBOURS:
-        return False
     limit = max(math.log(BEADED_FROM), _ERRORS / math.sqrt(len(tightness)))
     return bool(np.log(np.median(tightness)) > limit)
 
@@ -75,15 +72,18 @@ def _is_beaded(tightness: Array) -> bool:
 def _is_speck_in_data(search: Search, rows: Array) -> Array:
     """Whether each row has a few neighbours of its own in the data too, as replicates do.
 
+    Then one step from a near neighbour to the next is much longer than all the far ones together.
     All distances are alike in many dimensions, so the steps are compared as logarithms.
     """
+    first, second, last = _RANKS
     source = source_for(search.data)
-    neighbours = search_nearest(source, rows, NEIGHBOURS, search.view.study.threads)[:, _RANKS - 1]
-    lengths = source.in_true_units(source.pairs(np.repeat(rows, len(_RANKS)), neighbours.ravel()))
+    neighbours = search_nearest(source, rows, last, search.view.study.threads)
+    lengths = source.in_true_units(source.pairs(np.repeat(rows, last), neighbours.ravel()))
     limits = np.finfo(np.float64)
-    logs = np.log(np.clip(lengths, limits.tiny, limits.max)).reshape(len(rows), -1)
-    near, far = np.diff(logs, axis=1).T
-    return np.asarray(near >= TIGHTER * _POWER * far)
+    logs = np.log(np.clip(lengths, limits.tiny, limits.max)).reshape(len(rows), last)
+    steps = np.diff(logs, axis=1)
+    longest = steps[:, first - 1 : second - 1].max(axis=1)
+    return np.asarray(longest > TIGHTER * steps[:, second - 1 :].sum(axis=1))
 
 
 def _sentences(found: MapStructure) -> list[Finding]:

@@ -37,6 +37,7 @@ from corank._core.graph.tuning import (
     OPEN_FROM,
     REAL,
     UNCLEAR,
+    VALLEY_BELOW,
 )
 from corank._core.pickling import stored
 from corank._core.text import count, first_few, group, shortened
@@ -381,8 +382,8 @@ KIND = FindingKind(
         "the data. The connectivity of two islands is the number of links between them, over the "
         "number that cross a parallel cut through either. Their gap is false if that is at least "
         f"{OPEN_FROM:g} and surely above {CLOSED_BELOW / 2:g}, unless the density along Fisher's "
-        f"discriminant falls below {OPEN_FROM:g} of that on both sides. Islands with a false gap "
-        "are then joined and measured again, so a border that is open only together with its "
+        f"discriminant falls below {VALLEY_BELOW:g} of that on both sides. Islands with a false "
+        "gap are then joined and measured again, so a border that is open only together with its "
         "neighbours also counts. A gap is real if its connectivity is below "
         f"{CLOSED_BELOW:g} and surely below {OPEN_FROM:g}, and no other islands may join its two "
         "sides. Every other gap is unclear. A pair that only other islands join is not counted."

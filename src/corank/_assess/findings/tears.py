@@ -93,7 +93,8 @@ def _find(search: Search) -> Found:
         weights[own] = np.maximum(weights[own], misled)
         rows = (tuple(np.sort(view.rows_of(end)).tolist()) for end in (first, second))
         names = search.name_both(first, second)
-        tears.append(Tear(*names, island, len(seam.starts), float(misled.mean()), *rows))
+        n_links = int(np.isin(links_of(view.study.graph.mutual, first)[1], second).sum())
+        tears.append(Tear(*names, island, n_links, float(misled.mean()), *rows))
     return Found(sorted(tears, key=lambda one: -one.share * sizes[one.island]), weights)
 
 

@@ -21,10 +21,10 @@ from corank._core.graph.tuning import (
     INDISTINCT,
     LINKED,
     NEIGHBOURS,
-    OPEN_FROM,
     SEPARATE,
     SMALLEST,
     UNCLEAR,
+    VALLEY_BELOW,
 )
 from corank._core.measures.markers import share_told_apart
 
@@ -36,7 +36,7 @@ _OF_QUALITY = re.compile(
     r"(?i)counts?(?![a-z])|n_?(genes?|features?|umis?)|mito|ribo|percent[._]|doublet|depth|detected"
 )
 _LARGEST = 1000.0  # stands for groups without any spread
-_WINDOWS = 13  # from the middle of one group to that of the other, each a third of the way wide
+_WINDOWS = 13  # from the middle of one group to that of the other, each a quarter of the way wide
 
 
 class Effect(NamedTuple):
@@ -111,11 +111,11 @@ def has_valley(first: Moments, second: Moments) -> bool:
         return False
     along = np.sort(np.r_[ours, theirs])
     middles = np.linspace(bottom, top, _WINDOWS)
-    reach = (top - bottom) / 6
+    reach = (top - bottom) / 8
     counts = np.searchsorted(along, middles + reach) - np.searchsorted(along, middles - reach)
     lowest = counts.argmin()
     peak = min(counts[: lowest + 1].max(), counts[lowest:].max())
-    return bool(counts[lowest] < OPEN_FROM * peak)
+    return bool(counts[lowest] < VALLEY_BELOW * peak)
 
 
 def _shrunk(scatters: Array, counts: Array) -> Array:

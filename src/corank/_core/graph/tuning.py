@@ -19,6 +19,9 @@ STRAY_BELOW = 0.25
 # first, and the thinnest place that chance leaves in a curve of 1,500 points is near the second.
 CLOSED_BELOW = 0.2
 OPEN_FROM = 0.3
+# In a valley, the density is under this share of that on both sides. Two equal Gaussians have such
+# a valley from four deviations apart.
+VALLEY_BELOW = 0.4
 # The effect size from which two groups differ. Two halves of a uniform segment have 3.46.
 DISTINCT_FROM = 3.4
 # Folds in which the effect size is measured, each on the direction that the others give.
@@ -44,8 +47,8 @@ MOST = 0.75
 # Regions into which the data is cut, to see which of them touch on the map.
 REGIONS = 40
 # A map is shattered into specks if its nearest neighbours are, at the median, so many times nearer
-# than on an even map. Default t-SNE and UMAP stay under 1.1, and perplexity 3 begins at 1.35.
-BEADED_FROM = 1.25
+# than on an even map. Default t-SNE and UMAP reach 1.1 at most, and perplexity 2 mostly passes 1.5.
+BEADED_FROM = 1.15
 # A point of such a map lies in a speck from this factor on, which a tenth of even points reach.
 TIGHTER = 2
 # A link is stretched if the map draws it so many times as long as the median link of its island.
