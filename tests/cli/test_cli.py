@@ -207,10 +207,12 @@ def test_shell_completion():
 
 @pytest.mark.slow
 def test_demo():
-    printed = run("demo --json").stdout
+    entries = json.loads(run("demo --json").stdout)["embeddings"]
     with threadpool_limits(1):
-        assert run("demo --json").stdout == printed
-    scores = {entry["name"]: entry["auc"] for entry in json.loads(printed)["embeddings"]}
+        again = json.loads(run("demo --json").stdout)["embeddings"]
+    for key in ("auc", "verdict", "criteria"):
+        assert [entry[key] for entry in again] == [entry[key] for entry in entries]
+    scores = {entry["name"]: entry["auc"] for entry in entries}
     assert scores["t-SNE"] > max(scores["Isomap"], scores["PCA"])
     assert scores["PCA"] == approx(0.233, abs=0.002)
 

@@ -130,7 +130,7 @@ def test_the_details_name_the_labels_the_settings_and_the_result(visit, tmp_path
     score = f"scored {corank.assess(X, Y).auc:.3f}"
     for fact in ("labels came from cells.h5ad (", "n_neighbors=15, a=0.583", score, "3 overlaps"):
         expect(page.locator("#details")).to_contain_text(fact)
-    for fact in ("steadiness", "Batches mix", "Are the clusters real?", "Markers", "beyond chance"):
+    for fact in ("steadiness", "Batches mix", "Are the clusters real?", "Markers", "is kept"):
         expect(page.locator("main")).to_contain_text(fact, ignore_case=True)
 
 
@@ -159,4 +159,4 @@ def test_ten_printed_maps_are_legible_and_beside_their_names(width, visit, tmp_p
     words = re.findall(r'yMin="([\d.]+)" xMax="[\d.]+" yMax="([\d.]+)">([a-z]{4,})<', text)
     assert min(float(bottom) - float(top) for top, bottom, _ in words) > 6
     for page in text.split("<page "):  # each map has an axis, and a headline below its name
-        assert (">axis<" in page) == (page.count(">care:<") == 2) == bool(page.count(">care:<"))
+        assert (">axis<" in page) == (page.count(">map:<") == 2) == bool(page.count(">map:<"))

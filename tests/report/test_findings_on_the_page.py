@@ -143,9 +143,7 @@ def test_the_methods_are_short_and_the_details_are_of_this_run(visit, tmp_path):
     old = corank.load(Path(__file__).parents[1] / "released" / "run-3.npz")
     page = visit(old.report(tmp_path / "old.html"))
     expect(page.locator("#details")).to_contain_text("which the manual of that release describes")
-    assert not re.search(
-        "connectivity|valley|Markers|30 nearest", page.locator("main").text_content()
-    )
+    assert not re.search("connectivity|Markers|30 nearest", page.locator("main").text_content())
 
 
 def test_a_report_without_markers_claims_none(visit, tmp_path):

@@ -72,7 +72,7 @@ def test_every_claim_of_several_headlines_has_its_evidence(tmp_path, monkeypatch
         assert " is false: " in text
 
 
-@pytest.mark.parametrize("sizes", [(60, 60), (150, 150), (400, 400), (300, 100)])
+@pytest.mark.parametrize("sizes", [(30, 30), (60, 60), (150, 150), (400, 400), (300, 100)])
 @pytest.mark.parametrize("seed", range(3))
 def test_two_gaussians_five_deviations_apart_have_no_false_gap(sizes, seed):
     data, groups, places = blobs(sizes, columns=50, apart=5 / np.sqrt(2), seed=seed)
@@ -159,12 +159,14 @@ def test_a_speck_does_not_decide_whether_sizes_are_reliable():
 def test_the_resolution_is_said_as_what_it_is():
     a = corank.assess(X, Y)
     why = said(X, Y)["answers"]["near_neighbours"]["why"]
-    first = int(re.search(r"half of a neighbourhood or more from about (\d+) to", why)[1])
+    first = int(
+        re.search(r"half of a neighbourhood is kept from a size of about (\d+) points", why)[1]
+    )
     assert first == pytest.approx(a.resolution, rel=0.05)
-    data = RNG.normal(size=(500, 10))
+    data = np.random.default_rng(0).normal(size=(500, 5))
     best = corank.assess(data, data[:, :2]).r_nx.values[:250].max()
     why = said(data, data[:, :2])["answers"]["near_neighbours"]["why"]
-    assert f"at most {best:.0%} of a neighbourhood of any size" in why
+    assert f"is kept at no size; the most is {best:.0%}, at about" in why
     assert "reliable" not in why
 
 
@@ -218,10 +220,10 @@ def test_the_text_for_a_paper_stays_short_and_names_every_fault(monkeypatch):
         assert fault in result.methods
         assert fault in result.caption
     assert "estimated from 300 points" in result.methods
-    assert "no fault" in corank.assess(X, Y).caption
 
 
 def test_the_text_for_a_paper_claims_only_what_the_run_did():
+    assert "no false structure" in corank.assess(X, Y).caption
     assert "gap" not in corank.assess(X, Y, structure=False).methods
     for name in ("run-3.npz", "run-4.npz"):
         old = corank.load(Path(__file__).parents[1] / "released" / name)

@@ -113,6 +113,7 @@ KIND = FindingKind(
         f"was {BEADED_FROM:g} times as near as its 12th and {NEIGHBOURS}th would lead one to "
         "expect, among the points that form no such speck in the data."
     ),
+    meaning="Specks are tight clumps of a few points that form no clump in the data.",
     sentences=_sentences,
     fault="shatters the data into specks",
     tally=_tally,

@@ -29,6 +29,10 @@ def answer_gaps(
     """Judge each gap by its own border, and then by the islands that join its two sides."""
     answers = {pair: _by_itself(continua, pair, border) for pair, border in borders.items()}
     short_names = list(map(group, names))
+
+    def weakness(pair: Pair) -> tuple[bool, int]:
+        return answers[pair].has_valley, -borders[pair].links
+
     for answer, are_joined in ((FALSE, continua.are_one), (UNCLEAR, continua.may_be_one)):
         as_joined = {FALSE, answer}  # a false gap also joins what an unclear one may
         joined = [
@@ -39,14 +43,14 @@ def answer_gaps(
         steps = [
             pair for pair, one in answers.items() if one.answer in as_joined and not one.is_indirect
         ]
-        own = _missing_steps(steps, joined, borders, len(names))
+        own = _missing_steps(steps, sorted(joined, key=weakness), borders, len(names))
         ways = _Ways([*steps, *own], len(names))
         are = "are" if answer == FALSE else "may be"
         for pair in joined:
             counts = borders[pair].link_counts
             if pair in own:
                 evidence = f"{counts}, but with the islands beside them the two {are} continuous"
-                answers[pair] = answers[pair]._replace(answer=answer, evidence=evidence)
+                answers[pair] = GapAnswer(answer, evidence)
                 continue
             way = ways.between(*pair)
             others = first_few([short_names[island] for island in way]) if way else "other islands"
@@ -71,15 +75,12 @@ def _missing_steps(
 ) -> list[Pair]:
     """Choose a pair to stand for each join that only several borders together have shown.
 
-    It is the one with the most links. So every join has a gap of its own to show.
+    It is the first of those `joined` that has a link. So every join has a gap of its own to show.
     """
     sets = scipy.cluster.hierarchy.DisjointSet(range(n_islands))
     for pair in steps:
         sets.merge(*pair)
-    linked = sorted(
-        (pair for pair in joined if borders[pair].links), key=lambda p: -borders[p].links
-    )
-    return [pair for pair in linked if sets.merge(*pair)]
+    return [pair for pair in joined if borders[pair].links and sets.merge(*pair)]
 
 
 class _Ways:

@@ -237,10 +237,6 @@ def _weight_order(gap: Gap) -> tuple[int, bool, int]:
     return gap.second, not gap.neighbouring, gap.first
 
 
-def _so_are(number: int, what: str) -> str:
-    return f" So {'is' if number == 1 else 'are'} {count(number, what)}." if number else ""
-
-
 def _real_gaps(found: MapStructure) -> Finding | None:
     islands = separate_islands(found)
     number = len(found.island_names)
@@ -250,7 +246,8 @@ def _real_gaps(found: MapStructure) -> Finding | None:
     if len(islands) == number > 5:
         text = f"All {number:,} islands are separate in the data too."
     elif names == [f"island {island}" for island in islands]:
-        text = f"Islands {first_few(list(map(str, islands)), most=4)} are separate in the data too."
+        numbers = first_few(list(map(str, islands)), "further ones", most=4)
+        text = f"Islands {numbers} are separate in the data too."
     else:
         listed = first_few(list(map(group, names)), "more", most=4)
         text = f"These islands are separate in the data too: {listed}."
@@ -284,7 +281,7 @@ def _false_gaps(found: MapStructure) -> Finding | None:
         f"{_evidence(found, gap)}."
     )
     if gap.relation == LINKED:
-        text += " The two differ, but points lie between them."
+        text += " The data changes across it, but without a break."
     if gaps[1:]:
         text += f" The map has {len(gaps):,} {'such' if found.is_assumed else 'false'} gaps in all."
     return Finding(grade_of(found.shares[GAPS]), "Islands", text, FALSE)
@@ -296,7 +293,8 @@ def _unclear_gaps(found: MapStructure) -> Finding | None:
     doubtful = doubtful_gaps(found)
     gap = min(doubtful or gaps, key=_weight_order)
     text = f"The gap between {both_islands(found, gap)} is unclear: {_evidence(found, gap)}."
-    text += _so_are(len(gaps) - 1, "more gap")
+    if gaps[1:]:
+        text += f" The map has {len(gaps):,} unclear gaps in all."
     return Finding(BAD if doubtful else DOUBTFUL, "Islands", text, UNCLEAR)
 
 
@@ -361,7 +359,9 @@ def _choices(found: MapStructure, points: Array, _: Any) -> list[Choice]:
 
 def _tally(structures: list[MapStructure]) -> str:
     noun = "extra gap" if any(found.is_assumed for found in structures) else "false gap"
-    return counted(sum(map(count_false_gaps, structures)), noun)
+    false = counted(sum(map(count_false_gaps, structures)), noun)
+    unclear = counted(sum(len(doubtful_gaps(found)) for found in structures), "doubtful gap")
+    return ", ".join(filter(None, [false, unclear]))
 
 
 def islands_by_subject(found: MapStructure) -> dict[str, list[int]]:

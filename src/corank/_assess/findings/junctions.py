@@ -229,6 +229,7 @@ KIND = FindingKind(
         "they are continuous on the map, but in the data belong to different populations or share "
         "no neighbouring region."
     ),
+    meaning="At a junction, parts that are far apart in the data touch.",
     sentences=_sentences,
     table=_table,
     fault="joins groups that are apart in the data",

@@ -63,7 +63,7 @@ def main_label(labels: Labels | None, points: Array) -> int | None:
 def position(place: Array, whole: Array) -> str:
     """Say in which ninth of the square around `whole` a place lies, such as "upper left"."""
     low, high = np.quantile(whole, [0.01, 0.99], axis=0)
-    offset = (place - (low + high) / 2) / ((high - low).max() or 1)
+    offset = (place - (low + high) / 2)[:2] / ((high - low).max() or 1)
     column, row = np.digitize(offset, [-1 / 6, 1 / 6])
     return _POSITIONS[row][column]
 
@@ -71,5 +71,5 @@ def position(place: Array, whole: Array) -> str:
 def relative_positions(first: Array, second: Array) -> tuple[str, str]:
     """Say how two places lie beside each other, such as "left" and "right"."""
     axis = abs(first - second).argmax()
-    lower, higher = [("left", "right"), ("lower", "upper")][axis]
+    lower, higher = [("left", "right"), ("lower", "upper"), ("back", "front")][axis]
     return (lower, higher) if first[axis] < second[axis] else (higher, lower)

@@ -258,6 +258,7 @@ KIND = FindingKind(
         f"the map, by its {NEIGHBOURS // 2} nearest neighbours or under its cover, and at most a "
         "quarter as many do so in the data."
     ),
+    meaning="An overlap mixes two groups that differ in the data.",
     sentences=_sentences,
     table=_table,
     fault="mixes groups that differ in the data",

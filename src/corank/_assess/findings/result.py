@@ -132,6 +132,7 @@ class Structure(Result):
         """Places within one island where the data's neighbours were drawn far apart.
 
         `first` and `second` name the two ends, and `first_rows` and `second_rows` list their rows.
+        It is empty too in a run that did not look for tears, whose `beads` is None.
         """
         return _frame(tears_of(self._found), Tear._fields)
 

@@ -95,6 +95,7 @@ class FindingKind:
     row: type[Any] | None = None  # a named tuple; None where the rows are plain numbers
     find: Callable[[Search], Found]
     rule: str = ""  # what `find` tests, in sentences for the details of the method
+    meaning: str = ""  # the same in one short sentence, for the methods of a paper
     sentences: Callable[[MapStructure], list[Finding]] = _nothing
     table: Callable[[MapStructure], Rows] | None = None
     fault: str = ""  # completes the headline "Read this map with care: it ..."

@@ -32,6 +32,7 @@ from corank._core.graph.tuning import (
     LONGER,
     MOST,
     NEIGHBOURS,
+    OPEN_FROM,
     SMALLEST,
     SOME,
     WAY_ROUND,
@@ -85,6 +86,9 @@ def _find(search: Search) -> Found:
         second = np.unique(seam.ends)
         if not _is_a_cut(seam, ranks[island]) or not _is_torn(view, ways, first, second):
             continue
+        n_links = int(np.isin(links_of(view.study.graph.mutual, first)[1], second).sum())
+        if n_links < OPEN_FROM * _links_on_the_way_round(view, ways, first, second):
+            continue  # a crack in a wide body, which mostly holds
         own = np.flatnonzero(view.islands == island)
         link = np.median(kept.lengths[view.islands[kept.starts] == island])
         misled = _misled(view.places[own], view.places[seam.starts], view.places[seam.ends], link)
@@ -93,7 +97,6 @@ def _find(search: Search) -> Found:
         weights[own] = np.maximum(weights[own], misled)
         rows = (tuple(np.sort(view.rows_of(end)).tolist()) for end in (first, second))
         names = search.name_both(first, second)
-        n_links = int(np.isin(links_of(view.study.graph.mutual, first)[1], second).sum())
         tears.append(Tear(*names, island, n_links, float(misled.mean()), *rows))
     return Found(sorted(tears, key=lambda one: -one.share * sizes[one.island]), weights)
 
@@ -178,6 +181,24 @@ def _is_torn(view: MapView, ways: "scipy.sparse.csr_array", first: Array, second
     return Borders(Grouping(view.study.graph, sides), view.study.coordinates).is_continuous(0, 1)
 
 
+def _links_on_the_way_round(
+    view: MapView, ways: "scipy.sparse.csr_array", first: Array, second: Array
+) -> int:
+    """Count the kept links that a cut halfway round from one end to the other would cross."""
+    ours, theirs = (
+        scipy.sparse.csgraph.dijkstra(ways, indices=end, unweighted=True, min_only=True)
+        for end in (first, second)
+    )
+    is_ours = ours < theirs
+    level = np.flatnonzero((ours == theirs) & np.isfinite(ours))
+    to_first, to_second = (
+        scipy.spatial.cKDTree(view.places[end]).query(view.places[level])[0]
+        for end in (first, second)
+    )
+    is_ours[level] = to_first < to_second
+    return int(np.sum(~is_ours[links_of(ways, np.flatnonzero(is_ours))[1]]))
+
+
 def _within(ways: "scipy.sparse.csr_array", points: Array, steps: int) -> Array:
     for _ in range(steps):
         points = np.union1d(points, links_of(ways, points)[1])
@@ -256,9 +277,11 @@ KIND = FindingKind(
     find=_find,
     rule=(
         f"A tear is a seam of links within one island that the map draws over {LONGER} times as "
-        "long as the island's median link, where the data is continuous, and "
-        f"where the way round by shorter links takes at least {WAY_ROUND} steps."
+        "long as the island's median link. The data must be continuous across it, the way round "
+        f"by shorter links must take {WAY_ROUND} steps or more, and the seam must have at least "
+        f"{OPEN_FROM:g} times as many links as a cut across that way."
     ),
+    meaning="A tear is a cut through continuous data whose ends lie far apart on one island.",
     sentences=_sentences,
     table=_table,
     fault="tears apart neighbours within an island",

@@ -285,11 +285,11 @@ class Search:
 
     @cached_property
     def _as_drawn(self) -> Array:
-        """Each node's place across and up, in a picture of the first two axes."""
+        """Each node's place across, up, and perhaps towards the reader."""
         places = self.view.places
         if self._embedding.metric.is_on_sphere:  # latitude comes first
             return self.view.of_nodes(self._embedding.raw(slice(None)))[:, ::-1]
-        return np.c_[places, np.zeros(len(places))][:, :2]
+        return places if places.shape[1] > 1 else np.c_[places, np.zeros(len(places))]
 
 
 def _by_size_in_order(codes: Array) -> Array:

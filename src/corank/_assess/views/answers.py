@@ -116,27 +116,36 @@ def _near(scores: Scores) -> tuple[str, str]:
 
 
 def _half_kept(scores: Scores) -> str:
-    """Say at which sizes half of a neighbourhood is kept, or else how much is kept at best."""
+    """Say at which sizes half of a neighbourhood is kept, or else how near it comes to that."""
     limit = scores.run.up_to_k
-    if (sizes := scores.reliable_sizes) is None:
-        r_nx = scores["r_nx"]
-        # Only the K that a saved run has. Beyond half of the points, nearly all are neighbours.
-        is_shown = np.isin(r_nx.k, scores.written_k) & (r_nx.k <= max(scores.run.n_points // 2, 1))
-        best = min(max(float(r_nx.values[is_shown].max()), 0), RELIABLE - 0.01)
-        reach = "of any size" if limit is None else f"of up to {count(limit, 'point')}"
-        return f"Beyond chance, it keeps at most {best:.0%} of a neighbourhood {reach}."
-    first, last = sizes
-    if last == limit and first <= 3:
+    sizes = scores.reliable_sizes
+    if sizes is None:
+        reach = "at no size" if limit is None else f"at no size up to {limit:,}"
+        return f"Allowing for chance, half of a neighbourhood is kept {reach}{_at_best(scores)}."
+    first, last = map(_about, sizes)
+    if sizes[1] == limit and first <= 3:
         span = "at every size that was measured"
-    elif last == limit:
-        span = f"from about {_about(first):,} points on, as far as was measured"
-    elif first <= 3:
-        span = f"up to about {count(_about(last), 'point')}"
+    elif sizes[1] == limit:
+        span = f"from a size of about {first:,} points, as far as was measured"
     elif last < 2 * first:
-        span = f"only at about {_about((first + last) // 2):,} points"
+        span = f"only at a size of about {count(_about((first + last) // 2), 'point')}"
+    elif first <= 3:
+        span = f"up to a size of about {last:,} points"
     else:
-        span = f"from about {_about(first):,} to {_about(last):,} points"
-    return f"Beyond chance, it keeps half of a neighbourhood or more {span}."
+        span = f"from a size of about {first:,} points up to {last:,}"
+    return f"Allowing for chance, half of a neighbourhood is kept {span}."
+
+
+def _at_best(scores: Scores) -> str:
+    """Give a clause on the size that is kept best, unless that too is hardly kept."""
+    r_nx = scores["r_nx"]
+    # Only the K that a saved run has. Beyond half of the points, nearly all are neighbours.
+    is_shown = np.isin(r_nx.k, scores.written_k) & (r_nx.k <= max(scores.run.n_points // 2, 1))
+    best = np.flatnonzero(is_shown)[r_nx.values[is_shown].argmax()]
+    if r_nx.values[best] < FEW_KEPT:
+        return ""
+    share = min(r_nx.values[best], RELIABLE - 0.01)  # never rounded up to a half
+    return f"; the most is {share:.0%}, at about {count(_about(int(r_nx.k[best])), 'point')}"
 
 
 def _about(size: int) -> int:

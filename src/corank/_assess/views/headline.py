@@ -134,7 +134,7 @@ def _of_islands(structure: MapStructure) -> Headline:
     number = len(structure.island_names)
     if number == 1 and tears_of(structure):
         text = "This map is one island with little false structure, but it is torn in places."
-        return Headline(text, YES, _about(structure, TEAR))
+        return Headline(text, PARTLY, _about(structure, TEAR))
     if number == 1:
         return Headline("This map is one island, with little or no false structure.", YES, [])
     if all(gap.answer == REAL for gap in gaps_of(structure)):
@@ -149,7 +149,7 @@ def _of_islands(structure: MapStructure) -> Headline:
     if all(gap.answer == REAL for gap in large):
         return Headline("The large islands of this map are real.", YES, _about(structure, REAL))
     if any(gap.answer == FALSE for gap in large) and own_gaps(structure, FALSE):
-        text = "This map has little false structure, but some small gaps are not in the data."
+        text = "This map has little false structure, but some narrow gaps are not in the data."
         return Headline(text, YES, _about(structure, FALSE))
     text = "This map has little false structure, though the data still links some of its islands."
     return Headline(text, YES, _about(structure, UNCLEAR))

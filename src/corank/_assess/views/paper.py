@@ -5,30 +5,34 @@ Neither grows with the number of embeddings. The report's details have each one'
 
 import numpy as np
 
-from corank._assess.findings.find import kinds_in
-from corank._assess.findings.gaps import GAPS
+from corank._assess.findings.find import KINDS, kinds_in
+from corank._assess.findings.gaps import gaps_of
 from corank._assess.findings.structure import MapStructure
 from corank._assess.record import Record
 from corank._assess.views.answers import is_near_chance
 from corank._assess.views.headline import noun_of
 from corank._core.graph.tuning import NEIGHBOURS
-from corank._core.text import count, listing, nearest, percent, visible
+from corank._core.text import capital, count, listing, nearest, percent, visible
 
+_MOST_WORDS = 120
 _WORDS_OF_A_SOURCE = 7  # a longer description is left to the details
 
 
 def methods(record: Record) -> str:
     """Say what was done and what was found, in at most 120 words."""
     structures = _structures(record)
-    said = [
+    opening = (
         f"We assessed {_subject(record)} against {_source(record)} by co-ranking "
-        f"(corank {record.run.version}; Lee and Verleysen, 2008), {_ranked(record)}.",
-        _exploration(record),
-        _rule(structures),
-        f"{_they(record)} kept {_kept(record)}, and scored {_scores(record)}.",
-        _relevance(record),
-        f"We found {_faults(structures)}." if structures else "",
-    ]
+        f"(corank {record.run.version}; Lee and Verleysen, 2008), {_ranked(record)}."
+    )
+    scored = f"{_they(record)} kept {_kept(record)}, and scored {_scores(record)}."
+    found = f"We found {_faults(structures)}." if structures else ""
+    rules = _rules(structures)
+    said = [opening, scored, _exploration(record), _relevance(record), found, *rules]
+    # The caption has what is kept too, and the report's details have every rule.
+    for least_needed in (*rules[:0:-1], scored):
+        if len(" ".join(said).split()) > _MOST_WORDS:
+            said.remove(least_needed)
     return visible(" ".join(filter(None, said)))
 
 
@@ -37,8 +41,8 @@ def caption(record: Record) -> str:
     subject = _subject(record)
     verb = "keep" if len(record.embeddings) > 1 else "keeps"
     first = (
-        f"{subject[0].upper()}{subject[1:]} {verb} {_kept(record)} in {_source(record)} "
-        f"(corank {record.run.version})."
+        f"{capital(subject)} {verb} {_kept(record)} in {_source(record)}, according to corank "
+        f"{record.run.version}."
     )
     structures = _structures(record)
     if all(map(is_near_chance, record.embeddings.values())):
@@ -77,7 +81,7 @@ def _source(record: Record) -> str:
     description = record.first.source.description
     if len(description.split()) > _WORDS_OF_A_SOURCE or ". " in description:
         description = "the data"
-    return f"{description}, an assumed source," if is_assumed else description
+    return f"an assumed source ({description})" if is_assumed else description
 
 
 def _ranked(record: Record) -> str:
@@ -96,16 +100,20 @@ def _exploration(record: Record) -> str:
     return f"Each setting shows its best seed, by {explored.by}."
 
 
-def _rule(structures: list[MapStructure]) -> str:
+def _rules(structures: list[MapStructure]) -> list[str]:
+    """Say in brief what counts as a false gap if there are gaps, and what each fault found is."""
     if not structures:
-        return ""
-    if GAPS not in structures[0].rules:
-        return "Groups were tested by that release's method."
-    return (
-        f"A gap was {'extra' if _is_assumed(structures) else 'false'} if mutual "
-        f"{NEIGHBOURS}-nearest-neighbour links crossed it freely in the data, without a valley of "
-        "density, and real if they clearly did not."
-    )
+        return []
+    if not structures[0].rules:
+        return ["Groups were tested by that release's method."]
+    said = []
+    if any(map(gaps_of, structures)):
+        said.append(
+            f"A gap was {'extra' if _is_assumed(structures) else 'false'} if mutual "
+            f"{NEIGHBOURS}-nearest-neighbour links crossed it freely in the data, without a valley "
+            "of density, and real if they clearly did not."
+        )
+    return said + [kind.meaning for kind in KINDS if kind.meaning and kind.tally(structures)]
 
 
 def _span(texts: list[str]) -> str:
@@ -123,7 +131,7 @@ def _kept(record: Record) -> str:
 def _scores(record: Record) -> str:
     areas = sorted(scores.area.value for scores in record.embeddings.values())
     reach = "" if record.run.up_to_k is None else f" up to K = {record.run.up_to_k:,}"
-    return f"{_span([f'{area:.2f}' for area in areas])} (area under R_NX{reach})"
+    return f"{_span([f'{area:z.2f}' for area in areas])} (area under R_NX{reach})"
 
 
 def _relevance(record: Record) -> str:
@@ -144,12 +152,14 @@ def _faults(structures: list[MapStructure]) -> str:
     tested = min((found.tested for found in structures), key=np.sum)
     where = "" if tested.all() else f" (from {tested.sum():,} tested points)"
     if not faults:
-        return f"no fault{where}"
+        return f"no {'difference' if _is_assumed(structures) else 'false structure'}{where}"
     shares = sorted(found.affected for found in structures)
     whose = "a map's" if structures[1:] else "the"
     what = "differences affect" if _is_assumed(structures) else "false structure affects"
-    affected = _span([percent(share) for share in shares])
-    return f"{listing(faults)}; {what} {affected} of {whose} points{where}"
+    in_all = f"{listing(faults)}{' in all' if structures[1:] else ''}"
+    if not shares[-1]:
+        return in_all + where
+    return f"{in_all}; {what} {_span(list(map(percent, shares)))} of {whose} points{where}"
 
 
 def _is_assumed(structures: list[MapStructure]) -> bool:

@@ -99,15 +99,15 @@ def effect_size(first: Moments, second: Moments) -> Effect:
     return Effect(value, low, high, bool(has_void))
 
 
-def has_valley(first: Moments, second: Moments) -> bool:
-    """Whether the density between two groups falls clearly below that of both."""
+def has_valley(first: Moments, second: Moments, share: float) -> bool:
+    """Whether the density falls clearly between two groups, which are this `share` of the data."""
     ours, theirs = _on_the_discriminant(first, second)
     # Maps tear a thread where chance has thinned it. Its two sides are then hardly further apart
-    # than the halves of an even segment.
+    # than the halves of an even segment. With more data elsewhere, chance has had more tries.
     value, error = _effect_and_error(ours, theirs)
     top = np.median(ours)
     bottom = np.median(theirs)
-    if value - _SURELY * error < _HALVED_SEGMENT or top <= bottom:
+    if value - _SURELY * (1 - share) * error < _HALVED_SEGMENT or top <= bottom:
         return False
     along = np.sort(np.r_[ours, theirs])
     middles = np.linspace(bottom, top, _WINDOWS)
@@ -191,7 +191,8 @@ class Borders:
         sides = [around[groups == group][::step] for group in (first, second)]
         if min(map(len, sides)) < FOLDS:
             return False
-        return has_valley(*(Moments(self.coordinates, side) for side in sides))
+        moments = [Moments(self.coordinates, side) for side in sides]
+        return has_valley(moments[0], moments[1], sum(map(len, sides)) / self.grouping.graph.n)
 
     def between(self, first: int, second: int, *, always_with_effect: bool = True) -> Border:
         """Measure the border between two groups.
