@@ -97,6 +97,13 @@ def test_the_bend_of_a_hairpin_is_no_valley():
     assert list(found(data, places).gaps.answer) == ["false"]
 
 
+def test_a_curve_that_turns_in_many_dimensions_has_no_valley():
+    along = np.random.default_rng(0).random(600)
+    data = np.exp(-(((along[:, None] - np.linspace(0, 1, 50)) / 0.03) ** 2))
+    places = np.c_[along + (along // 0.25), np.random.default_rng(1).normal(0, 0.01, 600)]
+    assert set(found(data, places).gaps.answer) == {"false"}
+
+
 def test_islands_without_a_link_are_joined_by_the_one_between_and_not_counted():
     stages = np.array(["early", "middle", "late"])[(PATH[:, 0] // 10).astype(int)]
     a = corank.assess(PATH, PATH + THIRDS, labels=stages)

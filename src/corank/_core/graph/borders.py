@@ -191,6 +191,11 @@ class Borders:
         sides = [around[groups == group][::step] for group in (first, second)]
         if min(map(len, sides)) < FOLDS:
             return False
+        # A curve that bends sharply piles up too. But it is crossed in short steps, and no leap.
+        steps = self.coordinates[ours[:ENOUGH]] - self.coordinates[theirs[:ENOUGH]]
+        apart = np.subtract(*(self.coordinates[side].mean(axis=0) for side in sides))
+        if np.quantile(np.linalg.norm(steps, axis=1), 0.1) < np.linalg.norm(apart) / 2:
+            return False
         moments = [Moments(self.coordinates, side) for side in sides]
         return has_valley(moments[0], moments[1], sum(map(len, sides)) / self.grouping.graph.n)
 
