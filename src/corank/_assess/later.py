@@ -10,24 +10,28 @@ from typing import Any
 import numpy as np
 
 from corank._assess.baseline import fingerprint_of
-from corank._assess.findings.gaps import gaps_of
+from corank._assess.findings.gaps import Gap, gaps_of
 from corank._assess.findings.structure import MapStructure
 from corank._assess.record import Record
 from corank._assess.run.stages import Diagnose
-from corank._clusters.relations import cluster_markers, relate_clusters
+from corank._clusters.markers import cluster_markers
+from corank._clusters.relations import relate_clusters
 from corank._core.arrays import Array, is_sparse
 from corank._core.engine.sources import source_for
 from corank._core.errors import InputError
+from corank._core.graph.graph import members
 from corank._core.graph.study import Studies
 from corank._core.linear import sample_rows
-from corank._core.measures.markers import find_markers
-from corank._core.problem import Problem
+from corank._core.measures.markers import MOST_PAIRS, Marker, markers_of, profiles_if_any
+from corank._core.problem import Genes, Problem
 from corank._core.spaces.spaces import DistanceSpace, Space, has_rows
 from corank._core.text import capital
 
 _ROWS = 2500
 _VALUES = 1 << 21
 _ROWS_OF_DISTANCES = 1000
+
+_ROWS_OF_AN_ISLAND = 300  # are enough for its first few markers
 
 MOST_CLUSTERS = 100  # in the report of a map
 
@@ -161,13 +165,32 @@ def explained(problem: Problem, record: Record, studies: Studies) -> Record:
     for name, found in maps.items():
         # The gaps that the eye compares come first.
         gaps = sorted(gaps_of(found), key=lambda gap: (not gap.neighbouring, gap.second))
-        pairs = [(gap.first, gap.second) for gap in gaps]
-        markers = find_markers(rows.features, found.islands, found.island_names, pairs)
+        markers = _island_markers(rows.features, found, gaps[:MOST_PAIRS])
         embeddings[name] = replace(embeddings[name], markers=markers)
     record = replace(record, embeddings=embeddings)
     if rows.labels is None or not 2 <= np.count_nonzero(rows.labels.sizes) <= MOST_CLUSTERS:
         return record
     study = studies.of_groups([rows.labels.codes])
-    clusters = relate_clusters(study, rows.labels, rows.covariates)
-    markers = cluster_markers(rows.features, rows.labels.codes, rows.labels.names, clusters)
+    clusters = relate_clusters(study, rows.labels, rows.covariates, rows.batches)
+    markers = cluster_markers(profiles_if_any(rows.features, rows.labels.without_gaps()), clusters)
     return record.with_run(clusters=clusters, cluster_markers=markers)
+
+
+def _island_markers(
+    features: Genes | None, found: MapStructure, gaps: list[Gap]
+) -> tuple[Marker, ...]:
+    islands = sorted({island for gap in gaps for island in gap[:2]})
+    all_rows = members(found.islands)
+    codes = np.full(len(found.islands), -1)
+    for code, island in enumerate(islands):
+        rows = all_rows[island]
+        codes[rows[:: len(rows) // _ROWS_OF_AN_ISLAND + 1]] = code
+    profiles = profiles_if_any(features, codes) if gaps else None
+    if profiles is None or not profiles.has_names:
+        return ()
+    of = dict(zip(islands, profiles.groups, strict=True))
+    markers = []
+    for first, second, *_ in gaps:
+        names = found.island_names[first], found.island_names[second]
+        markers += markers_of(*names, of[first], of[second], profiles.columns)
+    return tuple(markers)

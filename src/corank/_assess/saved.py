@@ -357,7 +357,7 @@ def _get_structure(
 
 def _as_row(row: type[Any], fields: dict[str, Any]) -> Any:
     """Rebuild a row from its stored fields, whose tuples JSON has made into lists."""
-    return row(**{name: tuple(x) if isinstance(x, list) else x for name, x in fields.items()})
+    return row(**dict(zip(fields, _as_tuples(list(fields.values())), strict=True)))
 
 
 def _get_mixing(entry: dict[str, Any]) -> list[Mixing] | None:
@@ -371,5 +371,9 @@ def _get_markers(stored: list[Any]) -> tuple[Marker, ...]:
 def _get_clusters(stored: list[Any] | None) -> ClusterFindings | None:
     if stored is None:
         return None
-    names, sizes, pairs, merged_names = stored
-    return ClusterFindings(names, sizes, list(map(Pair._make, pairs)), merged_names)
+    names, sizes, pairs, *rest = stored
+    return ClusterFindings(names, sizes, [Pair(*_as_tuples(pair)) for pair in pairs], *rest)
+
+
+def _as_tuples(fields: list[Any]) -> list[Any]:
+    return [tuple(x) if isinstance(x, list) else x for x in fields]

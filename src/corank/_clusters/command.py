@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from corank._core.errors import InputError
-from corank._core.text import columns, shortened
 from corank._show.flags import (
     FILE,
-    command,
+    GroupedCommand,
     data_options,
     force_option,
     group,
@@ -28,7 +27,6 @@ from corank._show.terminal import (
     caller,
     check_outputs,
     print_result,
-    show,
     write_plot,
     write_report,
 )
@@ -36,13 +34,27 @@ from corank._show.terminal import (
 if TYPE_CHECKING:
     import pandas as pd
 
-    from corank._clusters.result import Clusters
+    from corank._clusters.result import Clusters, ClusterSweep
     from corank._core.problem import Problem
 
-_EXPLAINED = 20  # genes or columns
+
+class _ClustersCommand(GroupedCommand):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Give --explain an empty second name where it has only one, which click cannot do."""
+        flags = {
+            flag for parameter in self.get_params(ctx) for flag in parameter.opts if flag[0] == "-"
+        }
+        for place, word in enumerate(args):
+            if word.partition("=")[0] == "--explain":
+                second = place + (1 if "=" in word else 2)
+                if second == len(args) or any(
+                    x.partition("=")[0] in flags for x in args[second : second + 1]
+                ):
+                    return super().parse_args(ctx, [*args[:second], "", *args[second:]])
+        return super().parse_args(ctx, args)
 
 
-@command(short_help="Are my clusters real, and what tells them apart?")
+@click.command(cls=_ClustersCommand, short_help="Are my clusters real, and what tells them apart?")
 @click.argument("data", type=FILE)
 @click.argument("map_", metavar="[MAP]", type=FILE, required=False)
 @group(
@@ -57,7 +69,15 @@ _EXPLAINED = 20  # genes or columns
         "several labellings, such as Leiden resolutions.",
     ),
     click.option(
-        "--explain", nargs=2, metavar="A B", help="List the genes that tell two clusters apart."
+        "--explain",
+        nargs=2,
+        metavar="A [B]",
+        help="List the genes that tell cluster A from B, or from all others.",
+    ),
+    click.option(
+        "--batch",
+        metavar="COLUMN|FILE",
+        help="The batches, given as labels are. It then says which clusters differ only by batch.",
     ),
     report_option,
     json_option,
@@ -67,7 +87,9 @@ _EXPLAINED = 20  # genes or columns
 @group(
     "Further outputs",
     click.option(
-        "--plot", type=click.Path(), help="Draw the clusters as a graph: .png, .svg or .pdf."
+        "--plot",
+        type=click.Path(),
+        help="Draw the clusters as a graph, or several labellings as a tree: .png, .svg or .pdf.",
     ),
     click.option("--merged", type=click.Path(), help="Write each point's merged cluster as CSV."),
     force_option,
@@ -80,6 +102,7 @@ def clusters(
     *,
     labellings: tuple[str, ...],
     explain: tuple[str, str] | None,
+    batch: str | None,
     report: str | None,
     plot: str | None,
     merged: str | None,
@@ -93,7 +116,7 @@ def clusters(
 
     No map is needed. If MAP is given, or DATA holds one, the graph is drawn over it.
     """
-    from corank._clusters.result import Clusters
+    from corank._clusters.result import Clusters, with_explained
     from corank._clusters.run import assess_clusters, by_title
     from corank._read.given import OwnMaps
     from corank._read.prepare import before_the_work
@@ -103,7 +126,7 @@ def clusters(
         Output("--report", report, REPORT),
         Output("--merged", merged, MERGED_LABELS),
     ]
-    check_outputs(outputs, [data, map_, *labellings], force=force)
+    check_outputs(outputs, [data, map_, batch, *labellings], force=force)
     specs = by_title(list(dict.fromkeys(labellings)))
     named = {title: typed_labels(spec) for title, spec in specs.items()}
     if len(named) > 1 and explain:
@@ -113,30 +136,29 @@ def clusters(
         result = assess_clusters(
             typed_file(data, caller(quiet=quiet)),
             named if len(named) > 1 else next(iter(named.values())),
+            batch=typed_labels(batch),
             embedding=typed_embeddings([map_] if map_ else [], own_maps=OwnMaps.USUAL),
             **as_in_python,
         )
     found = dict.fromkeys(named, result) if isinstance(result, Clusters) else dict(result)
     explained = None
     if explain and isinstance(result, Clusters):
-        explained = result.explain(*explain)[:_EXPLAINED]
+        explained = with_explained(result, explain[0], explain[1] or None)
     try:  # the files come first, since printing may block or fail
         if plot is not None:
-            write_plot(lambda: _graphs(found), plot, force=force)
+            write_plot(lambda: _figure(result, next(iter(found))), plot, force=force)
         if merged is not None:
             _write_merged(found, prepared[0], merged, force=force)
         write_report(result, report, force=force, quiet=quiet)
     finally:
         print_result(result, as_json=as_json, verbose=verbose, **_as_json(explained))
-        if explained is not None and not as_json:
-            _show_explained(explained)
 
 
-def _graphs(found: dict[str, "Clusters"]) -> Any:
+def _figure(result: "Clusters | ClusterSweep", title: str) -> Any:
+    from corank._clusters.result import Clusters
     from corank._show.figures import panels
 
-    parts = [(name, type(one).plot, one) for name, one in found.items() if len(one.pairs)]
-    return panels(parts, height=5.6)
+    return panels([(title if isinstance(result, Clusters) else "", type(result).plot, result)], 5.6)
 
 
 def _write_merged(
@@ -155,11 +177,3 @@ def _as_json(explained: "pd.DataFrame | None") -> dict[str, Any]:
         return {}
     frame = explained.reset_index().astype(object)
     return {"explain": frame.where(frame.notna(), None).to_dict("records")}
-
-
-def _show_explained(explained: "pd.DataFrame") -> None:
-    rows = [["gene or column", "effect size", "above 0 in the first", "in the second"]]
-    for name, row in explained.iterrows():
-        shares = ("-" if x != x else f"{x:.0%}" for x in (row.share_first, row.share_second))
-        rows.append([shortened(name, 30), f"{row.effect_size:+.1f}", *shares])
-    show("\n".join(["", *columns(rows)]))

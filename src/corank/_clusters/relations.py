@@ -1,19 +1,23 @@
-"""How a user's clusters are related in the data, and what tells groups apart."""
+"""How a user's clusters are related in the data."""
 
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import combinations, product
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
 
+from corank._clusters.batches import BatchesOfGroups
+from corank._clusters.merging import is_one_cloud, join_indistinct
 from corank._core.arrays import Array
-from corank._core.graph.borders import Border, Borders, told_by
+from corank._core.graph.borders import Border, Borders, Effect, told_by
 from corank._core.graph.connectivity import Grouping
-from corank._core.graph.joining import Continua, join
+from corank._core.graph.graph import members
+from corank._core.graph.joining import Continua, Ways
 from corank._core.graph.study import Study
 from corank._core.graph.tuning import (
     ALL_PAIRS_UP_TO,
+    DISTINCT_FROM,
     FEW,
     INDISTINCT,
     LINKED,
@@ -24,9 +28,11 @@ from corank._core.graph.tuning import (
     WALK_STEPS,
 )
 from corank._core.machine import one_blas_thread
-from corank._core.measures.markers import Marker, find_markers
 from corank._core.pickling import stored
-from corank._core.problem import Genes, Labels
+from corank._core.problem import Labels
+from corank._core.text import first_few, group
+
+RELATIONS = (INDISTINCT, UNCLEAR, LINKED, SEPARATE)
 
 
 @stored
@@ -45,10 +51,15 @@ class Pair(NamedTuple):
     effect_size_high: float | None = None
     told_by: str | None = None  # a numeric annotation that alone tells the two apart
     is_indirect: bool = False  # only other clusters join the two, or may
+    joined_by: tuple[str, ...] = ()  # those clusters, in the order of the shortest way
+    follows_batch: bool | None = None  # None without batches
+    first_batches: tuple[str, ...] = ()  # that make up most of each, if it follows the batches
+    second_batches: tuple[str, ...] = ()
 
     def as_dict(self) -> dict[str, Any]:
-        """Give the fields that users see."""
-        return {name: value for name, value in self._asdict().items() if name in PAIR_COLUMNS}
+        """Give the fields that users see, as in JSON."""
+        fields = {name: getattr(self, name) for name in PAIR_COLUMNS}
+        return {name: list(x) if isinstance(x, tuple) else x for name, x in fields.items()}
 
 
 PAIR_COLUMNS = [name for name in Pair._fields if name != "is_indirect"]
@@ -68,29 +79,106 @@ class ClusterFindings(NamedTuple):
     sizes: list[int]
     pairs: list[Pair]
     merged_names: list[str]  # for each cluster
+    clouds: Sequence[str] = ()  # those of the merged names whose parts are one cloud
 
 
-def relate_clusters(study: Study, labels: Labels, covariates: dict[str, Array]) -> ClusterFindings:
-    groups = study.of_nodes(labels.codes)
-    sizes = labels.sizes
-    names = labels.names
-    used = np.flatnonzero(sizes).tolist()
-    pairs = []
-    covariates = {name: study.of_nodes(values) for name, values in covariates.items()}
-    nodes = {code: np.flatnonzero(groups == code) for code in used}
+def doubtful_pairs(found: ClusterFindings) -> list[Pair]:
+    """List the pairs that may not differ.
+
+    An unclear gap between two that differ is no such doubt.
+    """
+    unclear = (pair for pair in found.pairs if pair.relation == UNCLEAR)
+    return [pair for pair in unclear if (pair.effect_size or 0) < DISTINCT_FROM]
+
+
+def closest_first(pairs: Iterable[Pair]) -> list[Pair]:
+    return sorted(
+        pairs, key=lambda pair: (RELATIONS.index(pair.relation), -(pair.connectivity or 0))
+    )
+
+
+def relate_clusters(
+    study: Study, labels: Labels, covariates: dict[str, Array], batches: Labels | None = None
+) -> ClusterFindings:
+    names = [name for name, size in zip(labels.names, labels.sizes, strict=True) if size]
+    groups = study.of_nodes(labels.without_gaps())
     with one_blas_thread():
         relations = Relations(study, groups, len(names))
-        for a, b in combinations(used, 2):
-            border, evidence, is_indirect = relations.between(a, b)
-            pair = Pair(names[a], names[b], UNCLEAR, evidence, is_indirect=is_indirect)
-            if border is not None:
-                pair = pair._replace(**border._asdict())
-            if border is not None and (border.links or len(used) <= ALL_PAIRS_UP_TO):
-                pair = pair._replace(told_by=told_by(covariates, nodes[a], nodes[b]))
-            pairs.append(pair)
-        firsts = relations.merged()
-    merged = [" + ".join(names[b] for b in used if firsts[b] == firsts[a]) for a in used]
-    return ClusterFindings([names[code] for code in used], sizes[used].tolist(), pairs, merged)
+        pairs = _pairs(relations, names)
+        clouds = relations.clouds()
+        for cloud in clouds:
+            for pair in combinations(cloud, 2):
+                pairs[pair] = _within_one_cloud(pairs[pair])
+        _name_the_ways(pairs, names)
+        _add_annotations(pairs, study, groups, covariates)
+        if batches is not None and batches.codes.max() >= 0:
+            _add_batches(pairs, study, groups, batches)
+        indistinct = [pair for pair, one in pairs.items() if one.relation == INDISTINCT]
+        firsts = relations.merged(indistinct, clouds)
+    merged = [" + ".join(names[b] for b in np.flatnonzero(firsts == first)) for first in firsts]
+    sizes = labels.sizes[labels.sizes > 0].tolist()
+    of_clouds = [
+        merged[cloud[0]] for cloud in clouds if merged.count(merged[cloud[0]]) == len(cloud)
+    ]
+    return ClusterFindings(names, sizes, list(pairs.values()), merged, of_clouds)
+
+
+Pairs = dict[tuple[int, int], Pair]  # by the places of the two among the names
+
+
+def _pairs(relations: "Relations", names: list[str]) -> Pairs:
+    pairs = {}
+    for a, b in combinations(range(len(names)), 2):
+        border, evidence, is_indirect = relations.between(a, b)
+        pair = Pair(names[a], names[b], UNCLEAR, evidence, is_indirect=is_indirect)
+        pairs[a, b] = pair if border is None else pair._replace(**border._asdict())
+    return pairs
+
+
+def _within_one_cloud(pair: Pair) -> Pair:
+    if pair.relation == INDISTINCT:
+        return pair
+    evidence = "both are parts of one cloud, whose other parts lie between and around them"
+    return pair._replace(relation=INDISTINCT, evidence=evidence, is_indirect=False)
+
+
+def _name_the_ways(pairs: Pairs, names: list[str]) -> None:
+    """Name the clusters that join each pair which has no open border of its own."""
+    steps = [
+        pair
+        for pair, one in pairs.items()
+        if one.links and one.relation != SEPARATE and not one.is_indirect
+    ]
+    sure = Ways([pair for pair in steps if pairs[pair].relation != UNCLEAR], len(names))
+    possible = Ways(steps, len(names))
+    short_names = list(map(group, names))
+    for pair, one in pairs.items():
+        if one.is_indirect and (way := sure.between(*pair) or possible.between(*pair)):
+            evidence = f"{one.evidence}: {first_few([short_names[place] for place in way])}"
+            joined_by = tuple(names[place] for place in way)
+            pairs[pair] = one._replace(evidence=evidence, joined_by=joined_by)
+
+
+def _add_annotations(
+    pairs: Pairs, study: Study, groups: Array, covariates: dict[str, Array]
+) -> None:
+    covariates = {name: study.of_nodes(values) for name, values in covariates.items()}
+    nodes = members(groups)
+    for (a, b), pair in pairs.items() if covariates else ():
+        if pair.links or (pair.links is not None and len(nodes) <= ALL_PAIRS_UP_TO):
+            pairs[a, b] = pair._replace(told_by=told_by(covariates, nodes[a], nodes[b]))
+
+
+def _add_batches(pairs: Pairs, study: Study, groups: Array, batches: Labels) -> None:
+    number = max((b for _, b in pairs), default=0) + 1
+    of_groups = BatchesOfGroups(study.coordinates, groups, study.of_nodes(batches.codes), number)
+    for (a, b), pair in pairs.items():
+        pairs[a, b] = pair._replace(follows_batch=False)
+        if pair.relation != INDISTINCT and of_groups.are_counterparts(a, b):
+            ours, theirs = (tuple(batches.names[x] for x in of_groups.main(one)) for one in (a, b))
+            pairs[a, b] = pair._replace(
+                follows_batch=True, first_batches=ours, second_batches=theirs
+            )
 
 
 class Relations:
@@ -148,34 +236,41 @@ class Relations:
             return Between(border._replace(relation=relation), evidence, is_indirect=True)
         return Between(border, evidence)
 
-    def merged(self) -> Array:
-        """For each group, the first that it is joined with. Joined groups are measured anew."""
-        original = self._borders.grouping.codes
-        latest = [self._borders]
-        together = scipy.cluster.hierarchy.DisjointSet(range(len(self._given.sizes)))
-
-        def if_indistinct(grouping: Grouping, smaller: int, larger: int) -> float | None:
-            if latest[0].grouping is not grouping:
-                latest[0] = Borders(grouping, self._study.coordinates)
-            if (
-                not latest[0].is_open(smaller, larger)
-                or latest[0].between(smaller, larger).relation != INDISTINCT
-            ):
-                return None
-            # Others may be joining the larger group in this same round.
-            ours, theirs = (int(original[grouping.members[own][0]]) for own in (smaller, larger))
-            pairs = product(together.subset(ours), together.subset(theirs))
-            if any(self._borders.connectivity(*pair).is_closed for pair in pairs):
-                return None
-            together.merge(ours, theirs)
-            return 1.0
-
-        firsts = np.arange(len(self._places))
+    def clouds(self) -> list[list[int]]:
+        """List the groups of each continuum that is one cloud."""
         judged = np.flatnonzero(self._places >= 0)
-        if len(judged):
-            homes = join(self._borders.grouping, if_indistinct).homes
+        if len(judged) < 2:
+            return []
+        continua = (own for own in members(self._continua.sure.homes) if len(own) > 1)
+        return [
+            judged[own].tolist()
+            for own in continua
+            if is_one_cloud(self._study, [self._borders.grouping.members[place] for place in own])
+        ]
+
+    def merged(self, indistinct: list[tuple[int, int]], clouds: list[list[int]]) -> Array:
+        """For each group, the first that it is joined with."""
+        firsts = np.arange(len(self._places))
+        if indistinct:
+            judged = np.flatnonzero(self._places >= 0)
+            is_indistinct = np.zeros((len(judged),) * 2, bool)
+            is_indistinct[tuple(self._places[np.transpose(indistinct)])] = True
+            of_clouds = [self._places[cloud].tolist() for cloud in clouds]
+            is_indistinct |= is_indistinct.T
+            homes = join_indistinct(self._study, self._borders.grouping, is_indistinct, of_clouds)
             firsts[judged] = judged[np.unique(homes, return_index=True)[1][homes]]
         return firsts
+
+    def effect(self, first: int, second: int) -> Effect | None:
+        a, b = self._places[[first, second]].tolist()
+        return None if min(a, b) < 0 else self._borders.effect(a, b)
+
+    def are_indistinct(self, first: int, second: int) -> bool:
+        """Whether the two are, by their own border. This is quicker than `between`."""
+        a, b = self._places[[first, second]].tolist()
+        if min(a, b) < 0 or not self._borders.is_open(a, b):
+            return False
+        return self._borders.between(a, b).relation == INDISTINCT
 
     def _population(self, group: int) -> int:
         return int(np.bincount(self._study.populations[self._given.members[group]]).argmax())
@@ -220,14 +315,3 @@ def _with_points_between(study: Study, given: Grouping) -> Array:
         codes[reached] = chances[reached].argmax(axis=1)
         is_free[reached] = False
     return codes
-
-
-def cluster_markers(
-    features: Genes | None, codes: Array, names: list[str], found: ClusterFindings
-) -> tuple[Marker, ...]:
-    """Find the markers that tell pairs of clusters apart, for the closest pairs first."""
-    place = {name: code for code, name in enumerate(names)}
-    pairs = sorted(
-        found.pairs, key=lambda pair: (pair.relation == SEPARATE, -(pair.connectivity or 0))
-    )
-    return find_markers(features, codes, names, [(place[p.first], place[p.second]) for p in pairs])

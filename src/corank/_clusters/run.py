@@ -36,6 +36,7 @@ def assess_clusters(
     data: Any,
     labels: Any,
     *,
+    batch: Any = None,
     embedding: Any = None,
     representation: str | None = None,
     metric: MetricLike = DEFAULT_METRIC,
@@ -59,6 +60,9 @@ def assess_clusters(
     labels
         A label for each point, the name of a column, or a file. For several labellings, give a
         list of columns or files, a DataFrame, or a mapping from names to labels.
+    batch
+        A batch for each point, given as one labelling is. Then `pairs` says in `follows_batch`
+        which clusters may differ only by batch.
     embedding
         A map to draw the clusters on, or its key in `obsm`. An AnnData's UMAP is the default.
     representation
@@ -98,6 +102,7 @@ def assess_clusters(
         metric=metric,
         scale=scale,
         match=match,
+        batch=batch,
         purpose=Purpose.CLUSTERS,
     )
     maps = (
@@ -174,8 +179,8 @@ def judge_clusters(
     return {
         name: Clusters(
             ClusterRun(
-                found=relate_clusters(study, labels, problem.rows.covariates),
-                codes=np.append(np.cumsum(labels.sizes > 0) - 1, -1)[labels.codes],
+                found=relate_clusters(study, labels, problem.rows.covariates, problem.rows.batches),
+                codes=labels.without_gaps(),
                 description=without_folders(description, files),
                 drawn=drawn,
                 features=problem.rows.features,

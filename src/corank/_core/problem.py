@@ -52,6 +52,10 @@ class Labels(NamedTuple):
     def sizes(self) -> Array:
         return np.bincount(self.codes[self.codes >= 0], minlength=len(self.names))
 
+    def without_gaps(self) -> Array:
+        """Each point's place among the classes that have members, or -1."""
+        return np.asarray(np.append(np.cumsum(self.sizes > 0) - 1, -1)[self.codes])
+
 
 class Judgements(NamedTuple):
     """A pair of a query and a point in each entry, in the order of those."""

@@ -7,7 +7,7 @@ import textwrap
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from itertools import islice
+from itertools import islice, takewhile
 from typing import TextIO
 
 _REORDERING = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
@@ -62,8 +62,18 @@ def shortened(text: object, most: int) -> str:
 
 
 def distinctly_shortened(texts: list[str], most: int) -> list[str]:
-    """Shorten the texts, and number those that would come out alike."""
+    """Shorten the texts. Those that would come out alike show where they differ, or a number."""
     short = [shortened(text, most) for text in texts]
+    for clash in [text for text, uses in Counter(short).items() if uses > 1]:
+        places = [place for place, text in enumerate(short) if text == clash]
+        letters = zip(*(visible(texts[place]) for place in places), strict=False)
+        shared = "".join(same[0] for same in takewhile(lambda x: len(set(x)) == 1, letters))
+        start = shared.rfind(" ") + 1 or len(shared)
+        head = shared[: most // 4]
+        for place in places if start > len(head) else ():
+            rest = visible(texts[place])[start:]
+            room = most - len(head) - 1
+            short[place] = f"{head}…{rest if len(rest) <= room else rest[: room - 1] + '…'}"
     uses = Counter(short)
     return [text if uses[text] == 1 else f"{text} ({place})" for place, text in enumerate(short)]
 
@@ -133,6 +143,11 @@ def group(name: str) -> str:
         number = ""
     label = shortened(label, 70)
     return (f"[{label}]" if " & " in label else label) + bracket + number
+
+
+def of_batches(names: Iterable[str]) -> str:
+    listed = list(map(group, names))
+    return f"{'batches' if listed[1:] else 'batch'} {first_few(listed)}"
 
 
 def class_name(label: str) -> str:

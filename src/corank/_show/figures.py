@@ -4,25 +4,28 @@ import io
 import math
 import re
 import textwrap
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import textalloc
-from matplotlib import patheffects, rc_context
+from matplotlib import font_manager, patheffects, rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_hex, to_rgba_array
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from corank._core.arrays import Array
-from corank._core.errors import InputError
+from corank._core.errors import InputError, warn
 from corank._core.files import PathLike, replacing
-from corank._core.text import shortened
+from corank._core.text import distinctly_shortened, shortened
 
 # Okabe and Ito's colours, with Tol's indigo for their yellow, which is faint on white.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#000000")
@@ -31,6 +34,7 @@ GREY = "#666666"
 MOST_COLOURS = 500
 SIZE = (6.0, 4.2)
 
+_LONGEST = 75  # letters of a name on a map
 _WIDTH = 22  # letters on a line
 _AVOIDED = 400  # points that stand for the picture
 
@@ -118,25 +122,67 @@ def legend(
 def place_names(ax: Axes, anchors: Array, names: list[str], avoided: Array) -> None:
     """Write each name near its anchor, with a line to it. Call this last, when the axes are set."""
     avoided = np.r_[anchors, avoided[:: len(avoided) // _AVOIDED + 1]]
-    _, lines, *_ = textalloc.allocate(
-        ax,
-        *anchors.T,
-        list(map(_wrapped, names)),
-        x_scatter=avoided[:, 0],
-        y_scatter=avoided[:, 1],
-        textsize=7,
-        max_distance=0.35,
-        nbr_candidates=600,
-        draw_lines=False,
-        path_effects=[patheffects.withStroke(linewidth=2.5, foreground="white")],
-    )
+    texts = list(map(_wrapped, distinctly_shortened(names, _LONGEST)))
+    with _quiet_on_glyphs():
+        _, lines, *_ = textalloc.allocate(
+            ax,
+            *anchors.T,
+            texts,
+            x_scatter=avoided[:, 0],
+            y_scatter=avoided[:, 1],
+            textsize=7,
+            max_distance=0.35,
+            nbr_candidates=600,
+            draw_lines=False,
+            path_effects=[patheffects.withStroke(linewidth=2.5, foreground="white")],
+        )
+    with_fonts(ax.texts)
     ends = [np.transpose(line[:2]) for line in lines if line is not None]
     ax.add_collection(LineCollection(ends, colors=GREY, linewidths=0.5), autolim=False)
 
 
 def _wrapped(name: str) -> str:
-    whole = re.sub(r"(?<=island) (?=[0-9])", "\N{NO-BREAK SPACE}", plain(name, 75))
+    whole = re.sub(r"(?<=island) (?=[0-9])", "\N{NO-BREAK SPACE}", plain(name, 2 * _LONGEST))
     return textwrap.fill(whole, _WIDTH, break_long_words=False)
+
+
+def with_fonts(texts: Iterable[Text]) -> set[str]:
+    """Add installed fonts to texts with letters that their own lacks, such as Chinese ones.
+
+    Returns the letters that no font has.
+    """
+    lacking: set[str] = set()
+    for text in texts:
+        letters = {letter for letter in text.get_text() if not letter.isascii()}
+        if not letters:
+            continue
+        own = font_manager.get_font(font_manager.findfont(text.get_fontproperties()))
+        fonts = {x: _font_with(x) for x in sorted(letters) if not own.get_char_index(ord(x))}
+        text.set_fontfamily(
+            list(dict.fromkeys([*text.get_fontfamily(), *filter(None, fonts.values())]))
+        )
+        lacking |= {letter for letter, font in fonts.items() if font is None}
+    return lacking
+
+
+@cache
+def _font_with(letter: str) -> str | None:
+    for font in sorted(font_manager.fontManager.ttflist, key=lambda font: font.name):
+        # A font of last resort has a box for every letter.
+        if "lastresort" in font.name.lower().replace(" ", "") or not Path(font.fname).exists():
+            continue
+        if font_manager.get_font(font.fname).get_char_index(ord(letter)):
+            return str(font.name)
+    return None
+
+
+@contextmanager
+def _quiet_on_glyphs() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "Glyph .* missing from|Matplotlib currently does not support"
+        )
+        yield
 
 
 def format_of(path: PathLike) -> str:
@@ -157,7 +203,17 @@ def panels(parts: list[tuple[str, Drawing, Any]], height: float = _PANEL[1]) -> 
 def as_bytes(figure: Figure, format: str, dpi: int = 200) -> bytes:
     content = io.BytesIO()
     # Without a date and random names, the same figure is the same SVG.
-    with rc_context({"svg.hashsalt": "corank"}):
+    settings: dict[Any, Any] = {"svg.hashsalt": "corank"}
+    if lacking := with_fonts(figure.findobj(Text)):
+        settings["svg.fonttype"] = "none"  # then the viewer draws the text, with its own fonts
+        for text in figure.findobj(Text):
+            text.set_path_effects([])  # which would turn it into shapes
+        if format != "svg":
+            warn(
+                f"No installed font has the letter {min(lacking)!r}, so the figure shows boxes. "
+                "Write it as .svg, or install a font such as Noto Sans CJK."
+            )
+    with rc_context(settings), _quiet_on_glyphs():
         figure.savefig(
             content, format=format, dpi=dpi, metadata={"Date": None} if format == "svg" else None
         )

@@ -149,7 +149,7 @@ def file_of(spec: str) -> str:
 Decorator = Callable[[Any], Any]
 
 
-class _GroupedCommand(click.Command):
+class GroupedCommand(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """List the options under the titles of their groups."""
         by_title: dict[str, list[tuple[str, str]]] = {}
@@ -163,7 +163,7 @@ class _GroupedCommand(click.Command):
 
 def command(*, short_help: str) -> Callable[[Callable[..., None]], click.Command]:
     """Make a command whose help has groups."""
-    return click.command(cls=_GroupedCommand, short_help=short_help)
+    return click.command(cls=GroupedCommand, short_help=short_help)
 
 
 def group(title: str, *options: Decorator) -> Decorator:

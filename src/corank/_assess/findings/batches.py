@@ -11,8 +11,8 @@ from corank._assess.findings.structure import BAD, FAIR, GOOD, Finding
 from corank._assess.findings.view import MapView
 from corank._core.arrays import Array
 from corank._core.graph.graph import members
-from corank._core.graph.tuning import MOST, SMALLEST, SOME, UNCLEAR
-from corank._core.measures.mixing import Mixing
+from corank._core.graph.tuning import SMALLEST, SOME, UNCLEAR
+from corank._core.measures.mixing import Mixing, are_of_other_batches, main_batches
 from corank._core.problem import Labels
 from corank._core.text import class_name, first_few, group, visible
 from corank._show.tables import Rows
@@ -90,20 +90,10 @@ class BatchesOfIslands:
     def split(self, first: int, second: int) -> Split | None:
         for kind, ours in self._counts[first].items():
             theirs = self._counts[second].get(kind)
-            if theirs is not None and _overlap(ours, theirs) <= SOME:
+            if theirs is not None and are_of_other_batches(ours, theirs):
                 label = self._names[kind] if self._names else None
                 return Split(label, self._main_batches(ours), self._main_batches(theirs))
         return None
 
     def _main_batches(self, counts: Array) -> tuple[str, ...]:
-        """Name the fewest batches that make up most of these points, the largest first."""
-        order = np.argsort(-counts, kind="stable")
-        number = np.searchsorted(np.cumsum(counts[order]), MOST * counts.sum()) + 1
-        return tuple(self._batch_names[batch] for batch in order[:number])
-
-
-def _overlap(first: Array, second: Array) -> float:
-    """Morisita's index: 1 for samples of one mixture, however small, and 0 for disjoint ones."""
-    across = first @ second / (first.sum() * second.sum())
-    within = sum(one @ (one - 1) / (one.sum() * (one.sum() - 1)) for one in (first, second)) / 2
-    return float(across / within) if within else 1.0
+        return tuple(self._batch_names[batch] for batch in main_batches(counts))

@@ -1,14 +1,11 @@
 """The answer for each gap between two islands, with its evidence."""
 
-from functools import cache
 from typing import NamedTuple
 
-import numpy as np
 import scipy
 
-from corank._core.arrays import Array, graph_of
 from corank._core.graph.borders import Border
-from corank._core.graph.joining import Continua
+from corank._core.graph.joining import Continua, Ways
 from corank._core.graph.tuning import FALSE, REAL, UNCLEAR
 from corank._core.text import first_few, group
 
@@ -44,7 +41,7 @@ def answer_gaps(
             pair for pair, one in answers.items() if one.answer in as_joined and not one.is_indirect
         ]
         own = _missing_steps(steps, sorted(joined, key=weakness), borders, len(names))
-        ways = _Ways([*steps, *own], len(names))
+        ways = Ways([*steps, *own], len(names))
         are = "are" if answer == FALSE else "may be"
         for pair in joined:
             counts = borders[pair].link_counts
@@ -81,26 +78,3 @@ def _missing_steps(
     for pair in steps:
         sets.merge(*pair)
     return [pair for pair in joined if borders[pair].links and sets.merge(*pair)]
-
-
-class _Ways:
-    """The shortest ways from island to island, by some steps."""
-
-    def __init__(self, steps: list[Pair], n_islands: int) -> None:
-        ends = np.array(steps, np.int64).reshape(-1, 2)
-        self._graph = graph_of(ends[:, 0], ends[:, 1], n_islands)
-        self._towards = cache(self._next_steps)
-
-    def _next_steps(self, goal: int) -> Array:
-        search = scipy.sparse.csgraph.breadth_first_order(self._graph, goal, directed=False)
-        return np.asarray(search[1])
-
-    def between(self, first: int, second: int) -> tuple[int, ...]:
-        """List the islands on the way, without its two ends."""
-        next_steps = self._towards(second)
-        way = []
-        island = int(next_steps[first])
-        while island >= 0 and island != second:
-            way.append(island)
-            island = int(next_steps[island])
-        return tuple(way)

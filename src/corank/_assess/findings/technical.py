@@ -16,7 +16,7 @@ from corank._assess.findings.structure import (
 from corank._assess.findings.view import Search
 from corank._core.graph.borders import measures_quality
 from corank._core.graph.tuning import SOME
-from corank._core.text import class_name, first_few, group
+from corank._core.text import class_name, first_few, group, of_batches
 
 COPIES = "copied_islands"
 
@@ -57,10 +57,7 @@ def _batches_of(gap: Gap) -> str:
     """Say which batch is where, unless the run is of a release that did not keep that."""
     if not gap.first_batches:
         return ""
-    ours, theirs = (
-        f"{'batches' if names[1:] else 'batch'} {first_few(list(map(group, names)))}"
-        for names in (gap.first_batches, gap.second_batches)
-    )
+    ours, theirs = map(of_batches, (gap.first_batches, gap.second_batches))
     return f" Island {gap.first} is mostly of {ours}, and island {gap.second} of {theirs}."
 
 

@@ -6,7 +6,7 @@ from corank._assess.findings.find import kinds_in
 from corank._assess.findings.structure import MapStructure
 from corank._assess.record import Record
 from corank._assess.scores import PCA, SHUFFLED
-from corank._clusters.sentences import METHOD, OF_MARKERS, sentences
+from corank._clusters.sentences import METHOD, sentences
 from corank._core.engine.search import COUNT_UP_TO
 from corank._core.spaces.spaces import describe
 from corank._core.text import capital, count, listing, percent, visible
@@ -176,7 +176,7 @@ def _structure(record: Record) -> list[str]:
             subject = name if record.is_comparison else "The map"
             said.append(f"{subject} was tested on {scores.structure.tested.sum():,} of the points.")
     if record.run.cluster_markers or any(one.markers for one in record.embeddings.values()):
-        said.append(OF_MARKERS)
+        said.append("Markers were ranked by Cohen's d.")
     if record.first.mixing:
         said.append(f"The mixing of batches was measured at K = {record.run.k[0]:,}.")
     return said
@@ -186,12 +186,15 @@ def _clusters(record: Record) -> list[str]:
     found = record.run.clusters
     if found is None or not found.pairs:
         return []
+    method = METHOD
+    if not any(getattr(scores.structure, "rules", None) for scores in record.embeddings.values()):
+        method = f"The clusters were judged by the method of corank {record.run.version}."
     judged = (
         [f"The clusters were judged in {record.parts[0].first.source.description}."]
         if record.parts
         else []
     )
-    return [METHOD, *judged, sentences(found)[0]]
+    return [method, *judged, sentences(found)[0]]
 
 
 def _results(record: Record) -> list[str]:

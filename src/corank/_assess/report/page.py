@@ -19,7 +19,7 @@ from corank._assess.views.summary import heading, notes_on_controls, notes_on_sa
 from corank._assess.views.tables import ScoreColumn, cluster_criteria_table, group_tables
 from corank._assess.views.verdict import Verdict, ranking_sentence
 from corank._clusters.figure import page_sections
-from corank._clusters.sentences import marker_table
+from corank._clusters.markers import marker_table
 from corank._core.arrays import Array
 from corank._core.spaces.spaces import describe
 from corank._core.text import listing, percent, visible

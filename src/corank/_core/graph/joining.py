@@ -5,6 +5,7 @@ their links to the other are few beside that lineage's width.
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -181,3 +182,26 @@ def _carriers(grouping: Grouping, first: int, second: int) -> Array:
 
 def _unless_closed(grouping: Grouping, smaller: int, larger: int) -> float | None:
     return None if grouping.connectivity(smaller, larger).is_closed else 1.0
+
+
+class Ways:
+    """The shortest ways from group to group, by some steps."""
+
+    def __init__(self, steps: list[tuple[int, int]], n_groups: int) -> None:
+        ends = np.array(steps, np.int64).reshape(-1, 2)
+        self._graph = graph_of(ends[:, 0], ends[:, 1], n_groups)
+        self._towards = cache(self._next_steps)
+
+    def _next_steps(self, goal: int) -> Array:
+        search = scipy.sparse.csgraph.breadth_first_order(self._graph, goal, directed=False)
+        return np.asarray(search[1])
+
+    def between(self, first: int, second: int) -> tuple[int, ...]:
+        """List the groups on the way, without its two ends."""
+        next_steps = self._towards(second)
+        way = []
+        group = int(next_steps[first])
+        while group >= 0 and group != second:
+            way.append(group)
+            group = int(next_steps[group])
+        return tuple(way)

@@ -24,6 +24,9 @@ OPEN_FROM = 0.3
 VALLEY_BELOW = 0.4
 # The effect size from which two groups differ. Two halves of a uniform segment have 3.46.
 DISTINCT_FROM = 3.4
+# A cut through one cloud has at most so much more than the same cut through a Gaussian: halfway
+# from its 2.65 to the 3.46 of a segment.
+ABOVE_A_CLOUD = 0.4
 # Folds in which the effect size is measured, each on the direction that the others give.
 FOLDS = 5
 # The area under the ROC curve from which one number alone tells two groups apart. Two Gaussians

@@ -1,5 +1,6 @@
 """The genes or columns that tell two groups of rows apart. A sparse matrix stays sparse."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +12,10 @@ from corank._core.privacy import without_folders
 from corank._core.problem import Genes, genes_of_rows
 
 _LARGEST = 1000.0  # stands for the effect size between groups without any spread
-_MARKERS = 5
-_MOST_PAIRS = 100
-_ROWS = 300  # of each group, which is enough for the first few markers
+_MARKERS = 5  # on each side
+MOST_PAIRS = 100
+_FIRST_ROWS = 3000  # that are read, before it is known how wide they are
+_BLOCK = 1 << 24  # values
 
 
 @stored
@@ -29,21 +31,80 @@ class Marker(NamedTuple):
 class Profile(NamedTuple):
     """The mean, variance and share above 0 of each column, in one group."""
 
+    n: int
     mean: Array
-    variance: Array
+    squares: Array  # the sum of the squared deviations
     share: Array  # of the rows above 0; NaN where values may be negative, and 0 means nothing
+
+    @property
+    def variance(self) -> Array:
+        return self.squares / max(self.n - 1, 1)
+
+
+class Profiles(NamedTuple):
+    groups: list[Profile]
+    columns: list[str] | None
+
+    @property
+    def has_names(self) -> bool:
+        """Whether the columns mean something alone, as the entries of a vector do not."""
+        return bool(self.columns and not self.columns[0].endswith("[0]"))
 
 
 def profile_of(values: Any) -> Profile:
-    values, n = values.astype(np.float64), values.shape[0]
-    mean = np.asarray(values.sum(axis=0)).ravel() / n
-    if is_sparse(values):
-        variance = np.asarray(values.multiply(values).sum(axis=0)).ravel() / n - mean**2
-    else:
-        variance = values.var(axis=0)
-    above, below = (np.asarray(mask.sum(axis=0)).ravel() for mask in (values > 0, values < 0))
-    unbiased = np.maximum(variance, 0) * n / max(n - 1, 1)
-    return Profile(mean, unbiased, np.where(below > 0, np.nan, above / n))
+    values = values.astype(np.float64)
+    n, width = values.shape
+    if not is_sparse(values):
+        mean = values.mean(axis=0)
+        share = np.where((values < 0).any(axis=0), np.nan, np.mean(values > 0, axis=0))
+        return Profile(n, mean, np.sum((values - mean) ** 2, axis=0), share)
+    values.sum_duplicates()
+
+    def by_column(terms: Array | None) -> Array:
+        return np.bincount(values.indices, terms, width)
+
+    mean = by_column(values.data) / n
+    # The deviations are squared, and not the values, whose squares would lose them to an offset.
+    squares = by_column((values.data - mean[values.indices]) ** 2) + (n - by_column(None)) * mean**2
+    share = np.where(by_column(values.data < 0) > 0, np.nan, by_column(values.data > 0) / n)
+    return Profile(n, mean, squares, share)
+
+
+def pooled(parts: Sequence[Profile]) -> Profile:
+    n = sum(part.n for part in parts)
+    # From the first part's mean, so that a column of one value keeps exactly that.
+    mean = parts[0].mean + sum(part.n * (part.mean - parts[0].mean) for part in parts) / n
+    squares = sum(part.squares + part.n * (part.mean - mean) ** 2 for part in parts)
+    share = sum(part.n * part.share for part in parts) / n
+    return Profile(n, mean, np.asarray(squares), np.asarray(share))
+
+
+def read_profiles(features: Genes, codes: Array) -> Profiles:
+    """Profile each group from all its rows, a block at a time. Every code must have a row."""
+    rows = np.flatnonzero(codes >= 0)
+    groups: dict[int, Profile] = {}
+    size = _FIRST_ROWS
+    while len(rows):
+        block, rows = np.split(rows, [size])
+        values, columns = genes_of_rows(features, block)
+        for group in np.unique(codes[block]).tolist():
+            own = profile_of(values[np.flatnonzero(codes[block] == group)])
+            groups[group] = pooled([groups[group], own]) if group in groups else own
+        size = max(_BLOCK * len(block) // max(values.size, 1), _FIRST_ROWS)
+    return Profiles([groups[group] for group in sorted(groups)], columns)
+
+
+def profiles_if_any(features: Genes | None, codes: Array) -> Profiles | None:
+    """Read the profiles for a report, which does without them where the genes cannot be had."""
+    if features is None:
+        return None
+    try:
+        return read_profiles(features, codes)
+    except DamageError:
+        raise
+    except InputError as error:
+        warn(f"No marker genes are given. {error}")
+        return None
 
 
 def effect_sizes(first: Profile, second: Profile) -> Array:
@@ -69,35 +130,14 @@ def share_told_apart(first: Array, second: Array) -> float:
     return float(max(area, 1 - area))
 
 
-def find_markers(
-    features: Genes | None, codes: Array, names: list[str], pairs: list[tuple[int, int]]
-) -> tuple[Marker, ...]:
-    """The columns that tell each pair of groups apart best.
-
-    There are none where the columns have no names, or the genes cannot be had.
-    """
-    if features is None or not (pairs := pairs[:_MOST_PAIRS]):
-        return ()
-    members = {group: np.flatnonzero(codes == group) for group in np.unique(pairs).tolist()}
-    members = {group: rows[:: len(rows) // _ROWS + 1] for group, rows in members.items()}
-    rows = np.concatenate(list(members.values()))
-    try:
-        values, columns = genes_of_rows(features, rows)
-    except DamageError:
-        raise
-    except InputError as error:
-        warn(f"No marker genes are given. {error}")
-        return ()
-    if not columns or columns[0].endswith("[0]"):  # the entries of a vector mean nothing alone
-        return ()
-    profiles = {
-        group: profile_of(values[np.flatnonzero(codes[rows] == group)]) for group in members
-    }
-    found: list[Marker] = []
-    for a, b in pairs:
-        effects = effect_sizes(profiles[a], profiles[b])
-        best = most_telling_first(effects)[:_MARKERS]
-        found += (
-            Marker(names[a], names[b], without_folders(columns[c]), float(effects[c])) for c in best
-        )
-    return tuple(found)
+def markers_of(
+    first: str, second: str, ours: Profile, theirs: Profile, columns: list[str] | None
+) -> list[Marker]:
+    """List the columns that are highest in each of two groups against the other."""
+    effects = effect_sizes(ours, theirs)
+    order = most_telling_first(effects)
+    best = [*order[effects[order] > 0][:_MARKERS], *order[effects[order] < 0][:_MARKERS]]
+    names = [without_folders(columns[c]) if columns else f"column {c}" for c in best]
+    return [
+        Marker(first, second, name, float(effects[c])) for name, c in zip(names, best, strict=True)
+    ]

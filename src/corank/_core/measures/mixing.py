@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from corank._core.arrays import Array
-from corank._core.graph.tuning import UNCLEAR
+from corank._core.graph.tuning import MOST, SOME, UNCLEAR
 from corank._core.problem import Labels
 
 _MATTERS = 0.05  # of the neighbours
@@ -74,6 +74,23 @@ def _answer(change: float, low: float, high: float) -> str:
     if change <= -_MATTERS and high < 0:
         return "less"
     return "same" if abs(change) < _MATTERS and max(-low, high) < 2 * _MATTERS else UNCLEAR
+
+
+def are_of_other_batches(first: Array, second: Array) -> bool:
+    """Whether two groups hardly share a batch, from their counts of points in each.
+
+    Morisita's index is 1 for samples of one mixture, however small, and 0 for disjoint ones.
+    """
+    across = first @ second / (first.sum() * second.sum())
+    within = sum(one @ (one - 1) / (one.sum() * (one.sum() - 1)) for one in (first, second)) / 2
+    return bool(within and across <= SOME * within)
+
+
+def main_batches(counts: Array) -> tuple[int, ...]:
+    """List the fewest batches that make up most of a group, the largest first."""
+    order = np.argsort(-counts, kind="stable")
+    number = np.searchsorted(np.cumsum(counts[order]), MOST * counts.sum()) + 1
+    return tuple(order[:number].tolist())
 
 
 def neighbour_weights(distances: Array) -> Array:
