@@ -17,7 +17,8 @@ from ._explore.benchmark import benchmark
 from ._explore.benchmark_result import Benchmark
 from ._explore.result import Exploration
 from ._explore.run import explore
-from ._integration.run import Integration, assess_integration
+from ._integration.result import Integration
+from ._integration.run import assess_integration
 from ._read.alignment import align
 from ._read.reading import read
 from ._read.table import Table

@@ -1,3 +1,8 @@
-"""Did the batch correction work? `run.py` has the function and its result, and `command.py` the
-command. Merged cell types are found by the test of `_clusters`.
+"""Did the batch correction work?
+
+run.py, command.py    the function and the command
+measures.py           what is measured of each correction, on one sample of the rows
+joins.py              groups of different batches that a correction joins
+judging.py            the scores, whether those joins are right or wrong, and the winner
+result.py, figure.py  what is said and drawn
 """

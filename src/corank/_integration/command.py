@@ -60,7 +60,8 @@ def integration(
     """Compare batch corrections of DATA, such as those of Harmony and scVI.
 
     DATA is the data before correction, as in cells.h5ad::X_pca, and each of CORRECTED the same
-    cells after one. With --labels, it also says which cell types a correction merged.
+    cells after one. It lists the groups of different batches that a correction joins, and with
+    --labels the cell types that it merges.
     """
     from corank._integration.run import assess_integration
 

@@ -37,7 +37,7 @@ HOMES = {
     "_explore.plan": ["Trial"],
     "_explore.result": ["Exploration"],
     "_explore.seeds": ["Setting"],
-    "_integration.run": ["Correction", "Integration"],
+    "_integration.result": ["Correction", "Integration", "Join", "OfLabel"],
     "_read.table": ["Doubt", "Note", "Table"],
     "_show.curve": ["Band", "Curve"],
     "_shrink.result": ["Shrinkage"],
