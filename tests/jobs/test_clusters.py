@@ -35,7 +35,7 @@ def test_a_cut_cloud_is_merged_and_the_others_stay(data):
         ("T1", "T2"): "indistinct"
     }
     assert list(found.merged) == [x if x[0] != "T" else "T1 + T2" for x in LABELS]
-    assert found.verdict.startswith("The data does not support all 4 clusters.")
+    assert found.verdict.startswith("No border lies between T1 and T2, though they may be")
 
 
 @pytest.mark.parametrize(("columns", "parts"), [(2, 6), (10, 4), (40, 3)])
@@ -157,7 +157,7 @@ def test_a_maps_report_and_saved_run_have_clusters_markers_and_technical_gaps():
     said = command("assess cells.h5ad --labels leiden --save run.npz").stdout
     assert "total_counts alone tells" in " ".join(said.split())
     page = corank.load("run.npz").report("r.html").read_text("utf-8")
-    assert "The data does not support all 4 clusters." in page
+    assert "No border lies between T1 and T2" in page
     assert page.count("g7 (") >= 2
 
 

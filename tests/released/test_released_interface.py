@@ -27,7 +27,8 @@ FREE = {"verdict", "why", "question", "remarks", "notes", "corank_version", "two
 REMEASURED = {
     "0.2.0": {"ceiling", "structure", "cluster_sizes", "near_neighbours"},
     "0.3.0": {"ceiling", "structure", "cluster_sizes"},
-    "0.4.0": {"beads", "tears"},  # which that release did not look for
+    # That release did not look for these.
+    "0.4.0": {"beads", "tears", "joins", "by_label", "score_if_joins_right"},
 }
 
 
@@ -203,7 +204,7 @@ def test_the_kinds_of_object_that_came_with_release_0_4(tmp_path):
     new = recipes.newest_objects()
     assert {name: type(one) for name, one in old.items()} == {n: type(o) for n, o in new.items()}
     for name in ("faulty", "clusters", "sweep", "integration", "changes"):
-        assert_holds(old[name].to_dict(), new[name].to_dict())
+        assert_holds(old[name].to_dict(), new[name].to_dict(), REMEASURED["0.4.0"])
     assert_same_frame(old["its structure"].gaps, new["its structure"].gaps)
     assert_same_frame(old["its structure"].overlaps, new["its structure"].overlaps)
     assert_same_frame(old["faulty"].pointwise(), new["faulty"].pointwise())
@@ -219,7 +220,7 @@ def test_objects_of_the_kinds_of_release_0_3_that_release_0_4_pickled():
     old = unpickled("0.4.0", "later-objects")
     new = recipes.later_objects()
     assert {name: type(one) for name, one in old.items()} == {n: type(o) for n, o in new.items()}
-    assert_holds(old["mapped"].to_dict(), new["mapped"].to_dict())
+    assert_holds(old["mapped"].to_dict(), new["mapped"].to_dict(), REMEASURED["0.4.0"])
     assert_same_frame(old["structure"].gaps, new["structure"].gaps)
     assert_same_frame(old["shrinkage"].to_frame(), new["shrinkage"].to_frame())
     assert np.array_equal(old["small vectors"].codes, new["small vectors"].codes)

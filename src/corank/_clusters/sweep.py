@@ -40,17 +40,22 @@ def _holds_whole(found: ClusterFindings) -> bool:
     return is_judged and not doubts and all(pair.relation != INDISTINCT for pair in found.pairs)
 
 
-def count_supported(found: ClusterFindings) -> int:
-    """Count the merged clusters that surely differ from each other, from the largest on."""
-    merged = dict(zip(found.names, found.merged_names, strict=True))
+def _merged_sizes(found: ClusterFindings) -> dict[str, int]:
+    """The size of each merged cluster that is large enough to judge, the largest first."""
     sizes: Counter[str] = Counter()
     for name, size in zip(found.merged_names, found.sizes, strict=True):
         sizes[name] += size
+    return {name: size for name, size in sizes.most_common() if size >= SMALLEST}
+
+
+def count_supported(found: ClusterFindings) -> int:
+    """Count the merged clusters that surely differ from each other, from the largest on."""
+    merged = dict(zip(found.names, found.merged_names, strict=True))
     indistinct = (pair for pair in found.pairs if pair.relation == INDISTINCT)
     alike = {frozenset(map(merged.get, pair[:2])) for pair in (*indistinct, *doubtful_pairs(found))}
     counted: list[str] = []
-    for name, size in sizes.most_common():
-        if size >= SMALLEST and not any(frozenset((name, other)) in alike for other in counted):
+    for name in _merged_sizes(found):
+        if not any(frozenset((name, other)) in alike for other in counted):
             counted.append(name)
     return len(counted)
 
@@ -61,27 +66,35 @@ def finest(sweep: Sweep) -> str | None:
 
 
 def best(sweep: Sweep) -> str:
-    """Of labellings that support equally many clusters, the one that needs the least joining."""
-    return max(sweep, key=lambda name: (count_supported(sweep[name]), -len(sweep[name].names)))
+    """Choose the labelling whose merged clusters are most worth publishing.
+
+    Each supported one counts for it, and each other against it: a very fine labelling gains a few
+    by chance, among many that no joining mends. Of equal ones, the coarsest wins.
+    """
+
+    def worth(name: str) -> tuple[int, int]:
+        supported = count_supported(sweep[name])
+        return supported - (len(_merged_sizes(sweep[name])) - supported), -len(sweep[name].names)
+
+    return max(sweep, key=worth)
 
 
 def sweep_sentence(sweep: Sweep) -> str:
     name = best(sweep)
     found = sweep[name]
     supported = count_supported(found)
-    if supported < 2:
+    if max(map(count_supported, sweep.values())) < 2:
         return "In none of these labellings does the data support more than one cluster."
+    text = f"The best labelling is {group(name)}, with {count(len(found.names), 'cluster')}."
     if name == finest(sweep):
-        return (
-            f"The best labelling is {group(name)}, with {count(len(found.names), 'cluster')}. It "
-            "is the finest that the data supports."
-        )
-    text = (
-        f"The best labelling is {group(name)}: the data supports {supported:,} of its "
-        f"{len(found.names):,} clusters, once those that it does not tell apart are joined."
-    )
+        return f"{text} It is the finest that the data supports."
+    left = len(set(found.merged_names))
+    if left < len(found.names):
+        text += f" Joining its indistinct ones leaves {left:,}."
+    if supported < left:
+        text += f" The data surely tells {supported:,} of them apart."
     if (whole := finest(sweep)) is None:
-        return f"{text} None of the labellings holds without joining."
+        return text
     number = count(len(sweep[whole].names), "cluster")
     return f"{text} The finest that holds without joining is {group(whole)}, with {number}."
 

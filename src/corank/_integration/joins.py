@@ -1,9 +1,11 @@
 """Groups that differed before a correction, and that it makes indistinct.
 
 Where the two lie in different batches, that may be right, or it may merge two cell types. It is
-plainly right only if they lay as far apart as the other cells of those batches did.
+plainly right only if another population of those batches was shifted in the same way.
 """
 
+from collections.abc import Iterator
+from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
@@ -15,7 +17,7 @@ from corank._clusters.relations import Relations, relate_clusters
 from corank._core.arrays import Array
 from corank._core.graph.borders import HALVED_GAUSSIAN, Effect, Moments, effect_size
 from corank._core.graph.graph import members
-from corank._core.graph.tuning import DISTINCT_FROM, FOLDS, LINKED, NEIGHBOURS, SEPARATE, SMALLEST
+from corank._core.graph.tuning import DISTINCT_FROM, ENOUGH, LINKED, NEIGHBOURS, SEPARATE, SMALLEST
 from corank._core.problem import Labels
 from corank._integration.measures import Measured, Sample
 
@@ -27,7 +29,7 @@ class Merges(NamedTuple):
     """The pairs of groups that one correction makes indistinct."""
 
     within_batches: list[Pair]  # which no batch effect can have parted
-    explained: list[Pair]  # by the shift between their batches that the other cells show
+    explained: list[Pair]  # by the shift that another population shows between their batches
     doubtful: list[Pair]
 
 
@@ -42,9 +44,9 @@ class Groups:
     """The labels, or else groups that are found in the uncorrected data."""
 
     def __init__(self, before: Measured, sample: Sample) -> None:
-        study = before.study
+        self._study = study = before.study
         self._sample = sample
-        nodes = np.empty(len(study.rows), np.int64)
+        self._nodes = nodes = np.empty(len(study.rows), np.int64)
         nodes[study.rows] = study.nodes
         self._coordinates = study.coordinates[nodes]
         self.labels = sample.labels or _numbered(study.regions.codes[nodes])
@@ -64,11 +66,10 @@ class Groups:
         pairs = [
             pair for pair in candidates if after.are_indistinct(*pair) and self._differed(pair)
         ]
-        across = [pair for pair in pairs if self.batches.are_apart(*pair)]
         for pair in pairs:
-            if pair not in across:
+            if not self.batches.are_apart(*pair):
                 merges.within_batches.append(pair)
-            elif self._is_explained(pair, across, correction.neighbours, after.effect(*pair)):
+            elif self._is_explained(pair, correction.neighbours, after.effect(*pair)):
                 merges.explained.append(pair)
             else:
                 merges.doubtful.append(pair)
@@ -117,30 +118,40 @@ class Groups:
         effect = self._before.effect(*pair)
         return border.relation in (SEPARATE, LINKED) or bool(effect and effect.is_large)
 
-    def _is_explained(
-        self, pair: Pair, joined: list[Pair], neighbours: Array, after: Effect | None
-    ) -> bool:
-        """Whether two groups become indistinct under the shift that the other cells were given."""
-        involved = [group for other in joined if set(other) & set(pair) for group in other]
-        is_other = ~np.isin(self.labels.codes, involved)
-        ours, theirs = (
-            is_other & np.isin(self._sample.batches.codes, self.batches.main(group))
-            for group in pair
-        )
-        # The correction has matched the other cells across the two sets of batches.
+    def _is_explained(self, pair: Pair, neighbours: Array, after: Effect | None) -> bool:
+        """Whether two groups become indistinct under the shift of some other population."""
+        first, second = (self._coordinates[self.members[group][:ENOUGH]] for group in pair)
+        ours = Moments(first, np.arange(len(first)))
+        for shift in self._shifts_beside(pair, neighbours):
+            effect = effect_size(ours, Moments(second + shift, np.arange(len(second))))
+            # Two neighbouring parts of a continuum may be nearly distinct after the correction too.
+            if not effect.is_large or (after is not None and effect.low < after.high + _SLACK):
+                return True
+        return False
+
+    def _shifts_beside(self, pair: Pair, neighbours: Array) -> Iterator[Array]:
+        """Yield how far each other population lay from its match in the second group's batches.
+
+        The pair's own populations cannot vouch for it: a whole lineage may be laid on another.
+        """
+        populations = self._populations
+        homes = [np.bincount(populations[self.members[group]]).argmax() for group in pair]
+        is_other = ~np.isin(populations, homes) & ~np.isin(self.labels.codes, pair)
+        batches = self._sample.batches.codes
+        ours, theirs = (is_other & np.isin(batches, self.batches.main(group)) for group in pair)
+        # The correction has matched them: they are neighbours after it.
         starts = np.flatnonzero(ours & ~theirs)
-        ends = neighbours[starts, :SMALLEST]
-        rows, ranks = np.nonzero((theirs & ~ours)[ends])
-        if len(rows) < NEIGHBOURS:
-            return False
-        matches = self._coordinates[starts[rows]] - self._coordinates[ends[rows, ranks]]
-        first, second = (self._coordinates[self.members[group]] for group in pair)
-        if min(len(first), len(second)) < FOLDS:
-            return False
-        sides = first, second + matches.mean(axis=0)
-        effect = effect_size(*(Moments(side, np.arange(len(side))) for side in sides))
-        # Two neighbouring parts of a continuum may be nearly distinct after the correction too.
-        return not effect.is_large or (after is not None and effect.low < after.high + _SLACK)
+        rows, ranks = np.nonzero((theirs & ~ours)[neighbours[starts, :SMALLEST]])
+        starts = starts[rows]
+        ends = neighbours[starts, ranks]
+        sizes = np.bincount(populations[starts])
+        for population in np.argsort(-sizes, kind="stable")[: np.sum(sizes >= NEIGHBOURS)]:
+            own = populations[starts] == population
+            yield np.mean(self._coordinates[starts[own]] - self._coordinates[ends[own]], axis=0)
+
+    @cached_property
+    def _populations(self) -> Array:
+        return np.asarray(self._study.populations[self._nodes])
 
 
 def _numbered(codes: Array) -> Labels:

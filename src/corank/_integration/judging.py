@@ -88,18 +88,21 @@ class _Scoring:
         return found
 
     def leading(self, corrections: list[Correction]) -> list[str]:
-        """List those that lead under every reading: none, if the joins decide."""
-        if_wrong = leaders({one.name: one.score for one in corrections})
-        if not self._doubtful:
-            return if_wrong
+        """List those that lead whether the joins are right or wrong: none, if the joins decide."""
+        scores = {one.name: one.score for one in corrections}
         if_right = leaders({one.name: one.score_if_joins_right or 0 for one in corrections})
-        steady = []
-        for name in (name for name in if_wrong if name in if_right):
-            # At worst, its own joins are wrong and those of its rivals right.
-            parts = self._parts(self._doubtful & set(self._merges[name].doubtful))
-            if name in leaders({other: _score(*own) for other, own in parts.items()}):
-                steady.append(name)
-        return steady
+        working = [
+            name
+            for name, score in scores.items()
+            if UNCORRECTED not in leaders({UNCORRECTED: scores[UNCORRECTED], name: score})
+        ]
+        # No score can say what a wrong join costs, so none may win over a rival that avoids it.
+        risks = {name: self._doubtful & set(own.doubtful) for name, own in self._merges.items()}
+        return [
+            name
+            for name in leaders(scores)
+            if name in if_right and all(risks[name] <= risks[rival] for rival in working)
+        ]
 
     def of_labels(self) -> list[OfLabel]:
         if (labels := self._sample.labels) is None:

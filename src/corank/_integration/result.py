@@ -10,6 +10,7 @@ from corank._core.text import (
     distinctly_shortened,
     first_few,
     group,
+    listing,
     of_batches,
     percent,
     shortened,
@@ -34,8 +35,8 @@ _LEGEND = (
 )
 _OF_JOINS = (
     "A join makes a group of some batches indistinct from a group of others. It is doubtful unless "
-    "the two lay as far apart, and in the same direction, as the other cells of those batches did. "
-    "The score takes doubtful joins as wrong."
+    "another population of those batches was shifted in the same way. The score takes doubtful "
+    "joins as wrong."
 )
 
 
@@ -130,7 +131,7 @@ class Integration(Result):
     def joins(self) -> "pd.DataFrame":
         """Groups of different batches that a correction joins, and the genes that tell them apart.
 
-        One `is_doubtful` unless the shift that the other cells of its batches show explains it.
+        One `is_doubtful` unless another population of its batches was shifted in the same way.
         """
         import pandas as pd
 
@@ -159,8 +160,8 @@ class Integration(Result):
             texts.append("The answer is the same whether such joins are right or wrong.")
         elif doubtful:
             texts.append(
-                "To decide it, see whether those genes mark two cell types, or one type in two "
-                "states. Then give labels that name each type alike in all batches."
+                "To decide it, see whether those markers are of two cell types, or of one type in "
+                "two states. Then give labels that name each type alike in all batches."
             )
         return " ".join(filter(None, texts))
 
@@ -182,8 +183,8 @@ class Integration(Result):
         )
         if_right = self._leaders("score_if_joins_right")
         if_wrong = self._leaders("score")
-        if set(if_right) & set(if_wrong):  # it is a mixed reading that changes the winner
-            return text
+        if set(if_wrong) & set(if_right):
+            return f"{text} What scores best joins such groups, and another correction does not."
         return f"{text} If they are, {_do_best(if_right)}. If they are not, {_do_best(if_wrong)}."
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
@@ -204,22 +205,22 @@ class Integration(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """The result as `corank integration --json` prints it."""
-        return versions() | {
-            "verdict": self.verdict,
-            "best": self.best,
-            "corrections": [_as_json(one._asdict()) for one in self._ranked],
-            "joins": [_as_json(one._asdict()) for one in self._joins],
-            "labels": [_as_json(one._asdict()) for one in self._of_labels],
-        }
+        plain = versions() | {"verdict": self.verdict, "best": self.best}
+        plain["corrections"] = [_as_json(one._asdict()) for one in self._ranked]
+        for key, rows in (("joins", self._joins), ("by_label", self._of_labels)):
+            were_sought = self._steady is not None
+            plain[key] = [_as_json(one._asdict()) for one in rows] if were_sought else None
+        return plain
 
     def _sections(self, detail: Detail, width: int) -> list[Section]:
         sections: list[Section] = [said(self.verdict, style="answer"), Grid(self._score_table())]
         sections.append(said(_LEGEND, style="muted"))
         if detail is not Detail.PAGE:
             doubtful = [join for join in self._joins if join.is_doubtful]
-            listed = (_of_join(join) for join in doubtful[:_JOINS_IN_THE_TERMINAL])
-            of_joins = [said(*listed, hang=2)] if doubtful[1:] else []
-            return [*sections, *of_joins, said(_OF_JOINS if doubtful else "")]
+            in_the_verdict = {join.correction: join for join in reversed(doubtful)}.values()
+            further = [join for join in doubtful if join not in in_the_verdict]
+            listed = said(*map(_of_join, further[:_JOINS_IN_THE_TERMINAL]), hang=2)
+            return [*sections, listed, said(_OF_JOINS if doubtful else "")]
         sections.append(Picture("Batch mixing against neighbours kept", self.plot, 4.4))
         if self._joins:
             sections += [Heading("Joins"), said(_OF_JOINS, style="muted"), Grid(self._join_table())]
@@ -305,11 +306,12 @@ def _of_join(join: Join) -> str:
     first, second = _sides(join)
     text = f"{group(join.correction)} joins {first} with {second}, which may be two cell types."
     higher = [
-        f"{', '.join(shortened(gene, 24) for gene in genes[:_NAMED_GENES])} in the {which}"
+        f"The {which} is higher in "
+        f"{listing([shortened(gene, 24) for gene in genes[:_NAMED_GENES]])}."
         for genes, which in ((join.higher_in_first, "first"), (join.higher_in_second, "second"))
         if genes
     ]
-    return f"{text} Higher are {', and '.join(higher)}." if higher else text
+    return " ".join([text, *higher])
 
 
 def _of_joins(doubtful: list[Join]) -> str:
