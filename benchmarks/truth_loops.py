@@ -98,8 +98,8 @@ def ring_and_cloud(n, columns, rng):
 
 
 # No constant was chosen on the second of these.
-TUNED = [ring, rotating_objects, cell_cycle]
-HELD_OUT = [knot, tube, turned_photographs, heartbeats, ring_and_cloud]
+TUNED = [ring, rotating_objects, cell_cycle, turned_photographs]
+HELD_OUT = [knot, tube, heartbeats, ring_and_cloud]
 
 
 def _on_a_grid(loops, places):

@@ -115,3 +115,9 @@ def test_real_cell_types_and_their_markers():
     relations = found.pairs.set_index(["first", "second"]).relation
     assert relations["CD14 mono", "CD16 mono"] == relations["CD8 T", "NK"] == "linked"
     assert {"NKG7", "GNLY"} <= set(found.explain("NK", "CD4 naive").index[:20])
+
+
+@pytest.mark.skipif(not FOLDER, reason="CORANK_PUBLIC_DATA is not set")
+def test_a_small_type_at_the_end_of_a_continuum_is_not_merged_into_it():
+    found = corank.assess_clusters(corank.read(f"{FOLDER}/pbmc700.h5ad"), "bulk_labels")
+    assert "CD56+ NK" in set(found.merged)

@@ -69,11 +69,28 @@ def test_joining_stimulated_monocytes_does_not_lose_until_labels_decide():
     assert (named.best, len(named.joins)) == ("harmony", 0)
 
 
-def test_a_winner_is_named_where_a_doubtful_join_changes_nothing():
+def test_a_doubtful_join_does_not_win_for_lack_of_a_rival():
     found = corank.assess_integration(shifted(CONFINED), {"only": B_ON_NK}, batch=CONFINED)
-    assert found.best == "only"
+    assert (found.best, found.ranking[0]) == (None, "only")
+    assert "The best score, that of only, comes with such a join." in found.verdict
     assert "which may be two cell types" in found.verdict
-    assert "whether such joins are right or wrong" in found.verdict
+
+
+def test_a_bad_rival_does_not_take_the_win_from_a_right_correction():
+    rows = KIND < 2
+    batch = EVERYWHERE[rows]
+    tried = {"right": CLEAN[rows], "too strong": CLEAN[rows, 2:]}
+    found = corank.assess_integration(shifted(EVERYWHERE)[rows], tried, batch=batch)
+    assert found.best == "right"
+    assert found.to_frame().batch_mixing["uncorrected"] < 0.01
+
+
+def test_one_type_in_two_batches_is_not_called_mixed_before_its_correction():
+    rows = KIND == 0
+    data = shifted(EVERYWHERE)[rows]
+    found = corank.assess_integration(data, {"right": CLEAN[rows]}, batch=EVERYWHERE[rows])
+    assert found.best is None
+    assert found.to_frame().batch_mixing["uncorrected"] < 0.01
 
 
 def test_doing_nothing_and_a_tie():

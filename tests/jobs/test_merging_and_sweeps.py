@@ -242,3 +242,25 @@ def test_a_letter_that_the_usual_font_lacks_comes_from_another():
     text = Figure().text(0, 0, "\N{MATHEMATICAL BOLD FRAKTUR CAPITAL A}")  # in matplotlib's STIX
     assert not with_fonts([text])
     assert len(text.get_fontfamily()) == 2
+
+
+def test_types_that_one_batch_shows_side_by_side_do_not_follow_the_batch():
+    data, kind = types(2, size=300)
+    batch = np.where(np.arange(600) < 200, 2, kind)
+    assert not corank.assess_clusters(data, kind, batch=batch).pairs.follows_batch.any()
+    assert corank.assess_clusters(data, kind, batch=kind).pairs.follows_batch.all()
+
+
+def test_a_merged_name_never_takes_the_name_of_another_cluster():
+    data, kind = types(2, size=300)
+    labels = np.where(kind, "a + b", np.where(data[:, 0] > 0, "a", "b"))
+    assert set(corank.assess_clusters(data, labels).merged) == {"a + b", "(a + b)"}
+
+
+def test_the_verdict_names_every_part_of_a_merged_cluster():
+    data, _ = types(1, size=600)
+    data[:200, 5] += 12
+    names = [f"thymus-derived CD{number}-positive, alpha-beta T cell" for number in (4, 5, 8)]
+    labels = np.r_[["B"] * 200, np.array(names)[cut(data[200:], 3)]]
+    sentence = corank.assess_clusters(data, labels).verdict.partition("gives [")[2].split("]")[0]
+    assert len(set(sentence.split(" + "))) == 3

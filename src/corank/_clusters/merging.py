@@ -19,7 +19,7 @@ def is_one_cloud(study: Study, parts: list[Array]) -> bool:
     everyone = np.sort(np.concatenate(parts))
     if np.bincount(study.populations[everyone]).max() < (1 - FEW) * len(everyone):
         return False
-    sides = [_lower_half(study.coordinates, everyone), *_branches(study.coordinates, parts)]
+    sides = [*_lower_ends(study.coordinates, everyone), *_branches(study.coordinates, parts)]
     for side in sides:
         rest = np.setdiff1d(everyone, side, assume_unique=True)
         if min(len(side), len(rest)) < SMALLEST:
@@ -30,12 +30,18 @@ def is_one_cloud(study: Study, parts: list[Array]) -> bool:
     return True
 
 
-def _lower_half(coordinates: Array, points: Array) -> Array:
-    """Halve the points along their longest axis, which shows a path whatever its labels are."""
+def _lower_ends(coordinates: Array, points: Array) -> list[Array]:
+    """Cut the points across their longest axis, which asks nothing of the labels.
+
+    The cut into halves shows a path, and that of two-means a smaller group at one end.
+    """
     some = coordinates[points[: 4 * ENOUGH]]
     axis = np.linalg.eigh(np.atleast_2d(np.cov(some.T)))[1][:, -1]
     along = coordinates[points] @ axis
-    return np.asarray(points[along < np.median(along)])
+    order = np.argsort(along, kind="stable")
+    sizes = np.arange(1, len(points))
+    between = np.cumsum(along[order] - along.mean())[:-1] ** 2 / (sizes * sizes[::-1])
+    return [np.sort(points[order[:size]]) for size in (len(points) // 2, between.argmax() + 1)]
 
 
 def _branches(coordinates: Array, parts: list[Array]) -> list[Array]:

@@ -115,12 +115,19 @@ def relate_clusters(
             _add_batches(pairs, study, groups, batches)
         indistinct = [pair for pair, one in pairs.items() if one.relation == INDISTINCT]
         firsts = relations.merged(indistinct, clouds)
-    merged = [" + ".join(names[b] for b in np.flatnonzero(firsts == first)) for first in firsts]
+    merged = [_joined_name(names, np.flatnonzero(firsts == first)) for first in firsts]
     sizes = labels.sizes[labels.sizes > 0].tolist()
     of_clouds = [
         merged[cloud[0]] for cloud in clouds if merged.count(merged[cloud[0]]) == len(cloud)
     ]
     return ClusterFindings(names, sizes, list(pairs.values()), merged, of_clouds)
+
+
+def _joined_name(names: list[str], parts: Array) -> str:
+    name = " + ".join(names[part] for part in parts)
+    while len(parts) > 1 and name in names:  # labels that were merged before may have this name
+        name = f"({name})"
+    return name
 
 
 Pairs = dict[tuple[int, int], Pair]  # by the places of the two among the names

@@ -211,7 +211,10 @@ class ClusterSweep(Result, Mapping[str, Clusters]):
 
     @property
     def finest(self) -> str | None:
-        """The labelling with the most clusters that all differ in the data, or None."""
+        """The labelling with the most clusters that all differ in the data, or None.
+
+        Clusters that are too small to judge are not held against it.
+        """
         return sweep.finest(self._findings)
 
     @property
@@ -238,6 +241,7 @@ class ClusterSweep(Result, Mapping[str, Clusters]):
         sections: list[Section] = [
             said(self.verdict, style="answer"),
             Grid(sweep.sweep_table(self._findings)),
+            said(sweep.LEGEND, style="muted"),
         ]
         if detail is Detail.PAGE:
             from corank._clusters.figure import tree_height

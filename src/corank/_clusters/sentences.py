@@ -18,7 +18,6 @@ from corank._core.text import (
     first_few,
     group,
     of_batches,
-    shortened,
     visible,
 )
 from corank._show.result import Grid, Section, said
@@ -27,7 +26,8 @@ from corank._show.tables import Rows
 MEANING = (
     "Separate clusters have few or no points between them. Linked ones differ clearly, but points "
     "or other clusters lie between them. Indistinct ones have no border between them, though they "
-    "may be the two ends of a gradient."
+    "may be the two ends of a gradient. Unclear means that the evidence fits more than one of "
+    "these."
 )
 METHOD = (
     "Each pair of clusters was judged by its connectivity (mutual links among the 30 nearest "
@@ -41,6 +41,7 @@ METHOD = (
     "they pass that test."
 )
 _MOST_ROWS = 15
+_MOST_PARTS = 8  # of a merged cluster, in a sentence
 _LONGEST = 24  # letters of a name in the terminal's table
 
 
@@ -103,14 +104,21 @@ def _answer(found: ClusterFindings) -> str:
         return text
     if doubtful_pairs(found):
         return f"It is unclear whether all {number:,} clusters differ in the data."
-    if all(pair.relation == SEPARATE for pair in found.pairs):
-        return f"All {number:,} clusters are separate in the data."
-    return f"All {number:,} clusters differ in the data, but not all have a gap between them."
+    subject = "The two clusters" if number == 2 else f"All {number:,} clusters"
+    relations = {pair.relation for pair in found.pairs}
+    if relations == {SEPARATE}:
+        return f"{subject} are separate in the data."
+    if LINKED not in relations:
+        which = "between them" if number == 2 else "between every two"
+        return f"{subject} differ in the data, but it is unclear whether a gap lies {which}."
+    if number == 2:
+        return f"{subject} differ in the data, but have no gap between them."
+    return f"{subject} differ in the data, but not all have a gap between them."
 
 
 def _of_merging(found: ClusterFindings) -> str:
     def listed(names: Iterable[str]) -> str:
-        return first_few([f"[{shortened(name, 60)}]" for name in names])
+        return first_few([f"[{_parts_of(found, name)}]" for name in names])
 
     parts = Counter(found.merged_names)
     if found.clouds and len(parts) == 1:
@@ -132,6 +140,15 @@ def _of_merging(found: ClusterFindings) -> str:
             subject = f"{len(apart):,} indistinct pairs"
         texts.append(f"{subject} stay apart, since what they would form is more than one cloud.")
     return " ".join(texts)
+
+
+def _parts_of(found: ClusterFindings, merged: str) -> str:
+    """Name the parts of a merged cluster, each so that it can be told from the others."""
+    short = distinctly_shortened(found.names, 40)
+    parts = [name for name, own in zip(short, found.merged_names, strict=True) if own == merged]
+    if len(parts) > _MOST_PARTS + 1:
+        parts[_MOST_PARTS:] = [f"{len(parts) - _MOST_PARTS:,} more"]
+    return " + ".join(parts)
 
 
 def _of_linked(found: ClusterFindings) -> str:

@@ -16,6 +16,11 @@ from corank._show.tables import Rows
 SUPPORTED = "supported"
 UNSUPPORTED = "unsupported"
 SWEEP_COLUMNS = ["clusters", "indistinct_pairs", "doubtful_pairs", "after_merging", "supported"]
+LEGEND = (
+    "Doubtful pairs may or may not differ. Supported clusters are those that surely differ from "
+    "each other after merging. The best labelling has the most of them, less one for each merged "
+    "cluster that is not supported."
+)
 
 Sweep = Mapping[str, ClusterFindings]
 

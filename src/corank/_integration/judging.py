@@ -88,20 +88,16 @@ class _Scoring:
         return found
 
     def leading(self, corrections: list[Correction]) -> list[str]:
-        """List those that lead whether the joins are right or wrong: none, if the joins decide."""
-        scores = {one.name: one.score for one in corrections}
+        """List those that lead whether the joins are right or wrong: none, if the joins decide.
+
+        No score can say what a wrong join costs, so one that makes a doubtful join cannot lead.
+        """
+        if_wrong = leaders({one.name: one.score for one in corrections})
         if_right = leaders({one.name: one.score_if_joins_right or 0 for one in corrections})
-        working = [
-            name
-            for name, score in scores.items()
-            if UNCORRECTED not in leaders({UNCORRECTED: scores[UNCORRECTED], name: score})
-        ]
-        # No score can say what a wrong join costs, so none may win over a rival that avoids it.
-        risks = {name: self._doubtful & set(own.doubtful) for name, own in self._merges.items()}
         return [
             name
-            for name in leaders(scores)
-            if name in if_right and all(risks[name] <= risks[rival] for rival in working)
+            for name in if_wrong
+            if name in if_right and self._doubtful.isdisjoint(self._merges[name].doubtful)
         ]
 
     def of_labels(self) -> list[OfLabel]:
@@ -129,11 +125,12 @@ class _Scoring:
     def _parts(self, wrong: set[Pair]) -> dict[str, tuple[float, float, float]]:
         """For each correction: the mixing, the neighbours kept, and the groups kept apart."""
         types = self._types(wrong)
+        if not self._measured[UNCORRECTED].mixing(types):  # no type lies in two batches then
+            types = self._types(set())
         parts = {}
         for name, space in self._measured.items():
             mixing = np.array(list(space.mixing(types).values()))
-            # Where no type lies in two batches, there is nothing to mix.
-            mixed = np.average(mixing[:, 0], weights=mixing[:, 1]) if len(mixing) else 1.0
+            mixed = np.average(mixing[:, 0], weights=mixing[:, 1]) if len(mixing) else 0.0
             own = self._merges[name]
             harmed = {x for pair in (*own.within_batches, *wrong & set(own.doubtful)) for x in pair}
             apart = 1 - len(harmed) / len(self._groups.members)
@@ -144,11 +141,10 @@ class _Scoring:
         """The cell types, within which the batches should mix, if just these joins are wrong."""
         number = len(self._groups.members)
         sets = scipy.cluster.hierarchy.DisjointSet(range(number))
+        pairs = [*self._explained, *self._doubtful - wrong]
         if self._sample.labels is None:  # all are one type, but for the groups of those joins
             rest = sorted(set(range(number)) - {group for pair in wrong for group in pair})
-            pairs = [(rest[0], group) for group in rest]
-        else:
-            pairs = [*self._explained, *self._doubtful - wrong]
+            pairs += [(rest[0], group) for group in rest]
         for pair in pairs:
             sets.merge(*pair)
         types = np.array([*(sets[group] for group in range(number)), -1])
@@ -166,7 +162,7 @@ def _score(mixing: float, neighbours_kept: float, labels_kept: float) -> float:
 def _joins(
     problem: Problem, sample: Sample, groups: Groups, merges: dict[str, Merges]
 ) -> list[Join]:
-    """Describe the joins across batches, the doubtful and the large ones first."""
+    """Describe the joins across batches, the doubtful ones and the most unlike first."""
     explained = {pair for one in merges.values() for pair in one.explained}
     found = []
     for name, own in merges.items():
@@ -187,6 +183,7 @@ def _joins(
         return labels, batches, tuple(np.sort(sample.rows[own]).tolist())
 
     joins = []
+    order = []
     for name, is_doubtful, sides in found:
         markers = []
         if profiles is not None:
@@ -194,6 +191,8 @@ def _joins(
             markers = markers_of("", "", ours, theirs, profiles.columns)
         first, first_batches, first_rows = described(sides.first)
         second, second_batches, second_rows = described(sides.second)
+        strength = max((abs(one.effect_size) for one in markers), default=0)
+        order.append((not is_doubtful, -strength, -len(second_rows)))
         joins.append(
             Join(
                 correction=name,
@@ -208,4 +207,4 @@ def _joins(
                 second_rows=second_rows,
             )
         )
-    return sorted(joins, key=lambda one: (not one.is_doubtful, -len(one.second_rows)))
+    return [joins[place] for place in sorted(range(len(joins)), key=order.__getitem__)]

@@ -28,10 +28,10 @@ _LEVEL = 0.02  # scores this near count as equal
 _NAMED_GENES = 3  # on each side of a join, in a sentence
 _JOINS_IN_THE_TERMINAL = 5
 _LEGEND = (
-    "Batch mixing is the share of neighbours from other batches within each label, over that share "
-    "under perfect mixing. Neighbours kept is the share of each point's nearest neighbours within "
-    "its own batch that remain so. The score combines the two with the share of the labels that "
-    "were not merged; 1 is best."
+    "Batch mixing is the share of neighbours from other batches within each cell type, over that "
+    "share under perfect mixing. Neighbours kept is the share of each point's nearest neighbours "
+    "within its own batch that remain so. The score combines the two with the share of the types "
+    "that were not merged; 1 is best."
 )
 _OF_JOINS = (
     "A join makes a group of some batches indistinct from a group of others. It is doubtful unless "
@@ -183,8 +183,8 @@ class Integration(Result):
         )
         if_right = self._leaders("score_if_joins_right")
         if_wrong = self._leaders("score")
-        if set(if_wrong) & set(if_right):
-            return f"{text} What scores best joins such groups, and another correction does not."
+        if both := [group(name) for name in if_wrong if name in if_right]:
+            return f"{text} The best score, that of {first_few(both)}, comes with such a join."
         return f"{text} If they are, {_do_best(if_right)}. If they are not, {_do_best(if_wrong)}."
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":

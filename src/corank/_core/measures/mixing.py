@@ -81,6 +81,8 @@ def are_of_other_batches(first: Array, second: Array) -> bool:
 
     Morisita's index is 1 for samples of one mixture, however small, and 0 for disjoint ones.
     """
+    if np.minimum(first / first.sum(), second / second.sum()).max() >= SOME:
+        return False  # one batch shows both side by side, whatever other batches hold
     across = first @ second / (first.sum() * second.sum())
     within = sum(one @ (one - 1) / (one.sum() * (one.sum() - 1)) for one in (first, second)) / 2
     return bool(within and across <= SOME * within)
