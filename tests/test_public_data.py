@@ -100,7 +100,10 @@ def test_verdicts_on_real_cells():
     assert "islands of this map are real" in entry["verdict"].split(".")[0]
     assert s.population_names[s.populations[obs.cell_type == "Platelet"][0]] == "Platelet"
     assert entry["answers"]["cluster_sizes"]["answer"] == "no"
-    assert "Platelet is drawn" in entry["answers"]["cluster_sizes"]["why"]
+    # The 15 platelets are too few to decide whether sizes can be read.
+    why = entry["answers"]["cluster_sizes"]["why"]
+    assert "NK is drawn" in why
+    assert "Platelet" not in why
 
     _, entry, _ = verdict_on("cell-lines", "X_tsne", labels="cell_type", batch="batch")
     assert "batches as islands. Batches split jurkat" in entry["verdict"]

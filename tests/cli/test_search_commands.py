@@ -111,7 +111,7 @@ def test_gates_on_a_shortlist():
     assert "recall@50 at K=10" in run(f"{line} recall@50={within + 0.001}", 1).stderr
     for undecided in ("recall@51=0.1", "recall@9=0.1", "continuity=0.1", "0.1"):
         run(f"{line} {undecided}", 2)
-    assert "| in 2K | in 10K |" in run(f"{line} recall=0 --format markdown").stdout
+    assert "| in 20 | in 100 |" in run(f"{line} recall=0 --format markdown").stdout
 
 
 def test_the_scorer_takes_the_gates_names():
