@@ -264,3 +264,10 @@ def test_the_verdict_names_every_part_of_a_merged_cluster():
     labels = np.r_[["B"] * 200, np.array(names)[cut(data[200:], 3)]]
     sentence = corank.assess_clusters(data, labels).verdict.partition("gives [")[2].split("]")[0]
     assert len(set(sentence.split(" + "))) == 3
+
+
+def test_a_single_batch_is_said_to_test_nothing():
+    data, kind = types(2)
+    for batch, is_said in ((np.zeros(200, int), True), (kind, False)):
+        printed = " ".join(str(corank.assess_clusters(data, kind, batch=batch)).split())
+        assert ("There are no two batches" in printed) == is_said

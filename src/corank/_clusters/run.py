@@ -175,6 +175,9 @@ def judge_clusters(
     description = " ".join([*problem.notes, size])
     if len(study.rows) < problem.data.n:
         description += f" The clusters were judged on {len(study.rows):,} of them."
+    batches = problem.rows.batches
+    if batches is not None and np.count_nonzero(batches.sizes) < 2:
+        description += " There are no two batches, so no cluster was tested for following one."
     files = [read["source"] for read in problem.inputs]
     return {
         name: Clusters(

@@ -161,7 +161,8 @@ class Integration(Result):
         elif doubtful:
             texts.append(
                 "To decide it, see whether those markers are of two cell types, or of one type in "
-                "two states. Then give labels that name each type alike in all batches."
+                "two states. For two types, drop that correction. For one, give labels that name "
+                "each type alike in all batches."
             )
         return " ".join(filter(None, texts))
 
