@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from corank._assess.findings.structure import MapStructure
 from corank._assess.scores import Control, Run, Scores
 from corank._core.arrays import Array
 from corank._core.errors import InputError
@@ -140,6 +141,12 @@ class Record:
     @property
     def first(self) -> Scores:
         return next(iter(self.embeddings.values()))
+
+    @property
+    def structures(self) -> list[MapStructure]:
+        """The structure of each map that was tested."""
+        found = (scores.structure for scores in self.embeddings.values())
+        return [one for one in found if isinstance(one, MapStructure)]
 
     def difference(self, first: Scores, second: Scores) -> Difference:
         """The first embedding's area less the second's, over the rows that both have."""

@@ -58,7 +58,7 @@ def explained_tables(explained: "pd.DataFrame", first: str, second: str) -> list
         (-1, theirs, ours, ["share_second", "share_first"]),
     ):
         rows = [[f"higher in {higher}", "effect size", "above 0 in it", f"in {lower}"]]
-        for name, row in on_each_side(explained).iterrows():
+        for name, row in explained.iterrows():
             if side * row.effect_size > 0:
                 texts = ("-" if np.isnan(share) else f"{share:.0%}" for share in row[shares])
                 rows.append([shortened(name, 30), f"{abs(row.effect_size):.1f}", *texts])
@@ -81,13 +81,13 @@ def cluster_markers(profiles: Profiles | None, found: ClusterFindings) -> tuple[
 
 
 def marker_sections(markers: Sequence[Marker], n_pairs: int) -> list[Section]:
+    if not markers:
+        return []
     against_all = [marker for marker in markers if marker.second == OTHERS]
     of_pairs = marker_table([marker for marker in markers if marker.second != OTHERS], "clusters")
     title = "Markers: what tells two clusters apart"
     if len(of_pairs) - 1 < n_pairs:
         title += f" (the closest {len(of_pairs) - 1:,} of {n_pairs:,} pairs)"
-    if not markers:
-        return []
     return [
         said(_METHOD, style="muted"),
         Grid(marker_table(against_all, "cluster"), "Markers: each cluster against all others"),

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -55,11 +55,6 @@ class Pair(NamedTuple):
     follows_batch: bool | None = None  # None without batches
     first_batches: tuple[str, ...] = ()  # that make up most of each, if it follows the batches
     second_batches: tuple[str, ...] = ()
-
-    def as_dict(self) -> dict[str, Any]:
-        """Give the fields that users see, as in JSON."""
-        fields = {name: getattr(self, name) for name in PAIR_COLUMNS}
-        return {name: list(x) if isinstance(x, tuple) else x for name, x in fields.items()}
 
 
 PAIR_COLUMNS = [name for name in Pair._fields if name != "is_indirect"]

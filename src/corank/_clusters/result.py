@@ -23,7 +23,17 @@ from corank._core.pickling import stored
 from corank._core.problem import Genes
 from corank._core.text import quoted, shortened, some
 from corank._read.labels import label_text
-from corank._show.result import Detail, Grid, Heading, Picture, Result, Section, said, versions
+from corank._show.result import (
+    Detail,
+    Grid,
+    Heading,
+    Picture,
+    Result,
+    Section,
+    said,
+    versions,
+    with_lists,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -115,11 +125,12 @@ class Clusters(Result):
         """The result as `corank clusters --json` prints it."""
         found = self._run.found
         clusters = zip(found.names, found.sizes, found.merged_names, strict=True)
+        pairs = ({name: getattr(pair, name) for name in PAIR_COLUMNS} for pair in found.pairs)
         return {
             **versions(),
             "verdict": self.verdict,
             "clusters": [{"label": a, "n_points": n, "merged": b} for a, n, b in clusters],
-            "pairs": [pair.as_dict() for pair in found.pairs],
+            "pairs": list(map(with_lists, pairs)),
             "warnings": self._run.warnings,
         }
 
@@ -152,9 +163,9 @@ class Clusters(Result):
 
 def with_explained(clusters: Clusters, first: str, second: str | None) -> "pd.DataFrame":
     """Explain a pair, and have the result show that in the terminal and in its report."""
-    explained = clusters.explain(first, second)
+    explained = on_each_side(clusters.explain(first, second))
     clusters._explained = explained_tables(explained, first, second or OTHERS)
-    return on_each_side(explained)
+    return explained
 
 
 def run_of(clusters: Clusters) -> ClusterRun:

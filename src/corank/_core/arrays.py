@@ -47,6 +47,11 @@ def spaced_rows(values: Matrix) -> Array:
     return np.arange(0, n, max(n // wanted, 1))
 
 
+def most_central(places: Array) -> int:
+    """The row nearest to the median, which itself may lie where no point does."""
+    return int(np.linalg.norm(places - np.median(places, axis=0), axis=1).argmin())
+
+
 def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False

@@ -73,9 +73,8 @@ def distinct_file_names(specs: Iterable[str]) -> dict[str, str]:
         by_name.setdefault(file_name(file), []).append(file)
     names = {}
     for name, files in by_name.items():
-        digits = len(
-            str(len(files))
-        )  # so that these names keep their order when they are read again
+        # Padded, so that these names keep their order when they are read again.
+        digits = len(str(len(files)))
         for number, file in enumerate(files, 1) if files[1:] else ():
             names[file] = f"FOLDER{number:0{digits}}/{name}"
     return names

@@ -43,7 +43,7 @@ def judge_integration(problem: Problem, threads: int) -> Integration:
             "of types."
         )
     corrections = scoring.corrections()
-    joins = _joins(problem, sample, groups, merges)
+    joins = _joins(problem, sample, groups, merges, scoring.explained)
     return Integration(corrections, joins, scoring.of_labels(), scoring.leading(corrections))
 
 
@@ -64,8 +64,8 @@ class _Scoring:
         self._kept = {name: one.kept_of(measured[UNCORRECTED]) for name, one in measured.items()}
         self._doubtful = {pair for one in merges.values() for pair in one.doubtful}
         # What one correction shows to be a plain shift is no doubt in another.
-        self._explained = {pair for one in merges.values() for pair in one.explained}
-        self._doubtful -= self._explained
+        self.explained = {pair for one in merges.values() for pair in one.explained}
+        self._doubtful -= self.explained
 
     def can_tell_batches_from_types(self) -> bool:
         if (labels := self._sample.labels) is None:
@@ -141,7 +141,7 @@ class _Scoring:
         """The cell types, within which the batches should mix, if just these joins are wrong."""
         number = len(self._groups.members)
         sets = scipy.cluster.hierarchy.DisjointSet(range(number))
-        pairs = [*self._explained, *self._doubtful - wrong]
+        pairs = [*self.explained, *self._doubtful - wrong]
         if self._sample.labels is None:  # all are one type, but for the groups of those joins
             rest = sorted(set(range(number)) - {group for pair in wrong for group in pair})
             pairs += [(rest[0], group) for group in rest]
@@ -160,10 +160,13 @@ def _score(mixing: float, neighbours_kept: float, labels_kept: float) -> float:
 
 
 def _joins(
-    problem: Problem, sample: Sample, groups: Groups, merges: dict[str, Merges]
+    problem: Problem,
+    sample: Sample,
+    groups: Groups,
+    merges: dict[str, Merges],
+    explained: set[Pair],
 ) -> list[Join]:
     """Describe the joins across batches, the doubtful ones and the most unlike first."""
-    explained = {pair for one in merges.values() for pair in one.explained}
     found = []
     for name, own in merges.items():
         for is_doubtful in (True, False):

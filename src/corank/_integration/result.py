@@ -16,7 +16,17 @@ from corank._core.text import (
     shortened,
     visible,
 )
-from corank._show.result import Detail, Grid, Heading, Picture, Result, Section, said, versions
+from corank._show.result import (
+    Detail,
+    Grid,
+    Heading,
+    Picture,
+    Result,
+    Section,
+    said,
+    versions,
+    with_lists,
+)
 from corank._show.tables import Rows
 
 if TYPE_CHECKING:
@@ -46,9 +56,7 @@ class Correction(NamedTuple):
     score: float  # if its doubtful joins are wrong
     batch_mixing: float
     neighbours_kept: float
-    labels_kept: (
-        float  # the share of the labels, or of the groups found, that are in no wrong merge
-    )
+    labels_kept: float  # the share of the labels, or of the groups found, in no wrong merge
     merged_labels: tuple[tuple[str, str], ...]
     ilisi: float | None
     clisi: float | None
@@ -207,10 +215,10 @@ class Integration(Result):
     def to_dict(self) -> dict[str, Any]:
         """The result as `corank integration --json` prints it."""
         plain = versions() | {"verdict": self.verdict, "best": self.best}
-        plain["corrections"] = [_as_json(one._asdict()) for one in self._ranked]
+        plain["corrections"] = [with_lists(one._asdict()) for one in self._ranked]
         for key, rows in (("joins", self._joins), ("by_label", self._of_labels)):
             were_sought = self._steady is not None
-            plain[key] = [_as_json(one._asdict()) for one in rows] if were_sought else None
+            plain[key] = [with_lists(one._asdict()) for one in rows] if were_sought else None
         return plain
 
     def _sections(self, detail: Detail, width: int) -> list[Section]:
@@ -268,12 +276,6 @@ class Integration(Result):
                 ]
             )
         return rows
-
-
-def _as_json(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _as_json(one) for name, one in value.items()}
-    return list(map(_as_json, value)) if isinstance(value, tuple) else value
 
 
 def _do_best(names: list[str]) -> str:

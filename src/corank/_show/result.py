@@ -136,6 +136,13 @@ def versions() -> dict[str, Any]:
     return {"format_version": JSON_VERSION, "corank_version": __version__}
 
 
+def with_lists(value: Any) -> Any:
+    """Turn the tuples among a row's fields into lists, as JSON gives them back."""
+    if isinstance(value, dict):
+        return {name: with_lists(one) for name, one in value.items()}
+    return list(map(with_lists, value)) if isinstance(value, tuple) else value
+
+
 class Result:
     """What every result offers. A class adds `verdict`, `to_frame`, `to_dict` and `_sections`."""
 

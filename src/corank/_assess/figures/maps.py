@@ -15,7 +15,7 @@ from corank._assess.findings.tears import TEAR
 from corank._assess.frames import by_point, scored_rows
 from corank._assess.record import Assessed, only_scores
 from corank._assess.scores import Scores
-from corank._core.arrays import Array, as_matrix
+from corank._core.arrays import Array, as_matrix, most_central
 from corank._core.errors import InputError
 from corank._core.graph.tuning import FALSE, UNCLEAR
 from corank._core.spaces.spaces import MAP_DIMENSIONS
@@ -249,5 +249,5 @@ def _name(ax: Axes, found: MapStructure, flat: Array, islands: Array) -> None:
     anchors = []
     for island in named:
         own = flat[islands == island]
-        anchors.append(own[np.linalg.norm(own - np.median(own, axis=0), axis=1).argmin()])
+        anchors.append(own[most_central(own)])
     place_names(ax, np.array(anchors), [found.island_names[island] for island in named], flat)

@@ -26,6 +26,7 @@ from corank._core.graph.tuning import FALSE, FEW, INDISTINCT
 from corank._core.machine import one_blas_thread
 from corank._core.problem import RankedRows
 from corank._core.spaces.spaces import PointSpace
+from corank._show.result import with_lists
 
 # In the order in which they are searched for, and in which equally bad findings are said.
 KINDS = [
@@ -136,14 +137,10 @@ def structure_as_json(found: MapStructure) -> dict[str, Any]:
     for kind in kinds_in(found):
         rows = found.rows[kind.name]
         if kind.row:
-            plain[kind.name] = [_with_lists(kind.as_json(found, row)) for row in rows]
+            plain[kind.name] = [with_lists(kind.as_json(found, row)) for row in rows]
         else:
             plain[kind.name] = list(rows)
     return plain | {name: np.flatnonzero(mask).tolist() for name, mask in found.marks.items()}
-
-
-def _with_lists(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: list(x) if isinstance(x, tuple) else x for name, x in fields.items()}
 
 
 def columns_of_points(found: MapStructure) -> dict[str, Array]:

@@ -20,7 +20,7 @@ from corank._assess.findings.structure import (
     pair_title,
 )
 from corank._assess.findings.view import Search
-from corank._core.arrays import Array
+from corank._core.arrays import Array, most_central
 from corank._core.graph.connectivity import Grouping
 from corank._core.graph.study import Study
 from corank._core.graph.tuning import OPEN_FROM, REGIONS, SMALLEST, SOME
@@ -215,8 +215,7 @@ def _ringed(found: MapStructure, points: Array, places: Array) -> list[tuple[str
         if len(first) and len(second):
             by_nearness = np.argsort(scipy.spatial.cKDTree(second).query(first)[0])
             contact = first[by_nearness[: max(len(first) // 10, 1)]]
-            offsets = np.linalg.norm(contact - np.median(contact, axis=0), axis=1)
-            middles.append(contact[offsets.argmin()])
+            middles.append(contact[most_central(contact)])
     return [(_noun(found), middle) for middle in middles]
 
 

@@ -23,7 +23,7 @@ from corank._assess.findings.structure import (
     pair_title,
 )
 from corank._assess.findings.view import MapView, Search
-from corank._core.arrays import Array, graph_of
+from corank._core.arrays import Array, graph_of, most_central
 from corank._core.graph.borders import Borders
 from corank._core.graph.connectivity import Grouping
 from corank._core.graph.graph import links_of, members
@@ -257,17 +257,13 @@ def _choices(found: MapStructure, points: Array, _: Any) -> list[Choice]:
 
 def _lines(found: MapStructure, points: Array, places: Array) -> list[Line]:
     """Join the middles of each tear's two ends."""
-
-    def middle(end: Array) -> int:
-        offsets = places[end] - np.median(places[end], axis=0)
-        return int(end[np.linalg.norm(offsets, axis=1).argmin()])
-
     lines = []
     for one in tears_of(found):
         first = np.flatnonzero(np.isin(points, one.first_rows))
         second = np.flatnonzero(np.isin(points, one.second_rows))
         if len(first) and len(second):
-            lines.append(Line(TEAR, (middle(first), middle(second))))
+            start, end = (int(own[most_central(places[own])]) for own in (first, second))
+            lines.append(Line(TEAR, (start, end)))
     return lines
 
 

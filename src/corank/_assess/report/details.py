@@ -165,9 +165,8 @@ def _controls(record: Record) -> list[str]:
 
 def _structure(record: Record) -> list[str]:
     said: list[str] = []
-    found = (scores.structure for scores in record.embeddings.values())
-    if structure := next((one for one in found if isinstance(one, MapStructure)), None):
-        said += structure.rules.values() or [
+    if structures := record.structures:
+        said += structures[0].rules.values() or [
             f"Groups were tested by the method of corank {record.run.version}, which the manual of "
             "that release describes."
         ]
@@ -187,7 +186,7 @@ def _clusters(record: Record) -> list[str]:
     if found is None or not found.pairs:
         return []
     method = METHOD
-    if not any(getattr(scores.structure, "rules", None) for scores in record.embeddings.values()):
+    if not any(found.rules for found in record.structures):
         method = f"The clusters were judged by the method of corank {record.run.version}."
     judged = (
         [f"The clusters were judged in {record.parts[0].first.source.description}."]

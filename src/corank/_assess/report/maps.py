@@ -12,7 +12,7 @@ from corank._assess.findings.gaps import islands_by_subject
 from corank._assess.findings.misplaced import MISPLACED
 from corank._assess.findings.structure import Choice, MapStructure
 from corank._assess.scores import ALWAYS_BAD, WORST_ROWS, DrawnPoints, Run, Scores
-from corank._core.arrays import Array
+from corank._core.arrays import Array, most_central
 from corank._core.text import distinctly_shortened, visible
 from corank._show.page import deflated, fractions, whole_numbers
 
@@ -182,8 +182,7 @@ class _Subset:
             np.unique(islands)[:_NAMED_ISLANDS].tolist() if found.island_names[1:] else ()
         ):
             members = np.flatnonzero(islands == island)
-            offsets = places[members] - np.median(places[members], axis=0)
-            middle = members[np.linalg.norm(offsets, axis=1).argmin()]
+            middle = members[most_central(places[members])]
             names.append({"point": int(middle), "text": short_names[island]})
         return {
             "islands": whole_numbers(islands),

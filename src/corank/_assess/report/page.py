@@ -84,7 +84,7 @@ def render(record: Record) -> str:
             by_k={k: _words_at(record.with_primary_k(k)) for k in run.k[:MOST_SIZES]},
             has_shuffled=any(scores.control(SHUFFLED) for scores in named.values()),
             controls_explained=controls_explained(record),
-            has_rules=any(getattr(scores.structure, "rules", None) for scores in named.values()),
+            has_rules=any(found.rules for found in record.structures),
             group_tables=group_tables(record, _MOST_GROUPS),
             markers={
                 name: marker_table(s.markers, "islands") for name, s in named.items() if s.markers

@@ -77,9 +77,13 @@ def answers(scores: Scores) -> dict[str, Answer]:
     }
 
 
-def as_finding(scores: Scores, key: str) -> Finding:
-    one = answers(scores)[key]
+def as_finding(given: dict[str, Answer], key: str) -> Finding:
+    one = given[key]
     return Finding(_GRADES[one.answer], TOPICS_OF_ANSWERS[key], one.why)
+
+
+def noun_of(scores: Scores) -> str:
+    return "embedding" if scores.space.is_for_search else "map"
 
 
 def _opening(scores: Scores, answer: str) -> str:
@@ -111,8 +115,7 @@ def _near(scores: Scores) -> tuple[str, str]:
     each = "query" if run.n_queries else "point"
     share = f"keeps {percent(kept)} of each {each}'s {nearest(k)}{beside}."
 
-    noun = "embedding" if scores.space.is_for_search else "map"
-    return answer, f"The {noun} {share} {_half_kept(scores)}"
+    return answer, f"The {noun_of(scores)} {share} {_half_kept(scores)}"
 
 
 def _half_kept(scores: Scores) -> str:

@@ -18,6 +18,7 @@ from corank._assess.views.answers import (
     answers,
     as_finding,
     is_near_chance,
+    noun_of,
 )
 from corank._core.graph.tuning import FALSE, FEW, MANY, REAL, UNCLEAR
 from corank._core.text import capital, listing, nearest, percent
@@ -42,10 +43,6 @@ def headline_of(scores: Scores) -> Headline:
     return headline._replace(text=f"{opening} {headline.text}")
 
 
-def noun_of(scores: Scores) -> str:
-    return "embedding" if scores.space.is_for_search else "map"
-
-
 def _of_known_source(scores: Scores) -> Headline:
     k = scores.run.k[0]
     structure = scores.structure
@@ -54,7 +51,7 @@ def _of_known_source(scores: Scores) -> Headline:
         return _of_search(scores, k)
     if is_near_chance(scores):
         text = f"Do not trust this {noun}: it is hardly better than chance."
-        return Headline(text, NO, [as_finding(scores, NEAR)])
+        return Headline(text, NO, [as_finding(answers(scores), NEAR)])
     if not isinstance(structure, MapStructure):
         each = "query" if scores.run.n_queries else "point"
         text = f"This {noun} keeps {percent(scores['q_nx'].at(k))} of each {each}'s {nearest(k)}."
@@ -83,7 +80,7 @@ def _against_assumed_source(scores: Scores) -> tuple[str, list[Finding]] | None:
     structure = scores.structure
     if not scores.is_for_search and is_near_chance(scores):
         text = f"The {noun_of(scores)} has hardly anything in common with that data."
-        return text, [as_finding(scores, NEAR)]
+        return text, [as_finding(answers(scores), NEAR)]
     if not isinstance(structure, MapStructure):
         return None
     if faults := _faults(structure):
@@ -170,7 +167,7 @@ def _with_what_is_unreliable(
     text = (
         f"{headline.text} {capital(listing([nouns[key] for key in lost]))} on it are not reliable."
     )
-    return Headline(text, trust, [*headline.evidence, *(as_finding(scores, key) for key in lost)])
+    return Headline(text, trust, [*headline.evidence, *(as_finding(given, key) for key in lost)])
 
 
 def _of_search(scores: Scores, k: int) -> Headline:

@@ -9,8 +9,7 @@ from corank._assess.findings.find import KINDS, kinds_in
 from corank._assess.findings.gaps import gaps_of
 from corank._assess.findings.structure import MapStructure
 from corank._assess.record import Record
-from corank._assess.views.answers import is_near_chance
-from corank._assess.views.headline import noun_of
+from corank._assess.views.answers import is_near_chance, noun_of
 from corank._core.graph.tuning import NEIGHBOURS
 from corank._core.text import capital, count, listing, nearest, percent, visible
 
@@ -20,7 +19,7 @@ _WORDS_OF_A_SOURCE = 7  # a longer description is left to the details
 
 def methods(record: Record) -> str:
     """Say what was done and what was found, in at most 120 words."""
-    structures = _structures(record)
+    structures = record.structures
     opening = (
         f"We assessed {_subject(record)} against {_source(record)} by co-ranking "
         f"(corank {record.run.version}; Lee and Verleysen, 2008), {_ranked(record)}."
@@ -44,7 +43,7 @@ def caption(record: Record) -> str:
         f"{capital(subject)} {verb} {_kept(record)} in {_source(record)}, according to corank "
         f"{record.run.version}."
     )
-    structures = _structures(record)
+    structures = record.structures
     if all(map(is_near_chance, record.embeddings.values())):
         second = "That is hardly better than chance."
     elif structures:
@@ -56,11 +55,6 @@ def caption(record: Record) -> str:
             f"{_they(record)} scored {_scores(record)}, where 1 is perfect and 0 is chance."
         )
     return visible(f"{first} {second}")
-
-
-def _structures(record: Record) -> list[MapStructure]:
-    found = (scores.structure for scores in record.embeddings.values())
-    return [one for one in found if isinstance(one, MapStructure)]
 
 
 def _they(record: Record) -> str:

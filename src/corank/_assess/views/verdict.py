@@ -38,18 +38,8 @@ from corank._show import tables as relevance
 
 # In the order in which they are read.
 TOPICS = (
-    *(
-        "Rows",
-        "Relevance",
-        "Lists",
-        "Batches",
-        "Islands",
-        "Specks",
-        "Tears",
-        "Overlaps",
-        "Junctions",
-    ),
-    *("Resolution", "Distances", "Sizes", "Misplaced", "Baselines", "Classes"),
+    *("Rows", "Relevance", "Lists", "Batches", "Islands", "Specks", "Tears", "Overlaps"),
+    *("Junctions", "Resolution", "Distances", "Sizes", "Misplaced", "Baselines", "Classes"),
 )
 _LIKE_CHANCE = 0.01  # of r_nx
 _FEWEST = 10  # rows of a class that is named
@@ -72,7 +62,7 @@ class Verdict:
     def worst_first(self) -> list[Finding]:
         """Every finding, the worst first, for where there is room for only some."""
         scores = self._scores
-        answered = (as_finding(scores, key) for key in self.answers)
+        answered = (as_finding(self.answers, key) for key in self.answers)
         found = [*self.of_groups, *_of_controls(scores), *answered, *_of_classes(scores)]
         return sorted(found, key=lambda finding: finding.grade)
 
