@@ -14,7 +14,7 @@ import corank
 from corank._core.engine.queries import Lengths
 from corank._core.spaces.validation import as_space
 from corank.reduce.multiscale import descent as forces
-from corank.reduce.multiscale import neighbours
+from corank.reduce.multiscale import evening, neighbours
 from corank.reduce.multiscale.estimator import MultiscaleEmbedding
 from corank.reduce.multiscale.neighbours import add_similarities
 from corank.reduce.pca import PCA
@@ -117,6 +117,49 @@ def test_populations_stand_apart_and_keep_the_order_of_their_spreads():
     Y = MultiscaleEmbedding().fit_transform(X)
     assert silhouette_score(Y, labels) > 0.6
     assert np.all(np.diff([Y[labels == one].var(axis=0).sum() for one in range(4)]) > 0)
+
+
+def covered(Y):
+    """The share of the picture's area that the box between the 1% and 99% quantiles takes."""
+    return np.prod(np.diff(np.quantile(Y, [0.01, 0.99], axis=0), axis=0) / np.ptp(Y, axis=0))
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.slow
+def test_a_remote_rare_type_stays_together_and_leaves_the_picture_to_the_others(seed):
+    rng = np.random.default_rng(seed)
+    labels = np.r_[np.arange(1488) % 4, np.full(12, 4)]
+    X = 1.5 * rng.normal(size=(5, 30))[labels] + rng.normal(size=(1500, 30))
+    X[labels == 4] += 12 * rng.normal(size=30) + 4 * rng.normal(size=(12, 30))
+    Y = MultiscaleEmbedding(random_state=seed).fit_transform(X)
+    rare = Y[labels == 4]
+    assert covered(Y) > 0.6
+    assert pdist(rare).max() < cdist(rare, Y[labels < 4]).min()
+
+
+def emptiest_circle(Y):
+    """The largest empty circle in the middle of a map, over the usual one."""
+    axes = np.linspace(*np.quantile(Y, [0.25, 0.75], axis=0), 80).T
+    distances = cdist(np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2), Y).min(axis=1)
+    return np.quantile(distances, 0.99) / np.median(distances)
+
+
+@pytest.mark.slow
+def test_an_even_cube_has_no_larger_holes_than_a_random_scatter(monkeypatch):
+    X = np.random.default_rng(3).random((1500, 3))
+    by_chance = np.sqrt(np.log(100) / np.log(2))  # of points that are scattered at random
+    assert emptiest_circle(MultiscaleEmbedding().fit_transform(X)) < by_chance
+    monkeypatch.setattr(evening, "_ROUNDS", 0)
+    assert emptiest_circle(MultiscaleEmbedding().fit_transform(X)) > by_chance
+
+
+@pytest.mark.parametrize("size", [10, 25, 150])
+@pytest.mark.slow
+def test_true_lumps_in_few_dimensions_are_not_spread_out(size):
+    labels = np.arange(900) // size
+    centres = np.column_stack(np.unravel_index(labels, (5, 5, 5)))
+    X = centres + 0.06 * np.random.default_rng(0).normal(size=(900, 3))
+    assert silhouette_score(MultiscaleEmbedding().fit_transform(X), labels) > 0.6
 
 
 @pytest.mark.slow

@@ -31,7 +31,6 @@ _ANGLE = 0.6  # under which a cell counts as one point
 _RATE = 1.2
 _MOMENTUM = 0.85
 _LONGEST_STEP = 5.0
-_OUTLIER_HOLD = 10  # times the layout's force, which alone holds an outlier
 
 
 class Tree(NamedTuple):
@@ -339,7 +338,13 @@ class Descent:
     """It moves `places`, and yields after every step."""
 
     def __init__(
-        self, places: Array, lists: Lists, attached: Array, targets: Array, tasks: Tasks
+        self,
+        places: Array,
+        lists: Lists,
+        attached: Array,
+        targets: Array,
+        holds: Array,
+        tasks: Tasks,
     ) -> None:
         n = len(places)
         self._places = places
@@ -354,7 +359,7 @@ class Descent:
         self._scales = 0
         self._pushes = np.zeros((n, 3))
         self._spots = np.column_stack([places, self._widths]).astype(np.float32)
-        self._holds = 1 + _OUTLIER_HOLD * (1 - attached[:, None]) ** 2
+        self._holds = holds[:, None]
 
     def add_scale(self, perplexity: float) -> None:
         distances = self._lists.distances

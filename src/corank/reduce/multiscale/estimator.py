@@ -18,7 +18,9 @@ from corank._core.spaces.metrics import MetricLike
 from corank.reduce.base import positive
 from corank.reduce.multiscale.climb import climb
 from corank.reduce.multiscale.descent import Descent, targets_of
+from corank.reduce.multiscale.evening import even_out
 from corank.reduce.multiscale.neighbours import Lists, Tasks, attachments, nearest_among
+from corank.reduce.multiscale.rim import bring_in, frame
 from corank.reduce.scaling import SAME, Scaling, classical_start, first_twins
 
 GROWTH = 4  # of the points, from level to level
@@ -64,14 +66,17 @@ class Levels:
             lists = nearest_among(self.lengths, self.rows[:size], self.rng, self.threads)
             tasks = Tasks(size, self.pool)
             yield from self._descend(lists, tasks, each)
+        frame(self.places, attachments(lists))
+        even_out(self.places, lists, self.rng, self.threads)
         yield from climb(self.places, lists.points, climbing, tasks, self.threads)
 
     def _descend(self, lists: Lists, tasks: Tasks, steps: int) -> Iterator[None]:
         attached = attachments(lists)
         is_first = len(self.places) == 0
         targets = targets_of(self.lengths, self.rows[: len(attached)], lists, attached)
+        holds = bring_in(targets, attached)
         self.places = self._start(targets) if is_first else self._grown(lists)
-        descent = Descent(self.places, lists, attached, targets, tasks)
+        descent = Descent(self.places, lists, attached, targets, holds, tasks)
         descent.add_scale(PERPLEXITIES[0])
         if is_first:
             yield from descent.steps(np.geomspace(_EXAGGERATION, 1, steps))
@@ -103,8 +108,9 @@ class MultiscaleEmbedding(Scaling):
     """A map that keeps both near neighbours and the layout. It has no perplexity to tune.
 
     It is t-SNE at several scales, from coarse to fine, with a second force that keeps distances to
-    landmarks in step with the data's. Clusters keep their relative sizes, and outliers stay out.
-    A short climb then puts near neighbours into their true order.
+    landmarks in step with the data's. Clusters keep their relative sizes, and rare types lie
+    at the rim. Lumps that the data lacks are spread out, and a short climb then puts near
+    neighbours into their true order.
 
     Time and memory grow about as N does. Its schedule is fixed, so it always counts as converged.
 
