@@ -9,6 +9,8 @@ from ._clusters.criteria import ClusterCriteria, cluster_criteria
 from ._clusters.result import Clusters, ClusterSweep
 from ._clusters.run import assess_clusters
 from ._clusters.separation import Separation, separation
+from ._components.result import Components
+from ._components.run import choose_components
 from ._core import __version__
 from ._core.errors import CorankWarning, InputError, TieWarning
 from ._core.spaces.spaces import Distances, Neighbours, Points
@@ -37,6 +39,7 @@ __all__ = [
     "ClusterSweep",
     "Clusters",
     "Comparison",
+    "Components",
     "CorankWarning",
     "Curve",
     "Dimension",
@@ -60,6 +63,7 @@ __all__ = [
     "assess_clusters",
     "assess_integration",
     "benchmark",
+    "choose_components",
     "cluster_criteria",
     "compare",
     "continuity",

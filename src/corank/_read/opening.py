@@ -2,8 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -115,6 +115,26 @@ def opened(given: Given) -> Given:
     _check_standard_input(given)
     with files_kept_open():
         return _Opening(given).opened()
+
+
+@contextmanager
+def cells_of(data: Any, part: str | None = None) -> Iterator[CellFile | None]:
+    """Open an AnnData or a file of cells for its parts. Any other data gives None."""
+    file = _as_file(data, Overrides())
+    if hasattr(data, "obsm"):
+        yield CellFile(Cells(data, Source(IN_MEMORY, Overrides())), part)
+        return
+    if isinstance(file, File) and file.spec != STANDARD_INPUT and path_of(file.spec).exists():
+        source = Source(file.spec, file.overrides)
+        source.part = source.part or part
+        with files_kept_open():
+            if holds_embeddings(source):
+                with open_cells(source, []) as cells, blaming(source):
+                    yield cells
+                return
+    if part is not None:
+        raise InputError(f"{option('representation')} needs an AnnData.")
+    yield None
 
 
 def _as_file(value: Any, overrides: Overrides) -> Any:

@@ -24,6 +24,7 @@ HOMES = {
     "_clusters.relations": ["ClusterFindings", "Pair"],
     "_clusters.result": ["ClusterRun", "ClusterSweep", "Clusters"],
     "_clusters.separation": ["Separation"],
+    "_components.result": ["Components"],
     "_core.checks": ["_Unchosen"],
     "_core.linear": ["Scatter"],
     "_core.measures.markers": ["Marker"],

@@ -32,7 +32,7 @@ from corank._show.terminal import (
 )
 
 
-@command(short_help="How many dimensions does the data have?")
+@command(short_help="How many dimensions does the data have, and how many components?")
 @click.argument("data", type=FILE)
 @group(
     "Common options",
@@ -71,18 +71,24 @@ def dimension(
     quiet: bool,
     **as_in_python: Any,
 ) -> None:
-    """Estimate how many dimensions DATA has, by each method and over scale."""
+    """Estimate how many dimensions DATA has, by each method and over scale.
+
+    For cells with their genes, and for a table of 100 columns or more, it first says how many
+    principal components are signal, and which detail is noise.
+    """
+    from corank._components.beside import with_components
     from corank.dimension.estimate import intrinsic_dimension
 
     outputs = [*plot_outputs(plots, ["dimension", "spectrum"]), Output("--report", report, REPORT)]
     check_outputs(outputs, [data], force=force)
     file = typed_file(data, caller(quiet=quiet))
     found = intrinsic_dimension(file, progress=not quiet, **as_in_python)
+    shown = with_components(found, file, progress=not quiet, **as_in_python)
     try:
         for kind, path in plots:
             from corank.dimension.figures import figure_of_dimension
 
             write_plot(partial(figure_of_dimension, found, kind), path, force=force)
-        write_report(found, report, force=force, quiet=quiet)
+        write_report(shown, report, force=force, quiet=quiet)
     finally:
-        print_result(found, as_json=as_json)
+        print_result(shown, as_json=as_json)

@@ -26,6 +26,8 @@ from corank._read.tables.cells import counts_rows
 
 _BLOCK = 1 << 17  # values that are read at once: about one chunk, which is unpacked whole anyway
 
+SCALED = "scale.data"  # Seurat's scaled genes, which are fewer than those of the other parts
+
 
 class Command(NamedTuple):
     """A step that Seurat logged, such as RunUMAP.RNA.pca, with each of its arguments as texts."""
@@ -41,6 +43,9 @@ class Cells:
     commands: Sequence[Command] = ()
     assay: str | None = None
     only_part: str | None = None  # of a format that holds one table, which is then no guess
+    # Of R's objects: the genes that the PCA has loadings for, and the genes and values of SCALED.
+    loaded_genes: Sequence[str] = ()
+    scaled: tuple[list[str], Callable[[], Any]] | None = None
 
     def __init__(self, adata: Any, source: Source, modality: str | None = None) -> None:
         self.source = source
@@ -79,19 +84,19 @@ class Cells:
         )
 
     def shape_of(self, path: str) -> tuple[int, ...]:
-        return tuple(self._by_rows(path).shape)
+        return tuple(self.by_rows(path).shape)
 
     def some_rows(self, path: str, rows: Array) -> Array | None:
         """Read these rising rows of a part as dense floats. None if it is no table of numbers."""
-        part = self._by_rows(path)
+        part = self.by_rows(path)
         if len(part.shape) != 2 or part.shape[0] != len(self.obs):
             return None
         block = part.iloc[rows] if is_pandas(part) else part[rows]
         block = np.asarray(block.toarray() if is_sparse(block) else block)
         return block.astype(np.float64) if block.dtype.kind in "biuf" else None
 
-    def _by_rows(self, path: str) -> Any:
-        part = self.load(path)
+    def by_rows(self, path: str) -> Any:
+        part = self.scaled[1]() if self.scaled and path == SCALED else self.load(path)
         has_the_rows = is_sparse(part) and part.shape[0] == len(self.obs)
         return part.tocsr() if has_the_rows else part
 
@@ -102,6 +107,25 @@ class Cells:
     @cached_property
     def genes(self) -> list[str]:
         return list(map(str, self._adata.var_names))
+
+    def genes_in(self, path: str) -> list[str]:
+        if self.scaled and path == SCALED:
+            return self.scaled[0]
+        return self._raw_genes() if path == "raw/X" else self.genes
+
+    def chosen_genes(self) -> list[set[str]]:
+        """List the sets of genes that a PCA may have taken. It is empty if none are marked."""
+        var, loadings = self._var_and_loadings()
+        if np.shape(loadings)[:1] == (len(var),) and np.ndim(loadings) == 2:
+            is_loaded = np.nan_to_num(np.asarray(loadings, float)).any(axis=1)
+            return [set(map(str, var.index[is_loaded]))]
+        marks = var.get(self.parameters("pca").get("mask_var", "highly_variable"))
+        if marks is None or marks.dtype.kind != "b" or marks.all() or not marks.any():
+            return []
+        return [set(map(str, var.index[marks])), set(self.genes)]
+
+    def _var_and_loadings(self) -> tuple[Any, Any]:
+        return self._adata.var, self._adata.varm.get("PCs")
 
     def parameters(self, step: str) -> dict[str, Any]:
         """What Scanpy noted in uns[step]["params"]. Old files hold each value in an array."""
@@ -205,8 +229,8 @@ class Cells:
 
     def expression(self, rows: Array) -> tuple[Any, list[str] | None]:
         path = self._expression_path or "X"
-        names = self.genes if path == "X" else self._raw_genes()
-        part = self._by_rows(path)
+        names = self.genes_in(path)
+        part = self.by_rows(path)
         # Some formats may leave their genes without names.
         if part.shape != (len(self.obs), len(names) or part.shape[-1]):
             raise self.source.damage(
@@ -259,13 +283,13 @@ class StoredCells(Cells):
         self.source.must_fit(stored_bytes(self._adata[path]), path)
         return self._store.read(self._adata[path])
 
-    def _by_rows(self, path: str) -> Any:
+    def by_rows(self, path: str) -> Any:
         """The part in a form that gives single rows, so that a large one need not be read whole."""
         item = self._adata[path]
         self._store.check_whole(item)
         if item.attrs.get("encoding-type") == "csr_matrix":
             return SparseRows(item, self.source, len(self.obs))
-        return item if hasattr(item, "shape") else super()._by_rows(path)
+        return item if hasattr(item, "shape") else super().by_rows(path)
 
     @cached_property
     def obs(self) -> Any:
@@ -275,6 +299,9 @@ class StoredCells(Cells):
     @cached_property
     def genes(self) -> list[str]:
         return list(map(str, self.load("var").index))
+
+    def _var_and_loadings(self) -> tuple[Any, Any]:
+        return self.load("var"), self.load("varm/PCs") if "varm/PCs" in self._adata else None
 
     def _uns(self) -> Any:
         uns = self._adata.get("uns") or ()
@@ -318,6 +345,9 @@ class OtherCells(Cells):
     def find(self, name: str) -> str:
         return super().find(self._own_paths.get(name.strip("/"), name))
 
+    def chosen_genes(self) -> list[set[str]]:
+        return [set(self.loaded_genes)] if self.loaded_genes else []
+
     def _uns(self) -> Any:
         return {}
 
@@ -344,10 +374,11 @@ class SparseRows:
         if not are_starts(self._starts, n_rows, n_stored):
             raise self._damage
 
-    def __getitem__(self, rows: Array) -> Any:
+    def __getitem__(self, wanted: Array | slice) -> Any:
         """Read these rows, which must be rising, as a sparse matrix."""
         from scipy.sparse import vstack
 
+        rows = np.arange(self.shape[0])[wanted]
         blocks = self._starts[rows] // _BLOCK
         groups = np.split(rows, np.flatnonzero(np.diff(blocks)) + 1)
         return vstack([self._of_one_block(group) for group in groups], "csr")

@@ -4,7 +4,7 @@ Only the slots that are needed are converted, since the others may hold any R ob
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 
 from corank._core.arrays import Array, check_indices, object_array
 from corank._core.text import some, visible
-from corank._read.formats.annotated import Cells, Command, OtherCells
+from corank._read.formats.annotated import SCALED, Cells, Command, OtherCells
 from corank._read.formats.arrays import matrix_table
 from corank._read.formats.r_stream import MISSING_INTEGER, Item, Type, read_objects
 from corank._read.formats.stores import Store
@@ -150,7 +150,35 @@ def _seurat(item: Item, source: Source) -> OtherCells:
     for key, reduction in _entries(slots["reductions"]).items():
         loaders[f"obsm/X_{key}"] = partial(_reduction, reduction.slots["cell.embeddings"], names)
     commands = _commands(slots.get("commands", Item(Type.NULL)))
-    return OtherCells(source, obs, genes, loaders, {"data": "X"}, commands=commands, assay=active)
+    cells = OtherCells(source, obs, genes, loaders, {"data": "X"}, commands=commands, assay=active)
+    if (pca := _entries(slots["reductions"]).get("pca")) is not None:
+        cells.loaded_genes = _dimnames(pca.slots.get("feature.loadings", Item(Type.NULL)))[0]
+        used = (_texts(pca.slots.get("assay.used")) or [active])[0]
+        if used in (assays := _entries(slots["assays"])):
+            cells.scaled = _scaled_genes(assays[used].slots, names, source)
+    return cells
+
+
+def _scaled_genes(
+    assay: dict[str, Item], names: list[str], source: Source
+) -> tuple[list[str], Callable[[], Any]] | None:
+    """The genes of an assay's scale.data and a loader, if it has these cells in this order."""
+    if "layers" in assay:
+        if (matrix := _entries(assay["layers"]).get(SCALED)) is None:
+            return None
+        genes, cells = (
+            [_dimnames(table)[0][row] for row in _members(table, SCALED)]
+            for table in (assay["features"], assay["cells"])
+        )
+    else:
+        matrix = assay.get(SCALED, Item(Type.NULL))
+        genes, cells = _dimnames(matrix)
+    return (genes, partial(_by_columns, matrix, source)) if genes and cells == names else None
+
+
+def _members(table: Item, layer: str) -> Array:
+    """The rows of a Seurat 5 assay's table of cells or genes that this layer holds."""
+    return np.flatnonzero(_numbers(table)[:, _dimnames(table)[1].index(layer)])
 
 
 def _commands(logged: Item) -> list[Command]:
@@ -172,10 +200,6 @@ def _layers_of_version_5(
     """
     from scipy.sparse import coo_array
 
-    def members(table: Item, layer: str) -> Any:
-        own = _dimnames(table)
-        return np.flatnonzero(_numbers(table)[:, own[1].index(layer)])
-
     layers = _entries(assay["layers"])
     genes = _dimnames(assay["features"])[0]
     place = {name: row for row, name in enumerate(names)}
@@ -183,7 +207,7 @@ def _layers_of_version_5(
 
     def joined(parts: list[str]) -> Any:
         entries = []
-        held = np.unique(np.concatenate([rows[members(assay["cells"], layer)] for layer in parts]))
+        held = np.unique(np.concatenate([rows[_members(assay["cells"], layer)] for layer in parts]))
         if len(held) < len(names):  # the others would look like cells that express nothing
             raise source.error(
                 f"only {len(held):,} of its {len(names):,} cells are in the layers {some(parts)}. "
@@ -191,8 +215,8 @@ def _layers_of_version_5(
             )
         for layer in parts:
             own = coo_array(_by_columns(layers[layer], source))
-            cells = members(assay["cells"], layer)
-            features = members(assay["features"], layer)
+            cells = _members(assay["cells"], layer)
+            features = _members(assay["features"], layer)
             entries.append((own.data, rows[cells][own.row], features[own.col]))
         values, *places = map(np.concatenate, zip(*entries, strict=True))
         return coo_array((values, places), (len(names), len(genes))).tocsr()
@@ -223,7 +247,10 @@ def _single_cell_experiment(item: Item, source: Source) -> OtherCells:
     for key, matrix in _entries(reductions).items():
         paths[key] = f"obsm/X_{key}"
         loaders[paths[key]] = partial(_reduction, matrix, [])
-    return OtherCells(source, _frame(slots["colData"], names), genes, loaders, paths)
+    cells = OtherCells(source, _frame(slots["colData"], names), genes, loaders, paths)
+    if (pca := _entries(reductions).get("PCA")) is not None and "rotation" in pca.slots:
+        cells.loaded_genes = _dimnames(pca.slots["rotation"])[0]
+    return cells
 
 
 def _plain_table(item: Item, source: Source, note: str) -> Table:
