@@ -348,6 +348,8 @@ def assess(
         files.write(result, quiet=quiet)
     finally:
         _print(result, table, as_json=as_json, verbose=verbose)
+    if not (table or as_json):
+        _print_next_step(result, data, embeddings)
     if not quiet:
         _offer_every_point(record_of(result).run, as_in_python["n_jobs"])
     gates.judge(result, quiet=quiet)
@@ -405,6 +407,14 @@ def _print(result: "Comparison", table: str | None, *, as_json: bool, verbose: b
         show(result.to_table(table), end="")
     else:
         print_result(result, as_json=as_json, verbose=verbose, **further)
+
+
+def _print_next_step(result: "Comparison", data: str, embeddings: tuple[str, ...]) -> None:
+    from corank._assess.next_command import next_command
+    from corank._assess.record import record_of
+
+    if line := next_command(record_of(result, with_structure=True), data, embeddings):
+        show(f"\n{line}")  # unwrapped, so that it can be pasted
 
 
 def _offer_every_point(run: "Run", n_jobs: int | None) -> None:

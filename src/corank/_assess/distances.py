@@ -17,6 +17,7 @@ from corank._core.pickling import stored
 from corank._core.problem import ALONE
 from corank._core.progress import Report, reporting
 from corank._core.spaces.metrics import MetricLike
+from corank._core.spaces.spaces import Space
 from corank._core.spaces.validation import MAX_POINTS
 from corank._read.given import Given
 from corank._read.prepare import prepare
@@ -129,6 +130,19 @@ def distance_criteria(
     rows = sample_rows(
         n, n if sample is None else checks.whole_number("sample", sample, 2, MAX_POINTS), rng
     )
+    return criteria_between(spaces, rows, rng, threads, progress=progress)
+
+
+def criteria_between(
+    spaces: list[Space],
+    rows: Array,
+    rng: np.random.Generator,
+    threads: int,
+    *,
+    progress: bool | Report,
+) -> DistanceCriteria:
+    """Compare the distances of these rows to all points, in the data and in the embedding."""
+    n = spaces[0].n
     all_pairs = len(rows) == n <= ALL_PAIRS_UP_TO
     given, embedded = (Lengths(space, exact=all_pairs) for space in spaces)
     each = min(-(-SAMPLED_PAIRS // len(rows)), n - 1)

@@ -45,10 +45,13 @@ class Explored:
     failures: dict[str, str]
     warnings: dict[str, str]
     by: str = "auc"  # what chose `best`
-    merits: list[dict[str, Any]] = field(default_factory=list)  # of the settings, the best first
+    merits: list[dict[str, Any]] = field(default_factory=list)  # the recommended setting first
     unchanging: list[str] = field(default_factory=list)  # settings whose seeds gave one map
     islands: list[dict[str, Any]] = field(default_factory=list)  # of each setting, over its seeds
     gaps: list[dict[str, Any]] = field(default_factory=list)  # likewise
+    why: str = "leads"  # the first of `merits` is recommended: or is "cleaner", or is "kept"
+    code: str = ""  # that makes the recommended map
+    width: str = ""  # sentences on how many components of the cells were reduced
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,9 +1,12 @@
 """A criterion as a scorer for scikit-learn's model selection."""
 
 import inspect
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from corank._assess.assess import assess, options_in
 from corank._assess.gates import (
@@ -12,6 +15,15 @@ from corank._assess.gates import (
     direction_of,
     is_criterion,
     value_of,
+)
+from corank._assess.numbers import (
+    HIGHER,
+    KNN_ACCURACY,
+    LOWER,
+    SECONDS,
+    MapNumbers,
+    is_lower_better,
+    name_and_k,
 )
 from corank._assess.options import DEFAULT_K
 from corank._assess.record import only_scores
@@ -28,7 +40,7 @@ def scorer(criterion: str = "auc", *, k: int | None = None, **options: Any) -> C
     """A function of (estimator, X) for `GridSearchCV(scoring=...)`. Greater is better.
 
     It assesses `estimator.transform(X)`. An estimator that cannot place new points, such as t-SNE,
-    is fitted to X anew. The rank errors are negated.
+    is fitted to X anew. What is better when lower, such as stress or a rank error, is negated.
 
     Scores depend on the size of the fold: among fewer points, neighbours are easier to keep. So
     compare only scores from folds of one size, and none with that of the whole data.
@@ -37,7 +49,8 @@ def scorer(criterion: str = "auc", *, k: int | None = None, **options: Any) -> C
     ----------
     criterion
         "auc", or a criterion at K, such as "trustworthiness" or "q_nx". `recall@100` is the share
-        of the K nearest that a shortlist of 100 holds.
+        of the K nearest that a shortlist of 100 holds. Or any number that `benchmark` ranks by,
+        such as "merit", "layout" or "knn_accuracy", which takes its classes from `y`.
     k
         The neighbourhood size; 12 by default.
     **options
@@ -59,8 +72,13 @@ def scorer(criterion: str = "auc", *, k: int | None = None, **options: Any) -> C
     """
     # Checked now: during a search, scikit-learn turns errors into scores of NaN.
     if not is_criterion(criterion):
-        names = ", ".join(criterion_names())
-        raise InputError(f"Unknown criterion {criterion!r}. The names are: {names}.")
+        if (number := name_and_k(criterion)) is None:
+            names = ", ".join(dict.fromkeys([*criterion_names(), *HIGHER, *LOWER]))
+            raise InputError(f"Unknown criterion {criterion!r}. The names are: {names}.")
+        if None not in (k, number[1]) and k != number[1]:
+            raise InputError(f"{criterion} names another K than k={k}. Give only one.")
+        criterion = number[0]
+        k = number[1] or k
     inspect.signature(assess).bind_partial(None, None, **options)
     if criterion == "auc" and options.get("up_to_k") is not None:
         raise InputError("There is no auc under up_to_k. Choose another criterion.")
@@ -80,18 +98,39 @@ def _score(criterion: str, options: dict[str, Any], estimator: Any, X: Any, y: A
     if _takes_pairs(estimator) or is_precomputed(options.get("metric", "")):
         _check_own_distances(X)
         options = options | {"metric": PRECOMPUTED}
+    began = time.perf_counter()
     embedded = (
         estimator.transform(X)
         if hasattr(estimator, "transform")
         else clone(estimator).fit_transform(X)
     )
+    if criterion == SECONDS:
+        return began - time.perf_counter()
     X = _as_in_scikit_learn(X, options.get("metric", DEFAULT_METRIC))
     embedded = _as_in_scikit_learn(embedded, options.get("embedding_metric", DEFAULT_METRIC))
     if criterion == "auc":
         return float(assess(X, embedded, **options).auc or 0.0)
+    if not is_criterion(criterion):
+        return _number(criterion, X, embedded, y, options)
     reach = options["k"] or min(DEFAULT_K, embedded.values.shape[0] - 1)
     scores = only_scores(assess(X, embedded, **{"up_to_k": reach, **options}))
     return direction_of(criterion) * value_of(scores, criterion, scores.run.k[0])
+
+
+def _number(name: str, X: Points, embedded: Points, y: Any, options: dict[str, Any]) -> float:
+    """Measure one of the numbers of `benchmark`, with `y` as the labels if it holds classes."""
+    from sklearn.utils.multiclass import type_of_target
+
+    if y is not None and type_of_target(y) in ("binary", "multiclass"):
+        options = {"labels": np.ravel(y)} | options
+    if name == KNN_ACCURACY and options.get("labels") is None:
+        raise InputError("knn_accuracy needs classes. Pass them as y, as in search.fit(X, y).")
+    options = {"controls": "sampled"} | options  # which finds clusters where there are no labels
+    result = assess(X, embedded, **options)
+    value = MapNumbers(result, checks.thread_count(options.get("n_jobs"))).of(name, result.k[0])
+    if value is None:
+        raise InputError(f"This embedding has no {name}.")
+    return float(-value if is_lower_better(name) else value)
 
 
 def _as_in_scikit_learn(values: Any, metric: MetricLike) -> Points:

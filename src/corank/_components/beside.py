@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from corank._components.result import Components
-from corank._components.run import NothingToHoldOut, choose_components
+from corank._components.run import WIDE, NothingToHoldOut, choose_components
 from corank._core.checks import is_chosen
 from corank._core.errors import silenced
 from corank._read.given import File
@@ -12,8 +12,6 @@ from corank._read.opening import cells_of
 from corank._read.source import path_of
 from corank._show.result import Detail, Heading, Result, Section, said
 from corank.dimension.result import Dimension
-
-_WIDE = 100  # columns, from which a plain table is usually reduced by PCA first
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,7 +56,7 @@ def with_components(
     with cells_of(file) as cells:
         has_cells = cells is not None
     is_plain = data_dims is None and (not is_chosen(metric) or metric == "euclidean")
-    if not (has_cells or (is_plain and (dimension.n_features or 0) >= _WIDE)):
+    if not (has_cells or (is_plain and (dimension.n_features or 0) >= WIDE)):
         return dimension
     try:
         with silenced():  # the first reading gave the file's warnings

@@ -19,6 +19,7 @@ from corank._read.origins.parts import PRINCIPAL
 _TESTED = 10  # components
 _EXACT = 1e-4  # one less the cosine, as rounding and an iterative solver leave it
 _CLOSE = 0.02
+_RELATED = 0.1  # as after a regression on the depth, or in a subset of the cells
 TOTAL = 10_000  # counts, to which each cell is normalised
 
 
@@ -64,7 +65,7 @@ def prepared_genes(cells: Cells, part: str | None, scale: bool | None) -> Prepar
         sentence = f"The data is {what}: they {'give' if misfit < _EXACT else 'nearly give'} {key}."
     else:
         sentence = f"The data is assumed to be {what}, though they do not give {key}."
-    return Prepared(table, recipe, sentence, misfit < _CLOSE)
+    return Prepared(table, recipe, sentence, misfit < _RELATED)
 
 
 def _tables(cells: Cells, part: str | None, scale: bool | None) -> Iterator[tuple[Recipe, Centred]]:

@@ -21,6 +21,7 @@ from corank._show.curve import Curve
 
 FEWEST_COLUMNS = 20
 FEWEST_POINTS = 30
+WIDE = 100  # columns, from which a table is usually reduced by PCA first
 _WIDTHS = np.array([*range(1, 11), 12, 15, 20, 25, 30, 40, 50])
 _WIDER = np.array([60, 75, 100])  # tried only where the widest of the others is about the best
 _AGREEING_ROWS = 3000  # beyond which the agreement is of a sample

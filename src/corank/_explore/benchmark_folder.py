@@ -29,6 +29,7 @@ from corank._stored.files import paths_of_benchmark_run
 FORMAT_VERSION = 2
 _KIND = "benchmark run"
 _SUMMARIES = ["runs.csv", "ranks.csv", "table.md", "table.tex", "tradeoff.png"]
+_SUMMARIES += ["curves.png", "maps.png"]
 Finished = tuple[dict[str, Any], Array]  # the scores, and the map
 
 
@@ -113,8 +114,10 @@ class BenchmarkFolder:
         self._ledger.remove(_SUMMARIES)
 
     def finish(self, result: Benchmark, criteria: list[str] | None) -> None:
-        from corank._explore.tradeoff import all_tradeoffs
-        from corank._show.figures import write_figure
+        from matplotlib.figure import Figure
+
+        from corank._explore.figures import all_tradeoffs
+        from corank._show.figures import panels, write_figure
 
         ledger = self._ledger
         with ledger.writing("runs.csv") as path:
@@ -125,6 +128,11 @@ class BenchmarkFolder:
         ledger.write_text("table.tex", result.to_table("latex", criteria=criteria))
         with ledger.writing("tradeoff.png") as path:
             write_figure(all_tradeoffs(result.to_frame(), result.k), path)
+        with ledger.writing("maps.png") as path:
+            write_figure(result.plot_maps(figure=Figure(layout="constrained")), path)
+        if sets := list(dict.fromkeys(data for data, *_ in result.embeddings)):
+            with ledger.writing("curves.png") as path:
+                write_figure(panels([(data, result.plot_curves, data) for data in sets]), path)
 
 
 def checksum(value: Any) -> str:

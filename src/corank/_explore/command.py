@@ -18,6 +18,7 @@ from corank._show.flags import (
     k_option,
     labels_option,
     match_option,
+    numbers,
     reading_options,
     seed_option,
     settings,
@@ -37,6 +38,16 @@ from corank._show.terminal import (
 )
 
 HELP = "As for `corank reduce`, or your own estimator or function, as mine=module:name."
+_MAPS = "Finished maps count too: phate=maps/{data}.csv, or old=::X_umap for a part of each file."
+
+try_option = click.option(
+    "--try",
+    "tries",
+    multiple=True,
+    callback=settings,
+    metavar="NAME=VALUE,...",
+    help="Values for a setting, such as perplexity=5,30,100. Several make a grid.",
+)
 
 
 @command(short_help="Make several maps, and recommend one.")
@@ -57,7 +68,7 @@ HELP = "As for `corank reduce`, or your own estimator or function, as mine=modul
         "methods",
         multiple=True,
         metavar="NAME,...",
-        help=f"{HELP}  [default: those that suit the data's size]",
+        help=f"{HELP}  [default: those that suit the data]",
     ),
     labels_option,
     click.option("--time", type=float, metavar="SECONDS", help="A budget for the whole run."),
@@ -66,14 +77,7 @@ HELP = "As for `corank reduce`, or your own estimator or function, as mine=modul
 )
 @group(
     "What is tried",
-    click.option(
-        "--try",
-        "tries",
-        multiple=True,
-        callback=settings,
-        metavar="NAME=VALUE,...",
-        help="Values for a setting, such as perplexity=5,30,100. Several make a grid.",
-    ),
+    try_option,
     click.option(
         "--repeats", type=int, default=1, metavar="R", help="Run each setting with R seeds."
     ),
@@ -116,10 +120,11 @@ def explore(
     quiet: bool,
     **as_in_python: Any,
 ) -> None:
-    """Find the most faithful map of DATA, and write it with a report.
+    """Recommend a map of DATA, and write it with a report and the code that makes it.
 
-    It estimates the dimension, runs several reducers, and compares them with any EMBEDDINGS of your
-    own; those in an .h5ad join by themselves. At Ctrl-C the finished ones are kept and compared.
+    It runs several reducers, and compares them with any EMBEDDINGS of your own; those in a file of
+    cells join by themselves. For cells it first chooses the number of components, and then tunes
+    UMAP and t-SNE. At Ctrl-C the finished maps are kept and compared.
     """
     from corank._assess.record import record_of
     from corank._explore.run import explore
@@ -139,7 +144,7 @@ def explore(
             cast(Any, typed_embeddings(embeddings, own_maps=OwnMaps.ANY)),
             output=output,
             methods=chosen_methods(methods),
-            tries={name: list(map(value_of, values.split(","))) for name, values in tries.items()},
+            tries=_values_of(tries),
             labels=typed_labels(labels),
             k=k or None,
             progress=not quiet,
@@ -160,8 +165,15 @@ def explore(
 @group(
     "Common options",
     click.option(
-        "--method", "-m", "methods", multiple=True, required=True, metavar="NAME,...", help=HELP
+        "--method",
+        "-m",
+        "methods",
+        multiple=True,
+        required=True,
+        metavar="NAME,...",
+        help=f"{HELP} {_MAPS}",
     ),
+    try_option,
     click.option(
         "--repeats", type=int, default=1, metavar="R", help="Run each method with R seeds."
     ),
@@ -171,7 +183,7 @@ def explore(
         type=click.Path(file_okay=False),
         default="corank-benchmark",
         metavar="DIR",
-        help="For the runs, tables and figure. The same command goes on from it.  "
+        help="For the runs, tables and figures. The same command goes on from it.  "
         "[default: corank-benchmark]",
     ),
     click.option("--labels", metavar="COLUMN", help="Classes: a column that every data set has."),
@@ -179,7 +191,14 @@ def explore(
 )
 @group(
     "What is measured",
-    click.option("--k", "-k", type=int, default=10, help="The neighbours to judge.  [default: 10]"),
+    click.option(
+        "--k",
+        "-k",
+        multiple=True,
+        callback=numbers,
+        metavar="K",
+        help="The neighbours to judge; merit uses the first K.  [default: 10]",
+    ),
     click.option(
         "--dims", "n_components", type=int, default=2, metavar="P", help="Components.  [default: 2]"
     ),
@@ -187,7 +206,7 @@ def explore(
         "--criteria",
         metavar="NAME,...",
         callback=lambda _, __, text: text and [name.strip() for name in text.split(",")],
-        help="The columns of the tables for a paper, such as trustworthiness,continuity,auc.",
+        help="The columns of the tables for a paper, such as auc,knn_accuracy,stress.",
     ),
     click.option(
         "--time-limit", type=float, metavar="SECONDS", help="End a run that takes longer."
@@ -211,6 +230,8 @@ def benchmark(
     *,
     quiet: bool,
     methods: tuple[str, ...],
+    tries: dict[str, str],
+    k: list[int],
     labels: str | None,
     as_json: bool,
     **as_in_python: Any,
@@ -218,7 +239,7 @@ def benchmark(
     """Compare reduction methods over several DATASETS and seeds.
 
     A run that fails is reported, and the rest go on. The folder gets each run's scores, the mean
-    ranks, a table for a paper, and the figure of neighbours against layout.
+    ranks, a table for a paper, and figures: the maps, their R_NX, and neighbours against layout.
     """
     from corank._explore.benchmark import benchmark
     from corank._read.opening import name_files
@@ -227,24 +248,41 @@ def benchmark(
     names = name_files(list(datasets))
     result = benchmark(
         {name: typed_file(spec, typed_by) for name, spec in zip(names, datasets, strict=True)},
-        chosen_methods(methods),
+        chosen_methods(methods, takes_maps=True),
+        tries=_values_of(tries),
+        k=k or 10,
         labels=dict.fromkeys(names, typed_labels(labels)),
         progress=not quiet,
         **as_in_python,
     )
     print_result(result, as_json=as_json, output=Path(as_in_python["output"]).name)
     if not quiet:
-        say(f"Tables and figure: {Path(as_in_python['output']).resolve()}")
+        say(f"Tables and figures: {Path(as_in_python['output']).resolve()}")
 
 
-def chosen_methods(given: tuple[str, ...]) -> dict[str, Any] | None:
+def _values_of(tries: dict[str, str]) -> dict[str, list[Any]]:
+    return {name: list(map(value_of, values.split(","))) for name, values in tries.items()}
+
+
+def chosen_methods(given: tuple[str, ...], *, takes_maps: bool = False) -> dict[str, Any] | None:
+    from corank._explore.finished_maps import names_maps
+    from corank._read.opening import name_files
     from corank.reduce.methods import find_method
 
     methods: dict[str, Any] = {}
     for text in (part.strip() for flag in given for part in flag.split(",")):
         title, _, target = text.rpartition("=")
-        method = imported(target) if ":" in target else find_method(target)[0]
-        title = title or (method if isinstance(method, str) else target.rpartition(":")[2])
+        method: Any = target
+        if takes_maps and names_maps(target):
+            title = title or name_files([target])[0]
+        elif ":" in target:
+            method = imported(target)
+            title = title or target.rpartition(":")[2]
+        elif takes_maps and Path(target).suffix:
+            raise InputError(f"{quoted(target)} is neither a method nor a file of a finished map.")
+        else:
+            method = find_method(target)[0]
+            title = title or method
         if methods.setdefault(title, method) != method:
             raise InputError(f"Two methods are called {quoted(title)}. Name one, as NAME={target}.")
     return methods or None

@@ -26,6 +26,12 @@ from corank.reduce.own import checked_own, parameters_of
 
 MOST_TRIALS = 200
 
+# Beside the defaults, which are 15 neighbours with a min_dist of 0.1, and a perplexity of 30.
+_TUNING: dict[str, list[dict[str, float]]] = {
+    "umap": [{"min_dist": 0.5}, {"n_neighbors": 50}, {"n_neighbors": 50, "min_dist": 0.5}],
+    "tsne": [{"perplexity": 100}],
+}
+
 _SHARE = 0.7  # of the time that is left, for one run while others wait
 _FOR_DIMENSION = 0.2  # of the budget, at most
 _CAUTION = 1.25
@@ -53,7 +59,7 @@ class Trial(NamedTuple):
     settings: dict[str, Any]
     seed: int
     is_repeat: bool = False
-    own: Any = None  # the user's estimator or function, which no result keeps
+    own: Any = None  # an estimator or function that runs instead, and that no result keeps
 
 
 def by_name(methods: Any) -> dict[str, Any]:
@@ -87,7 +93,14 @@ def trial_of(
 
 
 def plan(
-    space: Space, methods: Any, tries: Any, repeats: int, seed: int, taken: Iterable[str]
+    space: Space,
+    methods: Any,
+    tries: Any,
+    repeats: int,
+    seed: int,
+    taken: Iterable[str],
+    *,
+    of_cells: bool = False,
 ) -> list[Trial]:
     """List the runs to make, in their order.
 
@@ -98,10 +111,12 @@ def plan(
             "Say which method the settings to try belong to, as with "
             f"{option_or('methods=[...]', 'method', 'tsne')}."
         )
-    chosen = by_name(_suited(space) if methods is None else methods)
-    grids = _grids(chosen, tries or {})
+    chosen = by_name(_suited(space, of_cells) if methods is None else methods)
+    grids = grids_of(chosen, tries or {})
+    if of_cells and not tries:
+        grids += _usual_tuning(chosen, space.n)
     trials = []
-    titles = _titles(grids, list(taken))
+    titles = titles_of(grids, list(taken))
     for repeat, place in product(range(min(repeats, MOST_TRIALS + 1)), range(len(grids))):
         label, settings = grids[place]
         title = titles[place]
@@ -117,7 +132,7 @@ def plan(
     return trials
 
 
-def _titles(grids: list[tuple[str, dict[str, Any]]], taken: list[str]) -> list[str]:
+def titles_of(grids: list[tuple[str, dict[str, Any]]], taken: list[str]) -> list[str]:
     """Give each method with its settings a title that is not taken.
 
     A setting that is a path shows the file's name.
@@ -134,18 +149,32 @@ def _titles(grids: list[tuple[str, dict[str, Any]]], taken: list[str]) -> list[s
     return titles
 
 
-def _suited(space: Space) -> list[str]:
+def _suited(space: Space, of_cells: bool) -> list[str]:
     plain = space.metric.is_euclidean
-    return [
+    names = [
         name
         for name, method in METHODS.items()
         if space.n <= method.explores_up_to
         and is_installed(method)
         and (plain or method.takes_distances)
     ]
+    usual = [name for name in _TUNING if name in names]
+    # Biologists want their own methods tuned. PCA is there so that some map always is.
+    return [*(["pca"] if plain else []), *usual] if of_cells and usual else names
 
 
-def _grids(methods: dict[str, Any], tries: Mapping[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+def _usual_tuning(methods: dict[str, Any], n: int) -> list[tuple[str, dict[str, Any]]]:
+    """List the settings that are tried for cells, beside each method's defaults."""
+    return [
+        (title, settings)
+        for title, method in methods.items()
+        if isinstance(method, str)
+        for settings in _TUNING.get(method, ())
+        if 3 * max(settings.values()) < n
+    ]
+
+
+def grids_of(methods: dict[str, Any], tries: Mapping[str, Any]) -> list[tuple[str, dict[str, Any]]]:
     """List each method with each combination of the settings to try.
 
     A setting applies to the methods that have it.

@@ -8,19 +8,24 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from corank._assess.findings.gaps import count_false_gaps
 from corank._assess.findings.structure import MapStructure
+from corank._assess.numbers import MERIT, Merit, merit_of
 from corank._assess.record import Explored, Record, record_of
 from corank._assess.results import Comparison, amended
 from corank._assess.scores import ALWAYS_BAD
+from corank._assess.views.verdict import Verdict
+from corank._components.result import Components
 from corank._core.arrays import Array
+from corank._core.errors import InputError
 from corank._core.pickling import stored
 from corank._core.privacy import without_folders
+from corank._core.text import some
 from corank._explore import seeds
-from corank._explore import seeds as stability
+from corank._explore.choice import LEADS, Row, recommend
 from corank._explore.plan import Trial
-from corank._explore.seeds import MERIT, Merit, merit_of
-from corank._explore.sentences import provenance_of_exploration
-from corank._show.result import Detail, Result, Section
+from corank._explore.sentences import on_one_screen, provenance_of_exploration
+from corank._show.result import Detail, Drawn, Result, Section, said
 from corank.dimension.result import Dimension
 
 if TYPE_CHECKING:
@@ -34,6 +39,7 @@ class Exploration(Result):
 
     `comparison` assesses every run and every embedding that was brought; `embeddings` has their
     coordinates. `failures` says why a run gave none, and `warnings` which did not converge.
+    `components` is what `choose_components` found, if the data was cells with their genes.
     """
 
     dimension: Dimension | None
@@ -45,13 +51,18 @@ class Exploration(Result):
     n_components: int
     _trials: list[Trial]
     _by: str = "auc"
+    components: Components | None = None
+    # By the names of the maps. Results of releases before 0.5 have neither.
+    _along: dict[str, float | None] | None = None  # the triplet accuracy along the data
+    _lines: dict[str, str] | None = None
+    _width: str = ""  # sentences on how many components were reduced
 
     @property
     def best(self) -> str:
         """The recommended map, among the embeddings of up to `n_components` dimensions.
 
-        It is the best run of the setting with the highest mean in `merits`. With `by="auc"`,
-        it is the run with the highest auc.
+        It is the best run of the first setting in `merits`. With `by="auc"`, it is the run with
+        the highest auc.
         """
         if self._by == MERIT:
             return str(self._merits[0]["best_run"])
@@ -65,7 +76,18 @@ class Exploration(Result):
     @property
     def verdict(self) -> str:
         """The `reason`, and then the verdict on the recommended map."""
-        return f"{self.reason} {self.comparison[self.best].verdict}"
+        return " ".join(filter(None, [self.reason, self._of_best.found, self._next_step]))
+
+    @property
+    def code(self) -> str:
+        """The lines that make `best` again: in Scanpy, in Seurat, or else from an array `X`."""
+        return self.code_for(self.best)
+
+    def code_for(self, name: str) -> str:
+        """The lines that make any of `embeddings`, such as the best UMAP."""
+        if name not in self.embeddings:
+            raise InputError(f"There is no map {name!r}, only {some(self.embeddings, 20)}.")
+        return (self._lines or {}).get(name, "")
 
     @property
     def coordinates(self) -> Array:
@@ -84,7 +106,7 @@ class Exploration(Result):
         return pd.DataFrame(self._spread()).set_index("setting")
 
     def merits(self) -> "pd.DataFrame":
-        """For each setting, the best first: its merit and the three parts of that, as means.
+        """For each setting, the recommended one first: its merit and the parts of that, as means.
 
         merit = sqrt(neighbours * layout) * (1 - false_share). `spread` is its range over the seeds.
         """
@@ -100,14 +122,14 @@ class Exploration(Result):
         import pandas as pd
 
         columns = ["setting", "island", "name", "n_points", "seeds", "under_every_seed"]
-        return pd.DataFrame(self._over_seeds(stability.islands), columns=columns)
+        return pd.DataFrame(self._over_seeds(seeds.islands), columns=columns)
 
     def gaps(self) -> "pd.DataFrame":
         """A frame like `islands` for the gaps between them, each with the data's `answer`."""
         import pandas as pd
 
         columns = ["setting", "first", "second", "answer", "seeds", "under_every_seed"]
-        return pd.DataFrame(self._over_seeds(stability.gaps), columns=columns)
+        return pd.DataFrame(self._over_seeds(seeds.gaps), columns=columns)
 
     def always_badly_placed(self) -> "pd.DataFrame":
         """For each setting with several seeds, whether a point is in the worst tenth under all."""
@@ -127,9 +149,11 @@ class Exploration(Result):
             "best": self.best,
             "by": self._by,
             "reason": self.reason,
+            "code": self.code,
+            "components": None if self.components is None else self.components.to_dict(),
             "merits": self._merits,
-            "islands_over_seeds": self._over_seeds(stability.islands),
-            "gaps_over_seeds": self._over_seeds(stability.gaps),
+            "islands_over_seeds": self._over_seeds(seeds.islands),
+            "gaps_over_seeds": self._over_seeds(seeds.gaps),
             "dimension": None if self.dimension is None else self.dimension.to_dict(),
             "settings": self._spread(),
             "indistinguishable": list(map(list, self.indistinguishable)),
@@ -140,10 +164,26 @@ class Exploration(Result):
         }
 
     def _sections(self, detail: Detail, width: int) -> list[Section]:
-        return best_runs(self)._sections(detail, width)
+        shown = best_runs(self)
+        if detail is Detail.VERBOSE:
+            return [
+                said(self.reason),
+                Drawn(self.code.splitlines()),
+                *shown._sections(detail, width),
+            ]
+        return [*on_one_screen(record_of(shown), self._of_best), said(self._next_step)]
 
     def _page(self) -> str:
         return best_runs(self)._page()
+
+    @property
+    def _of_best(self) -> Verdict:
+        return Verdict(record_of(self.comparison).embeddings[self.best])
+
+    @property
+    def _next_step(self) -> str:
+        """To explore again would not help."""
+        return "To see where it fails, open the report." if self._of_best.next_step else ""
 
     @property
     def _remarks(self) -> list[str]:
@@ -155,12 +195,26 @@ class Exploration(Result):
         return seeds.by_setting(record_of(self.comparison), setting_of, self.embeddings)
 
     @cached_property
-    def _merits(self) -> list[dict[str, Any]]:
+    def _merits(self) -> list[Row]:
+        first, _ = self._choice
+        return [first, *(row for row in self._by_merit if row["setting"] != first["setting"])]
+
+    @cached_property
+    def _choice(self) -> tuple[Row, str]:
+        if self._along is None:  # the choice of an earlier release stands
+            return self._by_merit[0], LEADS
+        made = {trial.name for trial in self._trials}
+        return recommend(self._by_merit, self.embeddings.keys() - made)
+
+    @cached_property
+    def _by_merit(self) -> list[Row]:
         embeddings = record_of(self.comparison).embeddings
         rows = []
         for title, setting in self._settings.items():
             if runs := list(filter(self._is_narrow, setting.runs)):
-                parts = [merit_of(embeddings[name]) for name in runs]
+                parts = [merit_of(embeddings[name], (self._along or {}).get(name)) for name in runs]
+                found = (embeddings[name].structure for name in runs)
+                gaps = [count_false_gaps(x) if isinstance(x, MapStructure) else 0 for x in found]
                 values = [merit.value for merit in parts]
                 rows.append(
                     {
@@ -168,6 +222,7 @@ class Exploration(Result):
                         MERIT: float(np.mean(values)),
                         "spread": float(np.ptp(values)) if len(runs) > 1 else None,
                         **Merit(*np.mean(parts, axis=0).tolist())._asdict(),
+                        "false_gaps": float(np.mean(gaps)),
                         "runs": len(runs),
                         "best_run": runs[int(np.argmax(values))],
                     }
@@ -221,8 +276,11 @@ def best_runs(exploration: Exploration) -> Comparison:
         by=exploration._by,
         merits=exploration._merits,
         unchanging=[title for title in repeated if len(exploration._settings[title].runs) == 1],
-        islands=exploration._over_seeds(stability.islands),
-        gaps=exploration._over_seeds(stability.gaps),
+        islands=exploration._over_seeds(seeds.islands),
+        gaps=exploration._over_seeds(seeds.gaps),
+        why=exploration._choice[1],
+        code=exploration.code,
+        width=exploration._width,
     )
     dimension = None if exploration.dimension is None else exploration.dimension.to_dict()
 

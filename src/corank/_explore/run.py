@@ -1,15 +1,12 @@
-"""explore: estimate the dimension, run the reducers, and compare."""
+"""explore: choose the width, run the reducers, and compare their maps."""
 
-import json
-import re
 import time as clock
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing, suppress
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 from corank._assess.assess import compare
+from corank._assess.numbers import MERIT
 from corank._assess.options import Options
 from corank._assess.results import with_provenance
 from corank._core import checks
@@ -17,28 +14,30 @@ from corank._core.arrays import Array
 from corank._core.checks import DEFAULT_METRIC
 from corank._core.errors import InputError, noting_warnings, without_repeats
 from corank._core.files import PathLike
+from corank._core.measures.paths import PathOrder
 from corank._core.spaces.metrics import MetricLike
 from corank._core.spaces.spaces import has_rows
+from corank._core.spaces.validation import as_space
 from corank._core.text import tell
+from corank._explore.cells import Width, with_chosen_width
+from corank._explore.code import Writer
+from corank._explore.folder import ExplorationFolder
+from corank._explore.in_anndata import entries_for, store
 from corank._explore.plan import Budget, Trial, plan
-from corank._explore.result import Exploration, best_runs
-from corank._explore.seeds import MERIT
+from corank._explore.result import Exploration
 from corank._explore.worker import Outcome, Worker, attempt
 from corank._read.given import Given, OwnMaps, Purpose, as_made
-from corank._read.opening import with_embeddings
+from corank._read.opening import cells_of, opened, with_embeddings
 from corank._read.prepare import as_problem
 from corank._read.settle import settle
-from corank._read.source import files_kept_open, path_of
-from corank._show.ledger import Ledger, alone_in_output
-from corank._show.outputs import write_coordinates, write_csv
-from corank._stored.files import explored_without_ledger
+from corank._read.source import files_kept_open
+from corank._read.table import Table
+from corank._show.ledger import alone_in_output
 from corank.dimension.estimate import dimension_of
 from corank.reduce.base import check_varies, components
 from corank.reduce.methods import METHODS, rows_to_assess
 
 _SHORTEST = 1.0  # seconds that are worth starting a run for
-
-_SUMMARIES = ("best.csv", "scores.json", "points.csv", "run.npz", "report.html")
 
 
 @alone_in_output
@@ -60,11 +59,16 @@ def explore(
     representation: str | None = None,
     data_dims: int | None = None,
     match: str = "names",
+    key_added: str | None = None,
+    force: bool = False,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool = True,
 ) -> Exploration:
-    """Estimate the dimension, run the reducers that suit the data, and find the most faithful map.
+    """Run the reducers that suit the data, and recommend a map, with the code that makes it.
+
+    For cells it first chooses the number of principal components, unless you name the data or
+    `data_dims`. It then tunes UMAP and t-SNE. Your own map stays unless another is clearly better.
 
     A method that fails or crashes is reported, and the others go on. At Ctrl-C the finished ones
     are compared.
@@ -82,6 +86,7 @@ def explore(
         It gets the seed if it has a parameter `random_state` or `seed`.
     tries
         Values for settings of those methods, as in {"perplexity": [5, 30]}. Several make a grid.
+        For cells, UMAP and t-SNE have a grid of their own.
     repeats
         Run each setting with this many seeds, from `seed` on.
     time
@@ -92,6 +97,10 @@ def explore(
         or "auc".
     n_components
         The dimensions of the maps.
+    key_added
+        Store the recommended map in an AnnData's `obsm` under this key, and its code in `uns`.
+    force
+        Let `key_added` replace entries that are your own, or that you changed.
     data, labels, k, metric, scale, representation, data_dims, match, seed, n_jobs, progress
         As for `assess`.
 
@@ -122,10 +131,16 @@ def explore(
         match=match,
         purpose=Purpose.ALL_MAPS,
     )
+    entries = None if key_added is None else entries_for(data, key_added, force=force)
     with noting_warnings() as warnings, files_kept_open():
-        given = with_embeddings(given, embeddings, OwnMaps.ANY)
-        settled = settle(given)
-        problem = as_problem(settled, given)
+        width = Width(opened(with_embeddings(given, embeddings, OwnMaps.ANY)))
+        with cells_of(data, representation) as file:
+            if file is not None and isinstance(width.given.data, Table):
+                width = with_chosen_width(width.given, file.cells, time, seed, threads, progress)
+        settled = settle(width.given)
+        problem = as_problem(settled, width.given)
+    if entries is not None and problem.data.n != len(data.obs):
+        raise InputError("key_added needs a place for every cell, and some are not in your maps.")
     if settled.caller is not None:  # the budget includes the start of the command
         began = settled.caller.began
     space, *own = problem.spaces
@@ -135,9 +150,17 @@ def explore(
     check_varies(space.values if space.values.ndim > 1 else space.values[:, None])
     components(n_components, space.n, space.n_features)
     Options(k=k).for_ranks(space.n, space.n)
-    trials = plan(
-        space, methods, tries, checks.whole_number("repeats", repeats, 1, 1000), seed, brought
+    repeats = checks.whole_number("repeats", repeats, 1, 1000)
+    trials = plan(space, methods, tries, repeats, seed, brought, of_cells=problem.rows.are_cells)
+    writer = Writer(
+        place=width.place,
+        key=key_added,
+        n_points=space.n,
+        n_components=n_components,
+        metric=None if callable(metric) else space.metric.name,
+        scale=scale,
     )
+    trials = [writer.as_in_toolkit(trial) for trial in trials]
     folder = None
     if output is not None:
         read = [item["source"] for item in problem.inputs]
@@ -211,6 +234,9 @@ def explore(
         "repeats": repeats,
         "by": by,
     }
+    paths = PathOrder(space, threads)
+    spaces = dict(zip(brought, own, strict=True)) | {name: as_space(Y) for name, Y in maps.items()}
+    lines = {name: writer.of_brought(name) for name in brought}
     exploration = Exploration(
         dimension=dimension,
         comparison=with_provenance(
@@ -227,7 +253,14 @@ def explore(
         n_components=n_components,
         _trials=[trial._replace(own=None) for trial in trials],
         _by=by,
+        components=width.components,
+        _along={name: paths.accuracy(one) for name, one in spaces.items()},
+        _lines=lines | {trial.name: writer.of_trial(trial) for trial in trials},
+        _width=width.remark,
     )
+    if entries is not None and key_added is not None:
+        made_from = writer.source if exploration.best in maps else {}
+        store(entries, key_added, exploration, made_from)
     if folder:
         folder.finish(exploration)
     return exploration
@@ -253,39 +286,3 @@ def _attempts(
                 outcome = worker.attempt(trial, seconds)
             maps += outcome.coordinates is not None
             yield trial, outcome
-
-
-class ExplorationFolder:
-    def __init__(
-        self, path: PathLike, trials: list[Trial], names: list[str] | None, inputs: list[str]
-    ) -> None:
-        self.path = Path(path)
-        self._names = names
-        self._runs: dict[str, str] = {}
-        for trial in trials:
-            stem = re.sub(r"[^\w.=-]+", "_", trial.name, flags=re.ASCII)[:150]
-            while (file := f"embeddings/{stem}.csv") in self._runs.values():
-                stem += "_"
-            self._runs[trial.name] = file
-        self._ledger = Ledger(self.path, "exploration", partial(explored_without_ledger, self.path))
-        self._ledger.check([*self._runs.values(), *_SUMMARIES], map(path_of, inputs))
-
-    def keep(self, trial: Trial, coordinates: Array) -> None:
-        with self._ledger.writing(self._runs[trial.name]) as path:
-            write_coordinates(path, coordinates, self._names, trial.method or "axis")
-        self._ledger.remove(_SUMMARIES)
-
-    def finish(self, exploration: Exploration) -> None:
-        shown = best_runs(exploration)
-        ledger = self._ledger
-        with ledger.writing("best.csv") as path:
-            write_coordinates(path, exploration.coordinates, self._names, "axis")
-        ledger.write_text(
-            "scores.json", json.dumps(exploration.to_dict(), indent=2, allow_nan=False)
-        )
-        with ledger.writing("points.csv") as path:
-            write_csv(shown.pointwise().reset_index(names="row"), path)
-        with ledger.writing("run.npz") as path:
-            shown.save(path)
-        with ledger.writing("report.html") as path:
-            shown.report(path)

@@ -1,4 +1,4 @@
-"""The rule by which maps are recommended. docs/maps.md gives its reasons."""
+"""What the seed changes: a setting's score, its islands and its gaps."""
 
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -9,12 +9,8 @@ from scipy.special import stdtrit
 from corank._assess.findings.gaps import gaps_of
 from corank._assess.findings.structure import MapStructure
 from corank._assess.record import Record
-from corank._assess.scores import Scores
 from corank._core.arrays import Array
 from corank._core.pickling import stored
-
-MERIT = "merit"
-NEGLIGIBLE = 0.01  # of merit: about what another seed changes
 
 WORST = 0.1  # the share of the points that count as badly placed in one run
 
@@ -22,31 +18,6 @@ _NEGLIGIBLE = 0.002  # of auc
 
 SAME_ISLAND = 0.75  # the points that two islands share, of those that either has
 _OWNED = 0.75  # of an island's points, on one side of a gap under another seed
-
-
-class Merit(NamedTuple):
-    """Each part is 0 by chance, and at most 1."""
-
-    neighbours: float  # r_nx at the first K
-    layout: float  # how often the nearer of two points stays the nearer, above chance
-    false_share: float  # of the points, in false structure
-
-    @property
-    def value(self) -> float:
-        """The merit: the geometric mean of neighbours and layout, less the false share of it.
-
-        In a geometric mean, neither part can make up for the lack of the other.
-        """
-        return float(np.sqrt(self.neighbours * self.layout) * (1 - self.false_share))
-
-
-def merit_of(scores: Scores) -> Merit:
-    found = scores.structure
-    return Merit(
-        neighbours=max(scores["r_nx"].at(scores.run.k[0]), 0.0),
-        layout=max(2 * (scores.layout.triplet_accuracy or 0.0) - 1, 0.0),
-        false_share=found.affected if isinstance(found, MapStructure) else 0.0,
-    )
 
 
 @stored

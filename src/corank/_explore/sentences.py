@@ -5,12 +5,16 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
+from corank._assess.numbers import MERIT
 from corank._assess.record import Explored, Provenance, Record
 from corank._assess.views.answers import is_near_chance
-from corank._core.errors import option
+from corank._assess.views.verdict import Verdict
+from corank._core.errors import is_called_from_python, option
 from corank._core.graph.tuning import FALSE
-from corank._core.text import count, listing, percent, some, visible
-from corank._explore.seeds import MERIT, NEGLIGIBLE, WORST
+from corank._core.text import count, first_few, listing, percent, some, visible
+from corank._explore.choice import BY_SEED, IS_CLEANER, IS_KEPT, NEGLIGIBLE, are_level
+from corank._explore.seeds import WORST
+from corank._show.result import Drawn, Grid, Section, said
 
 _RULE = (
     "Merit is the geometric mean of the {k:,} nearest kept and the layout kept (both 0 by chance), "
@@ -27,6 +31,30 @@ _PARTS: list[tuple[str, int, Callable[[float], str], str, str]] = [
     ("layout", 1, "{:.2f}".format, "keeps the layout better", "keeps the layout worse"),
     ("false_share", -1, percent, "draws less false structure", "draws more false structure"),
 ]
+_SHOWN = 6  # settings on one screen, beside the user's own maps
+
+
+def on_one_screen(record: Record, of_best: Verdict) -> list[Section]:
+    """List the recommendation, its code, and what a user must know beside them."""
+    explored = record.explored
+    assert explored is not None
+    header, *rows = _spread_table(explored) or _merit_table(explored)
+    made = tuple(explored.methods)
+    shown = [row for place, row in enumerate(rows) if place < _SHOWN or not row[0].startswith(made)]
+    shown = shown[: 2 * _SHOWN]
+    rest = ".comparison has every score" if is_called_from_python() else "--verbose has the rest"
+    if hidden := len(rows) - len(shown):
+        rest = f"{count(hidden, 'more setting')} did worse. {rest}"
+    rule = _RULE.format(k=record.run.k[0]) if explored.by == MERIT else ""
+    evidence = [finding.text for finding in of_best.evidence[:1]]
+    return [
+        said(visible(_recommendation(record, explored)), style="answer"),
+        said(" ".join([f"{visible(explored.best)}: {of_best.headline}", *evidence])),
+        Drawn(explored.code.splitlines()),
+        Grid([header, *shown]),
+        said(*map(visible, _cautions(record, explored, is_brief=True))),
+        said(f"{rule} {rest}.".lstrip(), style="muted"),
+    ]
 
 
 def provenance_of_exploration(record: Record) -> Provenance:
@@ -79,54 +107,85 @@ def _merit_table(explored: Explored) -> list[list[str]]:
 
 def _remarks(record: Record, explored: Explored) -> list[str]:
     """List the remarks on an exploration. The first says which map is recommended, and why."""
+    has_rule = explored.by == MERIT and not is_near_chance(record.embeddings[explored.best])
+    rule = [_RULE.format(k=record.run.k[0])] if has_rule else []
+    return [_recommendation(record, explored), *rule, *_cautions(record, explored, is_brief=False)]
+
+
+def _recommendation(record: Record, explored: Explored) -> str:
+    auc = record.embeddings[explored.best].auc
+    if is_near_chance(record.embeddings[explored.best]):
+        return f"No map is much better than chance. {explored.best} has a score of {auc:.3f}."
+    if explored.by == MERIT:
+        return _reason(explored)
+    return f"The most faithful map is {explored.best}, with a score of {auc:.3f}."
+
+
+def _cautions(record: Record, explored: Explored, *, is_brief: bool) -> list[str]:
+    """List what is said of the data, the methods and the seeds. A screen has room for only some."""
     from corank.reduce.methods import METHODS
 
-    auc = record.embeddings[explored.best].auc
-    said = [f"The most faithful map is {explored.best}, with a score of {auc:.3f}."]
-    ties = []
-    if is_near_chance(record.embeddings[explored.best]):
-        said = [f"No map is much better than chance. {explored.best} has a score of {auc:.3f}."]
-    elif explored.by == MERIT:
-        said = [_reason(explored), _RULE.format(k=record.run.k[0])]
-        ties = [(a["setting"], b["setting"]) for a, b in _level(explored.merits[1:])]
-    said += filter(None, (METHODS[name].caveat for name in explored.methods if name in METHODS))
-    if record.dimension:
-        said.append(
+    texts = [explored.width] if explored.width else []
+    texts += filter(None, (METHODS[name].caveat for name in explored.methods if name in METHODS))
+    if record.dimension and not (is_brief and record.run.are_cells):
+        texts.append(
             f"{record.dimension['verdict']} {_room(record.dimension, explored.n_components)}"
         )
-    said += _of_seeds(explored, ties if explored.by == MERIT else explored.indistinguishable)
-    said += [f"{name} gave no map. {why}" for name, why in explored.failures.items()]
-    return said + [f"{name}: {why}" for name, why in explored.warnings.items()]
+    ties = explored.indistinguishable
+    if explored.by == MERIT:
+        ties = [(a["setting"], b["setting"]) for a, b in _level(explored.merits[1:])]
+    if is_brief:
+        ties = [tie for tie in ties if tie[0] == ties[0][0]]
+    texts += _of_seeds(explored, ties, is_brief=is_brief)
+    troubles: dict[str, list[str]] = {}
+    for name, why in explored.failures.items():
+        troubles.setdefault(f" gave no map. {why}", []).append(name)
+    for name, why in explored.warnings.items():
+        troubles.setdefault(f": {why}", []).append(name)
+    return texts + [
+        (first_few if is_brief else listing)(names) + why for why, names in troubles.items()
+    ]
 
 
 def _level(merits: list[dict[str, Any]]) -> list[tuple[dict[str, Any], dict[str, Any]]]:
     """The pairs that differ by less than either's spread over its seeds."""
-    return [
-        (a, b)
-        for a, b in combinations(merits, 2)
-        if a[MERIT] - b[MERIT] <= max(a["spread"] or 0, b["spread"] or 0, NEGLIGIBLE)
-    ]
+    return [(a, b) for a, b in combinations(merits, 2) if are_level(a, b)]
 
 
 def _reason(explored: Explored) -> str:
     first, *others = explored.merits
     if not others:
         return f"The only map to recommend is {explored.best}."
+    leader = max(explored.merits, key=lambda row: row[MERIT])
+    lead = leader[MERIT] - first[MERIT]
+    if explored.why == IS_KEPT:
+        why = "another seed can change as much"
+        if not are_level(leader, first):
+            why = "it draws more false structure"
+        return (
+            f"Keep your map, {explored.best}. The best other, {leader['setting']}, leads it by "
+            f"only {lead:.3f} in merit, and {why}."
+        )
+    if explored.why == IS_CLEANER:
+        return (
+            f"The map to use is {explored.best}. {leader['setting']} leads it by only {lead:.3f} "
+            "in merit, and draws more false structure."
+        )
     if level := [b["setting"] for a, b in _level(explored.merits) if a is first]:
         return (
-            f"No map wins: {first['setting']} cannot be told apart from {listing(level)}, since a "
-            f"seed can move their merits as far as they differ, so {explored.best} is one good "
+            f"No map wins: {first['setting']} cannot be told apart from {first_few(level)}, since "
+            f"a seed can move their merits as far as they differ, so {explored.best} is one good "
             "choice."
         )
     second = others[0]
     gains: list[str] = []
     losses: list[str] = []
     for key, sign, style, better, worse in _PARTS:
-        lead = sign * (first[key] - second[key])
+        gain = sign * (first[key] - second[key])
         values = map(style, (first[key], second[key]))
-        if abs(lead) > NEGLIGIBLE / 2:
-            phrase = f"{better if lead > 0 else worse} ({' against '.join(values)})"
-            (gains if lead > 0 else losses).append(phrase)
+        if abs(gain) > NEGLIGIBLE / 2:
+            phrase = f"{better if gain > 0 else worse} ({' against '.join(values)})"
+            (gains if gain > 0 else losses).append(phrase)
     averaged = "on average over the seeds " if max(first["runs"], second["runs"]) > 1 else ""
     though = f", though it {listing(losses)}" if losses else ""
     return (
@@ -135,7 +194,7 @@ def _reason(explored: Explored) -> str:
     )
 
 
-def _of_seeds(explored: Explored, ties: list[tuple[str, str]]) -> list[str]:
+def _of_seeds(explored: Explored, ties: list[tuple[str, str]], *, is_brief: bool) -> list[str]:
     rivals: dict[str, list[str]] = {}
     for first, second in ties:
         rivals.setdefault(first, []).append(second)
@@ -143,26 +202,30 @@ def _of_seeds(explored: Explored, ties: list[tuple[str, str]]) -> list[str]:
     hedge = ""
     if seeds > 1:
         hedge = f" with {seeds} seeds; more may tell" if seeds < 5 else f" with {seeds} seeds"
-    said = [
+    texts = [
         f"{name} cannot be told apart from {listing(rest)}{hedge}." for name, rest in rivals.items()
     ]
-    said += [
+    texts += [
         f"{name} gave the very same map for every seed, so its repeats say nothing of stability."
         for name in explored.unchanging
     ]
-    for setting in dict.fromkeys(island["setting"] for island in explored.islands):
-        said.append(_stable(explored, setting))
+    repeated = list(dict.fromkeys(island["setting"] for island in explored.islands))
+    if is_brief:
+        chosen = [name for name in repeated if explored.best.startswith(f"{name} seed ")]
+        return [*texts, *(_stable(explored, name) for name in chosen)]
+    texts += [_stable(explored, name) for name in repeated]
     if seeds > 1:
-        said.append(
+        texts.append(
             f"Of each setting, only the seed with the highest {_measure(explored)} is shown in "
             f"full. A point is always badly placed if it is among the worst {WORST:.0%} under "
             "every seed."
         )
     elif explored.n_trials > 1 and not explored.unchanging:
-        said.append(
-            f"The seed alone can move a score by 0.02. {option('repeats')} shows how far it does."
+        texts.append(
+            f"The seed alone can move a score by {BY_SEED}. {option('repeats')} shows how far it "
+            "does."
         )
-    return said
+    return texts
 
 
 def _measure(explored: Explored) -> str:
@@ -206,18 +269,18 @@ def _methods(record: Record, explored: Explored) -> list[str]:
 
     homes = [f"{name} with {METHODS[name].home}" for name in explored.methods if name in METHODS]
     settings = "at corank's defaults unless a name says otherwise"
-    said = [f"We made {listing(homes)}, {settings}."] if homes else []
+    texts = [f"We made {listing(homes)}, {settings}."] if homes else []
     if repeated := [one for one in explored.settings if one["runs"] > 1]:
         runs = listing([f"{one['setting']} with {one['runs']} seeds" for one in repeated])
-        said.append(
+        texts.append(
             f"We ran {runs}, counting from seed {record.run.options.seed}, and show the best seed "
             f"of each, by its {_measure(explored)}."
         )
     elif explored.methods:
-        said.append(f"Each map that we made is from one run, with seed {record.run.options.seed}.")
+        texts.append(f"Each map that we made is from one run, with seed {record.run.options.seed}.")
     rule = (
         "auc"
         if explored.by != MERIT
         else "merit, which weighs neighbours, layout and false structure"
     )
-    return [*said, f"We chose {explored.best} by {rule}."]
+    return [*texts, f"We chose {explored.best} by {rule}."]

@@ -16,8 +16,9 @@ from corank._core.errors import InputError
 from corank._core.text import visible
 
 _CHECKSUMS = "checksums"
+_BY_CELL = ("obs", "obsm")
 
-# ("obs", column), or ("uns", name) and ("uns", name, name within that) below uns[key].
+# ("obs", column), ("obsm", key), or below uns[key]: ("uns", name), ("uns", name, name within).
 Place = tuple[str, ...]
 
 
@@ -80,8 +81,9 @@ class OwnEntries:
         A column has one for each cell, so that it is still known in a subset of the cells.
         """
         value = self._value_at(place)
-        if place[0] == "obs":
-            of_values = pd.util.hash_pandas_object(value, index=False).to_numpy()
+        if place[0] in _BY_CELL:
+            rows = value if place[0] == "obs" else pd.DataFrame(np.asarray(value))
+            of_values = pd.util.hash_pandas_object(rows, index=False).to_numpy()
             return np.asarray(pd.util.hash_array(of_values ^ self._cell_hashes), np.uint32)
         digest = hashlib.sha256(repr(_as_saved(value)).encode()).digest()
         return np.frombuffer(digest[:8], np.uint64)
@@ -91,16 +93,16 @@ class OwnEntries:
         return np.asarray(pd.util.hash_array(self._adata.obs.index.to_numpy(object)))
 
     def _value_at(self, place: Place) -> Any:
-        if place[0] == "obs":
-            return self._adata.obs.get(place[1])
+        if place[0] in _BY_CELL:
+            return getattr(self._adata, place[0]).get(place[1])
         value = self._adata.uns.get(self._key)
         for name in place[1:]:
             value = value.get(name) if isinstance(value, Mapping) else value
         return value
 
     def _holder_of(self, place: Place) -> Any:
-        if place[0] == "obs":
-            return self._adata.obs
+        if place[0] in _BY_CELL:
+            return getattr(self._adata, place[0])
         holder = self._adata.uns[self._key]
         for name in place[1:-1]:
             if not isinstance(holder.get(name), Mapping):
@@ -116,7 +118,7 @@ class OwnEntries:
 
     def _refusal(self, place: Place, why: str) -> InputError:
         part, *names = place
-        names = names if part == "obs" else [self._key, *names]
+        names = names if part in _BY_CELL else [self._key, *names]
         shown = part + "".join(f'["{visible(name)}"]' for name in names)
         return InputError(
             f"adata.{shown} exists, and {why}. Choose another key_added, or replace it with "

@@ -202,8 +202,21 @@ def current_table(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def current_benchmark(state: dict[str, Any]) -> dict[str, Any]:
-    """Release 0.3 kept neither the metric nor the dimension."""
-    return {"_metrics": [], "_n_components": None} | state
+    """Release 0.3 kept neither the metric nor the dimension, and 0.4 no curves and one K.
+
+    What both called layout is `distance_correlation`. Their merits used the layout of today, but
+    only in straight lines.
+    """
+    if "_sizes" in state:
+        return state
+    rows = []
+    for row in state["_rows"]:
+        if "layout" in row:
+            straight = max(2 * (row["triplet_accuracy"] or 0.0) - 1, 0.0)
+            row = row | {"distance_correlation": row["layout"], "layout": straight}
+        rows.append(row)
+    added = {"_rows": rows, "_sizes": (state["k"],), "_curves": {}, "_classes": {}}
+    return {"_metrics": [], "_n_components": None} | state | added
 
 
 # --- Folders ---

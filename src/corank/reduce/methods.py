@@ -1,4 +1,4 @@
-"""The table of reducers by name: ours, scikit-learn's and UMAP."""
+"""The table of reducers by name: ours, scikit-learn's, UMAP and PaCMAP."""
 
 import math
 from collections.abc import Callable
@@ -35,7 +35,7 @@ from corank.reduce.scaling import (
 )
 
 Settings = dict[str, Any]
-_SHAKE = 0.25  # of the spread along the first component
+SHAKE = 0.25  # of the spread along the first component
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,11 @@ METHODS = {
         extra="umap",
         defaults=lambda n: {"n_neighbors": min(15, n - 1), "n_jobs": 1},
         explores_up_to=math.inf,
+    ),
+    "pacmap": Method(
+        "pacmap.PaCMAP",
+        extra="pacmap",
+        defaults=lambda n: {"n_neighbors": min(10, max(n // 4, 1))},
     ),
     "sammon": Method("corank.reduce.Sammon", takes_distances=True, explores_up_to=5000),
     "isomap": Method(
@@ -145,7 +150,7 @@ class Reduction:
 
 
 def method_names() -> list[str]:
-    """The names that `make` and `embed` take. "umap" needs the extra of that name.
+    """The names that `make` and `embed` take. "umap" and "pacmap" need their extras.
 
     Returns
     -------
@@ -293,7 +298,7 @@ def vary_start(estimator: Any, matrix: Array, seed: int) -> None:
     if str(getattr(estimator, "init", None)) != "pca":
         return
     start = make("pca", n_components=estimator.n_components).fit_transform(matrix)
-    noise = np.random.default_rng(seed).normal(0, _SHAKE, start.shape)
+    noise = np.random.default_rng(seed).normal(0, SHAKE, start.shape)
     estimator.set_params(init=1e-4 * (start / start[:, 0].std() + noise))  # t-SNE's own size
 
 

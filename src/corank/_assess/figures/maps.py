@@ -19,13 +19,16 @@ from corank._core.arrays import Array, as_matrix, most_central
 from corank._core.errors import InputError
 from corank._core.graph.tuning import FALSE, UNCLEAR
 from corank._core.spaces.spaces import MAP_DIMENSIONS
-from corank._show.figures import GREY, axes, flat_view, legend, place_names, plain
+from corank._core.text import class_name
+from corank._show.figures import GREY, axes, colour_of, flat_view, legend, place_names, plain
 
 _TITLES = {"q_nx": "share of the {k:,} nearest that are kept", "auc": "the point's auc"}
 
 # Tol's muted colours, without those near the red of the marks.
 _COLOURS = ("#6699cc", "#44aa99", "#ddcc77", "#aa99dd", "#999933", "#88ccee", "#117733", "#332288")
 _RED = "#cc3311"
+_UNLABELLED = "#bbbbbb"
+_MOST_CLASSES = 20  # in the legend
 _MOST_NAMES = 15
 _MOST_OVERLAPS = 4
 
@@ -138,7 +141,8 @@ def coordinates_of(scores: Scores, embedding: Any) -> tuple[Array, Array, Array]
 def structure(result: Assessed, embedding: Any = None, *, ax: Axes | None = None) -> Axes:
     """The map, with its islands named, and its false gaps, tears, junctions and odd points marked.
 
-    A colour is one of the data's populations, so an overlap shows as two colours in one place.
+    A colour is a class, if the run has labels. Otherwise, and wherever two of the data's
+    populations overlap, it is a population, so that the overlap shows as two colours in one place.
 
     Parameters
     ----------
@@ -168,16 +172,25 @@ def structure(result: Assessed, embedding: Any = None, *, ax: Axes | None = None
     shown, places, is_even = coordinates_of(scores, embedding)
     x, y, x_title, y_title = flat_view(places, on_sphere=scores.space.rules.is_on_sphere)
     flat = np.c_[x, y].astype(float)
-    populations = found.populations[shown]
+    classes = _classes_to_colour(scores, found, shown)
+    groups = found.populations[shown] if classes is None else classes
+    palette = list(_COLOURS)
     size = float(np.clip(9000 / len(x), 0.6, 20))
-    # Rare populations come last, so that they stay in sight. Large ones are drawn mixed.
-    is_rare = np.bincount(populations)[populations] < len(x) / 30
+    # Rare groups come last, so that they stay in sight. Large ones are drawn mixed.
+    is_rare = np.bincount(groups + 1)[groups + 1] < len(x) / 30
     order = np.lexsort((np.random.default_rng(0).random(len(x)), is_rare))
     order = order[is_even[order]]
-    colours = np.array(_COLOURS)[populations[order] % len(_COLOURS)]
+    keys: dict[str, Any] = {}
+    if classes is not None and scores.run.labels is not None:
+        names = scores.run.labels.names
+        palette = [*map(colour_of, range(len(names))), _UNLABELLED]
+        for code in np.unique(classes[classes >= 0]) if len(names) <= _MOST_CLASSES else ():
+            keys[plain(class_name(names[code]))] = Line2D(
+                [], [], marker="o", ls="", color=palette[code]
+            )
+    colours = np.array(palette)[groups[order] % len(palette)]
     ax.scatter(x[order], y[order], s=size, c=colours, linewidths=0, rasterized=len(x) > 5000)
 
-    keys: dict[str, Any] = {}
     if (misplaced := found.marks[MISPLACED][shown]).any():
         marks = ax.scatter(
             x[misplaced], y[misplaced], s=max(2 * size, 9), c="k", marker="x", linewidths=0.7
@@ -200,7 +213,7 @@ def structure(result: Assessed, embedding: Any = None, *, ax: Axes | None = None
             _COLOURS[overlap.first % len(_COLOURS)] if isinstance(overlap.first, int) else "none"
         )
         keys[f"overlap: {first} in {second}"] = Line2D([], [], marker="o", ls="", color=colour)
-    if populations.any():
+    if classes is None and groups.any():
         keys["a colour is a population of the data"] = Line2D([], [], ls="")
     if keys:
         legend(ax, list(keys.values()), list(keys), below=True, drop=0.07)
@@ -210,6 +223,18 @@ def structure(result: Assessed, embedding: Any = None, *, ax: Axes | None = None
     ax.margins(0.1)
     _name(ax, found, flat, found.islands[shown])
     return ax
+
+
+def _classes_to_colour(scores: Scores, found: MapStructure, shown: Array) -> Array | None:
+    """The classes of the points that are shown, if they are known and hide no finding."""
+    run = scores.run
+    if run.labels is None or any(isinstance(one.first, int) for one in overlaps_of(found)):
+        return None
+    if run.exact:
+        return np.asarray(run.labels.codes[shown], np.int64)
+    if run.detail is not None and run.detail.classes is not None and shown is run.detail.points:
+        return np.asarray(run.detail.classes, np.int64)
+    return None
 
 
 def _lines(ax: Axes, found: MapStructure, flat: Array, shown: Array) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from corank._assess.report.maps import MOST_SIZES, pack_maps
 from corank._assess.scores import PCA, SHUFFLED, Control, Scores
 from corank._assess.views import paper, tables
 from corank._assess.views.answers import is_near_chance
+from corank._assess.views.next_step import next_step_of_run
 from corank._assess.views.summary import heading, notes_on_controls, notes_on_sample
 from corank._assess.views.tables import ScoreColumn, cluster_criteria_table, group_tables
 from corank._assess.views.verdict import Verdict, ranking_sentence
@@ -80,6 +81,7 @@ def render(record: Record) -> str:
             heading=heading(record),
             warnings=record.provenance.warnings,
             remarks=record.provenance.remarks,
+            next_step=next_step_of_run(record),
             spread=record.provenance.spread,
             by_k={k: _words_at(record.with_primary_k(k)) for k in run.k[:MOST_SIZES]},
             has_shuffled=any(scores.control(SHUFFLED) for scores in named.values()),

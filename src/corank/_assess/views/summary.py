@@ -5,6 +5,7 @@ from itertools import pairwise
 from corank._assess.findings.structure import BAD, Finding
 from corank._assess.record import Record
 from corank._assess.scores import PCA, Control, Scores
+from corank._assess.views.next_step import next_step_of_run
 from corank._assess.views.tables import (
     MOST_CLASSES,
     cluster_criteria_table,
@@ -13,13 +14,14 @@ from corank._assess.views.tables import (
     short_table,
 )
 from corank._assess.views.verdict import TOPICS, Verdict, ranking_sentence
-from corank._core.errors import option_or
+from corank._core.errors import is_called_from_python, option_or
 from corank._core.spaces.spaces import describe
 from corank._core.text import count, listing, percent, visible
 from corank._show.result import Grid, Paragraph, Section, Text, as_text, said
 from corank._show.tables import DOUBTFUL, Rows, has_doubts
 
 MOST_LINES = 26  # for one embedding. What was read takes a few more, on standard error.
+_NEXT_STEP = 2  # lines, with which the command ends
 _DESCRIBED = 4  # embeddings; more are a sweep, of which the table alone tells
 _WORST = 3  # findings for each of several
 
@@ -38,7 +40,11 @@ def all_sections(record: Record) -> list[Section]:
     sections += map(Grid, [*shown, *group_tables(record)])
     sections += map(said, notes(record, shown))
     remarks = said(*map(visible, record.provenance.remarks), hang=2)
-    return [*sections, Grid(record.provenance.spread), remarks, *_cluster_criteria(record)]
+    sections += [Grid(record.provenance.spread), remarks, *_cluster_criteria(record)]
+    further = next_step_of_run(record)
+    if further is not None and is_called_from_python():  # the command adds its own line
+        sections.append(said(f"{further[1].lead} {further[1].in_python}"))
+    return sections
 
 
 def brief_sections(record: Record, width: int) -> list[Section]:
@@ -56,7 +62,12 @@ def brief_sections(record: Record, width: int) -> list[Section]:
     if len(record.embeddings) == 1:
         verdict = Verdict(record.first)
         start.append(said(verdict.headline))
-        room = MOST_LINES - 2 - as_text([*start, *end], width).count("\n")
+        room = (
+            MOST_LINES
+            - 2
+            - _NEXT_STEP * bool(verdict.next_step)
+            - as_text([*start, *end], width).count("\n")
+        )
         return [*start, Text(_by_topic(_fitting(verdict, room, width))), *end, *further]
     if record.explored is None:
         start.append(said(ranking_sentence(record)))

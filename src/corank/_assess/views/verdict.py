@@ -25,6 +25,7 @@ from corank._assess.views.answers import (
     is_near_chance,
 )
 from corank._assess.views.headline import headline_of
+from corank._assess.views.next_step import next_step, next_step_of_run
 from corank._assess.views.ranks import by_ranks
 from corank._core.text import (
     class_name,
@@ -53,6 +54,7 @@ class Verdict:
         self.headline, self.trust, self.evidence = headline_of(scores)
         self.of_groups = _of_groups(scores)  # the structure, the batches and given lists
         self.answers = answers(scores)
+        self.next_step = next_step(scores, self.trust)
 
     @cached_property
     def by_ranks(self) -> str:
@@ -75,7 +77,12 @@ class Verdict:
 
     @property
     def text(self) -> str:
-        """The verdict as one paragraph.
+        """The verdict as one paragraph, which ends with the next step if it needs one."""
+        return f"{self.found} {self.next_step.sentence}" if self.next_step else self.found
+
+    @property
+    def found(self) -> str:
+        """The paragraph without the next step.
 
         A map that was not tested gets no headline, which would repeat the ranks.
         """
@@ -96,6 +103,8 @@ def verdict_of_run(record: Record) -> str:
     for name, scores in record.ranked.items():
         text, _, evidence = headline_of(scores)
         said += [f"{visible(name)}: {text}", *(finding.text for finding in evidence)]
+    if (further := next_step_of_run(record)) is not None:
+        said.append(further[1].sentence)
     return " ".join(said)
 
 

@@ -50,7 +50,7 @@ def values_of(cells: Cells, genes: GeneChoice) -> tuple[Matrix, Array]:
     is_in_memory = is_sparse(part) or isinstance(part, np.ndarray)
     totals = np.empty(part.shape[0])
     blocks = []
-    for rows in row_blocks(*part.shape, _BLOCK):
+    for rows in row_blocks(part.shape[0], part.shape[1], _BLOCK):
         block: Any = part[rows]
         totals[rows] = np.ravel(block.sum(axis=1))
         if not (is_in_memory and genes.columns is None):

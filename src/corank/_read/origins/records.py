@@ -44,7 +44,11 @@ def records_in(cells: Cells, reduced: list[str]) -> list[Record]:
     steps = cells.steps()
     if cells.parameters("neighbors") or "obsp/distances" in cells.parts:
         steps = list(dict.fromkeys(["neighbors", *steps]))
-    found = [*(_of_graph(cells, step, reduced) for step in steps), _of_tsne(cells)]
+    found = [_of_graph(cells, step, reduced) for step in steps]
+    found.append(_of_map(cells, "tsne", "obsm/X_tsne"))
+    # With key_added, Scanpy and corank keep the notes on a map under its own key.
+    maps = [path for path in cells.parts if path.startswith("obsm/") and path not in reduced]
+    found += [_of_map(cells, short_name(path), path) for path in maps if path != "obsm/tsne"]
     return [record for record in found if record is not None]
 
 
@@ -84,15 +88,15 @@ def _of_graph(cells: Cells, step: str, reduced: list[str]) -> Record | None:
     return Record(noted._replace(path="", columns=None), None) if noted.metric else None
 
 
-def _of_tsne(cells: Cells) -> Record | None:
-    """Read the notes of Scanpy's t-SNE, which does not use the graph. Older ones lack the width."""
-    notes = cells.parameters("tsne")
+def _of_map(cells: Cells, step: str, made: str) -> Record | None:
+    """Read the notes of a map that uses no graph, as a t-SNE. Older ones lack the width."""
+    notes = cells.parameters(step)
     noted = _noted_reading(cells, notes)
     if not noted.path:
         return None
     if noted.path not in cells.parts:
-        return _of_missing_part(cells, noted.path, "obsm/X_tsne", [])
-    return Record(noted, "obsm/X_tsne", 'following uns["tsne"]', has_width="n_pcs" in notes)
+        return _of_missing_part(cells, noted.path, made, [])
+    return Record(noted, made, f'following uns["{visible(step)}"]', has_width="n_pcs" in notes)
 
 
 def _of_missing_part(cells: Cells, path: str, made: str | None, reduced: list[str]) -> Record:
