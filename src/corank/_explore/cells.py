@@ -53,8 +53,8 @@ def with_chosen_width(
     table = given.data
     path = _path_of(table, cells)
     unchanged = Width(given, place=_place(cells, path, table))
-    is_open = given.data_dims is None and not table.columns_chosen and not given.scale
-    if not (is_open and any(note.about is About.CHOICE for note in typed(table.notes))):
+    is_open = given.data_dims is None and cells.source.overrides.columns is None and not given.scale
+    if not (is_open and any(note.about == About.CHOICE for note in typed(table.notes))):
         return unchanged
     has_only_genes = path == "X" and table.shape[1] >= WIDE
     has_only_genes &= not any(part in cells.parts for part in PRINCIPAL)
@@ -90,7 +90,7 @@ def _of_components(given: Given, cells: Cells, path: str, found: Components) -> 
     what = described(short_name(path), range(width), given.data.noted_metric)
     remark = f"All maps are judged against {what}: {_why(found, width)}."
     if width != given.data.shape[1] and given.embeddings:
-        remark += f" Yours were made from {given.data.shape[1]:,}, which puts them at a loss here."
+        remark += " Yours come from another number, so a lead over them overstates the gain."
     table = first_columns(stored, width)
     return Width(_with_data(given, table, what), found, remark, _place(cells, path, table))
 
@@ -123,7 +123,7 @@ def _why(found: Components, width: int) -> str:
 
 def _with_data(given: Given, table: Table, what: str) -> Given:
     old = given.data
-    left_out = [note for note in typed(old.notes) if note.about is About.LEFT_OUT]
+    left_out = [note for note in typed(old.notes) if note.about == About.LEFT_OUT]
     notes = [*dict.fromkeys([*table.notes, *left_out, Note("chosen as the data", About.CHOICE)])]
     origin = f"The data is {what}, a number that was chosen by held-out genes."
     table = replace(table, notes=notes, noted_metric=old.noted_metric, origin=origin)

@@ -10,7 +10,7 @@ from corank._core.privacy import without_folders
 from corank._core.text import visible
 from corank._explore.cells import SCANPY, SEURAT, Place, scanpy_umap
 from corank._explore.plan import Trial
-from corank.reduce.methods import METHODS, SHAKE
+from corank.reduce.methods import METHODS, SHAKE, make
 
 Settings = dict[str, Any]
 
@@ -31,6 +31,7 @@ class Writer(NamedTuple):
     n_components: int
     metric: str | None  # None for a function of the user's
     scale: bool
+    is_double: bool  # whether the data is float64, as corank gives it to other libraries
 
     @property
     def source(self) -> Settings:
@@ -40,12 +41,14 @@ class Writer(NamedTuple):
         return self._of_part() | {"metric": self.metric}
 
     def as_in_toolkit(self, trial: Trial) -> Trial:
-        """Let Scanpy run a UMAP of its own cells, so that its lines make the very same map."""
+        """Run a UMAP or t-SNE of Scanpy's cells as Scanpy does, so that its lines make that map."""
         is_usual = self.metric in _KNOWN_METRICS and not self.scale
         has_usual_settings = trial.settings.keys() <= _IN_SEURAT["umap"][1].keys()
         is_of_scanpy = self.place is not None and self.place.toolkit == SCANPY
         if trial.method == "umap" and is_of_scanpy and is_usual and has_usual_settings:
             return trial._replace(own=scanpy_umap) if find_spec("scanpy") else trial
+        if is_of_scanpy and self._suits_scanpys_tsne(trial):  # which keeps float32 as it is
+            return trial._replace(own=make("tsne", **METHODS["tsne"].defaults(self.n_points)))
         return trial
 
     def of_brought(self, name: str) -> str:
@@ -112,14 +115,14 @@ class Writer(NamedTuple):
         if self.place:
             lines.append(f"X = adata.obsm[{_text(self.place.key)}][:, :{self.place.width}]")
             result = f"adata.obsm[{_text(self._key_for(trial))}]"
-        data = "X"
+        about = METHODS[trial.method]
+        data = "X" if self.is_double or about.is_ours else "X.astype(float)"
         if self.scale:
             lines.append("from sklearn.preprocessing import scale")
-            data = "scale(X)"
+            data = f"scale({data})"
         if trial.method == "tsne" and trial.is_repeat and "init" not in settings:
             lines += self._shaken_start(data, trial.seed)
             settings = settings | {"init": _Code("1e-4 * (start / start[:, 0].std() + noise)")}
-        about = METHODS[trial.method]
         can_take_metric = about.takes_distances and self.metric in _KNOWN_METRICS
         # Of kernel PCA, corank chooses the kernel's width.
         is_plain = not about.is_ours and trial.method != "kernel-pca"

@@ -159,6 +159,7 @@ def explore(
         n_components=n_components,
         metric=None if callable(metric) else space.metric.name,
         scale=scale,
+        is_double=space.values.dtype == "float64",
     )
     trials = [writer.as_in_toolkit(trial) for trial in trials]
     folder = None

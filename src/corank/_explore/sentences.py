@@ -42,7 +42,7 @@ def on_one_screen(record: Record, of_best: Verdict) -> list[Section]:
     made = tuple(explored.methods)
     shown = [row for place, row in enumerate(rows) if place < _SHOWN or not row[0].startswith(made)]
     shown = shown[: 2 * _SHOWN]
-    rest = ".comparison has every score" if is_called_from_python() else "--verbose has the rest"
+    rest = "The comparison has every score" if is_called_from_python() else "--verbose has the rest"
     if hidden := len(rows) - len(shown):
         rest = f"{count(hidden, 'more setting')} did worse. {rest}"
     rule = _RULE.format(k=record.run.k[0]) if explored.by == MERIT else ""
@@ -134,8 +134,8 @@ def _cautions(record: Record, explored: Explored, *, is_brief: bool) -> list[str
     ties = explored.indistinguishable
     if explored.by == MERIT:
         ties = [(a["setting"], b["setting"]) for a, b in _level(explored.merits[1:])]
-    if is_brief:
-        ties = [tie for tie in ties if tie[0] == ties[0][0]]
+    if is_brief:  # by merit, the recommendation names those that are level with it
+        ties = [tie for tie in ties if tie[0] == ties[0][0] and explored.by != MERIT]
     texts += _of_seeds(explored, ties, is_brief=is_brief)
     troubles: dict[str, list[str]] = {}
     for name, why in explored.failures.items():

@@ -98,7 +98,7 @@ class Worker:
         try:
             return self._pool.submit(attempt, self.data, trial, self._options).result(seconds)
         except BaseException as error:
-            self.close()
+            self.close(is_busy=True)
             if isinstance(error, TimeoutError):
                 return Outcome(None, f"It ran out of time after {duration(seconds or 0)}.")
             if isinstance(error, loky.BrokenProcessPool):
@@ -109,10 +109,11 @@ class Worker:
                 return Outcome(None, "It cannot be sent to another process, as a time limit needs.")
             raise
 
-    def close(self) -> None:
+    def close(self, *, is_busy: bool = False) -> None:
+        """End the process. An idle one may tidy up, or Python would warn of what it left."""
         if (pool := self._pool) is not None:
             self._pool = None
-            pool.shutdown(kill_workers=True)
+            pool.shutdown(kill_workers=is_busy)
 
 
 def _start(parent: int) -> None:
