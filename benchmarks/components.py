@@ -132,16 +132,23 @@ def write_atlas(n, path):
 
 
 def timed():
-    table("from an .h5ad of 2,000 genes", ["cells", "seconds", "peak MB", "chosen"])
+    table("from an .h5ad of 2,000 genes", ["cells", "seconds", "with imports", "peak MB", "chosen"])
     with tempfile.TemporaryDirectory() as folder:
         for n in (3000, 100_000):
             write_atlas(n, path := Path(folder, f"{n}.h5ad"))
-            seconds, megabytes, best = measure(chosen, partial(tuple, [str(path)]), warm_rows=0)
-            row(f"{n:,}", f"{seconds:.1f}", f"{megabytes:.0f}", best)
+            load = partial(tuple, [str(path)])
+            first = measure(chosen, load, warm_rows=0)
+            seconds = measure(chosen, load, repeats=2, warm_rows=0).seconds
+            row(
+                f"{n:,}",
+                f"{seconds:.1f}",
+                f"{first.seconds:.1f}",
+                f"{first.megabytes:.0f}",
+                first.value,
+            )
 
 
 def chosen(path):
-    """In a fresh process, so the time includes the imports."""
     return corank.choose_components(path, progress=False).best
 
 

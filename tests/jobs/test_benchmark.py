@@ -14,6 +14,8 @@ from scipy.stats import spearmanr
 from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
 
 import corank
 from corank import InputError
@@ -57,7 +59,7 @@ def test_every_run_is_scored_and_a_crash_is_survived():
     for run, Y in found.embeddings.items():
         X = SETS[run[0]]
         assert runs.neighbours[run] == corank.assess(X, Y).q_nx.at(10)
-        assert runs.layout[run] == approx(spearmanr(pdist(X), pdist(Y)).statistic)
+        assert runs.distance_correlation[run] == approx(spearmanr(pdist(X), pdist(Y)).statistic)
 
     by_seed = runs.layout.unstack("method").fillna(-9).rank(axis=1, ascending=False)
     assert found.ranks("layout").mean_rank.to_dict() == by_seed.mean().to_dict()
@@ -143,6 +145,13 @@ def test_the_command():
         ({"methods": {"mine": 3}}, "'mine' is a int"),
         ({"methods": []}, "at least one"),
         ({"labels": {"rol": []}}, "names of the data sets"),
+        ({"methods": {"mine": SETS["roll"][:, :2]}}, "one map, but there are 2 data sets"),
+        ({"methods": {"mine": {"rol": 1}}}, "'rol' is none"),
+        ({"methods": {"mine": {"roll": SETS["blobs"][:, :2]}}}, "The map 'mine' of 'roll'"),
+        ({"methods": {"mine": "maps/{data}.csv"}}, "maps/roll.csv"),
+        ({"tries": {"perplexity": [5]}}, "no setting 'perplexity'"),
+        ({"criteria": ["knn_accuracy"]}, "needs classes"),
+        ({"criteria": ["neighbours@30"]}, "no score 'neighbours@30'"),
         ({"k": 130}, "'blobs': K is 130"),
     ],
 )
@@ -238,3 +247,69 @@ def test_a_change_in_a_helper_of_a_class_is_seen():
         Method.helper = helper
         keys.append(identity.of_method(Method()))
     assert keys[0] != keys[1]
+
+
+KINDS = make_blobs(120, 5, random_state=0)[1]
+
+
+@pytest.mark.slow
+def test_accuracy_stress_and_further_k_are_those_of_their_definitions():
+    X = SETS["blobs"]
+    Y = X[:, 2:4] + np.random.default_rng(0).normal(0, 3, (120, 2))
+    methods = {"pca": "pca", "other": {"blobs": Y}}
+    found = corank.benchmark(SETS, methods, labels={"blobs": KINDS}, k=[10, 30], repeats=2)
+    run = found.to_frame().set_index(["data", "method", "seed"]).loc["blobs", "other", 1]
+    for k, name in ((10, "knn_accuracy"), (30, "knn_accuracy@30")):
+        assert run[name] == np.mean(KNeighborsClassifier(k).fit(Y, KINDS).predict(None) == KINDS)
+    cosine = pdist(X) @ pdist(Y) / np.linalg.norm(pdist(X)) / np.linalg.norm(pdist(Y))
+    assert run.stress == approx(np.sqrt(1 - cosine**2))
+    assert run["neighbours@30"] == corank.assess(X, Y).q_nx.at(30)
+    assert "No map was given" in found.failures["roll", "other", 0]
+    assert found.ranks("stress").index[0] == "pca"
+    assert found.ranks("knn_accuracy").mean_rank.to_dict() == {"pca": 1, "other": 2}
+    assert found.ranks("neighbours@10").equals(found.ranks("neighbours"))
+
+    curve = found.plot_curves("blobs").lines[1]
+    expected = corank.assess(X, Y).r_nx
+    assert curve.get_ydata() == approx([expected.at(int(k)) for k in curve.get_xdata()])
+    drawn = found.plot_maps().axes
+    assert len(drawn) == 4
+    assert_array_equal(np.sort(drawn[3].collections[0].get_offsets(), axis=0), np.sort(Y, axis=0))
+
+
+@pytest.mark.slow
+def test_the_command_takes_settings_and_finished_maps_in_another_order():
+    Path("maps").mkdir()
+    for name, X in SETS.items():
+        frame = pd.DataFrame(X, [f"p{row}" for row in range(len(X))]).add_prefix("x")
+        frame.to_csv(f"{name}.csv")
+        frame.iloc[::-1, :2].set_axis(["a", "b"], axis=1).to_csv(f"maps/{name}.csv")
+    line = (
+        "benchmark roll.csv blobs.csv -m cca,two=maps/{data}.csv --try n_epochs=5,9 -k 5,20 --json"
+    )
+    for _ in range(2):  # the second time from the folder
+        result = CliRunner().invoke(main, line.split())
+        assert result.exit_code == 0, result.output
+        runs = json.loads(result.stdout)["runs"]
+        assert [run["method"] for run in runs[:3]] == ["cca n_epochs=5", "cca n_epochs=9", "two"]
+        assert runs[0]["auc"] != runs[1]["auc"]
+        expected = corank.assess(SETS["roll"], SETS["roll"][:, :2]).q_nx.at(20)
+        assert runs[2]["neighbours@20"] == approx(expected)
+    assert "Running" not in result.stderr
+    assert all(Path("corank-benchmark", name).exists() for name in ("maps.png", "curves.png"))
+
+
+@pytest.mark.slow
+def test_a_scorer_gives_every_number_of_a_benchmark():
+    X = SETS["blobs"]
+    run = corank.benchmark({"x": X}, "pca", labels={"x": KINDS}, k=[10, 20]).to_frame().iloc[0]
+    fitted = PCA(2).fit(X)
+    for name in run.index.drop(["data", "method", "seed", "error", "seconds"]):
+        sign = -1 if name in ("false_gaps", "overlaps", "misplaced", "stress") else 1
+        scorer = corank.scorer(name, k=None if "@" in name else 10)
+        assert scorer(fitted, X, KINDS) == approx(sign * run[name]), name
+    assert corank.scorer("seconds")(fitted, X) < 0
+    search = GridSearchCV(PCA(), {"n_components": [1, 4]}, scoring=corank.scorer("stress"), cv=2)
+    assert search.fit(X).best_params_ == {"n_components": 4}
+    with pytest.raises(InputError, match="needs classes"):
+        corank.scorer("knn_accuracy")(fitted, X)

@@ -151,3 +151,14 @@ def test_the_command_writes_figures(tmp_path, monkeypatch):
         result = run(f"assess x.npy y.npy {flags}")
         assert (result.exit_code, result.stdout) == (2, "")
         assert message in result.stderr
+
+
+def test_the_structure_of_a_continuum_shows_its_classes():
+    sheet = np.random.default_rng(0).random((300, 2))
+    classes = np.array(["left", "right"])[(sheet[:, 0] > 0.5).astype(int)]
+    ax = corank.plot.structure(corank.assess(sheet, sheet, labels=classes, structure=True))
+    dots = ax.collections[0]
+    is_right = dots.get_offsets()[:, 0] > 0.5
+    colours = np.unique(dots.get_facecolors(), axis=0, return_inverse=True)[1]
+    assert len(set(zip(is_right, colours, strict=True))) == colours.max() + 1 == 2
+    assert {"left", "right"} <= {text.get_text() for text in ax.get_legend().texts}

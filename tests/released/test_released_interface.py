@@ -224,6 +224,9 @@ def test_objects_of_the_kinds_of_release_0_3_that_release_0_4_pickled():
     assert_same_frame(old["structure"].gaps, new["structure"].gaps)
     assert_same_frame(old["shrinkage"].to_frame(), new["shrinkage"].to_frame())
     assert np.array_equal(old["small vectors"].codes, new["small vectors"].codes)
+    runs = old["benchmark"].to_frame()
+    close(runs.distance_correlation, new["benchmark"].to_frame().distance_correlation)
+    close(runs.layout, 2 * runs.triplet_accuracy - 1)
     close(old["benchmark"].to_frame().auc, new["benchmark"].to_frame().auc)
 
 

@@ -35,6 +35,7 @@ RESULTS = {
     "diff": lambda: corank.diff(X, X[:, :4]),
     "shrink": lambda: corank.shrink(X, faiss=False, **QUIET),
     "dimension": lambda: corank.intrinsic_dimension(X),
+    "components": lambda: corank.choose_components(np.tile(X, 5) + RNG.normal(size=(240, 30))),
     "explore": lambda: corank.explore(X, methods=["pca"], **QUIET),
     "benchmark": lambda: corank.benchmark({"x": X}, ["pca"], **QUIET),
 }

@@ -3,6 +3,7 @@
 Centring would fill a sparse table, so there the means are taken off each product instead.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -26,8 +27,10 @@ class Centred:
         means, deviations = moments(values)
         self.n_varying = int(np.count_nonzero(deviations))
         # Even unscaled values get one common unit, so that float32 holds their squares.
-        unit = deviations if scale else np.full(self.width, deviations.max())
-        factors = np.divide(1, unit, np.zeros(self.width), where=deviations > 0)
+        self.unit = 1.0 if scale else float(deviations.max())
+        factors = np.divide(
+            1, deviations if scale else self.unit, np.zeros(self.width), where=deviations > 0
+        )
         make = _scaled_sparse if is_sparse(values) else _scaled_dense
         self._values = make(values, means, factors, limit)
         self._means = moments(self._values)[0].astype(float32)
@@ -38,9 +41,13 @@ class Centred:
     def transposed_times(self, scores: Array) -> Array:
         return np.asarray(self._values.T @ scores - np.outer(self._means, scores.sum(axis=0)))
 
-    def block(self, rows: Array | slice, columns: Array | slice = slice(None)) -> Array:
-        part = self._values[rows][:, columns]
-        return np.asarray((part.toarray() if is_sparse(part) else part) - self._means[columns])
+    def in_blocks(self, columns: Array, size: int) -> Iterator[Array]:
+        """Yield the values of these columns, dense and `size` columns at a time."""
+        own = self._values[:, columns]
+        if is_sparse(own):
+            own = own.tocsc()
+        for some in row_blocks(len(columns), 1, size):
+            yield np.ascontiguousarray(_dense(own[:, some]) - self._means[columns[some]])
 
     def components(self, columns: Array, number: int, rng: np.random.Generator) -> Array:
         """The first principal components of these columns alone, by subspace iteration."""
@@ -71,9 +78,13 @@ class Centred:
             return None
         products = np.zeros((self.width, self.width), float32)
         for rows in row_blocks(self.n, self.width, _BLOCK):
-            block = self.block(rows)
+            block = _dense(self._values[rows]) - self._means
             products += block.T @ block
         return products / float32(self.n)
+
+
+def _dense(part: Any) -> Array:
+    return np.asarray(part.toarray() if is_sparse(part) else part)
 
 
 def moments(values: Any) -> tuple[Array, Array]:

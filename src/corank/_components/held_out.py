@@ -12,7 +12,6 @@ import numpy as np
 from corank._components.centred import Centred
 from corank._core.arrays import Array
 from corank._core.engine.queries import nearest
-from corank._core.engine.threads import split
 from corank._core.linear import sample_rows
 from corank._core.spaces.validation import as_space
 
@@ -20,7 +19,7 @@ FOLDS = 5
 NEIGHBOURS = 15
 _ALL_ROWS_UP_TO = 3000
 _SAMPLED_ROWS = 1500  # in each fold, whose neighbours are found among all points
-_BLOCK = 1 << 23  # values that are dense at once
+_BLOCK = 1 << 22  # values that are dense at once
 
 _SIGNAL = 4.0  # standard errors above 0, which noise all but never reaches at any of the widths
 _ERRORS = 2.0  # by which a width must lose to the best, to be left out of the range
@@ -57,17 +56,18 @@ def folds(table: Centred, widths: Array, rng: np.random.Generator, threads: int)
 
 def _shared(table: Centred, columns: Array, rows: Array, near: Array) -> tuple[Array, Array]:
     """`near` is [row, width, rank - 1]."""
-    shared = np.empty(near.shape[:2])
-    squares = np.empty(len(rows))
-    most = _BLOCK // max(len(columns), 1000)  # points
-    step = 1000 if table.n <= most else max(most // near[0].size, 1)
-    for some in split(np.arange(len(rows)), step):
-        others, places = np.unique(near[some].ravel(), return_inverse=True)
-        own = table.block(rows[some], columns)
-        products = own @ table.block(others, columns).T
-        picked = np.take_along_axis(products, places.reshape(len(some), -1), axis=1)
-        shared[some] = picked.reshape(near[some].shape).mean(axis=2)
-        squares[some] = np.einsum("ij,ij->i", own, own)
+    from scipy.sparse import csr_array
+
+    k = near.shape[2]
+    weights = np.full(near.size, 1 / k, np.float32)
+    lists = near.size // k
+    averaging = csr_array((weights, near.ravel(), k * np.arange(lists + 1)), (lists, table.n))
+    shared = np.zeros(near.shape[:2])
+    squares = np.zeros(len(rows))
+    for block in table.in_blocks(columns, max(_BLOCK // max(lists, table.n), 1)):
+        own = block[rows]
+        shared += np.einsum("iwc,ic->iw", (averaging @ block).reshape(*shared.shape, -1), own)
+        squares += np.einsum("ic,ic->i", own, own)
     return shared, squares
 
 

@@ -101,11 +101,15 @@ class Components(Result):
             said(self._detail),
             Picture("Prediction against the number of components", self.plot, 4.2),
             Picture(
-                f"Agreement between two halves of the {self._column}s", self.agreement.plot, 4.2
+                f"Agreement between two halves of the {self._column}s", self._plot_agreement, 4.2
             ),
             self._bars(),
             said(*self.notes, hang=2, style="muted"),
         ]
+
+    def _plot_agreement(self, *, ax: "Axes") -> "Axes":
+        self.agreement.plot(ax=ax).set_ylabel(f"shared by two halves of the {self._column}s (R_NX)")
+        return ax
 
     @property
     def _column(self) -> str:

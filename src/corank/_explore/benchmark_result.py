@@ -112,9 +112,12 @@ class Benchmark(Result):
 
         (by,) = checked_criteria([by], self._sizes)
         frame = self.to_frame()
-        if frame[by].notna().any():  # a data set without labels has no say on their accuracy
-            is_unmeasured = frame[by].isna() & frame.error.isna()
-            frame = frame[~is_unmeasured.groupby(frame.data).transform("all")]
+        if frame[by].notna().any():
+            # Data without labels has no accuracy, and a finished map no time. Neither has failed.
+            has_values = frame[by].notna().groupby(frame.data).transform("any")
+            has_failed = frame.error.notna()
+            is_empty = has_failed.groupby(frame.data).transform("all")
+            frame = frame[frame[by].notna() | (has_failed & (has_values | is_empty))]
         by_seed = frame.groupby(["data", "seed"])[by].rank(
             ascending=is_lower_better(by), na_option="bottom"
         )
@@ -138,7 +141,11 @@ class Benchmark(Result):
         if format != "csv":  # in which a column holds one kind of number; `ranks` has the others
             ranks = {name: self.ranks(name).mean_rank for name in names}
             rows = [
-                [Cell(_MEAN_RANK), Cell(method), *(Cell(ranks[n][method], ".2f") for n in names)]
+                [
+                    Cell(_MEAN_RANK),
+                    Cell(method),
+                    *(Cell(ranks[n].get(method), ".2f") for n in names),
+                ]
                 + [Cell(None)] * bool(self.failures)
                 for method in self.to_frame().method.unique()
             ]

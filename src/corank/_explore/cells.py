@@ -52,7 +52,7 @@ def with_chosen_width(
     """
     table = given.data
     path = _path_of(table, cells)
-    unchanged = Width(given, place=_place(cells, path, table))
+    unchanged = Width(given, place=_place(cells, path, table, given.data_dims))
     is_open = given.data_dims is None and cells.source.overrides.columns is None and not given.scale
     if not (is_open and any(note.about == About.CHOICE for note in typed(table.notes))):
         return unchanged
@@ -92,7 +92,7 @@ def _of_components(given: Given, cells: Cells, path: str, found: Components) -> 
     if width != given.data.shape[1] and given.embeddings:
         remark += " Yours come from another number, so a lead over them overstates the gain."
     table = first_columns(stored, width)
-    return Width(_with_data(given, table, what), found, remark, _place(cells, path, table))
+    return Width(_with_data(given, table, what), found, remark, _place(cells, path, table, width))
 
 
 def _of_genes(given: Given, cells: Cells, genes: Prepared, found: Components, seed: int) -> Width:
@@ -101,7 +101,7 @@ def _of_genes(given: Given, cells: Cells, genes: Prepared, found: Components, se
         np.arange(genes.table.width), width, np.random.default_rng(seed)
     )
     what = f"{count(width, 'principal component')} of the {genes.recipe.describe(found.n_features)}"
-    table = replace(given.data, values=scores, column_names=None)
+    table = replace(given.data, values=scores * genes.table.unit, column_names=None)
     place = None
     if not isinstance(cells, OtherCells):
         steps = ("normalize_total", "log1p") if genes.recipe.is_logged else ()
@@ -137,14 +137,13 @@ def _path_of(table: Table, cells: Cells) -> str:
     return names.get(name) or names.get(name.partition("/")[2], "")
 
 
-def _place(cells: Cells, path: str, table: Table) -> Place | None:
+def _place(cells: Cells, path: str, table: Table, width: int | None) -> Place | None:
     is_seurat = cells.assay is not None
     if not path.startswith("obsm/") or (isinstance(cells, OtherCells) and not is_seurat):
         return None
-    width = table.shape[1]
-    if not np.array_equal(np.asarray(cells.load(path))[:, :width], table.values):
+    if not np.array_equal(np.asarray(cells.load(path))[:, : table.shape[1]], table.values):
         return None  # other columns than the first were used
-    return Place(SEURAT if is_seurat else SCANPY, short_name(path), width)
+    return Place(SEURAT if is_seurat else SCANPY, short_name(path), int(width or table.shape[1]))
 
 
 def scanpy_umap(

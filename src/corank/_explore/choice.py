@@ -15,7 +15,7 @@ IS_KEPT = "kept"
 
 NEGLIGIBLE = 0.01  # of merit, or of the points in false structure
 BY_SEED = 0.02  # of merit: about what another seed changes, where no repeats have measured that
-_SMALL_LEAD = 2  # times what a seed changes
+_SMALL_LEAD = 2 * BY_SEED  # which is no reason to take more false structure
 
 
 def seed_effect(first: Row, second: Row) -> float:
@@ -23,8 +23,8 @@ def seed_effect(first: Row, second: Row) -> float:
     return float(max(*spreads, NEGLIGIBLE)) if spreads else BY_SEED
 
 
-def are_level(first: Row, second: Row, times: float = 1) -> bool:
-    return bool(abs(first[MERIT] - second[MERIT]) <= times * seed_effect(first, second))
+def are_level(first: Row, second: Row) -> bool:
+    return bool(abs(first[MERIT] - second[MERIT]) <= seed_effect(first, second))
 
 
 def recommend(rows: list[Row], brought: Collection[str]) -> tuple[Row, str]:
@@ -32,7 +32,7 @@ def recommend(rows: list[Row], brought: Collection[str]) -> tuple[Row, str]:
     best = rows[0]
     why = LEADS
     for rival in rows[1:]:
-        if are_level(rows[0], rival, _SMALL_LEAD) and _is_falser(best, rival, NEGLIGIBLE):
+        if rows[0][MERIT] - rival[MERIT] <= _SMALL_LEAD and _is_falser(best, rival, NEGLIGIBLE):
             best = rival
             why = IS_CLEANER
     if best["setting"] in brought:

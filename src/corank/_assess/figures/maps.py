@@ -183,7 +183,9 @@ def structure(result: Assessed, embedding: Any = None, *, ax: Axes | None = None
     keys: dict[str, Any] = {}
     if classes is not None and scores.run.labels is not None:
         names = scores.run.labels.names
-        palette = [*map(colour_of, range(len(names))), _UNLABELLED]
+        if len(names) > len(palette):  # the muted colours leave red and black to the marks
+            palette = list(map(colour_of, range(len(names))))
+        palette.append(_UNLABELLED)
         for code in np.unique(classes[classes >= 0]) if len(names) <= _MOST_CLASSES else ():
             keys[plain(class_name(names[code]))] = Line2D(
                 [], [], marker="o", ls="", color=palette[code]
