@@ -12,6 +12,7 @@ import numpy as np
 from harness import describe_machine, measure, row, table
 from scipy.sparse import csr_array, vstack
 from sklearn.decomposition import PCA
+from sklearn.manifold import TSNE
 from sklearn.neighbors import NearestNeighbors
 
 import corank
@@ -59,6 +60,10 @@ def neighbours_in(points):
     return NearestNeighbors(n_neighbors=NEIGHBOURS).fit(points).kneighbors(return_distance=False)
 
 
+def share_of(true, points):
+    return np.mean(neighbours_in(points)[:, :, None] == true[:, None]) * NEIGHBOURS
+
+
 def simulations():
     made = {
         "3 gradients": (partial(programmes, types=1, gradients=3, strength=0.8), 2000),
@@ -87,16 +92,27 @@ def truth(seed):
             if scale:
                 genes = scale_columns(genes)
             scores = PCA(100, random_state=0).fit_transform(genes)
-            recovered = {
-                width: np.mean(neighbours_in(scores[:, :width])[:, :, None] == true[:, None])
-                * NEIGHBOURS
-                for width in {*WIDTHS, found.best or 1}
-            }
+            tried = {*WIDTHS, found.best or 1}
+            recovered = {width: share_of(true, scores[:, :width]) for width in tried}
             best = max(recovered, key=recovered.get)
             own = recovered[found.best or 1]
             shown = own / recovered[best], own, found.agreement.at(12)
             ends = "{} to {}".format(*found.range)
             row(name, "yes" * scale, found.best, ends, best, *(f"{x:.0%}" for x in shown))
+
+
+def maps(seed):
+    """Does a t-SNE of the chosen width hold more true neighbours than one of 50 components?"""
+    table("true nearest on a t-SNE", ["simulation", "of 50 components", "of the chosen width"])
+    for name, (make, depth) in simulations().items():
+        rng = np.random.default_rng(seed)
+        shares = make(1000, rng)
+        genes = scale_columns(logged(counts_of(shares, depth, rng).toarray()))
+        true = neighbours_in(logged(shares))
+        scores = PCA(50, random_state=0).fit_transform(genes)
+        widths = 50, corank.choose_components(genes, progress=False).best
+        drawn = (TSNE(random_state=0).fit_transform(scores[:, :width]) for width in widths)
+        row(name, *(f"{share_of(true, Y):.0%}" for Y in drawn))
 
 
 def noise(trials=20):
@@ -153,7 +169,7 @@ def chosen(path):
 
 
 def main():
-    parts = ["truth", "noise", "time"]
+    parts = ["truth", "maps", "noise", "time"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--seed", type=int, default=0)
@@ -163,6 +179,8 @@ def main():
     describe_machine("scikit-learn")
     if "truth" in wanted:
         truth(options.seed)
+    if "maps" in wanted:
+        maps(options.seed)
     if "noise" in wanted:
         noise()
     if "time" in wanted:

@@ -8,10 +8,12 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import truth_families as families
 from harness import describe_machine, measure, row, table
 from inputs import atlas, clusters, fashion, fashion_labels, photographs, stored
 from matplotlib.figure import Figure
+from scipy.spatial import cKDTree
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.metrics import silhouette_score
 from sklearn.preprocessing import scale
@@ -37,14 +39,11 @@ def umap(X, seed):
     return UMAP(random_state=seed).fit_transform(X)
 
 
-def pacmap(X, seed):
-    from pacmap import PaCMAP
-
-    return PaCMAP(random_state=seed).fit_transform(X)
-
-
-PEERS = {"t-SNE": open_tsne, "UMAP": umap, "PaCMAP": pacmap}
+PEERS = {"t-SNE": open_tsne, "UMAP": umap, "PaCMAP": "pacmap"}
 METHODS = {"corank": multiscale, **PEERS, "PCA": "pca"}
+CELLS = {"pbmc700": "louvain"} | dict.fromkeys(
+    ["pbmc3k", "paul", "zeisel", "cell-lines"], "cell_type"
+)
 
 
 def data_sets():
@@ -55,6 +54,7 @@ def data_sets():
         photographs(2000, 192),
         clusters(1500, 50),
     )
+    cube = np.random.default_rng(0).random((2000, 3))
     sets = {
         "digits": (digits.data, digits.target),
         "photographs": (patches, shades[:, 1]),
@@ -62,15 +62,17 @@ def data_sets():
         "clusters": (blobs, places[:, 1]),
         "tumours": (scale(tumours.data), tumours.target),
         "Swiss roll": (roll, np.hypot(roll[:, 0], roll[:, 2])),
+        "cube": (cube, cube[:, 0]),
         "Fashion-MNIST": (fashion(5000, 50)[0], fashion_labels()[:5000]),
     }
     if folder := os.environ.get("CORANK_PUBLIC_DATA"):
         import anndata
 
-        cells = anndata.read_h5ad(f"{folder}/pbmc700.h5ad")
         quakes = scale(np.asarray(corank.read(f"{folder}/r-datasets.xlsx::quakes")))
-        sets["blood cells"] = (cells.obsm["X_pca"], cells.obs["louvain"].cat.codes.to_numpy())
         sets["earthquakes"] = (quakes, quakes[:, 2])
+        for name, labels in CELLS.items():
+            cells = anndata.read_h5ad(f"{folder}/{name}.h5ad")
+            sets[name] = (cells.obsm["X_pca"], cells.obs[labels].cat.codes.to_numpy())
     return sets
 
 
@@ -90,25 +92,48 @@ def side_by_side(result, colours, path):
     figure.savefig(path, dpi=130)
 
 
+def covered(Y):
+    """The share of the picture's area that the box between the 1% and 99% quantiles takes."""
+    return np.prod(np.diff(np.quantile(Y, [0.01, 0.99], axis=0), axis=0) / np.ptp(Y, axis=0))
+
+
+def lumpiness(Y):
+    """The distance to the 30th neighbour over that to the 8th, where an even scatter has 1."""
+    distances = cKDTree(Y).query(Y, [9, 31])[0]
+    return np.median(distances[:, 1] / distances[:, 0]) / np.sqrt((30 - 1 / 3) / (8 - 1 / 3))
+
+
 def quality(seeds, output):
     sets = data_sets()
     data = {name: X for name, (X, _) in sets.items()}
     result = corank.benchmark(data, METHODS, repeats=seeds, output=output / "quality")
-    side_by_side(result, {name: c for name, (_, c) in sets.items()}, output / "maps.png")
+    colours = {name: c for name, (_, c) in sets.items()}
+    side_by_side(result, {n: c for n, c in colours.items() if n not in CELLS}, output / "maps.png")
+    if cells := {name: c for name, c in colours.items() if name in CELLS}:
+        side_by_side(result, cells, output / "maps-cells.png")
     print(result)
     means = result.to_frame().groupby(["method", "data"], sort=False).mean(numeric_only=True)
     ours, tsne = means.loc["corank"], means.loc["t-SNE"]
     best_auc = means.loc[list(PEERS)].auc.groupby("data", sort=False).max()
-    targets = {
-        "10 nearest, over t-SNE's": ours.neighbours / tsne.neighbours,
-        "layout, over PCA's": ours.layout / means.loc["PCA"].layout,
+    columns = {
+        "10 nearest kept": ours.neighbours,
+        "t-SNE's": tsne.neighbours,
+        "layout": ours.layout,
+        "PCA's": means.loc["PCA"].layout,
+        "correlation of distances": ours.distance_correlation,
+        "PCA's own": means.loc["PCA"].distance_correlation,
         "auc, less the best peer's": ours.auc - best_auc,
-        "spreads, less t-SNE's": ours.size_agreement - tsne.size_agreement,
+        "false gaps": ours.false_gaps,
+        "t-SNE's false gaps": tsne.false_gaps,
     }
-    table("corank against its peers", ["data", *targets])
+    for title, of_map in {"picture filled": covered, "lumpiness": lumpiness}.items():
+        for method in ("corank", "t-SNE"):
+            values = {name: of_map(result.embeddings[name, method, 0]) for name in data}
+            columns[f"{title}, {method}"] = pd.Series(values)
+    table("corank against its peers", ["data", *columns])
     for name in data:
-        row(name, *(f"{values[name]:.2f}" for values in targets.values()))
-    row("mean", *(f"{values.mean():.2f}" for values in targets.values()))
+        row(name, *(f"{values[name]:.3f}" for values in columns.values()))
+    row("mean", *(f"{values.mean():.3f}" for values in columns.values()))
 
 
 def farthest_over_median(Y):

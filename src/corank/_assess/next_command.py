@@ -19,10 +19,12 @@ _OWN_FLAGS |= {"--baseline", "--margin"}
 
 def next_command(record: "Record", data: str, embeddings: tuple[str, ...]) -> str | None:
     from corank._assess.views.next_step import next_step_of_run
+    from corank._assess.views.summary import is_sweep
     from corank._read.opening import is_file
     from corank._read.source import split_part
 
-    if (found := next_step_of_run(record)) is None:
+    # A sweep over many embeddings is itself the search for a better one, and ends in its table.
+    if is_sweep(record) or (found := next_step_of_run(record)) is None:
         return None
     name, step = found
     own = [f"{split_part(data)[0]}::{name}"]

@@ -2,7 +2,6 @@
 
 import re
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +10,10 @@ from corank._assess.findings.gaps import count_false_gaps
 from corank._assess.findings.misplaced import MISPLACED
 from corank._assess.findings.overlaps import overlaps_of
 from corank._assess.findings.structure import MapStructure
+from corank._assess.merit import MERIT, layout_of, merit_of
 from corank._assess.record import only_scores
 from corank._assess.results import Assessment, pending_of
-from corank._assess.scores import Layout, Scores
+from corank._assess.scores import Layout
 from corank._core.arrays import Array
 from corank._core.engine.search import search_nearest
 from corank._core.engine.sources import source_for
@@ -21,7 +21,6 @@ from corank._core.linear import sample_rows
 from corank._core.measures.paths import PathOrder
 from corank._core.spaces.spaces import Space
 
-MERIT = "merit"
 KNN_ACCURACY = "knn_accuracy"
 SECONDS = "seconds"
 HIGHER = (
@@ -45,39 +44,6 @@ def name_and_k(criterion: object) -> tuple[str, int | None] | None:
 
 def is_lower_better(criterion: str) -> bool:
     return criterion in LOWER
-
-
-class Merit(NamedTuple):
-    """Each part is 0 by chance, and at most 1."""
-
-    neighbours: float  # r_nx at the first K
-    layout: float
-    false_share: float  # of the points, in false structure
-
-    @property
-    def value(self) -> float:
-        """The merit: the geometric mean of neighbours and layout, less the false share of it.
-
-        In a geometric mean, neither part can make up for the lack of the other.
-        """
-        return float(np.sqrt(self.neighbours * self.layout) * (1 - self.false_share))
-
-
-def merit_of(scores: Scores, along: float | None) -> Merit:
-    found = scores.structure
-    return Merit(
-        neighbours=max(scores["r_nx"].at(scores.run.k[0]), 0.0),
-        layout=layout_of(scores, along),
-        false_share=found.affected if isinstance(found, MapStructure) else 0.0,
-    )
-
-
-def layout_of(scores: Scores, along: float | None) -> float:
-    """How often the nearer of two points stays the nearer, above chance.
-
-    A map may keep straight lines, or the paths along the data, whose accuracy is `along`.
-    """
-    return max(2 * max(scores.layout.triplet_accuracy or 0.0, along or 0.0) - 1, 0.0)
 
 
 class MapNumbers:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from corank._assess.numbers import KNN_ACCURACY, MERIT, SECONDS, is_lower_better
+from corank._assess.merit import MERIT
+from corank._assess.numbers import KNN_ACCURACY, SECONDS, is_lower_better
 from corank._core.arrays import Array
 from corank._core.errors import InputError
 from corank._core.pickling import stored

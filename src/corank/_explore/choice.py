@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from corank._assess.numbers import MERIT
+from corank._assess.merit import MERIT
 from corank._core.graph.tuning import FEW
 
 Row = dict[str, Any]  # one setting's merit with its parts, as means over its seeds

@@ -10,7 +10,7 @@ import numpy as np
 
 from corank._assess.findings.gaps import count_false_gaps
 from corank._assess.findings.structure import MapStructure
-from corank._assess.numbers import MERIT, Merit, merit_of
+from corank._assess.merit import MERIT, Merit, merit_of
 from corank._assess.record import Explored, Record, record_of
 from corank._assess.results import Comparison, amended
 from corank._assess.scores import ALWAYS_BAD

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from typing import Any
 
 from corank._assess.assess import compare
-from corank._assess.numbers import MERIT
+from corank._assess.merit import MERIT
 from corank._assess.options import Options
 from corank._assess.results import with_provenance
 from corank._core import checks

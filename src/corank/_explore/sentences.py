@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
-from corank._assess.numbers import MERIT
+from corank._assess.merit import MERIT
 from corank._assess.record import Explored, Provenance, Record
 from corank._assess.views.answers import is_near_chance
 from corank._assess.views.verdict import Verdict

@@ -71,13 +71,17 @@ def brief_sections(record: Record, width: int) -> list[Section]:
         return [*start, Text(_by_topic(_fitting(verdict, room, width))), *end, *further]
     if record.explored is None:
         start.append(said(ranking_sentence(record)))
-    described = _DESCRIBED if len(record.embeddings) <= _DESCRIBED else 1
+    described = 1 if is_sweep(record) else _DESCRIBED
     for name, scores in list(record.recommended_first.items())[:described]:
         verdict = Verdict(scores)
         worst = [finding for finding in verdict.worst_first if finding.grade <= BAD][:_WORST]
         shown = list(dict.fromkeys([*verdict.evidence, *worst]))
         start.append(Text([Paragraph(f"{visible(name)}: {verdict.headline}"), *_by_topic(shown)]))
     return [*start, *end, *further]
+
+
+def is_sweep(record: Record) -> bool:
+    return len(record.embeddings) > _DESCRIBED
 
 
 def _cluster_criteria(record: Record) -> list[Section]:
@@ -245,7 +249,7 @@ def _legend(record: Record) -> str:
 
 def _table(record: Record) -> Rows:
     controls: dict[str, Scores] = {}
-    for scores in record.embeddings.values() if len(record.embeddings) <= _DESCRIBED else ():
+    for scores in () if is_sweep(record) else record.embeddings.values():
         if isinstance(pca := scores.controls.get(PCA), Control):
             controls[pca.name] = pca.scores
     return short_table(record, controls)

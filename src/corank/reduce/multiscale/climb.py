@@ -22,7 +22,7 @@ _BLURS = 1.0, 0.3  # from first to last, of the logarithm of the squared distanc
 # Shares of the room around a point, and of its way from home. A looser tether keeps a few more
 # neighbours, but lets a sheet break into beads.
 _STEP = 0.3
-_TETHER = 0.22
+_TETHER = 0.26
 _MEAN_DECAY = 0.2
 _SQUARE_DECAY = 0.05
 _EVEN_UP_TO = 8.0  # ranks that count about alike

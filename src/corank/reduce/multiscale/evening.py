@@ -17,6 +17,7 @@ _LINKED = 32  # two points are linked if each is among so many of the other's ne
 _LONGEST = 2.5  # times the radius of that many on the map. A longer link spans a tear.
 _SPOTS = 8  # for each point
 _SHARERS = 8  # the nearest points, which a spot draws
+_WATCHED = 32  # the nearest on the map, among which a point looks for strangers
 _ROUNDS = 8
 _RATE = 2.5
 # Beyond the second of these local dimensions there are no seams, but stray links join clusters.
@@ -33,7 +34,25 @@ def even_out(places: Array, lists: Lists, rng: np.random.Generator, threads: int
     shares = _shares_to_move(lists)
     spots = _spots_on_links(places, lists, shares > 0, rng, threads)
     for _ in range(_ROUNDS if len(spots) else 0):
-        places += _RATE * shares[:, None] * _pull_of(spots, places, threads)
+        tree = cKDTree(places, balanced_tree=False)
+        moves = _RATE * shares[:, None] * _pull_of(spots, places, tree, threads)
+        places += _without_approaches(moves, places, tree, lists, threads)
+
+
+def _without_approaches(
+    moves: Array, places: Array, tree: cKDTree, lists: Lists, threads: int
+) -> Array:
+    """Take out of each move what leads towards near points that are strangers in the data.
+
+    Where a folded sheet meets itself, the seam is true, and must stay open.
+    """
+    for rows in split(np.flatnonzero(moves.any(axis=1)), _BLOCK // 20):
+        near = tree.query(places[rows], _WATCHED + 1, workers=threads)[1][:, 1:]
+        is_stranger = (near[:, :, None] != lists.points[rows, None]).all(axis=2)
+        way = np.einsum("ij,ijk->ik", is_stranger, places[near] - places[rows, None])
+        way /= np.linalg.norm(way, axis=1, keepdims=True) + 1e-30
+        moves[rows] -= way * np.sum(moves[rows] * way, axis=1, keepdims=True).clip(min=0)
+    return moves
 
 
 def _shares_to_move(lists: Lists) -> Array:
@@ -68,9 +87,8 @@ def _spots_on_links(
     return along * places[first[links]] + (1 - along) * places[second[links]]
 
 
-def _pull_of(spots: Array, places: Array, threads: int) -> Array:
+def _pull_of(spots: Array, places: Array, tree: cKDTree, threads: int) -> Array:
     """Each point's mean pull. A spot pulls by as much as it lies outside its nearest points."""
-    tree = cKDTree(places, balanced_tree=False)
     pulls = np.zeros(places.shape)
     totals = np.full(len(places), 1e-9)
     for block in split(spots, _BLOCK):

@@ -8,7 +8,7 @@ import numpy as np
 
 from corank._core.arrays import Array
 
-_RIM = 94  # percent of the points keep their mean distance to the others
+_RIM = 85  # percent of the points keep their mean distance to the others
 _EASING = 5  # of the layout's hold, for a point twice as remote as the rim
 _FRAME = 1  # percent of the points, at each end of each axis
 _MARGIN = 0.1  # of the frame's side: the most by which they lie outside it
