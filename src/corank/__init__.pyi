@@ -21,6 +21,8 @@ from ._explore.result import Exploration
 from ._explore.run import explore
 from ._integration.result import Integration
 from ._integration.run import assess_integration
+from ._layers.result import Layers
+from ._layers.run import compare_layers
 from ._read.alignment import align
 from ._read.reading import read
 from ._read.table import Table
@@ -48,6 +50,7 @@ __all__ = [
     "Exploration",
     "InputError",
     "Integration",
+    "Layers",
     "Neighbours",
     "Points",
     "Separation",
@@ -66,6 +69,7 @@ __all__ = [
     "choose_components",
     "cluster_criteria",
     "compare",
+    "compare_layers",
     "continuity",
     "datasets",
     "diff",

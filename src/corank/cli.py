@@ -12,6 +12,7 @@ from corank._core import __version__
 from corank._diff.command import diff
 from corank._explore.command import benchmark, explore
 from corank._integration.command import integration
+from corank._layers.command import layers
 from corank._show.inspect import inspect
 from corank._show.terminal import Commands
 from corank._shrink.command import shrink
@@ -33,6 +34,7 @@ __all__: list[str] = []
         explore,
         inspect,
         integration,
+        layers,
         reduce,
         report,
         shrink,

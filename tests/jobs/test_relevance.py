@@ -86,8 +86,11 @@ def test_files_name_rows_and_what_is_not_in_the_input_is_counted(header, line, e
     Path("named").write_bytes((header + "".join(lines)).encode(encoding))
     data = pd.DataFrame(X, [f"d{i}" for i in range(600)])
     a = assessed("named", data, pd.DataFrame(Q, [f"q{i}" for i in range(80)]))
-    assert a.ndcg() == approx(ndcg(X[:, :8], Q[:, :8]))
-    assert "Left out 2 judgements" in a.to_dict()["notes"]
+    grades = np.c_[GRADES, 3 * (np.arange(80) == 0)]  # the absent document is never found
+    scores = np.c_[-cdist(Q[:, :8], X[:, :8]), np.full(80, -1e9)]
+    assert a.ndcg() == approx(ndcg_score(grades, scores, k=10))
+    assert "Left out 1 judgement of queries" in a.to_dict()["notes"]
+    assert "count as not found (1)" in a.to_dict()["notes"]
 
 
 @pytest.mark.parametrize(
@@ -100,6 +103,8 @@ def test_files_name_rows_and_what_is_not_in_the_input_is_counted(header, line, e
         ("\n", "no judgements"),
         ("", "no judgements"),
         ({"q": {"d": 1}}, "None of the 1 judgement"),
+        ({0: {1: 1, 600: 1}}, "the point 600, but the last row is number 599"),
+        ({0: {1: 1}, 80: {1: 1}}, "the query 80, but the last row is number 79"),
         ({0: {1: 0}}, "a grade above 0"),
         ({0: {1: np.nan}}, "no number"),
         ({0: [1]}, "a dict such as"),

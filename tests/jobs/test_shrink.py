@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from pathlib import Path
 
 import faiss
 import numpy as np
@@ -74,7 +75,7 @@ def test_bits_and_their_shortlist(tried):
         assert longer >= 0.95 - 1e-9 > shorter - 2e-9
 
 
-def test_pca_is_that_of_scikit_learn_and_is_judged_on_points_that_it_did_not_see():
+def test_pca_is_that_of_scikit_learn():
     seen = []
 
     class Spy(PCA):
@@ -85,13 +86,12 @@ def test_pca_is_that_of_scikit_learn_and_is_judged_on_points_that_it_did_not_see
     frame = corank.shrink(
         X, queries=Q, dims=[16], faiss=False, variants={"spy": Spy(16)}
     ).to_frame()
-    pca, recalls = PCA(16).fit(seen[0]), []
-    for points in (X, X[~np.isin(X[:, 0], seen[0][:, 0])]):
-        ids = searched("Flat", "euclidean", pca.transform(points), pca.transform(Q))
-        recalls.append(per_query(searched("Flat", "euclidean", points), ids).mean())
+    pca = PCA(16).fit(seen[0])
+    ids = searched("Flat", "euclidean", pca.transform(X), pca.transform(Q))
+    recall = per_query(searched("Flat", "euclidean"), ids).mean()
     assert len(seen[0]) == 1000
     for name in ("PCA 16, float32", "spy"):
-        assert frame.recall[name] == pytest.approx(min(recalls), abs=0.001)
+        assert frame.recall[name] == pytest.approx(recall, abs=0.001)
     assert frame.shared_bytes["PCA 16, float32"] == 4 * 64 * 17
 
 
@@ -260,12 +260,17 @@ def test_the_quantisers_of_faiss():
         assert frame.loc[name, "bytes"] == size  # RaBitQ's with its two factors
         index, recalls = faiss.index_factory(64, factory), []
         index.train(seen[0])
-        for points in (later, X):
+        for points in (X, seen[0], later):
             index.reset()
             index.add(points)
             truth = searched("Flat", "euclidean", points)
             recalls.append(per_query(truth, index.search(Q, 10)[1]).mean())
-        assert frame.recall[name] == pytest.approx(min(recalls), abs=0.001)
+        # Only codebooks learn their points well enough to flatter the recall.
+        gain = (recalls[1] - recalls[2]) / 2
+        if name == "PQ16":
+            assert recalls[0] - gain < frame.recall[name] < recalls[0] - gain / 3
+        else:
+            assert frame.recall[name] == pytest.approx(recalls[0], abs=0.001)
     assert frame.recall["OPQ8,PQ8"] > frame.recall["PQ8"]
 
 
@@ -335,3 +340,56 @@ def test_changed_data_gives_no_vectors():
 def test_cells_of_an_inverted_file_cost_no_recall():
     found = corank.shrink(X, queries=Q, faiss=False, dims=[], variants={"cells": "IVF16,Flat"})
     assert found.to_frame().recall["cells"] == pytest.approx(1, abs=0.001)
+
+
+def test_int8_is_charged_only_what_it_costs(tried):
+    _, found, truth = tried
+    recall = found.to_frame().recall
+    for name in ("first 32, symmetric int8", "first 32, int8"):
+        delivered = per_query(truth, found.vectors(name).search(Q)).mean()
+        assert recall[name] == pytest.approx(delivered, abs=1e-9)
+        assert recall[name] == pytest.approx(recall["first 32, float16"], abs=0.01)
+
+
+def test_a_trivial_saving_of_columns_is_not_recommended():
+    points, queries = np.split(np.random.default_rng(0).normal(size=(1200, 64)), [1000])
+    options = {"queries": queries, "target": 0.8, "faiss": False}
+    assert corank.shrink(points, dims=[63], **options).best.startswith(("first 63", "PCA 63"))
+    assert corank.shrink(points, **options).best == "symmetric int8"
+
+
+@pytest.mark.parametrize("metric", ["cosine", "dot"])
+def test_vectors_with_a_large_mean_get_axes_that_hold_for_new_queries(metric, tmp_path):
+    rng = np.random.default_rng(1)
+    mean, apart = rng.normal(size=(2, 64))
+    points = (rng.normal(size=(3000, 64)) / np.arange(1, 65) ** 0.4) @ TURN + mean
+    asked = (rng.normal(size=(600, 64)) / np.arange(1, 65) ** 0.4) @ TURN + mean + 0.3 * apart
+    queries, later = np.split(asked, 2)
+    found = corank.shrink(points, queries=queries, metric=metric, dims=[16], faiss=False)
+    recall = found.to_frame().recall
+    assert recall["aligned 16, int8"] > recall["PCA 16, int8"] + 0.05
+    found.vectors("aligned 16, int8").save(tmp_path / "small.npz")
+    small = SmallVectors.load(tmp_path / "small.npz")
+    truth = searched("Flat", metric, points, later)
+    plain = np.argsort(-small.queries(later) @ small.decode().T)[:, :10]
+    for ids in (small.search(later), plain, small.to_faiss().search(later, 10)[1]):
+        assert per_query(truth, ids).mean() == pytest.approx(recall[small.name], abs=0.03)
+
+
+@pytest.mark.usefixtures("in_empty_folder")
+def test_a_limit_of_bytes_gives_the_best_that_fits_as_an_index_of_faiss():
+    found = corank.shrink(X, queries=Q, max_bytes=20, faiss=False)
+    frame = found.to_frame()
+    assert found.best == frame.recall[frame.bytes <= 20].idxmax()
+    assert frame.bytes[found.best] == 20
+    assert found.verdict.startswith("Within 20 bytes")
+    np.save("x", X), np.save("q", Q)
+    for _ in range(2):  # it replaces its own
+        command("shrink x.npy --queries q.npy --bytes 20 --no-faiss -o small.faiss")
+    ids = faiss.read_index("small.faiss").search(Q, 10)[1]
+    recall = per_query(searched("Flat", "euclidean"), ids).mean()
+    assert recall == pytest.approx(frame.recall[found.best], abs=0.005)
+    Path("mine.faiss").write_text("mine")
+    assert "exists" in command("shrink x.npy -o mine.faiss", status=2).stderr
+    with pytest.raises(InputError, match="number of bytes is 0"):
+        corank.shrink(X, max_bytes=0)

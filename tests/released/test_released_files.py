@@ -138,6 +138,17 @@ def test_small_vectors_of_the_second_format():
     assert np.array_equal(small.decode(), stored["vectors"] * stored["step"])
 
 
+def test_small_vectors_of_the_third_format():
+    path = RELEASED / "vectors-3.npz"
+    small, stored = corank.SmallVectors.load(path), np.load(path)
+    reduced = (POINTS + 5 - stored["mean"]) @ stored["axes"].T
+    assert small.name == "aligned 4, int8"
+    assert np.array_equal(
+        small.codes, np.rint((reduced - stored["offset"]) / stored["step"]).clip(-128, 127)
+    )
+    assert np.allclose(small.queries(ASKED), ASKED @ stored["query_axes"].T, atol=1e-5)
+
+
 def test_runs_of_the_fourth_format():
     """Three clusters, of which the map cuts the first in two; and a search with judgements."""
     found = corank.load(RELEASED / "run-4.npz").structure

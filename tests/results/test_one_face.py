@@ -36,6 +36,8 @@ RESULTS = {
     "shrink": lambda: corank.shrink(X, faiss=False, **QUIET),
     "dimension": lambda: corank.intrinsic_dimension(X),
     "components": lambda: corank.choose_components(np.tile(X, 5) + RNG.normal(size=(240, 30))),
+    "layers": lambda: corank.compare_layers([X, Y]),
+    "upgrade": lambda: corank.diff(X, Y, queries=(X[:9] + 1, Y[:9]), relevance={0: {0: 1}}),
     "explore": lambda: corank.explore(X, methods=["pca"], **QUIET),
     "benchmark": lambda: corank.benchmark({"x": X}, ["pca"], **QUIET),
 }
@@ -103,6 +105,7 @@ CALLS = {
     "diff x.npy y.npy": lambda: corank.diff("x.npy", "y.npy"),
     "shrink x.npy --no-faiss": lambda: corank.shrink("x.npy", faiss=False, **QUIET),
     "dimension cells.h5ad": lambda: corank.intrinsic_dimension("cells.h5ad"),
+    "layers x.npy y.npy": lambda: corank.compare_layers(["x.npy", "y.npy"]),
     "explore cells.h5ad -m pca": lambda: corank.explore("cells.h5ad", methods=["pca"], **QUIET),
 }
 

@@ -129,7 +129,8 @@ class ResultFiles:
         scores = result.pointwise().reset_index(names="row").assign(exact=result.exact)
         # These come last, so that the others keep their places.
         later = scores.filter(["misplaced", "island", "population", "tested", "bridging"])
-        write_csv(scores.drop(columns=later.columns).join(later.convert_dtypes()), path)
+        later = later.convert_dtypes().join(scores.filter(["ndcg", "full_ndcg"]))
+        write_csv(scores.drop(columns=later.columns).join(later), path)
 
 
 def _is_h5ad(path: str) -> bool:

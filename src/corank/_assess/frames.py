@@ -27,6 +27,17 @@ def by_point(scores: Scores, k: int | None = None) -> pd.DataFrame:
 
     With every point's scores, auc is still known only for the sample.
     """
+    frame = _by_scored_row(scores, k)
+    if (judged := scores.relevance) is None:
+        return frame
+    size = min(scores.run.k[scores.run.position_of(k)], judged.depth)
+    of_all = np.full((2, scores.run.population), np.nan)  # for queries without a judgement too
+    of_all[:, judged.queries] = judged.by_query("ndcg", size)
+    full, own = of_all[:, scored_rows(scores)]
+    return frame.assign(ndcg=own, full_ndcg=full)
+
+
+def _by_scored_row(scores: Scores, k: int | None) -> pd.DataFrame:
     ranked = _by_ranked_row(scores, k)
     if not scores.every_point:
         return ranked

@@ -127,14 +127,14 @@ def check_gateable(problem: Problem, *, uses_judgements: bool) -> None:
             "than any other. Are all its rows the same?"
         )
     judgements = problem.judgements
-    if (
-        uses_judgements
-        and judgements is not None
-        and judgements.n_left_out > len(judgements.grades)
-    ):
-        total = count(judgements.n_left_out + len(judgements.grades), "judgement")
+    if not uses_judgements or judgements is None:
+        return
+    n_strays = judgements.n_left_out + judgements.n_absent
+    n_all = judgements.n_left_out + len(judgements.grades)
+    if 2 * n_strays > n_all:
+        total = count(n_all, "judgement")
         raise InputError(
-            f"A gate cannot rest on these judgements: {judgements.n_left_out:,} of the {total} "
+            f"A gate cannot rest on these judgements: {n_strays:,} of the {total} "
             "name a query or a point that is not in the input. Check that they use the same IDs, "
             "or keep only those of these queries and points."
         )

@@ -254,6 +254,13 @@ class Scores:
         return self.space.is_for_search and (self.space.is_lists or not self.run.are_cells)
 
     @property
+    def has_collapsed(self) -> bool:
+        """Whether each neighbour in the embedding is as far as the one before, and few are kept."""
+        ties = self.scalars.ties
+        is_all_ties = ties.embedding >= ties.pairs - len(self.run.rows) > 0
+        return is_all_ties and self["q_nx"].at(self.run.k[0]) < 1 / 2
+
+    @property
     def has_lists(self) -> bool:
         return self.space.is_lists or self.run.data.is_lists
 

@@ -61,9 +61,11 @@ class Judgements(NamedTuple):
     """A pair of a query and a point in each entry, in the order of those."""
 
     queries: Array
-    points: Array
+    points: Array  # one that is not in the input has a number beyond its rows
     grades: Array  # 0 for a point that is not relevant
-    n_left_out: int = 0  # since they name a query or a point that is not in the input
+    n_left_out: int = 0  # since they name a query that is not in the input
+    n_absent: int = 0  # of the entries, whose points are not in the input
+    own_points: Array | None = None  # for each query, the point with its own ID, or -1
 
 
 class Genes(NamedTuple):

@@ -1,3 +1,6 @@
-"""What did a new model change? `run.py` has the function and its result, and `command.py` the
-command. It is a run of `_assess`, in which the old model is the data and the new the embedding.
+"""What did a new model change, and is it better?
+
+run.py, command.py   the function with its result, and the command
+upgrade.py           each judged query's nDCG under both models
+sentences.py         the verdict, the lists of rows, and the figure
 """

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from corank._read.table import Table
 
 
-@command(short_help="What did a new model change?")
+@command(short_help="Is a new model better, and what did it change?")
 @click.argument("old", type=FILE)
 @click.argument("new", type=FILE)
 @group(
@@ -50,6 +50,9 @@ if TYPE_CHECKING:
         help="Compare these queries' results. Give it twice: for the old model, and for the new.",
     ),
     relevance_option,
+    click.option(
+        "--texts", metavar="COLUMN", help="The queries' texts, to show: a column, or FILE::COLUMN."
+    ),
     labels_option,
     report_option,
     json_option,
@@ -73,7 +76,9 @@ if TYPE_CHECKING:
         default=5,
         help="Rows and classes to show.  [default: 5]",
     ),
-    click.option("--points", type=click.Path(), help="Write what each row kept as CSV."),
+    click.option(
+        "--points", type=click.Path(), help="Write what each row kept, and its nDCG, as CSV."
+    ),
     click.option(
         "--fail-under",
         multiple=True,
@@ -93,6 +98,7 @@ def diff(
     queries: tuple[str, ...],
     relevance: str | None,
     labels: str | None,
+    texts: str | None,
     neighbours: bool | None,
     report: str | None,
     points: str | None,
@@ -104,8 +110,10 @@ def diff(
 ) -> None:
     """Show what changed between OLD and NEW, two models' vectors of the same items.
 
-    It names the rows and classes whose nearest neighbours changed most, with those that they lost
-    and gained. The reading flags are for OLD; as --embedding-columns and so on, for NEW.
+    With --relevance, it says whether NEW is better, and lists the queries that it harms most.
+    Otherwise it names the rows and classes whose nearest neighbours changed most. The two may also
+    be the results of two searches, such as TREC's run files. The reading flags are for OLD; as
+    --embedding-columns and so on, for NEW.
     """
     from corank._assess.record import record_of
     from corank._diff.run import diff, run_of_changes
@@ -113,7 +121,7 @@ def diff(
     from corank._read.prepare import before_the_work
 
     ResultFiles(old, report, points=points, force=force).check(
-        [old, new, labels, relevance, *queries]
+        [old, new, labels, texts, relevance, *queries]
     )
     files = ResultFiles(old, points=points, force=force)  # the report is not that of the run
     gates = Gates(fail_under, relevance=relevance)
@@ -129,6 +137,7 @@ def diff(
             queries=cast(Any, QueryFiles(queries) if queries else None),
             relevance=typed_relevance(relevance),
             labels=typed_labels(labels),
+            texts=typed_labels(texts),
             progress=not quiet,
             **as_in_python,
         )

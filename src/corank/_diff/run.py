@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -23,11 +23,12 @@ from corank._core.measures.criteria import standing
 from corank._core.measures.intervals import Interval
 from corank._core.pickling import stored
 from corank._core.privacy import are_addresses, without_folders
-from corank._core.problem import Problem
+from corank._core.problem import Labels, Problem
 from corank._core.progress import Report
 from corank._core.spaces.metrics import MetricLike
-from corank._core.spaces.spaces import all_have_distances
-from corank._core.text import count, nearest, percent, shortened
+from corank._core.spaces.spaces import all_have_distances, is_collapsed
+from corank._diff.sentences import answer_of, draw_changes, sections_of
+from corank._diff.upgrade import by_query, upgrade_of
 from corank._read.given import Embeddings, Given, QueryFiles
 from corank._read.opening import opened, with_embeddings
 from corank._read.prepare import as_problem
@@ -35,17 +36,17 @@ from corank._read.settle import settle
 from corank._read.source import files_kept_open
 from corank._show.result import (
     Detail,
-    Grid,
-    Heading,
-    Paragraph,
     Result,
     Section,
-    Text,
-    said,
     versions,
 )
 from corank._show.tables import relevance_sentence
 from corank._shrink.small_vectors import with_small_vectors_decoded
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_TEXTS = "texts"
 
 
 @stored
@@ -62,7 +63,7 @@ class Changes(Result):
     @property
     def verdict(self) -> str:
         """The answer in words."""
-        return " ".join(_answer(self._found))
+        return " ".join(answer_of(self._found))
 
     @property
     def kept(self) -> float:
@@ -85,21 +86,53 @@ class Changes(Result):
             raise InputError("nDCG and MRR need judgements. Run again with relevance=.")
         return dict(self._found["relevance"][0])
 
+    @property
+    def answer(self) -> str:
+        """By the paired interval of nDCG: "better", "worse" or "not clearly different"."""
+        return str(self._upgrade["answer"])
+
+    @property
+    def better(self) -> int:
+        """The number of queries whose nDCG rose."""
+        return int(self._upgrade["better"])
+
+    @property
+    def worse(self) -> int:
+        """The number of queries whose nDCG fell."""
+        return int(self._upgrade["worse"])
+
+    @property
+    def _upgrade(self) -> dict[str, Any]:
+        if not self._found.get("upgrade"):
+            raise InputError("Better and worse need judgements. Run again with relevance=.")
+        return dict(self._found["upgrade"])
+
+    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
+        """Draw each judged query's change of nDCG."""
+        return draw_changes(self._found | {"upgrade": self._upgrade}, ax=ax)
+
     def to_dict(self) -> dict[str, Any]:
         """The result as `corank diff --json` prints it, with the most changed rows and classes."""
         return deepcopy(self._found) | {"verdict": self.verdict}
 
     def to_frame(self) -> pd.DataFrame:
-        """The rows that changed most: their `label`, and what they `kept`, `lost` and `gained`."""
+        """The rows that changed most: their `label`, and what they `kept`, `lost` and `gained`.
+
+        With judgements it has every judged query instead, the most harmed first, with its
+        `old_ndcg`, `new_ndcg` and `change`. Only the first `top` then list their neighbours.
+        """
         frame = pd.DataFrame(
             self._found["rows"], columns=["row", "label", "kept", "lost", "gained"]
         )
         for kind in ("lost", "gained"):
             frame[kind] = [[one["row"] for one in neighbours] for neighbours in frame[kind]]
-        return frame.set_index("row")
+        if not self._found.get("upgrade"):
+            return frame.set_index("row")
+        judged = pd.DataFrame(self._found["queries"]).join(frame[["lost", "gained"]])
+        return judged.set_index("row")
 
     def _sections(self, detail: Detail, width: int) -> list[Section]:
-        return _sections(self._found)
+        return sections_of(self._found)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_found": self._found}
@@ -121,6 +154,7 @@ def diff(
     queries: tuple[Any, Any] | None = None,
     relevance: Mapping[Any, Mapping[Any, float]] | PathLike | None = None,
     labels: Any = None,
+    texts: Any = None,
     match: str = "names",
     sample: int | None = None,
     top: int = 5,
@@ -130,16 +164,21 @@ def diff(
 ) -> Changes:
     """Find what changed between two models' vectors of the same items.
 
+    With judgements, it says whether the new model is better, and which queries it harms most.
+
     Parameters
     ----------
     old, new
-        A row for each item, as `assess` takes them. The two may differ in width.
+        A row for each item, as `assess` takes them. The two may differ in width. Or the results
+        of two searches, such as TREC's run files.
     k
         The number of nearest neighbours to compare; 12 by default.
     metric, new_metric
         The metric of both, and that of the new vectors if it is another.
     queries
         A pair: the queries as the old model encodes them, and as the new one does.
+    texts
+        The queries' texts, or else the rows', to show beside their names. Give them as `labels`.
     top
         How many of the rows and classes that changed most to name.
     relevance, labels, match, sample, seed, n_jobs, progress
@@ -166,6 +205,7 @@ def diff(
         queries=queries if queries is None or isinstance(queries, QueryFiles) else list(queries),
         relevance=relevance,
         labels=labels,
+        labellings={} if texts is None else {_TEXTS: texts},
         match=match,
         takes_lists=True,
         noun="model",
@@ -187,23 +227,32 @@ def _what_changed(problem: Problem, record: Record, top: int) -> dict[str, Any]:
     """Gather what changed, as JSON. The old model is the data, and the new one the embedding."""
     ((name, scores),) = record.embeddings.items()
     run = scores.run
-    kept = scores.point_scores["q_nx"][:, 0]
     order = _most_changed_first(scores)
-    classes = [] if run.labels is None else _changed_classes(scores, order, top)
-    shown = np.unique([*order[:top], *(place for _, place in classes if place is not None)])
-    shown = shown.astype(np.int64)
-    neighbours = rank_rows(scores, problem, name, run.rows[shown], run.k[0])
-    frames = dict(zip(shown.tolist(), neighbours, strict=True))
+    has_classes = run.labels is not None and np.median(run.labels.sizes) > 1
+    classes = _changed_classes(scores, order, top) if has_classes else []
+    examples = [None if place is None else int(run.rows[place]) for _, place in classes]
+    first = run.rows[order[:top]].tolist()
+    upgrade = None
+    queries = None
+    if (judged := scores.relevance) is not None:
+        k = min(run.k[0], judged.depth)
+        rows, columns = by_query(judged, k)
+        upgrade = upgrade_of(columns, k, judged.depth)
+        first = rows[: min(top, upgrade["worse"])].tolist()
+        kept = dict(zip(run.rows.tolist(), scores.point_scores["q_nx"][:, 0].tolist(), strict=True))
+        queries = _described(problem, rows.tolist()) | columns
+        queries["kept"] = [kept.get(row) for row in rows.tolist()]
+    shown = sorted({*first, *(row for row in examples if row is not None)})
+    neighbours = rank_rows(scores, problem, name, np.array(shown, np.int64), run.k[0])
+    frames = dict(zip(shown, neighbours, strict=True))
 
-    def row(place: int) -> dict[str, Any]:
-        code = -1 if run.labels is None else run.labels.codes[place]
-        return {
-            "row": int(run.rows[place]) if run.row_names is None else _shown(run.row_names[place]),
-            "label": run.labels.names[code] if run.labels and code >= 0 else None,
-            "kept": float(kept[place]),
-            "lost": _listed(frames[place], "torn"),
-            "gained": _listed(frames[place], "false"),
-        }
+    def entry_of(row: int) -> dict[str, Any]:
+        entry = {key: values[0] for key, values in _described(problem, [row]).items()}
+        if queries is not None and row in first:
+            entry |= {key: values[first.index(row)] for key, values in queries.items()}
+        lost = _listed(frames[row], "torn")
+        share = 1 - len(lost) / run.k[0]
+        return entry | {"kept": share, "lost": lost, "gained": _listed(frames[row], "false")}
 
     estimate = scores.at("q_nx", run.k[0])
     assert estimate is not None
@@ -220,12 +269,36 @@ def _what_changed(problem: Problem, record: Record, top: int) -> dict[str, Any]:
         and relevance_sentence(scores.relevance, run.k[0], "the old model"),
         "notes": record.provenance.origin,
         "n_changed": len(order),
-        "rows": [row(place) for place in order[:top].tolist()],
+        "collapsed": [
+            model
+            for model, space in zip(("old", "new"), problem.spaces, strict=True)
+            if is_collapsed(space)
+        ],
+        "upgrade": upgrade,
+        "queries": queries,
+        "rows": list(map(entry_of, first)),
         "classes": [
-            entry | {"most_changed": None if place is None else row(place)}
-            for entry, place in classes
+            entry | {"most_changed": None if row is None else entry_of(row)}
+            for (entry, _), row in zip(classes, examples, strict=True)
         ],
     }
+
+
+def _described(problem: Problem, rows: list[int]) -> dict[str, list[Any]]:
+    """The names and labels of these rows, and their texts if the user gave any."""
+
+    def of_rows(labels: Labels | None) -> list[str | None]:
+        names = [None] if labels is None else [*labels.names, None]
+        return [names[-1 if labels is None else labels.codes[row]] for row in rows]
+
+    names = problem.rows.names
+    columns: dict[str, list[Any]] = {
+        "row": rows if names is None else [_shown(names[row]) for row in rows],
+        "label": of_rows(problem.rows.labels),
+    }
+    if _TEXTS in problem.rows.labellings:
+        columns["text"] = of_rows(problem.rows.labellings[_TEXTS])
+    return columns
 
 
 def _shown(name: Any) -> str:
@@ -270,68 +343,3 @@ def _listed(frame: pd.DataFrame, kind: str) -> list[dict[str, Any]]:
         {"row": name if are_numbers else _shown(name), "old_rank": rank(old), "new_rank": rank(new)}
         for name, _, old, new in frame[frame.kind == kind].itertuples()
     ]
-
-
-def _noun(changes: dict[str, Any]) -> str:
-    return "query" if changes["n_queries"] else "row"
-
-
-def _answer(changes: dict[str, Any]) -> list[str]:
-    """Say how much changed and, with judgements, what that did to the results."""
-    k = changes["k"]
-    n = changes["n_queries"] or changes["n_points"]
-    ranked = changes["n_sampled"]
-    noun = _noun(changes)
-    among = count(n, noun) if ranked == n else f"a sample of {ranked:,} of {count(n, noun)}"
-    text = f"Nothing changed: each of {among} has the same {nearest(k)}."
-    if changes["n_changed"]:
-        text = (
-            f"The new model keeps {percent(changes['kept'])} of each {noun}'s {nearest(k)}. "
-            f"Of {among}, {changes['n_changed']:,} changed."
-        )
-    return list(filter(None, [text, changes["relevance_in_words"]]))
-
-
-def _sections(changes: dict[str, Any]) -> list[Section]:
-    answer, *judged = _answer(changes)
-    if not changes["n_changed"]:
-        return [said(answer, style="answer"), *map(said, judged)]
-    sections: list[Section] = [
-        said(f"{answer} Brackets have the old and the new rank.", style="answer"),
-        *map(said, judged),
-        Heading("Those that changed most"),
-        *(_row(row, changes) for row in changes["rows"]),
-    ]
-    if classes := changes["classes"]:
-        table = [["the classes that changed most", "rows", "kept", "neighbours of the same label"]]
-        for own in classes:
-            gain = "-" if own["same_label_gain"] is None else f"{own['same_label_gain']:+.1%}"
-            name = shortened(own["label"], 40)
-            table.append([name, f"{own['n_points']:,}", f"{own['kept']:.1%}", gain])
-        sections.append(Grid(table))
-        examples = [own["most_changed"] for own in classes]
-        if further := [row for row in examples if row and row not in changes["rows"]]:
-            sections.append(Heading("What changed most in each"))
-            sections += [_row(row, changes) for row in further]
-    return sections
-
-
-def _row(row: dict[str, Any], changes: dict[str, Any]) -> Text:
-    def neighbour(own: dict[str, Any]) -> str:
-        old, new = (
-            "unlisted" if r is None else f"{r:,}" for r in (own["old_rank"], own["new_rank"])
-        )
-        return f"{_name(own['row'])} ({old} to {new})"
-
-    label = "" if row["label"] is None else f" [{shortened(row['label'], 40)}]"
-    k = changes["k"]
-    name = _name(row["row"], _noun(changes))
-    lines = [Paragraph(f"{name}{label} kept {round(row['kept'] * k):,} of {k:,}")]
-    for kind in ("lost", "gained"):
-        text = "; ".join(map(neighbour, row[kind])) or "none"
-        lines.append(Paragraph(f"{kind + ':':8}{text}", "  ", 10))
-    return Text(lines)
-
-
-def _name(row: int | str, noun: str = "row") -> str:
-    return f"{noun} {row}" if isinstance(row, int) else shortened(row, 80)

@@ -19,6 +19,7 @@ from corank._core.spaces.lists import as_lists
 from corank._core.spaces.metrics import MetricLike, is_precomputed
 from corank._core.spaces.spaces import Distances, Neighbours, Points
 from corank._core.text import count, visible
+from corank._read.formats.answers import answers_in_python
 from corank._read.source import Overrides, Source
 from corank._read.table import About, Note, Table, names_for_tables, noted, typed
 from corank._read.tables.building import frame_table, with_index
@@ -303,7 +304,9 @@ def as_input(
     if isinstance(given, Points):
         metric = given.metric
     kind = Kind.POINTS
-    if isinstance(given, Neighbours):
+    if isinstance(given, Neighbours) and (answers := answers_in_python(content, title)):
+        content = replace(answers, source=title)
+    if isinstance(given, Neighbours) or getattr(content, "listed_names", None) is not None:
         kind = Kind.LISTS
     elif isinstance(given, Distances) or is_precomputed(metric):
         kind = Kind.DISTANCES
@@ -312,7 +315,7 @@ def as_input(
     one = replace(one, kind=kind, metric=metric, is_data=is_data)
     if isinstance(given, Neighbours) and given.n_points is not None:
         one = one.with_table(replace(one.table, n_listed=given.n_points))
-    if is_wrapped or kind is Kind.DISTANCES or not (guesses or one.form is Form.TABLE):
+    if is_wrapped or kind is not Kind.POINTS or not (guesses or one.form is Form.TABLE):
         return _as_stated(one)
     return _with_distances_recognised(one)
 

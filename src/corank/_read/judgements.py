@@ -12,9 +12,11 @@ import numpy as np
 
 from corank._core.arrays import Array
 from corank._core.errors import InputError, option
-from corank._core.problem import Judgements
+from corank._core.problem import Judgements, RankedRows
 from corank._core.text import count, quoted
+from corank._read.searches import counted_ids
 from corank._read.source import Overrides, Source, blaming, decode
+from corank._read.table import Table
 
 _FORM = "relevance must be a qrels file, or a dict such as {query: {point: grade}}"
 
@@ -25,7 +27,8 @@ _LAYOUTS = "A line holds a query, a document and a grade, and in TREC's qrels a 
 class _Keys:
     """A key is a row's name. A number is the row's position, unless the names are numbers."""
 
-    def __init__(self, noun: str, names: Array | None, n_rows: int) -> None:
+    def __init__(self, noun: str, names: Array | None, n_rows: int, are_counted: bool) -> None:
+        self._are_counted = are_counted
         self._noun = noun
         self._n_rows = n_rows
         texts = [] if names is None else list(map(str, names.tolist()))
@@ -41,7 +44,22 @@ class _Keys:
             raise InputError(f"A judgement names the {self._noun} {quoted(key)}, as several are.")
         if self._rows and (isinstance(key, str) or self._names_are_numbers):
             return self._rows.get(text)
-        return int(text) if text.isdecimal() and int(text) < self._n_rows else None
+        if not text.isdecimal():
+            return None
+        if int(text) >= self._n_rows and self._are_counted:
+            raise InputError(
+                f"A judgement names the {self._noun} {text}, but the last row is number "
+                f"{self._n_rows - 1:,}. So the judgements' numbers are not rows. Give the vectors "
+                "their IDs, or the judgements the rows' numbers from 0."
+            )
+        return int(text) if int(text) < self._n_rows else None
+
+    def rows_named_as(self, other: "_Keys") -> Array:
+        """For each of the other's rows, the one here that has the same name, or -1."""
+        rows = np.full(other._n_rows, -1)
+        for name, row in other._rows.items():
+            rows[row] = self._rows.get(name, -1)
+        return rows
 
     @property
     def how(self) -> str:
@@ -51,10 +69,14 @@ class _Keys:
 
 
 def judgements_of(
-    given: Any, query_names: Array | None, n_queries: int | None, names: Array | None, n: int
+    given: Any, rows: RankedRows, tables: tuple[Table, Table] | None
 ) -> tuple[Judgements, list[str]]:
-    """Turn a qrels file or a dict into judgements by row, with a note on any that are left out."""
-    if n_queries is None:
+    """Turn a qrels file or a dict into judgements by row, with notes on what is not in the input.
+
+    `tables` hold the queries and the points. Lists of neighbours alone have none, and do not tell
+    how many points there are.
+    """
+    if rows.n_queries is None:
         raise InputError(
             f"Relevance is judged for queries. Give those too, with {option('queries')}."
         )
@@ -62,9 +84,17 @@ def judgements_of(
         given = read_qrels(os.fsdecode(given))
     if not isinstance(given, Mapping) or not all(isinstance(x, Mapping) for x in given.values()):
         raise InputError(f"{_FORM}.")
-    queries = _Keys("query", query_names, n_queries)
-    points = _Keys("point", names, n)
+    are_counted = tables is not None
+    query_names = rows.names
+    point_names = rows.point_names
+    if tables is not None and query_names is None:
+        query_names = counted_ids(tables[0], given)
+    if tables is not None and point_names is None:
+        point_names = counted_ids(tables[1], (point for own in given.values() for point in own))
+    queries = _Keys("query", query_names, rows.n_queries, True)
+    points = _Keys("point", point_names, rows.n_points, are_counted)
     found: dict[tuple[int, int], float] = {}
+    absent: dict[str, int] = {}
     left_out = 0
     for query, grades in given.items():
         row = queries.row_of(query)
@@ -74,24 +104,56 @@ def judgements_of(
                     f"The grade of the point {quoted(point)} for the query {quoted(query)} is "
                     f"{grade!r}, which is no number."
                 )
-            if row is None or (place := points.row_of(point)) is None:
+            if row is None:
                 left_out += 1
-            else:
-                found[row, place] = max(float(grade), 0.0)  # TREC marks spam with grades below 0
-    if not found:
+                continue
+            if (place := points.row_of(point)) is None:  # it still counts in the ideal ranking
+                place = absent.setdefault(str(point), rows.n_points + len(absent))
+            found[row, place] = max(float(grade), 0.0)  # TREC marks spam with grades below 0
+    present = [grade for (_, place), grade in found.items() if place < rows.n_points]
+    if not present:
         raise InputError(
-            f"None of the {count(left_out, 'judgement')} is of a query and a point in the input. "
-            f"They must name {queries.how}, and {points.how}."
+            f"None of the {count(left_out + len(found), 'judgement')} is of a query and a point in "
+            f"the input. They must name {queries.how}, and {points.how}."
         )
-    if not any(found.values()):
+    if not any(present):
         raise InputError("No judgement of the input's queries and points has a grade above 0.")
+    own = points.rows_named_as(queries)
+    if rows.names is None or rows.point_names is None:  # two counters share their numbers by chance
+        own[:] = -1
+    # Where a query's own ID is judged relevant, the IDs name pairs, and that point is its answer.
+    own[[row for row, place in enumerate(own.tolist()) if found.get((row, place), 0) > 0]] = -1
     pairs = sorted(found)
-    rows, places = np.array(pairs, np.int64).T
-    note = (
-        f"Left out {count(left_out, 'judgement')} of queries or points that are not in the input."
+    query_rows, places = np.array(pairs, np.int64).T
+    judgements = Judgements(
+        queries=query_rows,
+        points=places,
+        grades=np.array([found[pair] for pair in pairs]),
+        n_left_out=left_out,
+        n_absent=len(found) - len(present),
+        own_points=own if np.any(own >= 0) else None,
     )
-    grades_in_order = np.array([found[pair] for pair in pairs])
-    return Judgements(rows, places, grades_in_order, left_out), [note] if left_out else []
+    notes = _notes(judgements, are_counted)
+    if query_names is not rows.names or point_names is not rows.point_names:
+        notes.append("The judgements' numbers are taken for those in the tables' own first column.")
+    return judgements, notes
+
+
+def _notes(judgements: Judgements, are_counted: bool) -> list[str]:
+    notes = []
+    if judgements.n_left_out:
+        left_out = count(judgements.n_left_out, "judgement")
+        notes.append(f"Left out {left_out} of queries that are not in the input.")
+    if judgements.n_absent and are_counted:
+        notes.append(
+            f"Judged points that are not in the input count as not found ({judgements.n_absent:,})."
+        )
+    if judgements.own_points is not None:
+        sharing = count(int(np.sum(judgements.own_points >= 0)), "query")
+        notes.append(
+            f"For nDCG and MRR, a query does not find the point with its own ID ({sharing})."
+        )
+    return notes
 
 
 def read_qrels(path: str, encoding: str | None = None) -> dict[str, dict[str, float]]:

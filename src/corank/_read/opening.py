@@ -186,12 +186,14 @@ class _Opening:
             file.overrides,
             allow_missing=given.drop_missing or bool(file.is_lists),
             all_components=given.data_dims is not None,
+            may_be_lists=given.takes_lists and file.is_lists is not False,
         )
         if is_precomputed(given.metric):
             self._for_data = replace(self._for_data, distances=True)
         self._for_embeddings = replace(
             self._unnamed.overrides,
             allow_missing=given.drop_missing or bool(self._unnamed.are_lists),
+            may_be_lists=given.takes_lists and self._unnamed.are_lists is not False,
         )
         self._source = None
         if isinstance(given.data, File):
@@ -434,7 +436,9 @@ def _read(value: Any, overrides: Overrides) -> Any:
         return value
     is_distances = isinstance(value, Distances)
     wrapper = copy(value)
-    wrapper.values = _read(value.values, replace(overrides, distances=is_distances))
+    may_be_lists = isinstance(value, Neighbours)
+    overrides = replace(overrides, distances=is_distances, may_be_lists=may_be_lists)
+    wrapper.values = _read(value.values, overrides)
     return wrapper
 
 

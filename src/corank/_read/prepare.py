@@ -39,7 +39,7 @@ from corank._read.scaling import (
     warn_of_whole_columns,
     without_large_offset,
 )
-from corank._read.searches import leaving_out_own_rows, warn_of_another_metric
+from corank._read.searches import leaving_out_own_rows, refuse_another_metric
 from corank._read.settle import (
     Settled,
     metric_of_data,
@@ -165,13 +165,13 @@ def as_problem(settled: Settled, given: Given) -> Problem:
     _warn_of_odd_data(settled.data, spaces[0], given)
     for one in settled.embeddings.values():
         if one.is_lists:
-            warn_of_another_metric(settled.data, one)
+            refuse_another_metric(settled.data, one)
     rows = _rows(settled, spaces[0], is_dropped)
     judgements = None
     if given.relevance is not None:
-        judgements, left_out = judgements_of(
-            given.relevance, rows.names, rows.n_queries, rows.point_names, rows.n_points
-        )
+        vectors = next((one for one in inputs if not one.is_lists), None)
+        tables = None if vectors is None else (vectors.rows.table, vectors.table)
+        judgements, left_out = judgements_of(given.relevance, rows, tables)
         notes += left_out
     sources = {
         name: _source_of(one, settled.data, spaces[0].info, given)
@@ -276,6 +276,8 @@ def _rows(settled: Settled, data: Space, is_dropped: Array | None) -> RankedRows
     are_points = data.n_queries is None
     holding_points = [one for one in settled.inputs if are_points or not one.is_lists]
     point_names = row_names(holding_points)
+    if (listed := settled.data.table.listed_names) is not None:
+        point_names = object_array(listed)
     if is_dropped is not None:  # the points keep the input's numbers
         if point_names is None:
             point_names = object_array(range(len(is_dropped)))

@@ -16,6 +16,7 @@ from corank._core.errors import InputError
 from corank._core.files import PathLike
 from corank._core.spaces.validation import MAX_POINTS
 from corank._core.text import count, quoted, some
+from corank._read.formats.answers import read_trec_run
 from corank._read.formats.arrays import read_mat, read_npy, read_npz
 from corank._read.formats.cell_ranger import matrix_in, read_mtx
 from corank._read.formats.distances import ids_beside, read_phylip, read_plink
@@ -86,6 +87,7 @@ FORMATS = {
         partial(read_text, read=read_json), (".jsonl", ".ndjson", ".json"), has_columns=True
     ),
     "arff": Format(partial(read_text, read=read_arff), (".arff",), has_columns=True),
+    "trec": Format(partial(read_text, read=read_trec_run), (".trec", ".run")),
     "orange": Format(partial(read_text, read=read_orange), has_columns=True),
     "phylip": Format(partial(read_text, read=read_phylip)),
     "plink": Format(partial(read_text, read=read_plink), (".mibs",)),
@@ -292,6 +294,8 @@ def _open_store(source: Source) -> AbstractContextManager[Store]:
 
 def _finish(table: Table, source: Source) -> Table:
     """Decide what no format states: which way round it is, and whether it holds distances."""
+    if table.listed_names is not None:
+        return table
     if source.overrides.transpose is not None:
         table = replace(table, may_transpose=False)
     if source.overrides.transpose:

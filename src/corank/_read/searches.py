@@ -1,5 +1,6 @@
 """The signs that a table's rows list the ids of neighbours, and are no coordinates."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from corank._core.arrays import Array, is_sparse, row_blocks
 from corank._core.checks import is_chosen
-from corank._core.errors import InputError, option, warn
+from corank._core.errors import InputError, option
 from corank._core.measures.witness import is_clear, is_gain
 from corank._core.spaces.lists import without_own_points
 from corank._core.spaces.spaces import ListSpace, PointSpace, Space, has_rows
@@ -60,6 +61,12 @@ def own_ids(table: Table) -> Array | None:
             if len(np.unique(ids)) == len(ids) and not np.array_equal(ids, np.arange(len(ids))):
                 return ids
     return None
+
+
+def counted_ids(table: Table, used: Iterable[Any]) -> Array | None:
+    """The numbers in a column that counts the rows from 1, unless a 0 among `used` refutes that."""
+    ids = own_ids(table)
+    return None if ids is None or any(str(key) == "0" for key in used) else ids
 
 
 def lists_own_ids(table: Table, data: Table) -> bool:
@@ -268,8 +275,8 @@ def _distances(points: Input, lists: Array) -> dict[str, Array]:
     return dict(zip(("euclidean", "cosine", "dot"), found, strict=True))
 
 
-def warn_of_another_metric(data: Input, lists: Input) -> None:
-    """Warn if the lists are in the order of another metric than the Euclidean one that judges them.
+def refuse_another_metric(data: Input, lists: Input) -> None:
+    """Refuse lists in the order of another metric than the Euclidean, where the user chose none.
 
     An index returns its answers in the order of its own metric.
     """
@@ -283,10 +290,10 @@ def warn_of_another_metric(data: Input, lists: Input) -> None:
         in_order[metric] = np.sum(steps >= 0) / max(int(np.sum(~np.isnan(steps))), _ANSWERS)
     likely = max(in_order, key=in_order.__getitem__)
     if in_order[likely] > max(0.95, in_order["euclidean"] + 0.1):
-        warn(
-            f"The answers in {lists.table.source} are in the order of the metric {likely}, but are "
-            "judged by Euclidean distance. If the index uses that metric, give "
-            f"{option('metric', likely)}."
+        raise InputError(
+            f"The answers in {lists.table.source} are in the order of the metric {likely}, and not "
+            f"of Euclidean distance. Say which is to judge them: {option('metric', likely)} or "
+            f"{option('metric', 'euclidean')}."
         )
 
 

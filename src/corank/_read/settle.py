@@ -32,6 +32,7 @@ from corank._read.kinds import (
 )
 from corank._read.label_files import LabelColumn, without_column
 from corank._read.labels import check_same_order, column_named_by, find_label_column
+from corank._read.named_lists import with_names_as_rows
 from corank._read.opening import SmallVectorsFile, opened
 from corank._read.searches import with_ids_as_rows
 from corank._read.source import files_kept_open
@@ -61,7 +62,9 @@ class Settled:
 
     @property
     def has_queries(self) -> bool:
-        return any(one.queries is not None for one in self.inputs)
+        """Whether the rows are queries. Those of lists of IDs are, unless vectors say otherwise."""
+        are_answers = self.data.table.listed_names is not None
+        return are_answers or any(one.queries is not None for one in self.inputs)
 
     def with_one_metric(self) -> "Settled":
         """Give each embedding the data's metric, however narrow it is, unless it has its own."""
@@ -110,6 +113,8 @@ def settle(given: Given) -> Settled:
     if given.takes_lists:
         inputs = with_lists_recognised(inputs, has_queries=given.queries is not None)
     inputs = _with_queries(inputs, given)
+    if given.takes_lists:
+        inputs = with_names_as_rows(inputs, given.match)
     inputs = [check_kind(one, takes_lists=given.takes_lists) for one in inputs]
     if given.drop_missing:
         inputs = [inputs[0], *(_with_dropped_rows(one, inputs[0]) for one in inputs[1:])]

@@ -64,6 +64,7 @@ class Overrides:
     allow_missing: bool = False
     for_labels: bool = False  # every column is wanted as text, and none as a coordinate
     all_components: bool = False  # the user says how many to keep, whatever an AnnData does
+    may_be_lists: bool = False  # of neighbours, so that a table of text may hold IDs
     of_embedding: bool = False  # the command has a second set of these options for them
 
     def flag(self, keyword: str, value: object = None) -> str:

@@ -111,6 +111,9 @@ SMALL_VECTORS = OutputKind(
     "a file of corank's small vectors", None, partial(_standing_of_archive, "vectors")
 )
 
+FAISS_INDEX = OutputKind("an index that corank wrote", "index")
+FAISS_SUFFIXES = (".faiss", ".index")
+
 CURVES = OutputKind("a table of corank's curves", "curves")
 
 POINT_SCORES = OutputKind("a table of corank's point scores", "point scores")

@@ -17,6 +17,7 @@ from corank._read.kinds import are_codes, are_signs_of
 FULL = "all columns"
 FIRST = "first columns"
 PCA = "PCA"
+ALIGNED = "aligned with the queries"
 FAISS = "FAISS"
 OWN = "your own"
 

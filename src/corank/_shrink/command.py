@@ -23,7 +23,7 @@ from corank._show.flags import (
     typed_relevance,
     work_options,
 )
-from corank._show.outputs import FIGURE, REPORT, SMALL_VECTORS
+from corank._show.outputs import FAISS_INDEX, FAISS_SUFFIXES, FIGURE, REPORT, SMALL_VECTORS
 from corank._show.terminal import (
     BELOW_THRESHOLD,
     Output,
@@ -55,11 +55,18 @@ from corank._show.terminal import (
         help="The share to keep.  [default: 0.95]",
     ),
     click.option(
+        "--bytes",
+        "max_bytes",
+        type=int,
+        metavar="N",
+        help="Choose the form that finds most within N bytes for a vector, whatever the target.",
+    ),
+    click.option(
         "--output",
         "-o",
         type=click.Path(),
-        help="Write the chosen vectors as .npz, with what makes new ones. If no variant reaches "
-        "the target, nothing is written, and the exit status is 1.",
+        help="Write the chosen vectors as .npz, with what makes new ones, or as a .faiss index. "
+        "If no variant is good enough, nothing is written, and the exit status is 1.",
     ),
     report_option,
     json_option,
@@ -143,16 +150,22 @@ def shrink(
 
     It tries the first columns and PCA, as float32, float16, int8 and sign bits.
     """
+    from corank._shrink.quantisers import library
     from corank._shrink.run import shrink
 
+    is_index = output is not None and output.lower().endswith(FAISS_SUFFIXES)
     outputs = [
-        Output("--output", output, SMALL_VECTORS),
+        Output("--output", output, FAISS_INDEX if is_index else SMALL_VECTORS),
         Output("--plot", plot, FIGURE),
         Output("--report", report, REPORT),
     ]
     check_outputs(outputs, [data, queries, relevance, *map(file_of, variants)], force=force)
-    if output is not None and not output.lower().endswith(".npz"):
-        raise InputError(f"--output {output}: the vectors are written as an .npz.")
+    if is_index:
+        library()  # or its lack would show only after the long work
+    elif output is not None and not output.lower().endswith(".npz"):
+        raise InputError(
+            f"--output {output}: the vectors are written as an .npz or a .faiss index."
+        )
     if choose is not None and output is None:
         raise InputError("--choose names the variant that --output writes. Give that too.")
     found = shrink(
@@ -175,7 +188,8 @@ def shrink(
     finally:
         print_result(found, as_json=as_json, verbose=verbose)
     if output is not None and chosen is None:
-        say("Nothing was written, since no variant reaches the target. --choose names one.")
+        why = "reaches the target" if as_in_python["max_bytes"] is None else "is that small"
+        say(f"Nothing was written, since no variant {why}. --choose names one.")
         click.get_current_context().exit(BELOW_THRESHOLD)
     if output is not None and not quiet:
         say(f"Wrote '{chosen}' to {output}.")

@@ -15,7 +15,7 @@ def recall_by_bytes(trial: Tried, *, ax: Axes | None = None) -> Axes:
     Colours tell how the columns were cut, and shapes how the numbers are stored.
     """
     ax = axes(ax, (6.4, 5.6))
-    k, target, shortlist, aim = trial.goal
+    k, target, shortlist, aim, _ = trial.goal
     families = sorted({variant.family for variant in trial.variants}, key=str.lower)
     precisions = sorted({variant.precision for variant in trial.variants} - {""})
     for variant in trial.variants:

@@ -36,12 +36,16 @@ def library() -> Any:
     return faiss
 
 
-def usual_factories(columns: int) -> list[str]:
+def usual_factories(columns: int, max_bytes: int | None) -> list[str]:
     """List the FAISS indexes that are tried by default.
 
-    They have a byte for about two, four and eight columns, or one bit for each.
+    They have a byte for about two, four and eight columns, or one bit for each. Under a limit,
+    they are the largest that fit.
     """
     divisors = [m for m in range(1, columns + 1) if columns % m == 0]
+    if max_bytes is not None:
+        size = max(m for m in divisors if m <= max_bytes)
+        return [f"PQ{size}", f"OPQ{size},PQ{size}", "RaBitQ"]
     sizes = sorted({max(m for m in divisors if m <= max(columns // per, 1)) for per in (2, 4, 8)})
     return [*(f"PQ{m}" for m in sizes), f"OPQ{sizes[0]},PQ{sizes[0]}", "RaBitQ"]
 
@@ -239,6 +243,8 @@ def as_index(codec: Recipe | Quantiser, codes: Array, columns: int) -> Any:
 def _steps(recipe: Recipe, columns: int) -> list[Any]:
     """List the FAISS transforms that do what `Recipe.reduced` does to a query."""
     faiss = library()
+    if recipe.query_axes is not None:
+        return [_linear(recipe.query_axes)]
     steps = []
     if recipe.axes is None and recipe.width < columns:
         steps.append(_linear(np.eye(recipe.width, columns)))

@@ -11,7 +11,8 @@ from corank._core.errors import InputError
 from corank._core.linear import Scatter, leading_vectors
 from corank._core.spaces.spaces import Points
 from corank._core.spaces.validation import ScaledColumns
-from corank._shrink.codec import FIRST, FULL, PCA, Codec, unit_rows
+from corank._shrink.alignment import Alignment
+from corank._shrink.codec import ALIGNED, FIRST, FULL, PCA, Codec, unit_rows
 
 BITS = "bits"
 ASYMMETRIC = "bits, float queries"
@@ -35,6 +36,9 @@ class Recipe(Codec):
     axes: Array | None = None  # [kept column, column]; without them, the first columns stay
     offset: Array | None = None  # of int8, for each column: a value is offset + step * code
     step: Array | None = None
+    query_axes: Array | None = None  # if the queries have their own; then nothing is rescaled
+    # Of a recipe that was fitted to the queries: the same without the even ones, and the odd ones.
+    stand_ins: tuple["Recipe", ...] = ()
 
     @property
     def bytes(self) -> int:
@@ -47,6 +51,10 @@ class Recipe(Codec):
     @property
     def shared_bytes(self) -> int:
         return sum(part.nbytes for part in self.arrays.values())
+
+    @property
+    def is_fitted(self) -> bool:
+        return self.axes is not None  # a mean and a range cannot learn single points
 
     @property
     def search_metric(self) -> str:
@@ -62,13 +70,14 @@ class Recipe(Codec):
         """
         if BITS_OF_VALUE[self.precision] != 8:
             return self
+        stand_ins = tuple(one.with_ranges_of(sample) for one in self.stand_ins)
         reduced = self.reduced(sample)
         if self.precision == SYMMETRIC:
             return replace(self, step=np.array([abs(reduced).max() / 127 or 1], np.float32))
         low = reduced.min(axis=0)
         high = reduced.max(axis=0)
         step = np.where(high > low, high / 255 - low / 255, 1)
-        return replace(self, offset=low + 128 * step, step=step)
+        return replace(self, offset=low + 128 * step, step=step, stand_ins=stand_ins)
 
     def reduced(self, rows: Matrix, *, centred: bool = True) -> Array:
         """Reduce the rows to the recipe's width, in float32.
@@ -83,6 +92,7 @@ class Recipe(Codec):
             block = block - self.mean if centred else block
         block = block if self.axes is None else block @ self.axes.T
         is_scaled = self.metric == "cosine" and BITS_OF_VALUE[self.precision] > 1
+        is_scaled &= self.query_axes is None
         return (unit_rows(block) if is_scaled else block).astype(np.float32, copy=False)
 
     def encode(self, rows: Matrix) -> Array:
@@ -123,6 +133,8 @@ class Recipe(Codec):
         return self.decode(self._codes_of(asked)) if self.precision in (BITS, SYMMETRIC) else asked
 
     def _reduced_queries(self, rows: Matrix) -> Array:
+        if self.query_axes is not None:
+            return np.asarray(rows @ self.query_axes.T, np.float32)
         return self.reduced(rows, centred=self.metric != "dot")  # a shift would change products
 
     def searched(self, codes: Array, queries: Matrix) -> tuple[Points, Array]:
@@ -177,7 +189,7 @@ def usual_widths(columns: int) -> list[int]:
 class Recipes:
     """Makes them from the rows that may be fitted on. Those of int8 still lack their ranges."""
 
-    def __init__(self, sample: Array, metric: str, seed: int) -> None:
+    def __init__(self, sample: Array, queries: Array | None, metric: str, seed: int) -> None:
         self._metric = metric
         self._seed = seed
         self._columns = sample.shape[1]
@@ -190,6 +202,8 @@ class Recipes:
         )
         self._mean = self._scatter.mean.astype(np.result_type(sample.dtype, np.float32))
         self._axes: dict[bool, Array] = {}
+        self._alignment = Alignment(self._scatter, queries)
+        self.can_align = metric != "euclidean" and self._alignment.is_worthwhile
 
     def usual(self, widths: list[int]) -> list[Recipe]:
         """List recipes in every precision: of all columns, the first ones, and principal axes."""
@@ -204,9 +218,28 @@ class Recipes:
                 for precision, bits in BITS_OF_VALUE.items()
                 if bits > 1 or width >= FEWEST_BITS
             ]
+            if self.can_align:
+                recipes.append(self.one(ALIGNED, width, INT8))
+        return recipes
+
+    def filling(self, size: int) -> list[Recipe]:
+        """List the recipes that are cut down to just this many bytes."""
+        kinds = [(family, precision) for family in (FIRST, PCA) for precision in BITS_OF_VALUE]
+        kinds += [(ALIGNED, INT8)] if self.can_align else []
+        recipes = []
+        for family, precision in kinds:
+            width = 8 * size // BITS_OF_VALUE[precision]
+            if (FEWEST_BITS if BITS_OF_VALUE[precision] == 1 else 1) <= width < self._columns:
+                recipes.append(self.one(family, width, precision))
         return recipes
 
     def one(self, family: str, width: int, precision: str) -> Recipe:
+        if family == ALIGNED:
+            whole, *stand_ins = (
+                self._made(f"aligned {width}, ", family, width, precision, mean=self._mean, **axes)
+                for axes in self._alignment.axes(width)
+            )
+            return replace(whole, stand_ins=tuple(stand_ins))
         # Centring would change products and angles.
         mean = self._mean if self._metric == "euclidean" else None
         if family != PCA:

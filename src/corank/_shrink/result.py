@@ -14,7 +14,7 @@ from corank._core.spaces.spaces import checksum
 from corank._core.text import count, nearest, quoted, some, visible
 from corank._show.result import Detail, Grid, Picture, Result, Section, said, versions
 from corank._show.tables import DOUBTFUL, Cell, Rows, has_doubts
-from corank._shrink.codec import Codec
+from corank._shrink.codec import ALIGNED, Codec
 from corank._shrink.small_vectors import SmallVectors, column_names_of
 from corank._shrink.trials import Tried, Variant, trial_from
 
@@ -51,7 +51,7 @@ class Shrinkage(Result):
 
     @property
     def best(self) -> str | None:
-        """The name of the smallest variant that reaches the target."""
+        """The name of the smallest variant that reaches the target, or the best in `max_bytes`."""
         return None if self._trial.best is None else self._trial.best.name
 
     @property
@@ -95,7 +95,8 @@ class Shrinkage(Result):
     def vectors(self, name: str | None = None, *, n_jobs: int | None = None) -> "SmallVectors":
         """The data in the form of one variant; by default, the best."""
         if (name := self.best if name is None else name) is None:
-            raise InputError("No variant reaches the target. Name the one that you want.")
+            why = "reaches the target" if self._trial.goal.max_bytes is None else "is that small"
+            raise InputError(f"No variant {why}. Name the one that you want.")
         if self._data is None:
             raise InputError(
                 "A pickled or copied result holds no vectors. Save .vectors() instead."
@@ -134,7 +135,7 @@ def trial_of(found: Shrinkage) -> Tried:
 
 
 def verdict(trial: Tried) -> str:
-    k, target, shortlist, aim = trial.goal
+    k, target, shortlist, aim, max_bytes = trial.goal
     best = trial.best
     safe = trial.safe
     goal = f"finds {100 * target:g}% of the {nearest(k)}"
@@ -143,6 +144,8 @@ def verdict(trial: Tried) -> str:
     goal += "" if shortlist is None else f" in a shortlist of {shortlist:,}"
     if not trial.variants:
         return "There is no smaller form to try."
+    if max_bytes is not None:
+        return _within(trial, max_bytes, goal)
     if best is None:
         most = max(trial.variants, key=lambda variant: variant.judged.value)
         texts = [f"No smaller form {goal}. The most is that of {_described(most, trial)}."]
@@ -154,9 +157,7 @@ def verdict(trial: Tried) -> str:
             f"{trial.original_bytes:,} bytes of today."
         ]
         if best.precision == "int8":
-            texts.append(
-                "Its codes have an offset, so decode them for a search, or use to_faiss()."
-            )
+            texts.append(_how_to_search(best))
     if best is not None and safe is not best:
         surer = (
             "No variant's clears it."
@@ -176,6 +177,28 @@ def verdict(trial: Tried) -> str:
             f"vectors, '{visible(rescued.name)}' finds as many with {count(rescued.bytes, 'byte')}."
         )
     return " ".join(texts)
+
+
+def _within(trial: Tried, max_bytes: int, goal: str) -> str:
+    """The verdict under a limit of bytes. `goal` says what reaching the target means."""
+    limit = count(max_bytes, "byte")
+    if (best := trial.best) is None:
+        return f"No form fits into {limit}. The smallest is {_described(trial.variants[0], trial)}."
+    measure = f"recall of the {nearest(trial.goal.k)}"
+    if trial.goal.aim in TITLES:
+        measure = f"share of the full vectors' {TITLES[trial.goal.aim]}@{trial.goal.k}"
+    texts = [f"Within {limit}, the highest {measure} is that of {_described(best, trial)}."]
+    if best.judged.value < trial.goal.target:
+        texts.append(f"None that small {goal}.")
+    if best.precision == "int8":
+        texts.append(_how_to_search(best))
+    return " ".join(texts)
+
+
+def _how_to_search(variant: Variant) -> str:
+    if variant.family == ALIGNED:
+        return "Its queries have their own axes, so use queries() and decode(), or to_faiss()."
+    return "Its codes have an offset, so decode them for a search, or use to_faiss()."
 
 
 def _smaller_with_rescoring(trial: Tried) -> Variant | None:
@@ -207,7 +230,7 @@ def _table_and_notes(trial: Tried, *, whole: bool) -> tuple[Rows, list[str]]:
     def cell(estimate: Estimate, style: str = ".1%") -> str:
         return str(Cell(estimate.value, style, estimate.interval, estimate.holds))
 
-    k, target, shortlist, _ = trial.goal
+    k, target, shortlist, *_ = trial.goal
     shown = trial.variants if whole else _chief(trial)
     rescored = [] if shortlist is None else [f"in {shortlist:,} "]
     judged = [name for name in TITLES if shown and name in shown[0].relevance]

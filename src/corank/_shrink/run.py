@@ -17,7 +17,7 @@ from corank._core.measures.relevance import TITLES
 from corank._core.privacy import without_folders
 from corank._core.problem import Judgements
 from corank._core.progress import Report, reporting
-from corank._core.spaces.spaces import Points, PointSpace, Space
+from corank._core.spaces.spaces import Points, PointSpace, Space, is_collapsed
 from corank._core.spaces.validation import as_space
 from corank._core.text import count, quoted, tell, visible
 from corank._read.given import File, Given
@@ -33,7 +33,7 @@ from corank._shrink.trials import Goal, Judge, Trials, Tried
 _METRICS = ("euclidean", "cosine", "dot")
 _HELD_OUT = 1000  # points that serve as queries, if none are given
 _FITTED_VALUES = 1 << 24  # about so many of the data's numbers are fitted on
-_FEW_SEEN = 0.1  # of the points. If no more were fitted on, a search among all stands for the rest.
+_ENOUGH_SEEN = 0.1  # of the points of a large set
 _BY_ITS_ANSWERS = "corank assess can judge any index by the ids that it returns."
 _ROWS_FOR_A_COLUMN = 16
 _ROWS_FOR_CODEBOOKS = 5000
@@ -48,6 +48,7 @@ def shrink(
     metric: str = DEFAULT_METRIC,
     k: int = 10,
     target: float = TARGET,
+    max_bytes: int | None = None,
     relevance: Mapping[Any, Mapping[Any, float]] | PathLike | None = None,
     aim: str = "recall",
     shortlist: int | None = None,
@@ -61,7 +62,8 @@ def shrink(
     """Find the smallest form of some vectors in which a search still finds their neighbours.
 
     It tries the first columns and PCA, each as float32, float16, int8 and sign bits. Each is
-    judged by an exhaustive search, and a fitted one among points that the fit did not see.
+    judged by the same exhaustive search among all points. If a fitted one serves the points of its
+    fit better than others, that gain is taken off.
 
     Parameters
     ----------
@@ -76,6 +78,8 @@ def shrink(
         The number of neighbours that a search must find.
     target
         The share of them that it must find.
+    max_bytes
+        Choose instead the form that finds most within this many bytes for a vector.
     relevance
         Judgements of the queries' results, as for `assess`. Each form then also gets its nDCG and
         MRR at K.
@@ -127,7 +131,9 @@ def shrink(
     problem = prepare(inputs)
     rng = np.random.default_rng(seed)
     space, held_out = _space_of(problem.data, rng)
-    goal = _checked_goal(Goal(k, target, shortlist, aim), space, is_judged=relevance is not None)
+    goal = _checked_goal(
+        Goal(k, target, shortlist, aim, max_bytes), space, is_judged=relevance is not None
+    )
     n, columns = space.values.shape
     metric = space.metric.name
     widths = usual_widths(columns) if dims is None else _checked_widths(dims, columns)
@@ -136,10 +142,12 @@ def shrink(
     trials.notes += problem.notes
     if held_out is not None:
         trials.notes.append(f"The queries are {len(held_out):,} of the points.")
-    maker = Recipes(trials.sample, metric, seed)
+    maker = Recipes(trials.sample, space.queries if space.own_rows is None else None, metric, seed)
     original_bytes = space.values[0].nbytes
-    recipes = [recipe for recipe in maker.usual(widths) if recipe.bytes < original_bytes]
-    factories = _factories(faiss, space, len(trials.sample), trials.notes)
+    filling = maker.filling(goal.max_bytes) if goal.max_bytes and dims is None else []
+    by_name = {recipe.name: recipe for recipe in [*maker.usual(widths), *filling]}
+    recipes = [recipe for recipe in by_name.values() if recipe.bytes < original_bytes]
+    factories = _factories(faiss, space, len(trials.sample), goal.max_bytes, trials.notes)
     taken = {*factories, *(recipe.name for recipe in recipes)} & set(variants)
     if clash := [name for name in taken if variants[name] != name]:
         raise InputError(f"{quoted(clash[0])} is one of corank's variants. Name yours otherwise.")
@@ -164,8 +172,13 @@ def shrink(
         for recipe in recipes:
             trials.attempt_recipe(recipe)
             report(done := done + recipe.width, total)
-    if dims is None:
+    if dims is None and goal.max_bytes is None:
         trials.search_widths(maker)
+    if favouring := sum(variant.favours_its_fit for variant in trials.variants):
+        trials.notes.append(
+            f"The {len(trials.sample):,} points that were fitted on are found more often than new "
+            f"ones by {count(favouring, 'variant')}, whose recall is lowered by that gain."
+        )
     trial = Tried(
         goal=goal,
         metric=metric,
@@ -193,7 +206,10 @@ def _checked_goal(goal: Goal, space: PointSpace, *, is_judged: bool) -> Goal:
         raise InputError(
             f"To aim at {TITLES[goal.aim]}, give judgements with {option('relevance')}."
         )
-    return Goal(k, checks.share("target", goal.target), shortlist, goal.aim)
+    max_bytes = goal.max_bytes
+    if max_bytes is not None:
+        max_bytes = whole_number("The number of bytes", max_bytes, 1, 1 << 40)
+    return Goal(k, checks.share("target", goal.target), shortlist, goal.aim, max_bytes)
 
 
 def _prepare_trials(
@@ -214,22 +230,13 @@ def _prepare_trials(
     if space.own_rows is not None and np.sum(space.own_rows >= 0) < n / 2:
         allowed = np.setdiff1d(allowed, space.own_rows)
     size = min(max(_FITTED_VALUES // columns, 4 * columns), max(n // 2, 1))
-    if (few := int(_FEW_SEEN * n)) >= max(_ROWS_FOR_A_COLUMN * columns, _ROWS_FOR_CODEBOOKS):
-        size = min(size, few)  # which is enough for a fit, and spares the second search
+    if (few := int(_ENOUGH_SEEN * n)) >= max(_ROWS_FOR_A_COLUMN * columns, _ROWS_FOR_CODEBOOKS):
+        size = min(size, few)  # which is enough for a fit
     elif size < quantisers.FEWEST_ROWS <= 0.8 * n:
         size = quantisers.FEWEST_ROWS
-    fitted = allowed[sample_rows(len(allowed), size, rng)]
-    unseen = np.setdiff1d(np.arange(n), fitted)
-    if space.own_rows is not None:  # where most points are queries, some must be fitted on
-        unseen = np.union1d(unseen, space.own_rows[space.own_rows >= 0])
-    is_apart = goal.k + 2 < len(unseen) and len(fitted) > few
-    trials = Trials(judge, judge.among(unseen) if is_apart else None, space.values[fitted], goal)
-    if is_apart:
-        trials.notes.append(
-            f"Axes, ranges and codebooks were fitted on {len(fitted):,} of the points, and their "
-            "recall holds among the others too."
-        )
-    return trials
+    is_fitted_on = np.zeros(n, bool)
+    is_fitted_on[allowed[sample_rows(len(allowed), size, rng)]] = True
+    return Trials(judge, space.values, is_fitted_on, goal)
 
 
 def _finished(name: str, given: Any, data: Any, queries: Any, metric: str) -> Finished:
@@ -278,6 +285,10 @@ def _space_of(space: Space, rng: np.random.Generator) -> tuple[PointSpace, Array
             f"The vectors have values of about {largest:.0e}, whose squares float32 cannot hold. "
             "Scale them to an ordinary size first."
         )
+    if is_collapsed(space):
+        raise InputError(
+            "The vectors have collapsed: all are the same, so none is nearer than another."
+        )
     if space.queries is not None:
         return space, None
     held_out = sample_rows(space.n, min(_HELD_OUT, max(space.n // 5, 1)), rng)
@@ -294,7 +305,7 @@ def _checked_widths(dims: Any, columns: int) -> list[int]:
 
 
 def _factories(
-    wanted: bool | None, space: PointSpace, n_fitted: int, notes: list[str]
+    wanted: bool | None, space: PointSpace, n_fitted: int, max_bytes: int | None, notes: list[str]
 ) -> list[str]:
     if wanted is not None and not wanted:
         return []
@@ -307,6 +318,6 @@ def _factories(
     elif space.n > _FAISS_UP_TO + 1 and not wanted:
         why = f"they take minutes at this size, and {option('faiss', True)} asks for them"
     else:
-        return quantisers.usual_factories(space.n_features)
+        return quantisers.usual_factories(space.n_features, max_bytes)
     notes.append(f"FAISS's PQ, OPQ and RaBitQ were not tried: {why}.")
     return []

@@ -1,6 +1,7 @@
 """Vectors in the smaller form that `shrink` chose."""
 
 import io
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import IO, Any
@@ -20,15 +21,21 @@ from corank._core.text import count, quoted
 from corank._read.given import Given, WithMetric
 from corank._read.opening import SmallVectorsFile
 from corank._read.table import Table
-from corank._show.outputs import SMALL_VECTORS, check_replaceable
+from corank._show.outputs import (
+    FAISS_INDEX,
+    FAISS_SUFFIXES,
+    SMALL_VECTORS,
+    check_replaceable,
+    writing,
+)
 from corank._shrink.codec import Codec, Finished
-from corank._shrink.quantisers import Quantiser, as_index
+from corank._shrink.quantisers import Quantiser, as_index, library
 from corank._shrink.recipe import Recipe
 
-# the second added symmetric int8
 KIND = "vectors"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3  # the second added symmetric int8, and the third the queries' own axes
 _OF_RECIPE = ("family", "width", "precision")
+_ARRAYS_OF_RECIPE = ("mean", "axes", "offset", "step", "query_axes")
 
 
 def column_names_of(given: Any) -> Any:
@@ -99,8 +106,14 @@ class SmallVectors:
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write one .npz, which `SmallVectors.load` reads, and numpy too.
 
-        It replaces a file of another kind only with `force`.
+        A name that ends in .faiss or .index gets `to_faiss()`, for `faiss.read_index`. It replaces
+        a file of another kind only with `force`.
         """
+        if os.fspath(path).lower().endswith(FAISS_SUFFIXES):
+            content = library().serialize_index(self.to_faiss())
+            with writing(path, FAISS_INDEX, force=force) as draft:
+                draft.write_bytes(content)
+            return
         if not force:
             check_replaceable(path, SMALL_VECTORS)
         with replacing(path) as file:
@@ -186,7 +199,7 @@ def codec_in(header: dict[str, Any], arrays: Mapping[str, Array]) -> Codec | Non
         return Quantiser(header["name"], header["metric"], arrays["faiss_index"])
     if "precision" not in header:
         return None
-    parts: dict[str, Any] = {name: arrays.get(name) for name in ("mean", "axes", "offset", "step")}
+    parts: dict[str, Any] = {name: arrays.get(name) for name in _ARRAYS_OF_RECIPE}
     return Recipe(**{name: header[name] for name in ("name", "metric", *_OF_RECIPE)} | parts)
 
 

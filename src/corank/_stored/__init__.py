@@ -39,6 +39,8 @@ HOMES = {
     "_explore.result": ["Exploration"],
     "_explore.seeds": ["Setting"],
     "_integration.result": ["Correction", "Integration", "Join", "OfLabel"],
+    "_layers.result": ["Layers"],
+    "_layers.sentences": ["Layer", "Step"],
     "_read.table": ["Doubt", "Note", "Table"],
     "_show.curve": ["Band", "Curve"],
     "_shrink.result": ["Shrinkage"],

@@ -18,7 +18,7 @@ from corank._assess.run.scoring import score
 from corank._core.engine.queries import nearest
 from corank._core.graph.study import Studies, why_no_structure
 from corank._core.measures.mixing import Mixing, measure_mixing
-from corank._core.measures.relevance import Relevance, gains_of, ideal_gains
+from corank._core.measures.relevance import Relevance, gains_of, ideal_gains, to_fetch
 from corank._core.problem import Problem
 from corank._core.spaces.spaces import is_map
 
@@ -107,9 +107,9 @@ def with_relevance(problem: Problem, record: Record, threads: int) -> Record:
     depth = min(max(_DEPTH, *record.run.k), problem.rows.n_points)
     queries = np.unique(judgements.queries)
     ideal = ideal_gains(judgements, depth)
-    in_data, *embedded = (
-        gains_of(judgements, nearest(space, depth, threads, queries)) for space in problem.spaces
-    )
+    length = to_fetch(judgements, depth, problem.rows.n_points)
+    results = (nearest(space, length, threads, queries) for space in problem.spaces)
+    in_data, *embedded = (gains_of(judgements, own, depth) for own in results)
     embeddings = {
         name: replace(scores, relevance=Relevance(queries, ideal, in_data, gains))
         for (name, scores), gains in zip(record.embeddings.items(), embedded, strict=True)

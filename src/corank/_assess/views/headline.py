@@ -47,6 +47,9 @@ def _of_known_source(scores: Scores) -> Headline:
     k = scores.run.k[0]
     structure = scores.structure
     noun = noun_of(scores)
+    if scores.has_collapsed:
+        text = f"This {noun} has collapsed: no neighbour of a point is nearer than another."
+        return Headline(text, NO, [])
     if scores.is_for_search:
         return _of_search(scores, k)
     if is_near_chance(scores):

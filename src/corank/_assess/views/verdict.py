@@ -143,7 +143,7 @@ def _of_groups(scores: Scores) -> list[Finding]:
             )
         )
     if (
-        not scores.has_lists
+        not (scores.has_lists or scores.has_collapsed)
         and scores["r_nx"].at(scores.run.k[0]) < _LIKE_CHANCE
         and is_near_chance(scores)
     ):

@@ -63,12 +63,18 @@ def ranks_of_neighbours(
     rows = np.arange(chosen_in.n)
     scratch = Scratch()
     choosing = search_for(chosen_in, len(rows))
-    ranking = search_for(ranked_in, len(rows))
     blocks = split_evenly(rows, choosing.block_rows, threads)
     found = list(in_order(lambda block: choosing.nearest(block, k, scratch), blocks, threads))
-    chosen = np.concatenate([nearest.points for nearest in found])
+    return ranks_of_chosen(ranked_in, np.concatenate([near.points for near in found]), threads)
 
-    if isinstance(ranked_in, DenseSource) and not ranking.skips_most(chosen):
+
+def ranks_of_chosen(ranked_in: DistanceSource, chosen: Array, threads: int) -> Array:
+    """The rank of each of chosen[i] among the neighbours of the point i."""
+    rows = np.arange(ranked_in.n)
+    scratch = Scratch()
+    is_counted = can_count([ranked_in], chosen.shape[1])
+    ranking = search_for(ranked_in, len(rows)) if is_counted else SortedSearch(ranked_in)
+    if is_counted and isinstance(ranked_in, DenseSource) and not ranking.skips_most(chosen):
         tile_kernel = ranked_in.screen(np.float32)
 
         def measure(block: Array) -> Targets:

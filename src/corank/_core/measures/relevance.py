@@ -13,9 +13,24 @@ from corank._core.problem import Judgements
 TITLES = {"ndcg": "nDCG", "mrr": "MRR"}
 
 
-def gains_of(judgements: Judgements, results: Array) -> Array:
+def to_fetch(judgements: Judgements, depth: int, n_points: int) -> int:
+    """How many results `gains_of` needs, to grade this many."""
+    return min(depth + (judgements.own_points is not None), n_points)
+
+
+def without_own_points(judgements: Judgements, queries: Array, results: Array) -> Array:
+    """Take out of each query's results the point that has its own ID, as BEIR does."""
+    if judgements.own_points is None:
+        return results
+    is_own = results == judgements.own_points[queries, None]
+    order = np.argsort(is_own, axis=1, kind="stable")
+    return np.take_along_axis(np.where(is_own, -1, results), order, axis=1)
+
+
+def gains_of(judgements: Judgements, results: Array, depth: int) -> Array:
     """The grade of each result. `results` is [judged query, rank - 1] -> point, or -1."""
-    wanted = (np.unique(judgements.queries)[:, None] << 32) + results
+    queries = np.unique(judgements.queries)
+    wanted = (queries[:, None] << 32) + without_own_points(judgements, queries, results)[:, :depth]
     known = (judgements.queries << 32) + judgements.points
     places = np.searchsorted(known, wanted).clip(max=len(known) - 1)
     return np.where(known[places] == wanted, judgements.grades[places], 0.0)

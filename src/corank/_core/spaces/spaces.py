@@ -372,3 +372,19 @@ def describe(space: SpaceInfo) -> str:
     if space.rules.reads_bits:
         return f"{8 * space.n_features:,} bits (Hamming)"
     return f"{count(space.n_features, 'dimension')} ({visible(space.metric)})"
+
+
+def is_collapsed(space: Space) -> bool:
+    """Whether all points are the same but for rounding, or under an angle point the same way."""
+    if not has_rows(space):
+        return False
+    first = None
+    for rows in row_blocks(space.n_points, space.n_features):
+        points = space.take(rows)
+        if space.metric.angular:
+            points = points / np.linalg.norm(points, axis=1, keepdims=True)
+        first = points[0] if first is None else first
+        is_single = space.metric.angular or space.values.dtype.itemsize < 8
+        if abs(points - first).max() > (1e-6 if is_single else 1e-14) * abs(first).max():
+            return False
+    return True

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from corank._core.text import count
+from corank._read.formats.answers import answers_in_text, is_trec_run, read_trec_run
 from corank._read.formats.delimited import read_delimited
 from corank._read.formats.distances import (
     is_bare_triangle,
@@ -242,6 +243,10 @@ def declared_layout(text: Text) -> Reader | None:
 def read_text(source: Source, read: Reader | None = None) -> Table:
     text = decode(source)
     overrides = source.overrides
+    if read is None and not overrides.for_labels and is_trec_run(text):
+        read = read_trec_run
+    if read in (None, read_json) and (answers := answers_in_text(text, source)) is not None:
+        return answers
     is_described = overrides.skip_rows or overrides.header is not None
     read = read or (None if is_described else declared_layout(text)) or read_delimited
     table = read(text, source)
