@@ -192,8 +192,30 @@ def test_cells_with_only_counts_get_their_components_from_the_lines(cells):
     pytest.importorskip("scanpy")
     adata = anndata.AnnData(np.random.default_rng(0).poisson(np.exp(cells.X / 12 + 1)).astype("f4"))
     found = explore(adata, methods="pca")
+    counts = adata.X.copy()
     exec(found.code, {"adata": adata})
     assert_allclose(abs(adata.obsm["X_pca_tuned"]), abs(found.coordinates), atol=0.01)
+    assert_array_equal(adata.X, counts)
+
+
+@pytest.mark.parametrize("has_components", [True, False])
+def test_a_stored_map_keeps_its_source_when_the_call_is_repeated(cells, has_components):
+    del cells.obsm["X_umap"]
+    if not has_components:
+        cells = anndata.AnnData(cells.X)
+    auc = explore(cells, methods="pca", key_added="X_new").comparison["pca"].auc
+    for _ in range(2):
+        assert corank.assess(cells, "X_new").auc == pytest.approx(auc)
+        explore(cells, methods="pca", key_added="X_new")
+
+
+@pytest.mark.parametrize("flags", ["--dims 2", "--drop-missing"])
+def test_no_line_is_offered_that_would_read_other_numbers(flags):
+    X = np.random.default_rng(0).normal(size=(200, 8))
+    np.savetxt("x.csv", X, delimiter=",")
+    np.savetxt("y.csv", X[:, : 2 if "missing" in flags else 4], delimiter=",")
+    ending = command(f"assess x.csv y.csv {flags}").stdout.strip()
+    assert ending.endswith(f"corank explore on files that need no {flags.split()[0]}.")
 
 
 @pytest.mark.parametrize(

@@ -203,3 +203,10 @@ def test_a_missing_value_among_the_genes_names_its_cell():
     cells.X[7, 3] = np.nan
     with pytest.raises(InputError, match="X has a missing or infinite value for the cell 7"):
         choose(cells)
+
+
+def test_a_rare_group_is_signal():
+    X = np.random.default_rng(0).normal(size=(700, 200))
+    assert corank.choose_components(X).best == 0
+    X[:21] += 3
+    assert corank.choose_components(X).best == 1

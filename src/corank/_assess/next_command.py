@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from corank._core.text import visible
+from corank._core.text import listing, visible
 from corank._show.terminal import invocation
 
 if TYPE_CHECKING:
@@ -39,7 +39,13 @@ def next_command(record: "Record", data: str, embeddings: tuple[str, ...]) -> st
         own = [name]
     files = {"DATA": [data], "EMBEDDING": own}
     words = [part for word in step.words.split() for part in files.get(word, [word])]
-    line = shlex.join(["corank", step.command, *words, *_flags_for(step.command)])
+    flags, left_behind = _flags_for(step.command)
+    needed = {"--drop-missing"} | (set() if record.run.are_cells else {"--batch"})
+    if "EMBEDDING" in step.words:
+        needed |= {"--dims", *(flag for flag in left_behind if flag.startswith("--embedding-"))}
+    if lacking := [flag for flag in left_behind if flag in needed]:  # it would read other numbers
+        return f"{step.lead} corank {step.command} on files that need no {listing(lacking)}."
+    line = shlex.join(["corank", step.command, *words, *flags])
     return visible(f"{step.lead} {line}")
 
 
@@ -50,8 +56,8 @@ def _typed_for(name: str, record: "Record", embeddings: tuple[str, ...]) -> list
     return list(embeddings)
 
 
-def _flags_for(command: str) -> list[str]:
-    """Repeat the flags that were typed and that the other command has too."""
+def _flags_for(command: str) -> tuple[list[str], list[str]]:
+    """Repeat the flags that were typed and that the other command has too. Name the others."""
     context = click.get_current_context()
     group: Any = context.find_root().command
     known = {flag for one in group.get_command(context, command).params for flag in one.opts}
@@ -59,10 +65,12 @@ def _flags_for(command: str) -> list[str]:
     start = arguments.index(str(context.info_name)) + 1
     values, _, order = context.command.make_parser(context).parse_args(arguments[start:])
     words = []
+    left_behind = []
     for one in dict.fromkeys(order):
         flag = max(one.opts, key=len)
         is_own = flag in _OWN_FLAGS and not (flag == "--dims" and command == context.info_name)
         if not isinstance(one, click.Option) or flag not in known or is_own:
+            left_behind.append(flag)
             continue
         value = values[str(one.name)]
         if one.is_flag:
@@ -70,4 +78,4 @@ def _flags_for(command: str) -> list[str]:
         else:
             for each in value if one.multiple else [value]:
                 words += [flag, each]
-    return words
+    return words, left_behind

@@ -79,13 +79,20 @@ def prediction_of(done: list[Fold], widths: Array) -> Prediction:
     terms /= sum(fold.squares.sum() for fold in done) or 1.0
     shares = terms.sum(axis=0)
     errors = _error_of_sum(terms)
-    if not np.any(shares > _SIGNAL * errors):
+    if not _has_signal(terms):
         return Prediction(widths, shares, errors, 0, (0, 0))
     net = shares - _PRICE * shares.max() * np.log2(widths)
     best = int(np.argmax(net))
     slack = np.maximum(_ERRORS * _error_of_sum(terms - terms[:, [best]]), _ALIKE * shares[best])
     level = widths[net >= net[best] - slack]
     return Prediction(widths, shares, errors, int(widths[best]), (int(level[0]), int(level[-1])))
+
+
+def _has_signal(terms: Array) -> bool:
+    """The large terms of a rare group swell the error as much as the sum, so cap them too."""
+    cap = np.quantile(np.abs(terms), 0.9, axis=0)
+    ways = (terms, np.clip(terms, -cap, cap))
+    return any(np.any(one.sum(axis=0) > _SIGNAL * _error_of_sum(one)) for one in ways)
 
 
 def _error_of_sum(terms: Array) -> Array:

@@ -43,6 +43,11 @@ class Width(NamedTuple):
     place: Place | None = None
 
 
+def components_key(key: str) -> str:
+    """Where corank stores the components that it made for the map under this key."""
+    return f"{key}_source"
+
+
 def with_chosen_width(
     given: Given, cells: Cells, time: float | None, seed: int, threads: int, progress: bool | Report
 ) -> Width:
@@ -90,7 +95,7 @@ def _of_components(given: Given, cells: Cells, path: str, found: Components) -> 
     what = described(short_name(path), range(width), given.data.noted_metric)
     remark = f"All maps are judged against {what}: {_why(found, width)}."
     if width != given.data.shape[1] and given.embeddings:
-        remark += " Yours come from another number, so a lead over them overstates the gain."
+        remark += " A lead over a map from another number overstates the gain."
     table = first_columns(stored, width)
     return Width(_with_data(given, table, what), found, remark, _place(cells, path, table, width))
 

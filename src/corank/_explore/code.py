@@ -8,7 +8,7 @@ import numpy as np
 
 from corank._core.privacy import without_folders
 from corank._core.text import visible
-from corank._explore.cells import SCANPY, SEURAT, Place, scanpy_umap
+from corank._explore.cells import SCANPY, SEURAT, Place, components_key, scanpy_umap
 from corank._explore.plan import Trial
 from corank.reduce.methods import METHODS, SHAKE, make
 
@@ -35,10 +35,11 @@ class Writer(NamedTuple):
 
     @property
     def source(self) -> Settings:
-        """What a new map is made from, in Scanpy's terms, if the AnnData holds that."""
-        if self.place is None or self.place.steps or self.scale or self.metric is None:
+        """What a new map is made from, in Scanpy's terms, if an AnnData can hold that."""
+        if self.place is None or self.scale or self.metric is None:
             return {}
-        return self._of_part() | {"metric": self.metric}
+        found = self._of_part() | {"metric": self.metric}
+        return found | {"use_rep": components_key(str(self.key))} if self.place.steps else found
 
     def as_in_toolkit(self, trial: Trial) -> Trial:
         """Run a UMAP or t-SNE of Scanpy's cells as Scanpy does, so that its lines make that map."""
@@ -79,13 +80,18 @@ class Writer(NamedTuple):
         return self.key or f"X_{trial.method.replace('-', '_')}_tuned"
 
     def _preparing(self) -> list[str]:
-        lines = []
-        for step in self.place.steps if self.place else ():
+        if self.place is None or not self.place.steps:
+            return []
+        lines = [
+            "# Scanpy's components may differ in sign, and a map of them as by another seed.",
+            "prepared = adata.copy()  # your counts stay as they are",
+        ]
+        for step in self.place.steps:
             further = _ARGUMENTS_OF_STEPS.get(step, "")
-            if self.place and step == "pca":
+            if step == "pca":
                 further = f"n_comps={self.place.width}"
-            lines.append(_call(f"sc.pp.{step}", ["adata", further], {}))
-        return lines
+            lines.append(_call(f"sc.pp.{step}", ["prepared", further], {}))
+        return [*lines, 'adata.obsm["X_pca"] = prepared.obsm["X_pca"]']
 
     def _umap_in_scanpy(self, trial: Trial, settings: Settings) -> list[str]:
         graph = {"n_neighbors": settings["n_neighbors"], **self._of_part(), **self._of_metric()}

@@ -261,7 +261,7 @@ def explore(
     )
     if entries is not None and key_added is not None:
         made_from = writer.source if exploration.best in maps else {}
-        store(entries, key_added, exploration, made_from)
+        store(entries, key_added, exploration, made_from, space.values)
     if folder:
         folder.finish(exploration)
     return exploration
