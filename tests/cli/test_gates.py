@@ -188,7 +188,7 @@ def test_the_relevance_of_chance_is_that_of_random_rankings(measure):
 def test_judgements_that_mostly_match_no_row_pass_no_gate():
     save(v=V, e=NOISE, q=OTHERS, qe=OTHER_NOISE)
     nearest = cdist(OTHERS, V).argmin(axis=1)
-    lines = [f"{q} 0 {nearest[q] if q == 0 else 1000 + q} 1\n" for q in range(50)]
+    lines = [f"{q} 0 {nearest[q] if q == 0 else f'gone{q}'} 1\n" for q in range(50)]
     Path("qrels").write_text("".join(lines))
     shared = "v.npy e.npy --queries q.npy --queries qe.npy --relevance qrels"
     for name in ("assess", "diff"):

@@ -289,7 +289,7 @@ def test_a_stray_id_takes_no_memory():
 def test_likely_causes_are_named():
     stretched = V * RNG.uniform(0.5, 3, (300, 1))
     by_product = corank.Neighbours((-Q @ stretched.T).argsort()[:, :12])
-    with pytest.warns(corank.CorankWarning, match='metric="dot"'):
+    with pytest.raises(corank.InputError, match='metric="dot"'):
         corank.assess(stretched, by_product, queries=(Q, None))
     assert "rows are in another order" in " ".join(repr(corank.assess(V, V[::-1, :2])).split())
     data = np.r_[V, np.repeat(V[:1] + 9, 30, axis=0)]

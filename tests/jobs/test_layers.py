@@ -176,3 +176,13 @@ def test_files_a_dict_and_a_stack_give_one_answer():
 def test_bad_input(layers, message):
     with pytest.raises(InputError, match=message):
         compare(layers)
+
+
+def test_layers_come_in_the_order_of_their_numbers_and_masks_are_none():
+    X = np.random.default_rng(0).normal(size=(3, 60, 5))
+    for number, layer in zip((1, 2, 10), X, strict=True):
+        np.save(f"l{number}.npy", layer)
+    np.savez("all.npz", hidden=X, mask=np.ones((60, 7), int))
+    expected = corank.compare_layers(X).to_frame().to_numpy()
+    for given in (["l1.npy", "l10.npy", "l2.npy"], "all.npz"):
+        assert_allclose(corank.compare_layers(given).to_frame().to_numpy(), expected)

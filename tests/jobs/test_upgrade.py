@@ -231,3 +231,58 @@ def test_a_model_whose_vectors_are_all_the_same_has_collapsed():
     assert "collapsed" in corank.assess(X, np.ones_like(X)).verdict
     with pytest.raises(InputError, match="have collapsed"):
         corank.shrink(np.ones_like(X))
+
+
+def hits_of(lists):
+    rows = [(q, d, rank) for q, own in lists.items() for rank, d in enumerate(own, 1)]
+    return pd.DataFrame(rows, columns=["qid", "docno", "rank"])
+
+
+def wide(lists):
+    frame = pd.DataFrame(map(list, lists.values()), list(lists)).add_prefix("top")
+    return frame.rename_axis("asked").reset_index()
+
+
+def records(lists):
+    rows = [{"asked": q, "docs": list(own), "sims": list(own.values())} for q, own in lists.items()]
+    return "\n".join(map(json.dumps, rows))
+
+
+@pytest.mark.parametrize(
+    "text_of",
+    [
+        lambda lists: hits_of(lists).assign(score=0.5).to_csv(index=False),
+        lambda lists: hits_of(lists).to_csv(sep="\t", header=False, index=False),
+        lambda lists: wide(lists).to_csv(index=False),
+        lambda lists: wide(lists).to_csv(),
+        records,
+    ],
+)
+def test_results_are_matched_by_query_in_every_form(text_of):
+    old, new = results(24), dict(reversed(results(10).items()))
+    shared = np.mean([len(set(list(old[q])[:10]) & set(list(new[q])[:10])) for q in old]) / 10
+    files = as_text("old.txt", text_of(old)), as_text("new.txt", text_of(new))
+    assert corank.diff(*files, k=10).kept == approx(shared)
+    frames = (corank.Neighbours(wide(lists)) for lists in (old, new))
+    assert corank.diff(*frames, k=10).kept == approx(shared)
+
+
+@pytest.mark.parametrize(
+    "record",
+    [lambda row: {"distilbert": list(row)}, lambda row: dict(zip("uvwxyz", row, strict=True))],
+)
+def test_vectors_with_tags_are_not_taken_for_results(record):
+    for name, rows in (("old.jsonl", X[:, :6]), ("new.jsonl", X[:, 3:9])):
+        lines = [
+            {"id": f"d{i}", **record(row), "tags": list("abcde")} for i, row in enumerate(rows)
+        ]
+        as_text(name, "\n".join(map(json.dumps, lines)))
+    expected = corank.diff(X[:, :6], X[:, 3:9], k=5).kept
+    assert corank.diff("old.jsonl", "new.jsonl", k=5).kept == expected
+
+
+def test_a_header_with_q0_is_no_run_and_a_run_of_distances_is_refused():
+    named(24).add_prefix("q").rename_axis("id").to_csv("x.tsv", sep="\t")
+    assert corank.read("x.tsv").shape == (400, 24)
+    with pytest.raises(InputError, match="rise with the rank"):
+        corank.read(as_text("a.trec", "q0 Q0 d1 1 0.1 a\nq0 Q0 d2 2 0.4 a\n"))

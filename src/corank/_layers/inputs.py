@@ -1,6 +1,7 @@
 """Several files, a dict or a stack of matrices -> one space for each layer, with matching rows."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -65,6 +66,7 @@ def _by_name(layers: Any, notes: list[str]) -> dict[str, Any]:
         )
     if layers and all(is_path(one) or isinstance(one, File) for one in layers):
         files = [one if isinstance(one, File) else File(os.fsdecode(one)) for one in layers]
+        files = _in_natural_order(files, notes)
         named = {}
         for name, file in zip(name_files([file.spec for file in files]), files, strict=True):
             within = _within(file, notes)
@@ -76,8 +78,29 @@ def _by_name(layers: Any, notes: list[str]) -> dict[str, Any]:
     return {f"layer {place}": one for place, one in enumerate(layers)}
 
 
+def _in_natural_order(files: list[File], notes: list[str]) -> list[File]:
+    """A shell's layer*.npy puts layer10 before layer2."""
+    specs = [file.spec for file in files]
+    stems = {re.sub(r"[0-9]+", "0", spec) for spec in specs}
+    plain = [re.sub(r"\W", "", spec) for spec in specs]  # as most locales sort them
+    if len(stems) > 1 or (specs != sorted(specs) and plain != sorted(plain)):
+        return files
+    ordered = sorted(files, key=lambda file: list(map(int, re.findall("[0-9]+", file.spec))))
+    if [file.spec for file in ordered] != specs:
+        notes.append("The files are taken in the order of their numbers, not of the alphabet.")
+    return ordered
+
+
 def _within(file: File, notes: list[str]) -> dict[str, Any]:
     """The layers of a NumPy file that holds several. Any other file has none."""
+    found = _layers_in(file, notes)
+    is_stack = any(not isinstance(one, File) for one in found.values())
+    if is_stack and (file.overrides.columns or file.overrides.transpose):
+        raise InputError(f"{file.spec} is a stack, whose columns cannot be chosen or transposed.")
+    return found
+
+
+def _layers_in(file: File, notes: list[str]) -> dict[str, Any]:
     source = Source(file.spec, file.overrides)
     with blaming(source):
         kind = format_of(source) if source.path.is_file() and source.is_plain_file else None
@@ -93,6 +116,12 @@ def _within(file: File, notes: list[str]) -> dict[str, Any]:
             headers = {name[:-4]: npy_header(archive.open(name)) for name in members}
         asked = [name for name in headers if source.part in (None, name)]
         tables = [x for x in asked if len(headers[x][0]) > 1 and headers[x][1].kind in "biuf"]
+        floats = [name for name in tables if headers[name][1].kind == "f"]
+        if floats and (others := [name for name in tables if name not in floats]):
+            notes.append(f"Left out as whole numbers: {', '.join(map(quoted, others))}.")
+            if len(floats) == 1 and len(headers[floats[0]][0]) == 2:
+                return {floats[0]: replace(file, spec=f"{source.file}::{floats[0]}")}
+            tables = floats
         if len(tables) == 1 and len((header := headers[tables[0]])[0]) > 2:
             source.must_fit(np.prod(header[0], dtype=float) * header[1].itemsize)
             return _of_stack(np.load(source.path)[tables[0]], notes)

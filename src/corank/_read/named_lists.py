@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from corank._core.arrays import Array
-from corank._core.errors import InputError
+from corank._core.errors import InputError, warn
 from corank._core.text import count, quoted
 from corank._read.given import Input
 from corank._read.searches import counted_ids
@@ -68,6 +68,11 @@ def _in_order_of(lists: Table, lead: Table) -> Table:
     lists = replace(lists, values=values, row_names=lead.row_names)
     if lacking:
         lists = noted(lists, f"no results for {count(lacking, 'query')}, which found nothing")
+    if surplus and lead.listed_names is not None:
+        warn(
+            f"{lead.source} has no results for {count(surplus, 'query')} of {lists.source}. They "
+            "are left out, so finding something for them earns no credit."
+        )
     if surplus:
         lists = noted(lists, f"left out {count(surplus, 'query')} that {lead.source} lacks")
     return lists

@@ -10,7 +10,7 @@ import numpy as np
 from corank._core.arrays import as_matrix, is_sparse
 from corank._core.spaces.spaces import within_counts
 from corank._core.text import count
-from corank._read.formats.answers import answers_in_python
+from corank._read.formats.answers import answers_in_python, are_coordinates
 from corank._read.formats.chunks import check_hdf5_chunks, run_in_subprocess
 from corank._read.source import Source, npy_header
 from corank._read.table import About, Note, Table, noted, typed, with_use_of_its_index
@@ -106,7 +106,8 @@ def _table(array: Any, source: Source, note: str) -> Table:
 
         columns = {n: array[n] if array[n].ndim == 1 else list(array[n]) for n in array.dtype.names}
         return frame_table(pd.DataFrame(columns), source, note)
-    if source.overrides.may_be_lists and array.dtype.kind in "US" and array.ndim == 2:
+    is_text = array.dtype.kind in "US" and array.ndim == 2
+    if source.overrides.may_be_lists and is_text and not are_coordinates(array[:1].ravel()):
         return answers_in_python(array, source.name) or matrix_table(array, source, note)
     about = typed([note])[0].about
     return matrix_table(array, source, Note(f"{note}, {array.dtype}", about))
