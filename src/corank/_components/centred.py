@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy import float32
 
-from corank._core.arrays import Array, Matrix, is_sparse, row_blocks
+from corank._core.arrays import Array, Matrix, as_dense, is_sparse, row_blocks
 
 LIMIT = 10  # deviations, at which Seurat and Scanpy's tutorial cut off scaled values
 _BLOCK = 1 << 22  # values
@@ -47,7 +47,7 @@ class Centred:
         if is_sparse(own):
             own = own.tocsc()
         for some in row_blocks(len(columns), 1, size):
-            yield np.ascontiguousarray(_dense(own[:, some]) - self._means[columns[some]])
+            yield np.ascontiguousarray(as_dense(own[:, some]) - self._means[columns[some]])
 
     def components(self, columns: Array, number: int, rng: np.random.Generator) -> Array:
         """The first principal components of these columns alone, by subspace iteration."""
@@ -78,13 +78,9 @@ class Centred:
             return None
         products = np.zeros((self.width, self.width), float32)
         for rows in row_blocks(self.n, self.width, _BLOCK):
-            block = _dense(self._values[rows]) - self._means
+            block = as_dense(self._values[rows]) - self._means
             products += block.T @ block
         return products / float32(self.n)
-
-
-def _dense(part: Any) -> Array:
-    return np.asarray(part.toarray() if is_sparse(part) else part)
 
 
 def moments(values: Any) -> tuple[Array, Array]:

@@ -27,7 +27,6 @@ class Recipe(NamedTuple):
     genes: GeneChoice
     is_logged: bool  # after normalising, since the part holds counts
     is_scaled: bool
-    limit: float = np.inf
 
     def describe(self, n_genes: int) -> str:
         steps = ["normalised and logged"] * self.is_logged + ["scaled"] * self.is_scaled
@@ -78,7 +77,7 @@ def _tables(cells: Cells, part: str | None, scale: bool | None) -> Iterator[tupl
             values = _logged(stored, totals) if is_logged else stored
             for is_scaled, limit in ways:
                 table = Centred(values, scale=is_scaled, limit=limit)
-                yield Recipe(genes, is_logged, is_scaled, limit), table
+                yield Recipe(genes, is_logged, is_scaled), table
 
 
 def are_counts(values: Any) -> bool:

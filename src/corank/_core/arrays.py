@@ -58,6 +58,18 @@ def read_only(array: Array) -> Array:
     return view
 
 
+def as_dense(values: Any, dtype: Any = None) -> Array:
+    return np.asarray(values.toarray() if is_sparse(values) else values, dtype)
+
+
+def detached(values: Any) -> Any:
+    """Take a torch tensor off its graph and its device. Other values stay as they are."""
+    if not hasattr(values, "detach"):
+        return values
+    tensor = values.detach().cpu()
+    return tensor.float() if "bfloat16" in str(tensor.dtype) else tensor  # which numpy lacks
+
+
 def as_matrix(values: Any, name: str) -> Matrix:
     """The values as a matrix of real numbers, in their own dtype and layout."""
     if is_sparse(values):
@@ -73,9 +85,7 @@ def as_matrix(values: Any, name: str) -> Matrix:
     if np.ma.is_masked(values):
         place = np.argwhere(np.ma.getmaskarray(values))[0]
         raise InputError(f"{name} has a masked value in row {place[0]}.")
-    if hasattr(values, "detach"):  # a torch tensor; numpy has no bfloat16
-        values = values.detach().cpu()
-        values = values.float() if "bfloat16" in str(values.dtype) else values
+    values = detached(values)
     try:
         array = np.asarray(values)
         if array.dtype == object:

@@ -13,13 +13,21 @@ from matplotlib.lines import Line2D
 from corank._core.arrays import Array
 from corank._core.linear import sample_rows
 from corank._show.curve import label_curve_axes
-from corank._show.figures import axes, colour_of, flat_view, legend, marker_of, panels, plain
+from corank._show.figures import (
+    UNLABELLED,
+    axes,
+    colour_of,
+    flat_view,
+    legend,
+    marker_of,
+    panels,
+    plain,
+)
 
 _BOTH = ["layout", "neighbours"]
 _MAP = 2.1  # inches
 _MOST_DRAWN = 20_000  # points of a map
 _MOST_NAMED = 24  # classes in a legend
-_UNLABELLED = "#bbbbbb"
 
 
 def tradeoff(runs: Any, k: int, *, ax: Axes | None = None) -> Axes:
@@ -121,7 +129,7 @@ def _draw_map(ax: Axes, places: Array, codes: Array | None) -> None:
     x, y, *_ = flat_view(places[rows], on_sphere=False)
     colours: Any = colour_of(0)
     if codes is not None:
-        colours = np.array([*map(colour_of, range(codes.max() + 1)), _UNLABELLED])[codes[rows]]
+        colours = np.array([*map(colour_of, range(codes.max() + 1)), UNLABELLED])[codes[rows]]
     ax.scatter(x, y, s=min(130 / len(x) ** 0.5, 14), c=colours, linewidths=0, rasterized=True)
     if places.shape[1] > 1:
         ax.set_aspect("equal", adjustable="datalim")

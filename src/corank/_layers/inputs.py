@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from corank._core.arrays import detached
 from corank._core.errors import InputError, without_repeats
 from corank._core.spaces.metrics import MetricLike
 from corank._core.spaces.spaces import Points, PointSpace, has_rows
@@ -141,11 +142,7 @@ def _of_stack(stack: Any, notes: list[str]) -> dict[str, Any]:
 
 
 def _as_array(values: Any) -> Any:
-    """Take a tensor off its graph and its device."""
-    if not hasattr(values, "detach"):
-        return values
-    tensor = values.detach().cpu()
-    return (tensor.float() if "bfloat16" in str(tensor.dtype) else tensor).numpy()
+    return detached(values).numpy() if hasattr(values, "detach") else values
 
 
 def _as_points(name: str, layer: Any, metric: MetricLike) -> Points:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from corank._core.arrays import Array, is_sparse, row_blocks
+from corank._core.arrays import Array, as_dense, row_blocks
 from corank._core.spaces.spaces import PointSpace
 
 _BLOCK = 1 << 21  # values
@@ -24,9 +24,7 @@ class Centred:
 
     def _raw(self) -> Iterator[Array]:
         for rows in row_blocks(self.n, self.width, _BLOCK):
-            block = self._values[rows]
-            dense = block.toarray() if is_sparse(block) else block
-            yield np.asarray(dense, np.float64).reshape(-1, self.width)
+            yield as_dense(self._values[rows], np.float64).reshape(-1, self.width)
 
     def blocks(self) -> Iterator[Array]:
         return (block / self._unit - self._mean for block in self._raw())

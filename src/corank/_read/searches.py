@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from corank._core.arrays import Array, is_sparse, row_blocks
+from corank._core.arrays import Array, as_dense, is_sparse, row_blocks
 from corank._core.checks import is_chosen
 from corank._core.errors import InputError, option
 from corank._core.measures.witness import is_clear, is_gain
@@ -258,7 +258,7 @@ def _distances(points: Input, lists: Array) -> dict[str, Array]:
         return {"given": np.where(lists >= 0, given, np.nan)}
 
     def dense(block: Any) -> Array:
-        rows = np.asarray(block.toarray() if is_sparse(block) else block, np.float64)
+        rows = as_dense(block, np.float64)
         return rows[:, None] if rows.ndim == 1 else rows  # a vector is one column
 
     values, asked = (x.tocsr() if is_sparse(x) else x for x in (values, points.rows.table.values))

@@ -31,6 +31,7 @@ from corank._core.text import distinctly_shortened, shortened
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#000000")
 MARKERS = "osD^v<>P"
 GREY = "#666666"
+UNLABELLED = "#bbbbbb"  # of points without a class
 MOST_COLOURS = 500
 SIZE = (6.0, 4.2)
 

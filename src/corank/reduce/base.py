@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from corank._core import checks
-from corank._core.arrays import Array, Matrix, as_matrix, is_sparse, row_blocks
+from corank._core.arrays import Array, Matrix, as_dense, as_matrix, is_sparse, row_blocks
 from corank._core.errors import InputError, warn
 from corank._core.machine import free_memory
 from corank._core.pickling import stored
@@ -136,7 +136,7 @@ def as_input_errors() -> Iterator[None]:
 def dense(matrix: Matrix) -> Array:
     if is_sparse(matrix) or matrix.dtype != np.float64:
         check_memory(8 * matrix.shape[0] * matrix.shape[1], "A dense copy of the data")
-    return np.asarray(matrix.toarray() if is_sparse(matrix) else matrix, np.float64)
+    return as_dense(matrix, np.float64)
 
 
 def dense_blocks(matrix: Matrix, values: int = 1 << 21) -> Iterator[Array]:

@@ -20,14 +20,22 @@ from corank._core.errors import InputError
 from corank._core.graph.tuning import FALSE, UNCLEAR
 from corank._core.spaces.spaces import MAP_DIMENSIONS
 from corank._core.text import class_name
-from corank._show.figures import GREY, axes, colour_of, flat_view, legend, place_names, plain
+from corank._show.figures import (
+    GREY,
+    UNLABELLED,
+    axes,
+    colour_of,
+    flat_view,
+    legend,
+    place_names,
+    plain,
+)
 
 _TITLES = {"q_nx": "share of the {k:,} nearest that are kept", "auc": "the point's auc"}
 
 # Tol's muted colours, without those near the red of the marks.
 _COLOURS = ("#6699cc", "#44aa99", "#ddcc77", "#aa99dd", "#999933", "#88ccee", "#117733", "#332288")
 _RED = "#cc3311"
-_UNLABELLED = "#bbbbbb"
 _MOST_CLASSES = 20  # in the legend
 _MOST_NAMES = 15
 _MOST_OVERLAPS = 4
@@ -185,7 +193,7 @@ def structure(result: Assessed, embedding: Any = None, *, ax: Axes | None = None
         names = scores.run.labels.names
         if len(names) > len(palette):  # the muted colours leave red and black to the marks
             palette = list(map(colour_of, range(len(names))))
-        palette.append(_UNLABELLED)
+        palette.append(UNLABELLED)
         for code in np.unique(classes[classes >= 0]) if len(names) <= _MOST_CLASSES else ():
             keys[plain(class_name(names[code]))] = Line2D(
                 [], [], marker="o", ls="", color=palette[code]

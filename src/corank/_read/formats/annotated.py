@@ -10,6 +10,7 @@ from corank._core.arrays import (
     Array,
     are_starts,
     are_within,
+    as_dense,
     check_indices,
     is_pandas,
     is_sparse,
@@ -92,7 +93,7 @@ class Cells:
         if len(part.shape) != 2 or part.shape[0] != len(self.obs):
             return None
         block = part.iloc[rows] if is_pandas(part) else part[rows]
-        block = np.asarray(block.toarray() if is_sparse(block) else block)
+        block = as_dense(block)
         return block.astype(np.float64) if block.dtype.kind in "biuf" else None
 
     def by_rows(self, path: str) -> Any:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corank._core.arrays import Array, is_sparse
+from corank._core.arrays import Array, as_dense
 from corank._core.errors import InputError
 from corank._core.graph.tuning import NEIGHBOURS
 from corank._core.linear import sample_rows
@@ -70,7 +70,7 @@ class Chooser:
 
     def _values(self, path: str) -> Array:
         values = self.cells.load(path)
-        return np.asarray(values.toarray() if is_sparse(values) else values)
+        return as_dense(values)
 
     def of_map(self, places: Array, path: str | None, name: str) -> Choice:
         """Choose a map's source. `path` is its own in the file, or None if it is from elsewhere."""

@@ -1,5 +1,6 @@
 """The tables of genes that a file's principal components may have been made from."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ def gene_choices(cells: Cells, part: str | None) -> list[GeneChoice]:
         paths.insert(0, SCALED)
     if part is not None and (named := cells.find(part)) in paths:
         paths = [named]
+    chosen_genes = cache(cells.chosen_genes)  # which reads the file
     choices = []
     for path in paths:
         names = cells.genes_in(path)
@@ -32,7 +34,7 @@ def gene_choices(cells: Cells, part: str | None) -> list[GeneChoice]:
             if path != SCALED and 0 not in cells.shape_of(path):
                 choices.append(GeneChoice(path, None))
             continue
-        for chosen in cells.chosen_genes() or [set(names)]:
+        for chosen in chosen_genes() or [set(names)]:
             columns = np.flatnonzero([name in chosen for name in names])
             if len(columns) >= len(chosen):
                 choices.append(GeneChoice(path, None if len(columns) == len(names) else columns))
