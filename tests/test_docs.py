@@ -52,6 +52,7 @@ def write_the_files_that_the_pages_name():
             f"{prefix}int8": (20 * values).astype(np.int8),
             f"{prefix}bits": np.packbits(values > 0, axis=1),
         }
+    arrays["layers"] = arrays["hidden-states"] = np.stack([V, np.tanh(V), np.tanh(V) ** 3])
     arrays |= {"new": V[:, :100], "q-new": Q[:, :100]}
     Path("qrels.txt").write_text(
         "".join(f"{q} 0 {p} 1\n" for q, p in enumerate(cdist(Q, V).argmin(1)))

@@ -1,5 +1,6 @@
 """Every measure of `compare_layers` against its literal definition."""
 
+import gzip
 import json
 import pickle
 from itertools import product
@@ -186,3 +187,11 @@ def test_layers_come_in_the_order_of_their_numbers_and_masks_are_none():
     expected = corank.compare_layers(X).to_frame().to_numpy()
     for given in (["l1.npy", "l10.npy", "l2.npy"], "all.npz"):
         assert_allclose(corank.compare_layers(given).to_frame().to_numpy(), expected)
+
+
+def test_a_stack_may_be_compressed(tmp_path):
+    stack = np.random.default_rng(0).normal(size=(3, 60, 8)).cumsum(axis=0)
+    with gzip.open(tmp_path / "layers.npy.gz", "wb") as file:
+        np.save(file, stack)
+    found = corank.compare_layers(tmp_path / "layers.npy.gz")
+    assert found.similarity("cka").equals(corank.compare_layers(stack).similarity("cka"))

@@ -1,5 +1,6 @@
 """Is the new model better? Against pytrec_eval, from vectors and from the results of searches."""
 
+import hashlib
 import json
 import pickle
 from pathlib import Path
@@ -286,3 +287,121 @@ def test_a_header_with_q0_is_no_run_and_a_run_of_distances_is_refused():
     assert corank.read("x.tsv").shape == (400, 24)
     with pytest.raises(InputError, match="rise with the rank"):
         corank.read(as_text("a.trec", "q0 Q0 d1 1 0.1 a\nq0 Q0 d2 2 0.4 a\n"))
+
+
+def numbered(lists):
+    """The same results, with numbers for the IDs of the queries and the documents."""
+    return {
+        int(query[1:]) + 1: {7 * int(name[1:]) + 10**6: score for name, score in own.items()}
+        for query, own in lists.items()
+    }
+
+
+def by_query(lists):
+    rows = [(query, list(own), list(own.values())) for query, own in lists.items()]
+    return pd.DataFrame(rows, columns=["qid", "doc_ids", "scores"])
+
+
+def wide_by_id(lists):
+    return wide(lists).rename(columns={"asked": "query_id"})
+
+
+def as_lines(frame, path):
+    frame.to_json(path, orient="records", lines=True)
+
+
+def with_hits_inside(lists):
+    hits = [[{"id": d, "score": score} for d, score in own.items()] for own in lists.values()]
+    return pd.DataFrame({"qid": list(lists), "hits": hits})
+
+
+def shared_by(old, new):
+    return np.mean([len(set(list(old[q])[:10]) & set(list(new[q])[:10])) for q in old]) / 10
+
+
+@pytest.mark.parametrize("ids", [dict, numbered])
+@pytest.mark.parametrize(
+    ("suffix", "write"),
+    [
+        ("parquet", lambda lists, path: by_query(lists).to_parquet(path)),
+        ("parquet", lambda lists, path: hits_of(lists).to_parquet(path)),
+        ("parquet", lambda lists, path: with_hits_inside(lists).to_parquet(path)),
+        ("jsonl", lambda lists, path: as_lines(by_query(lists), path)),
+        ("jsonl", lambda lists, path: as_lines(by_query(lists)[["qid", "doc_ids"]], path)),
+        ("jsonl", lambda lists, path: as_lines(hits_of(lists), path)),
+        ("jsonl", lambda lists, path: as_lines(with_hits_inside(lists), path)),
+        ("csv", lambda lists, path: wide_by_id(lists).to_csv(path, index=False)),
+        ("csv", lambda lists, path: wide_by_id(lists).to_csv(path)),
+    ],
+)
+def test_results_in_records_and_with_numbers_for_ids(ids, suffix, write):
+    old, new = ids(results(24)), ids(dict(reversed(results(10).items())))
+    write(old, f"old.{suffix}")
+    write(new, f"new.{suffix}")
+    assert corank.diff(f"old.{suffix}", f"new.{suffix}", k=10).kept == approx(shared_by(old, new))
+
+
+@pytest.mark.parametrize("ids", [dict, numbered])
+@pytest.mark.parametrize("frame_of", [hits_of, wide_by_id])
+def test_results_in_frames(ids, frame_of):
+    old, new = ids(results(24)), ids(dict(reversed(results(10).items())))
+    frames = (corank.Neighbours(frame_of(lists)) for lists in (old, new))
+    assert corank.diff(*frames, k=10).kept == approx(shared_by(old, new))
+
+
+def test_row_numbers_under_a_querys_id_count_the_vectors_rows():
+    rows = pd.DataFrame(cdist(Q, X).argsort()[:, :10], QUERIES).add_prefix("top")
+    rows.rename_axis("query_id").to_csv("in-order.csv")
+    rows.rename_axis("query_id")[::-1].to_csv("reversed.csv")
+    for data, queries, path in (
+        (X, Q, "in-order.csv"),
+        (named(24), named(24, Q, QUERIES), "reversed.csv"),
+    ):
+        assert corank.assess(data, path, queries=(queries, None), k=10).q_nx.at(10) == 1
+
+
+def test_scores_of_every_document_are_results_if_they_are_sorted_or_said_to_be():
+    for width in (24, 10):
+        scores = pd.DataFrame(-cdist(Q[:, :width], X[:, :width]), QUERIES, DOCUMENTS)
+        scores.to_json(f"table{width}.json", orient="index")
+        ranked = {q: row.sort_values(ascending=False).to_dict() for q, row in scores.iterrows()}
+        as_text(f"sorted{width}.json", json.dumps(ranked))
+    expected = approx(shared_by(results(24), results(10)))
+    assert corank.diff("sorted24.json", "sorted10.json", k=10).kept == expected
+    said = (corank.Neighbours(f"table{width}.json") for width in (24, 10))
+    assert corank.diff(*said, k=10).kept == expected
+
+
+def test_a_first_column_that_never_recurs_names_the_queries():
+    def hashed(name):
+        return hashlib.sha1(name.encode()).hexdigest()
+
+    old, new = results(24), dict(reversed(results(10).items()))
+    for path, lists in (("old.csv", old), ("new.csv", new)):
+        as_text(path, "\n".join(",".join(map(hashed, [q, *own])) for q, own in lists.items()))
+    assert corank.diff("old.csv", "new.csv", k=10).kept == approx(shared_by(old, new))
+    rows = [",".join(hashed(f"{row} {place}") for place in range(12)) for row in range(30)]
+    with pytest.raises(InputError, match="may name the queries or hold their first results"):
+        corank.diff(as_text("unclear.csv", "\n".join(rows)), "new.csv", k=10)
+
+
+def test_a_query_that_one_search_lacks_counts_alike_in_both_directions():
+    whole = results(24)
+    partial = {q: dict(list(own.items())[: 3 if q == "q7" else 30]) for q, own in whole.items()}
+    for query in QUERIES[40:50]:
+        del partial[query]
+    write_run("whole.trec", whole)
+    write_run("partial.trec", partial)
+    down = corank.diff("whole.trec", "partial.trec", relevance=QRELS, k=10)
+    up = corank.diff("partial.trec", "whole.trec", relevance=QRELS, k=10)
+    assert up.kept == approx(down.kept) == approx(1 - 10.7 / 60)
+    assert (up.better, up.worse) == (down.worse, down.better)
+    assert up.better > 5
+    assert up.to_frame().old_ndcg.sum() == approx(trec_ndcg(partial).sum())
+    assert corank.diff("partial.trec", "partial.trec", k=10).kept == 1
+
+
+def test_a_run_may_stand_under_a_header():
+    write_run("bare.txt", results(24))
+    as_text("titled.txt", "qid Q0 docno rank score tag\n" + Path("bare.txt").read_text())
+    assert corank.diff("bare.txt", "titled.txt", k=10).kept == 1

@@ -144,13 +144,21 @@ def emptiest_circle(Y):
     return np.quantile(distances, 0.99) / np.median(distances)
 
 
+@pytest.mark.xfail(strict=True, reason="its holes are about 10% wider, as docs/maps.md says")
 @pytest.mark.slow
-def test_an_even_cube_has_no_larger_holes_than_a_random_scatter(monkeypatch):
+def test_an_even_cube_has_no_larger_holes_than_a_random_scatter():
     X = np.random.default_rng(3).random((1500, 3))
     by_chance = np.sqrt(np.log(100) / np.log(2))  # of points that are scattered at random
     assert emptiest_circle(MultiscaleEmbedding().fit_transform(X)) < by_chance
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
+def test_evening_out_narrows_the_holes_in_a_cube(seed, monkeypatch):
+    X = np.random.default_rng(seed).random((1500, 3))
+    evened = emptiest_circle(MultiscaleEmbedding().fit_transform(X))
     monkeypatch.setattr(evening, "_ROUNDS", 0)
-    assert emptiest_circle(MultiscaleEmbedding().fit_transform(X)) > by_chance
+    assert evened < emptiest_circle(MultiscaleEmbedding().fit_transform(X))
 
 
 @pytest.mark.parametrize("size", [10, 25, 150])

@@ -105,8 +105,12 @@ def test_the_numbers_are_the_jsons(visit, report):
                     unit * expected[key], abs=0.5001 * 10**-digits
                 )
     for entry in found["embeddings"]:
-        for sentence in entry["verdict"].split(". "):
+        *findings, next_step = entry["verdict"].split(". ")
+        for sentence in findings:
             expect(page.locator("#verdict")).to_contain_text(sentence)
+        if entry["name"] == RESULT.ranking[0]:  # a page has one next step, that of the best
+            command = next_step.rpartition(", run ")[2]
+            expect(page.locator("#verdict")).to_contain_text(f", run {command}")
     best = max(RESULT, key=lambda name: RESULT[name].q_nx.at(12))
     assert page.locator(".best strong").first.text_content() == best
 

@@ -208,6 +208,7 @@ def diff(
         labellings={} if texts is None else {_TEXTS: texts},
         match=match,
         takes_lists=True,
+        are_peers=True,
         noun="model",
     )
     with files_kept_open():

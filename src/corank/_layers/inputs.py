@@ -104,13 +104,17 @@ def _within(file: File, notes: list[str]) -> dict[str, Any]:
 def _layers_in(file: File, notes: list[str]) -> dict[str, Any]:
     source = Source(file.spec, file.overrides)
     with blaming(source):
-        kind = format_of(source) if source.path.is_file() and source.is_plain_file else None
+        kind = format_of(source) if source.path.is_file() else None
         if kind == "npy":
             with source.open() as content:
                 shape, dtype = npy_header(content)
-            if len(shape) > 2 and not dtype.hasobject:
-                return _of_stack(np.load(source.path, mmap_mode="r"), notes)
-        if kind != "npz":
+                if len(shape) > 2 and not dtype.hasobject:
+                    if source.is_plain_file:
+                        return _of_stack(np.load(source.path, mmap_mode="r"), notes)
+                    source.must_fit(np.prod(shape, dtype=float) * dtype.itemsize)
+                    content.seek(0)
+                    return _of_stack(np.load(content), notes)
+        if kind != "npz" or not source.is_plain_file:
             return {}
         with source.archive() as archive:
             members = [name for name in archive.namelist() if name.endswith(".npy")]

@@ -19,7 +19,7 @@ from corank._core.spaces.lists import as_lists
 from corank._core.spaces.metrics import MetricLike, is_precomputed
 from corank._core.spaces.spaces import Distances, Neighbours, Points
 from corank._core.text import count, visible
-from corank._read.formats.answers import answers_in_python
+from corank._read.formats.answers.objects import answers_in_python
 from corank._read.source import Overrides, Source
 from corank._read.table import About, Note, Table, names_for_tables, noted, typed
 from corank._read.tables.building import frame_table, with_index
@@ -152,6 +152,7 @@ class Given:
     is_scaled_later: bool = False  # by the caller, so the columns' units need no warning
     drop_missing: bool = False
     takes_lists: bool = False  # whether the caller can judge lists of neighbours
+    are_peers: bool = False  # the data is one more model, and not the truth
     guesses: bool = True  # False takes arrays and frames as scikit-learn does
     noun: str = "embedding"  # for the embeddings, in messages
     purpose: Purpose = Purpose.USUAL

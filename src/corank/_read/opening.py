@@ -187,6 +187,7 @@ class _Opening:
             allow_missing=given.drop_missing or bool(file.is_lists),
             all_components=given.data_dims is not None,
             may_be_lists=given.takes_lists and file.is_lists is not False,
+            are_lists=bool(file.is_lists),
         )
         if is_precomputed(given.metric):
             self._for_data = replace(self._for_data, distances=True)
@@ -194,6 +195,7 @@ class _Opening:
             self._unnamed.overrides,
             allow_missing=given.drop_missing or bool(self._unnamed.are_lists),
             may_be_lists=given.takes_lists and self._unnamed.are_lists is not False,
+            are_lists=bool(self._unnamed.are_lists),
         )
         self._source = None
         if isinstance(given.data, File):
@@ -390,10 +392,10 @@ class _Opening:
             return None
         given = self._given.queries
         first, *others = given.specs if isinstance(given, QueryFiles) else given
-        first = _read(first, replace(self._for_data, distances=False))
+        first = _read(first, replace(self._for_data, distances=False, may_be_lists=False))
         if not others:
             return [first] * (1 + n_sharing)
-        plain = replace(self._for_embeddings, distances=False)
+        plain = replace(self._for_embeddings, distances=False, may_be_lists=False)
         return [first, *(_read(one, plain) for one in others)]
 
 
@@ -436,8 +438,10 @@ def _read(value: Any, overrides: Overrides) -> Any:
         return value
     is_distances = isinstance(value, Distances)
     wrapper = copy(value)
-    may_be_lists = isinstance(value, Neighbours)
-    overrides = replace(overrides, distances=is_distances, may_be_lists=may_be_lists)
+    are_lists = isinstance(value, Neighbours)
+    overrides = replace(
+        overrides, distances=is_distances, may_be_lists=are_lists, are_lists=are_lists
+    )
     wrapper.values = _read(value.values, overrides)
     return wrapper
 

@@ -16,7 +16,7 @@ from corank._core.errors import InputError
 from corank._core.files import PathLike
 from corank._core.spaces.validation import MAX_POINTS
 from corank._core.text import count, quoted, some
-from corank._read.formats.answers import read_trec_run
+from corank._read.formats.answers.hits import read_trec_run
 from corank._read.formats.arrays import read_mat, read_npy, read_npz
 from corank._read.formats.cell_ranger import matrix_in, read_mtx
 from corank._read.formats.distances import ids_beside, read_phylip, read_plink

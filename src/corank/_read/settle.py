@@ -114,7 +114,7 @@ def settle(given: Given) -> Settled:
         inputs = with_lists_recognised(inputs, has_queries=given.queries is not None)
     inputs = _with_queries(inputs, given)
     if given.takes_lists:
-        inputs = with_names_as_rows(inputs, given.match)
+        inputs = with_names_as_rows(inputs, given.match, are_peers=given.are_peers)
     inputs = [check_kind(one, takes_lists=given.takes_lists) for one in inputs]
     if given.drop_missing:
         inputs = [inputs[0], *(_with_dropped_rows(one, inputs[0]) for one in inputs[1:])]

@@ -65,6 +65,7 @@ class Overrides:
     for_labels: bool = False  # every column is wanted as text, and none as a coordinate
     all_components: bool = False  # the user says how many to keep, whatever an AnnData does
     may_be_lists: bool = False  # of neighbours, so that a table of text may hold IDs
+    are_lists: bool = False  # and the user has said so
     of_embedding: bool = False  # the command has a second set of these options for them
 
     def flag(self, keyword: str, value: object = None) -> str:
@@ -169,6 +170,13 @@ class Source:
         """Take the NAME of FILE::NAME for a choice of columns, in a format that holds one table."""
         if self.part is not None:
             self.overrides = replace(self.overrides, columns=self.part)
+
+    @property
+    def may_hold_answers(self) -> bool:
+        """Whether a search's results could be meant. A table of labels looks much the same."""
+        overrides = self.overrides
+        is_chosen = overrides.for_labels or overrides.columns or self.part
+        return overrides.may_be_lists and not is_chosen
 
     def has_no_parts(self) -> None:
         if self.part is not None:

@@ -104,6 +104,7 @@ class Table:
     holds_lists: bool = False  # of neighbours, as the file's format or the part's name says
     n_listed: int | None = None  # the points among which those were found, if the file says
     listed_names: list[str] | None = None  # the IDs for which the numbers in those lists stand
+    lists_numbers: bool = False  # those IDs were given as numbers, and may be row numbers
     covariates: dict[str, Array] = field(default_factory=dict)  # numbers that describe the rows
     are_cells: bool = False  # of an AnnData or a Seurat object
     genes: "Genes | None" = None  # that a file holds beside the components in this table

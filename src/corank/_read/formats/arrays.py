@@ -10,7 +10,8 @@ import numpy as np
 from corank._core.arrays import as_matrix, is_sparse
 from corank._core.spaces.spaces import within_counts
 from corank._core.text import count
-from corank._read.formats.answers import answers_in_python, are_coordinates
+from corank._read.formats.answers.lists import are_coordinates
+from corank._read.formats.answers.objects import answers_in_python
 from corank._read.formats.chunks import check_hdf5_chunks, run_in_subprocess
 from corank._read.source import Source, npy_header
 from corank._read.table import About, Note, Table, noted, typed, with_use_of_its_index

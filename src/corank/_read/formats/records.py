@@ -8,6 +8,7 @@ from typing import Any
 
 from corank._core.arrays import Array
 from corank._core.errors import silenced
+from corank._read.formats.answers import records as answers
 from corank._read.source import Source, Text
 from corank._read.table import Table
 from corank._read.tables.building import Vectors, frame_table, with_index
@@ -78,6 +79,9 @@ def read_batches(batches: Iterator[Any], source: Source, note: str) -> Table:
     if (batch := next(batches, None)) is None:
         raise source.error("it holds no rows of numbers.")
     schema = batch.schema
+    first = batch[: answers.SAMPLE].to_pylist() if source.may_hold_answers else []
+    if read_answers := answers.reader_of_answers(first, source):
+        return read_answers(row for one in chain([batch], batches) for row in one.to_pylist())
     lists = [
         field.name
         for c, field in enumerate(schema)
@@ -185,6 +189,8 @@ def read_records(records: Iterator[Record], source: Source, note: str) -> Table:
 
     source.part_names_columns()
     first = list(islice(records, SAMPLE))
+    if read_answers := answers.reader_of_answers(first[: answers.SAMPLE], source):
+        return read_answers(chain(first, records))
     columns = {name: [record.get(name) for record in first] for name in _keys(first)}
     samples = {name: cells for name, cells in columns.items() if holds_lists(cells)}
     n_plain = sum(type(cells[0]) in (int, float) for cells in columns.values())

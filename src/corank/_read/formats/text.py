@@ -9,7 +9,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from corank._core.text import count
-from corank._read.formats.answers import answers_in_text, is_trec_run, read_trec_run
+from corank._read.formats.answers.hits import is_trec_run, read_trec_run
+from corank._read.formats.answers.text import answers_in_text
 from corank._read.formats.delimited import read_delimited
 from corank._read.formats.distances import (
     is_bare_triangle,
