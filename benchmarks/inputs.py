@@ -47,6 +47,28 @@ def atlas(n, d):
     return X, Y
 
 
+def atlas_of_cells(n):
+    """That atlas as an AnnData, with 2,000 sparse genes and 20 columns that describe the cells."""
+    import anndata
+    import pandas as pd
+    from scipy.sparse import csr_array
+
+    X, Y = atlas(n, 50)
+    rng = np.random.default_rng(1)
+    kinds = np.rint(Y / 15).astype(int).clip(0, (4, 5)) @ (6, 1)
+    columns = np.arange(0, 2000, 20) + rng.integers(20, size=(n, 100))
+    values = np.log1p(rng.poisson(1 + 4 * (columns % 30 == kinds[:, None])) + 1, dtype=np.float32)
+    genes = csr_array((values.ravel(), columns.ravel(), np.arange(0, columns.size + 1, 100)))
+    obs = pd.DataFrame(index=[f"cell{row}" for row in range(n)])
+    obs["cell_type"] = pd.Categorical([f"type {kind}" for kind in kinds])
+    for number in range(9):
+        obs[f"group{number}"] = pd.Categorical(rng.choice(list("abcdefgh"), n))
+    for number in range(10):
+        obs[f"score{number}"] = rng.random(n)
+    var = pd.DataFrame(index=[f"gene{column}" for column in range(2000)])
+    return anndata.AnnData(genes, obs, var, obsm={"X_pca": X, "X_umap": Y})
+
+
 def cloud(n, d):
     X = np.random.default_rng(0).normal(size=(n, d))
     return X, project(X)

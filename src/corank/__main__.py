@@ -1,6 +1,6 @@
 """`python -m corank`."""
 
-from corank.cli import main
+from corank.cli import run
 
 if __name__ == "__main__":
-    main(prog_name="corank")
+    run()

@@ -3,6 +3,8 @@
 Nothing heavy is imported before a command runs, so that help and completion answer at once.
 """
 
+import gc
+
 import click
 
 from corank._assess.command import assess
@@ -20,6 +22,7 @@ from corank.dimension.command import dimension
 from corank.reduce.command import reduce
 
 __all__: list[str] = []
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 @click.group(
@@ -44,3 +47,14 @@ __all__: list[str] = []
 @click.version_option(__version__, prog_name="corank")
 def main() -> None:
     """Can I trust this embedding? Measure what it kept of the data, and what it invented."""
+
+
+def run() -> None:
+    """Run the command as a process of its own."""
+    # Imports and compiling make millions of objects that live on. Searching them for cycles, again
+    # and again and once more at the end, took a tenth of a short run.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        main(prog_name="corank")
+    finally:
+        gc.freeze()

@@ -16,7 +16,7 @@ from scipy import sparse
 
 import corank
 from corank._core.errors import silenced
-from corank._read.formats import annotated as sparse_rows
+from corank._read.formats import sparse_groups
 from corank._read.source import Overrides, Source
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -82,12 +82,20 @@ def test_a_matrix_that_claims_more_genes_than_there_are():
 
 
 @pytest.mark.parametrize("block", [1, 7, 64, 1 << 17])
-def test_rows_that_are_read_in_blocks_are_the_matrix_s_own(block, monkeypatch):
-    monkeypatch.setattr(sparse_rows, "_BLOCK", block)
+@pytest.mark.parametrize(
+    ("stored", "reader"),
+    [
+        (sparse.csr_matrix, sparse_groups.SparseRows),
+        (sparse.csc_matrix, sparse_groups.SparseColumns),
+    ],
+)
+def test_rows_that_are_read_in_blocks_are_the_matrix_s_own(block, stored, reader, monkeypatch):
+    monkeypatch.setattr(sparse_groups, "_PIECE", block)
+    monkeypatch.setattr(sparse_groups, "_NEAR", block // 2)
     dense = GENES * (np.arange(90) % 9 < 6)[:, None]  # with empty rows, also at the end
-    anndata.AnnData(sparse.csr_matrix(dense)).write_h5ad("a.h5ad")
+    anndata.AnnData(stored(dense)).write_h5ad("a.h5ad")
     with h5py.File("a.h5ad") as file:
-        matrix = sparse_rows.SparseRows(file["X"], Source("a.h5ad", Overrides()), 90)
+        matrix = reader(file["X"], Source("a.h5ad", Overrides()), 90)
         for rows in (np.arange(90), np.arange(3, 90, 11), np.array([89])):
             assert np.array_equal(matrix[rows].toarray(), dense[rows])
 

@@ -126,7 +126,7 @@ TIMEOUT = 15  # seconds, for a scheduler to answer
     click.option(
         "--exact-controls",
         is_flag=True,
-        help="Score the controls on all rows. Above 20,000 points they get 1,000 by default.",
+        help="Score the controls on all rows. Above 5,000 points they get 1,000 by default.",
     ),
     click.option(
         "--cluster-criteria",

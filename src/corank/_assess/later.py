@@ -18,6 +18,7 @@ from corank._clusters.markers import cluster_markers
 from corank._clusters.relations import relate_clusters
 from corank._core.arrays import Array, is_sparse
 from corank._core.engine.sources import source_for
+from corank._core.engine.threads import beside
 from corank._core.errors import InputError
 from corank._core.graph.graph import members
 from corank._core.graph.study import Studies
@@ -170,9 +171,17 @@ def explained(problem: Problem, record: Record, studies: Studies) -> Record:
     record = replace(record, embeddings=embeddings)
     if rows.labels is None or not 2 <= np.count_nonzero(rows.labels.sizes) <= MOST_CLUSTERS:
         return record
-    study = studies.of_groups([rows.labels.codes])
-    clusters = relate_clusters(study, rows.labels, rows.covariates, rows.batches)
-    markers = cluster_markers(profiles_if_any(rows.features, rows.labels.without_gaps()), clusters)
+    labels = rows.labels
+
+    def relate() -> Any:
+        return relate_clusters(
+            studies.of_groups([labels.codes]), labels, rows.covariates, rows.batches
+        )
+
+    with beside(relate, studies.threads) as related:
+        profiles = profiles_if_any(rows.features, labels.without_gaps())
+        clusters = related()
+    markers = cluster_markers(profiles, clusters)
     return record.with_run(clusters=clusters, cluster_markers=markers)
 
 

@@ -82,7 +82,9 @@ def genes_of_rows(genes: Genes, rows: Array) -> tuple[Any, list[str] | None]:
     """The values of these rows, which may come in any order, and the names of the genes."""
     rising, places = np.unique(genes.rows[rows], return_inverse=True)
     values, names = genes.read(rising)
-    return (values.tocsr() if is_sparse(values) else np.asarray(values))[places], names
+    values = values.tocsr() if is_sparse(values) else np.asarray(values)
+    is_in_order = np.array_equal(places, np.arange(len(places)))
+    return values if is_in_order else values[places], names
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -57,6 +57,9 @@ def align(data: Table, *embeddings: Table, match: str = "names") -> list[Table]:
     """
     if match not in MATCHES:
         raise InputError(f"match must be one of {', '.join(MATCHES)}, not {match!r}.")
+    are_of_one_file = all(table.row_names is data.row_names for table in embeddings)
+    if data.row_names and are_of_one_file and match != "position":
+        return [data, *embeddings]
     if match == "position":
         tables = [data, *(replace(placed(table), row_names=None) for table in embeddings)]
     else:

@@ -7,7 +7,7 @@ import numpy as np
 from corank._core.arrays import Array, read_only
 from corank._core.checks import whole_number
 from corank._core.errors import InputError
-from corank._core.measures.criteria import CRITERIA
+from corank._core.measures.criteria import CRITERIA, MAY_BE_NEGATIVE
 from corank._core.measures.intervals import Estimate, Interval
 from corank._core.pickling import stored
 
@@ -100,7 +100,11 @@ def bounds(curve: Curve, positions: int | Array) -> tuple[Array, Array]:
         return values, values
     at = np.log(curve.k[positions])
     grid = np.log(band.k)
-    return values - np.interp(at, grid, band.below), values + np.interp(at, grid, band.above)
+    low = values - np.interp(at, grid, band.below)
+    high = values + np.interp(at, grid, band.above)
+    # No criterion exceeds 1, and none but the differences falls below 0.
+    lowest = -np.inf if curve.name in MAY_BE_NEGATIVE else 0
+    return np.maximum(low, np.minimum(values, lowest)), np.minimum(high, np.maximum(values, 1))
 
 
 def position_of(curve: Curve, k: int) -> int:

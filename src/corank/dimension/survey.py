@@ -8,9 +8,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from scipy.optimize import brentq
-from scipy.special import chdtri, digamma
-from scipy.stats import ncx2
+from scipy.special import chdtri, chndtrix, digamma
 
 from corank._core.arrays import Array
 from corank._core.engine.threads import in_order
@@ -85,8 +85,9 @@ def calibrated(logs: Array, k: int, n: int) -> float:
         return math.nan
     shares = np.exp(digamma([k, 2 * k]) - digamma(n))[:, None, None]
     d = _DIMENSIONS[:, None]
-    # Before SciPy 1.17, special.chndtrix gives 0 for some of these.
-    inner, outer = ncx2.ppf(shares, d, chdtri(d, _QUANTILES))
+    inner, outer = chndtrix(shares, d, chdtri(d, _QUANTILES))
+    if not np.all(inner > 0):  # as before SciPy 1.17. Its module of statistics is slow to import.
+        inner, outer = scipy.stats.ncx2.ppf(shares, d, chdtri(d, _QUANTILES))
     expected = np.log(outer / inner).mean(axis=1) / 2
     return float(np.exp(np.interp(-np.log(mean), -np.log(expected), np.log(_DIMENSIONS))))
 

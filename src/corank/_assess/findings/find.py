@@ -21,6 +21,7 @@ from corank._assess.findings.structure import FindingKind, Line, MapStructure
 from corank._assess.findings.tears import TEARS
 from corank._assess.findings.view import MapView, Search, rare_islands
 from corank._core.arrays import Array
+from corank._core.engine.threads import stop_if_asked
 from corank._core.graph.study import Studies, can_test_all, of_map, rows_to_test
 from corank._core.graph.tuning import FALSE, FEW, INDISTINCT
 from corank._core.machine import one_blas_thread
@@ -88,7 +89,10 @@ def _needs_all_rows(found: MapStructure) -> bool:
 
 def _structure_of(search: Search) -> MapStructure:
     view = search.view
-    found = {kind.name: kind.find(search) for kind in KINDS}
+    found = {}
+    for kind in KINDS:
+        stop_if_asked()
+        found[kind.name] = kind.find(search)
     weights = {name: one.weights for name, one in found.items() if one.weights is not None}
     marks = {name: mask for one in found.values() for name, mask in (one.marks or {}).items()}
 

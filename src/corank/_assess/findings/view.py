@@ -341,7 +341,10 @@ def _patches(places: Array, width: float) -> Array:
     """Each point's patch of touching cells of a grid."""
     cells = np.floor(places / width).clip(-(1 << 19), 1 << 19)
     keys = (cells.astype(np.int64) + (1 << 19)) @ (1 << 21 * np.arange(places.shape[1]))
-    _, first, cell_of = np.unique(keys, return_index=True, return_inverse=True)
-    links = scipy.spatial.cKDTree(cells[first]).query_pairs(1, p=np.inf, output_type="ndarray")
-    graph = graph_of(links[:, 0], links[:, 1], len(first))
+    occupied = np.unique(keys)
+    cell_of = np.searchsorted(occupied, keys)
+    holders = np.empty(len(occupied), np.int64)
+    holders[cell_of] = np.arange(len(keys))
+    links = scipy.spatial.cKDTree(cells[holders]).query_pairs(1, p=np.inf, output_type="ndarray")
+    graph = graph_of(links[:, 0], links[:, 1], len(occupied))
     return np.asarray(scipy.sparse.csgraph.connected_components(graph, directed=False)[1][cell_of])

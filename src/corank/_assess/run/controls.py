@@ -1,12 +1,14 @@
 """Baselines that give a score its meaning: plain PCA, and a map shuffled within its clusters."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from corank._assess.scores import PCA, SHUFFLED
 from corank._core.arrays import Array, row_blocks
+from corank._core.engine.threads import in_order
 from corank._core.linear import (
     Scatter,
     k_means,
@@ -27,6 +29,8 @@ _WIDE_VALUES = 1 << 25  # of wider data, about this many numbers are read
 _WIDE = 16  # dimensions, from which PCA of sentence vectors finds more by cosine than by distance
 _CLUSTERED_ROWS = 20_000
 _CLUSTERED_AXES = 30
+
+Project = Callable[[slice | Array], Array]
 
 
 @dataclass
@@ -51,7 +55,7 @@ def no_controls(problem: Problem, reason: str | None = None) -> Controls:
     return Controls({name: {} for name in names}, {name: dict(missing) for name in names})
 
 
-def make_controls(problem: Problem, seed: int, *, by_angle: bool) -> Controls:
+def make_controls(problem: Problem, seed: int, *, by_angle: bool, threads: int = 1) -> Controls:
     """Make each embedding's PCA and shuffled controls, or note why one is missing.
 
     With `by_angle`, the control of vectors that are searched by cosine is searched so too.
@@ -59,7 +63,7 @@ def make_controls(problem: Problem, seed: int, *, by_angle: bool) -> Controls:
     controls = no_controls(problem)
     rng = np.random.default_rng([seed, 1])
     with one_blas_thread():  # so that the bits do not follow the number of threads
-        by_width = _add_pca(controls, problem, rng, by_angle=by_angle)
+        by_width = _add_pca(controls, problem, rng, threads, by_angle=by_angle)
         clusters = problem.rows.point_labels or controls.clusters
         for name, embedding in problem.embeddings.items():
             if (reason := _why_no_pca(problem.data, embedding)) is None:
@@ -76,7 +80,7 @@ def make_controls(problem: Problem, seed: int, *, by_angle: bool) -> Controls:
 
 
 def _add_pca(
-    controls: Controls, problem: Problem, rng: np.random.Generator, *, by_angle: bool
+    controls: Controls, problem: Problem, rng: np.random.Generator, threads: int, *, by_angle: bool
 ) -> dict[int, str]:
     """Add a PCA control for each width, and return their names by width.
 
@@ -104,9 +108,10 @@ def _add_pca(
     ):
         if not own and not for_clusters:
             continue
-        projected = _project(data, max([*own, for_clusters]), rng, centred=metric == "euclidean")
-        if for_clusters:
-            controls.clusters = _find_clusters(projected[:, :for_clusters], rng)
+        widest = max(own, default=0)
+        project = _projection(data, max(widest, for_clusters), rng, centred=metric == "euclidean")
+        projected, clusters = _projected(data, project, widest, for_clusters, rng, threads)
+        controls.clusters = clusters or controls.clusters
         for width in sorted(own):
             space = _as_space(projected[:, :width], data, metric)
             names[width] = controls.add(f"PCA to {width}{whose}", space)
@@ -133,8 +138,10 @@ def _why_no_pca(data: Space, embedding: Space) -> str | None:
     return None
 
 
-def _project(data: PointSpace, number: int, rng: np.random.Generator, *, centred: bool) -> Array:
-    """Project all rows on their principal axes.
+def _projection(
+    data: PointSpace, number: int, rng: np.random.Generator, *, centred: bool
+) -> Project:
+    """Fit the principal axes, and return the function that projects some rows on them.
 
     Centring is optional, since it changes their products and angles.
     """
@@ -161,10 +168,36 @@ def _project(data: PointSpace, number: int, rng: np.random.Generator, *, centred
         sample -= (mean := sample.mean(axis=0) * centred)
         axes = principal_axes(sample, number)
     narrow = data.dtype.itemsize <= 4 and number > _CLUSTERED_AXES
-    projected = np.empty((data.n_rows, len(axes)), np.float32 if narrow else np.float64)
-    for block in data.blocks(1 << 20):
-        projected[block] = (prepared(block) - mean) @ axes.T
-    return projected
+    dtype = np.float32 if narrow else np.float64
+    return lambda rows: ((prepared(rows) - mean) @ axes.T).astype(dtype, copy=False)
+
+
+def _projected(
+    data: PointSpace,
+    project: Project,
+    width: int,
+    for_clusters: int,
+    rng: np.random.Generator,
+    threads: int,
+) -> tuple[Array, Labels | None]:
+    """All rows on the first `width` axes, and their clusters on the first `for_clusters`."""
+    clusters = None
+    if for_clusters:
+        rows = sample_rows(data.n_rows, _CLUSTERED_ROWS, rng)
+        parts = row_blocks(len(rows), data.n_features, 1 << 20)
+        sample = np.concatenate([project(rows[part])[:, :for_clusters] for part in parts])
+        clusters = _Clusters(sample, data.n_rows, rng)
+    projected = np.empty((data.n_rows, width), project(slice(0, 1)).dtype)
+    codes = np.empty(data.n_rows, np.int64)
+
+    def fill(rows: slice) -> None:
+        block = project(rows)
+        projected[rows] = block[:, :width]
+        if clusters is not None:
+            codes[rows] = clusters.codes_of(block[:, :for_clusters])
+
+    list(in_order(fill, data.blocks(1 << 20), threads))
+    return projected, None if clusters is None else Labels(clusters.names, codes)
 
 
 def _as_space(projected: Array, data: PointSpace, metric: str) -> Space:
@@ -177,12 +210,21 @@ def _as_space(projected: Array, data: PointSpace, metric: str) -> Space:
     return replace(space, own_rows=data.own_rows)
 
 
-def _find_clusters(points: Array, rng: np.random.Generator) -> Labels:
-    points = (points - points.mean(axis=0)).astype(np.float64)
-    points /= abs(points).max() or 1
-    k = int(np.clip(round(math.sqrt(len(points) / 7)), 2, 20))
-    centres, *_ = k_means(points[sample_rows(len(points), _CLUSTERED_ROWS, rng)], k, rng)
-    return Labels(list(map(str, range(len(centres)))), nearest_centres(points, centres))
+class _Clusters:
+    """The clusters that k-means finds in a sample of n points."""
+
+    def __init__(self, sample: Array, n: int, rng: np.random.Generator) -> None:
+        self._mean = sample.mean(axis=0)
+        self._extent = float(abs(sample - self._mean).max()) or 1
+        k = int(np.clip(round(math.sqrt(n / 7)), 2, 20))
+        self._centres, *_ = k_means(self._standard(sample), k, rng)
+        self.names = list(map(str, range(len(self._centres))))
+
+    def _standard(self, points: Array) -> Array:
+        return (points - self._mean).astype(np.float64, copy=False) / self._extent
+
+    def codes_of(self, points: Array) -> Array:
+        return nearest_centres(self._standard(points), self._centres)
 
 
 def _shuffled(space: PointSpace, clusters: Labels | None, rng: np.random.Generator) -> Space | str:
@@ -192,13 +234,20 @@ def _shuffled(space: PointSpace, clusters: Labels | None, rng: np.random.Generat
     """
     if space.queries is not None:
         return "the queries belong to no cluster of the points"
-    codes = (clusters or _find_clusters(space.take(slice(None)), rng)).codes
+    if clusters is None:
+        points = space.take(slice(None))
+        sample = points[sample_rows(len(points), _CLUSTERED_ROWS, rng)]
+        codes = _Clusters(sample, len(points), rng).codes_of(points)
+    else:
+        codes = clusters.codes
     members = np.flatnonzero(codes >= 0)
     if (classes := len(np.unique(codes[members]))) < 2:
         return "there are fewer than two clusters"
     if classes == len(members):
         return "no cluster has two members"
     places = np.arange(space.n)
-    by_class = members[np.argsort(codes[members], kind="stable")]
-    places[by_class] = members[np.lexsort((rng.random(len(members)), codes[members]))]
+    own = codes[members].astype(np.min_scalar_type(codes.max()))  # small integers sort faster
+    drawn = np.argsort(rng.random(len(members)))
+    shuffled = drawn[np.argsort(own[drawn], kind="stable")]
+    places[members[np.argsort(own, kind="stable")]] = members[shuffled]
     return space.of_rows(places)

@@ -13,8 +13,8 @@ from corank._assess.run.schedule import Schedule, rank_rows, rows_to_add, score_
 from corank._assess.run.ties import TieTest, rule_for
 from corank._assess.scores import Layout
 from corank._core.arrays import Array
-from corank._core.engine.backends import on_this_machine, open_backend, records_of
-from corank._core.engine.job import Job, job_for
+from corank._core.engine.backends import job_for, on_this_machine, open_backend, records_of
+from corank._core.engine.job import Job
 from corank._core.engine.request import Request, TieRule
 from corank._core.engine.sources import source_for
 from corank._core.engine.sources.base import DistanceSource

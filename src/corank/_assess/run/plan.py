@@ -23,7 +23,7 @@ from corank._core.progress import LONG_SECONDS, Report, duration
 from corank._core.spaces.spaces import ListSpace, Space, all_have_distances
 from corank._core.text import count, tell
 
-EXACT_CONTROLS_UP_TO = 20_000  # rows
+EXACT_CONTROLS_UP_TO = 5000  # rows
 QUICK_ROWS = 1000  # twice as many are ranked whole, in about the same time
 
 
@@ -64,7 +64,7 @@ def make_plan(problem: Problem, options: Options, execution: Execution) -> Plan:
     if options.quick and options.sample is None and problem.rows.count > 2 * QUICK_ROWS:
         options = replace(options, sample=QUICK_ROWS)
     stored = plan_in(execution.checkpoint)
-    options, controls = _settle_controls(problem, options, stored)
+    options, controls = _settle_controls(problem, options, stored, execution.threads)
 
     embedding_ties = measure_ties(problem.data, problem.embeddings, options, execution.threads)
     control_ties = measure_ties(problem.data, controls.spaces, options, execution.threads)
@@ -96,7 +96,7 @@ def _check_possible(problem: Problem, options: Options, execution: Execution) ->
 
 
 def _settle_controls(
-    problem: Problem, options: Options, stored: StoredPlan
+    problem: Problem, options: Options, stored: StoredPlan, threads: int
 ) -> tuple[Options, Controls]:
     if not options.controls:
         return options, no_controls(problem)
@@ -110,7 +110,9 @@ def _settle_controls(
     is_large = rows > EXACT_CONTROLS_UP_TO and not is_sample
     if options.controls == SAMPLED and (stored.has_controls or not is_large):
         options = replace(options, controls=True)
-    return options, make_controls(problem, options.seed, by_angle=stored.has_angular_controls)
+    return options, make_controls(
+        problem, options.seed, by_angle=stored.has_angular_controls, threads=threads
+    )
 
 
 def with_known_ranks(problem: Problem, options: Options) -> Options:

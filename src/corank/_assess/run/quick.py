@@ -12,7 +12,7 @@ from corank._assess.run.plan import Execution, Plan
 from corank._assess.run.ranking import Tallies, rank
 from corank._assess.run.scoring import score
 from corank._assess.scores import Control, CoRankingMatrix, Scores, StoredCurves
-from corank._core.arrays import Array
+from corank._core.arrays import Array, is_sparse
 from corank._core.checks import AUTO
 from corank._core.engine.search import COUNT_UP_TO, can_count
 from corank._core.engine.sources import source_for
@@ -24,7 +24,7 @@ from corank._core.measures.criteria import (
     formulas,
     terms_on_grid,
 )
-from corank._core.measures.intervals import margins
+from corank._core.measures.intervals import margins, with_unseen_rows
 from corank._core.measures.sums import Sums, log_mean, running_mean
 from corank._core.problem import Problem
 from corank._core.spaces.spaces import PointSpace
@@ -35,6 +35,9 @@ from corank._show.curve import Band
 _SCALE_FREE = ("q_nx", "trustworthiness", "continuity", "b_nx", "knn_accuracy", KNN_GAIN)
 _DERIVED = ("lcmc", "r_nx", AREA, MEAN)
 
+# Of a curve's second difference over two such spreads. Rounding lowers a smooth peak by an eighth
+# of that, and a sharp one by a fifth, and the curve that is measured is itself rounded.
+_BENT = 0.5
 _STEP = 4  # from one set to the next
 _SORTED_UP_TO = 24_000  # points, among which thinning saves no time
 _LAST_UP_TO = 64_000  # points of the last set. A thinned cluster of 200 or more keeps its peak.
@@ -50,7 +53,8 @@ class _Terms(NamedTuple):
 
     k: Array
     rows: Array  # [row, K]
-    blur: Array  # by how much thinning may have moved the mean
+    bend: Array  # by how much thinning may have rounded the curve, up or down
+    luck: Array  # and by how much the thinned set itself may err
 
 
 class _Curves(Mapping[str, Array]):
@@ -138,11 +142,12 @@ def _all_terms(levels: list[Level], near: Scores) -> dict[str, _Terms]:
             own |= class_terms_on_grid(records[labels.codes >= 0], request)
         for name in own.keys() & {*_SCALE_FREE, "r_nx"}:
             grid = np.array(request.grid[: own[name].shape[1]])
-            blur = np.zeros(len(grid))
+            bend = luck = np.zeros(len(grid))
             if factor > 1:
                 values = formulas(sums)[name]()
-                blur = np.hypot(_blur(values, grid), _luck(values[grid - 1], request.n, factor))
-            new = _Terms(grid * factor, own[name], blur)
+                bend = _bend(values, grid)
+                luck = _luck(values[grid - 1], request.n, factor)
+            new = _Terms(grid * factor, own[name], bend, luck)
             if name in found:
                 later = new.k > found[name].k[-1]
                 parts = zip(found[name], new, strict=True)
@@ -151,7 +156,7 @@ def _all_terms(levels: list[Level], near: Scores) -> dict[str, _Terms]:
     return found
 
 
-def _blur(values: Array, k: Array) -> Array:
+def _bend(values: Array, k: Array) -> Array:
     """Estimate the error that thinning gives a curve at each K.
 
     The k-th of a thinned set lies about √k ranks off, which rounds the curve's bends.
@@ -159,7 +164,7 @@ def _blur(values: Array, k: Array) -> Array:
     every = np.arange(1, len(values) + 1)
     reach = np.minimum(2 * np.sqrt(k), np.minimum(k - 1, len(values) - k))
     below, above = (np.interp(k + step, every, values) for step in (-reach, reach))
-    return np.asarray(abs(below + above - 2 * values[k - 1]))
+    return np.asarray(_BENT * (below + above - 2 * values[k - 1]))
 
 
 def _luck(shares: Array, n_thinned: int, factor: float) -> Array:
@@ -184,14 +189,15 @@ def _running_means(r_nx: _Terms) -> dict[str, _Terms]:
     means = {}
     for name, totals in ((AREA, digamma(r_nx.k + 1) - digamma(1)), (MEAN, r_nx.k)):
         weights = np.diff(totals, prepend=0)
-        rows, blur = (np.cumsum(x * weights, axis=-1) / totals for x in (steps, r_nx.blur))
-        means[name] = _Terms(r_nx.k, rows, blur)
+        # What rounding takes from a peak it gives to its flanks, so the bends keep their signs.
+        parts = (np.cumsum(x * weights, axis=-1) / totals for x in (steps, r_nx.bend, r_nx.luck))
+        means[name] = _Terms(r_nx.k, *parts)
     return means
 
 
 def _band(terms: _Terms, n: int) -> Band:
-    reach = margins(terms.rows, n)
-    below, above = (np.hypot(side, terms.blur) for side in reach[:2])
+    reach = with_unseen_rows(margins(terms.rows, n), terms.rows, n)
+    below, above = (np.sqrt(side**2 + terms.bend**2 + terms.luck**2) for side in reach[:2])
     return Band(np.rint(terms.k).astype(np.int64), below, above, reach.holds)
 
 
@@ -215,8 +221,16 @@ def thins(problem: Problem, plan: Plan) -> bool:
         return False
     if options.ties not in (AUTO, "index") or any(test.is_shuffled for test in tests):
         return False
-    are_points = all(isinstance(space, PointSpace) for space in problem.spaces)
-    return are_points and can_count(list(map(source_for, problem.spaces)), max(options.k))
+    if not all(isinstance(space, PointSpace) for space in problem.spaces):
+        return False
+    # Sparse rows are sorted for their nearest. That still saves sorting those of every map.
+    is_sorted = is_sparse(problem.data.values) and _are_maps(problem)
+    counted = problem.spaces[1:] if is_sorted else problem.spaces
+    return can_count(list(map(source_for, counted)), max(options.k))
+
+
+def _are_maps(problem: Problem) -> bool:
+    return all(space.info.is_map for space in problem.embeddings.values())
 
 
 def estimate(problem: Problem, plan: Plan, execution: Execution) -> tuple[Record, Tallies]:
@@ -225,7 +239,7 @@ def estimate(problem: Problem, plan: Plan, execution: Execution) -> tuple[Record
     It takes seconds, so it runs on this machine and keeps no checkpoint.
     """
     # A search's shortlists are read from the far ranks, so there those must be exact.
-    are_maps = all(space.info.is_map for space in problem.embeddings.values())
+    are_maps = _are_maps(problem)
     near = replace(
         plan, options=replace(plan.options, up_to_k=COUNT_UP_TO), estimates_far_ranks=are_maps
     )
@@ -277,7 +291,9 @@ def _thinned_sets(problem: Problem, rows: Array, seed: int) -> list[tuple[Array,
     step = _STEP
     while True:
         is_last = len(order) // step <= _LAST_UP_TO
-        sets.append((np.union1d(order[start % step :: step], rows), is_last))
+        is_kept = np.zeros(len(order), bool)
+        is_kept[order[start % step :: step]] = is_kept[rows] = True
+        sets.append((np.flatnonzero(is_kept), is_last))
         if is_last:
             return sets
         step *= _STEP

@@ -10,8 +10,8 @@ from corank._assess.run.passes import Pass, one_pass, request_for
 from corank._assess.run.plan import Execution, Plan
 from corank._assess.run.schedule import Schedule, rank_rows
 from corank._core.arrays import Array
-from corank._core.engine.backends import for_one_run, open_backend
-from corank._core.engine.job import SORT_COST, job_for
+from corank._core.engine.backends import for_one_run, job_for, open_backend
+from corank._core.engine.job import SORT_COST
 from corank._core.engine.search import can_count, search_for
 from corank._core.engine.sources import source_for
 from corank._core.engine.sources.base import DistanceSource

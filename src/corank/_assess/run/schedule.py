@@ -46,7 +46,7 @@ class Schedule:
 
         The bit generator's stream is the same in every numpy; its permutations need not be.
         """
-        return np.argsort(np.random.PCG64(seed).random_raw(n), kind="stable")
+        return np.argsort(np.random.PCG64(seed).random_raw(n))
 
     @property
     def is_sample(self) -> bool:

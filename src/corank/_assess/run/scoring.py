@@ -21,7 +21,7 @@ from corank._core.measures.criteria import (
     point_scores,
     terms_on_grid,
 )
-from corank._core.measures.intervals import ENDLESS, margins
+from corank._core.measures.intervals import ENDLESS, margins, with_unseen_rows
 from corank._core.measures.sums import Sums, log_mean
 from corank._core.problem import MapSource, Problem
 from corank._show.curve import Band
@@ -146,6 +146,8 @@ def _scalars(sums: Sums, request: Request, ranked: Ranked) -> Scalars:
 def _bands(run: Run, records: Array, request: Request, labelled: Array | None) -> dict[str, Band]:
     def band(terms: Array, population: float, worst: float | None) -> Band:
         reach = margins(terms, population, worst, mean_of=len(run.rows) if run.n_queries else None)
+        if not run.n_queries:
+            reach = with_unseen_rows(reach, terms, population)
         return Band(np.array(request.grid[: terms.shape[1]]), *reach)
 
     bands = {

@@ -12,10 +12,11 @@ from corank._assess.options import Options
 from corank._assess.record import Record
 from corank._assess.run import quick
 from corank._assess.run.drawn_points import Neighbourhoods, choose_drawn_points, drawn_map
-from corank._assess.run.plan import Execution, announce, make_plan
+from corank._assess.run.plan import Execution, Plan, announce, make_plan
 from corank._assess.run.ranking import rank
 from corank._assess.run.scoring import score
 from corank._core.engine.queries import nearest
+from corank._core.engine.threads import beside
 from corank._core.graph.study import Studies, why_no_structure
 from corank._core.measures.mixing import Mixing, measure_mixing
 from corank._core.measures.relevance import Relevance, gains_of, ideal_gains, to_fetch
@@ -33,29 +34,43 @@ def assess_problem(
     """The record; and what adds the maps' structure to it, if that is left until it is wanted."""
     announce(problem, options, execution)
     plan = make_plan(problem, options, execution)  # K, the sample, the controls, the rule for ties
+    is_exact = (plan.options.sample or problem.rows.count) >= problem.rows.count
+    find = partial(_structures, problem, studies, is_quick=plan.options.quick)
+    # The structure needs no ranks, but under a tolerance only they tell whether the run is exact.
+    # A metric in Python need not be safe to call from two threads.
+    is_plain = not any(space.metric.is_function for space in problem.spaces)
+    if options.structure and options.tolerance is None and is_plain:
+        with beside(partial(find, is_exact=is_exact), execution.threads) as structures:
+            record, near = _ranked(problem, plan, execution)
+            return diagnose(problem, near, record, structures()), None
+    record, near = _ranked(problem, plan, execution)
+
+    def with_structure(record: Record) -> Record:
+        return diagnose(problem, near, record, find(is_exact=record.run.exact))
+
+    if options.structure:
+        return with_structure(record), None
+    return diagnose(
+        problem, near, record, {}
+    ), with_structure if options.structure is None else None
+
+
+def _ranked(problem: Problem, plan: Plan, execution: Execution) -> tuple[Record, Neighbourhoods]:
     if quick.thins(problem, plan):
         record, tallies = quick.estimate(problem, plan, execution)
     else:
         tallies = rank(problem, plan, execution)
         record = score(problem, plan, tallies)
-    record = with_relevance(problem, record, execution.threads)
-    add_findings = partial(diagnose, problem, tallies.neighbourhoods(), studies)
-    record = add_findings(record, with_structure=bool(options.structure))
-    if options.structure is None:
-        return record, partial(add_findings, with_structure=True)
-    return record, None
+    return with_relevance(problem, record, execution.threads), tallies.neighbourhoods()
 
 
 def diagnose(
     problem: Problem,
     near: Neighbourhoods,
-    studies: Studies,
     record: Record,
-    *,
-    with_structure: bool,
+    structures: dict[str, MapStructure | str],
 ) -> Record:
     """The record with its findings, and with the points that a report needs to show them."""
-    structures = _structures(problem, record, studies) if with_structure else {}
     found = [one for one in structures.values() if isinstance(one, MapStructure)]
     detail = choose_drawn_points(problem, record, near, found)
     embeddings = {
@@ -71,7 +86,7 @@ def diagnose(
 
 
 def _structures(
-    problem: Problem, record: Record, studies: Studies
+    problem: Problem, studies: Studies, *, is_exact: bool, is_quick: bool
 ) -> dict[str, MapStructure | str]:
     """For each map: its structure, or why it has none."""
     if not (names := [name for name, space in problem.embeddings.items() if space.info.is_map]):
@@ -81,13 +96,7 @@ def _structures(
         return dict.fromkeys(names, reason)
     maps = list(filter(is_map, problem.embeddings.values()))
     rows = problem.rows
-    found = find_structures(
-        studies,
-        maps,
-        rows,
-        is_exact=record.run.exact,
-        is_quick=record.run.options.quick,
-    )
+    found = find_structures(studies, maps, rows, is_exact=is_exact, is_quick=is_quick)
     if rows.labels is None:  # no later stage needs the graph
         studies.forget()
     return dict(zip(names, found, strict=True))

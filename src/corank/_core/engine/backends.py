@@ -12,10 +12,14 @@ from corank._core.arrays import Array
 from corank._core.engine import jit_policy
 from corank._core.engine.array_job import ArrayJob
 from corank._core.engine.by_arrays import Numpy, Torch
-from corank._core.engine.job import Job
+from corank._core.engine.job import Job, ListJob
+from corank._core.engine.near_job import NearJob
+from corank._core.engine.request import Request
+from corank._core.engine.sources.base import DistanceSource
 from corank._core.engine.tally import Tally
 from corank._core.engine.threads import in_order, split_evenly
 from corank._core.errors import InputError
+from corank._core.spaces.spaces import Space, all_have_distances
 
 Tallies = Generator[list[Tally], None, None]
 
@@ -33,6 +37,12 @@ class Threads:
     def tally(self, rows: Array) -> Tallies:
         job = self.job
         return in_order(job.tally, split_evenly(rows, job.chunk_rows, self._threads), self._threads)
+
+
+def job_for(spaces: list[Space], request: Request, sources: list[DistanceSource]) -> Job:
+    if request.estimates_far_ranks:
+        return NearJob(spaces, request, sources)
+    return (Job if all_have_distances(spaces) else ListJob)(spaces, request, sources)
 
 
 def records_of(backend: Backend, rows: Array) -> list[Array]:
@@ -62,7 +72,10 @@ def on_this_machine(job: Job, threads: int) -> Threads:
     is_plain = jit_policy.stays_plain(
         math.inf if needs_kernels else pairs * jit_policy.PAIR_SECONDS
     )
-    return Threads(ArrayJob(job, Numpy()) if is_plain else job, threads)
+    if is_plain:
+        return Threads(ArrayJob(job, Numpy()), threads)
+    job.prepare(threads)
+    return Threads(job, threads)
 
 
 @contextmanager

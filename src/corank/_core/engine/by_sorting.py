@@ -7,6 +7,7 @@ import numpy as np
 from corank._core.arrays import Array
 from corank._core.engine.kernels import ordering, tiles
 from corank._core.engine.kernels.sorting import index_type
+from corank._core.engine.mirror import Mirror
 from corank._core.engine.request import TieRule, move_last, unshared_ties
 from corank._core.engine.sources.base import DistanceSource, TileKernel
 from corank._core.engine.threads import Scratch
@@ -39,18 +40,22 @@ class Ordered(NamedTuple):
             ordering.shuffle_ties(self.points, tied, rows, rule.key(is_data=False))
 
 
-def order_by_distance(source: DistanceSource, rows: Array, scratch: Scratch, name: str) -> Ordered:
+def order_by_distance(
+    source: DistanceSource, rows: Array, scratch: Scratch, name: str, mirror: Mirror | None = None
+) -> Ordered:
     """Order all points by their distance from each row.
 
     The result stays in the scratch buffers called `name`.
     """
-    result = _order(source, rows, scratch, name)
+    result = _order(source, rows, scratch, name, mirror)
     if source.own_rows is not None:
         move_last(*result, source.own_rows[rows - (source.n - 1)])
     return result
 
 
-def _order(source: DistanceSource, rows: Array, scratch: Scratch, name: str) -> Ordered:
+def _order(
+    source: DistanceSource, rows: Array, scratch: Scratch, name: str, mirror: Mirror | None
+) -> Ordered:
     shape = (len(rows), source.n)
     result = Ordered(
         scratch.array(f"{name} order", shape, index_type(source.n)),
@@ -58,7 +63,7 @@ def _order(source: DistanceSource, rows: Array, scratch: Scratch, name: str) -> 
     )
     tile_kernel = source.exact if source.distrust > 0 else source.screen(np.float64)
     source.distrust -= 1  # threads race here, but only the speed depends on it
-    _sort(source, tile_kernel, rows, scratch, result)
+    _sort(source, tile_kernel, rows, scratch, result, mirror)
     if tile_kernel.decisive or not result.tied.any():
         return result
 
@@ -73,12 +78,20 @@ def _order(source: DistanceSource, rows: Array, scratch: Scratch, name: str) -> 
 
 
 def _sort(
-    source: DistanceSource, tile_kernel: TileKernel, rows: Array, scratch: Scratch, out: Ordered
+    source: DistanceSource,
+    tile_kernel: TileKernel,
+    rows: Array,
+    scratch: Scratch,
+    out: Ordered,
+    mirror: Mirror | None = None,
 ) -> None:
     shape = (tiles.round_up(len(rows), tiles.ROWS), tiles.round_up(source.n))
     values = scratch.array(VALUES, shape, np.float64)
     probe = tile_kernel.probe(rows)
-    tile_kernel.fill(probe, 0, source.n, values)
+    if mirror is not None and mirror.pays(source, tile_kernel, rows):
+        mirror.fill(tile_kernel, probe, source.n, values)
+    else:
+        tile_kernel.fill(probe, 0, source.n, values)
     space = scratch.keep("sort", lambda: ordering.OrderSpace.for_length(source.n))
     close = out.tied.view(np.uint8)
     ordering.order_rows(

@@ -11,13 +11,14 @@ import numpy as np
 from corank._core.arrays import Array, is_sparse
 from corank._core.engine.by_sorting import VALUES, order_by_distance
 from corank._core.engine.kernels.sorting import index_type
+from corank._core.engine.mirror import Mirror
 from corank._core.engine.request import Request
 from corank._core.engine.search import can_count, search_for
 from corank._core.engine.search.swept import ListSearch, PaddedSearch, Search, SortedSearch
 from corank._core.engine.sources import source_for
 from corank._core.engine.sources.base import DistanceSource, ListSource
 from corank._core.engine.tally import Tally, compose, count_alike, invert
-from corank._core.engine.threads import Scratch, split, stop_if_asked
+from corank._core.engine.threads import Scratch, in_order, split, stop_if_asked
 from corank._core.spaces.spaces import Space, all_have_distances
 
 BLOCK_PAIRS = 24 << 20  # the pairs in a large block of sorted rows, about 17 bytes each
@@ -25,8 +26,6 @@ _SMALL_BLOCK_PAIRS = 3 << 19  # in a smaller one, the calls between kernels begi
 SORT_COST = 8.0  # nanoseconds for a pair in one space, beside measuring it
 _CHUNK_TIME = 0.25e9
 _FEWEST_ROWS = 24  # or making and merging its tally would rival ranking its rows
-
-_ANCHORS = 2000  # random points for each row. A rank's error is then under 1% of all points.
 
 
 class RankedBlock(NamedTuple):
@@ -47,6 +46,7 @@ class Job:
         self.request = request
         self._scratch = Scratch()
         self.sources = sources or [source_for(space) for space in spaces]
+        self._mirrors = [Mirror() for _ in self.sources]
         self._searches = list(map(self._search, self.sources))
 
     def _search(self, source: DistanceSource) -> Search:
@@ -94,6 +94,11 @@ class Job:
         balanced = max(n // 48, self.request.corner // 4)
         return block * max(int(min(max(in_time, _FEWEST_ROWS), balanced)) // block, 1)
 
+    def prepare(self, threads: int) -> None:
+        """Let each thread build another space's search."""
+        if self._counts and all_have_distances(self.spaces):
+            list(in_order(lambda search: search.prepare(), self._searches, threads))
+
     def tally(self, rows: Array) -> list[Tally]:
         tallies = [Tally.empty(self.request, len(rows)) for _ in self.sources[1:]]
         route = self._by_counting if self._counts else self._by_sorting
@@ -111,13 +116,13 @@ class Job:
         scratch = self._scratch
         n = self.request.n
         index = index_type(self.request.n)
-        data = order_by_distance(self.sources[0], rows, scratch, "data")
+        data = order_by_distance(self.sources[0], rows, scratch, "data", self._mirrors[0])
         data.break_ties(rows, self.request.ties, 0, data, is_map=False)
         data_ties = data.count_ties(self.request.depth + 1)
         k_of_point = scratch.array("ranks", (len(rows), n), index)
         invert(data.points, k_of_point)
         for place, source in enumerate(self.sources[1:], 1):
-            embedding = order_by_distance(source, rows, scratch, "embedding")
+            embedding = order_by_distance(source, rows, scratch, "embedding", self._mirrors[place])
             is_map = self.spaces[place].info.is_map
             embedding.break_ties(rows, self.request.ties, place, data, is_map=is_map)
             # The distances have served, so the tables take their place.
@@ -153,59 +158,6 @@ class Job:
 def size_of(space: Space) -> int:
     parts = (part.data if is_sparse(part) else part for part in space.parts)
     return sum(int(getattr(part, "nbytes", 0)) for part in parts)
-
-
-class NearJob(Job):
-    """A job that estimates the ranks beyond the nearest from random anchors.
-
-    A poor map's neighbours lie far off in the data, and counting up to those costs most.
-
-    Each row has anchors of its own, so the error shows in the spread of the rows.
-    """
-
-    def _by_counting(self, rows: Array) -> Iterator[RankedBlock]:
-        request = self.request
-        index = index_type(self.request.n)
-        draws = (np.random.default_rng([request.ties.seed, row]) for row in rows.tolist())
-        anchors = np.array([np.sort(rng.integers(request.n, size=_ANCHORS)) for rng in draws])
-        in_data, *in_maps = (
-            one.nearest(rows, request.depth, self._scratch) for one in self._searches
-        )
-        ladder = _ladder(self.sources[0], rows, anchors)
-        for source, on_map in zip(self.sources[1:], in_maps, strict=True):
-            ours = np.ascontiguousarray(in_data.points)
-            theirs = np.ascontiguousarray(on_map.points)
-            l_of_k = self._ranks(source, rows, ours, theirs, _ladder(source, rows, anchors))
-            k_of_l = self._ranks(self.sources[0], rows, theirs, ours, ladder)
-            ties = np.column_stack([in_data.tied.sum(axis=1), on_map.tied.sum(axis=1)])
-            yield RankedBlock(l_of_k.astype(index), k_of_l.astype(index), ties, (ours, theirs))
-
-    def _ranks(
-        self, source: DistanceSource, rows: Array, chosen: Array, nearest: Array, ladder: Array
-    ) -> Array:
-        """The ranks of the chosen points in one space: exact among `nearest`, else estimated."""
-        n = self.request.n
-        depth = self.request.depth
-        distances = _distances(source, rows, chosen)
-        nearer = np.array(list(map(np.searchsorted, ladder, distances)))
-        estimates = np.clip(np.rint(nearer * (n / _ANCHORS)), depth + 1, n - 1).astype(np.int64)
-        is_same = chosen[:, :, None] == nearest[:, None]
-        return np.where(is_same.any(axis=2), is_same.argmax(axis=2) + 1, estimates)
-
-
-def _distances(source: DistanceSource, rows: Array, points: Array) -> Array:
-    flat = source.pairs(np.repeat(rows, points.shape[1]), points.ravel().astype(np.int64))
-    return flat.reshape(points.shape)
-
-
-def _ladder(source: DistanceSource, rows: Array, anchors: Array) -> Array:
-    return np.sort(_distances(source, rows, anchors), axis=1)
-
-
-def job_for(spaces: list[Space], request: Request, sources: list[DistanceSource]) -> Job:
-    if request.estimates_far_ranks:
-        return NearJob(spaces, request, sources)
-    return (Job if all_have_distances(spaces) else ListJob)(spaces, request, sources)
 
 
 class ListJob(Job):

@@ -3,8 +3,10 @@
 import math
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
 from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
@@ -37,6 +39,10 @@ def split_evenly(rows: Array, most: int, threads: int) -> list[Array]:
     return split(rows, -(-len(rows) // n_tasks) or 1)
 
 
+def is_in_pool() -> bool:
+    return hasattr(_worker, "stop")
+
+
 def stop_if_asked() -> None:
     """Raise CancelledError if this thread's pool is stopping.
 
@@ -58,6 +64,7 @@ def in_order(
     with ThreadPoolExecutor(threads, "corank", setattr, (_worker, "stop", stop)) as pool:
         try:
             for item in items:
+                stop_if_asked()
                 running.append(pool.submit(function, item))
                 if len(running) > threads + threads // 4:
                     yield running.popleft().result()
@@ -66,6 +73,24 @@ def in_order(
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def beside(work: Callable[[], Result], threads: int) -> Iterator[Callable[[], Result]]:
+    """Do `work` while the block runs, and yield the function that waits for its result.
+
+    This is for work that spends much time in Python, and so leaves the other cores idle. With one
+    thread, it is done when its result is asked for.
+    """
+    if threads == 1:
+        yield work
+        return
+    stop = threading.Event()
+    with ThreadPoolExecutor(1, "corank", setattr, (_worker, "stop", stop)) as pool:
+        try:
+            yield pool.submit(copy_context().run, work).result
+        finally:
+            stop.set()
 
 
 class Scratch(threading.local):

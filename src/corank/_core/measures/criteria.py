@@ -252,6 +252,9 @@ def standing(scores: dict[str, Array]) -> Array:
     return np.mean([scores[name][:, 0] for name in names], axis=0)
 
 
+MAY_BE_NEGATIVE = ("r_nx", "lcmc", "b_nx", AREA, MEAN, KNN_GAIN)
+
+
 def terms_on_grid(records: Array, request: Request) -> Iterator[tuple[str, Array, float | None]]:
     """Each curve's name, its rows' terms as [row, K of the grid], and the worst possible term."""
     from scipy.special import digamma

@@ -88,6 +88,18 @@ def margins(
     return Margins(below, above, holds)
 
 
+def with_unseen_rows(reach: Margins, terms: Array, n: float) -> Margins:
+    """Widen the intervals of columns whose terms are all alike, as those of rare events are.
+
+    With 95% confidence, no more than a small share of the other rows differs, and each by up to 1.
+    """
+    if len(terms) < 2:
+        return reach
+    share = (1 - 0.05 ** (1 / len(terms))) * (1 - len(terms) / n)
+    unlike = np.where(np.ptp(terms, axis=0) == 0, share, 0)
+    return Margins(reach.below + unlike, reach.above + unlike, reach.holds)
+
+
 def interval_grid(depth: int, sizes: tuple[int, ...], n: int) -> tuple[int, ...]:
     """The K that get intervals: all up to 20, eleven a decade beyond, the user's, and the ends."""
     steps = (25, 30, 40, 50, 60, 70, 80, 100, 120, 150, 200)

@@ -15,7 +15,7 @@ _LARGEST = 1000.0  # stands for the effect size between groups without any sprea
 _MARKERS = 5  # on each side
 MOST_PAIRS = 100
 _FIRST_ROWS = 3000  # that are read, before it is known how wide they are
-_BLOCK = 1 << 24  # values
+_BLOCK = 1 << 23  # values
 
 
 @stored
@@ -59,14 +59,14 @@ def profile_of(values: Any) -> Profile:
         share = np.where((values < 0).any(axis=0), np.nan, np.mean(values > 0, axis=0))
         return Profile(n, mean, np.sum((values - mean) ** 2, axis=0), share)
     values.sum_duplicates()
-
-    def by_column(terms: Array | None) -> Array:
-        return np.bincount(values.indices, terms, width)
-
-    mean = by_column(values.data) / n
+    data = values.data
+    columns = values.indices.astype(np.intp, copy=False)
+    filled = np.bincount(columns, None, width)
+    mean = np.bincount(columns, data, width) / n
     # The deviations are squared, and not the values, whose squares would lose them to an offset.
-    squares = by_column((values.data - mean[values.indices]) ** 2) + (n - by_column(None)) * mean**2
-    share = np.where(by_column(values.data < 0) > 0, np.nan, by_column(values.data > 0) / n)
+    squares = np.bincount(columns, (data - mean[columns]) ** 2, width) + (n - filled) * mean**2
+    negative, others = (np.bincount(columns[mask], None, width) for mask in (data < 0, ~(data > 0)))
+    share = np.where(negative > 0, np.nan, (filled - others) / n)
     return Profile(n, mean, squares, share)
 
 
@@ -121,7 +121,7 @@ def most_telling_first(effects: Array) -> Array:
 
 def share_told_apart(first: Array, second: Array) -> float:
     """The area under the ROC curve of one number, in its better direction. NaN is left out."""
-    first = first[~np.isnan(first)]
+    first = np.sort(first[~np.isnan(first)])  # sorted values are searched faster
     second = np.sort(second[~np.isnan(second)])
     if not (len(first) and len(second)):
         return 0.5

@@ -8,24 +8,20 @@ import numpy as np
 
 from corank._core.arrays import (
     Array,
-    are_starts,
-    are_within,
     as_dense,
     check_indices,
     is_pandas,
     is_sparse,
-    sparse_damage,
 )
 from corank._core.problem import Genes
 from corank._core.text import some, visible
 from corank._read.formats.arrays import matrix_table
 from corank._read.formats.chunks import Tree, stored_bytes
+from corank._read.formats.sparse_groups import SparseColumns, SparseRows
 from corank._read.source import Source, blaming, files_kept_open
 from corank._read.table import Table, take_columns
 from corank._read.tables.building import labels_of
 from corank._read.tables.cells import counts_rows
-
-_BLOCK = 1 << 17  # values that are read at once: about one chunk, which is unpacked whole anyway
 
 SCALED = "scale.data"  # Seurat's scaled genes, which are fewer than those of the other parts
 
@@ -202,7 +198,12 @@ class Cells:
 
     @cached_property
     def _rows(self) -> dict[str, Any]:
-        names = list(map(str, self.obs.index))
+        rows = np.arange(len(self.obs))
+        genes = Genes(self.expression, rows) if self._expression_path else None
+        return self._described() | {"genes": genes}
+
+    def _described(self) -> dict[str, Any]:
+        names = list(map(str, self.obs.index.tolist()))
         if names.count("") > 1:  # as zarr reads a chunk that is lost
             raise self.source.error("it is damaged or cut short: some of its cells have no name.")
         labels = {
@@ -216,9 +217,7 @@ class Cells:
             for key, column in self.obs.items()
             if column.dtype.kind in "iuf"
         }
-        genes = Genes(self.expression, np.arange(len(names))) if self._expression_path else None
-        described = {"annotations": labels, "covariates": numbers, "genes": genes}
-        return described | naming | {"are_cells": True}
+        return naming | {"annotations": labels, "covariates": numbers, "are_cells": True}
 
     @cached_property
     def _expression_path(self) -> str | None:
@@ -290,12 +289,19 @@ class StoredCells(Cells):
         self._store.check_whole(item)
         if item.attrs.get("encoding-type") == "csr_matrix":
             return SparseRows(item, self.source, len(self.obs))
+        if item.attrs.get("encoding-type") == "csc_matrix":
+            return SparseColumns(item, self.source, len(self.obs))
         return item if hasattr(item, "shape") else super().by_rows(path)
 
     @cached_property
     def obs(self) -> Any:
         with files_kept_open() as files:
             return files.once((self.source.identity, self._path), lambda _: self.load("obs"))
+
+    def _described(self) -> dict[str, Any]:
+        describe = super()._described
+        with files_kept_open() as files:
+            return files.once((self.source.identity, self._path, "rows"), lambda _: describe())
 
     @cached_property
     def genes(self) -> list[str]:
@@ -358,41 +364,3 @@ class OtherCells(Cells):
 
 def short_name(path: str) -> str:
     return path.removeprefix("obsm/")
-
-
-class SparseRows:
-    """A group with `data`, `indices` and `indptr`, in HDF5 or zarr."""
-
-    def __init__(self, group: Any, source: Source, n_rows: int) -> None:
-        self._values = group["data"]
-        self._columns = group["indices"]
-        self._damage = sparse_damage(f"{source.name}: {visible(group.name.strip('/'))}")
-        self.shape = tuple(map(int, group.attrs["shape"]))
-        if self.shape[0] != n_rows or group["indptr"].shape != (n_rows + 1,):
-            raise self._damage
-        self._starts = group["indptr"][()].astype(np.int64)
-        n_stored = min(self._values.shape[0], self._columns.shape[0])
-        if not are_starts(self._starts, n_rows, n_stored):
-            raise self._damage
-
-    def __getitem__(self, wanted: Array | slice) -> Any:
-        """Read these rows, which must be rising, as a sparse matrix."""
-        from scipy.sparse import vstack
-
-        rows = np.arange(self.shape[0])[wanted]
-        blocks = self._starts[rows] // _BLOCK
-        groups = np.split(rows, np.flatnonzero(np.diff(blocks)) + 1)
-        return vstack([self._of_one_block(group) for group in groups], "csr")
-
-    def _of_one_block(self, rows: Array) -> Any:
-        from scipy.sparse import csr_array
-
-        block_start = self._starts[rows[0]] // _BLOCK * _BLOCK
-        first, last = np.searchsorted(self._starts[:-1], [block_start, block_start + _BLOCK])
-        starts = self._starts[first : last + 1]
-        stored = slice(int(starts[0]), int(starts[-1]))
-        columns = self._columns[stored]
-        if not are_within(columns, self.shape[1]):
-            raise self._damage
-        parts = (self._values[stored], columns, starts - starts[0])
-        return csr_array(parts, (last - first, self.shape[1]))[rows - first]

@@ -167,7 +167,7 @@ def _scaled_genes(
         if (matrix := _entries(assay["layers"]).get(SCALED)) is None:
             return None
         genes, cells = (
-            [_dimnames(table)[0][row] for row in _members(table, SCALED)]
+            object_array(_dimnames(table)[0])[_members(table, SCALED)].tolist()
             for table in (assay["features"], assay["cells"])
         )
     else:

@@ -247,6 +247,9 @@ def _bad_cell(cell: str, place: str, source: Source) -> Exception:
 
 def labels_of(series: Any) -> Array:
     """A Series as text, with an empty string for what is missing."""
+    if series.dtype.name == "category":  # a missing one has the code -1
+        names = labels_of(series.cat.categories.to_series())
+        return object_array([*names, ""])[series.cat.codes.to_numpy()]
     cells = series.astype(object).where(series.notna(), "").tolist()
     return object_array(
         [c.decode(errors="replace") if isinstance(c, bytes) else str(c) for c in cells]

@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from llvmlite.binding import parse_assembly
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 Kernel = Callable[..., Any]
 
@@ -42,5 +45,35 @@ def fitting_kernel(function: Callable[..., Any]) -> Kernel:
 
 
 def helper(function: Callable[..., Any]) -> Kernel:
-    """Compile a function that only kernels call. It is cached as a part of them."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    """Compile a function that only kernels call. It is optimised and cached as a part of them."""
+    return numba.njit(
+        no_cpython_wrapper=True, no_cfunc_wrapper=True, pipeline_class=_HelperCompiler, **_OPTIONS
+    )(function)
+
+
+class _HelperLibrary(JITCodeLibrary):
+    """Code that is only ever linked into a kernel.
+
+    Numba would optimise it and make machine code of it, and do so again for each of its callers.
+    """
+
+    _final_module: Any
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        # Numba stores each function's environment in a global, which therefore must exist.
+        code = self._final_module
+        self._final_module = parse_assembly(str(self._codegen._create_empty_module(self.name)))
+        names = (one for one in code.global_variables if one.name.startswith("_ZN08NumbaEnv"))
+        self._final_module.link_in(parse_assembly("\n".join(map(str, names))))
+        super()._finalize_final_module()
+        self._final_module = code
+
+
+class _HelperCompiler(Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        codegen = self.state.targetctx.codegen()
+        self.state.library = _HelperLibrary(codegen, function.__qualname__)
+        return super().compile_extra(function)

@@ -12,10 +12,19 @@ from corank._core.engine.by_sorting import Ordered
 from corank._core.engine.search.pruned import PrunedSearch
 from corank._core.engine.search.swept import Search, SortedSearch
 from corank._core.engine.search.tree import TreeSearch
+from corank._core.engine.search.visiting import visit
 from corank._core.engine.sources.base import DistanceSource
 from corank._core.engine.threads import Scratch, in_order, split, split_evenly
 
 COUNT_UP_TO = 64  # counting takes time in proportion to K; beyond this, sorting is faster
+_A_SMALL_SEARCH = """
+import sys, numpy as np
+from corank._core.engine.search import search_nearest
+from corank._core.engine.sources import source_for
+from corank._core.spaces.validation import as_space
+points = np.random.default_rng(0).normal(size=(16_000, 32)) * 0.7 ** np.arange(32)
+search_nearest(source_for(as_space(points.astype(sys.argv[1]), None)), np.arange(16_000), 15, 1)
+"""
 
 
 def can_count(sources: list[DistanceSource], k: int) -> bool:
@@ -38,6 +47,9 @@ def search_nearest(source: DistanceSource, rows: Array, k: int, threads: int) ->
         blocks = split(rows, max(Numpy.block_pairs // source.n, 1))
         return np.concatenate([sorter.order(block)[0][:, 1 : k + 1].copy() for block in blocks])
     search = search_for(source, len(rows)) if source.windowed else SortedSearch(source)
+    if isinstance(search, PrunedSearch):
+        dtype = search.source.space.compact(slice(0, 1)).dtype.name
+        jit_policy.compile_on_another_core(visit, _A_SMALL_SEARCH, dtype)
     scratch = Scratch()
 
     def find(block: Array) -> Ordered:

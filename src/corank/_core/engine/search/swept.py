@@ -38,6 +38,11 @@ class Search:
         """How many rows it likes to be given at once."""
         return self._tile_rows
 
+    def prepare(self) -> None:
+        """Build what all rows share, for which the threads would otherwise wait together."""
+        self.source.screen(np.float32)
+        _ = self.source.repeats
+
     def nearest(self, rows: Array, k: int, scratch: Scratch) -> Ordered:
         return self.find(rows, k, np.zeros((len(rows), 0), np.int64), scratch).nearest
 
@@ -230,6 +235,9 @@ class SortedSearch(Search):
     @property
     def block_rows(self) -> int:
         return min(max(_SORTED_PAIRS // self.source.n, self.source.fewest_rows), 192)
+
+    def prepare(self) -> None:
+        self.source.screen(np.float64)
 
     def find(self, rows: Array, k: int, chosen: Array, scratch: Scratch) -> Found:
         points, tied = order_by_distance(self.source, rows, scratch, "data")

@@ -56,6 +56,9 @@ class TreeSearch(Search):
     def block_rows(self) -> int:
         return _BLOCK_ROWS
 
+    def prepare(self) -> None:
+        _ = self._tree
+
     def find(self, rows: Array, k: int, chosen: Array, scratch: Scratch) -> Found:
         source = self.source
         tree = self._tree

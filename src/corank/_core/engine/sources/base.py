@@ -197,6 +197,13 @@ class Packed(TileKernel):
     def pack_columns(self, points: slice, panels: Array) -> None: ...
 
     def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
+        self._fill(probe, start, stop, out, start)
+
+    def fill_in_place(self, probe: Probe, start: int, stop: int, out: Array) -> None:
+        """Fill the columns start to stop of `out`, which has one for every point."""
+        self._fill(probe, start, stop, out, 0)
+
+    def _fill(self, probe: Probe, start: int, stop: int, out: Array, origin: int) -> None:
         for first, last in self._pieces(start, stop, 1 << (18 if self._panels is None else 21)):
             stop_if_asked()
             if self._panels is None:
@@ -204,7 +211,7 @@ class Packed(TileKernel):
                 self.pack_columns(slice(first, last), columns)
             else:
                 columns = self._part(self._panels, first, last)
-            self.sum_tile(probe.packed, columns, out, first - start)
+            self.sum_tile(probe.packed, columns, out, first - origin)
 
     def sum_tile(self, rows: Array, columns: Array, out: Array, offset: int) -> None:
         tiles.sum_tile(self.term, rows, columns, out, offset)

@@ -177,6 +177,8 @@ class Lattice:
         It is None unless all coordinates are integers, and no point is far from their median.
         """
         sample = space.take(np.arange(0, space.n, max(space.n // 63, 1)))
+        if np.any(sample != np.rint(sample)):  # so most data need not compile the test below
+            return None
         centre = np.sort(sample, axis=0)[len(sample) // 2]
         largest = np.zeros(1)
         for rows in space.blocks():
