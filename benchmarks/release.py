@@ -1,6 +1,7 @@
 """This checkout beside the last release, each as a whole process. See docs/performance.md."""
 
 import argparse
+import compileall
 import os
 import shutil
 import subprocess
@@ -86,6 +87,8 @@ def released_source(folder):
     if not (folder / "src").exists():
         archive = subprocess.check_output(["git", "-C", CHECKOUT, "archive", RELEASE, "src"])
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    for source in (folder / "src", CHECKOUT / "src"):  # as installing does
+        compileall.compile_dir(source / "corank", quiet=1)
     return folder / "src"
 
 

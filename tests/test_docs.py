@@ -22,6 +22,8 @@ PAGES = {
     page.name: page.read_text("utf-8")
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
 }
+# Their commands run in the folder that their Python leaves.
+TUTORIALS = [page for page in PAGES if page.startswith("tutorial")]
 
 
 def blocks(page, language):
@@ -84,15 +86,23 @@ def test_python_examples_print_what_the_page_shows(page, tmp_path, monkeypatch, 
     for shown in shown_output(page):
         pattern = ".*".join(re.escape(" ".join(part.split())) for part in shown.split("..."))
         assert re.search(pattern, printed), f"{shown}\nis not in\n{printed}"
+    if page in TUTORIALS:
+        run_commands(page)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if commands(page) and page not in TUTORIALS]
+)
 @pytest.mark.slow
 def test_commands(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(methods, "find_spec", lambda name: None)  # UMAP compiles for a minute
     write_the_files_that_the_pages_name()
     corank.assess(np.load("x.npy"), np.load("umap.npy")).save("run.npz")
+    run_commands(page)
+
+
+def run_commands(page):
     for words in commands(page):
         result = CliRunner().invoke(main, words, catch_exceptions=False)
         assert result.exit_code in (0, "--fail-under" in words), (words, result.output)

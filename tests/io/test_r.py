@@ -15,6 +15,7 @@ from helpers import command
 from pytest import approx
 
 import corank
+from corank._read.formats import r_content, r_stream
 
 FOLDER = Path(__file__).parent / "r"
 CELL, AXIS = np.arange(1, 41)[:, None], np.arange(1, 7)
@@ -129,3 +130,20 @@ def test_plain_tables(name):
     assert found.pointwise().index[1] == "c2"
     with pytest.raises(corank.InputError, match="'pca', 'frame', 'distances'"):
         corank.read("tables.rda")
+
+
+@pytest.mark.parametrize("name", ["seurat4.rda", "seurat5.rds", "sce.rds"])
+def test_genes_are_left_in_the_file_until_they_are_needed(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(r_stream, "_LARGE", 100)
+    monkeypatch.setattr(r_stream, "_KEPT_AT_ONCE", 0)
+    passes = []
+    open_content = r_content.open_content
+    monkeypatch.setattr(r_content, "open_content", lambda x: passes.append(x) or open_content(x))
+    path = shutil.copy(name, tmp_path)
+    components = corank.read(f"{path}::{'PCA' if name == 'sce.rds' else 'pca'}")
+    assert not passes
+    assert np.array_equal(corank.read(f"{path}::X"), COUNTS)
+    assert len(passes) == 1
+    os.utime(path, (0, 0))
+    with pytest.raises(corank.InputError, match="changed since"):
+        components.genes.read(np.arange(3))

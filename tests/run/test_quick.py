@@ -1,13 +1,17 @@
 """The quick estimate, against the same rows ranked in full."""
 
 import json
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import command
 from pytest import approx
+from scipy.sparse import csr_array
 
 import corank
+from corank._assess.run import stages
 
 N = 30_000
 RNG = np.random.default_rng(0)
@@ -74,3 +78,80 @@ def test_a_long_run_says_so_before_any_work(monkeypatch, capsys):
         with pytest.raises(KeyboardInterrupt):
             corank.assess(*[np.arange(float(rows))] * 2, n_jobs=2)
         assert ("quick=True" in capsys.readouterr().err) == is_long
+
+
+@pytest.mark.slow
+def test_far_ranks_just_beyond_the_nearest_are_not_overestimated():
+    rng = np.random.default_rng(0)
+    kinds = np.arange(26_000) // 100
+    centres, inside = 20 * rng.normal(size=(260, 10)), rng.normal(size=(26_000, 10))
+    data, places = centres[kinds] + inside, 100 * centres[kinds, :2] + inside[:, :2]
+    options = {"k": 50, "sample": 1000, "structure": False}
+    quick, full = (corank.assess(data, places, quick=flag, **options) for flag in (True, False))
+    for name in ("continuity", "trustworthiness"):
+        low, high = getattr(quick, name).interval(50)
+        assert low < getattr(full, name).at(50) < high
+    frame = quick.to_frame()
+    assert frame.filter(like="_high").max().max() <= 1
+    assert frame.q_nx_low.min() >= 0
+    assert np.ptp(quick.auc_interval) < 0.02
+
+
+def test_an_event_that_no_sampled_row_shows_may_still_occur():
+    noise = np.random.default_rng(0).normal(size=(3000, 2))
+    sampled = corank.assess(X[:3000], noise, sample=100, structure=False)
+    assert sampled.u_d.at(1) == 0
+    assert sampled.u_d.interval(1) == approx((0, (1 - 0.05**0.01) * 2900 / 3000))
+
+
+@pytest.mark.slow
+def test_sparse_data_thins_as_dense_data_does():
+    counts = np.where(X > 0, X, 0) + np.eye(8)[0] * np.random.default_rng(1).random((N, 1))
+    options = {"quick": True, "sample": 300, "structure": False}
+    dense, sparse = (corank.assess(data, Y, **options) for data in (counts, csr_array(counts)))
+    assert np.array_equal(sparse.r_nx.values, dense.r_nx.values)
+    assert np.array_equal(sparse.continuity.values, dense.continuity.values)
+
+
+@pytest.fixture
+def a_long_run_in_a_terminal(in_empty_folder, monkeypatch):
+    monkeypatch.setattr("corank._assess.waiting.is_watched", lambda: True)
+    monkeypatch.setattr("corank._assess.run.plan.LONG_SECONDS", 0.01)
+    np.save("x", X[:2500])
+    np.save("y", Y[:2500])
+
+
+@pytest.mark.usefixtures("a_long_run_in_a_terminal")
+def test_an_estimate_comes_first_and_changes_nothing_of_the_exact_result():
+    found = command("assess x.npy y.npy --json")
+    assert "That is an estimate" in found.stderr
+    exact = corank.assess(X[:2500], Y[:2500])
+    assert json.loads(found.stdout)["embeddings"][0]["auc"] == exact.auc
+    for flag in ("--quiet", "--sample 100", "--quick"):
+        assert "That is an estimate" not in command(f"assess x.npy y.npy {flag}").stderr
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("a_long_run_in_a_terminal")
+def test_after_ctrl_c_the_estimate_fills_only_missing_outputs_and_no_gate(monkeypatch):
+    command("assess x.npy y.npy --quiet --curves c.csv")
+    exact_curves = Path("c.csv").read_bytes()
+    rank = stages.rank
+
+    def stop_the_exact_run(problem, plan, execution):
+        if not plan.options.quick:
+            raise KeyboardInterrupt
+        return rank(problem, plan, execution)
+
+    monkeypatch.setattr(stages, "rank", stop_the_exact_run)
+    outputs = "--curves c.csv --save run.npz --points p.csv --report r.html --plot r_nx=r.svg"
+    stopped = command(f"assess x.npy y.npy --fail-under 1 {outputs}", status=130)
+    assert stopped.stdout == ""
+    assert "c.csv exists" in stopped.stderr
+    assert Path("c.csv").read_bytes() == exact_curves
+    saved = corank.load("run.npz")["y"]
+    assert not saved.exact
+    assert saved.auc == corank.assess(X[:2500], Y[:2500], quick=True).auc
+    assert not pd.read_csv("p.csv").exact.any()
+    assert "An estimate from 1,000 of 2,500 rows" in Path("r.svg").read_text()
+    assert "quick estimate from 1,000 rows" in Path("r.html").read_text()

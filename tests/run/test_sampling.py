@@ -43,8 +43,10 @@ def test_every_interval_comes_from_the_rows_own_terms(up_to_k):
 
     def check(curve, K, terms):
         found = margins(np.array(terms), n)
-        best = np.inf if curve.name.startswith(("w_", "mrre")) else 1
-        expected = np.mean(terms) - found.below, min(np.mean(terms) + found.above, best)
+        unseen = (1 - 0.05 ** (1 / 35)) * (1 - 35 / n) * (np.ptp(terms) == 0)
+        lowest = -np.inf if curve.name in ("r_nx", "lcmc", "b_nx") else 0
+        reach = np.array([-found.below - unseen, found.above + unseen])
+        expected = np.clip(np.mean(terms) + reach, lowest, 1)
         assert_allclose(curve.interval(K), expected, atol=1e-6, err_msg=f"{curve.name} at {K}")
 
     for K in (1, 7, 37) if up_to_k else (1, 7, 37, 60, 88):

@@ -1,7 +1,9 @@
 """`assess`, `compare` and `assess_anndata`, and what their options mean."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import fields, replace
 from typing import Any, Literal
 
@@ -11,7 +13,7 @@ from corank._assess.later import Pending
 from corank._assess.options import Options, Weights
 from corank._assess.record import joined, record_of
 from corank._assess.results import Assessment, Comparison, pending_of, with_provenance
-from corank._assess.run.plan import Execution
+from corank._assess.run.plan import Execution, is_long
 from corank._assess.run.stages import assess_problem
 from corank._core import checks
 from corank._core.checks import AUTO, DEFAULT_METRIC, TARGET
@@ -253,6 +255,20 @@ def compare(
     return _measure(locals(), embeddings, only_one=False)
 
 
+ShowEstimate = Callable[[Comparison], None]
+_show_estimate: ContextVar[ShowEstimate | None] = ContextVar("show_estimate", default=None)
+
+
+@contextmanager
+def estimating_first(show: ShowEstimate | None) -> Iterator[None]:
+    """Within this block, a long exact run first makes a quick estimate, and gives it to `show`."""
+    token = _show_estimate.set(show)
+    try:
+        yield
+    finally:
+        _show_estimate.reset(token)
+
+
 def _measure(arguments: dict[str, Any], embeddings: Any, *, only_one: bool) -> Comparison:
     """Read the inputs and run. `arguments` are those of `assess`, by name."""
     options = options_in(arguments)
@@ -275,7 +291,13 @@ def _measure(arguments: dict[str, Any], embeddings: Any, *, only_one: bool) -> C
                 "Name one, or use corank.compare."
             )
         given = with_small_vectors_decoded(given)
-        result = measure(prepare_each(given), options, execution, list(given.embeddings))
+        problems = prepare_each(given)
+        order = list(given.embeddings)
+        if (show := _show_estimate.get()) and is_long(problems, options, execution):
+            brief = execution._replace(checkpoint=None, progress=False)
+            estimate = measure(problems, replace(options, quick=True), brief, order)
+            show(with_provenance(estimate, warnings=list(warnings)))
+        result = measure(problems, options, execution, order)
     return with_provenance(result, warnings=warnings)
 
 

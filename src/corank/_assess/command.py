@@ -301,6 +301,7 @@ def assess(
     """
     from corank._assess.assess import compare
     from corank._assess.record import record_of
+    from corank._assess.waiting import with_an_estimate_first
     from corank._read.given import QueryFiles
     from corank._read.prepare import before_the_work
 
@@ -323,7 +324,7 @@ def assess(
             _check_cluster_criteria(problem)
         files.plan(problem, data_table)
 
-    with before_the_work(check):
+    with before_the_work(check), with_an_estimate_first(files, quiet=quiet):
         result = compare(
             typed_file(data, caller(quiet=quiet), is_lists=neighbours),
             cast(

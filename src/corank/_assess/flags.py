@@ -1,8 +1,9 @@
 """The flags that write a run's files, and those that gate it. `corank diff` shares some."""
 
 import math
+import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -82,7 +83,31 @@ class ResultFiles:
             raise InputError("With --queries, the cells have no scores of their own for an .h5ad.")
         self._copy = plan_copy(data, path_of(self.data), split_part(self.data)[1], self.points)
 
-    def write(self, result: "Assessment | Comparison", *, quiet: bool) -> None:
+    @property
+    def paths(self) -> list[str]:
+        plots = (path for _, path in self.plots)
+        return list(filter(None, [self.save, self.curves, self.points, self.report, *plots]))
+
+    def not_yet_written(self) -> "ResultFiles":
+        def if_new(path: str | None) -> str | None:
+            return None if path is None or os.path.lexists(path) else path
+
+        return replace(
+            self,
+            report=if_new(self.report),
+            plots=[plot for plot in self.plots if if_new(plot[1])],
+            points=if_new(self.points),
+            curves=if_new(self.curves),
+            save=if_new(self.save),
+        )
+
+    def write(
+        self, result: "Assessment | Comparison", *, quiet: bool, is_stand_in: bool = False
+    ) -> None:
+        """`is_stand_in` is for an estimate in place of the exact run that was asked for.
+
+        Reports, saved runs and tables always say what they are. Then figures and cells do too.
+        """
         from corank._assess.record import record_of
 
         if self.save is not None:
@@ -93,14 +118,13 @@ class ResultFiles:
                 write_csv(result.to_frame().reset_index().assign(exact=result.exact), draft)
         if self.points is not None:
             with writing(self.points, self._kind_of_points, force=self.force) as draft:
-                self._write_points(result, draft)
+                self._write_points(result, draft, is_stand_in=is_stand_in)
         if self.report is not None:
             write_report(result, self.report, force=self.force, quiet=quiet)
             say_if_it_has_ids(result, "report")
         for kind, path in self.plots:
-            from corank._assess.figures import figure_of
-
-            write_plot(partial(figure_of, record_of(result), kind), path, force=self.force)
+            draw = partial(_figure, record_of(result), kind, is_stand_in=is_stand_in)
+            write_plot(draw, path, force=self.force)
 
     @property
     def _kind_of_points(self) -> OutputKind:
@@ -116,21 +140,38 @@ class ResultFiles:
 
         return OutputKind(f"a copy of {source.name} with scores", "cells", standing)
 
-    def _write_points(self, result: "Assessment | Comparison", path: Path) -> None:
+    def _write_points(
+        self, result: "Assessment | Comparison", path: Path, *, is_stand_in: bool
+    ) -> None:
         from corank._assess.record import record_of
 
         if (copy := self._copy) is not None:
+            import numpy as np
+
             from corank._assess.in_anndata import obs_columns, write_copy
 
-            write_copy(
-                copy, path, obs_columns(record_of(result), "corank", copy.cells, copy.n_cells)
-            )
+            columns = obs_columns(record_of(result), "corank", copy.cells, copy.n_cells)
+            if is_stand_in:
+                columns["corank_is_estimate"] = np.ones(copy.n_cells, bool)
+            write_copy(copy, path, columns)
             return
         scores = result.pointwise().reset_index(names="row").assign(exact=result.exact)
         # These come last, so that the others keep their places.
         later = scores.filter(["misplaced", "island", "population", "tested", "bridging"])
         later = later.convert_dtypes().join(scores.filter(["ndcg", "full_ndcg"]))
         write_csv(scores.drop(columns=later.columns).join(later), path)
+
+
+def _figure(record: "Record", kind: str, *, is_stand_in: bool) -> Any:
+    from corank._assess.figures import figure_of
+
+    figure = figure_of(record, kind)
+    if is_stand_in:
+        run = record.run
+        figure.supxlabel(
+            f"An estimate from {len(run.rows):,} of {run.population:,} rows", size="small"
+        )
+    return figure
 
 
 def _is_h5ad(path: str) -> bool:

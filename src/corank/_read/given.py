@@ -50,6 +50,7 @@ class Caller:
     began: float  # on the monotonic clock
     warnings: list[str]  # all that it has given so far
     say: Callable[[str], None]  # shows how a table was read
+    is_quiet: bool = False
     said: set[str] = field(default_factory=set)  # each source's maps share some lines
 
 

@@ -186,6 +186,7 @@ class _Opening:
             file.overrides,
             allow_missing=given.drop_missing or bool(file.is_lists),
             all_components=given.data_dims is not None,
+            shows_progress=given.caller is not None and not given.caller.is_quiet,
             may_be_lists=given.takes_lists and file.is_lists is not False,
             are_lists=bool(file.is_lists),
         )

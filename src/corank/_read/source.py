@@ -66,6 +66,7 @@ class Overrides:
     all_components: bool = False  # the user says how many to keep, whatever an AnnData does
     may_be_lists: bool = False  # of neighbours, so that a table of text may hold IDs
     are_lists: bool = False  # and the user has said so
+    shows_progress: bool = False  # of a slow reading
     of_embedding: bool = False  # the command has a second set of these options for them
 
     def flag(self, keyword: str, value: object = None) -> str:
@@ -228,7 +229,7 @@ class Source:
     @cached_property
     def is_plain_file(self) -> bool:
         """Whether it can be mapped, or handed to a library by its path."""
-        with self._packed() as file:
+        with self.packed() as file:
             return self._piped is None and file.read(2) != _GZIP
 
     @cached_property
@@ -237,7 +238,7 @@ class Source:
 
         Gzip states none beyond 4 GB, so the ratio of its start has to tell.
         """
-        with self._packed() as file:
+        with self.packed() as file:
             is_gzip = file.read(2) == _GZIP
             size = file.seek(0, os.SEEK_END)
             file.seek(0)
@@ -249,7 +250,7 @@ class Source:
     @contextmanager
     def stream(self) -> Iterator[IO[bytes]]:
         """The content from its start, unpacked as it is read."""
-        with self._packed() as file:
+        with self.packed() as file:
             is_gzip = file.read(2) == _GZIP
             file.seek(0)
             with gzip.open(file) if is_gzip else file as unpacked:
@@ -268,7 +269,8 @@ class Source:
     def archive(self) -> zipfile.ZipFile:
         return zipfile.ZipFile(self.path if self.is_plain_file else io.BytesIO(self.content))
 
-    def _packed(self) -> IO[bytes]:
+    def packed(self) -> IO[bytes]:
+        """The bytes as they are stored."""
         return self.path.open("rb") if self._piped is None else io.BytesIO(self._piped)
 
     @cached_property

@@ -64,7 +64,7 @@ def caller(*, quiet: bool) -> "Caller":
     click.get_current_context().with_resource(files_kept_open())
     run = invocation()
     command = shlex.join(["corank", *run.arguments])
-    return Caller(command, run.began, run.warnings, (lambda line: None) if quiet else say)
+    return Caller(command, run.began, run.warnings, (lambda line: None) if quiet else say, quiet)
 
 
 class Commands(click.Group):

@@ -211,16 +211,27 @@ def long_wait(problem: Problem, options: Options, execution: Execution) -> float
 
     Returns None if it is short, or if only its progress can tell.
     """
+    seconds = 0 if execution.checkpoint is not None else _seconds(problem, options, execution)
+    return seconds if seconds > LONG_SECONDS else None
+
+
+def is_long(problems: list[Problem], options: Options, execution: Execution) -> bool:
+    """Whether these runs are exact, and together take over a minute from their start."""
+    return sum(_seconds(problem, options, execution) for problem in problems) > LONG_SECONDS
+
+
+def _seconds(problem: Problem, options: Options, execution: Execution) -> float:
+    """The time of an exact run that sorts on this machine. For any other it is 0."""
     is_sample = options.quick or options.sample is not None or options.tolerance is not None
-    is_elsewhere = execution.backend is not None or execution.checkpoint is not None
     sorts = options.up_to_k is None or options.up_to_k > COUNT_UP_TO
-    if is_sample or is_elsewhere or not sorts or not all_have_distances(problem.spaces):
-        return None
+    if is_sample or execution.backend is not None or not sorts:
+        return 0
+    if not all_have_distances(problem.spaces):
+        return 0
     n = problem.data.n
     sorting = SORT_COST * min(1 + n / _BEYOND_THE_CACHE, 2.5)
     costs = (source_for(space).cost / 2 + sorting for space in problem.spaces)
-    seconds = 1e-9 * problem.rows.count * n * sum(costs) / execution.threads
-    return seconds if seconds > LONG_SECONDS else None
+    return 1e-9 * problem.rows.count * n * sum(costs) / execution.threads
 
 
 def announce(problem: Problem, options: Options, execution: Execution) -> None:

@@ -345,6 +345,10 @@ class OtherCells(Cells):
         self.assay = assay
         self.only_part = only_part
         self.parts = {path: cache(load) for path, load in loaders.items()}
+        self.in_pieces: dict[str, Any] = {}  # the parts that can give some rows alone
+
+    def by_rows(self, path: str) -> Any:
+        return self.in_pieces.get(path) or super().by_rows(path)
 
     def _load(self, path: str) -> Any:
         return self.parts[path]()

@@ -11,7 +11,9 @@ from corank._core.arrays import Array, sparse_damage
 from corank._core.text import visible
 from corank._read.formats.annotated import Command, OtherCells
 from corank._read.formats.chunks import Tree, whole_hdf5
+from corank._read.source import blaming
 
+_PIECE = 1 << 23  # values that are read at once
 _BYTES_OF_A_NAME = 100  # as a string of Python's, in a list and an index
 
 
@@ -108,7 +110,26 @@ def _loom(store: Tree) -> OtherCells:
     for title, column in obs.items():
         if column.dtype.kind == "O":
             obs[title] = column.map(_unescaped)
-    return OtherCells(store.source, obs, list(map(_unescaped, genes)), loaders, paths)
+    cells = OtherCells(store.source, obs, list(map(_unescaped, genes)), loaders, paths)
+    cells.in_pieces = {"X": _LoomRows(store, (n_cells, n_genes))}
+    return cells
+
+
+class _LoomRows:
+    """Reads some cells of a loom's matrix, which has a column for each."""
+
+    def __init__(self, store: Tree, shape: tuple[int, int]) -> None:
+        self._store = store
+        self.shape = shape
+
+    def __getitem__(self, wanted: Array | slice) -> Array:
+        rows = np.arange(self.shape[0])[wanted]
+        pieces = rows // max(_PIECE // self.shape[1], 1)
+        with blaming(self._store.source), self._store.reopened() as store:
+            matrix = store.root["matrix"]
+            store.check_whole(matrix)
+            parts = np.split(rows, np.flatnonzero(np.diff(pieces)) + 1)
+            return np.vstack([matrix[:, own[0] : own[-1] + 1].T[own - own[0]] for own in parts])
 
 
 def _unescaped(text: str) -> str:

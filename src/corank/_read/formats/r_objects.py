@@ -15,6 +15,7 @@ from corank._core.arrays import Array, check_indices, object_array
 from corank._core.text import some, visible
 from corank._read.formats.annotated import SCALED, Cells, Command, OtherCells
 from corank._read.formats.arrays import matrix_table
+from corank._read.formats.r_content import fetch
 from corank._read.formats.r_stream import MISSING_INTEGER, Item, Type, read_objects
 from corank._read.formats.stores import Store
 from corank._read.source import Source, files_kept_open
@@ -85,6 +86,10 @@ def _is_table(item: Item) -> bool:
     return not {"data.frame", "dgCMatrix"}.isdisjoint(_classes(item))
 
 
+def _fetch_together(matrices: list[Item]) -> None:
+    fetch([item.value for matrix in matrices for item in (matrix, *matrix.slots.values())])
+
+
 def _by_columns(matrix: Item, source: Source) -> Any:
     """Convert a matrix to one with a row for each of its columns, such as its cells."""
     from scipy.sparse import csr_array
@@ -93,6 +98,7 @@ def _by_columns(matrix: Item, source: Source) -> Any:
         return _numbers(matrix).T
     if (kind := _classes(matrix)[0]) != "dgCMatrix":
         raise source.error(f"its genes are a {kind}. Convert them with as(x, 'CsparseMatrix').")
+    _fetch_together([matrix])
     parts = tuple(_numbers(matrix.slots[slot]) for slot in ("x", "i", "p"))
     columns = csr_array(parts, shape=_shape(matrix)[::-1])
     check_indices(columns, f"{source.name}: its sparse matrix")
@@ -213,6 +219,7 @@ def _layers_of_version_5(
                 f"only {len(held):,} of its {len(names):,} cells are in the layers {some(parts)}. "
                 "Normalise all samples, or keep only those cells."
             )
+        _fetch_together([layers[layer] for layer in parts])
         for layer in parts:
             own = coo_array(_by_columns(layers[layer], source))
             cells = _members(assay["cells"], layer)

@@ -1,11 +1,9 @@
 """R's serialisation, as in .rds and .rda files -> a tree of items. No R code is run.
 
-Every type that R writes is read, since any of them may stand before what is wanted. Numbers stay
-views into the file's content until they are used. "R Internals" describes the format.
+Every type that R writes is read, since any of them may stand before what is wanted. A large
+object's genes and graphs stay in the file until they are used. "R Internals" describes the format.
 """
 
-import bz2
-import lzma
 import re
 import struct
 import sys
@@ -18,10 +16,14 @@ from typing import Any
 import numpy as np
 
 from corank._core.arrays import Array
-from corank._read.source import TEXT_COST, Source
+from corank._read.formats.r_content import Content, Skipped, open_content, version_of
+from corank._read.source import Source
 
 MISSING_INTEGER = -(2**31)
 _DEEPEST = 100_000  # calls. A plot's environments nest far deeper than Python's usual limit.
+_SELDOM_NEEDED = {"assays", "graphs", "neighbors", "images", "misc", "tools"}  # slots
+_LARGE = 1 << 20  # bytes of a vector
+_KEPT_AT_ONCE = 1 << 27  # bytes, which are cheaper to keep than to unpack a second time
 _HAS_ATTRIBUTES = 1 << 9
 _HAS_TAG = 1 << 10
 _IS_LATIN_1 = 1 << 14
@@ -70,32 +72,17 @@ class Item:
 
 def read_objects(source: Source) -> dict[str, Item]:
     """Read the objects of an .rda file by their names. That of an .rds file has the name ""."""
-    content = _unpacked(source)
-    is_workspace = content.startswith(b"RD")
-    start = content.index(b"\n") + 1 if is_workspace else 0
-    form = content[start : start + 1]
-    if form not in (b"X", b"B", b"A"):
-        raise ValueError("it does not start as R's files do")
-    stream = _Ascii(content, start + 2) if form == b"A" else _Binary(content, start + 2, form)
-    with _deep_recursion():
+    with open_content(source) as content, _deep_recursion():
+        form = content.take(2)
+        if is_workspace := form == b"RD":
+            content.file.readline(8)
+            form = content.take(2)
+        if form[:1] not in (b"X", b"B", b"A"):
+            raise ValueError("it does not start as R's files do")
+        stream = _Ascii(content.rest()) if form[:1] == b"A" else _Binary(content, form[:1])
         root = _Reader(stream).whole()
+        content.rest()  # a compressed file ends with its checksum
     return dict(zip(root.tags, root.value or (), strict=True)) if is_workspace else {"": root}
-
-
-def _unpacked(source: Source) -> bytes:
-    """Undo the compressions that R offers beside gzip, which the source has undone."""
-    content = source.content
-    if content.startswith(b"\x28\xb5\x2f\xfd"):
-        raise source.error('it is compressed with zstd. Save it with compress = "gzip".')
-    for magic, library in ((b"BZh", bz2), (b"\xfd7zXZ", lzma)):
-        if content.startswith(magic):
-            blocks: list[bytes] = []
-            with library.open(source.open()) as file:
-                while block := file.read(1 << 26):
-                    blocks.append(block)
-                    source.must_fit(TEXT_COST * sum(map(len, blocks)), "reading it")
-            return b"".join(blocks)
-    return content
 
 
 @contextmanager
@@ -109,39 +96,37 @@ def _deep_recursion() -> Iterator[None]:
 
 
 class _Binary:
-    def __init__(self, content: bytes, start: int, form: bytes) -> None:
+    def __init__(self, content: Content, form: bytes) -> None:
         self._content = content
-        self._at = start
         self._order = ">" if form == b"X" else "<"
-        self._integer = struct.Struct(f"{self._order}i").unpack_from
+        self._integer = struct.Struct(f"{self._order}i").unpack
+        self.string = content.take
 
     def integer(self) -> int:
-        self._at += 4
-        return int(self._integer(self._content, self._at - 4)[0])
+        return int(self._integer(self._content.take(4))[0])
 
-    def numbers(self, dtype: str, length: int) -> Array:
-        values = np.frombuffer(self._content, self._order + dtype, length, self._at)
-        self._at += values.nbytes
-        return values
-
-    def string(self, length: int) -> bytes:
-        self._at += length
-        if self._at > len(self._content):
-            raise EOFError("it ends within a text")
-        return self._content[self._at - length : self._at]
+    def numbers(self, dtype: str, length: int, *, may_wait: bool) -> Array | Skipped:
+        content = self._content
+        kind = np.dtype(self._order + dtype)
+        size = length * kind.itemsize
+        if not (may_wait and size >= _LARGE and content.kept + size > _KEPT_AT_ONCE):
+            return np.frombuffer(content.take(size), kind)
+        start = content.file.tell()
+        content.skip(size)
+        return Skipped(content.source, version_of(content.source), start, kind, length)
 
 
 class _Ascii:
     """What `ascii = TRUE` writes: a line for each number or text."""
 
-    def __init__(self, content: bytes, start: int) -> None:
-        self._lines = iter(content[start:].lstrip().splitlines())
+    def __init__(self, content: bytes) -> None:
+        self._lines = iter(content.lstrip().splitlines())
 
     def integer(self) -> int:
         word = next(self._lines)
         return MISSING_INTEGER if word == b"NA" else int(word)
 
-    def numbers(self, dtype: str, length: int) -> Array:
+    def numbers(self, dtype: str, length: int, **_: bool) -> Array:
         if dtype == "i4":
             return np.array([self.integer() for _ in range(length)], dtype)
         words = [next(self._lines).decode() for _ in range(length * (1 + (dtype == "c16")))]
@@ -159,6 +144,7 @@ class _Reader:
     def __init__(self, stream: _Binary | _Ascii) -> None:
         self._stream = stream
         self._known: list[Item] = []  # what later items may refer to
+        self._unneeded = 0  # how many slots that are seldom needed enclose the next item
 
     def whole(self) -> Item:
         version, _written_by, _needs = (self._stream.integer() for _ in range(3))
@@ -201,7 +187,9 @@ class _Reader:
         """Read the value of an item whose attributes follow it."""
         kind = item.type
         if kind in _DTYPES:
-            item.value = self._stream.numbers(_DTYPES[kind], self._length())
+            # Seurat's tables of each layer's cells and genes are logical, and always needed.
+            may_wait = kind != Type.LOGICAL and self._unneeded > 0
+            item.value = self._stream.numbers(_DTYPES[kind], self._length(), may_wait=may_wait)
         elif kind == Type.TEXT:
             item.value = [self._text() for _ in range(self._length())]
         elif kind in _LISTS:
@@ -252,7 +240,10 @@ class _Reader:
                 item.slots = self._attributes() | item.slots
             tag = self._item().value if flags & _HAS_TAG else ""
             item.tags.append(tag if isinstance(tag, str) else "")
+            is_unneeded = item.tags[-1] in _SELDOM_NEEDED
+            self._unneeded += is_unneeded
             item.value.append(self._item())
+            self._unneeded -= is_unneeded
             flags = self._stream.integer()
         self._item(flags)  # the end: NULL, or a function's body
         return item

@@ -12,7 +12,7 @@ from corank._core.text import visible
 from corank._read.source import Source
 
 _NEAR = 1 << 17  # values: about one chunk, which is unpacked whole anyway
-_PIECE = 1 << 22  # values that are read at once
+_PIECE = 1 << 24  # values that are read at once
 
 
 class _SparseGroup:
@@ -36,7 +36,7 @@ class _SparseGroup:
     def _in_pieces(self, lines: Array) -> list[Array]:
         """Cut rising lines where they lie far apart in the file, or would be too many at once."""
         starts = self._starts[lines]
-        is_cut = (np.diff(starts // _PIECE) > 0) | (
+        is_cut = (np.diff((starts - starts[0]) // _PIECE) > 0) | (
             starts[1:] - self._starts[lines[:-1] + 1] > _NEAR
         )
         return np.split(lines, np.flatnonzero(is_cut) + 1)

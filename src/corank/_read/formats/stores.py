@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
+from importlib import import_module
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -225,9 +228,14 @@ def open_hdf5(source: Source) -> Iterator[Store]:
 
     def opened(stack: ExitStack) -> Any:
         if source.is_plain_file:
-            run_in_subprocess(_TRY, str(source.path))
+            trial = partial(run_in_subprocess, _TRY, str(source.path))
         else:
-            run_in_subprocess(_TRY, "", given=source.content)
+            trial = partial(run_in_subprocess, _TRY, "", given=source.content)
+        with ThreadPoolExecutor(1) as pool:
+            tried = pool.submit(trial)
+            if source.suffix == ".h5ad":  # this takes longer than the trial
+                import_module("anndata")
+            tried.result()
         return stack.enter_context(h5py.File(stack.enter_context(source.open())))
 
     with files_kept_open() as files:

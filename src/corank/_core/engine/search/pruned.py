@@ -48,6 +48,9 @@ class PrunedSearch(Search):
         """The rows in a block. Each cell is read once for it, and should meet many of them."""
         return self._tile_rows * (10 if self.source.n > _LARGE else 4)
 
+    def prepare(self) -> None:
+        """Nothing is built early, since the first rows show whether cells or a sweep will serve."""
+
     def find(self, rows: Array, k: int, chosen: Array, scratch: Scratch) -> Found:
         source = self.source
         sketcher = self._sketcher

@@ -40,7 +40,7 @@ class Search:
 
     def prepare(self) -> None:
         """Build what all rows share, for which the threads would otherwise wait together."""
-        self.source.screen(np.float32)
+        self.source.screen(np.float32).prepare()
         _ = self.source.repeats
 
     def nearest(self, rows: Array, k: int, scratch: Scratch) -> Ordered:
@@ -237,7 +237,7 @@ class SortedSearch(Search):
         return min(max(_SORTED_PAIRS // self.source.n, self.source.fewest_rows), 192)
 
     def prepare(self) -> None:
-        self.source.screen(np.float64)
+        self.source.screen(np.float64).prepare()
 
     def find(self, rows: Array, k: int, chosen: Array, scratch: Scratch) -> Found:
         points, tied = order_by_distance(self.source, rows, scratch, "data")

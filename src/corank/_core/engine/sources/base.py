@@ -42,6 +42,10 @@ class TileKernel(ABC):
         """Whether the values are exact, so that equal values are ties."""
         return self.relative == 0
 
+    def prepare(self) -> None:
+        """Build now what the first `fill` would."""
+        return
+
     def probe(self, rows: Array) -> Probe:
         return Probe(rows, np.zeros(len(rows)))
 
@@ -198,6 +202,9 @@ class Packed(TileKernel):
 
     def fill(self, probe: Probe, start: int, stop: int, out: Array) -> None:
         self._fill(probe, start, stop, out, start)
+
+    def prepare(self) -> None:
+        _ = self._panels
 
     def fill_in_place(self, probe: Probe, start: int, stop: int, out: Array) -> None:
         """Fill the columns start to stop of `out`, which has one for every point."""
