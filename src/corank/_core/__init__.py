@@ -9,5 +9,5 @@
 The other files are small tools that all parts share, such as errors, text and atomic files.
 """
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 JSON_VERSION = 1  # of everything that --json prints

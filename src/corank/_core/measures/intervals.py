@@ -56,7 +56,8 @@ def margins(
     unseen = 1 - m / n
     centred = np.where(np.ptp(terms, axis=0) > 0, terms - mean, 0.0)
     spread = np.sqrt((centred**2).sum(axis=0) / (len(terms) - 1))
-    skewness = ((centred / np.where(spread > 0, spread, 1)) ** 3).mean(axis=0)
+    standard = centred / np.where(spread > 0, spread, 1)
+    skewness = (standard**2 * standard).mean(axis=0)  # numpy's third power is ten times slower
     if unseen == 0:
         return Margins(0 * spread, 0 * spread, spread >= 0)
     error = spread * np.sqrt(unseen / m)
