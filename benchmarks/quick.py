@@ -80,7 +80,7 @@ def trials(name, X, Y, seeds):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--points", type=int, default=26_000)
-    parser.add_argument("--seeds", type=int, default=40)
+    parser.add_argument("--seeds", type=int, default=30)
     options = parser.parse_args()
     errors = ["largest error of auc", "its widest margin", "largest error of R_NX"]
     table(

@@ -405,3 +405,31 @@ def test_a_run_may_stand_under_a_header():
     write_run("bare.txt", results(24))
     as_text("titled.txt", "qid Q0 docno rank score tag\n" + Path("bare.txt").read_text())
     assert corank.diff("bare.txt", "titled.txt", k=10).kept == 1
+
+
+WHOLE = np.rint(100 * X[:, :2])
+RELATED = [[f"d{(row + step) % 400}" for step in (1, 5, 9)] for row in range(400)]
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"embedding": [str(row) for row in WHOLE.tolist()], "related": RELATED},
+        {"x": WHOLE[:, 0].astype(int), "y": WHOLE[:, 1].astype(int), "related": RELATED},
+        {"x": WHOLE[:, 0], "y": WHOLE[:, 1], "doc_id": DOCUMENTS, "topic": "a", "rank": "first"},
+    ],
+)
+def test_ids_beside_coordinates_only_describe_them(columns, suffix):
+    frame = pd.DataFrame({"id": DOCUMENTS} | columns)
+    frame.to_parquet("map.parquet")
+    as_lines(frame, "map.jsonl")
+    found = corank.assess(named(24), f"map.{suffix}", ties="index")
+    assert found.auc == corank.assess(X, WHOLE, ties="index").auc
+
+
+def test_rising_vectors_with_their_times_are_no_results():
+    series = abs(X).cumsum(axis=1)
+    times = [list(range(1000 * row, 1000 * row + 24)) for row in range(400)]
+    pd.DataFrame({"values": list(series), "timestamps": times}).to_parquet("series.parquet")
+    assert corank.assess("series.parquet", series).auc == 1

@@ -168,6 +168,20 @@ def newest_objects():
     }
 
 
+def objects_of_release_0_5():
+    """The kinds that came with release 0.5."""
+    cloud = (np.arange(1, 7201).reshape(240, 30) ** 3 * 7919) % 10_007 / 10_007
+    wide = cloud + 3 * cloud[:, :3] @ cloud[:3]
+    queries = wide[:40] + cloud[40:80] / 2
+    judgements = {query: {query: 1} for query in range(40)}
+    narrow = (queries, queries[:, :4])
+    return {
+        "components": corank.choose_components(wide, progress=False),
+        "layers": corank.compare_layers([cloud, wide, wide[:, :9]], progress=False),
+        "upgrade": corank.diff(wide, wide[:, :4], queries=narrow, relevance=judgements, k=10),
+    }
+
+
 def fitted_reducers():
     """Each with the places that it gives some new points."""
     with warnings.catch_warnings(action="ignore"):  # that these points suit no reducer
@@ -184,6 +198,8 @@ if __name__ == "__main__":
     (folder / "objects.pickle.gz").write_bytes(gzip.compress(pickle.dumps(objects())))
     (folder / "later-objects.pickle.gz").write_bytes(gzip.compress(pickle.dumps(later_objects())))
     (folder / "newest-objects.pickle.gz").write_bytes(gzip.compress(pickle.dumps(newest_objects())))
+    newer = gzip.compress(pickle.dumps(objects_of_release_0_5()))
+    (folder / "objects-of-0.5.pickle.gz").write_bytes(newer)
     (folder / "reducers.pickle").write_bytes(pickle.dumps(fitted_reducers()))
     with chdir(folder):
         corank.explore(X, methods=["pca", "cca"], repeats=2, progress=False, output="explored")

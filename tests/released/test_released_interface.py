@@ -20,7 +20,7 @@ import corank
 from corank._assess.scores import Run
 
 HERE = Path(__file__).parent
-RELEASES = ["0.2.0", "0.3.0", "0.4.0"]
+RELEASES = ["0.2.0", "0.3.0", "0.4.0", "0.5.0"]
 # Sentences are for people, and may be worded anew. TwoNN's value was wrong, and is corrected.
 FREE = {"verdict", "why", "question", "remarks", "notes", "corank_version", "twonn"}
 # What a later release measures or judges by another method. The keys stay.
@@ -29,6 +29,7 @@ REMEASURED = {
     "0.3.0": {"ceiling", "structure", "cluster_sizes"},
     # That release did not look for these.
     "0.4.0": {"beads", "tears", "joins", "by_label", "score_if_joins_right"},
+    "0.5.0": set(),
 }
 
 
@@ -100,7 +101,7 @@ def unpickled(release, name):
 def objects(request):
     """Those of a release, and the same made today with what that release lacked switched off."""
     with ExitStack() as patches:
-        if request.param != "0.4.0":
+        if request.param in ("0.2.0", "0.3.0"):
             structure = "corank._assess.later.Pending.has_structure_to_find"
             patches.enter_context(patch(structure, False))
         if request.param == "0.2.0":
@@ -230,7 +231,24 @@ def test_objects_of_the_kinds_of_release_0_3_that_release_0_4_pickled():
     close(old["benchmark"].to_frame().auc, new["benchmark"].to_frame().auc)
 
 
-@pytest.mark.parametrize("release", ["0.3.0", "0.4.0"])
+@pytest.mark.parametrize(
+    ("name", "make"),
+    [
+        ("later-objects", recipes.later_objects),
+        ("newest-objects", recipes.newest_objects),
+        ("objects-of-0.5", recipes.objects_of_release_0_5),
+    ],
+)
+@pytest.mark.slow
+def test_the_further_objects_that_release_0_5_pickled(name, make):
+    old, new = unpickled("0.5.0", name), make()
+    assert {key: type(one) for key, one in old.items()} == {k: type(o) for k, o in new.items()}
+    for key, one in old.items():
+        if hasattr(one, "verdict"):
+            assert_holds(one.to_dict(), new[key].to_dict(), {"seconds"})
+
+
+@pytest.mark.parametrize("release", RELEASES[1:])
 @pytest.mark.slow
 def test_explore_runs_again_into_the_folder_of_a_release(release, tmp_path):
     shutil.unpack_archive(HERE / release / "explored.zip", tmp_path)

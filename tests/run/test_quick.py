@@ -99,7 +99,7 @@ def test_far_ranks_just_beyond_the_nearest_are_not_overestimated():
 
 def test_an_event_that_no_sampled_row_shows_may_still_occur():
     noise = np.random.default_rng(0).normal(size=(3000, 2))
-    sampled = corank.assess(X[:3000], noise, sample=100, structure=False)
+    sampled = corank.assess(X[:3000], noise, quick=True, sample=100, structure=False)
     assert sampled.u_d.at(1) == 0
     assert sampled.u_d.interval(1) == approx((0, (1 - 0.05**0.01) * 2900 / 3000))
 

@@ -43,9 +43,8 @@ def test_every_interval_comes_from_the_rows_own_terms(up_to_k):
 
     def check(curve, K, terms):
         found = margins(np.array(terms), n)
-        unseen = (1 - 0.05 ** (1 / 35)) * (1 - 35 / n) * (np.ptp(terms) == 0)
         lowest = -np.inf if curve.name in ("r_nx", "lcmc", "b_nx") else 0
-        reach = np.array([-found.below - unseen, found.above + unseen])
+        reach = np.array([-found.below, found.above])
         expected = np.clip(np.mean(terms) + reach, lowest, 1)
         assert_allclose(curve.interval(K), expected, atol=1e-6, err_msg=f"{curve.name} at {K}")
 

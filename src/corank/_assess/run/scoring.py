@@ -146,7 +146,7 @@ def _scalars(sums: Sums, request: Request, ranked: Ranked) -> Scalars:
 def _bands(run: Run, records: Array, request: Request, labelled: Array | None) -> dict[str, Band]:
     def band(terms: Array, population: float, worst: float | None) -> Band:
         reach = margins(terms, population, worst, mean_of=len(run.rows) if run.n_queries else None)
-        if not run.n_queries:
+        if run.options.quick and not run.n_queries:
             reach = with_unseen_rows(reach, terms, population)
         return Band(np.array(request.grid[: terms.shape[1]]), *reach)
 

@@ -230,7 +230,7 @@ class Cells:
     def expression(self, rows: Array) -> tuple[Any, list[str] | None]:
         path = self._expression_path or "X"
         names = self.genes_in(path)
-        part = self.by_rows(path)
+        part = self._for_one_reading(path)
         # Some formats may leave their genes without names.
         if part.shape != (len(self.obs), len(names) or part.shape[-1]):
             raise self.source.damage(
@@ -238,6 +238,10 @@ class Cells:
                 f"{len(names):,} genes."
             )
         return part[rows], names or None
+
+    def _for_one_reading(self, path: str) -> Any:
+        """A part that gives some rows with little memory, though that may take a pass over all."""
+        return self.by_rows(path)
 
     def _raw_genes(self) -> list[str]:
         return list(map(str, self._adata.raw.var_names))
@@ -289,9 +293,14 @@ class StoredCells(Cells):
         self._store.check_whole(item)
         if item.attrs.get("encoding-type") == "csr_matrix":
             return SparseRows(item, self.source, len(self.obs))
-        if item.attrs.get("encoding-type") == "csc_matrix":
-            return SparseColumns(item, self.source, len(self.obs))
         return item if hasattr(item, "shape") else super().by_rows(path)
+
+    def _for_one_reading(self, path: str) -> Any:
+        item = self._adata[path]
+        if item.attrs.get("encoding-type") != "csc_matrix":
+            return self.by_rows(path)
+        self._store.check_whole(item)
+        return SparseColumns(item, self.source, len(self.obs))
 
     @cached_property
     def obs(self) -> Any:
@@ -347,8 +356,8 @@ class OtherCells(Cells):
         self.parts = {path: cache(load) for path, load in loaders.items()}
         self.in_pieces: dict[str, Any] = {}  # the parts that can give some rows alone
 
-    def by_rows(self, path: str) -> Any:
-        return self.in_pieces.get(path) or super().by_rows(path)
+    def _for_one_reading(self, path: str) -> Any:
+        return self.in_pieces.get(path) or self.by_rows(path)
 
     def _load(self, path: str) -> Any:
         return self.parts[path]()

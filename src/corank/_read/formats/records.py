@@ -80,8 +80,9 @@ def read_batches(batches: Iterator[Any], source: Source, note: str) -> Table:
         raise source.error("it holds no rows of numbers.")
     schema = batch.schema
     first = batch[: answers.SAMPLE].to_pylist() if source.may_hold_answers else []
-    if read_answers := answers.reader_of_answers(first, source):
-        return read_answers(row for one in chain([batch], batches) for row in one.to_pylist())
+    if read_answers := answers.reader_of_answers(list(map(_with_structs_opened, first)), source):
+        rows = (row for one in chain([batch], batches) for row in one.to_pylist())
+        return read_answers(map(_with_structs_opened, rows))
     lists = [
         field.name
         for c, field in enumerate(schema)
@@ -117,6 +118,11 @@ def read_batches(batches: Iterator[Any], source: Source, note: str) -> Table:
         others = [name for name in lists if name != chosen]
         vectors = Vectors(chosen, stack.whole(), others, is_first=schema.names[0] in lists)
     return frame_table(with_index(frame, source), source, note, categories, vectors)
+
+
+def _with_structs_opened(record: Record) -> Record:
+    lists = {key: value for key, value in record.items() if isinstance(value, list)}
+    return _flat({key: value for key, value in record.items() if key not in lists}) | lists
 
 
 def _cells(column: Any) -> Array:

@@ -53,7 +53,7 @@ class _SparseGroup:
             raise self._damage
         within = (starts - starts[0]).astype(np.promote_types(places.dtype, np.int32))
         span = csr_array((self._values[stored], places, within), (len(starts) - 1, length))
-        return span if span.shape[0] == len(lines) else span[lines - lines[0]]
+        return span if np.all(np.diff(lines) == 1) else span[lines - lines[0]]
 
 
 class SparseRows(_SparseGroup):

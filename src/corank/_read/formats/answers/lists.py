@@ -13,10 +13,12 @@ import numpy as np
 from corank._core.errors import InputError
 from corank._core.text import quoted
 from corank._read.table import Table
+from corank._read.tables.lists import holds_lists
 
 # Titles that may name a query, and those that can name nothing else.
 MAY_BE_QUERY = re.compile(r"(?i)(q|query|question|topic)?[ _.-]?(id|name|text)?")
 QUERY = re.compile(r"(?i)qid|query|(q|query|question|topic)[ _.-]?id")
+_OF_A_HIT = re.compile(r"(?i)score|dist|sim|rel|label|id$|no$|^$|^unnamed|^index$")
 # IDs in a list that nobody has said is one. Fewer numbers could be the axes of a map.
 FEWEST = 3
 FEWEST_NUMBERS = 5
@@ -102,3 +104,15 @@ def could_be_ids(rows: Iterable[Sequence[Any]]) -> bool:
 def without_counter(queries: list[str]) -> list[str] | None:
     """The queries' names, unless they only count the rows."""
     return None if queries == list(map(str, range(len(queries)))) else queries
+
+
+def may_be_points(columns: Mapping[str, Sequence[Any]]) -> bool:
+    """Whether these other columns could hold points, which the IDs would then only describe."""
+    if any(holds_lists(cells) for cells in columns.values()):
+        return True
+    measured = [cells for title, cells in columns.items() if not _OF_A_HIT.search(title)]
+    return sum(map(_has_numbers, measured)) >= 2
+
+
+def _has_numbers(cells: Sequence[Any]) -> bool:
+    return any(not math.isnan(as_number(str(cell))) for cell in cells)

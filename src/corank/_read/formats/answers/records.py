@@ -15,6 +15,7 @@ from corank._read.formats.answers.lists import (
     QUERY,
     are_coordinates,
     could_be_ids,
+    may_be_points,
     table_of_lists,
     without_counter,
 )
@@ -25,6 +26,7 @@ from corank._read.tables.lists import is_vector_name
 Record = dict[str, Any]
 SAMPLE = 20  # records, which tell what the keys hold
 _ID = re.compile(r"(?i)_?(doc|document|corpus|passage|p)?[_-]?(ids?|no)")
+_OF_RESULTS = re.compile(rf"(?i){_ID.pattern.removeprefix('(?i)')}|docs|hits|results")
 
 
 def reader_of_answers(
@@ -40,13 +42,21 @@ def reader_of_answers(
         if all(isinstance(record.get(key), list | None) for record in first)
         and any(record.get(key) for record in first)
     }
-    if not lists and (places := columns_of_hits(keys)):
-        return partial(_read_hits, keys=[keys[place] for place in places], source=source)
-    if sum(isinstance(value, float) for value in first[0].values()) > 1:
-        return None  # coordinates, with their tags
     plain = [key for key in keys if key not in lists]
-    is_expected = source.overrides.are_lists or any(map(QUERY.fullmatch, plain))
+    is_stated = source.overrides.are_lists
+
+    def describe_points(*but: str) -> bool:
+        others = {key: [record.get(key) for record in first] for key in plain if key not in but}
+        return not is_stated and may_be_points(others)
+
+    if not lists and (places := columns_of_hits(keys)):
+        titles = [keys[place] for place in places]
+        return None if describe_points(*titles) else partial(_read_hits, keys=titles, source=source)
+    is_expected = is_stated or any(map(QUERY.fullmatch, plain))
     if (key := _key_of_ids(lists, is_expected=is_expected)) is None:
+        return None
+    # Beside a query's ID and its hits, other numbers are such as the time that the search took.
+    if not (is_expected and _OF_RESULTS.fullmatch(key)) and describe_points():
         return None
     return partial(_read_lists, key=key, query=_query_key(plain, first[0], source), source=source)
 
@@ -63,6 +73,8 @@ def _key_of_ids(lists: dict[str, list[list[Any]]], *, is_expected: bool) -> str 
     """The key that lists the IDs, if no other list could be a vector."""
     floats = [key for key, rows in lists.items() if _are_all(rows, float)]
     texts = [key for key, rows in lists.items() if _are_all(rows, str)]
+    if any(map(is_vector_name, floats)):
+        return None
     if any(are_coordinates(next(filter(None, lists[key]))) for key in texts):
         return None
     numbers = [key for key, rows in lists.items() if _are_all(rows, int)]
@@ -85,10 +97,10 @@ def _are_all(rows: list[list[Any]], kind: type) -> bool:
 
 
 def _are_numbered_ids(key: str, rows: list[list[int]]) -> bool:
-    """Ranks are the same for each query, and quantised vectors hold some number twice."""
-    are_ranks = all(row == rows[0][: len(row)] for row in rows)
+    """Ranks and times rise along each list, and quantised vectors hold some number twice."""
+    are_rising = all(row == sorted(row) for row in rows)
     is_long = max(map(len, rows)) >= FEWEST_NUMBERS
-    return is_long and not are_ranks and not is_vector_name(key) and could_be_ids(rows)
+    return is_long and not are_rising and not is_vector_name(key) and could_be_ids(rows)
 
 
 def _are_in_order(rows: list[list[float]]) -> bool:

@@ -23,6 +23,7 @@ from corank._read.formats.answers.lists import (
     as_number,
     could_be_ids,
     leading_titles,
+    may_be_points,
     table_of_lists,
     without_counter,
 )
@@ -102,6 +103,11 @@ def _hits_in_cells(text: Text, source: Source) -> Table | None:
     titled = columns_of_hits(first_rows[0])
     if not (titled or count_their_hits(first_rows)):
         return None
+    if titled and not source.overrides.are_lists:
+        columns = enumerate(zip(*first_rows, strict=False))
+        others = {cells[0]: cells[1:] for place, cells in columns if place not in titled}
+        if len(first_rows) > 1 and may_be_points(others):
+            return None
     rows = []
     for number, line in list(content(text))[bool(titled) :]:
         if len(cells := _cells_of(line, separator)) != width:
