@@ -393,3 +393,11 @@ def test_a_limit_of_bytes_gives_the_best_that_fits_as_an_index_of_faiss():
     assert "exists" in command("shrink x.npy -o mine.faiss", status=2).stderr
     with pytest.raises(InputError, match="number of bytes is 0"):
         corank.shrink(X, max_bytes=0)
+
+
+@pytest.mark.slow
+def test_a_rotation_with_fewer_rows_than_columns_is_left_out():
+    wide = np.random.default_rng(0).normal(size=(600, 384))
+    found = corank.shrink(wide, max_bytes=8, dims=[], progress=False)
+    assert "PQ8" in found.to_frame().index
+    assert "Left out 'OPQ8,PQ8'" in " ".join(str(found).split())

@@ -68,6 +68,11 @@ class Quantiser(Codec):
         """
         faiss = library()
         rows = sample[:: -(-len(sample) // _MOST_ROWS)]
+        if "OPQ" in factory and len(rows) < rows.shape[1]:  # FAISS would crash
+            raise UnusableIndexError(
+                f"Its rotation needs as many rows to learn from as there are columns, and has "
+                f"{len(rows):,}."
+            )
         kind = faiss.METRIC_INNER_PRODUCT if metric == "dot" else faiss.METRIC_L2
         # A fast scan is another layout of the same codes, and FAISS cannot fill it from codes.
         plain = re.sub(_FAST_SCAN, r"\1", factory)
