@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from unittest.mock import patch
 
 import anndata
 import numpy as np
@@ -11,6 +12,7 @@ from helpers import command
 from known_maps import blobs, found, said
 
 import corank
+from corank._assess.findings.view import Search
 
 X, GROUPS, Y = blobs()
 RNG = np.random.default_rng(0)
@@ -241,3 +243,22 @@ def test_the_text_for_a_paper_claims_only_what_the_run_did():
     a = corank.assess(X, X[:, 8:], queries=(asked, asked[:, 8:]), relevance=judged)
     assert f"judgements of 50 queries, nDCG at 12 was {a.ndcg(12):.3f}" in a.methods
     assert len(sentences(a.caption)) == 2
+
+
+@pytest.mark.slow
+def test_a_junction_is_named_only_by_the_points_of_its_own_island():
+    rng = np.random.default_rng(6)
+    kinds = np.arange(12_000) % 12
+    data = 2 * rng.normal(size=(12, 7))[kinds] + rng.normal(size=(12_000, 7))
+    places = data[:, :2] + 30 * np.c_[kinds % 4, kinds // 4]
+    islands = []
+    name_both = Search.name_both
+
+    def noting(search, first, second):
+        islands.append(set(search.view.islands[np.r_[first, second]]))
+        return name_both(search, first, second)
+
+    with patch.object(Search, "name_both", noting):
+        junctions = corank.assess(data, places, labels=kinds, up_to_k=12).structure.junctions
+    assert len(junctions)
+    assert {len(own) for own in islands} == {1}

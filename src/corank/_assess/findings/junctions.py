@@ -50,6 +50,7 @@ class _Contact(NamedTuple):
     first: int
     second: int
     links: int
+    island: int
     weight: float  # from 0, where the border is only just open, to 1
 
 
@@ -79,9 +80,10 @@ class Junctions:
             if len(self.regions.crossing(a, b)[0]) >= SOME * links.links:
                 continue
             if links.is_open and not self._is_flattened(drawn, a, b):
-                contacts.append(_Contact(a, b, links.links, min(links.value / OPEN_FROM - 1, 1)))
+                weight = min(links.value / OPEN_FROM - 1, 1)
+                contacts.append(_Contact(a, b, links.links, islands[a], weight))
         weights = np.zeros(len(drawn.sizes))
-        for a, b, _, weight in contacts:
+        for a, b, *_, weight in contacts:
             # A few strays do not make all of the large region that they touch false.
             sizes = drawn.sizes[[a, b]]
             reached = np.minimum(2 * sizes.min() / sizes, 1)
@@ -134,7 +136,10 @@ class Junctions:
 
     def _junction(self, search: Search, contacts: list[_Contact]) -> Junction:
         sides = sorted({c.first for c in contacts}), sorted({c.second for c in contacts})
-        names = search.name_both(*(np.flatnonzero(np.isin(self.regions.codes, x)) for x in sides))
+        # A region's points on other islands touch nothing here, and must not give it their name.
+        is_there = search.view.islands == max(contacts, key=lambda c: c.links).island
+        nodes = (np.flatnonzero(np.isin(self.regions.codes, side) & is_there) for side in sides)
+        names = search.name_both(*nodes)
         in_data = sum(len(self.regions.crossing(c.first, c.second)[0]) for c in contacts)
         on_map = sum(c.links for c in contacts)
         return Junction(names[0], names[1], on_map, in_data, tuple(sides[0]), tuple(sides[1]))
