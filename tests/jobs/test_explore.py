@@ -90,9 +90,9 @@ def test_methods_suit_the_size_and_the_input():
 def test_a_grid_ranks_the_data_once(monkeypatch):
     ranked, order = [], job.order_by_distance
 
-    def counting(source, rows, scratch, side):
+    def counting(source, rows, scratch, side, mirror):
         ranked.extend(rows if side == "data" else ())
-        return order(source, rows, scratch, side)
+        return order(source, rows, scratch, side, mirror)
 
     monkeypatch.setattr(job, "order_by_distance", counting)
     monkeypatch.setattr("corank._core.engine.jit_policy._spent", np.inf)  # so that kernels rank

@@ -125,9 +125,14 @@ def test_a_collapsed_layer_is_named(make, how):
     assert compare(make(STACK[1])).verdict.startswith("These vectors have collapsed")
 
 
-def test_files_a_dict_and_a_stack_give_one_answer():
-    import torch
+def test_tensors_with_gradients_give_the_answer_of_their_arrays():
+    torch = pytest.importorskip("torch")
+    found = compare(tuple(torch.tensor(X, requires_grad=True) for X in STACK))
+    assert_allclose(found.to_frame(), compare(STACK).to_frame())
+    assert_allclose(found.similarity("imbalance"), compare(STACK).similarity("imbalance"))
 
+
+def test_files_a_dict_and_a_stack_give_one_answer():
     names = [f"s{row}" for row in range(300)]
     np.save("stack.npy", STACK)
     np.savez("named.npz", **dict(zip("dcba", STACK, strict=True)), labels=np.arange(300))
@@ -140,7 +145,6 @@ def test_files_a_dict_and_a_stack_give_one_answer():
         "named.npz",
         [f"{place}.csv" for place in range(4)],
         STACK.swapaxes(0, 1),
-        tuple(torch.tensor(X, requires_grad=True) for X in STACK),
     ):
         found = compare(layers)
         assert_allclose(found.to_frame(), expected.to_frame())
