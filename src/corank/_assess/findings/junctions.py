@@ -81,7 +81,7 @@ class Junctions:
                 continue
             if links.is_open and not self._is_flattened(drawn, a, b):
                 weight = min(links.value / OPEN_FROM - 1, 1)
-                contacts.append(_Contact(a, b, links.links, islands[a], weight))
+                contacts.append(_Contact(a, b, links.links, int(islands[a]), weight))
         weights = np.zeros(len(drawn.sizes))
         for a, b, *_, weight in contacts:
             # A few strays do not make all of the large region that they touch false.
