@@ -82,11 +82,15 @@ def margins(
         # tell.
         holds &= abs(mean - worst) / m <= _ONE_POINT * quantile * error
     if worst is not None and n == ENDLESS:
-        # If all queries so far were alike, at most this share of those to come is unlike them.
-        unlike = np.where(spread == 0, 1 - 0.05 ** (1 / len(terms)), 0) * abs(mean - worst)
+        unlike = np.where(spread == 0, _most_unlike(len(terms)), 0) * abs(mean - worst)
         below, above = (below, above + unlike) if worst else (below + unlike, above)
         holds |= (spread == 0) & (mean != worst)
     return Margins(below, above, holds)
+
+
+def _most_unlike(m: int) -> float:
+    """If m random rows are all alike, at most this share of the others is unlike them."""
+    return float(1 - 0.05 ** (1 / m))
 
 
 def with_unseen_rows(reach: Margins, terms: Array, n: float) -> Margins:
@@ -96,7 +100,7 @@ def with_unseen_rows(reach: Margins, terms: Array, n: float) -> Margins:
     """
     if len(terms) < 2:
         return reach
-    share = (1 - 0.05 ** (1 / len(terms))) * (1 - len(terms) / n)
+    share = _most_unlike(len(terms)) * (1 - len(terms) / n)
     unlike = np.where(np.ptp(terms, axis=0) == 0, share, 0)
     return Margins(reach.below + unlike, reach.above + unlike, reach.holds)
 

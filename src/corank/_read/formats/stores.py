@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -12,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from corank._core.engine.threads import beside
 from corank._core.errors import silenced
 from corank._core.privacy import NameUse, are_addresses, are_phrases
 from corank._core.text import some, visible
@@ -231,11 +231,10 @@ def open_hdf5(source: Source) -> Iterator[Store]:
             trial = partial(run_in_subprocess, _TRY, str(source.path))
         else:
             trial = partial(run_in_subprocess, _TRY, "", given=source.content)
-        with ThreadPoolExecutor(1) as pool:
-            tried = pool.submit(trial)
+        with beside(trial, threads=2) as wait_for_trial:
             if source.suffix == ".h5ad":  # this takes longer than the trial
                 import_module("anndata")
-            tried.result()
+            wait_for_trial()
         return stack.enter_context(h5py.File(stack.enter_context(source.open())))
 
     with files_kept_open() as files:

@@ -26,7 +26,7 @@ from corank._read.tables.lists import is_vector_name
 Record = dict[str, Any]
 SAMPLE = 20  # records, which tell what the keys hold
 _ID = re.compile(r"(?i)_?(doc|document|corpus|passage|p)?[_-]?(ids?|no)")
-_OF_RESULTS = re.compile(rf"(?i){_ID.pattern.removeprefix('(?i)')}|docs|hits|results")
+_OF_RESULTS = re.compile(f"{_ID.pattern}|docs|hits|results")
 
 
 def reader_of_answers(
